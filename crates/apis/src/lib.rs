@@ -1,0 +1,1 @@
+//! The built-in and kcp kinds, with their rules.

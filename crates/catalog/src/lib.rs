@@ -1,0 +1,1 @@
+//! Which path is which cluster, and which APIs a cluster serves.

@@ -1,0 +1,1 @@
+//! The kubectl plugins and other client commands.

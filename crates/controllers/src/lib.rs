@@ -1,0 +1,1 @@
+//! One reconcile loop, and the controllers that it runs.

@@ -1,0 +1,20 @@
+//! The vocabulary that every other crate shares. It does no I/O.
+
+pub mod digest;
+mod field;
+mod ids;
+pub mod names;
+mod object;
+mod selector;
+mod status;
+mod user;
+pub mod well_known;
+pub mod yaml;
+
+pub use field::{FieldError, FieldErrorKind};
+pub use ids::{ClusterName, Key, Resource, WorkspacePath};
+pub use object::{Object, now};
+pub use selector::{FieldSelector, LabelSelector};
+pub use smol_str::SmolStr;
+pub use status::{Cause, Result, Status};
+pub use user::{User, Verb};

@@ -1,0 +1,78 @@
+//! Who asks, and for what.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::well_known::groups;
+
+/// An authenticated identity. Its JSON form is Kubernetes' `UserInfo`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct User {
+    #[serde(rename = "username", skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub extra: BTreeMap<String, Vec<String>>,
+}
+
+impl User {
+    pub const ANONYMOUS: &str = "system:anonymous";
+
+    /// A user who proved who it is, and so is in `system:authenticated`.
+    pub fn authenticated(name: &str, uid: &str, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let groups = groups.into_iter().map(Into::into).collect();
+        let mut user = Self { name: name.into(), uid: uid.into(), groups, extra: BTreeMap::new() };
+        if !user.is_in(groups::AUTHENTICATED) {
+            user.groups.push(groups::AUTHENTICATED.into());
+        }
+        user
+    }
+
+    pub fn anonymous() -> Self {
+        Self { name: Self::ANONYMOUS.into(), groups: vec![groups::UNAUTHENTICATED.into()], ..Self::default() }
+    }
+
+    pub fn is_in(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == group)
+    }
+
+    pub fn is_master(&self) -> bool {
+        self.is_in(groups::MASTERS)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Verb {
+    Get,
+    List,
+    Watch,
+    Create,
+    Update,
+    Patch,
+    Delete,
+    DeleteCollection,
+}
+
+impl Verb {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Get => "get",
+            Self::List => "list",
+            Self::Watch => "watch",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Patch => "patch",
+            Self::Delete => "delete",
+            Self::DeleteCollection => "deletecollection",
+        }
+    }
+
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Get | Self::List | Self::Watch)
+    }
+}

@@ -1,0 +1,71 @@
+//! Names that kcp and Kubernetes have fixed.
+
+pub mod groups {
+    pub const MASTERS: &str = "system:masters";
+    pub const AUTHENTICATED: &str = "system:authenticated";
+    pub const UNAUTHENTICATED: &str = "system:unauthenticated";
+    pub const KCP_ADMIN: &str = "system:kcp:admin";
+}
+
+pub mod annotations {
+    pub const CLUSTER: &str = "kcp.io/cluster";
+    pub const PATH: &str = "kcp.io/path";
+    pub const TYPE: &str = "internal.tenancy.kcp.io/type";
+    pub const OWNER: &str = "experimental.tenancy.kcp.io/owner";
+    pub const SHARD: &str = "core.kcp.io/shard";
+    pub const SHARD_HASH: &str = "internal.tenancy.kcp.io/shard";
+    pub const WORKSPACE_CLUSTER: &str = "internal.tenancy.kcp.io/cluster";
+    pub const REQUIRED_GROUPS: &str = "authorization.kcp.io/required-groups";
+    pub const RESOURCE_BINDINGS: &str = "internal.apis.kcp.io/resource-bindings";
+}
+
+pub mod labels {
+    pub const PHASE: &str = "tenancy.kcp.io/phase";
+    pub const EXPORT: &str = "internal.apis.kcp.io/export";
+}
+
+pub mod finalizers {
+    pub const WORKSPACE: &str = "core.kcp.io/logicalcluster";
+    pub const LOGICAL_CLUSTER: &str = "core.kcp.io/logicalcluster-deletion";
+    pub const API_BINDING: &str = "apis.kcp.io/apibinding-finalizer";
+    pub const CRD: &str = "customresourcecleanup.apiextensions.k8s.io";
+    /// In a namespace's `spec.finalizers`.
+    pub const NAMESPACE: &str = "kubernetes";
+    pub const ORPHAN: &str = "orphan";
+    pub const FOREGROUND: &str = "foregroundDeletion";
+}
+
+/// Resources that the server itself acts on. Those that root exports are stored with its identity appended.
+pub mod resources {
+    use crate::Resource;
+
+    macro_rules! resources {
+        ($($name:ident = $text:literal,)*) => { $(pub static $name: Resource = Resource::from_static($text);)* };
+    }
+
+    resources! {
+        NAMESPACES = "namespaces",
+        CONFIG_MAPS = "configmaps",
+        SECRETS = "secrets",
+        SERVICE_ACCOUNTS = "serviceaccounts",
+        EVENTS = "events",
+        RESOURCE_QUOTAS = "resourcequotas",
+        LEASES = "leases.coordination.k8s.io",
+        ROLES = "roles.rbac.authorization.k8s.io",
+        ROLE_BINDINGS = "rolebindings.rbac.authorization.k8s.io",
+        CLUSTER_ROLES = "clusterroles.rbac.authorization.k8s.io",
+        CLUSTER_ROLE_BINDINGS = "clusterrolebindings.rbac.authorization.k8s.io",
+        CRDS = "customresourcedefinitions.apiextensions.k8s.io",
+        LOGICAL_CLUSTERS = "logicalclusters.core.kcp.io",
+        API_EXPORTS = "apiexports.apis.kcp.io",
+        API_BINDINGS = "apibindings.apis.kcp.io",
+        API_RESOURCE_SCHEMAS = "apiresourceschemas.apis.kcp.io",
+        ENDPOINT_SLICES = "apiexportendpointslices.apis.kcp.io",
+        WORKSPACES = "workspaces.tenancy.kcp.io",
+        WORKSPACE_TYPES = "workspacetypes.tenancy.kcp.io",
+        SHARDS = "shards.core.kcp.io",
+    }
+}
+
+/// The name of the one LogicalCluster object in each cluster.
+pub const LOGICAL_CLUSTER_NAME: &str = "cluster";

@@ -1,0 +1,26 @@
+//! YAML, read under one budget wherever it comes from.
+
+use serde::de::DeserializeOwned;
+pub use serde_saphyr::{Error, to_string};
+use serde_saphyr::{Options, budget, options};
+
+/// Nesting of any document. JSON's parser stops at 128, and what is stored must parse again inside a list or a review.
+pub const MAX_DEPTH: usize = 120;
+
+fn limits() -> Options {
+    options! {
+        budget: budget! { max_depth: MAX_DEPTH, max_nodes: 1_000_000, max_events: 2_000_000, max_total_scalar_bytes: 16 << 20 },
+        legacy_octal_numbers: true,
+        with_snippet: false,
+    }
+}
+
+/// Exactly one document.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    serde_saphyr::from_slice_with_options(bytes, limits())
+}
+
+/// Every document that is not empty.
+pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
+    serde_saphyr::from_bytes_multiple_with_options(bytes, limits())
+}

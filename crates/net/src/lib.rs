@@ -1,0 +1,1 @@
+//! TLS set-up and certificates.

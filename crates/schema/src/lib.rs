@@ -1,0 +1,1 @@
+//! Compiles a schema, then prunes, defaults and validates by it.

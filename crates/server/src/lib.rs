@@ -1,0 +1,1 @@
+//! Listeners, routes and wiring of a shard.

@@ -1,0 +1,1 @@
+//! Ordered, watchable, transactional storage, on SQLite or etcd.
