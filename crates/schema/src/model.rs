@@ -1,0 +1,172 @@
+//! One node of a compiled schema.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_meta::SmolStr;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Type {
+    /// No `type`: an int-or-string, or any value at all.
+    #[default]
+    Any,
+    Object,
+    Array,
+    String,
+    Integer,
+    Number,
+    Boolean,
+}
+
+/// `x-kubernetes-list-type`, with the keys of a map list.
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub enum ListType {
+    #[default]
+    Atomic,
+    Set,
+    Map(Box<[SmolStr]>),
+}
+
+/// `x-kubernetes-patch-strategy`, which may name several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct PatchStrategy {
+    pub merge: bool,
+    pub retain_keys: bool,
+    pub replace: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Schema {
+    pub(crate) ty: Type,
+    /// Sorted by name, like the keys of an object.
+    pub(crate) properties: Box<[(SmolStr, Arc<Schema>)]>,
+    pub(crate) additional: Option<Arc<Schema>>,
+    pub(crate) items: Option<Arc<Schema>>,
+    pub(crate) required: Box<[SmolStr]>,
+    pub(crate) list_type: Option<Box<ListType>>,
+    pub(crate) default: Option<Box<Value>>,
+    pub(crate) format: SmolStr,
+    pub(crate) patch_merge_key: SmolStr,
+    pub(crate) patch_strategy: PatchStrategy,
+    pub(crate) atomic_map: bool,
+    pub(crate) preserve_unknown: bool,
+    pub(crate) embedded: bool,
+    pub(crate) int_or_string: bool,
+    pub(crate) nullable: bool,
+}
+
+impl Schema {
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Arc<Schema>> {
+        let found = self.properties.binary_search_by(|(candidate, _)| candidate.as_str().cmp(name));
+        found.ok().map(|index| &self.properties[index].1)
+    }
+
+    /// In the order of their names.
+    pub fn properties(&self) -> impl ExactSizeIterator<Item = (&str, &Arc<Schema>)> {
+        self.properties.iter().map(|(name, schema)| (name.as_str(), schema))
+    }
+
+    /// `additionalProperties: true` gives a node of [`Type::Any`].
+    pub fn additional_properties(&self) -> Option<&Arc<Schema>> {
+        self.additional.as_ref()
+    }
+
+    /// The schema of an object's field: the property of that name, or else `additionalProperties`.
+    pub fn field(&self, name: &str) -> Option<&Arc<Schema>> {
+        self.property(name).or(self.additional.as_ref())
+    }
+
+    pub fn items(&self) -> Option<&Arc<Schema>> {
+        self.items.as_ref()
+    }
+
+    /// Atomic unless the schema says otherwise.
+    pub fn list_type(&self) -> &ListType {
+        self.declared_list_type().unwrap_or(&ListType::Atomic)
+    }
+
+    pub fn declared_list_type(&self) -> Option<&ListType> {
+        self.list_type.as_deref()
+    }
+
+    /// `x-kubernetes-map-type: atomic`.
+    pub fn is_atomic_map(&self) -> bool {
+        self.atomic_map
+    }
+
+    pub fn patch_strategy(&self) -> PatchStrategy {
+        self.patch_strategy
+    }
+
+    pub fn patch_merge_key(&self) -> Option<&str> {
+        Some(self.patch_merge_key.as_str()).filter(|key| !key.is_empty())
+    }
+
+    pub fn preserves_unknown_fields(&self) -> bool {
+        self.preserve_unknown
+    }
+
+    pub fn is_embedded_resource(&self) -> bool {
+        self.embedded
+    }
+
+    pub fn is_int_or_string(&self) -> bool {
+        self.int_or_string
+    }
+
+    pub fn is_nullable(&self) -> bool {
+        self.nullable
+    }
+
+    pub fn format(&self) -> Option<&str> {
+        Some(self.format.as_str()).filter(|format| !format.is_empty())
+    }
+
+    pub fn default_value(&self) -> Option<&Value> {
+        self.default.as_deref()
+    }
+
+    pub fn required(&self) -> &[SmolStr] {
+        &self.required
+    }
+
+    /// A copy in which the property `name` is `schema`.
+    pub fn with_property(&self, name: &str, schema: Arc<Schema>) -> Schema {
+        let mut properties = self.properties.to_vec();
+        match properties.binary_search_by(|(candidate, _)| candidate.as_str().cmp(name)) {
+            Ok(index) => properties[index].1 = schema,
+            Err(index) => properties.insert(index, (name.into(), schema)),
+        }
+        Schema { properties: properties.into(), ..self.clone() }
+    }
+
+    /// A copy for field ownership: at the root and in each embedded resource, `metadata` is the given node, and
+    /// `apiVersion` and `kind` are strings. All that holds no embedded resource is shared with `self`.
+    pub fn with_object_meta(&self, metadata: &Arc<Schema>) -> Schema {
+        self.with_embedded_meta(metadata).as_ref().unwrap_or(self).with_own_meta(metadata)
+    }
+
+    fn with_own_meta(&self, metadata: &Arc<Schema>) -> Schema {
+        let text = Arc::new(Schema { ty: Type::String, ..Schema::default() });
+        self.with_property("apiVersion", text.clone())
+            .with_property("kind", text)
+            .with_property("metadata", metadata.clone())
+    }
+
+    /// `None` if nothing changes.
+    fn with_embedded_meta(&self, metadata: &Arc<Schema>) -> Option<Schema> {
+        let mut changed = self.embedded;
+        let mut copy = self.clone();
+        let properties = copy.properties.iter_mut().map(|(_, child)| child);
+        for child in properties.chain(&mut copy.additional).chain(&mut copy.items) {
+            if let Some(replaced) = child.with_embedded_meta(metadata) {
+                (*child, changed) = (Arc::new(replaced), true);
+            }
+        }
+        changed.then(|| if self.embedded { copy.with_own_meta(metadata) } else { copy })
+    }
+}
