@@ -1,1 +1,23 @@
-//! The built-in and kcp kinds, with their rules.
+//! The built-in and kcp kinds, with their rules. It knows neither HTTP nor storage.
+//!
+//! A write passes through three steps of its [`Kind`]: `normalize`, `prepare` and `validate`.
+
+mod builtin;
+mod check;
+pub mod crd;
+mod custom;
+mod kind;
+mod metadata;
+mod path;
+mod quantity;
+mod strategy;
+mod table;
+mod wire;
+
+pub use builtin::{builtin, builtins, delete_options, scale, token_request};
+pub use custom::{ScalePaths, compare_versions, crd_from_resource_schema};
+pub use kind::{Kind, Subresource};
+pub use metadata::drop_duplicate_owners;
+pub use quantity::Quantity;
+pub use table::Column;
+pub use wire::definitions::{Definitions, REF_PREFIX};

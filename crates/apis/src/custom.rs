@@ -1,0 +1,247 @@
+//! Kinds that a CustomResourceDefinition or an APIResourceSchema defines.
+
+mod columns;
+mod json_path;
+mod scale;
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+use warren_meta::{FieldError, Object, Resource, SmolStr};
+use warren_schema::Schema;
+
+use self::columns::PrinterColumn;
+pub(crate) use self::scale::SCALE_COLUMNS;
+pub use self::scale::ScalePaths;
+use crate::check::{At, Change};
+use crate::kind::{Origin, api_version};
+use crate::metadata::{NameRule, is_unqualified_finalizer};
+use crate::path::Path;
+use crate::wire::canonical;
+use crate::wire::layout::OBJECT_META;
+use crate::{Kind, Subresource};
+
+/// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
+pub(crate) const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
+
+pub(crate) struct Custom {
+    pub schema: Schema,
+    pub source: Box<str>,
+    pub name: NameRule,
+    pub scale: Option<ScalePaths>,
+    pub selectable: Vec<SmolStr>,
+    /// What kcp's own kinds demand beyond their schema.
+    pub rules: fn(&Change<'_>),
+    columns: Vec<PrinterColumn>,
+    has_embedded: bool,
+}
+
+impl Kind {
+    /// One kind for each version of a valid CRD, served or not. They have the names in its `spec`.
+    pub fn from_crd(crd: &Value) -> Result<Vec<Kind>, Vec<FieldError>> {
+        let versions = crd["spec"]["versions"].items();
+        let stored = versions.iter().find(|version| version["storage"] == true);
+        let stored = stored.ok_or_else(|| vec![FieldError::required("spec.versions", "a storage version")])?;
+        versions.iter().map(|version| kind(crd, version, stored["name"].text())).collect()
+    }
+}
+
+fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldError>> {
+    let (spec, source) = (&crd["spec"], &version["schema"]["openAPIV3Schema"]);
+    let (group, names, subresources) = (spec["group"].text(), &spec["names"], &version["subresources"]);
+    let (kind, served_as) = (names["kind"].text(), api_version(group, version["name"].text()));
+    let resource = Resource::new(group, names["plural"].text());
+    let schema = Schema::compile(source)?;
+    let selectable = version["selectableFields"].items().iter();
+    let custom = Custom {
+        has_embedded: has_embedded(&schema),
+        schema,
+        source: source.to_string().into(),
+        name: match crd.annotation(NAME_VALIDATION) {
+            Some("path-segment") => NameRule::PathSegment,
+            _ => NameRule::Subdomain,
+        },
+        scale: ScalePaths::of(&subresources["scale"]),
+        selectable: selectable.map(|field| field["jsonPath"].text().trim_start_matches('.').into()).collect(),
+        rules: |_| {},
+        columns: PrinterColumn::all(version["additionalPrinterColumns"].items()),
+    };
+    let offered = [Subresource::Status, Subresource::Scale];
+    Ok(Kind {
+        group: group.into(),
+        version: version["name"].text().into(),
+        kind: kind.into(),
+        list_kind: names["listKind"].as_str().map_or_else(|| format!("{kind}List").into(), SmolStr::from),
+        plural: names["plural"].text().into(),
+        singular: names["singular"].as_str().map_or_else(|| kind.to_lowercase().into(), SmolStr::from),
+        short_names: names["shortNames"].texts().map(SmolStr::from).collect(),
+        categories: names["categories"].texts().map(SmolStr::from).collect(),
+        namespaced: spec["scope"] == "Namespaced",
+        verbs: &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
+        served: version["served"] == true,
+        stored_as: resource.clone(),
+        resource,
+        storage_api_version: api_version(group, stored),
+        subresources: offered.into_iter().filter(|one| subresources[one.as_str()].is_object()).collect(),
+        deprecation_warning: (version["deprecated"] == true).then(|| deprecation_warning(spec, version)),
+        api_version: served_as,
+        create_on_update: false,
+        unconditional_update: false,
+        returns_deleted: false,
+        conversion_webhook: (spec["conversion"]["strategy"] == "Webhook")
+            .then(|| spec["conversion"]["webhook"].clone()),
+        origin: Origin::Custom(Box::new(custom)),
+        schema: OnceLock::new(),
+    })
+}
+
+fn deprecation_warning(spec: &Value, version: &Value) -> String {
+    if let Some(own) = version["deprecationWarning"].as_str() {
+        return own.into();
+    }
+    let (group, kind, name) = (spec["group"].text(), spec["names"]["kind"].text(), version["name"].text());
+    let current =
+        spec["versions"].items().iter().filter(|other| other["served"] == true && other["deprecated"] != true);
+    let best = current.map(|other| other["name"].text()).min_by(|a, b| compare_versions(a, b));
+    match best.filter(|best| compare_versions(best, name).is_lt()) {
+        Some(best) => format!("{group}/{name} {kind} is deprecated; use {group}/{best} {kind}"),
+        None => format!("{group}/{name} {kind} is deprecated"),
+    }
+}
+
+/// Orders versions as discovery does, the preferred one first: `v2`, `v1`, `v1beta1`, `v1alpha1`, then other names.
+pub fn compare_versions(a: &str, b: &str) -> std::cmp::Ordering {
+    fn rank(version: &str) -> Option<(u8, u64, u64)> {
+        let rest = version.strip_prefix('v')?;
+        let (stability, major, minor) = match (rest.split_once("beta"), rest.split_once("alpha")) {
+            (Some((major, minor)), _) => (1, major, minor),
+            (_, Some((major, minor))) => (0, major, minor),
+            _ => (2, rest, "0"),
+        };
+        Some((stability, major.parse().ok()?, minor.parse().ok()?))
+    }
+    rank(b).cmp(&rank(a)).then_with(|| a.cmp(b))
+}
+
+/// The CRD that serves the same API as an APIResourceSchema. It is named as a CRD must be, and has no status.
+pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
+    let mut spec = resource_schema["spec"].clone();
+    let name_validation = spec.unset(&["nameValidation"]);
+    for version in crate::strategy::items_mut(&mut spec, "versions") {
+        let schema = version.unset(&["schema"]).unwrap_or_default();
+        version.set(&["schema", "openAPIV3Schema"], schema);
+    }
+    let name = crate::crd::name_of(&spec);
+    let mut crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": name},
+        "spec": spec,
+    });
+    if name_validation.is_some_and(|rule| rule == "PathSegmentName") {
+        crd.set_annotation(NAME_VALIDATION, "path-segment");
+    }
+    if let Some(approval) = resource_schema.annotation(crate::crd::APPROVAL) {
+        crd.set_annotation(crate::crd::APPROVAL, approval);
+    }
+    crd
+}
+
+fn has_embedded(schema: &Schema) -> bool {
+    let mut children =
+        schema.properties().map(|(_, child)| child).chain(schema.additional_properties()).chain(schema.items());
+    children.any(|child| child.is_embedded_resource() || has_embedded(child))
+}
+
+impl Custom {
+    pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        if !object.is_object() {
+            return Err(format!(
+                "json: cannot unmarshal {} into Go value of type map[string]interface {{}}",
+                canonical::sort(object)
+            ));
+        }
+        let mut unknown = Vec::new();
+        coerce_metadata(object, &Path::ROOT, &mut unknown)?;
+        //PRUNE
+        if self.has_embedded {
+            coerce_embedded(object, &self.schema, &Path::ROOT, &mut unknown)?;
+        }
+        Ok(unknown)
+    }
+
+    pub fn validate(&self, kind: &Kind, change: &Change<'_>) {
+        let Change { new, old, subresource } = change;
+        let (kind_field, api_version) = (new.at("kind"), new.at("apiVersion"));
+        if kind_field.str() != kind.kind {
+            kind_field.invalid(format_args!("must be {}", kind.kind));
+        }
+        if api_version.str() != kind.api_version {
+            api_version.invalid(format_args!("must be {}", kind.api_version));
+        }
+        //VALIDATE
+        if let Some(scale) = &self.scale {
+            scale.validate(new, *subresource);
+        }
+        (self.rules)(change);
+        warn_of_finalizers(new, *old);
+    }
+}
+
+fn warn_of_finalizers(new: &At<'_>, old: Option<&Value>) {
+    let (finalizers, before) = (&new["metadata"]["finalizers"], old.map(|old| &old["metadata"]["finalizers"]));
+    if before == Some(finalizers) {
+        return;
+    }
+    let before: std::collections::HashSet<_> = before.into_iter().flat_map(Object::texts).collect();
+    for name in finalizers.texts().filter(|name| is_unqualified_finalizer(name) && !before.contains(name)) {
+        let path = if name.contains('.') { " including a path (/)" } else { "" };
+        new.warn(format_args!(
+            "metadata.finalizers: {name:?}: prefer a domain-qualified finalizer name{path} \
+             to avoid accidental conflicts with other finalizer writers"
+        ));
+    }
+}
+
+fn coerce_metadata(resource: &mut Value, path: &Path<'_>, unknown: &mut Vec<String>) -> Result<(), String> {
+    match resource.get_mut("metadata") {
+        None => Ok(()),
+        Some(metadata) => {
+            if metadata.is_null() {
+                *metadata = json!({});
+            }
+            canonical::part(metadata, *OBJECT_META, &path.entry("metadata"), unknown)
+        }
+    }
+}
+
+fn coerce_embedded(
+    value: &mut Value,
+    schema: &Schema,
+    path: &Path<'_>,
+    unknown: &mut Vec<String>,
+) -> Result<(), String> {
+    let mut descend = |child: &mut Value, schema: &Schema, path: Path<'_>| {
+        if schema.is_embedded_resource() && child.is_object() {
+            for field in ["apiVersion", "kind"] {
+                if let Some(wrong) = child.get(field).filter(|found| !found.is_string()) {
+                    return Err(FieldError::invalid(path.field(field), wrong.clone(), "must be a string").to_string());
+                }
+            }
+            coerce_metadata(child, &path, unknown).map_err(|problem| {
+                FieldError::invalid(path.field("metadata"), child["metadata"].clone(), problem).to_string()
+            })?;
+        }
+        coerce_embedded(child, schema, &path, unknown)
+    };
+    match (value, schema.items()) {
+        (Value::Object(fields), _) => fields.iter_mut().try_for_each(|(name, child)| match schema.field(name) {
+            Some(schema) => descend(child, schema, path.entry(name)),
+            None => Ok(()),
+        }),
+        (Value::Array(items), Some(schema)) => {
+            items.iter_mut().enumerate().try_for_each(|(index, item)| descend(item, schema, path.index(index)))
+        }
+        _ => Ok(()),
+    }
+}

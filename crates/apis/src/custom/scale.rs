@@ -1,0 +1,124 @@
+//! The `/scale` view of a custom resource.
+
+use serde_json::{Value, json};
+use warren_meta::Object;
+
+use crate::Subresource;
+use crate::check::At;
+use crate::strategy::keep;
+use crate::table::{AGE, BuiltinColumn, NAME, column};
+
+pub(crate) const SCALE_COLUMNS: &[BuiltinColumn] = &[
+    NAME,
+    column("Desired", "The replicas asked for.", |scale| scale["spec"]["replicas"].as_i64().unwrap_or(0).into())
+        .of_type("integer"),
+    column("Available", "The replicas observed.", |scale| scale["status"]["replicas"].clone()).of_type("integer"),
+    AGE,
+];
+
+/// As the CRD writes them, such as `.spec.replicas`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScalePaths {
+    pub spec_replicas: String,
+    pub status_replicas: String,
+    pub label_selector: Option<String>,
+}
+
+fn steps(path: &str) -> Vec<&str> {
+    path.trim_start_matches('.').split('.').collect()
+}
+
+fn find<'a>(object: &'a Value, path: &str) -> &'a Value {
+    path.trim_start_matches('.').split('.').fold(object, |value, step| &value[step])
+}
+
+fn accessor_error(path: &str, found: &Value, wanted: &str) -> String {
+    let ty = match found {
+        Value::String(_) => "string",
+        Value::Bool(_) => "bool",
+        Value::Number(number) if number.is_i64() => "int64",
+        Value::Number(_) => "float64",
+        Value::Array(_) => "[]interface {}",
+        _ => "map[string]interface {}",
+    };
+    let shown = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
+    format!("{path} accessor error: {shown:.256} is of the type {ty}, expected {wanted}")
+}
+
+fn replicas(object: &Value, path: &str) -> Result<Option<i64>, String> {
+    match find(object, path) {
+        Value::Null => Ok(None),
+        found => found.as_i64().map(Some).ok_or_else(|| accessor_error(path, found, "int64")),
+    }
+}
+
+impl ScalePaths {
+    pub(super) fn of(scale: &Value) -> Option<Self> {
+        Some(Self {
+            spec_replicas: scale["specReplicasPath"].as_str()?.into(),
+            status_replicas: scale["statusReplicasPath"].as_str()?.into(),
+            label_selector: scale["labelSelectorPath"].as_str().filter(|path| !path.is_empty()).map(Into::into),
+        })
+    }
+
+    /// The steps to the replicas that `/scale` writes, for field ownership.
+    pub fn spec_steps(&self) -> Vec<&str> {
+        steps(&self.spec_replicas)
+    }
+
+    /// Whether the object states its replicas. Without them a GET of `/scale` fails, and a write must set them.
+    pub fn has_replicas(&self, object: &Value) -> bool {
+        !find(object, &self.spec_replicas).is_null()
+    }
+
+    /// The object's Scale, without managedFields.
+    pub fn read(&self, object: &Value) -> Result<Value, String> {
+        let mut scale = json!({
+            "apiVersion": "autoscaling/v1",
+            "kind": "Scale",
+            "spec": {},
+            "status": {"replicas": replicas(object, &self.status_replicas)?.unwrap_or(0)},
+        });
+        for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+            keep(&mut scale, object, &["metadata", field]);
+        }
+        if let Some(wanted) = replicas(object, &self.spec_replicas)?.filter(|wanted| *wanted != 0) {
+            scale["spec"]["replicas"] = wanted.into();
+        }
+        if let Some(selector) = self.selector(object)?.filter(|selector| !selector.is_empty()) {
+            scale["status"]["selector"] = selector.into();
+        }
+        Ok(scale)
+    }
+
+    /// Puts a normalized Scale's replicas into the object.
+    pub fn write(&self, object: &mut Value, scale: &Value) {
+        object.set(&self.spec_steps(), scale["spec"]["replicas"].as_i64().unwrap_or(0));
+    }
+
+    fn selector<'a>(&self, object: &'a Value) -> Result<Option<&'a str>, String> {
+        let Some(path) = &self.label_selector else { return Ok(None) };
+        match find(object, path) {
+            Value::Null => Ok(None),
+            found => found.as_str().map(Some).ok_or_else(|| accessor_error(path, found, "string")),
+        }
+    }
+
+    pub(super) fn validate(&self, object: &At<'_>, subresource: Option<Subresource>) {
+        let spec = (subresource != Some(Subresource::Status)).then_some(&self.spec_replicas);
+        for path in spec.into_iter().chain([&self.status_replicas]) {
+            let at = object.named(path, find(object.value, path));
+            match replicas(object, path) {
+                Err(problem) => at.invalid_as(0, problem),
+                Ok(Some(..0)) => at.invalid("should be a non-negative integer"),
+                Ok(Some(count)) if count > i32::MAX.into() => {
+                    at.invalid(format_args!("should be less than or equal to {}", i32::MAX));
+                }
+                Ok(_) => {}
+            }
+        }
+        if let (Some(path), Err(problem)) = (&self.label_selector, self.selector(object)) {
+            object.named(path, &Value::Null).invalid(problem);
+        }
+    }
+}

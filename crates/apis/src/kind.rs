@@ -1,0 +1,303 @@
+//! One served group, version and resource. Built-in and custom kinds answer the same questions.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+use warren_meta::{FieldError, Object, Resource, SmolStr};
+use warren_schema::Schema;
+
+use crate::builtin::Rules;
+use crate::check::{Change, Findings};
+use crate::custom::{Custom, ScalePaths};
+use crate::table::Column;
+use crate::wire::layout::Message;
+use crate::wire::{canonical, merge_schema, protobuf};
+use crate::{Definitions, metadata, strategy};
+
+pub(crate) const ALL_VERBS: &[&str] =
+    &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subresource {
+    Status,
+    Scale,
+    Finalize,
+    Approval,
+    Token,
+}
+
+impl Subresource {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Status => "status",
+            Self::Scale => "scale",
+            Self::Finalize => "finalize",
+            Self::Approval => "approval",
+            Self::Token => "token",
+        }
+    }
+
+    pub fn verbs(self) -> &'static [&'static str] {
+        match self {
+            Self::Status | Self::Scale | Self::Approval => &["get", "patch", "update"],
+            Self::Finalize => &["update"],
+            Self::Token => &["create"],
+        }
+    }
+
+    /// The kind of its request and answer, where that is not the resource's own.
+    pub fn body(self) -> Option<&'static Arc<Kind>> {
+        match self {
+            Self::Scale => Some(crate::scale()),
+            Self::Token => Some(crate::token_request()),
+            _ => None,
+        }
+    }
+}
+
+pub struct Kind {
+    pub group: SmolStr,
+    pub version: SmolStr,
+    pub api_version: SmolStr,
+    pub kind: SmolStr,
+    pub list_kind: SmolStr,
+    pub plural: SmolStr,
+    pub singular: SmolStr,
+    pub short_names: Vec<SmolStr>,
+    pub categories: Vec<SmolStr>,
+    pub namespaced: bool,
+    pub verbs: &'static [&'static str],
+    /// False for a CRD's version that is only stored.
+    pub served: bool,
+    pub resource: Resource,
+    /// Differs from `resource` only for events.k8s.io.
+    pub stored_as: Resource,
+    pub storage_api_version: SmolStr,
+    pub subresources: Vec<Subresource>,
+    pub deprecation_warning: Option<String>,
+    /// Whether a PUT may create the object.
+    pub create_on_update: bool,
+    /// Whether a PUT may leave out `resourceVersion`.
+    pub unconditional_update: bool,
+    /// Whether a DELETE that removes the object answers with it, and not with a `Status`.
+    pub returns_deleted: bool,
+    /// The CRD's `spec.conversion.webhook`, if that is its strategy.
+    pub conversion_webhook: Option<Value>,
+    pub(crate) origin: Origin,
+    pub(crate) schema: OnceLock<Arc<Schema>>,
+}
+
+pub(crate) enum Origin {
+    Builtin(&'static Rules, &'static Message),
+    Custom(Box<Custom>),
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, Kind={}", self.api_version, self.kind)
+    }
+}
+
+impl Kind {
+    /// Built-in kinds take strategic merge patches and protobuf; custom kinds, kcp's among them, do not.
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.origin, Origin::Builtin(..))
+    }
+
+    /// A review is answered and never stored.
+    pub fn is_review(&self) -> bool {
+        self.verbs == ["create"]
+    }
+
+    pub fn has(&self, subresource: Subresource) -> bool {
+        self.subresources.contains(&subresource)
+    }
+
+    pub fn subresource(&self, name: &str) -> Option<Subresource> {
+        self.subresources.iter().copied().find(|subresource| subresource.as_str() == name)
+    }
+
+    pub fn scale_paths(&self) -> Option<&ScalePaths> {
+        self.custom()?.scale.as_ref()
+    }
+
+    /// For patches and field ownership, with all of ObjectMeta.
+    pub fn schema(&self) -> &Arc<Schema> {
+        self.schema.get_or_init(|| match &self.origin {
+            Origin::Builtin(_, message) => merge_schema::of(message),
+            Origin::Custom(custom) => merge_schema::with_metadata(&custom.schema),
+        })
+    }
+
+    /// A custom kind's `openAPIV3Schema`, as compact JSON.
+    pub fn source_schema(&self) -> Option<&str> {
+        self.custom().map(|custom| &*custom.source)
+    }
+
+    /// Adds a built-in kind's published schema, and gives its name.
+    pub fn describe(&self, definitions: &mut Definitions) -> Option<String> {
+        let Origin::Builtin(rules, message) = self.origin else { return None };
+        Some(definitions.add(rules.describe, message.name))
+    }
+
+    /// Reads a protobuf body of this kind. The result has the `apiVersion` and `kind` that the sender named, and
+    /// nothing else if those are another kind's. It needs [`Kind::normalize`] like any other.
+    pub fn decode_protobuf(&self, body: &[u8]) -> Result<Value, String> {
+        let Origin::Builtin(_, message) = self.origin else {
+            return Err(format!("{} has no protobuf form", self.kind));
+        };
+        protobuf::decode(body, |_, kind| if kind.is_empty() || kind == self.kind { message } else { Message::EMPTY })
+    }
+
+    /// Gives a decoded object its stored form, with defaults. Returns the paths of the unknown fields that it
+    /// dropped, or what cannot be read. A second run changes nothing.
+    pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        match &self.origin {
+            Origin::Builtin(rules, message) => {
+                let unknown = canonical::object(object, message)?;
+                (rules.default)(object);
+                Ok(unknown)
+            }
+            Origin::Custom(custom) => custom.normalize(object),
+        }
+    }
+
+    /// Undoes what a request to this endpoint may not change, and sets what follows from the rest. Both objects
+    /// are normalized and in this kind's version.
+    pub fn prepare(&self, object: &mut Value, old: Option<&Value>, subresource: Option<Subresource>) {
+        match &self.origin {
+            Origin::Builtin(rules, message) => strategy::builtin(rules, message, object, old, subresource),
+            Origin::Custom(_) => strategy::custom(self.has(Subresource::Status), object, old, subresource),
+        }
+    }
+
+    /// The fields that a request to this endpoint cannot change, and so cannot come to own.
+    pub fn reset_fields(&self, subresource: Option<Subresource>) -> &'static [&'static [&'static str]] {
+        match (&self.origin, subresource) {
+            (Origin::Builtin(rules, _), _) => (rules.reset_fields)(subresource),
+            (_, Some(Subresource::Status)) => &[&["metadata"], &["spec"]],
+            _ if self.has(Subresource::Status) => &[&["status"]],
+            _ => &[],
+        }
+    }
+
+    /// For a prepared object. Each fault is reported once.
+    pub fn validate(
+        &self,
+        new: &Value,
+        old: Option<&Value>,
+        subresource: Option<Subresource>,
+        warnings: &mut Vec<String>,
+    ) -> Vec<FieldError> {
+        let findings = Findings::default();
+        let change = Change { new: findings.at(new), old, subresource };
+        let meta = change.new.at("metadata");
+        let (name_rule, stored) = match &self.origin {
+            Origin::Builtin(rules, _) => (rules.name, rules.verbs.len() > 1),
+            Origin::Custom(custom) => (custom.name, true),
+        };
+        if stored {
+            if old.is_none() {
+                metadata::identity(&meta, name_rule, self.namespaced);
+            }
+            metadata::content(&meta);
+            if let Some(old) = old {
+                metadata::update(&meta, &old["metadata"]);
+            }
+        }
+        match &self.origin {
+            Origin::Builtin(rules, _) => {
+                if rules.qualified_finalizers {
+                    meta.at("finalizers").each().for_each(|finalizer| metadata::qualified_finalizer(&finalizer));
+                }
+                (rules.validate)(&change);
+            }
+            Origin::Custom(custom) => custom.validate(self, &change),
+        }
+        warnings.append(&mut findings.warnings.borrow_mut());
+        findings.errors.take()
+    }
+
+    pub fn columns(&self) -> Vec<Column> {
+        match &self.origin {
+            Origin::Builtin(rules, _) => rules.columns.iter().map(Column::from).collect(),
+            Origin::Custom(custom) => custom.columns(),
+        }
+    }
+
+    /// One for each column, from an object in this kind's version.
+    pub fn cells(&self, object: &Value) -> Vec<Value> {
+        match &self.origin {
+            Origin::Builtin(rules, _) => rules.columns.iter().map(|column| (column.cell)(object)).collect(),
+            Origin::Custom(custom) => custom.cells(object),
+        }
+    }
+
+    /// Whether a field selector may name `field`. The error is the message of the 400.
+    pub fn check_field(&self, field: &str) -> Result<(), String> {
+        let (own, has_namespace) = match &self.origin {
+            Origin::Builtin(rules, _) if rules.selectable.is_empty() => {
+                return match field {
+                    "metadata.name" | "metadata.namespace" => Ok(()),
+                    _ => Err(format!(
+                        "{field:?} is not a known field selector: only \"metadata.name\", \"metadata.namespace\""
+                    )),
+                };
+            }
+            Origin::Builtin(rules, _) => (rules.selectable.iter().any(|(name, _)| *name == field), self.namespaced),
+            Origin::Custom(custom) => (custom.selectable.iter().any(|name| name == field), self.namespaced),
+        };
+        if own || field == "metadata.name" || (has_namespace && field == "metadata.namespace") {
+            Ok(())
+        } else {
+            Err(format!("field label not supported: {field}"))
+        }
+    }
+
+    /// The value of a selectable field, on an object in this kind's version.
+    pub fn field_value(&self, object: &Value, field: &str) -> String {
+        let at = |path: &str| match path.split('.').fold(object, |value, step| &value[step]) {
+            value @ (Value::Number(_) | Value::Bool(_)) => value.to_string(),
+            value => value.text().to_owned(),
+        };
+        let sources = match &self.origin {
+            Origin::Builtin(rules, _) => rules.selectable.iter().find(|(name, _)| *name == field),
+            Origin::Custom(_) => None,
+        };
+        match sources {
+            Some((_, paths)) if !paths.is_empty() => {
+                paths.iter().map(|path| at(path)).find(|value| !value.is_empty()).unwrap_or_default()
+            }
+            _ => at(field),
+        }
+    }
+
+    /// Rewrites an object of this version as the stored version. A conversion webhook is the caller's to call.
+    pub fn to_storage(&self, object: &mut Value) {
+        if self.stored_as != self.resource {
+            crate::builtin::events::to_core(object);
+        }
+        if self.storage_api_version != self.api_version {
+            object.set(&["apiVersion"], self.storage_api_version.as_str());
+        }
+    }
+
+    /// The inverse of [`Kind::to_storage`].
+    pub fn from_storage(&self, object: &mut Value) {
+        if self.stored_as != self.resource {
+            crate::builtin::events::from_core(object);
+        }
+        if object["apiVersion"] != self.api_version.as_str() {
+            object.set(&["apiVersion"], self.api_version.as_str());
+        }
+    }
+
+    pub(crate) fn custom(&self) -> Option<&Custom> {
+        if let Origin::Custom(custom) = &self.origin { Some(custom) } else { None }
+    }
+}
+
+pub(crate) fn api_version(group: &str, version: &str) -> SmolStr {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}").into() }
+}

@@ -1,0 +1,132 @@
+//! Amounts such as `100m`, `1.5Gi` and `1e3`, as quotas hold them.
+
+use std::fmt::{self, Display};
+
+const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const MALFORMED: &str = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'";
+const OUT_OF_RANGE: &str = "a quantity may not exceed 10^35, nor have more than 35 digits";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Notation {
+    Decimal,
+    Binary,
+    Exponent,
+}
+
+/// Rounded away from zero to thousandths, as Kubernetes does with lists of resources.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Quantity {
+    thousandths: i128,
+    notation: Notation,
+}
+
+impl Quantity {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (number, suffix) = unsigned.split_at(unsigned.bytes().take_while(|b| b"0123456789.".contains(b)).count());
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let letters = suffix.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(['+', '-']);
+        if text.is_empty() || fraction.contains('.') || !letters.chars().all(|c| "eEinumkKMGTP".contains(c)) {
+            return Err(MALFORMED);
+        }
+        let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|at| at as i64);
+        let (notation, tens, twos) = match (position(&DECIMAL), position(&BINARY)) {
+            (Some(at), _) => (Notation::Decimal, at * 3 - 9, 0),
+            (_, Some(at)) => (Notation::Binary, 0, at * 10),
+            _ => {
+                let exponent = suffix.strip_prefix(['e', 'E']).and_then(|digits| digits.parse::<i32>().ok());
+                (Notation::Exponent, exponent.ok_or("unable to parse quantity's suffix")?.into(), 0)
+            }
+        };
+        let digits: i128 = format!("0{whole}{fraction}").parse().map_err(|_| OUT_OF_RANGE)?;
+        let scaled = digits.checked_mul(1 << twos).ok_or(OUT_OF_RANGE)?;
+        let shift = tens + 3 - fraction.len() as i64;
+        let power = u32::try_from(shift.abs()).ok().and_then(|shift| 10_i128.checked_pow(shift));
+        let mut thousandths = match power {
+            _ if scaled == 0 => 0,
+            _ if shift >= 0 => power.and_then(|power| scaled.checked_mul(power)).ok_or(OUT_OF_RANGE)?,
+            Some(power) => (scaled - 1) / power + 1,
+            None => 1,
+        };
+        if notation == Notation::Binary {
+            thousandths = thousandths.min(i128::from(i64::MAX) * 1000);
+        }
+        Ok(Self { thousandths: if text.starts_with('-') { -thousandths } else { thousandths }, notation })
+    }
+
+    /// Rounded up, and held to the range of the type.
+    pub fn whole(self) -> i64 {
+        let whole = self.thousandths / 1000 + i128::from(self.thousandths % 1000 > 0);
+        whole.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.thousandths % 1000 == 0
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.thousandths < 0
+    }
+}
+
+impl From<i64> for Quantity {
+    fn from(whole: i64) -> Self {
+        Self { thousandths: i128::from(whole) * 1000, notation: Notation::Decimal }
+    }
+}
+
+impl Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reduce = |mut number: i128, base: i128, most: usize| {
+            let mut steps = 0;
+            while steps < most && number % base == 0 {
+                (number, steps) = (number / base, steps + 1);
+            }
+            (number, steps)
+        };
+        match self.notation {
+            _ if self.thousandths == 0 => f.write_str("0"),
+            Notation::Binary if self.is_whole() && self.thousandths.abs() >= 1_024_000 => {
+                let (number, steps) = reduce(self.thousandths / 1000, 1024, BINARY.len() - 1);
+                write!(f, "{number}{}", BINARY[steps])
+            }
+            Notation::Exponent => match reduce(self.thousandths, 1000, usize::MAX) {
+                (number, 1) => write!(f, "{number}"),
+                (number, steps) => write!(f, "{number}e{}", steps as i64 * 3 - 3),
+            },
+            _ => {
+                let (number, steps) = reduce(self.thousandths, 1000, DECIMAL.len() - 3);
+                write!(f, "{number}{}", DECIMAL[steps + 2])
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writes_the_canonical_form() {
+        let cases = [
+            ("0", "0", 0),
+            ("1000", "1k", 1000),
+            ("1.5Gi", "1536Mi", 1_610_612_736),
+            ("0.5Ki", "512", 512),
+            ("0.0001", "1m", 1),
+            ("1e3", "1e3", 1000),
+            ("12e4", "120e3", 120_000),
+            ("1e-999999", "1e-3", 1),
+            ("-1.5", "-1500m", -1),
+            ("100Ei", "9223372036854775807", i64::MAX),
+        ];
+        for (text, canonical, whole) in cases {
+            let quantity = Quantity::parse(text).unwrap();
+            assert_eq!((quantity.to_string().as_str(), quantity.whole()), (canonical, whole), "{text}");
+        }
+        for bad in ["", "x", "1.2.3", "1KiB", "1K", "1e", "1e999999", "--1"] {
+            assert!(Quantity::parse(bad).is_err(), "{bad}");
+        }
+    }
+}
