@@ -1,0 +1,263 @@
+//! Who set which field (`metadata.managedFields`), and server-side apply.
+
+mod check;
+mod conflict;
+mod entries;
+mod fields;
+mod last_applied;
+mod merge;
+mod path;
+mod prune;
+mod scale;
+mod set;
+mod shape;
+
+use std::mem::{replace, take};
+
+use serde_json::{Map, Value};
+use warren_meta::{Object, Result, Status};
+use warren_schema::Schema;
+
+use self::entries::{Entry, MANAGED_FIELDS};
+pub use self::entries::{check_managed_fields, keep_times_if_unchanged};
+use self::fields::Changes;
+pub use self::scale::{owners_from_scale, owners_to_scale};
+use self::set::FieldSet;
+use self::shape::Shape;
+use crate::value::{clip, same_content};
+
+/// Who writes, through which endpoint, and when.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    /// With a full `metadata` node; see [`Schema::with_object_meta`].
+    pub schema: &'a Schema,
+    pub api_version: &'a str,
+    pub kind: &'a str,
+    /// Empty for the main resource.
+    pub subresource: &'a str,
+    /// Paths that this endpoint resets, so that nobody gains or loses them: `[["status"]]` on the main resource of a
+    /// kind with a status subresource.
+    pub reset: &'a [&'a [&'a str]],
+    /// For a built-in kind, what its Go type holds before anything is set, such as `{"spec": {}, "status": {}}`. A
+    /// create owns only what differs from it. `None` for a custom resource.
+    pub blank: Option<&'a Value>,
+    pub renames: Option<Renames<'a>>,
+    pub manager: &'a str,
+    /// As from [`warren_meta::now`].
+    pub time: &'a str,
+}
+
+/// Another apiVersion of the same objects that names top-level fields differently. All others have the same paths.
+#[derive(Clone, Copy)]
+pub struct Renames<'a> {
+    pub api_version: &'a str,
+    /// The name in the writer's version, and the name in this one.
+    pub fields: &'a [(&'a str, &'a str)],
+}
+
+impl Writer<'_> {
+    /// Sets the `managedFields` of `new`, which a create, an update or a patch other than apply has produced.
+    pub fn record_update(&self, live: Option<&Value>, new: &mut Value) {
+        let mut entries = self.starting_entries(live, new.unset(&MANAGED_FIELDS));
+        // An object whose owners were cleared stays untracked until it is next applied.
+        if live.is_some() && entries.is_empty() {
+            return;
+        }
+        let changes = self.changes(live.or(self.blank).unwrap_or(&Value::Null), new);
+        if !changes.incomplete {
+            self.adapt(&mut entries);
+            self.credit(&mut entries, self.manager(), changes);
+            entries.iter_mut().for_each(|entry| self.restore_names(entry));
+            entries::store(entries, new);
+        }
+    }
+
+    /// The object after applying `config`, with its `managedFields`. It has yet to be pruned, defaulted and validated,
+    /// and holds a null where a map or list lost all its parts.
+    pub fn apply(&self, live: Option<&Value>, config: &Value, force: bool) -> Result<Value> {
+        let shape = Shape::root(self.schema);
+        self.check_config(config)?;
+        let empty = Value::Object(Map::new());
+        let blank = self.blank.unwrap_or(&empty);
+        let before = live.unwrap_or(blank);
+        let mut object = before.clone();
+        let mut others = entries::from_stored(object.unset(&MANAGED_FIELDS).unwrap_or_default());
+        self.adapt(&mut others);
+        if others.is_empty() && live.is_some() {
+            self.credit(&mut others, "before-first-apply", self.changes(blank, before));
+        }
+
+        let mut own = self.take_entry(&mut others, self.manager(), true);
+        let previous = replace(&mut own.fields, fields::claimed(config, shape));
+        self.reset.iter().for_each(|path| own.fields.remove_tree(path));
+        merge::merge(&mut object, config, shape);
+        if !previous.root().is_subset(own.fields.root()) {
+            let mut owned = own.fields.clone();
+            others.iter().for_each(|entry| owned.add(entry.fields.clone()));
+            object = prune::prune(&object, previous, owned, shape);
+        }
+
+        let changes = self.changes(before, &object);
+        if !force {
+            self.check_conflicts(before, &others, &changes.written)?;
+        }
+        release(&mut others, &changes);
+        fields::strip_unowned(&mut own.fields);
+        if !same_content(before, &object) {
+            own.time = self.time.into();
+        }
+        others.push(own);
+        others.iter_mut().for_each(|entry| self.restore_names(entry));
+        entries::store(others, &mut object);
+        if self.manager == last_applied::KUBECTL {
+            last_applied::refresh(&mut object, config);
+        }
+        Ok(object)
+    }
+
+    fn manager(&self) -> &str {
+        if self.manager.is_empty() { "unknown" } else { self.manager }
+    }
+
+    /// A client may replace the list on the main resource, or clear it with `[{}]`. An invalid list is ignored.
+    fn starting_entries(&self, live: Option<&Value>, sent: Option<Value>) -> Vec<Entry> {
+        let stored = live.map_or(&Value::Null, entries::listed);
+        match sent {
+            Some(sent) if sent == *stored => return entries::from_stored(sent),
+            Some(sent) if self.subresource.is_empty() => {
+                let unset = |value: &Value| value.is_null() || value == "";
+                let clears = match sent.as_array().map(Vec::as_slice) {
+                    Some([]) => self.blank.is_some(),
+                    Some([Value::Object(only)]) => only.values().all(unset),
+                    _ => false,
+                };
+                let parsed = entries::parse(&sent).unwrap_or_default();
+                if clears || !parsed.is_empty() {
+                    return parsed;
+                }
+            }
+            _ => {}
+        }
+        entries::from_stored(stored.clone())
+    }
+
+    fn changes(&self, old: &Value, new: &Value) -> Changes {
+        let mut changes = Changes::between(old, new, Shape::root(self.schema));
+        for path in self.reset {
+            changes.written.remove_tree(path);
+            changes.removed.remove_tree(path);
+        }
+        changes
+    }
+
+    /// Gives what an update wrote to `manager` alone.
+    fn credit(&self, entries: &mut Vec<Entry>, manager: &str, changes: Changes) {
+        release(entries, &changes);
+        if !changes.written.is_empty() {
+            let mut own = self.take_entry(entries, manager, false);
+            own.fields.add(changes.written);
+            own.time = self.time.into();
+            entries.push(own);
+        }
+        entries::cap_updaters(entries);
+    }
+
+    /// Takes this writer's entry out of the list, or starts one.
+    fn take_entry(&self, entries: &mut Vec<Entry>, manager: &str, applied: bool) -> Entry {
+        let owner = entries::owner(manager, applied, self.api_version, self.subresource);
+        let mut entry = match entries.iter().position(|entry| entry.owner() == owner) {
+            Some(at) => entries.swap_remove(at),
+            None => {
+                Entry { manager: manager.into(), applied, subresource: self.subresource.into(), ..Entry::default() }
+            }
+        };
+        self.api_version.clone_into(&mut entry.api_version);
+        entry
+    }
+
+    /// Restates entries in the terms of this version and today's schema.
+    fn adapt(&self, entries: &mut [Entry]) {
+        for entry in entries {
+            entry.fields.rename_fields(self.renamed(entry).iter().map(|(ours, theirs)| (*theirs, *ours)));
+            absorb_parts(&mut entry.fields, Shape::root(self.schema));
+        }
+    }
+
+    fn restore_names(&self, entry: &mut Entry) {
+        entry.fields.rename_fields(self.renamed(entry).iter().copied());
+    }
+
+    fn renamed(&self, entry: &Entry) -> &[(&str, &str)] {
+        self.renames.filter(|other| other.api_version == entry.api_version).map_or(&[], |other| other.fields)
+    }
+
+    fn check_config(&self, config: &Value) -> Result<()> {
+        if config["apiVersion"] != self.api_version || config["kind"] != self.kind {
+            return Err(Status::bad_request(format_args!("invalid object type: {}", type_of(config))));
+        }
+        if entries::listed(config).is_array() {
+            return Err(Status::bad_request("metadata.managedFields must be nil"));
+        }
+        check::check(config, Shape::root(self.schema)).map_err(|faults| {
+            let object = clip(format!("{}/{}; {}", config.namespace(), config.name(), type_of(config)));
+            Status::new(500, "", format_args!("failed to create typed patch object ({object}): {faults}"))
+        })
+    }
+
+    fn check_conflicts(&self, live: &Value, others: &[Entry], written: &FieldSet) -> Result<()> {
+        let overlaps = others.iter().map(|entry| (entry, entry.fields.root().intersection(written.root())));
+        let in_dispute = overlaps.filter(|(_, fields)| !fields.is_empty());
+        let mut disputed: Vec<Entry> = in_dispute.map(|(entry, fields)| Entry { fields, ..entry.clone() }).collect();
+        if !disputed.is_empty()
+            && self.manager == last_applied::KUBECTL
+            && let Some(allowed) = last_applied::untouched_fields(live, self.api_version, Shape::root(self.schema))
+        {
+            disputed.iter_mut().for_each(|entry| entry.fields.subtract(allowed.root()));
+            disputed.retain(|entry| !entry.fields.is_empty());
+        }
+        disputed.iter_mut().for_each(|entry| self.restore_names(entry));
+        if disputed.is_empty() { Ok(()) } else { Err(conflict::refusal(disputed)) }
+    }
+}
+
+/// Merges a MutatingAdmissionPolicy's ApplyConfiguration into `object`. It removes nothing and leaves the owners alone,
+/// and may not set an atomic map or list. An error is the reason, for the policy's failure message.
+pub fn merge_configuration(object: &mut Value, config: &Value, schema: &Schema) -> Result<(), String> {
+    let shape = Shape::root(schema);
+    check::check(config, shape)
+        .map_err(|faults| format!("failed to convert patch object to typed object: {faults}"))?;
+    let mut atomics = Vec::new();
+    check::find_atomics(config, shape, "", &mut atomics);
+    if !atomics.is_empty() {
+        let paths = atomics.join(", ");
+        return Err(format!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {paths}"));
+    }
+    merge::merge(object, config, shape);
+    Ok(())
+}
+
+/// Takes what a write changed away from those who owned it.
+fn release(entries: &mut Vec<Entry>, changes: &Changes) {
+    entries.retain_mut(|entry| {
+        entry.fields.subtract(changes.written.root());
+        entry.fields.subtract(changes.removed.root());
+        !entry.fields.is_empty()
+    });
+}
+
+fn absorb_parts(set: &mut FieldSet, shape: Shape) {
+    set.edit_branches(|step, member, below| {
+        let shape = shape.step(step).shape;
+        if shape.absorbs_parts() {
+            *member = true;
+            take(below);
+        }
+        absorb_parts(below, shape);
+    });
+}
+
+fn type_of(object: &Value) -> String {
+    let api_version = object["apiVersion"].text();
+    let slash = if api_version.contains('/') { "" } else { "/" };
+    clip(format!("{slash}{api_version}, Kind={}", object["kind"].text()))
+}

@@ -1,0 +1,41 @@
+//! Moving an object from kubectl's client-side apply to server-side apply, and back.
+
+use serde_json::{Map, Value};
+use warren_meta::Object;
+
+use super::check::check;
+use super::fields::{Changes, claimed};
+use super::set::FieldSet;
+use super::shape::Shape;
+use crate::value::go_json;
+
+pub const KUBECTL: &str = "kubectl";
+const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+/// What client-side apply set and nobody has changed since. kubectl takes that over without a conflict.
+pub fn untouched_fields(live: &Value, api_version: &str, shape: Shape) -> Option<FieldSet> {
+    let last: Value = serde_json::from_str(live.annotation(ANNOTATION)?).ok()?;
+    if last["apiVersion"] != api_version || check(&last, shape).is_err() {
+        return None;
+    }
+    let changes = Changes::between(&last, live, shape);
+    let mut fields = claimed(&last, shape);
+    fields.subtract(changes.written.root());
+    fields.subtract(changes.removed.root());
+    Some(fields)
+}
+
+/// Keeps an annotation that is there up to date, or drops it if it no longer fits.
+pub fn refresh(object: &mut Value, config: &Value) {
+    if object.annotation(ANNOTATION).is_none_or(str::is_empty) {
+        return;
+    }
+    let mut config = config.clone();
+    config.unset(&["metadata", "annotations", ANNOTATION]);
+    object.set_annotation(ANNOTATION, &(go_json("", &config) + "\n"));
+    let size = |all: &Map<String, Value>| all.iter().map(|(key, value)| key.len() + value.text().len()).sum::<usize>();
+    if object["metadata"]["annotations"].as_object().map_or(0, size) > MAX_ANNOTATION_BYTES {
+        object.remove_annotation(ANNOTATION);
+    }
+}

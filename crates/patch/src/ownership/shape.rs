@@ -1,0 +1,143 @@
+//! What a schema means for ownership: which values are owned whole, and how list items are told apart.
+
+use std::collections::BTreeMap;
+use std::slice;
+
+use serde_json::Value;
+use warren_meta::SmolStr;
+use warren_schema::{ListType, Schema, Type};
+
+use crate::value::go_json;
+
+#[derive(Clone, Copy)]
+pub struct Shape<'a> {
+    /// `None` where no schema reaches. There maps are granular and lists atomic.
+    schema: Option<&'a Schema>,
+    /// `x-kubernetes-preserve-unknown-fields` holds for everything below it, except an object's metadata.
+    open: bool,
+    root: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// A scalar, or an atomic map or list.
+    Whole,
+    Map,
+    List,
+}
+
+pub struct Field<'a> {
+    pub shape: Shape<'a>,
+    /// A property of the schema, as opposed to a key that the user chose.
+    pub named: bool,
+}
+
+impl<'a> Shape<'a> {
+    pub fn root(schema: &'a Schema) -> Self {
+        Self { schema: Some(schema), open: schema.preserves_unknown_fields(), root: true }
+    }
+
+    fn below(schema: Option<&'a Schema>, open: bool) -> Self {
+        Self { schema, open: open || schema.is_some_and(Schema::preserves_unknown_fields), root: false }
+    }
+
+    pub fn ty(self) -> Type {
+        self.schema.filter(|schema| !schema.is_int_or_string()).map_or(Type::Any, Schema::ty)
+    }
+
+    pub fn format(self) -> Option<&'a str> {
+        self.schema?.format()
+    }
+
+    /// How `value` is owned. A null has the form of what it stands for.
+    pub fn form(self, value: &Value) -> Form {
+        match (self.ty(), value) {
+            (Type::Object | Type::Any, Value::Object(_) | Value::Null) if !self.is_atomic_map() => Form::Map,
+            (Type::Array | Type::Any, Value::Array(_)) | (Type::Array, Value::Null) if self.is_keyed() => Form::List,
+            _ => Form::Whole,
+        }
+    }
+
+    fn is_atomic_map(self) -> bool {
+        self.schema.is_some_and(Schema::is_atomic_map)
+    }
+
+    /// Whether owning a part of this, as an older schema allowed, now means owning all of it.
+    pub fn absorbs_parts(self) -> bool {
+        let Some(schema) = self.schema else { return false };
+        let typed =
+            schema.properties().len() > 0 || schema.additional_properties().is_some_and(|v| v.ty() != Type::Any);
+        if self.ty() == Type::Array { !self.is_keyed() } else { schema.is_atomic_map() && typed }
+    }
+
+    pub fn is_keyed(self) -> bool {
+        self.schema.is_some_and(|schema| match schema.declared_list_type() {
+            Some(declared) => *declared != ListType::Atomic,
+            None => schema.patch_strategy().merge,
+        })
+    }
+
+    pub fn field(self, name: &str) -> Field<'a> {
+        let Some(schema) = self.schema else { return Field { shape: self, named: false } };
+        let property = schema.property(name);
+        let is_metadata = name == "metadata" && (self.root || schema.is_embedded_resource());
+        let child = property.or(schema.additional_properties()).map(AsRef::as_ref);
+        Field { shape: Self::below(child, self.open && !is_metadata), named: property.is_some() }
+    }
+
+    pub fn allows_field(self, name: &str) -> bool {
+        self.open || self.schema.is_none_or(|schema| schema.properties().len() == 0 || schema.field(name).is_some())
+    }
+
+    pub fn item(self) -> Self {
+        Self::below(self.schema.and_then(Schema::items).map(AsRef::as_ref), self.open)
+    }
+
+    /// The shape that one step of a field set leads to.
+    pub fn step(self, step: &str) -> Field<'a> {
+        match step.strip_prefix("f:") {
+            Some(name) => self.field(name),
+            None => Field { shape: self.item(), named: false },
+        }
+    }
+
+    /// The step that names an item of this keyed list, or why it has none.
+    pub fn item_step(self, item: &Value) -> Result<String, String> {
+        let merge_key;
+        let keys: &[SmolStr] = match self.schema.map(|schema| (schema.declared_list_type(), schema.patch_merge_key())) {
+            Some((Some(ListType::Map(keys)), _)) => keys,
+            Some((None, Some(key))) => {
+                merge_key = SmolStr::from(key);
+                slice::from_ref(&merge_key)
+            }
+            _ => return set_item_step(item).map_err(Into::into),
+        };
+        match item {
+            Value::Object(_) => {}
+            Value::Null => return Err("associative list with keys may not have a null element".into()),
+            _ => return Err("associative list with keys may not have non-map elements".into()),
+        }
+        let default = |key: &str| self.item().schema?.property(key)?.default_value();
+        let present: BTreeMap<&str, &Value> = keys
+            .iter()
+            .filter_map(|key| Some((key.as_str(), item.get(key.as_str()).or_else(|| default(key))?)))
+            .collect();
+        if present.is_empty() {
+            let keys = keys.iter().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(" ");
+            return Err(format!(
+                "associative list with keys has an element that omits all key fields [{keys}] \
+                 (and doesn't have default values for any key fields)"
+            ));
+        }
+        Ok(go_json("k:", &present))
+    }
+}
+
+fn set_item_step(item: &Value) -> Result<String, &'static str> {
+    match item {
+        Value::Object(_) => Err("associative list without keys has an element that's a map type"),
+        Value::Array(_) => Err("not supported: associative list with lists as elements"),
+        Value::Null => Err("associative list without keys has an element that's an explicit null"),
+        _ => Ok(go_json("v:", item)),
+    }
+}
