@@ -2,36 +2,136 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use warren_meta::{FieldError, Object, SmolStr};
 
-use crate::{ListType, PatchStrategy, Schema, Type};
+use crate::model::{Bounds, Checks, Limit};
+use crate::path::Path;
+use crate::pattern::Patterns;
+use crate::text::format;
+use crate::{ListType, PatchStrategy, Schema, Type, limits};
+
+const CHECKED_KEYWORDS: [&str; 15] = [
+    "enum",
+    "pattern",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minProperties",
+    "maxProperties",
+    "minimum",
+    "maximum",
+    "multipleOf",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+];
 
 impl Schema {
-    /// Lenient: the structural rules for a CRD are checked apart.
+    /// Fails only on a limit, or on a pattern or rule that does not parse. A tenant's schema must pass
+    /// [`Schema::check`] before it is stored.
     pub fn compile(source: &Value) -> Result<Schema, Vec<FieldError>> {
-        Ok(node(source))
+        let mut compiler = Compiler::default();
+        let schema = compiler.node(source, &Path::EMPTY, 1).map_err(|limit| vec![limit])?;
+        if compiler.errors.is_empty() { Ok(schema) } else { Err(compiler.errors) }
     }
 }
 
-fn node(source: &Value) -> Schema {
-    let child = |source: &Value| Arc::new(node(source));
+#[derive(Default)]
+pub(crate) struct Compiler {
+    nodes: usize,
+    patterns: Patterns,
+    /// What did not parse, and was left out.
+    pub errors: Vec<FieldError>,
+}
+
+/// The entries of an object, and none of anything else.
+pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flat_map(Map::iter)
+}
+
+impl Compiler {
+    /// The error is a limit that was passed.
+    pub fn node(&mut self, source: &Value, path: &Path, depth: usize) -> Result<Schema, FieldError> {
+        self.nodes += 1;
+        if depth > limits::SCHEMA_DEPTH {
+            let detail = format!("exceeds the schema depth limit of {} levels", limits::SCHEMA_DEPTH);
+            return Err(FieldError::forbidden(path, detail));
+        }
+        if self.nodes > limits::SCHEMA_NODES {
+            let detail = format!("exceeds the schema size limit of {} nodes", limits::SCHEMA_NODES);
+            return Err(FieldError::forbidden(path, detail));
+        }
+        let mut schema = leaf(source);
+        let mut child = |source: &Value, path: &Path| self.node(source, path, depth + 1).map(Arc::new);
+        schema.properties = entries(&source["properties"])
+            .map(|(name, source)| Ok((name.into(), child(source, &path.field("properties").key(name))?)))
+            .collect::<Result<_, _>>()?;
+        let additional = &source["additionalProperties"];
+        if additional.is_object() || additional.is_boolean() {
+            let source = if additional.is_object() { additional } else { &json!({"nullable": true}) };
+            schema.additional = Some(child(source, &path.field("additionalProperties"))?);
+        }
+        if source["items"].is_object() {
+            schema.items = Some(child(&source["items"], &path.field("items"))?);
+        }
+        let format = schema.format().filter(|_| matches!(schema.ty, Type::String | Type::Any)).and_then(format::named);
+        let checked = entries(source).any(|(key, _)| CHECKED_KEYWORDS.contains(&key.as_str()));
+        if checked || format.is_some() || additional == false {
+            schema.checks = Some(Arc::new(Checks { format, ..self.checks(source, path, depth)? }));
+        }
+        Ok(schema.summarized())
+    }
+
+    fn checks(&mut self, source: &Value, path: &Path, depth: usize) -> Result<Checks, FieldError> {
+        let bounds = |min: &str, max: &str| Bounds { min: source[min].as_i64(), max: source[max].as_i64() };
+        let limit = |key: &str, exclusive: &str| {
+            source[key].as_f64().map(|value| Limit { value, exclusive: source[exclusive] == true })
+        };
+        let mut branches = |key: &str| -> Result<Box<[Schema]>, FieldError> {
+            let branches = source[key].items().iter().enumerate();
+            branches.map(|(at, branch)| self.node(branch, &path.field(key).index(at), depth + 1)).collect()
+        };
+        let mut checks = Checks {
+            allowed: source["enum"].items().into(),
+            length: bounds("minLength", "maxLength"),
+            items: bounds("minItems", "maxItems"),
+            properties: bounds("minProperties", "maxProperties"),
+            minimum: limit("minimum", "exclusiveMinimum"),
+            maximum: limit("maximum", "exclusiveMaximum"),
+            multiple_of: source["multipleOf"].as_f64(),
+            closed: source["additionalProperties"] == false,
+            all_of: branches("allOf")?,
+            any_of: branches("anyOf")?,
+            one_of: branches("oneOf")?,
+            ..Checks::default()
+        };
+        if source["not"].is_object() {
+            checks.not = Some(Box::new(self.node(&source["not"], &path.field("not"), depth + 1)?));
+        }
+        if let Some(pattern) = source["pattern"].as_str().filter(|pattern| !pattern.is_empty()) {
+            match self.patterns.get(pattern) {
+                Ok(pattern) => checks.pattern = Some(pattern),
+                Err(problem) if self.errors.len() < limits::ERRORS => {
+                    let detail = format!("must be a valid regular expression, but isn't: {problem}");
+                    self.errors.push(FieldError::invalid(path.field("pattern"), pattern, detail));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(checks)
+    }
+}
+
+/// All that a node says without its children.
+fn leaf(source: &Value) -> Schema {
     let names = |key: &str| source[key].texts().map(SmolStr::from).collect();
     let strategy = |name: &str| source["x-kubernetes-patch-strategy"].text().split([',', '|']).any(|part| part == name);
-    let additional = &source["additionalProperties"];
+    let types = [Type::Object, Type::Array, Type::String, Type::Integer, Type::Number, Type::Boolean];
     Schema {
-        ty: match source["type"].text() {
-            "object" => Type::Object,
-            "array" => Type::Array,
-            "string" => Type::String,
-            "integer" => Type::Integer,
-            "number" => Type::Number,
-            "boolean" => Type::Boolean,
-            _ => Type::Any,
-        },
-        properties: source["properties"].as_object().into_iter().flatten().map(|(k, v)| (k.into(), child(v))).collect(),
-        additional: (additional.is_object() || additional == true).then(|| child(additional)),
-        items: source.get("items").filter(|items| items.is_object()).map(child),
+        ty: types.into_iter().find(|ty| source["type"] == ty.name()).unwrap_or_default(),
         required: names("required"),
         list_type: match source["x-kubernetes-list-type"].text() {
             "atomic" => Some(ListType::Atomic),
@@ -51,7 +151,9 @@ fn node(source: &Value) -> Schema {
         atomic_map: source["x-kubernetes-map-type"] == "atomic",
         preserve_unknown: source["x-kubernetes-preserve-unknown-fields"] == true,
         embedded: source["x-kubernetes-embedded-resource"] == true,
-        int_or_string: source["x-kubernetes-int-or-string"] == true || source["format"] == "int-or-string",
+        int_or_string: source["x-kubernetes-int-or-string"] == true
+            || (source["format"] == "int-or-string" && source["type"].is_null()),
         nullable: source["nullable"] == true,
+        ..Schema::default()
     }
 }

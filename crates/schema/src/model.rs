@@ -5,6 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_meta::SmolStr;
 
+use crate::pattern::Pattern;
+use crate::text::format::Format;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Type {
     /// No `type`: an int-or-string, or any value at all.
@@ -16,6 +19,21 @@ pub enum Type {
     Integer,
     Number,
     Boolean,
+}
+
+impl Type {
+    /// As a schema spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Any => "",
+            Self::Object => "object",
+            Self::Array => "array",
+            Self::String => "string",
+            Self::Integer => "integer",
+            Self::Number => "number",
+            Self::Boolean => "boolean",
+        }
+    }
 }
 
 /// `x-kubernetes-list-type`, with the keys of a map list.
@@ -53,9 +71,79 @@ pub struct Schema {
     pub(crate) embedded: bool,
     pub(crate) int_or_string: bool,
     pub(crate) nullable: bool,
+    pub(crate) checks: Option<Arc<Checks>>,
+    /// The positions in `properties` of those that have a default.
+    pub(crate) defaulted: Box<[u32]>,
+    pub(crate) holds: Holds,
+}
+
+/// The value validations, which most nodes lack.
+#[derive(Debug, Default)]
+pub(crate) struct Checks {
+    pub allowed: Box<[Value]>,
+    pub format: Option<Format>,
+    pub pattern: Option<Arc<Pattern>>,
+    pub length: Bounds,
+    pub items: Bounds,
+    pub properties: Bounds,
+    pub minimum: Option<Limit>,
+    pub maximum: Option<Limit>,
+    pub multiple_of: Option<f64>,
+    /// `additionalProperties: false`.
+    pub closed: bool,
+    pub all_of: Box<[Schema]>,
+    pub any_of: Box<[Schema]>,
+    pub one_of: Box<[Schema]>,
+    pub not: Option<Box<Schema>>,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct Bounds {
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limit {
+    pub value: f64,
+    pub exclusive: bool,
+}
+
+/// What a node or any below it has, so that each pass skips the rest.
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct Holds {
+    pub defaults: bool,
+    pub embedded: bool,
+    pub unique_lists: bool,
+}
+
+/// The fields that every resource has, whatever its schema says.
+pub(crate) fn is_meta_field(name: &str) -> bool {
+    matches!(name, "apiVersion" | "kind" | "metadata")
 }
 
 impl Schema {
+    /// Fills in the fields that follow from the others.
+    pub(crate) fn summarized(mut self) -> Self {
+        let any = |has: fn(Holds) -> bool| {
+            let properties = self.properties.iter().map(|(_, child)| child);
+            properties.chain(&self.additional).chain(&self.items).any(|child| has(child.holds))
+        };
+        self.holds = Holds {
+            defaults: self.default.is_some() || any(|holds| holds.defaults),
+            embedded: self.embedded || any(|holds| holds.embedded),
+            unique_lists: *self.list_type() != ListType::Atomic || any(|holds| holds.unique_lists),
+        };
+        let positions = (0..).zip(&self.properties);
+        self.defaulted = positions.filter(|(_, (_, child))| child.default.is_some()).map(|(at, _)| at).collect();
+        self
+    }
+
+    /// Whether [`Schema::apply_defaults`] can change anything.
+    pub fn has_defaults(&self) -> bool {
+        self.holds.defaults
+    }
+
     pub fn ty(&self) -> Type {
         self.ty
     }
@@ -141,7 +229,7 @@ impl Schema {
             Ok(index) => properties[index].1 = schema,
             Err(index) => properties.insert(index, (name.into(), schema)),
         }
-        Schema { properties: properties.into(), ..self.clone() }
+        Schema { properties: properties.into(), ..self.clone() }.summarized()
     }
 
     /// A copy for field ownership: at the root and in each embedded resource, `metadata` is the given node, and

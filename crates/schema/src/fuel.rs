@@ -1,0 +1,39 @@
+//! The meter for work that a tenant controls.
+
+/// Ticks in one unit of cost. A tick is about one byte read or written.
+pub(crate) const UNIT: usize = 10;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Fuel {
+    /// Negative once overdrawn.
+    ticks: i64,
+}
+
+#[derive(Debug)]
+pub(crate) struct OutOfFuel;
+
+impl Fuel {
+    pub fn new(cost: u64) -> Self {
+        Self { ticks: i64::try_from(cost).unwrap_or(i64::MAX).saturating_mul(UNIT as i64) }
+    }
+
+    #[inline]
+    pub fn burn(&mut self, ticks: usize) -> Result<(), OutOfFuel> {
+        self.ticks = self.ticks.saturating_sub_unsigned(ticks as u64);
+        if self.is_spent() { Err(OutOfFuel) } else { Ok(()) }
+    }
+
+    /// For passes that run at the speed of memory, such as comparing or counting.
+    #[inline]
+    pub fn skim(&mut self, bytes: usize) -> Result<(), OutOfFuel> {
+        self.burn(1 + bytes / 32)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.ticks < 0
+    }
+
+    pub fn cost_left(&self) -> u64 {
+        self.ticks.max(0) as u64 / UNIT as u64
+    }
+}

@@ -1,0 +1,102 @@
+//! Removes what a schema does not know.
+
+use serde_json::Value;
+
+use crate::model::is_meta_field;
+use crate::path::Path;
+use crate::{Schema, limits};
+
+impl Schema {
+    /// Removes a resource's unknown fields and returns their paths, sorted. Also removes each null that is neither
+    /// nullable nor about to be defaulted. `apiVersion`, `kind` and `metadata` are left to the caller, at the root
+    /// and in embedded resources.
+    pub fn prune(&self, object: &mut Value) -> Vec<String> {
+        Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, object, true)
+    }
+
+    /// Like [`Schema::prune`], for a value that is no resource, such as `metadata` itself.
+    pub fn prune_value(&self, value: &mut Value) -> Vec<String> {
+        Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, value, false)
+    }
+
+    pub(crate) fn has_unknown_fields(&self, value: &Value, is_resource: bool) -> bool {
+        !Pruner { unknown: Vec::new(), drops_nulls: false }.run(self, &mut value.clone(), is_resource).is_empty()
+    }
+
+    /// Calls `visit` with the path and value of each embedded resource below the root.
+    pub fn visit_embedded(&self, object: &mut Value, visit: &mut dyn FnMut(&str, &mut Value)) {
+        self.embedded_below(object, &Path::EMPTY, visit);
+    }
+
+    fn embedded_below(&self, value: &mut Value, path: &Path, visit: &mut dyn FnMut(&str, &mut Value)) {
+        if !self.holds.embedded {
+            return;
+        }
+        if self.embedded && value.is_object() && !path.is_empty() {
+            visit(&path.to_string(), value);
+        }
+        match (value, &self.items) {
+            (Value::Object(fields), _) => {
+                for (name, value) in fields {
+                    if let Some((schema, path)) = self.field_at(name, path) {
+                        schema.embedded_below(value, &path, visit);
+                    }
+                }
+            }
+            (Value::Array(items), Some(schema)) => {
+                for (at, item) in items.iter_mut().enumerate() {
+                    schema.embedded_below(item, &path.index(at), visit);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A field's schema, and its path: `a.b` for a property and `a[b]` for a map's key.
+    pub(crate) fn field_at<'p>(&self, name: &'p str, parent: &'p Path) -> Option<(&Schema, Path<'p>)> {
+        match self.property(name) {
+            Some(schema) => Some((schema, parent.field(name))),
+            None => Some((self.additional.as_deref()?, parent.key(name))),
+        }
+    }
+}
+
+struct Pruner {
+    unknown: Vec<String>,
+    drops_nulls: bool,
+}
+
+impl Pruner {
+    fn run(mut self, schema: &Schema, value: &mut Value, is_resource: bool) -> Vec<String> {
+        self.walk(schema, value, &Path::EMPTY, is_resource, false);
+        self.unknown.sort();
+        self.unknown
+    }
+
+    /// `preserved` comes from a list that preserves unknown fields, and covers its items.
+    fn walk(&mut self, schema: &Schema, value: &mut Value, path: &Path, is_resource: bool, preserved: bool) {
+        let preserved = preserved || schema.preserve_unknown;
+        match value {
+            Value::Object(fields) => fields.retain(|name, value| {
+                if (is_resource || schema.embedded) && is_meta_field(name) {
+                    return true;
+                }
+                let Some(child) = schema.field(name) else {
+                    if !preserved && self.unknown.len() < limits::ERRORS {
+                        self.unknown.push(path.field(name).to_string());
+                    }
+                    return preserved;
+                };
+                self.walk(child, value, &path.field(name), false, false);
+                !(self.drops_nulls && value.is_null() && !child.nullable && child.default.is_none())
+            }),
+            Value::Array(items) if schema.items.is_some() || !preserved => {
+                let item_schema = schema.items.as_deref().unwrap_or(schema);
+                for (at, item) in items.iter_mut().enumerate() {
+                    self.walk(item_schema, item, &path.index(at), false, preserved);
+                }
+            }
+            _ => {}
+        }
+    }
+}
