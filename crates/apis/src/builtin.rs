@@ -46,7 +46,10 @@ pub(crate) struct Rules {
     pub qualified_finalizers: bool,
     /// The field whose changes the generation counts.
     pub generation_of: Option<&'static str>,
+    /// Whether validation compiles schemas or expressions, which can take long.
+    pub compiles: bool,
     pub default: fn(&mut Value),
+
     /// An update takes these from the old object, before `prepare` runs.
     pub reset_fields: fn(Option<Subresource>) -> Paths,
     pub prepare: fn(&mut Value, Option<&Value>, Option<Subresource>),
@@ -75,6 +78,7 @@ impl Rules {
             name: NameRule::Subdomain,
             qualified_finalizers: true,
             generation_of: None,
+            compiles: false,
             default: |_| {},
             reset_fields: |_| &[],
             prepare: |_, _, _| {},

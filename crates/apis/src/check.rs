@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use serde_json::Value;
-use warren_meta::{FieldError, FieldErrorKind, Object};
+use warren_meta::{FieldError, Object};
 
 use crate::Subresource;
 use crate::path::Path;
@@ -90,8 +90,8 @@ impl<'a> At<'a> {
         }
     }
 
-    pub fn has_errors(&self) -> bool {
-        !self.findings.errors.borrow().is_empty()
+    pub fn errors(&self) -> std::cell::Ref<'_, Vec<FieldError>> {
+        self.findings.errors.borrow()
     }
 
     fn record(&self, error: impl FnOnce() -> FieldError) {
@@ -155,7 +155,16 @@ impl<'a> At<'a> {
         rule(self.str()).into_iter().for_each(|problem| self.invalid(problem));
     }
 
-    /// The same for a text that has no path of its own, such as a map's key.
+    /// One error for all of them. Says whether there was none.
+    pub fn satisfies_all(&self, rule: fn(&str) -> Vec<String>) -> bool {
+        let problems = rule(self.str());
+        if !problems.is_empty() {
+            self.invalid(problems.join(","));
+        }
+        problems.is_empty()
+    }
+
+    /// Like [`At::satisfies`], for a text that has no path of its own, such as a map's key.
     pub fn text_satisfies(&self, text: &str, rule: impl FnOnce(&str) -> Vec<String>) {
         rule(text).into_iter().for_each(|problem| self.invalid_as(text, problem));
     }
@@ -190,10 +199,6 @@ impl<'a> At<'a> {
         if self.as_i64().is_some_and(|number| number < 0) {
             self.invalid("must be greater than or equal to 0");
         }
-    }
-
-    pub fn mistyped(&self, detail: impl Display) {
-        self.record(|| FieldError::new(FieldErrorKind::TypeInvalid, self.path, Some(self.shown()), detail));
     }
 
     fn shown(&self) -> Value {

@@ -1,9 +1,15 @@
 //! CustomResourceDefinitions: their defaults, their rules, and which of their names are accepted.
 
+mod names;
+pub(crate) mod validate;
+pub(crate) mod version;
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 use warren_meta::Object;
 
+pub(crate) use self::names::kind_name;
+pub use self::names::{AcceptedNames, accept_names, is_established, set_condition};
 use crate::Subresource;
 use crate::builtin::{Rules, status_apart};
 use crate::strategy::default;
@@ -18,7 +24,9 @@ pub(crate) static DEFINITION: Rules = Rules {
     unconditional_update: false,
     qualified_finalizers: false,
     generation_of: Some("spec"),
+    compiles: true,
     default: set_defaults,
+    validate: validate::validate,
     reset_fields: status_apart,
     prepare: |crd, _, subresource| {
         if subresource.is_none() {

@@ -8,17 +8,17 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use warren_meta::{FieldError, Object, Resource, SmolStr};
-use warren_schema::Schema;
+use warren_schema::{NeedsMore, Options, Schema};
 
 use self::columns::PrinterColumn;
 pub(crate) use self::scale::SCALE_COLUMNS;
 pub use self::scale::ScalePaths;
 use crate::check::{At, Change};
 use crate::kind::{Origin, api_version};
-use crate::metadata::{NameRule, is_unqualified_finalizer};
+use crate::metadata::{self, NameRule, is_unqualified_finalizer};
 use crate::path::Path;
 use crate::wire::canonical;
-use crate::wire::layout::OBJECT_META;
+use crate::wire::layout::{OBJECT_META, SCHEMA_PROPS};
 use crate::{Kind, Subresource};
 
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
@@ -32,8 +32,9 @@ pub(crate) struct Custom {
     pub selectable: Vec<SmolStr>,
     /// What kcp's own kinds demand beyond their schema.
     pub rules: fn(&Change<'_>),
+    /// Whether those rules compile schemas, which can take long.
+    pub compiles: bool,
     columns: Vec<PrinterColumn>,
-    has_embedded: bool,
 }
 
 impl Kind {
@@ -54,7 +55,7 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
     let schema = Schema::compile(source)?;
     let selectable = version["selectableFields"].items().iter();
     let custom = Custom {
-        has_embedded: has_embedded(&schema),
+        compiles: false,
         schema,
         source: source.to_string().into(),
         name: match crd.annotation(NAME_VALIDATION) {
@@ -128,7 +129,9 @@ pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
     let mut spec = resource_schema["spec"].clone();
     let name_validation = spec.unset(&["nameValidation"]);
     for version in crate::strategy::items_mut(&mut spec, "versions") {
-        let schema = version.unset(&["schema"]).unwrap_or_default();
+        let mut schema = version.unset(&["schema"]).unwrap_or_default();
+        // This drops the keywords that a CRD cannot have. Validation has refused whatever makes it fail.
+        let _ = canonical::part(&mut schema, *SCHEMA_PROPS, &Path::ROOT, &mut Vec::new());
         version.set(&["schema", "openAPIV3Schema"], schema);
     }
     let name = crate::crd::name_of(&spec);
@@ -147,12 +150,6 @@ pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
     crd
 }
 
-fn has_embedded(schema: &Schema) -> bool {
-    let mut children =
-        schema.properties().map(|(_, child)| child).chain(schema.additional_properties()).chain(schema.items());
-    children.any(|child| child.is_embedded_resource() || has_embedded(child))
-}
-
 impl Custom {
     pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, String> {
         if !object.is_object() {
@@ -163,14 +160,18 @@ impl Custom {
         }
         let mut unknown = Vec::new();
         coerce_metadata(object, &Path::ROOT, &mut unknown)?;
-        //PRUNE
-        if self.has_embedded {
-            coerce_embedded(object, &self.schema, &Path::ROOT, &mut unknown)?;
-        }
-        Ok(unknown)
+        unknown.extend(self.schema.prune(object));
+        self.schema.apply_defaults(object).map_err(|error| error.to_string())?;
+        let mut outcome = Ok(());
+        self.schema.visit_embedded(object, &mut |path, resource| {
+            if outcome.is_ok() {
+                outcome = coerce_embedded(resource, &Path::ROOT.entry(path), &mut unknown);
+            }
+        });
+        outcome.map(|()| unknown).map_err(|error| error.to_string())
     }
 
-    pub fn validate(&self, kind: &Kind, change: &Change<'_>) {
+    pub fn validate(&self, kind: &Kind, change: &Change<'_>, quick: bool) -> Result<(), NeedsMore> {
         let Change { new, old, subresource } = change;
         let (kind_field, api_version) = (new.at("kind"), new.at("apiVersion"));
         if kind_field.str() != kind.kind {
@@ -179,12 +180,26 @@ impl Custom {
         if api_version.str() != kind.api_version {
             api_version.invalid(format_args!("must be {}", kind.api_version));
         }
-        //VALIDATE
         if let Some(scale) = &self.scale {
             scale.validate(new, *subresource);
         }
-        (self.rules)(change);
+        let report = {
+            let only = (*subresource == Some(Subresource::Status)).then_some("status");
+            let options = Options { only, earlier: &new.errors(), embedded_metadata: Some(metadata::embedded) };
+            if quick {
+                self.schema.try_validate(new, *old, options)?
+            } else {
+                self.schema.validate_with(new, *old, options)
+            }
+        };
+        let fits_schema = report.errors.is_empty();
+        new.report(report.errors);
+        report.warnings.into_iter().for_each(|warning| new.warn(warning));
+        if fits_schema {
+            (self.rules)(change);
+        }
         warn_of_finalizers(new, *old);
+        Ok(())
     }
 }
 
@@ -215,33 +230,12 @@ fn coerce_metadata(resource: &mut Value, path: &Path<'_>, unknown: &mut Vec<Stri
     }
 }
 
-fn coerce_embedded(
-    value: &mut Value,
-    schema: &Schema,
-    path: &Path<'_>,
-    unknown: &mut Vec<String>,
-) -> Result<(), String> {
-    let mut descend = |child: &mut Value, schema: &Schema, path: Path<'_>| {
-        if schema.is_embedded_resource() && child.is_object() {
-            for field in ["apiVersion", "kind"] {
-                if let Some(wrong) = child.get(field).filter(|found| !found.is_string()) {
-                    return Err(FieldError::invalid(path.field(field), wrong.clone(), "must be a string").to_string());
-                }
-            }
-            coerce_metadata(child, &path, unknown).map_err(|problem| {
-                FieldError::invalid(path.field("metadata"), child["metadata"].clone(), problem).to_string()
-            })?;
+fn coerce_embedded(resource: &mut Value, path: &Path<'_>, unknown: &mut Vec<String>) -> Result<(), FieldError> {
+    for field in ["apiVersion", "kind"] {
+        if let Some(wrong) = resource.get(field).filter(|found| !found.is_string()) {
+            return Err(FieldError::invalid(path.field(field), wrong.clone(), "must be a string"));
         }
-        coerce_embedded(child, schema, &path, unknown)
-    };
-    match (value, schema.items()) {
-        (Value::Object(fields), _) => fields.iter_mut().try_for_each(|(name, child)| match schema.field(name) {
-            Some(schema) => descend(child, schema, path.entry(name)),
-            None => Ok(()),
-        }),
-        (Value::Array(items), Some(schema)) => {
-            items.iter_mut().enumerate().try_for_each(|(index, item)| descend(item, schema, path.index(index)))
-        }
-        _ => Ok(()),
     }
+    coerce_metadata(resource, path, unknown)
+        .map_err(|problem| FieldError::invalid(path.field("metadata"), resource["metadata"].clone(), problem))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use warren_meta::{FieldError, Object, Resource, SmolStr};
-use warren_schema::Schema;
+use warren_schema::{NeedsMore, Schema};
 
 use crate::builtin::Rules;
 use crate::check::{Change, Findings};
@@ -182,7 +182,7 @@ impl Kind {
         }
     }
 
-    /// For a prepared object. Each fault is reported once.
+    /// For a prepared object. Each fault is reported once. Hostile input can make it take seconds.
     pub fn validate(
         &self,
         new: &Value,
@@ -190,6 +190,35 @@ impl Kind {
         subresource: Option<Subresource>,
         warnings: &mut Vec<String>,
     ) -> Vec<FieldError> {
+        self.validate_within(new, old, subresource, warnings, false).expect("only a quick validation gives up")
+    }
+
+    /// The answer of [`Kind::validate`] if that is quick enough for an I/O thread; else `None`, and no warning is added.
+    pub fn try_validate(
+        &self,
+        new: &Value,
+        old: Option<&Value>,
+        subresource: Option<Subresource>,
+        warnings: &mut Vec<String>,
+    ) -> Option<Vec<FieldError>> {
+        let compiles = match &self.origin {
+            Origin::Builtin(rules, _) => rules.compiles,
+            Origin::Custom(custom) => custom.compiles,
+        };
+        if compiles && subresource.is_none() {
+            return None;
+        }
+        self.validate_within(new, old, subresource, warnings, true).ok()
+    }
+
+    fn validate_within(
+        &self,
+        new: &Value,
+        old: Option<&Value>,
+        subresource: Option<Subresource>,
+        warnings: &mut Vec<String>,
+        quick: bool,
+    ) -> Result<Vec<FieldError>, NeedsMore> {
         let findings = Findings::default();
         let change = Change { new: findings.at(new), old, subresource };
         let meta = change.new.at("metadata");
@@ -213,10 +242,10 @@ impl Kind {
                 }
                 (rules.validate)(&change);
             }
-            Origin::Custom(custom) => custom.validate(self, &change),
+            Origin::Custom(custom) => custom.validate(self, &change, quick)?,
         }
         warnings.append(&mut findings.warnings.borrow_mut());
-        findings.errors.take()
+        Ok(findings.errors.take())
     }
 
     pub fn columns(&self) -> Vec<Column> {
@@ -253,6 +282,11 @@ impl Kind {
         } else {
             Err(format!("field label not supported: {field}"))
         }
+    }
+
+    /// What a custom kind's CRD makes selectable, such as `spec.color`.
+    pub fn selectable_fields(&self) -> &[SmolStr] {
+        self.custom().map_or(&[], |custom| &custom.selectable)
     }
 
     /// The value of a selectable field, on an object in this kind's version.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use warren_meta::well_known::finalizers::{FOREGROUND, NAMESPACE, ORPHAN};
-use warren_meta::{Object, names};
+use warren_meta::{FieldError, Object, names};
 
-use crate::check::At;
+use crate::check::{At, Findings};
 
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 const OWNER_FIELDS: &[&str] = &["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"];
@@ -63,6 +63,20 @@ pub(crate) fn content(metadata: &At<'_>) {
     owners(&metadata.at("ownerReferences"));
     finalizers(&metadata.at("finalizers"));
     metadata.at("managedFields").each().for_each(|entry| managed_fields(&entry));
+}
+
+/// For the metadata of an embedded resource, which may lack a name and a namespace.
+pub(crate) fn embedded(path: &str, metadata: &Value) -> Vec<FieldError> {
+    let findings = Findings::default();
+    let root = findings.at(metadata);
+    let metadata = root.named(path, metadata);
+    metadata.at("generateName").satisfies(|prefix| NameRule::PathSegment.prefix(prefix));
+    metadata.at("name").satisfies(names::path_segment);
+    if !metadata.at("namespace").is_blank() {
+        metadata.at("namespace").satisfies(names::dns_label);
+    }
+    content(&metadata);
+    findings.errors.take()
 }
 
 pub(crate) fn update(metadata: &At<'_>, old: &Value) {
@@ -212,5 +226,38 @@ pub(crate) fn operator_and_values(requirement: &At<'_>, any_operator: bool) {
         ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
         _ if any_operator => {}
         _ => operator.invalid("not a valid selector operator"),
+    }
+}
+
+/// For a list of the standard `Condition`.
+pub(crate) fn conditions(conditions: &At<'_>) {
+    let mut seen = HashSet::new();
+    for condition in conditions.each() {
+        let (ty, reason) = (condition.at("type"), condition.at("reason"));
+        if !seen.insert(condition.value["type"].text()) {
+            ty.duplicate();
+        }
+        ty.satisfies(names::qualified_name);
+        condition.at("status").one_of(&["False", "True", "Unknown"]);
+        if condition["observedGeneration"].as_i64().is_some_and(|generation| generation < 0) {
+            condition.at("observedGeneration").invalid("must be greater than or equal to zero");
+        }
+        condition.at("lastTransitionTime").require();
+        let is_word = reason.str().starts_with(|first: char| first.is_ascii_alphabetic())
+            && !reason.str().ends_with([',', ':'])
+            && reason.str().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_,:".contains(&byte));
+        if reason.require() && !is_word {
+            reason.invalid(
+                "a condition reason must start with alphabetic character, optionally followed by a string of \
+                 alphanumeric characters or '_,:', and must end with an alphanumeric character or '_' (e.g. 'my_name',  \
+                 or 'MY_NAME',  or 'MyName',  or 'ReasonA,ReasonB',  or 'ReasonA:ReasonB', regex used for validation is \
+                 '[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?')",
+            );
+        }
+        for (text, most) in [(reason, 1024), (condition.at("message"), 32 * 1024)] {
+            if text.str().len() > most {
+                text.too_long(most);
+            }
+        }
     }
 }

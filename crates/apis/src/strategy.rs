@@ -40,12 +40,15 @@ pub(crate) fn builtin(
     match old {
         Some(old) => {
             for path in (rules.reset_fields)(subresource) {
-                if *path == ["metadata"] {
-                    for field in ["labels", "annotations", "finalizers", "ownerReferences"] {
-                        keep(object, old, &["metadata", field]);
+                match path {
+                    ["metadata"] => {
+                        for field in ["labels", "annotations", "finalizers", "ownerReferences"] {
+                            keep(object, old, &["metadata", field]);
+                        }
                     }
-                } else {
-                    keep(object, old, path);
+                    // A certificate's signer may add conditions, though it comes to own none.
+                    ["status", "conditions"] => {}
+                    _ => keep(object, old, path),
                 }
             }
         }

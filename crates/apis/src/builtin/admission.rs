@@ -1,42 +1,28 @@
 //! Webhook configurations, admission policies and their bindings.
 
-use k8s_openapi::api::admissionregistration::v1::*;
+mod expressions;
+mod matching;
+mod policies;
+mod webhooks;
 
+use serde_json::Value;
+
+pub(super) use self::policies::{MUTATING_BINDING, MUTATING_POLICY, VALIDATING_BINDING, VALIDATING_POLICY};
+pub(super) use self::webhooks::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use super::Rules;
-use crate::wire::definitions::describe;
-pub(super) static MUTATING_POLICY: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "MutatingAdmissionPolicy",
-    "mutatingadmissionpolicies",
-    describe::<MutatingAdmissionPolicy>,
-);
-pub(super) static MUTATING_BINDING: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "MutatingAdmissionPolicyBinding",
-    "mutatingadmissionpolicybindings",
-    describe::<MutatingAdmissionPolicyBinding>,
-);
-pub(super) static MUTATING_WEBHOOKS: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "MutatingWebhookConfiguration",
-    "mutatingwebhookconfigurations",
-    describe::<MutatingWebhookConfiguration>,
-);
-pub(super) static VALIDATING_POLICY: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "ValidatingAdmissionPolicy",
-    "validatingadmissionpolicies",
-    describe::<ValidatingAdmissionPolicy>,
-);
-pub(super) static VALIDATING_BINDING: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "ValidatingAdmissionPolicyBinding",
-    "validatingadmissionpolicybindings",
-    describe::<ValidatingAdmissionPolicyBinding>,
-);
-pub(super) static VALIDATING_WEBHOOKS: Rules = Rules::new(
-    "admissionregistration.k8s.io",
-    "ValidatingWebhookConfiguration",
-    "validatingwebhookconfigurations",
-    describe::<ValidatingWebhookConfiguration>,
-);
+use crate::wire::definitions::Describe;
+
+const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
+const REINVOCATION_POLICIES: &[&str] = &["IfNeeded", "Never"];
+
+const fn base(message: &'static str, plural: &'static str, describe: Describe, default: fn(&mut Value)) -> Rules {
+    Rules {
+        categories: &["api-extensions"],
+        unconditional_update: false,
+        qualified_finalizers: false,
+        generation_of: Some("spec"),
+        compiles: true,
+        default,
+        ..Rules::new("admissionregistration.k8s.io", message, plural, describe)
+    }
+}
