@@ -46,8 +46,9 @@ fn validate_url(url: &At<'_>) {
 }
 
 fn validate_service(service: &At<'_>) {
-    service.at("name").require();
-    service.at("namespace").require();
+    // Kubernetes reports each of the two under the other's name.
+    service.named("name", &service["namespace"]).require();
+    service.named("namespace", &service["name"]).require();
     if !(1..=65535).contains(&service["port"].as_i64().unwrap_or(443)) {
         service.at("port").invalid("port is not valid: must be between 1 and 65535, inclusive");
     }

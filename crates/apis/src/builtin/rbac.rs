@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding};
 use serde_json::Value;
-use warren_meta::{Object, names};
+use warren_meta::{LabelSelector, Object, names};
 
 use super::Rules;
 use crate::check::{At, Change};
@@ -111,7 +111,12 @@ fn validate_cluster_role(Change { new, .. }: &Change<'_>) {
     if !aggregation.is_null() && selectors.is_blank() {
         selectors.required("at least one clusterRoleSelector required if aggregationRule is non-nil");
     }
-    selectors.each().for_each(|selector| label_selector(&selector));
+    for selector in selectors.each() {
+        label_selector(&selector);
+        if LabelSelector::from_json(&selector).is_err() {
+            selector.invalid_as(Value::Null, "invalid label selector.");
+        }
+    }
 }
 
 fn validate_binding(Change { new, old, .. }: &Change<'_>, namespaced: bool) {

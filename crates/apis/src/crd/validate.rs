@@ -172,10 +172,9 @@ fn stored_versions(stored: &At<'_>, versions: &[Value]) {
     if stored.is_blank() {
         return stored.invalid_as(Value::Null, "must have at least one stored version");
     }
-    let (names, known): (HashSet<_>, HashSet<_>) =
+    let (mut names, known): (HashSet<_>, HashSet<_>) =
         (stored.texts().collect(), versions.iter().map(|version| version["name"].text()).collect());
-    for version in
-        versions.iter().filter(|version| version["storage"] == true && !names.contains(version["name"].text()))
+    for version in versions.iter().filter(|version| version["storage"] == true && !names.remove(version["name"].text()))
     {
         stored.invalid(format_args!("must have the storage version {}", version["name"].text()));
     }

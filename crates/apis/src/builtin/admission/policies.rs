@@ -138,7 +138,7 @@ fn validate_policy(spec: &At<'_>) -> Scope {
         if name.str().trim().is_empty() {
             name.required("name is not specified");
         } else if !is_identifier(name.str()) {
-            name.invalid("name is not a valid CEL identifier");
+            name.invalid("must be a valid CEL identifier");
         }
         compile(&variable.at("expression"), scope, "expression is not specified");
     }
@@ -219,9 +219,9 @@ fn validate_validation(validation: &At<'_>, scope: Scope) {
         computed.invalid("must be non-empty if specified");
     }
     if !message.is_blank() && message.str().trim().is_empty() {
-        message.invalid("message must be non-empty if specified");
+        message.invalid("must be non-empty if specified");
     } else if message.str().trim().contains(['\n', '\r']) {
-        message.invalid("message must not contain line breaks");
+        message.invalid("must not contain line breaks");
     }
     if !validation["reason"].is_null() {
         validation.at("reason").one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);

@@ -1,0 +1,135 @@
+# Generated from crates/apis/src/kcp by `UPDATE_CRDS=1 cargo test -p warren-apis`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cachedresourceendpointslices.cache.kcp.io
+spec:
+  group: cache.kcp.io
+  names:
+    categories:
+    - kcp
+    kind: CachedResourceEndpointSlice
+    listKind: CachedResourceEndpointSliceList
+    plural: cachedresourceendpointslices
+    singular: cachedresourceendpointslice
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cachedResource.name
+      name: CachedResource
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lists the URLs that serve the copies of a CachedResource.
+        properties:
+          apiVersion:
+            description: The object's group and version.
+            type: string
+          kind:
+            description: The object's kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which copies, on which shards.
+            properties:
+              cachedResource:
+                description: The CachedResource. It cannot change.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  path:
+                    description: The object's workspace. This one by default.
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: CachedResource reference must not be changed
+                  rule: self == oldSelf
+              export:
+                description: The APIExport that offers it. It cannot change.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  path:
+                    description: The object's workspace. This one by default.
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: APIExport reference must not be changed
+                  rule: self == oldSelf
+              partition:
+                description: A Partition in this workspace that narrows the shards.
+                type: string
+            required:
+            - cachedResource
+            - export
+            type: object
+          status:
+            description: The URLs.
+            properties:
+              conditions:
+                description: Whether the slice's references are valid.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    severity:
+                      description: "For a False condition: Error, Warning or Info."
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              endpoints:
+                description: One for each shard that has consumers.
+                items:
+                  properties:
+                    url:
+                      description: The base URL of a virtual workspace.
+                      minLength: 1
+                      type: string
+                  required:
+                  - url
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - url
+                x-kubernetes-list-type: map
+              shardSelector:
+                description: The partition's label selector, as text.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
