@@ -22,7 +22,7 @@ use crate::wire::layout::{OBJECT_META, SCHEMA_PROPS};
 use crate::{Kind, Subresource};
 
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
-pub(crate) const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
+pub const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
 
 pub(crate) struct Custom {
     pub schema: Schema,

@@ -17,7 +17,7 @@ mod webhook;
 mod wire;
 
 pub use builtin::{builtin, builtins, delete_options, scale, token_request};
-pub use custom::{ScalePaths, compare_versions, crd_from_resource_schema};
+pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions, crd_from_resource_schema};
 pub use kcp::system_kinds;
 pub use kind::{Kind, Subresource};
 pub use metadata::drop_duplicate_owners;

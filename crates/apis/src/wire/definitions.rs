@@ -55,13 +55,7 @@ impl Definitions {
         while let Some((name, message)) = pending.pop() {
             let Some(schema) = all.get_mut(&name).filter(|_| done.insert(name)) else { continue };
             annotate_message(schema, message);
-            // k8s-openapi makes it required for Rust's sake; the API does not.
-            if let Some(Value::Array(mut required)) = schema.unset(&["required"]) {
-                required.retain(|name| name != "metadata");
-                if !required.is_empty() {
-                    schema["required"] = required.into();
-                }
-            }
+            retain_required(schema, |name| message.field(name).is_some_and(|field| field.always));
             message.each_field(&mut |field| {
                 let Some(property) = schema["properties"].get_mut(field.name) else { return };
                 annotate_field(property, field);
@@ -70,7 +64,18 @@ impl Definitions {
                 }
             });
         }
+        all.values_mut().for_each(|schema| retain_required(schema, |name| name != "metadata"));
         all
+    }
+}
+
+/// k8s-openapi requires some fields for Rust's sake that the API does not.
+fn retain_required(schema: &mut Value, keep: impl Fn(&str) -> bool) {
+    if let Some(Value::Array(mut required)) = schema.unset(&["required"]) {
+        required.retain(|name| keep(name.text()));
+        if !required.is_empty() {
+            schema["required"] = required.into();
+        }
     }
 }
 
