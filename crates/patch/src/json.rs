@@ -7,7 +7,7 @@ use json_patch::{AddOperation, PatchOperation};
 use serde::Deserialize;
 use serde_json::Value;
 use warren_meta::yaml::MAX_DEPTH;
-use warren_meta::{Result, Status};
+use warren_meta::{Object, Result, Status};
 
 use crate::budget::Budget;
 use crate::value::{Extent, drop_null_fields, same};
@@ -34,6 +34,8 @@ pub fn json_patch(object: &mut Value, patch: &Value) -> Result<()> {
     }
     let mut limits = Limits::default();
     for operation in operations {
+        let mut operation = operation.clone();
+        operation.map_at(&[]).entry("value").or_insert(Value::Null);
         let operation = PatchOperation::deserialize(operation).map_err(|_| rejected())?;
         let Some(operation) = make_strict(object, operation)? else { continue };
         limits.admit(object, &operation)?;

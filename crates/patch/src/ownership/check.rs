@@ -12,6 +12,8 @@ use super::shape::{Form, Shape};
 use crate::value::{clip, go_text, go_type};
 
 const MAX_LISTED: usize = 100;
+/// Over all list items. A key may come from a default, so keys can be far larger than the request.
+const MAX_KEY_BYTES: usize = 32 << 20;
 
 enum Step<'a> {
     Field(&'a str),
@@ -23,11 +25,15 @@ enum Step<'a> {
 struct Checker<'a> {
     path: Vec<Step<'a>>,
     faults: Vec<String>,
+    key_bytes: usize,
 }
 
 pub fn check(config: &Value, shape: Shape) -> Result<(), String> {
     let mut checker = Checker::default();
     checker.value(config, shape);
+    if checker.key_bytes > MAX_KEY_BYTES {
+        return Err(format!("the keys of list items exceed the limit of {MAX_KEY_BYTES} bytes"));
+    }
     match checker.faults.as_slice() {
         [] => Ok(()),
         [only] => Err(only.clone()),
@@ -62,7 +68,7 @@ impl<'a> Checker<'a> {
     fn value(&mut self, value: &'a Value, shape: Shape) {
         let shown = || format!("&{{{}}}", go_text(value));
         match (shape.ty(), value) {
-            _ if self.faults.len() >= MAX_LISTED => {}
+            _ if self.faults.len() >= MAX_LISTED || self.key_bytes > MAX_KEY_BYTES => {}
             (Type::Object | Type::Any, Value::Object(map)) => {
                 for (name, field) in map {
                     self.path.push(Step::Field(name));
@@ -109,6 +115,10 @@ impl<'a> Checker<'a> {
                 None => Step::Index(index),
                 Some(Err(why)) => return self.fault(format_args!("element {index}: {why}")),
                 Some(Ok(step)) => {
+                    self.key_bytes += step.len() + shape.key_count();
+                    if self.key_bytes > MAX_KEY_BYTES {
+                        return;
+                    }
                     if !seen.insert(step.clone()) {
                         self.fault(format_args!("duplicate entries for key {}", extend("", &step)));
                     }

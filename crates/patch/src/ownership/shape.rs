@@ -77,6 +77,10 @@ impl<'a> Shape<'a> {
         })
     }
 
+    pub fn key_count(self) -> usize {
+        if let Some(ListType::Map(keys)) = self.schema.map(Schema::list_type) { keys.len() } else { 1 }
+    }
+
     pub fn field(self, name: &str) -> Field<'a> {
         let Some(schema) = self.schema else { return Field { shape: self, named: false } };
         let property = schema.property(name);

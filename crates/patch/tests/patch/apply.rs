@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 use warren_meta::Object;
 use warren_patch::{Writer, keep_times_if_unchanged, merge_configuration};
+use warren_schema::Schema;
 
 use crate::{EARLY, LATE, SCHEMA, created, entries, owners, updated, widget, writer};
 
@@ -128,6 +129,16 @@ fn a_bad_configuration_is_refused() {
     let refusal = |config: &Value| writer("a").apply(None, config, false).unwrap_err().message;
     assert_eq!(refusal(&created("u", json!({}))), "metadata.managedFields must be nil");
     assert_eq!(refusal(&json!({"apiVersion": "v1", "kind": "X"})), "invalid object type: /v1, Kind=X");
+}
+
+#[test]
+fn a_large_default_key_cannot_multiply_a_request() {
+    let item = json!({"type": "object", "properties": {"a": {}, "b": {"default": "x".repeat(1 << 20)}}});
+    let list = json!({"type": "array", "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["a", "b"]});
+    let schema = SCHEMA.with_property("spec", Schema::compile(&list).unwrap().into());
+    let config = widget((0..10_000).map(|a| json!({"a": a})).collect());
+    let refusal = Writer { schema: &schema, ..writer("a") }.apply(None, &config, false).unwrap_err();
+    assert!(refusal.message.contains("the keys of list items exceed the limit"), "{refusal}");
 }
 
 #[test]

@@ -12,6 +12,8 @@ fn operations_work_as_in_kubernetes() {
         (json!({"op": "add", "path": "/l/-2", "value": 3}), Ok(json!({"l": [1, 3, 2]}))),
         (json!({"op": "remove", "path": "/l/-1"}), Ok(json!({"l": [1]}))),
         (json!({"op": "replace", "path": "/a~1b", "value": 1}), Ok(json!({"l": [1, 2], "a/b": 1}))),
+        (json!({"op": "add", "path": "/a"}), Ok(json!({"l": [1, 2], "a": null}))),
+        (json!({"op": "move", "from": "/l/0", "path": "/l/-1"}), Ok(json!({"l": [2, 1]}))),
         (json!({"op": "move", "from": "/l", "path": "/m"}), Ok(json!({"m": [1, 2]}))),
         (json!({"op": "test", "path": "/absent", "value": null}), Ok(json!({"l": [1, 2]}))),
         (json!({"op": "test", "path": "/l/0", "value": 2}), Err(422)),
