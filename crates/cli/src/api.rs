@@ -1,0 +1,103 @@
+//! JSON requests to any workspace of one server.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::header::{CONTENT_TYPE, USER_AGENT};
+use http::{HeaderValue, Method, Request};
+use kube::config::KubeConfigOptions;
+use kube::{Client, Config};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+use warren_meta::{Object, WorkspacePath};
+
+pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
+pub const BINDINGS: &str = "apis/apis.kcp.io/v1alpha2/apibindings";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Api(Client);
+
+/// An error that the server answered with.
+#[derive(Debug)]
+struct Refusal {
+    code: u16,
+    message: String,
+}
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// The HTTP status, if the server refused.
+pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
+    result.as_ref().err()?.downcast_ref::<Refusal>().map(|refusal| refusal.code)
+}
+
+impl Api {
+    /// `cluster` and `user` are the bodies of kubeconfig entries.
+    pub async fn connect(cluster: Value, user: Value) -> Result<Self> {
+        let kubeconfig = serde_json::from_value(json!({
+            "current-context": "selected",
+            "contexts": [{"name": "selected", "context": {"cluster": "selected", "user": "selected"}}],
+            "clusters": [{"name": "selected", "cluster": cluster}],
+            "users": [{"name": "selected", "user": user}],
+        }));
+        let kubeconfig = kubeconfig.context("invalid kubeconfig")?;
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+        config.read_timeout = Some(REQUEST_TIMEOUT);
+        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
+        Ok(Self(config.try_into()?))
+    }
+
+    pub async fn get(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
+        self.send(Method::GET, workspace, path, Vec::new()).await
+    }
+
+    pub async fn create(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {
+        self.send(Method::POST, workspace, path, object.to_string().into()).await
+    }
+
+    async fn send(&self, method: Method, workspace: &WorkspacePath, path: &str, body: Vec<u8>) -> Result<Value> {
+        let request = Request::builder().method(method).uri(format!("/clusters/{workspace}/{path}"));
+        self.0.request(request.header(CONTENT_TYPE, "application/json").body(body)?).await.map_err(
+            |error| match error {
+                kube::Error::Api(status) => Refusal { code: status.code, message: status.message }.into(),
+                other => {
+                    let other = anyhow::Error::new(other);
+                    anyhow::anyhow!("cannot reach the server: {}", other.root_cause())
+                }
+            },
+        )
+    }
+
+    /// Reads an object until its `status.phase` is `phase`. On a timeout, the error gives the conditions that fail.
+    pub async fn await_phase(
+        &self,
+        workspace: &WorkspacePath,
+        path: &str,
+        phase: &str,
+        timeout: Duration,
+    ) -> Result<Value> {
+        let (start, mut pause) = (Instant::now(), Duration::from_millis(10));
+        loop {
+            let object = self.get(workspace, path).await?;
+            if object["status"]["phase"] == phase {
+                return Ok(object);
+            }
+            if start.elapsed() >= timeout {
+                let failing =
+                    object["status"]["conditions"].items().iter().filter(|condition| condition["status"] != "True");
+                let reasons =
+                    failing.map(|condition| format!("; {}: {}", condition["type"].text(), condition["message"].text()));
+                anyhow::bail!("not {phase} after {timeout:?}{}", reasons.collect::<String>());
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_millis(500));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! `kcp bind apiexport`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+use warren_meta::{Object, WorkspacePath, names};
+
+use crate::api::{BINDINGS, refusal};
+use crate::session::{Connection, Target};
+
+const EXPORTS: &str = "apis/apis.kcp.io/v1alpha2/apiexports";
+
+/// A resource and its group.
+type Claim = (String, String);
+
+#[derive(Debug, Args)]
+pub struct BindExport {
+    /// The export's workspace and name, such as `root:provider:widgets`
+    #[arg(value_name = "PATH:EXPORT", value_parser = reference)]
+    export: (WorkspacePath, String),
+    /// The APIBinding's name [default: the export's]
+    #[arg(long)]
+    name: Option<String>,
+    /// How long to wait until it is bound
+    #[arg(long, default_value = "30s", value_parser = duration)]
+    timeout: Duration,
+    /// Claims to accept, such as `secrets.core`
+    #[arg(long, value_name = "RESOURCE.GROUP", value_delimiter = ',', value_parser = claim)]
+    accept_permission_claim: Vec<Claim>,
+    /// Claims to reject
+    #[arg(long, value_name = "RESOURCE.GROUP", value_delimiter = ',', value_parser = claim)]
+    reject_permission_claim: Vec<Claim>,
+    /// Accept every claim of the export
+    #[arg(long, conflicts_with_all = ["accept_permission_claim", "reject_permission_claim", "reject_all_permission_claims"])]
+    accept_all_permission_claims: bool,
+    /// Reject every claim of the export
+    #[arg(long, conflicts_with_all = ["accept_permission_claim", "reject_permission_claim"])]
+    reject_all_permission_claims: bool,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl BindExport {
+    pub async fn run(self) -> Result<()> {
+        let (accepted, rejected) = (&self.accept_permission_claim, &self.reject_permission_claim);
+        if let Some((resource, _)) = accepted.iter().find(|claim| rejected.contains(claim)) {
+            bail!("the claim for {resource} is both accepted and rejected");
+        }
+        let session = self.connection.clone().open()?;
+        let workspace = session.locate(&self.target)?.path;
+        let api = session.connect().await?;
+        let (path, export_name) = &self.export;
+
+        let all = self.accept_all_permission_claims || self.reject_all_permission_claims;
+        let mut export = Value::Null;
+        if all || !accepted.is_empty() || !rejected.is_empty() {
+            let found = api.get(path, &format!("{EXPORTS}/{export_name}")).await;
+            // The right to bind an export does not include the right to read it.
+            if all || refusal(&found).is_none() {
+                export = found.with_context(|| format!("failed to get APIExport {export_name:?}"))?;
+            }
+        }
+        let mut binding = json!({
+            "apiVersion": "apis.kcp.io/v1alpha2",
+            "kind": "APIBinding",
+            "metadata": {"name": self.name.as_ref().unwrap_or(export_name)},
+            "spec": {"reference": {"export": {"path": path.as_str(), "name": export_name}}},
+        });
+        let answers = self.answers(export["spec"]["permissionClaims"].items());
+        if !answers.is_empty() {
+            binding["spec"]["permissionClaims"] = answers.into();
+        }
+
+        api.create(&workspace, BINDINGS, &binding).await.context("failed to create APIBinding")?;
+        let name = binding.name();
+        say!("apibinding {name} created. Waiting to successfully bind ...")?;
+        let bound = api.await_phase(&workspace, &format!("{BINDINGS}/{name}"), "Bound", self.timeout).await;
+        bound.with_context(|| format!("could not bind {name}"))?;
+        Ok(say!("{name} created and bound.")?)
+    }
+
+    /// An answer repeats the identity and verbs of the export's claim where that is known, since it grants only the
+    /// verbs that both list.
+    fn answers(&self, claimed: &[Value]) -> Vec<Value> {
+        let mut answers = Vec::new();
+        for (state, all, named) in [
+            ("Accepted", self.accept_all_permission_claims, &self.accept_permission_claim),
+            ("Rejected", self.reject_all_permission_claims, &self.reject_permission_claim),
+        ] {
+            let is = |claim: &Value, (resource, group): &Claim| {
+                claim["resource"] == *resource && claim["group"].text() == group
+            };
+            let known = claimed.iter().filter(|claim| all || named.iter().any(|name| is(claim, name))).cloned();
+            let unknown = named.iter().filter(|name| !claimed.iter().any(|claim| is(claim, name)));
+            let unknown =
+                unknown.map(|(resource, group)| json!({"resource": resource, "group": group, "verbs": ["*"]}));
+            for mut answer in known.chain(unknown) {
+                answer.unset(&["defaultSelector"]);
+                answer["selector"] = json!({"matchAll": true});
+                answer["state"] = state.into();
+                if !answers.contains(&answer) {
+                    answers.push(answer);
+                }
+            }
+        }
+        answers
+    }
+}
+
+fn reference(text: &str) -> Result<(WorkspacePath, String)> {
+    let parts = text.strip_prefix(':').unwrap_or(text).rsplit_once(':');
+    let parts = parts.filter(|(_, name)| names::dns_subdomain(name).is_empty());
+    let parsed = parts.and_then(|(path, name)| Some((WorkspacePath::parse(path)?, name.to_owned())));
+    parsed.context("expected the export's workspace and name, such as root:provider:widgets")
+}
+
+fn claim(text: &str) -> Result<Claim> {
+    let (resource, group) = text.split_once('.').context("expected resource.group, such as secrets.core")?;
+    Ok((resource.into(), if group == "core" { "" } else { group }.into()))
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    Ok(text.parse::<SignedDuration>()?.try_into()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        bind: BindExport,
+    }
+
+    fn parse(flags: &str) -> Option<BindExport> {
+        Line::try_parse_from(["bind"].into_iter().chain(flags.split(' '))).ok().map(|line| line.bind)
+    }
+
+    #[test]
+    fn answers_repeat_what_the_export_claims() {
+        let claimed = [json!({"resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"]})];
+        let answers = |flags| Value::from(parse(flags).unwrap().answers(&claimed));
+        let all = json!({"matchAll": true});
+        let gears = json!({
+            "resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"], "selector": all, "state": "Accepted",
+        });
+        let secrets = json!({"resource": "secrets", "group": "", "verbs": ["*"], "selector": all, "state": "Rejected"});
+        assert_eq!(answers("root:x"), json!([]));
+        assert_eq!(answers("root:x --accept-all-permission-claims"), json!([gears]));
+        assert_eq!(
+            answers("root:x --accept-permission-claim gears.ex.io --reject-permission-claim secrets.core"),
+            json!([gears, secrets])
+        );
+    }
+
+    #[test]
+    fn flags_are_checked() {
+        assert_eq!(parse(":root:a:widgets.ex.io --timeout 1m30s").unwrap().timeout, Duration::from_secs(90));
+        for bad in [
+            "widgets",
+            "root:a/b",
+            "root:x --timeout=-1s",
+            "root:x --accept-permission-claim secrets",
+            "root:x --accept-all-permission-claims --reject-permission-claim secrets.core",
+        ] {
+            assert!(parse(bad).is_none(), "{bad}");
+        }
+    }
+}

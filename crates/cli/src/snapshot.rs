@@ -1,0 +1,166 @@
+//! `kcp crd snapshot`: from a CustomResourceDefinition to an APIResourceSchema.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::{fs, slice};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+use warren_meta::{Object, names, yaml};
+
+#[derive(Debug, Args)]
+pub struct Snapshot {
+    /// The file of CustomResourceDefinitions, or `-` for standard input
+    #[arg(short, long)]
+    filename: PathBuf,
+    /// What the schema's name starts with, before `.<resource>.<group>`
+    #[arg(long)]
+    prefix: String,
+    #[arg(short, long, default_value = "yaml")]
+    output: Format,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Format {
+    Json,
+    Yaml,
+}
+
+impl Snapshot {
+    pub fn run(self) -> Result<()> {
+        let mut bytes = Vec::new();
+        if self.filename.as_os_str() == "-" {
+            io::stdin().read_to_end(&mut bytes)?;
+        } else {
+            bytes = fs::read(&self.filename).with_context(|| format!("error opening {}", self.filename.display()))?;
+        }
+        for schema in convert_all(&bytes, &self.prefix).with_context(|| self.filename.display().to_string())? {
+            match self.output {
+                Format::Json => say!("{schema}\n\n---")?,
+                Format::Yaml => say!("{}\n---", crate::to_yaml(&schema)?)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn convert_all(bytes: &[u8], prefix: &str) -> Result<Vec<Value>> {
+    let documents: Vec<Value> = yaml::parse_all(bytes)?;
+    let crds = documents.iter().flat_map(|document| match document["kind"].text() {
+        "List" | "CustomResourceDefinitionList" => document["items"].items(),
+        _ => slice::from_ref(document),
+    });
+    let schemas: Vec<Value> = crds.map(|crd| convert(crd, prefix)).collect::<Result<_>>()?;
+    ensure!(!schemas.is_empty(), "found no CustomResourceDefinition");
+    Ok(schemas)
+}
+
+fn convert(crd: &Value, prefix: &str) -> Result<Value> {
+    let found = (crd["apiVersion"].text(), crd["kind"].text());
+    ensure!(
+        found == ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+        "expected an apiextensions.k8s.io/v1 CustomResourceDefinition, found {found:?}"
+    );
+    let name = format!("{prefix}.{}", crd.name());
+    if let Some(problem) = names::dns_subdomain(&name).first() {
+        bail!("invalid schema name {name:?}: {problem}");
+    }
+    let source = &crd["spec"];
+    let mut spec = pick(source, &["group", "names", "scope"]);
+    let kind = source["names"]["kind"].text();
+    for (field, default) in [("singular", kind.to_lowercase()), ("listKind", format!("{kind}List"))] {
+        if source["names"][field].text().is_empty() {
+            spec.set(&["names", field], default);
+        }
+    }
+    spec["conversion"] = conversion(&source["conversion"]).with_context(|| crd.name().to_owned())?;
+    spec["versions"] = source["versions"].items().iter().map(version).collect();
+    Ok(
+        json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "metadata": {"name": name}, "spec": spec}),
+    )
+}
+
+fn version(source: &Value) -> Value {
+    let mut version = pick(source, &["name", "deprecated", "deprecationWarning", "additionalPrinterColumns"]);
+    version["served"] = (source["served"] == true).into();
+    version["storage"] = (source["storage"] == true).into();
+    version["schema"] = source["schema"]["openAPIV3Schema"].clone();
+    version["subresources"] = pick(&source["subresources"], &["status", "scale"]);
+    if !source["selectableFields"].items().is_empty() {
+        eprintln!("Warning: an APIResourceSchema has no selectableFields; those of {} are left out", source["name"]);
+    }
+    version
+}
+
+fn conversion(source: &Value) -> Result<Value> {
+    if source["strategy"] != "Webhook" {
+        return Ok(json!({"strategy": source["strategy"].as_str().unwrap_or("None")}));
+    }
+    let client = &source["webhook"]["clientConfig"];
+    ensure!(
+        client["url"].is_string() && client["service"].is_null(),
+        "a conversion webhook needs a URL, not a service"
+    );
+    Ok(pick(source, &["strategy", "webhook"]))
+}
+
+fn pick(source: &Value, fields: &[&str]) -> Value {
+    fields.iter().filter(|field| !source[field].is_null()).map(|field| (*field, source[field].clone())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.ex.io}
+spec:
+  group: ex.io
+  scope: Cluster
+  names: {plural: widgets, kind: Widget}
+  versions:
+  - name: v1
+    served: true
+    schema:
+      openAPIV3Schema:
+        description: |
+          Two
+          lines
+";
+
+    #[test]
+    fn a_file_converts_however_it_was_saved() {
+        let expected = json!({
+            "apiVersion": "apis.kcp.io/v1alpha1",
+            "kind": "APIResourceSchema",
+            "metadata": {"name": "v7.widgets.ex.io"},
+            "spec": {
+                "group": "ex.io",
+                "scope": "Cluster",
+                "names": {"plural": "widgets", "singular": "widget", "kind": "Widget", "listKind": "WidgetList"},
+                "conversion": {"strategy": "None"},
+                "versions": [{
+                    "name": "v1", "served": true, "storage": false, "subresources": {}, "schema": {"description": "Two\nlines\n"},
+                }],
+            },
+        });
+        let messy = format!("\u{feff}# comment\n---\n{CRD}---\n\n---\n{CRD}---\n").replace('\n', "\r\n");
+        assert_eq!(convert_all(messy.as_bytes(), "v7").unwrap(), [expected.clone(), expected]);
+    }
+
+    #[test]
+    fn faults_are_named() {
+        let service = format!("{CRD}  conversion: {{strategy: Webhook, webhook: {{clientConfig: {{service: {{}}}}}}}}");
+        for (text, prefix, message) in [
+            ("", "v1", "found no"),
+            ("kind: Secret", "v1", "Secret"),
+            (CRD, "V_1", "invalid schema name"),
+            (&service, "v1", "needs a URL"),
+        ] {
+            let error = format!("{:#}", convert_all(text.as_bytes(), prefix).unwrap_err());
+            assert!(error.contains(message), "{error}");
+        }
+    }
+}
