@@ -1,0 +1,60 @@
+//! A one-member etcd from `PATH`.
+
+use std::net::Ipv4Addr;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::{Process, free_port};
+
+pub struct Etcd {
+    pub process: Process,
+    port: u16,
+    _directory: TempDir,
+}
+
+impl Etcd {
+    pub async fn start() -> Result<Self> {
+        let (directory, port) = (TempDir::with_prefix("etcd-")?, free_port()?);
+        let (url, peer) = (url(port), url(free_port()?));
+        let mut command = Command::new("etcd");
+        command.arg("--data-dir").arg(directory.path().join("data"));
+        command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
+        command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
+        command.args(["--initial-cluster", &format!("default={peer}")]);
+        let process = Process::start(command, directory.path().join("etcd.log"))?;
+        let mut etcd = Self { process, port, _directory: directory };
+        etcd.ready().await?;
+        Ok(etcd)
+    }
+
+    pub fn url(&self) -> String {
+        url(self.port)
+    }
+
+    /// Kills it if it still runs, and starts it on the same data and ports.
+    pub async fn restart(&mut self) -> Result<()> {
+        self.process.restart()?;
+        self.ready().await
+    }
+
+    async fn ready(&mut self) -> Result<()> {
+        let port = self.port;
+        let healthy = async || {
+            let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+            stream.write_all(b"GET /health HTTP/1.0\r\n\r\n").await?;
+            let mut answer = String::new();
+            stream.read_to_string(&mut answer).await?;
+            ensure!(answer.contains(r#""health":"true""#), "{answer}");
+            Ok(())
+        };
+        self.process.ready(healthy).await
+    }
+}
+
+fn url(port: u16) -> String {
+    format!("http://127.0.0.1:{port}")
+}

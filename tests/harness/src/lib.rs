@@ -1,0 +1,21 @@
+//! Starts real servers on loopback and talks to them, for the tests and the benchmark.
+//!
+//! Each lives in a temporary directory and is killed when dropped. A drop during a panic prints the end of its log.
+
+mod client;
+mod etcd;
+mod launch;
+mod pool;
+mod process;
+mod server;
+mod wait;
+mod watch;
+
+pub use client::{APPLY_PATCH, Client, JSON, JSON_PATCH, MERGE_PATCH, Request, Response, STRATEGIC_PATCH};
+pub use etcd::Etcd;
+pub use http::Method;
+pub use launch::Launch;
+pub use process::{Process, Signal, free_port};
+pub use server::Server;
+pub use wait::{PATIENCE, eventually, within};
+pub use watch::Watch;

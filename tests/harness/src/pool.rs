@@ -1,0 +1,69 @@
+//! HTTP/2 connections, shared as a Go client shares them: the next opens only when the others are full.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use http::Uri;
+use http_body_util::Full;
+use hyper::client::conn::http2::{Builder, SendRequest};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+use tokio_rustls::TlsConnector;
+
+const STREAMS_PER_CONNECTION: usize = 100;
+
+type Sender = SendRequest<Full<Bytes>>;
+
+pub struct Pool {
+    /// Host and port.
+    pub authority: String,
+    name: ServerName<'static>,
+    tls: TlsConnector,
+    connections: Mutex<Vec<(Sender, Arc<Semaphore>)>>,
+}
+
+impl Pool {
+    pub fn new(url: &Uri, server_name: Option<&str>, mut tls: ClientConfig) -> Result<Self> {
+        let host =
+            url.host().filter(|_| url.scheme_str() == Some("https")).context("the server's URL must be https")?;
+        tls.alpn_protocols = vec![b"h2".to_vec()];
+        Ok(Self {
+            authority: format!("{host}:{}", url.port_u16().unwrap_or(443)),
+            name: server_name.unwrap_or(host.trim_matches(['[', ']'])).to_owned().try_into()?,
+            tls: Arc::new(tls).into(),
+            connections: Mutex::default(),
+        })
+    }
+
+    /// A connection, and one of its streams for as long as the permit is held.
+    pub async fn stream(&self) -> Result<(Sender, OwnedSemaphorePermit)> {
+        let mut connections = self.connections.lock().await;
+        connections.retain(|(sender, _)| !sender.is_closed());
+        loop {
+            for (sender, streams) in connections.iter() {
+                if let Ok(permit) = streams.clone().try_acquire_owned() {
+                    return Ok((sender.clone(), permit));
+                }
+            }
+            let sender = self.dial().await.with_context(|| format!("connecting to {}", self.authority))?;
+            connections.push((sender, Arc::new(Semaphore::new(STREAMS_PER_CONNECTION))));
+        }
+    }
+
+    async fn dial(&self) -> Result<Sender> {
+        let tcp = TcpStream::connect(&self.authority).await?;
+        tcp.set_nodelay(true)?;
+        let tls = self.tls.connect(self.name.clone(), tcp).await?;
+        let (sender, connection) = Builder::new(TokioExecutor::new())
+            .initial_stream_window_size(4 << 20)
+            .initial_connection_window_size(1 << 30)
+            .handshake(TokioIo::new(tls))
+            .await?;
+        tokio::spawn(connection);
+        Ok(sender)
+    }
+}

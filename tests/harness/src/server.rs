@@ -1,0 +1,76 @@
+//! A running API server, with whatever it was started with.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::{Client, Etcd, Process};
+
+pub(crate) const KUBECONFIG: &str = "admin.kubeconfig";
+
+// Fields drop in order: each process ends before what it depends on.
+pub struct Server {
+    pub(crate) controllers: Option<Process>,
+    /// For `kill`, `terminate`, `signal` and `logs`, and to change the command before a restart.
+    pub process: Process,
+    pub etcd: Option<Etcd>,
+    pub(crate) admin: Client,
+    pub(crate) tokens: BTreeMap<String, String>,
+    pub(crate) port: u16,
+    pub(crate) root: PathBuf,
+    pub(crate) _directory: TempDir,
+}
+
+impl Server {
+    /// The current context of the admin kubeconfig. Ask again after a restart, which may change the token.
+    pub fn admin(&self) -> Client {
+        self.admin.clone()
+    }
+
+    /// A client for a user of [`crate::Launch::user`], at the same URL as [`Server::admin`].
+    pub fn user(&self, name: &str) -> Result<Client> {
+        self.admin.with_token(self.token(name)?)
+    }
+
+    pub fn token(&self, user: &str) -> Result<&str> {
+        Ok(self.tokens.get(user).with_context(|| format!("the server was started without the user {user:?}"))?)
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.root.join(KUBECONFIG)
+    }
+
+    pub fn root_directory(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The server's, and those of its etcd and controllers.
+    pub fn pids(&self) -> Vec<u32> {
+        let helpers = self.etcd.iter().map(|etcd| &etcd.process).chain(&self.controllers);
+        [&self.process].into_iter().chain(helpers).map(Process::pid).collect()
+    }
+
+    /// Kills the server if it still runs, starts it on the same directory and port, and waits until it is ready.
+    pub async fn restart(&mut self) -> Result<()> {
+        self.process.restart()?;
+        self.admin = Self::await_ready(&mut self.process, &self.root).await?;
+        Ok(())
+    }
+
+    pub(crate) async fn await_ready(process: &mut Process, root: &Path) -> Result<Client> {
+        let probe = async || {
+            let admin = Client::from_kubeconfig(&root.join(KUBECONFIG), None).await?;
+            admin.at("").get("/readyz").await?.expect(200)?;
+            // Readiness needs no token, so it does not show that the file is from this start.
+            admin.get("/api/v1/namespaces?limit=1").await?.expect(200)?;
+            Ok(admin)
+        };
+        process.ready(probe).await
+    }
+}
