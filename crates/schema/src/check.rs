@@ -2,6 +2,7 @@
 
 mod defaults;
 mod keywords;
+mod rules;
 mod structural;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ impl Schema {
         let mut errors = Errors::default();
         keywords::root(source, &path, options.status_subresource, &mut errors);
         let unstructured = structural::unsupported(source);
+        let mut typed = false;
         if unstructured.is_none() {
             let mut found = Errors(compiler.errors);
             structural::check(source, &path, &mut found);
@@ -40,9 +42,11 @@ impl Schema {
             if found.0.is_empty() {
                 found.0 = defaults::check(&schema, &path, options.embedded_metadata);
             }
+            typed = found.0.is_empty();
             found.0.into_iter().for_each(|error| errors.add(error));
         }
         keywords::check(source, &path, &mut errors);
+        rules::check(source, &schema, &path, typed, &mut errors);
         if let Some(problem) = unstructured.filter(|_| errors.0.is_empty()) {
             errors.add(FieldError::invalid(path, "", problem));
         }

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use warren_meta::{FieldError, Object, SmolStr};
 
+use crate::cel::Programs;
+use crate::cel::rule::Rule;
 use crate::model::{Bounds, Checks, Limit};
 use crate::path::Path;
-use crate::pattern::Patterns;
 use crate::text::format;
+use crate::validate::record;
 use crate::{ListType, PatchStrategy, Schema, Type, limits};
 
-const CHECKED_KEYWORDS: [&str; 15] = [
+const CHECKED_KEYWORDS: [&str; 16] = [
+    "x-kubernetes-validations",
     "enum",
     "pattern",
     "minLength",
@@ -35,6 +38,7 @@ impl Schema {
     pub fn compile(source: &Value) -> Result<Schema, Vec<FieldError>> {
         let mut compiler = Compiler::default();
         let schema = compiler.node(source, &Path::EMPTY, 1).map_err(|limit| vec![limit])?;
+        compiler.errors.append(&mut compiler.broken_rules);
         if compiler.errors.is_empty() { Ok(schema) } else { Err(compiler.errors) }
     }
 }
@@ -42,8 +46,10 @@ impl Schema {
 #[derive(Default)]
 pub(crate) struct Compiler {
     nodes: usize,
-    patterns: Patterns,
-    /// What did not parse, and was left out.
+    programs: Programs,
+    /// The rules that did not parse. [`Schema::check`] finds and words those itself.
+    broken_rules: Vec<FieldError>,
+    /// The patterns that did not parse, and were left out.
     pub errors: Vec<FieldError>,
 }
 
@@ -55,7 +61,7 @@ pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)>
 impl Compiler {
     /// The error is a limit that was passed.
     pub fn node(&mut self, source: &Value, path: &Path, depth: usize) -> Result<Schema, FieldError> {
-        self.nodes += 1;
+        self.nodes += 1 + source["x-kubernetes-validations"].items().len();
         if depth > limits::SCHEMA_DEPTH {
             let detail = format!("exceeds the schema depth limit of {} levels", limits::SCHEMA_DEPTH);
             return Err(FieldError::forbidden(path, detail));
@@ -70,9 +76,10 @@ impl Compiler {
             .map(|(name, source)| Ok((name.into(), child(source, &path.field("properties").key(name))?)))
             .collect::<Result<_, _>>()?;
         let additional = &source["additionalProperties"];
-        if additional.is_object() || additional.is_boolean() {
-            let source = if additional.is_object() { additional } else { &json!({"nullable": true}) };
-            schema.additional = Some(child(source, &path.field("additionalProperties"))?);
+        if additional.is_object() {
+            schema.additional = Some(child(additional, &path.field("additionalProperties"))?);
+        } else if additional.is_boolean() {
+            schema.additional = Some(Arc::new(Schema { nullable: true, is_placeholder: true, ..Schema::default() }));
         }
         if source["items"].is_object() {
             schema.items = Some(child(&source["items"], &path.field("items"))?);
@@ -80,9 +87,24 @@ impl Compiler {
         let format = schema.format().filter(|_| matches!(schema.ty, Type::String | Type::Any)).and_then(format::named);
         let checked = entries(source).any(|(key, _)| CHECKED_KEYWORDS.contains(&key.as_str()));
         if checked || format.is_some() || additional == false {
-            schema.checks = Some(Arc::new(Checks { format, ..self.checks(source, path, depth)? }));
+            let rules = self.rules(source, &schema, path);
+            schema.checks = Some(Arc::new(Checks { format, rules, ..self.checks(source, path, depth)? }));
         }
         Ok(schema.summarized())
+    }
+
+    fn rules(&mut self, source: &Value, node: &Schema, path: &Path) -> Box<[Rule]> {
+        let (entries, path) = (source["x-kubernetes-validations"].items(), path.field("x-kubernetes-validations"));
+        let rules: Box<[Rule]> = entries.iter().map(|entry| Rule::new(entry, node, &mut self.programs)).collect();
+        for (at, rule) in rules.iter().enumerate() {
+            for problem in
+                [&rule.program].into_iter().chain(&rule.message_program).filter_map(|parsed| parsed.as_ref().err())
+            {
+                let detail = format_args!("compilation failed: {problem}");
+                record(&mut self.broken_rules, FieldError::invalid(path.index(at), rule.label(), detail));
+            }
+        }
+        rules
     }
 
     fn checks(&mut self, source: &Value, path: &Path, depth: usize) -> Result<Checks, FieldError> {
@@ -96,6 +118,7 @@ impl Compiler {
         };
         let mut checks = Checks {
             allowed: source["enum"].items().into(),
+            longest_allowed: source["enum"].items().iter().map(|value| value.text().len() as u64).max(),
             length: bounds("minLength", "maxLength"),
             items: bounds("minItems", "maxItems"),
             properties: bounds("minProperties", "maxProperties"),
@@ -112,7 +135,7 @@ impl Compiler {
             checks.not = Some(Box::new(self.node(&source["not"], &path.field("not"), depth + 1)?));
         }
         if let Some(pattern) = source["pattern"].as_str().filter(|pattern| !pattern.is_empty()) {
-            match self.patterns.get(pattern) {
+            match self.programs.patterns.get(pattern) {
                 Ok(pattern) => checks.pattern = Some(pattern),
                 Err(problem) if self.errors.len() < limits::ERRORS => {
                     let detail = format!("must be a valid regular expression, but isn't: {problem}");

@@ -3,6 +3,7 @@
 //! A write goes through [`Schema::prune`], [`Schema::apply_defaults`] and [`Schema::validate`], in that order.
 //! A tenant's schema first has to pass [`Schema::check`]. Nothing here does I/O or knows a particular kind.
 
+pub mod cel;
 mod check;
 mod compile;
 mod correlate;

@@ -2,6 +2,7 @@
 
 /// Levels of `properties`, `items`, `allOf` and the like.
 pub const SCHEMA_DEPTH: usize = 64;
+/// Each CEL rule counts as a node too.
 pub const SCHEMA_NODES: usize = 100_000;
 
 pub const PATTERN_BYTES: usize = 16 << 10;
@@ -22,3 +23,22 @@ pub const DEFAULTED_BYTES: usize = 3 << 20;
 pub const VALIDATION_COST: u64 = 20_000_000;
 /// Work that takes about a millisecond at worst, and so may stay on an I/O thread.
 pub const INLINE_COST: u64 = 20_000;
+
+pub const EXPRESSION_BYTES: usize = 100_000;
+/// Levels of an expression, together with those of the variables that it uses.
+pub const EXPRESSION_DEPTH: usize = 128;
+/// All the distinct expressions of one schema or one policy.
+pub const TOTAL_EXPRESSION_BYTES: usize = 512 << 10;
+/// Levels of a list, map or optional that an expression builds.
+pub const VALUE_DEPTH: usize = 64;
+/// A pattern that is only known when the expression runs, compiled.
+pub const DYNAMIC_PATTERN_MEMORY: usize = 1 << 20;
+/// Running one expression.
+pub const CALL_COST: u64 = 1_000_000;
+/// Running all the rules of one object, or all the expressions of one policy binding.
+pub const OBJECT_COST: u64 = 10_000_000;
+/// Running all the match conditions of one webhook or policy.
+pub const MATCH_CONDITIONS_COST: u64 = 2_500_000;
+/// The estimated worst case of one rule, over all the values that it may apply to.
+pub const ESTIMATED_RULE_COST: u64 = 10_000_000;
+pub const ESTIMATED_SCHEMA_COST: u64 = 100_000_000;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_meta::SmolStr;
 
+use crate::cel::min_json_size;
+use crate::cel::rule::Rule;
 use crate::pattern::Pattern;
 use crate::text::format::Format;
 
@@ -71,16 +73,22 @@ pub struct Schema {
     pub(crate) embedded: bool,
     pub(crate) int_or_string: bool,
     pub(crate) nullable: bool,
+    /// It stands for `additionalProperties: true` or `false`.
+    pub(crate) is_placeholder: bool,
     pub(crate) checks: Option<Arc<Checks>>,
     /// The positions in `properties` of those that have a default.
     pub(crate) defaulted: Box<[u32]>,
     pub(crate) holds: Holds,
+    /// The length of the shortest valid JSON.
+    pub(crate) min_size: u32,
 }
 
 /// The value validations, which most nodes lack.
 #[derive(Debug, Default)]
 pub(crate) struct Checks {
     pub allowed: Box<[Value]>,
+    pub longest_allowed: Option<u64>,
+    pub rules: Box<[Rule]>,
     pub format: Option<Format>,
     pub pattern: Option<Arc<Pattern>>,
     pub length: Bounds,
@@ -115,6 +123,7 @@ pub(crate) struct Holds {
     pub defaults: bool,
     pub embedded: bool,
     pub unique_lists: bool,
+    pub rules: bool,
 }
 
 /// The fields that every resource has, whatever its schema says.
@@ -131,12 +140,23 @@ impl Schema {
         };
         self.holds = Holds {
             defaults: self.default.is_some() || any(|holds| holds.defaults),
+            rules: !self.rules().is_empty() || any(|holds| holds.rules),
             embedded: self.embedded || any(|holds| holds.embedded),
             unique_lists: *self.list_type() != ListType::Atomic || any(|holds| holds.unique_lists),
         };
         let positions = (0..).zip(&self.properties);
         self.defaulted = positions.filter(|(_, (_, child))| child.default.is_some()).map(|(at, _)| at).collect();
+        self.min_size = min_json_size(&self);
         self
+    }
+
+    pub(crate) fn rules(&self) -> &[Rule] {
+        self.checks.as_ref().map_or(&[], |checks| &checks.rules)
+    }
+
+    /// Whether it or any node below it has CEL rules.
+    pub fn has_rules(&self) -> bool {
+        self.holds.rules
     }
 
     /// Whether [`Schema::apply_defaults`] can change anything.

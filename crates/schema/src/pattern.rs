@@ -78,7 +78,7 @@ impl Pattern {
 }
 
 /// The patterns of one schema, which share one memory limit.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Patterns {
     seen: HashMap<Box<str>, Result<Arc<Pattern>, String>>,
     memory: usize,

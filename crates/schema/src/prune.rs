@@ -8,7 +8,8 @@ use crate::{Schema, limits};
 
 impl Schema {
     /// Removes a resource's unknown fields and returns their paths, sorted. Also removes each null that is neither
-    /// nullable nor about to be defaulted. `apiVersion`, `kind` and `metadata` are left to the caller, at the root
+    /// nullable nor about to be defaulted, and writes `2.0` as `2`.
+    /// `apiVersion`, `kind` and `metadata` are left to the caller, at the root
     /// and in embedded resources.
     pub fn prune(&self, object: &mut Value) -> Vec<String> {
         Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, object, true)
@@ -90,6 +91,12 @@ impl Pruner {
                 self.walk(child, value, &path.field(name), false, false);
                 !(self.drops_nulls && value.is_null() && !child.nullable && child.default.is_none())
             }),
+            // Typed clients cannot read `2.0` as an integer.
+            Value::Number(number) if number.is_f64() => {
+                if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
+                    *number = (whole as i64).into();
+                }
+            }
             Value::Array(items) if schema.items.is_some() || !preserved => {
                 let item_schema = schema.items.as_deref().unwrap_or(schema);
                 for (at, item) in items.iter_mut().enumerate() {

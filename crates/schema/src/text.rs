@@ -23,11 +23,11 @@ pub(crate) fn quote(text: &str) -> String {
     quoted + "\""
 }
 
-/// A number as Go's `%g` shows it: with an exponent below 1e-4 and from `10^large` on.
-pub(crate) fn float(number: f64, large: i32) -> String {
+/// A number as Go's `%g` shows it: with an exponent below 1e-4 and from 1e6 on.
+pub(crate) fn float(number: f64) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if exponent < -4 || exponent >= large => format!("{digits}e{exponent:+03}"),
+        Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
         None if number.is_infinite() => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
         _ => number.to_string(),
     }

@@ -3,12 +3,14 @@
 mod embedded;
 mod lists;
 mod numbers;
+mod rules;
 mod values;
 
 use serde_json::Value;
 use warren_meta::FieldError;
 
 pub(crate) use self::embedded::type_problem;
+use crate::cel::rule::Subject;
 use crate::fuel::{Fuel, OutOfFuel};
 use crate::path::Path;
 use crate::{Schema, limits};
@@ -45,7 +47,7 @@ impl Schema {
 
     /// May take seconds on hostile input. On an I/O thread, use [`Schema::try_validate`].
     pub fn validate_with(&self, new: &Value, old: Option<&Value>, options: Options) -> Report {
-        let mut run = Run::new(limits::VALIDATION_COST);
+        let mut run = Run::new();
         if run.object(self, new, old, options).is_err() {
             run.report.errors.push(too_costly(&Path::EMPTY));
         }
@@ -54,7 +56,12 @@ impl Schema {
 
     /// Gives the answer of [`Schema::validate_with`] if that takes no more than [`limits::INLINE_COST`].
     pub fn try_validate(&self, new: &Value, old: Option<&Value>, options: Options) -> Result<Report, NeedsMore> {
-        let mut run = Run::new(limits::INLINE_COST);
+        let mut run = Run {
+            fuel: Fuel::new(limits::INLINE_COST),
+            rule_budget: limits::INLINE_COST,
+            is_trial: true,
+            ..Run::new()
+        };
         run.object(self, new, old, options).map(|()| run.report).map_err(|OutOfFuel| NeedsMore)
     }
 }
@@ -74,13 +81,21 @@ pub(crate) fn record(errors: &mut Vec<FieldError>, mut error: FieldError) {
 }
 
 pub(crate) struct Run {
-    pub fuel: Fuel,
+    fuel: Fuel,
+    rule_budget: u64,
+    /// The budgets are only an allowance: running out is no verdict on the object.
+    is_trial: bool,
     pub report: Report,
 }
 
 impl Run {
-    pub fn new(cost: u64) -> Self {
-        Self { fuel: Fuel::new(cost), report: Report::default() }
+    pub fn new() -> Self {
+        Self {
+            fuel: Fuel::new(limits::VALIDATION_COST),
+            rule_budget: limits::OBJECT_COST,
+            is_trial: false,
+            report: Report::default(),
+        }
     }
 
     fn fail(&mut self, error: impl FnOnce() -> FieldError) -> Result<(), OutOfFuel> {
@@ -101,6 +116,7 @@ impl Run {
             self.values(schema, new, old, &Path::EMPTY)?;
             self.embedded(schema, new, &Path::EMPTY, options.embedded_metadata)?;
         }
-        self.unique_lists(schema, new, old)
+        self.unique_lists(schema, new, old)?;
+        self.rules_unless_blocked(Subject { schema, new, old }, options.earlier)
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use warren_meta::FieldError;
 
+use crate::cel::rule::Subject;
 use crate::fuel::OutOfFuel;
 use crate::model::is_meta_field;
 use crate::path::Path;
@@ -10,7 +11,7 @@ use crate::validate::{Run, record, too_costly, type_problem};
 use crate::{MetadataCheck, Schema, limits};
 
 pub(super) fn check(root: &Schema, path: &Path, metadata: Option<MetadataCheck>) -> Vec<FieldError> {
-    let mut defaults = Defaults { run: Run::new(limits::VALIDATION_COST), metadata };
+    let mut defaults = Defaults { run: Run::new(), metadata };
     if defaults.node(root, path, true, None).is_err() {
         defaults.run.report.errors.push(too_costly(path));
     }
@@ -65,6 +66,12 @@ impl Defaults {
         self.run.embedded(schema, default, path, self.metadata)?;
         if self.run.report.errors.len() == before {
             self.run.values(schema, default, None, path)?;
+        }
+        // It must pass both where it stays and where it first appears.
+        for old in [Some(default), None] {
+            if self.run.report.errors.len() == before {
+                self.run.rules(Subject { schema, new: default, old }, path, true)?;
+            }
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use warren_meta::{FieldError, SmolStr};
 
-use super::{Report, Run};
+use super::Run;
 use crate::correlate::{Identity, SHORT_LIST};
 use crate::fuel::{OutOfFuel, UNIT};
 use crate::path::Path;
@@ -17,7 +17,7 @@ impl Run {
         let before = self.report.errors.len();
         self.lists(schema, new, &Path::EMPTY)?;
         if let Some(old) = old.filter(|_| self.report.errors.len() > before) {
-            let mut past = Run { fuel: self.fuel, report: Report::default() };
+            let mut past = Run { fuel: self.fuel, ..Run::new() };
             past.lists(schema, old, &Path::EMPTY)?;
             self.fuel = past.fuel;
             if !past.report.errors.is_empty() {

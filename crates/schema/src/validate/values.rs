@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use warren_meta::{FieldError, FieldErrorKind, Object};
 
 use super::Run;
-use super::numbers::{is_whole, range_format};
+use super::numbers::is_whole;
 use crate::correlate::{OldItems, unchanged};
 use crate::defaults::json_size;
 use crate::fuel::{OutOfFuel, UNIT};
@@ -134,7 +134,7 @@ impl Values<'_> {
         }
         let has_format = schema.checks.as_ref().is_some_and(|checks| checks.format.is_some());
         let wanted = if schema.int_or_string { "integer,string" } else { schema.ty.name() };
-        match (found, range_format(schema).or(schema.format().filter(|_| has_format))) {
+        match (found, schema.format().filter(|_| has_format)) {
             (Type::Any, _) => self.wrong_type(path, wanted, "null"),
             (Type::String | Type::Array, _) | (_, None) => self.wrong_type(path, wanted, found.name()),
             (_, Some(format)) => self.wrong_type(path, format, width),
@@ -224,7 +224,7 @@ impl Values<'_> {
     }
 
     fn one_of_values(&mut self, allowed: &[Value], value: &Value, path: &Path) -> Done {
-        self.run.fuel.burn(allowed.len().saturating_mul(1 + json_size(value) / 32))?;
+        self.run.fuel.burn(allowed.len().saturating_mul(1 + json_size(value) / 8))?;
         let same = |allowed: &Value| match (allowed, value) {
             (Value::Number(a), Value::Number(b)) if a.is_f64() != b.is_f64() => a.as_f64() == b.as_f64(),
             _ => allowed == value,

@@ -1,0 +1,28 @@
+//! CEL with Kubernetes' libraries, for schema rules, admission and authentication.
+//!
+//! The `cel` crate parses. Checking and evaluation are done here, because that crate has no type checker, cannot
+//! bound its work, and would copy each object. Here values borrow from the JSON, and every step burns fuel.
+//!
+//! Declare variables in an [`Env`], compile an [`Expression`] once, and evaluate it in an [`Activation`].
+
+mod activation;
+mod ast;
+mod checker;
+mod compare;
+mod env;
+mod estimate;
+mod eval;
+mod json;
+mod library;
+mod loops;
+mod parse;
+pub(crate) mod rule;
+mod signature;
+mod types;
+mod value;
+
+pub use activation::{Activation, Error};
+pub use env::{Env, Expression, Returns};
+pub use library::authorizer::{AccessCheck, Authorizer, Decision};
+pub(crate) use parse::Programs;
+pub(crate) use types::min_json_size;

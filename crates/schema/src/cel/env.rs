@@ -1,0 +1,141 @@
+//! Compiles expressions against declared names.
+
+use std::sync::Arc;
+
+use warren_meta::SmolStr;
+
+use super::Programs;
+use super::ast::{Kind, Node, Program};
+use super::checker::{Declarations, check};
+use super::types::{BOOL, DYN, Ty};
+use crate::{Schema, limits};
+
+/// What expressions may refer to. All that one `Env` compiles shares the limits on total size, so make one for each
+/// policy or configuration.
+#[derive(Default, Clone)]
+pub struct Env {
+    declared: Declarations,
+    programs: Programs,
+}
+
+/// The type that an expression must be known to have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Returns {
+    Any,
+    Bool,
+    String,
+    StringOrNull,
+    /// An `Object{...}`.
+    Object,
+    /// A list of `JSONPatch{...}`.
+    JsonPatches,
+}
+
+#[derive(Debug, Clone)]
+pub struct Expression {
+    pub(super) program: Arc<Program>,
+    /// Those that it uses. Each was defined before it, so there are no cycles.
+    pub(super) variables: Vec<Arc<Variable>>,
+    pub(super) ty: Ty,
+    depth: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variable {
+    pub name: SmolStr,
+    pub expression: Expression,
+}
+
+impl Env {
+    /// Declares names whose values may be any JSON.
+    pub fn new(names: &[&str]) -> Self {
+        let globals = names.iter().map(|name| ((*name).into(), DYN)).collect();
+        Self { declared: Declarations { globals, ..Declarations::default() }, ..Self::default() }
+    }
+
+    /// Declares a name whose fields are checked against `schema`.
+    pub fn with_typed(mut self, name: &str, schema: &Arc<Schema>) -> Self {
+        self.declared.globals.push((name.into(), Ty::of(schema, false).unwrap_or(DYN)));
+        self
+    }
+
+    /// Declares `authorizer` and `authorizer.requestResource`.
+    pub fn with_authorizer(mut self) -> Self {
+        self.declared.globals.push(("authorizer".into(), Ty::Plain("kubernetes.authorization.Authorizer")));
+        self
+    }
+
+    /// Allows `Object{...}`, `Object.spec{...}` and `JSONPatch{...}`, which evaluate to JSON objects.
+    pub fn with_patch_literals(mut self) -> Self {
+        self.declared.patch_literals = true;
+        self
+    }
+
+    /// Takes back a declaration, as a policy's message expressions need for `authorizer`.
+    pub fn without(mut self, name: &str) -> Self {
+        self.declared.globals.retain(|(known, _)| known != name);
+        self
+    }
+
+    /// Defines `variables.<name>` for later expressions. An [`super::Activation`] computes it on first use, once.
+    pub fn define(&mut self, name: &str, source: &str) -> Result<(), String> {
+        let expression = self.compile(source, Returns::Any)?;
+        self.declared.variables.push(Arc::new(Variable { name: name.into(), expression }));
+        Ok(())
+    }
+
+    /// The error is the detail for an `Invalid` field error. Compiling may be slow: keep it off the I/O threads.
+    pub fn compile(&mut self, source: &str, returns: Returns) -> Result<Expression, String> {
+        let failed = |problem: String| format!("compilation failed: {problem}");
+        let program = self.programs.get(source).map_err(failed)?;
+        let checked = check(&program, &self.declared).map_err(failed)?;
+        let depth = program.depth + checked.variables.iter().map(|used| used.expression.depth).max().unwrap_or(0);
+        if depth > limits::EXPRESSION_DEPTH {
+            let limit = limits::EXPRESSION_DEPTH;
+            return Err(failed(format!("with its variables, exceeds the expression depth limit of {limit} levels")));
+        }
+        let is = |wanted: &Ty| !matches!(checked.ty, Ty::Dyn(_)) && wanted.join(&checked.ty).is_some();
+        let (fits, wanted) = match returns {
+            Returns::Any => (true, ""),
+            Returns::Bool => (is(&BOOL), "bool"),
+            Returns::String => (is(&Ty::String(0)), "string"),
+            Returns::StringOrNull => {
+                (is(&Ty::String(0)) || matches!(checked.ty, Ty::Plain("null")), "one of [string null_type]")
+            }
+            Returns::Object => (is(&Ty::Plain("Object")), "Object"),
+            Returns::JsonPatches => (is(&Ty::List(Ty::Plain("JSONPatch").into(), 0)), "list(JSONPatch)"),
+        };
+        if !fits {
+            return Err(format!("must evaluate to {wanted} but got {}", checked.ty));
+        }
+        Ok(Expression { program, variables: checked.variables, ty: checked.ty, depth })
+    }
+}
+
+impl Expression {
+    pub fn source(&self) -> &str {
+        &self.program.source
+    }
+
+    /// Whether it reads `<name>.<field>`, such as `claims.email`.
+    pub fn selects(&self, name: &str, field: &str) -> bool {
+        let mut pending = vec![&self.program.root];
+        while let Some(Node { kind, .. }) = pending.pop() {
+            match kind {
+                Kind::Literal(_) | Kind::Local(_) | Kind::Global(_) => {}
+                Kind::Select(operand, selected, _) => match &operand.kind {
+                    Kind::Global(global) if global == name && selected.written == field => return true,
+                    _ => pending.push(operand),
+                },
+                Kind::Index(parts, _) | Kind::Logic(parts, _) => pending.extend(&parts[..]),
+                Kind::If(parts) => pending.extend(&parts[..]),
+                Kind::Call(call) => pending.extend(&call.args),
+                Kind::List(entries) => pending.extend(entries.iter().map(|entry| &entry.value)),
+                Kind::Map(entries) => pending.extend(entries.iter().flat_map(|entry| [&entry.key, &entry.value])),
+                Kind::Struct(_, entries) => pending.extend(entries.iter().map(|entry| &entry.value)),
+                Kind::Loop(spec) => pending.extend([&spec.range, &spec.body].into_iter().chain(&spec.filter)),
+            }
+        }
+        false
+    }
+}
