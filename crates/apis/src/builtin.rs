@@ -18,6 +18,7 @@ use serde_json::Value;
 use warren_meta::Resource;
 use warren_meta::well_known::resources::EVENTS;
 
+pub use self::admission::admission_env;
 use crate::check::Change;
 use crate::kind::{ALL_VERBS, Origin, api_version};
 use crate::metadata::NameRule;

@@ -12,6 +12,8 @@ use crate::path::Path;
 
 /// Further errors and warnings are dropped, so that an answer stays small whatever was sent.
 const MAX_FINDINGS: usize = 200;
+/// A longer path or message is cut.
+const MAX_TEXT_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -97,7 +99,8 @@ impl<'a> At<'a> {
     fn record(&self, error: impl FnOnce() -> FieldError) {
         let mut errors = self.findings.errors.borrow_mut();
         if errors.len() < MAX_FINDINGS {
-            errors.push(error());
+            let error = error();
+            errors.push(FieldError { path: clip(error.path), detail: clip(error.detail), ..error });
         }
     }
 
@@ -108,7 +111,7 @@ impl<'a> At<'a> {
     pub fn warn(&self, warning: impl Display) {
         let mut warnings = self.findings.warnings.borrow_mut();
         if warnings.len() < MAX_FINDINGS {
-            warnings.push(warning.to_string());
+            warnings.push(clip(warning.to_string()));
         }
     }
 
@@ -141,7 +144,7 @@ impl<'a> At<'a> {
     /// for a field of Kubernetes' internal types, which is shown even when empty.
     pub fn invalid_struct(&self, fields: &[&str], detail: impl Display) {
         self.record(|| {
-            let mut error = FieldError::invalid(self.path, self.value.clone(), detail);
+            let mut error = FieldError::invalid(self.path, self.shown(), detail);
             // One that was cut short stays so.
             if error.value.as_ref().is_some_and(|shown| !shown.ends_with("...")) {
                 error.value = Some(in_order(self.value, fields));
@@ -202,7 +205,33 @@ impl<'a> At<'a> {
     }
 
     fn shown(&self) -> Value {
-        if self.is_null() { "".into() } else { self.value.clone() }
+        if self.is_null() { "".into() } else { abridged(self.value, &mut MAX_TEXT_BYTES.clone()) }
+    }
+}
+
+pub(crate) fn clip(text: String) -> String {
+    if text.len() <= MAX_TEXT_BYTES {
+        text
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(MAX_TEXT_BYTES)])
+    }
+}
+
+/// The start of a value, more than any message shows. Many errors may quote the same huge list.
+fn abridged(value: &Value, room: &mut usize) -> Value {
+    *room = room.saturating_sub(1);
+    match value {
+        Value::String(text) => {
+            let kept = &text[..text.ceil_char_boundary(*room)];
+            *room = room.saturating_sub(kept.len());
+            kept.into()
+        }
+        Value::Array(items) => items.iter().map_while(|item| (*room > 0).then(|| abridged(item, room))).collect(),
+        Value::Object(entries) => entries
+            .iter()
+            .map_while(|(key, entry)| (*room > 0).then(|| (clip(key.clone()), abridged(entry, room))))
+            .collect(),
+        _ => value.clone(),
     }
 }
 

@@ -16,7 +16,7 @@ mod table;
 mod webhook;
 mod wire;
 
-pub use builtin::{builtin, builtins, delete_options, scale, token_request};
+pub use builtin::{admission_env, builtin, builtins, delete_options, scale, token_request};
 pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions, crd_from_resource_schema};
 pub use kcp::system_kinds;
 pub use kind::{Kind, Subresource};

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::layout::{Field, Message, SCHEMA_PROPS, Shape, Ty};
 use super::time;
 use crate::Quantity;
+use crate::check::clip;
 use crate::path::Path;
 
 /// Further unknown fields are dropped without being named.
@@ -80,7 +81,7 @@ impl Walk<'_> {
             None if root && matches!(name.as_str(), "apiVersion" | "kind") => true,
             None => {
                 if self.unknown.len() < MAX_UNKNOWN_FIELDS {
-                    self.unknown.push(path.field(name).to_string());
+                    self.unknown.push(clip(path.field(name).to_string()));
                 }
                 false
             }
@@ -124,6 +125,7 @@ impl Walk<'_> {
                 Ty::Bool => false.into(),
                 Ty::Int32 | Ty::Int64 | Ty::Float => 0.into(),
                 Ty::Quantity => "0".into(),
+                Ty::Strings => Value::Array(Vec::new()),
                 Ty::Message(_) => Map::new().into(),
                 _ => return Ok(()),
             };

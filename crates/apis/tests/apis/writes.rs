@@ -134,3 +134,36 @@ fn repeated_owners_are_dropped() {
     assert_eq!(object, parse("metadata: {ownerReferences: [{uid: a}, {uid: b}]}"));
     assert_eq!(drop_duplicate_owners(&mut object), None);
 }
+
+/// kube-apiserver 1.34.3 does not serve this version.
+#[test]
+fn a_mutation_must_give_what_its_type_says() {
+    let kind = builtin(&Resource::from_text("mutatingadmissionpolicies.admissionregistration.k8s.io")).unwrap();
+    let cases = [
+        ("ApplyConfiguration", "applyConfiguration", "Object{spec: Object.spec{a: 1}}", None),
+        ("JSONPatch", "jsonPatch", "[JSONPatch{op: 'remove', path: '/a'}]", None),
+        ("JSONPatch", "jsonPatch", "Object{}", Some("must evaluate to list(JSONPatch)")),
+        ("JSONPatch", "applyConfiguration", "Object{}", Some("must not be specified when patchType is JSONPatch")),
+    ];
+    for (ty, field, expression, error) in cases {
+        let rule = parse("{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [secrets]}");
+        let mut policy = json!({"metadata": {"name": "a"}, "spec": {
+            "reinvocationPolicy": "Never",
+            "matchConstraints": {"resourceRules": [rule]},
+            "mutations": [{"patchType": ty, field: {"expression": expression}}],
+        }});
+        let errors = write(kind, &mut policy, None, None).unwrap().errors;
+        assert!(error.map_or(errors.is_empty(), |part| errors.concat().contains(part)), "{errors:?}");
+    }
+}
+
+#[test]
+fn errors_stay_few_and_short() {
+    let owner = json!({"apiVersion": "v1", "kind": "A", "name": "a".repeat(20_000), "uid": "a", "controller": true});
+    let mut object = json!({"metadata": {"name": "a", "namespace": "b", "ownerReferences": vec![owner; 300]}});
+    let kind = builtin(&Resource::from_text("configmaps")).unwrap();
+    kind.normalize(&mut object).unwrap();
+    let errors = kind.validate(&object, None, None, &mut Vec::new());
+    assert_eq!(errors.len(), 200);
+    assert!(errors.iter().all(|error| error.to_string().len() < 32 << 10));
+}

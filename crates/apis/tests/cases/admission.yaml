@@ -95,6 +95,24 @@
     - 'spec.variables[1].name: Invalid value: "in": must be a valid CEL identifier'
 
 - resource: "validatingadmissionpolicies.admissionregistration.k8s.io"
+  create: {"spec": {"matchConstraints": {"resourceRules": [{"operations": ["CREATE"], "apiGroups": ["none.example.com"], "apiVersions": ["v1"], "resources": ["a"]}]}, "validations": [{"expression": "variables.a || request.dryRun || request.options.x == 1", "messageExpression": "namespaceObject.metadata.name"}], "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"}, "variables": [{"name": "a", "expression": "params.data.a == request.namespace"}], "auditAnnotations": [{"key": "a", "valueExpression": "request.userInfo.username"}]}}
+  stored: {"metadata": {"generation": 1}, "spec": {"paramKind": {"apiVersion": "v1", "kind": "ConfigMap"}, "matchConstraints": {"namespaceSelector": {}, "objectSelector": {}, "resourceRules": [{"operations": ["CREATE"], "apiGroups": ["none.example.com"], "apiVersions": ["v1"], "resources": ["a"], "scope": "*"}], "matchPolicy": "Equivalent"}, "validations": [{"expression": "variables.a || request.dryRun || request.options.x == 1", "messageExpression": "namespaceObject.metadata.name"}], "failurePolicy": "Fail", "auditAnnotations": [{"key": "a", "valueExpression": "request.userInfo.username"}], "variables": [{"name": "a", "expression": "params.data.a == request.namespace"}]}, "status": {}}
+
+- resource: "validatingadmissionpolicies.admissionregistration.k8s.io"
+  create: {"spec": {"matchConstraints": {"resourceRules": [{"operations": ["CREATE"], "apiGroups": ["none.example.com"], "apiVersions": ["v1"], "resources": ["a"]}]}, "validations": [{"expression": "1", "messageExpression": "true"}, {"expression": "object.a"}], "auditAnnotations": [{"key": "a", "valueExpression": "1"}]}}
+  errors:
+    - 'spec.auditAnnotations[0].valueExpression: Invalid value: "1": must evaluate to one of [string null_type] but got int'
+    - 'spec.validations[0].expression: Invalid value: "1": must evaluate to bool but got int'
+    - 'spec.validations[0].messageExpression: Invalid value: "true": must evaluate to string but got bool'
+    - 'spec.validations[1].expression: Invalid value: "object.a": must evaluate to bool but got dyn'
+
+- resource: "validatingadmissionpolicies.admissionregistration.k8s.io"
+  create: {"spec": {"matchConstraints": {"resourceRules": [{"operations": ["CREATE"], "apiGroups": ["none.example.com"], "apiVersions": ["v1"], "resources": ["a"]}]}, "validations": [{"expression": "params.a == 1"}, {"expression": "request.bogus == 1"}]}}
+  errors:
+    - "spec.validations[0].expression: Invalid value: \"params.a == 1\": compilation failed: ERROR: <input>:1:1: undeclared reference to 'params' (in container '')\n | params.a == 1\n | ^"
+    - "spec.validations[1].expression: Invalid value: \"request.bogus == 1\": compilation failed: ERROR: <input>:1:8: undefined field 'bogus'\n | request.bogus == 1\n | .......^"
+
+- resource: "validatingadmissionpolicies.admissionregistration.k8s.io"
   create: {"spec": {"matchConstraints": {"resourceRules": [{"operations": ["CREATE"], "apiGroups": ["none.example.com"], "apiVersions": ["v1"], "resources": ["a"]}]}, "validations": [{"expression": "true"}], "auditAnnotations": [{"key": "a"}, {"key": "a", "valueExpression": "'a'"}]}}
   errors:
     - 'spec.auditAnnotations[0].valueExpression: Required value: valueExpression is not specified'

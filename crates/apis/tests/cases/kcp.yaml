@@ -63,3 +63,23 @@
 - resource: workspaces.tenancy.kcp.io
   create: {metadata: {name: a.b}}
   errors: ["metadata.name: Invalid value"]
+
+- resource: workspaces.tenancy.kcp.io
+  create: {spec: {type: {name: a, path: root}, cluster: c, URL: u}}
+  update: {spec: {type: {name: b, path: null}, cluster: d, URL: null}}
+  errors: [cluster is immutable, name is immutable, path is immutable, URL cannot be unset]
+
+- resource: apibindings.apis.kcp.io
+  create:
+    spec:
+      reference: {export: {name: a}}
+      permissionClaims: [{resource: secrets, verbs: [get], state: Accepted, selector: {matchLabels: {a: b}}}]
+  update:
+    spec:
+      reference: {export: {name: b}}
+      permissionClaims: [{resource: secrets, verbs: [get], state: Accepted, selector: {matchLabels: {a: c}}}]
+  errors: [Permission claim selector is immutable, APIExport reference must not be changed]
+
+- resource: partitionsets.topology.kcp.io
+  create: {spec: {shardSelector: {matchLabels: {"a b": c}, matchExpressions: [{key: a, operator: In}]}}}
+  errors: [In and NotIn need values, must be a valid label key]

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use warren_meta::{Object, names};
+use warren_schema::cel::{Env, Returns};
 
-use super::expressions::{Scope, compile};
+use super::expressions::compile;
 use crate::check::At;
 use crate::metadata::label_selector;
 use crate::strategy::{default, items_mut};
@@ -85,13 +86,13 @@ fn resources(list: &At<'_>) {
     }
 }
 
-pub(super) fn conditions(conditions: &At<'_>, params: bool) {
+pub(super) fn conditions(conditions: &At<'_>, env: &mut Env) {
     if conditions.items().len() > MAX_CONDITIONS {
         return conditions.too_many(conditions.items().len(), MAX_CONDITIONS);
     }
     let mut seen = HashSet::new();
     for condition in conditions.each() {
-        compile(&condition.at("expression"), Scope { params, variables: false }, "");
+        compile(&condition.at("expression"), env, Returns::Bool, "");
         let name = condition.at("name");
         if name.require() {
             name.satisfies(names::qualified_name);

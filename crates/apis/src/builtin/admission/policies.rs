@@ -8,8 +8,9 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use serde_json::Value;
 use warren_meta::{Object, names};
+use warren_schema::cel::{Env, Returns};
 
-use super::expressions::{Scope, compile};
+use super::expressions::{admission_env, attempt, compile};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, base, matching};
 use crate::builtin::{Rules, status_apart};
 use crate::check::{At, Change};
@@ -120,8 +121,8 @@ fn match_resources(matcher: &At<'_>) {
     }
 }
 
-/// What both kinds of policy have. Gives the scope of their expressions.
-fn validate_policy(spec: &At<'_>) -> Scope {
+/// What both kinds of policy have. Gives what their other expressions may read.
+fn validate_policy(spec: &At<'_>) -> Env {
     let (params, constraints) = (spec.at("paramKind"), spec.at("matchConstraints"));
     spec.at("failurePolicy").one_of(FAILURE_POLICIES);
     if !params.is_null() {
@@ -131,8 +132,8 @@ fn validate_policy(spec: &At<'_>) -> Scope {
     if constraints.require() {
         constraints.at("resourceRules").require();
     }
-    matching::conditions(&spec.at("matchConditions"), !params.is_null());
-    let scope = Scope { params: !params.is_null(), variables: true };
+    let mut env = admission_env(!params.is_null());
+    matching::conditions(&spec.at("matchConditions"), &mut env);
     for variable in spec.at("variables").each() {
         let name = variable.at("name");
         if name.str().trim().is_empty() {
@@ -140,9 +141,9 @@ fn validate_policy(spec: &At<'_>) -> Scope {
         } else if !is_identifier(name.str()) {
             name.invalid("must be a valid CEL identifier");
         }
-        compile(&variable.at("expression"), scope, "expression is not specified");
+        attempt(&variable.at("expression"), "expression is not specified", |source| env.define(name.str(), source));
     }
-    scope
+    env
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -183,26 +184,27 @@ fn validate_validating_policy(Change { new, subresource, .. }: &Change<'_>) {
         return conditions(&status.at("conditions"));
     }
     let spec = new.at("spec");
-    let scope = validate_policy(&spec);
+    let mut env = validate_policy(&spec);
     let (validations, annotations) = (spec.at("validations"), spec.at("auditAnnotations"));
     if validations.is_blank() && annotations.is_blank() {
         for list in [validations, annotations] {
             list.required("validations or auditAnnotations must contain at least one item");
         }
     }
-    validations.each().for_each(|validation| validate_validation(&validation, scope));
+    let mut for_messages = env.clone().without("authorizer");
+    validations.each().for_each(|validation| validate_validation(&validation, &mut env, &mut for_messages));
     if annotations.items().len() > MAX_AUDIT_ANNOTATIONS {
         let detail = format!("must not have more than {MAX_AUDIT_ANNOTATIONS} auditAnnotations");
         annotations.invalid_struct(&["Key", "ValueExpression"], detail);
     }
     let mut keys = HashSet::new();
-    for annotation in annotations.each() {
+    for annotation in annotations.each().take(MAX_AUDIT_ANNOTATIONS + 1) {
         let (key, expression) = (annotation.at("key"), annotation.at("valueExpression"));
         key.text_satisfies(&format!("{}/{}", new.name(), key.str()), names::qualified_name);
         if expression.str().trim().len() > MAX_AUDIT_EXPRESSION_BYTES {
             expression.required(format_args!("must not exceed {MAX_AUDIT_EXPRESSION_BYTES} bytes in length"));
         } else {
-            compile(&expression, scope, "valueExpression is not specified");
+            compile(&expression, &mut env, Returns::StringOrNull, "valueExpression is not specified");
         }
         if !keys.insert(annotation.value["key"].text()) {
             key.duplicate();
@@ -210,11 +212,11 @@ fn validate_validating_policy(Change { new, subresource, .. }: &Change<'_>) {
     }
 }
 
-fn validate_validation(validation: &At<'_>, scope: Scope) {
-    compile(&validation.at("expression"), scope, "expression is not specified");
+fn validate_validation(validation: &At<'_>, env: &mut Env, for_messages: &mut Env) {
+    compile(&validation.at("expression"), env, Returns::Bool, "expression is not specified");
     let (computed, message) = (validation.at("messageExpression"), validation.at("message"));
     if !computed.str().trim().is_empty() {
-        compile(&computed, scope, "");
+        compile(&computed, for_messages, Returns::String, "");
     } else if !computed.is_blank() {
         computed.invalid("must be non-empty if specified");
     }
@@ -230,7 +232,7 @@ fn validate_validation(validation: &At<'_>, scope: Scope) {
 
 fn validate_mutating_policy(change: &Change<'_>) {
     let spec = change.new.at("spec");
-    let scope = validate_policy(&spec);
+    let mut env = validate_policy(&spec).with_patch_literals();
     no_deletes(&spec.at("matchConstraints"));
     let mutations = spec.at("mutations");
     if mutations.is_blank() {
@@ -241,11 +243,14 @@ fn validate_mutating_policy(change: &Change<'_>) {
         if !(ty.require() && ty.one_of(&["ApplyConfiguration", "JSONPatch"])) {
             continue;
         }
-        for (owner, field) in [("ApplyConfiguration", "applyConfiguration"), ("JSONPatch", "jsonPatch")] {
+        for (owner, field, returns) in [
+            ("ApplyConfiguration", "applyConfiguration", Returns::Object),
+            ("JSONPatch", "jsonPatch", Returns::JsonPatches),
+        ] {
             let (patch, when) = (mutation.at(field), format!("be specified when patchType is {}", ty.str()));
             match (ty.str() == owner, patch.is_null()) {
                 (true, true) => patch.required(format_args!("must {when}")),
-                (true, false) => compile(&patch.at("expression"), scope, ""),
+                (true, false) => compile(&patch.at("expression"), &mut env, returns, ""),
                 (false, false) => patch.invalid_as(format!("{{{field}}}"), format_args!("must not {when}")),
                 (false, true) => {}
             }

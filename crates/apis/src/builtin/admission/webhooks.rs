@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use serde_json::Value;
 use warren_meta::{Object, names};
+use warren_schema::cel::Env;
 
-use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, base, matching};
+use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, admission_env, base, matching};
 use crate::builtin::Rules;
 use crate::check::{At, Change};
 use crate::strategy::{default, items_mut};
@@ -60,15 +61,16 @@ fn set_defaults(hook: &mut Value) {
 
 fn validate(change: &Change<'_>) {
     let (hooks, mut seen) = (change.new.at("webhooks"), HashSet::new());
+    let mut env = admission_env(false);
     for hook in hooks.each() {
-        validate_hook(&hook);
+        validate_hook(&hook, &mut env);
         if !hook.at("name").is_blank() && !seen.insert(hook.value["name"].text()) {
             hook.at("name").duplicate();
         }
     }
 }
 
-fn validate_hook(hook: &At<'_>) {
+fn validate_hook(hook: &At<'_>, env: &mut Env) {
     let name = hook.at("name");
     if name.require() && name.satisfies_all(names::dns_subdomain) && name.str().split('.').count() < 3 {
         name.invalid("should be a domain with at least three segments separated by dots");
@@ -90,7 +92,7 @@ fn validate_hook(hook: &At<'_>) {
         hook.at("reinvocationPolicy").one_of(REINVOCATION_POLICIES);
     }
     webhook::client_config(&hook.at("clientConfig"));
-    matching::conditions(&hook.at("matchConditions"), false);
+    matching::conditions(&hook.at("matchConditions"), env);
     match hook.at("admissionReviewVersions") {
         versions if versions.is_blank() => versions.required("must specify one of v1, v1beta1"),
         versions => webhook::review_versions(&versions),
