@@ -14,7 +14,7 @@ const MAX_LISTED: usize = 1000;
 
 /// Each entry holds only the fields in dispute.
 pub fn refusal(mut disputed: Vec<Entry>) -> Status {
-    disputed.sort_by(|a, b| a.owner().cmp(&b.owner()));
+    disputed.sort_by_cached_key(Entry::sort_name);
     let (mut count, mut lines, mut causes) = (0, Vec::new(), Vec::new());
     for entry in &disputed {
         let owner = describe(entry);

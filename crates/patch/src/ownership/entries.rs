@@ -37,6 +37,12 @@ impl Entry {
         owner(&self.manager, self.applied, &self.api_version, &self.subresource)
     }
 
+    /// Orders owners as kube-apiserver's JSON names for them do, in which one with a subresource comes first.
+    pub fn sort_name(&self) -> String {
+        let (manager, updates, api_version, subresource) = self.owner();
+        format!("{manager}\"{updates}{api_version}\"{}{subresource}\"", subresource.is_empty())
+    }
+
     fn from_stored(mut entry: Value) -> Self {
         let mut text = |name: &str| match entry.get_mut(name) {
             Some(Value::String(text)) => take(text),
@@ -136,7 +142,7 @@ pub fn cap_updaters(entries: &mut Vec<Entry>) {
     if excess == 0 {
         return;
     }
-    entries.sort_by(|a, b| (&a.time, a.owner()).cmp(&(&b.time, b.owner())));
+    entries.sort_by_cached_key(|entry| (entry.time.clone(), entry.sort_name()));
     let is_bucket = |entry: &Entry| entry.owner() == owner("ancient-changes", false, &entry.api_version, "");
     let mut buckets: HashMap<String, usize> = (0..entries.len())
         .filter(|at| is_bucket(&entries[*at]))

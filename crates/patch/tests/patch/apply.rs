@@ -103,6 +103,15 @@ fn conflicts_name_owner_and_path() {
 }
 
 #[test]
+fn a_subresource_entry_is_listed_before_the_main_one() {
+    let live = applied(&[("a", json!({"size": 1}))]);
+    let live =
+        Writer { subresource: "scale", ..writer("a") }.apply(Some(&live), &widget(json!({"size": 1})), false).unwrap();
+    let refusal = writer("b").apply(Some(&live), &widget(json!({"size": 2})), false).unwrap_err();
+    assert!(refusal.message.ends_with("\"scale\":\n- .spec.size\nconflicts with \"a\":\n- .spec.size"), "{refusal}");
+}
+
+#[test]
 fn an_answer_does_not_grow_with_the_product_of_path_and_conflicts() {
     let spec = |value: i32| {
         let many: serde_json::Map<_, _> = (0..3000).map(|n| (n.to_string(), json!(value))).collect();
