@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 use warren_meta::Object;
 
 use super::check::check;
+use super::entries::MANAGED_FIELDS;
 use super::fields::{Changes, claimed};
 use super::set::FieldSet;
 use super::shape::Shape;
@@ -16,7 +17,10 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 /// What client-side apply set and nobody has changed since. kubectl takes that over without a conflict.
 pub fn untouched_fields(live: &Value, api_version: &str, shape: Shape) -> Option<FieldSet> {
     let last: Value = serde_json::from_str(live.annotation(ANNOTATION)?).ok()?;
-    if last["apiVersion"] != api_version || check(&last, shape).is_err() {
+    let mut content = live.clone();
+    content.unset(&MANAGED_FIELDS);
+    // As in kube-apiserver, duplicate list items on either side rule a takeover out.
+    if last["apiVersion"] != api_version || check(&last, shape).is_err() || check(&content, shape).is_err() {
         return None;
     }
     let changes = Changes::between(&last, live, shape);

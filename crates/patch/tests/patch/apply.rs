@@ -180,6 +180,8 @@ fn kubectl_takes_over_from_client_side_apply() {
     let config = widget(json!({"color": "blue"}));
     let object = writer("kubectl").apply(Some(&live), &config, false).unwrap();
     assert_eq!(object.annotation(LAST).unwrap(), format!("{config}\n"));
+    let with_duplicates = updated(writer("u"), &live, &["spec", "set"], json!(["a", "a"]));
+    assert!(writer("kubectl").apply(Some(&with_duplicates), &config, false).is_err());
     assert!(writer("other").apply(Some(&live), &config, false).is_err());
     let refusal = writer("kubectl").apply(Some(&live), &widget(json!({"color": "blue", "size": 3})), false);
     assert!(refusal.unwrap_err().message.ends_with(r#"1 conflict: conflict with "u" using ex.io/v1: .spec.size"#));
