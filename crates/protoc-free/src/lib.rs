@@ -44,7 +44,8 @@ impl prost_build::ServiceGenerator for Clients {
             client = client.method(call.build());
         }
         let code = CodeGenBuilder::new().build_transport(true).generate_client(&client.build(), "").to_string();
-        // The routes need the name as the .proto file spells it ("KV"); etcd-client wants the Rust one for the type.
-        out.push_str(&code.replace(&format!("{}Client", service.proto_name), &format!("{}Client", service.name)));
+        // The routes need the name as the .proto file spells it ("KV"), and etcd-client the Rust spelling elsewhere.
+        let code = code.replace(&format!("{}Client", service.proto_name), &format!("{}Client", service.name));
+        out.push_str(&code.replace("k_v_client", "kv_client"));
     }
 }

@@ -1,1 +1,29 @@
 //! Ordered, watchable, transactional storage, on SQLite or etcd.
+//!
+//! Every object is in memory once, as the bytes that are served. Readers take a [`Snapshot`] and no lock. A write is a
+//! [`Txn`], which one sequencer batches with whatever else waits. Nothing is answered, read or watched before it is
+//! durable.
+
+mod batch;
+mod error;
+mod etcd;
+mod format;
+mod history;
+mod hub;
+mod index;
+mod record;
+mod snapshot;
+mod sqlite;
+mod store;
+mod txn;
+mod watch;
+
+pub use error::{CommitError, Expired, OpenError};
+pub use etcd::{EtcdOptions, EtcdTls};
+pub use history::Event;
+pub use index::{Indexer, Term};
+pub use record::{Draft, MAX_OBJECT_BYTES, Record, Rendering};
+pub use snapshot::{Scope, Snapshot};
+pub use store::{Backend, Options, Store};
+pub use txn::{CountLimit, Txn};
+pub use watch::Watch;

@@ -1,0 +1,102 @@
+//! Group commit: which of the waiting transactions become the next revision. Both backends share these rules.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+use warren_meta::Key;
+
+use crate::txn::Change;
+use crate::{CommitError, Event, Snapshot, Txn};
+
+/// etcd allows 128 operations in a request: one for each transaction, one for `head`, and the largest transaction's.
+const MAX_OPERATIONS: usize = 128;
+pub(crate) const MAX_KEYS: usize = MAX_OPERATIONS - 2;
+const MAX_CHANGES: usize = 127;
+pub(crate) const MAX_BYTES: usize = (1536 - 2) * 1024;
+/// Bounds the work of forming one batch while many transactions wait for the same key.
+const MAX_HELD_BACK: usize = 512;
+
+pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
+
+pub(crate) struct Pending {
+    pub txn: Txn,
+    pub reply: oneshot::Sender<Outcome>,
+}
+
+impl Pending {
+    pub fn fail(self, error: CommitError) {
+        // The caller may have gone.
+        let _ = self.reply.send(Err(error));
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    taken: Vec<Pending>,
+    written: HashSet<Key>,
+    bytes: usize,
+    largest: usize,
+    growth: i64,
+}
+
+/// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.
+pub(crate) fn take(waiting: &mut VecDeque<Pending>, state: &Snapshot, max_bytes: u64) -> Vec<Pending> {
+    let mut batch = Batch::default();
+    let mut held_back = Vec::new();
+    while held_back.len() < MAX_HELD_BACK
+        && let Some(pending) = waiting.pop_front_if(|pending| batch.has_room_for(&pending.txn))
+    {
+        match batch.admits(&pending.txn, state, max_bytes) {
+            Ok(true) => batch.push(pending),
+            Ok(false) => held_back.push(pending),
+            Err(error) => pending.fail(error),
+        }
+    }
+    held_back.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+    batch.taken
+}
+
+impl Batch {
+    fn has_room_for(&self, txn: &Txn) -> bool {
+        self.written.len() + txn.changes.len() <= MAX_CHANGES
+            && self.taken.len() + 2 + self.largest.max(txn.conditions()) <= MAX_OPERATIONS
+            && self.bytes + txn.bytes <= MAX_BYTES
+    }
+
+    /// False if the answer depends on the batch, whose transactions may yet fail.
+    fn admits(&self, txn: &Txn, state: &Snapshot, max_bytes: u64) -> Result<bool, CommitError> {
+        if txn.guards.iter().any(|(key, _)| self.written.contains(key)) {
+            return Ok(false);
+        }
+        if let Some((key, _)) = txn.guards.iter().find(|(key, at)| state.get(key).map(|now| now.version()) != *at) {
+            return Err(CommitError::Guard(Box::new(key.clone())));
+        }
+        for (index, limit) in txn.limits.iter().enumerate() {
+            let used = state.count(&limit.cluster, &limit.resource, limit.namespace.as_deref());
+            if used >= limit.max {
+                return Err(CommitError::Count { limit: index, used });
+            }
+            let changes = self.taken.iter().flat_map(|earlier| &earlier.txn.changes);
+            let added = changes.filter(|change| matches!(change, Change::Create(_)) && limit.counts(change.key()));
+            if used + added.count() >= limit.max {
+                return Ok(false);
+            }
+        }
+        // Marking an object as deleted makes it larger, and must work on a full server.
+        let deletes = txn.changes.iter().all(|change| change.draft().is_none_or(|draft| draft.record().is_deleting()));
+        let ceiling = if deletes { max_bytes.saturating_add(max_bytes / 8) } else { max_bytes };
+        if txn.growth > 0 && state.bytes().saturating_add_signed(self.growth + txn.growth) > ceiling {
+            return Err(CommitError::Full(max_bytes));
+        }
+        Ok(true)
+    }
+
+    fn push(&mut self, pending: Pending) {
+        self.written.extend(pending.txn.changes.iter().map(|change| change.key().clone()));
+        self.bytes += pending.txn.bytes;
+        self.largest = self.largest.max(pending.txn.conditions());
+        self.growth += pending.txn.growth;
+        self.taken.push(pending);
+    }
+}

@@ -1,0 +1,68 @@
+use warren_meta::{Key, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("{0}")]
+    Etcd(#[from] Box<etcd_client::Error>),
+    #[error("it holds data that Warren did not write")]
+    Foreign,
+    #[error("its data has format version {0}, which needs a newer Warren")]
+    NewerFormat(u32),
+    #[error("the stored value of {0:?} is damaged")]
+    Damaged(String),
+}
+
+impl From<etcd_client::Error> for OpenError {
+    fn from(error: etcd_client::Error) -> Self {
+        Box::new(error).into()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum CommitError {
+    /// Nothing was written. The store's snapshot already shows the change that got in the way.
+    #[error("{0} changed meanwhile")]
+    Guard(Box<Key>),
+    /// Nothing was written. `limit` counts the transaction's limits from 0.
+    #[error("a limit on the number of objects is reached")]
+    Count { limit: usize, used: usize },
+    #[error("a transaction may touch {} keys and {} bytes at most", crate::batch::MAX_KEYS, crate::batch::MAX_BYTES)]
+    TooLarge,
+    #[error("the server holds as much data as it may ({0} bytes); deletes still work")]
+    Full(u64),
+    #[error("the write was not stored: {0}")]
+    Failed(String),
+    #[error("the write may or may not have been stored: {0}")]
+    Unknown(String),
+}
+
+impl From<CommitError> for Status {
+    fn from(error: CommitError) -> Self {
+        match &error {
+            CommitError::Guard(key) => Status::conflict(&key.resource, &key.name, "it changed meanwhile"),
+            CommitError::Count { .. } => Status::new(403, "Forbidden", error),
+            CommitError::TooLarge => Status::too_large(error),
+            CommitError::Full(_) => Status::new(507, "InsufficientStorage", error),
+            CommitError::Failed(_) => Status::internal(error),
+            CommitError::Unknown(_) => Status::timeout(error),
+        }
+    }
+}
+
+/// The history no longer reaches back to a version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("too old resource version: {asked} ({oldest})")]
+pub struct Expired {
+    pub asked: u64,
+    pub oldest: u64,
+}
+
+impl From<Expired> for Status {
+    fn from(error: Expired) -> Self {
+        Status::expired(error)
+    }
+}

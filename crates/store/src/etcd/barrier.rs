@@ -1,0 +1,56 @@
+//! Makes reads linearizable: read `head` from etcd, then wait until this replica has applied it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use warren_meta::Status;
+
+use super::{Replica, TIMEOUT};
+use crate::hub::Hub;
+
+type Waiter = oneshot::Sender<Result<u64, String>>;
+
+pub(crate) struct Barrier(mpsc::UnboundedSender<Waiter>);
+
+impl Barrier {
+    pub(super) fn start(replica: Arc<Replica>, tasks: &mut JoinSet<()>) -> Self {
+        let (sender, mut arrivals) = mpsc::unbounded_channel::<Waiter>();
+        tasks.spawn(async move {
+            let mut waiters = Vec::new();
+            // Requests share a read only if it is sent after they arrived.
+            while arrivals.recv_many(&mut waiters, usize::MAX).await > 0 {
+                let head = read_head(&replica).await;
+                waiters.drain(..).for_each(|waiter| drop(waiter.send(head.clone())));
+            }
+        });
+        Self(sender)
+    }
+
+    pub async fn pass(&self, hub: &Hub) -> Result<(), Status> {
+        let passed = tokio::time::timeout(TIMEOUT, async {
+            let (waiter, head) = oneshot::channel();
+            self.0.send(waiter).map_err(|error| error.to_string())?;
+            hub.reach(head.await.map_err(|error| error.to_string())??).await;
+            Ok(())
+        });
+        let passed: Result<(), String> = passed.await.unwrap_or_else(|elapsed| Err(elapsed.to_string()));
+        passed.map_err(|cause| {
+            tracing::warn!(cause, "cannot catch up with etcd");
+            Status::unavailable("the server cannot reach its storage").retry_after(1)
+        })
+    }
+}
+
+async fn read_head(replica: &Replica) -> Result<u64, String> {
+    let applied = replica.head.load(Ordering::Acquire);
+    let found = replica.kv().get(&*replica.layout.head, None).await.map_err(|error| error.to_string())?;
+    let head = found.kvs().first().map_or(0, |head| head.mod_revision() as u64);
+    if head < applied {
+        let fault = format!("etcd went back from revision {applied} to {head}: it was restored or replaced");
+        replica.fault.send_replace(Some(fault.clone()));
+        return Err(fault);
+    }
+    Ok(replica.format.version_after(head))
+}

@@ -1,0 +1,104 @@
+//! Sends batches to etcd, one at a time.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::{Replica, TIMEOUT};
+use crate::batch::{self, Pending};
+use crate::format::encode_value;
+use crate::hub::Hub;
+use crate::{CommitError, Txn};
+
+pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
+    let mut waiting = VecDeque::new();
+    loop {
+        if waiting.is_empty() {
+            let Some(first) = writes.recv().await else { return };
+            waiting.push_back(first);
+        }
+        waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
+        // During an outage the queue would fill with writes that nobody waits for.
+        waiting.retain(|pending| !pending.reply.is_closed());
+        let state = hub.snapshot();
+        let batch = batch::take(&mut waiting, &state, replica.options.max_bytes);
+        if batch.is_empty() {
+            continue;
+        }
+        let request = request(&replica, &batch, replica.format.revision_of(state.version()));
+        drop(state);
+        let sent = tokio::time::timeout(TIMEOUT, send(&replica, &hub, request)).await;
+        match sent.unwrap_or_else(|elapsed| Err(elapsed.to_string())) {
+            Ok((revision, succeeded)) => {
+                // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
+                let lost = answer(&replica, &hub, batch, revision, &succeeded);
+                lost.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+            }
+            // Never retried: etcd may have applied it.
+            Err(cause) => {
+                tracing::warn!(cause, "a commit to etcd has no known outcome");
+                batch.into_iter().for_each(|pending| pending.fail(CommitError::Unknown("etcd did not answer".into())));
+            }
+        }
+    }
+}
+
+/// `seen` is the revision against which the batch was checked.
+fn request(replica: &Replica, batch: &[Pending], seen: u64) -> etcd_client::Txn {
+    let mut positions = 0..;
+    let nested = batch.iter().map(|Pending { txn, .. }| {
+        let changes = txn.changes.iter().zip(&mut positions).map(|(change, position)| {
+            let key = replica.layout.object(change.key());
+            match change.draft() {
+                Some(draft) => TxnOp::put(key, encode_value(draft, position), None),
+                None => TxnOp::delete(key, None),
+            }
+        });
+        TxnOp::txn(etcd_client::Txn::new().when(conditions(replica, txn, seen)).and_then(changes.collect::<Vec<_>>()))
+    });
+    etcd_client::Txn::new().and_then(nested.chain([TxnOp::put(&*replica.layout.head, "", None)]).collect::<Vec<_>>())
+}
+
+fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
+    let guards = txn.guards.iter().map(|(key, version)| {
+        let revision = version.map_or(0, |version| replica.format.revision_of(version));
+        Compare::mod_revision(replica.layout.object(key), CompareOp::Equal, revision as i64)
+    });
+    // The count was right if no other replica has created a key in its range since.
+    let limits = txn.limits.iter().map(|limit| {
+        let namespace = limit.namespace.as_ref().map_or(String::new(), |namespace| format!("{namespace}/"));
+        let range = format!("{}{}/{}/{namespace}", replica.layout.objects, limit.cluster, limit.resource.as_str());
+        Compare::create_revision(range, CompareOp::Less, seen as i64 + 1).with_prefix()
+    });
+    guards.chain(limits).collect()
+}
+
+/// The batch's revision, once it is applied here, and which of its transactions succeeded.
+async fn send(replica: &Replica, hub: &Hub, request: etcd_client::Txn) -> Result<(u64, Vec<bool>), String> {
+    let response = replica.kv().txn(request).await.map_err(|error| error.to_string())?;
+    let revision = response.header().ok_or("the answer has no revision")?.revision() as u64;
+    let parts = response.op_responses();
+    let succeeded = parts.iter().map(|part| matches!(part, TxnOpResponse::Txn(nested) if nested.succeeded())).collect();
+    hub.reach(replica.format.version_after(revision)).await;
+    Ok((revision, succeeded))
+}
+
+/// Answers the transactions that succeeded from the watch stream's events, and returns the others.
+fn answer(replica: &Replica, hub: &Hub, batch: Vec<Pending>, revision: u64, succeeded: &[bool]) -> Vec<Pending> {
+    let (_, history) = hub.observe(|| ());
+    let before = replica.format.version_after(revision - 1);
+    let mut events = history.after(before).cloned();
+    let mut lost = Vec::new();
+    for (pending, succeeded) in batch.into_iter().zip(succeeded) {
+        if !succeeded {
+            lost.push(pending);
+        } else if history.floor() > before {
+            pending.fail(CommitError::Unknown("this replica fell behind etcd".into()));
+        } else {
+            let _ = pending.reply.send(Ok(events.by_ref().take(pending.txn.changes.len()).collect()));
+        }
+    }
+    lost
+}

@@ -1,0 +1,95 @@
+//! The recent changes, which all watches and paged lists share.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use imbl::Vector;
+use warren_meta::Key;
+
+use crate::Record;
+
+/// What an event costs besides the record that it replaced.
+const EVENT_BYTES: usize = 256;
+
+/// One change to one key. At least one of the records is there.
+#[derive(Debug)]
+pub struct Event {
+    pub version: u64,
+    /// `None` after a delete.
+    pub current: Option<Arc<Record>>,
+    /// `None` before a create.
+    pub previous: Option<Arc<Record>>,
+    pub(crate) at: Instant,
+}
+
+impl Event {
+    /// The object after the change, or before it if that was a delete.
+    pub fn record(&self) -> &Arc<Record> {
+        self.current.as_ref().or(self.previous.as_ref()).expect("an event has a record")
+    }
+
+    pub fn key(&self) -> &Key {
+        self.record().key()
+    }
+
+    /// What only the history keeps alive.
+    fn retained_bytes(&self) -> usize {
+        EVENT_BYTES + self.previous.as_ref().map_or(0, |previous| previous.size() + EVENT_BYTES)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Retention {
+    pub bytes: usize,
+    pub age: Duration,
+    /// An event is kept this long whatever its size, so that its writer and its live watchers can read it.
+    pub min_age: Duration,
+}
+
+/// Cloning is cheap, so it is searched outside the lock.
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    events: Vector<Arc<Event>>,
+    bytes: usize,
+    /// Every change after this version is here.
+    floor: u64,
+}
+
+impl History {
+    pub fn starting_at(floor: u64) -> Self {
+        Self { floor, ..Self::default() }
+    }
+
+    pub fn floor(&self) -> u64 {
+        self.floor
+    }
+
+    pub fn push(&mut self, event: Arc<Event>) {
+        self.bytes += event.retained_bytes();
+        self.events.push_back(event);
+    }
+
+    /// Returns what it dropped, to be freed outside the lock.
+    pub fn trim(&mut self, retention: Retention) -> Vec<Arc<Event>> {
+        let now = Instant::now();
+        let mut dropped = Vec::new();
+        while let Some(oldest) = self.events.front() {
+            let age = now - oldest.at;
+            if age < retention.age && (self.bytes <= retention.bytes || age < retention.min_age) {
+                break;
+            }
+            self.floor = oldest.version;
+            self.bytes -= oldest.retained_bytes();
+            dropped.extend(self.events.pop_front());
+        }
+        dropped
+    }
+
+    pub fn after(&self, version: u64) -> impl DoubleEndedIterator<Item = &Arc<Event>> {
+        let first = match self.events.binary_search_by_key(&version, |event| event.version) {
+            Ok(same) => same + 1,
+            Err(later) => later,
+        };
+        (first..self.events.len()).map(|at| &self.events[at])
+    }
+}

@@ -1,0 +1,283 @@
+//! One stored object: its JSON, beside the few fields that selectors and controllers need.
+//!
+//! The JSON is always `{"apiVersion":..,"kind":..,"metadata":{..},<the rest, sorted>}`, without a resourceVersion,
+//! which only the commit decides. Equal objects are thus equal bytes, and every form that is served is a splice.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use warren_meta::{Key, Object, SmolStr, Status};
+
+use crate::{Indexer, Term};
+
+/// etcd's limit on a request, less room for guards and encryption.
+pub const MAX_OBJECT_BYTES: usize = (1536 - 32) * 1024;
+/// An object at the limit must still take the marks of its deletion.
+const DELETION_ALLOWANCE: usize = 4096;
+const MAX_NAME_BYTES: usize = 1024;
+/// What the JSON parser can read back, even inside a review.
+const MAX_DEPTH: usize = 125;
+const METADATA_FIELD: &[u8] = b"\"metadata\":";
+
+pub struct Record {
+    key: Key,
+    version: u64,
+    json: Box<[u8]>,
+    /// The braces of `metadata`.
+    metadata: (u32, u32),
+    uid: SmolStr,
+    labels: Box<[(SmolStr, SmolStr)]>,
+    owners: Box<[SmolStr]>,
+    deleting: bool,
+    terms: Box<[Term]>,
+    memo: OnceLock<Arc<dyn Any + Send + Sync>>,
+    stamp: AtomicU64,
+}
+
+/// How [`Record::render`] writes an object.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Rendering<'a> {
+    /// Replaces the opening `"apiVersion":..,"kind":..,`.
+    pub type_fields: Option<&'a str>,
+    pub metadata_only: bool,
+}
+
+impl Record {
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let at = self.labels.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?;
+        Some(&self.labels[at].1)
+    }
+
+    /// The UIDs in `ownerReferences`.
+    pub fn owners(&self) -> &[SmolStr] {
+        &self.owners
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.deleting
+    }
+
+    pub fn size(&self) -> usize {
+        self.json.len()
+    }
+
+    /// The stored `"apiVersion":..,"kind":..,`.
+    pub fn type_fields(&self) -> &[u8] {
+        &self.json[1..self.metadata.0 as usize - METADATA_FIELD.len()]
+    }
+
+    /// Appends the object with `version` as its resourceVersion.
+    pub fn render(&self, version: u64, how: Rendering<'_>, out: &mut Vec<u8>) {
+        let (open, close) = (self.metadata.0 as usize, self.metadata.1 as usize);
+        out.reserve(if how.metadata_only { close } else { self.json.len() } + 128);
+        out.push(b'{');
+        out.extend_from_slice(how.type_fields.map_or(self.type_fields(), str::as_bytes));
+        out.extend_from_slice(METADATA_FIELD);
+        write!(out, "{{\"resourceVersion\":\"{version}\",").expect("a Vec takes any write");
+        if how.metadata_only {
+            out.extend_from_slice(&self.json[open + 1..=close]);
+            out.push(b'}');
+        } else {
+            out.extend_from_slice(&self.json[open + 1..]);
+        }
+    }
+
+    /// The object as a tree, with its resourceVersion.
+    pub fn value(&self) -> Value {
+        let mut value: Value = serde_json::from_slice(&self.json).expect("checked when it was stored");
+        value.set(&["metadata", "resourceVersion"], self.version.to_string());
+        value
+    }
+
+    /// Only `metadata`, without the resourceVersion.
+    pub fn metadata(&self) -> Value {
+        let json = &self.json[self.metadata.0 as usize..=self.metadata.1 as usize];
+        serde_json::from_slice(json).expect("checked when it was stored")
+    }
+
+    /// The fields that `T` names. An object of another shape reads as the default.
+    pub fn parse<'a, T: Deserialize<'a> + Default>(&'a self) -> T {
+        serde_json::from_slice(&self.json).unwrap_or_default()
+    }
+
+    /// A value derived from this record alone. The first type that is asked for is kept.
+    pub fn memo<T: Any + Send + Sync>(&self, derive: impl Fn(&Self) -> T) -> Arc<T> {
+        let kept = self.memo.get_or_init(|| Arc::new(derive(self)));
+        Arc::clone(kept).downcast().unwrap_or_else(|_| Arc::new(derive(self)))
+    }
+
+    /// Whether a reader has noted that the object needs no pruning or defaults under the schema with this id.
+    pub fn conforms_to(&self, schema: u64) -> bool {
+        self.stamp.load(Ordering::Relaxed) == schema
+    }
+
+    pub fn note_conforms_to(&self, schema: u64) {
+        self.stamp.store(schema, Ordering::Relaxed);
+    }
+
+    pub(crate) fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.key, self.version)
+    }
+}
+
+/// An encoded object that has no version yet.
+#[derive(Debug)]
+pub struct Draft(Box<Record>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    uid: SmolStr,
+    labels: BTreeMap<SmolStr, SmolStr>,
+    owner_references: Vec<Owner>,
+    deletion_timestamp: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    uid: SmolStr,
+}
+
+impl Draft {
+    pub fn new(key: Key, object: &Value) -> Result<Self, Status> {
+        if key.name.len() > MAX_NAME_BYTES {
+            return Err(Status::bad_request(format_args!("a name may have {MAX_NAME_BYTES} bytes at most")));
+        }
+        if deeper_than(object, MAX_DEPTH) {
+            let message = format!("an object may nest {MAX_DEPTH} levels at most, its managedFields included");
+            return Err(Status::bad_request(message));
+        }
+        let unnamed = || Status::bad_request("an object needs a name and well-formed metadata");
+        if object.name().is_empty() {
+            return Err(unnamed());
+        }
+        let metadata = Metadata::deserialize(&object["metadata"]).map_err(|_| unnamed())?;
+
+        let mut json = Vec::with_capacity(2048);
+        json.push(b'{');
+        write_field(&mut json, "apiVersion", &object["apiVersion"]);
+        write_field(&mut json, "kind", &object["kind"]);
+        json.extend_from_slice(METADATA_FIELD);
+        let open = json.len();
+        json.push(b'{');
+        write_rest(&mut json, &object["metadata"], &["resourceVersion"]);
+        let close = json.len() - 1;
+        json.push(b',');
+        write_rest(&mut json, object, &["apiVersion", "kind", "metadata"]);
+
+        if json.len() > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
+            let message = format!("the object has {} bytes, and {MAX_OBJECT_BYTES} can be stored", json.len());
+            return Err(Status::too_large(message));
+        }
+        Ok(Self::assemble(key, &json, (open, close), metadata))
+    }
+
+    pub(crate) fn from_stored(key: Key, json: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Outer<'a> {
+            #[serde(borrow)]
+            metadata: &'a RawValue,
+        }
+        let raw = serde_json::from_str::<Outer<'_>>(str::from_utf8(json).ok()?).ok()?.metadata.get();
+        let open = raw.as_ptr().addr() - json.as_ptr().addr();
+        let metadata = serde_json::from_str(raw).ok()?;
+        json[..open].ends_with(METADATA_FIELD).then(|| Self::assemble(key, json, (open, open + raw.len() - 1), metadata))
+    }
+
+    fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {
+        Self(Box::new(Record {
+            key,
+            version: 0,
+            json: json.into(),
+            metadata: (open as u32, close as u32),
+            uid: metadata.uid,
+            labels: metadata.labels.into_iter().collect(),
+            owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            terms: Box::default(),
+            memo: OnceLock::new(),
+            stamp: AtomicU64::new(0),
+        }))
+    }
+
+    /// Whether storing this in place of `record` would change nothing.
+    pub fn equals(&self, record: &Record) -> bool {
+        self.0.json == record.json
+    }
+
+    /// The record to be, whose version is still 0.
+    pub fn record(&self) -> &Record {
+        &self.0
+    }
+
+    pub(crate) fn stored(&self) -> &[u8] {
+        &self.0.json
+    }
+
+    pub(crate) fn index(&mut self, indexers: &[Indexer]) {
+        let mut terms = Vec::new();
+        indexers.iter().for_each(|indexer| indexer(&self.0, &mut terms));
+        self.0.terms = terms.into();
+    }
+
+    pub(crate) fn committed(mut self, version: u64) -> Arc<Record> {
+        self.0.version = version;
+        Arc::new(*self.0)
+    }
+}
+
+fn write_field(out: &mut Vec<u8>, name: &str, value: &Value) {
+    write_json(out, name);
+    out.push(b':');
+    write_json(out, value);
+    out.push(b',');
+}
+
+fn write_json(out: &mut Vec<u8>, value: impl Serialize) {
+    serde_json::to_writer(out, &value).expect("a JSON tree always encodes");
+}
+
+/// Writes the fields of `map` but for `skipped`, and turns the last comma into the closing brace.
+fn write_rest(out: &mut Vec<u8>, map: &Value, skipped: &[&str]) {
+    for (name, value) in map.as_object().into_iter().flatten() {
+        if !skipped.contains(&name.as_str()) {
+            write_field(out, name, value);
+        }
+    }
+    out.pop();
+    out.push(b'}');
+}
+
+fn deeper_than(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth == 0 || items.iter().any(|item| deeper_than(item, depth - 1)),
+        Value::Object(map) => depth == 0 || map.values().any(|item| deeper_than(item, depth - 1)),
+        _ => false,
+    }
+}

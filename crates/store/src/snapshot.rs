@@ -1,0 +1,286 @@
+//! Everything at one version. The maps are persistent, so a copy shares all that it does not change.
+
+use std::cmp::Ordering;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use equivalent::{Comparable, Equivalent};
+use imbl::{OrdMap, OrdSet};
+use warren_meta::{ClusterName, Key, Resource, SmolStr};
+
+use crate::{Record, Term};
+
+/// The objects of one resource that a list or watch covers. `None` covers all.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub cluster: Option<ClusterName>,
+    pub resource: Resource,
+    pub namespace: Option<SmolStr>,
+    pub name: Option<SmolStr>,
+}
+
+impl Scope {
+    pub fn everywhere(resource: &Resource) -> Self {
+        Self { cluster: None, resource: resource.clone(), namespace: None, name: None }
+    }
+
+    pub fn of(key: &Key) -> Self {
+        let Key { cluster, resource, namespace, name } = key.clone();
+        Self { cluster: Some(cluster), resource, namespace: Some(namespace), name: Some(name) }
+    }
+
+    pub fn contains(&self, key: &Key) -> bool {
+        self.resource == key.resource
+            && self.cluster.as_ref().is_none_or(|cluster| *cluster == key.cluster)
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    version: u64,
+    clusters: OrdMap<ClusterName, Cluster>,
+    /// The second order, which serves wildcard requests.
+    by_resource: OrdSet<(Resource, ClusterName)>,
+    /// A record's version tells it from the others under the same term.
+    index: OrdMap<(Term, u64), Arc<Record>>,
+    objects: usize,
+    bytes: u64,
+}
+
+#[derive(Clone)]
+struct Cluster {
+    collections: OrdMap<Resource, Collection>,
+    /// No collection that is empty now has changed after this version.
+    last_emptied: u64,
+}
+
+#[derive(Clone, Default)]
+struct Collection {
+    records: OrdSet<ByName>,
+    per_namespace: OrdMap<SmolStr, usize>,
+    last_change: u64,
+}
+
+impl Snapshot {
+    /// The resourceVersion of a list of this snapshot.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn objects(&self) -> usize {
+        self.objects
+    }
+
+    /// The size of all objects' JSON.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Arc<Record>> {
+        self.find(&key.cluster, &key.resource, &key.namespace, &key.name)
+    }
+
+    pub fn find(&self, cluster: &ClusterName, resource: &Resource, namespace: &str, name: &str) -> Option<&Arc<Record>> {
+        self.collection(cluster, resource)?.records.get(&Place(namespace, name)).map(|found| &found.0)
+    }
+
+    /// The records of `scope` in key order, starting after the given key.
+    pub fn scan<'a>(&'a self, scope: &'a Scope, after: Option<&'a Key>) -> impl Iterator<Item = &'a Arc<Record>> {
+        let first = after.map(|key| &key.cluster);
+        let every = scope.cluster.is_none().then(|| self.holders(&scope.resource, first));
+        let clusters = scope.cluster.iter().filter(move |cluster| first.is_none_or(|first| *cluster >= first));
+        clusters.chain(every.into_iter().flatten()).flat_map(move |cluster| {
+            let after = after.filter(|key| key.cluster == *cluster).map(|key| Place(&key.namespace, &key.name));
+            let collection = self.collection(cluster, &scope.resource);
+            let (namespace, name) = (scope.namespace.as_deref(), scope.name.as_deref());
+            collection.into_iter().flat_map(move |collection| collection.scan(namespace, name, after))
+        })
+    }
+
+    /// One cluster's records of a resource, in one namespace or in all.
+    pub fn list<'a>(
+        &'a self,
+        cluster: &ClusterName,
+        resource: &Resource,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        self.collection(cluster, resource).into_iter().flat_map(move |records| records.scan(namespace, None, None))
+    }
+
+    pub fn count(&self, cluster: &ClusterName, resource: &Resource, namespace: Option<&str>) -> usize {
+        self.collection(cluster, resource).map_or(0, |collection| match namespace {
+            None => collection.records.len(),
+            Some(namespace) => collection.per_namespace.get(namespace).copied().unwrap_or(0),
+        })
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = &ClusterName> {
+        self.clusters.keys()
+    }
+
+    /// The resources of which a cluster has objects.
+    pub fn resources<'a>(&'a self, cluster: &ClusterName) -> impl Iterator<Item = &'a Resource> + use<'a> {
+        self.clusters.get(cluster).into_iter().flat_map(|cluster| cluster.collections.keys())
+    }
+
+    /// Every record of a cluster.
+    pub fn content<'a>(&'a self, cluster: &ClusterName) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        let collections = self.clusters.get(cluster).into_iter().flat_map(|cluster| cluster.collections.values());
+        collections.flat_map(|collection| collection.records.iter().map(|record| &record.0))
+    }
+
+    /// The records that an indexer filed under `term`, least recently changed first.
+    pub fn lookup(&self, term: Term) -> impl Iterator<Item = &Arc<Record>> {
+        self.index.range((term, 0)..=(term, u64::MAX)).map(|(_, record)| record)
+    }
+
+    /// Nothing in `scope` has changed after this version.
+    pub(crate) fn last_change(&self, scope: &Scope) -> u64 {
+        let cluster = scope.cluster.as_ref().and_then(|cluster| self.clusters.get(cluster));
+        cluster.map_or(self.version, |cluster| {
+            cluster.collections.get(&scope.resource).map_or(cluster.last_emptied, |collection| collection.last_change)
+        })
+    }
+
+    pub(crate) fn set_version(&mut self, version: u64) {
+        self.version = version;
+    }
+
+    /// Returns the record that it replaces. `changed` is the version at which the collection counts as changed.
+    pub(crate) fn put(&mut self, record: Arc<Record>, changed: u64) -> Option<Arc<Record>> {
+        let key = record.key();
+        let new_cluster = || Cluster { collections: OrdMap::new(), last_emptied: changed };
+        let cluster = self.clusters.entry(key.cluster.clone()).or_insert_with(new_cluster);
+        let collection = cluster.collections.entry(key.resource.clone()).or_insert_with(|| {
+            self.by_resource.insert((key.resource.clone(), key.cluster.clone()));
+            Collection::default()
+        });
+        collection.last_change = changed;
+        let previous = collection.records.insert(ByName(Arc::clone(&record))).map(|replaced| replaced.0);
+        match &previous {
+            Some(previous) => self.forget(previous),
+            None if key.namespace.is_empty() => {}
+            None => *collection.per_namespace.entry(key.namespace.clone()).or_default() += 1,
+        }
+        self.objects += 1;
+        self.bytes += record.size() as u64;
+        for term in record.terms() {
+            self.index.insert((*term, record.version()), Arc::clone(&record));
+        }
+        previous
+    }
+
+    pub(crate) fn remove(&mut self, key: &Key, changed: u64) -> Option<Arc<Record>> {
+        let cluster = self.clusters.get_mut(&key.cluster)?;
+        let collection = cluster.collections.get_mut(&key.resource)?;
+        let previous = collection.records.remove(&Place(&key.namespace, &key.name))?.0;
+        collection.last_change = changed;
+        match collection.per_namespace.get_mut(&key.namespace) {
+            Some(1) => drop(collection.per_namespace.remove(&key.namespace)),
+            Some(count) => *count -= 1,
+            None => {}
+        }
+        if collection.records.is_empty() {
+            cluster.collections.remove(&key.resource);
+            cluster.last_emptied = changed;
+            self.by_resource.remove(&(key.resource.clone(), key.cluster.clone()));
+            if cluster.collections.is_empty() {
+                self.clusters.remove(&key.cluster);
+            }
+        }
+        self.forget(&previous);
+        Some(previous)
+    }
+
+    fn forget(&mut self, record: &Record) {
+        self.objects -= 1;
+        self.bytes -= record.size() as u64;
+        for term in record.terms() {
+            self.index.remove(&(*term, record.version()));
+        }
+    }
+
+    fn collection(&self, cluster: &ClusterName, resource: &Resource) -> Option<&Collection> {
+        self.clusters.get(cluster)?.collections.get(resource)
+    }
+
+    /// The clusters, from `first` on, that have objects of `resource`.
+    fn holders<'a>(
+        &'a self,
+        resource: &'a Resource,
+        first: Option<&ClusterName>,
+    ) -> impl Iterator<Item = &'a ClusterName> + use<'a> {
+        let first = first.or_else(|| self.clusters.keys().next()).unwrap_or(&ClusterName::ROOT).clone();
+        let from = self.by_resource.range((resource.clone(), first)..);
+        from.take_while(move |(held, _)| held == resource).map(|(_, cluster)| cluster)
+    }
+}
+
+impl Collection {
+    fn scan<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        name: Option<&'a str>,
+        after: Option<Place<'a>>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> {
+        // A name narrows the range only inside one namespace.
+        let only = name.filter(|_| namespace.is_some());
+        let first = Place(namespace.unwrap_or(""), only.unwrap_or(""));
+        let start = after.filter(|after| *after >= first).map_or(Bound::Included(first), Bound::Excluded);
+        let records = self.records.range::<_, Place<'_>>((start, Bound::Unbounded)).map(|record| &record.0);
+        records
+            .take_while(move |record| {
+                namespace.is_none_or(|namespace| record.key().namespace == namespace)
+                    && only.is_none_or(|name| record.key().name == name)
+            })
+            .filter(move |record| name.is_none_or(|name| record.key().name == name))
+    }
+}
+
+/// Namespace and name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place<'a>(&'a str, &'a str);
+
+/// Ordered by the key inside the record, so that the tree holds one pointer for each object.
+#[derive(Clone)]
+struct ByName(Arc<Record>);
+
+impl ByName {
+    fn place(&self) -> Place<'_> {
+        Place(&self.0.key().namespace, &self.0.key().name)
+    }
+}
+
+impl Ord for ByName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.place().cmp(&other.place())
+    }
+}
+
+impl PartialOrd for ByName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ByName {
+    fn eq(&self, other: &Self) -> bool {
+        self.place() == other.place()
+    }
+}
+
+impl Eq for ByName {}
+
+impl Equivalent<ByName> for Place<'_> {
+    fn equivalent(&self, record: &ByName) -> bool {
+        *self == record.place()
+    }
+}
+
+impl Comparable<ByName> for Place<'_> {
+    fn compare(&self, record: &ByName) -> Ordering {
+        self.cmp(&record.place())
+    }
+}

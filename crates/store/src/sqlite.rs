@@ -1,0 +1,172 @@
+//! The embedded backend: a batch is one synced SQLite commit.
+//!
+//! Rows are keyed by version and have no other index. A write appends a row and deletes the one that it replaces,
+//! whose version memory knows.
+
+use std::collections::VecDeque;
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+use rusqlite::{Connection, params};
+
+use crate::batch::{self, Pending};
+use crate::format::{Format, decode_value, encode_value};
+use crate::hub::Hub;
+use crate::store::Link;
+use crate::txn::Change;
+use crate::{CommitError, OpenError, Options, Snapshot};
+
+/// "Wrrn", which marks the file as ours.
+const APPLICATION_ID: i32 = 0x5772_726e;
+/// Free pages are handed back to the file system once in this many commits.
+const COMMITS_PER_VACUUM: u64 = 256;
+
+struct Database {
+    connection: Connection,
+    format: Format,
+    revision: u64,
+}
+
+pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hub>, OpenError> {
+    let mut database = Database::open(path)?;
+    let hub = Hub::start(database.load(options)?, options.retention());
+    let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
+    thread::Builder::new().name("sequencer".into()).spawn(move || {
+        let Link { mut writes, fault } = link;
+        let mut waiting = VecDeque::new();
+        loop {
+            if waiting.is_empty() {
+                let Some(first) = writes.blocking_recv() else { break };
+                waiting.push_back(first);
+            }
+            waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
+            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), max_bytes);
+            if !batch.is_empty() {
+                database.commit(batch, &sequencer_hub);
+            }
+        }
+        drop(database);
+        drop(fault);
+    })?;
+    Ok(hub)
+}
+
+impl Database {
+    fn open(path: &Path) -> Result<Self, OpenError> {
+        // It holds Secrets. SQLite gives its log the same mode.
+        OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+        let connection = Connection::open(path)?;
+        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+        let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
+        let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
+        if !is_new && number("PRAGMA application_id")? != i64::from(APPLICATION_ID) {
+            return Err(OpenError::Foreign);
+        }
+        if is_new {
+            let Format { version, base } = Format::NEW;
+            connection.execute_batch(&format!(
+                "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+                 BEGIN;
+                 PRAGMA application_id = {APPLICATION_ID};
+                 CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
+                 CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL);
+                 INSERT INTO head VALUES({version}, {base}, 0);
+                 COMMIT;"
+            ))?;
+        }
+        let version = number("SELECT format FROM head")? as u32;
+        let format = Format { version, base: number("SELECT base FROM head")? as u64 }.checked()?;
+        let newest_row = format.revision_of(number("SELECT coalesce(max(version), 0) FROM objects")? as u64);
+        let revision = newest_row.max(number("SELECT revision FROM head")? as u64);
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
+        // After a crash the log may hold a commit that was written but never synced. It is about to be served.
+        connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        Ok(Self { connection, format, revision })
+    }
+
+    fn load(&self, options: &Options) -> Result<Snapshot, OpenError> {
+        let floor = self.format.version_after(self.revision);
+        let mut state = Snapshot::default();
+        state.set_version(floor);
+        let mut select = self.connection.prepare("SELECT version, key, value FROM objects")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let key = row.get_ref(1)?.as_str().map_err(rusqlite::Error::from)?;
+            let (mut draft, _) = decode_value(key, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?)?;
+            draft.index(&options.indexers);
+            if state.put(draft.committed(row.get::<_, i64>(0)? as u64), floor).is_some() {
+                return Err(OpenError::Damaged(key.into()));
+            }
+        }
+        Ok(state)
+    }
+
+    fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {
+        // Spent even if the commit fails: after a failed sync, it may still be found on disk.
+        self.revision += 1;
+        if let Err(error) = self.write(&batch, &hub.snapshot()) {
+            tracing::error!(%error, "cannot write to the embedded store");
+            return batch.into_iter().for_each(|pending| pending.fail(CommitError::Failed(error.to_string())));
+        }
+        let mut revision = hub.begin();
+        let mut version = self.format.version_at(self.revision, 0);
+        let mut replies = Vec::with_capacity(batch.len());
+        for Pending { txn, reply } in batch {
+            replies.push((reply, txn.changes.len()));
+            for change in txn.changes {
+                match change {
+                    Change::Create(draft) | Change::Replace(draft) => revision.put(draft, version),
+                    Change::Delete(key) => revision.delete(&key, version),
+                }
+                version += 1;
+            }
+        }
+        let mut events = hub.publish(revision, self.format.version_after(self.revision)).into_iter();
+        for (reply, changes) in replies {
+            let _ = reply.send(Ok(events.by_ref().take(changes).collect()));
+        }
+        if self.revision.is_multiple_of(COMMITS_PER_VACUUM)
+            && let Err(error) = self.vacuum()
+        {
+            tracing::warn!(%error, "cannot shrink the embedded store");
+        }
+    }
+
+    fn write(&mut self, batch: &[Pending], state: &Snapshot) -> rusqlite::Result<()> {
+        let transaction = self.connection.transaction()?;
+        let mut has_newest_row = false;
+        {
+            let mut insert = transaction.prepare_cached("INSERT INTO objects VALUES(?, ?, ?)")?;
+            let mut delete = transaction.prepare_cached("DELETE FROM objects WHERE version = ?")?;
+            for (change, position) in batch.iter().flat_map(|pending| &pending.txn.changes).zip(0..) {
+                if !matches!(change, Change::Create(_))
+                    && let Some(old) = state.get(change.key())
+                {
+                    delete.execute([old.version() as i64])?;
+                }
+                if let Some(draft) = change.draft() {
+                    let version = self.format.version_at(self.revision, position) as i64;
+                    insert.execute(params![version, change.key().encode(), encode_value(draft, position)])?;
+                    has_newest_row = true;
+                }
+            }
+        }
+        // The newest row tells the revision, which spares most commits a page.
+        if !has_newest_row {
+            transaction.execute("UPDATE head SET revision = ?", [self.revision as i64])?;
+        }
+        transaction.commit()
+    }
+
+    /// A bounded step, and only while over a quarter of the file is free.
+    fn vacuum(&self) -> rusqlite::Result<()> {
+        let pages = |pragma: &str| self.connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
+        if pages("freelist_count")? > pages("page_count")? / 4 + 256 {
+            self.connection.pragma(None, "incremental_vacuum", 2048, |_| Ok(()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! The handle through which everything else reads, writes and watches.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use warren_meta::Status;
+
+use crate::batch::{MAX_BYTES, MAX_KEYS, Pending};
+use crate::history::Retention;
+use crate::hub::Hub;
+use crate::{CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Scope, Snapshot, Txn, Watch, etcd, sqlite};
+
+#[derive(Debug, Clone)]
+pub enum Backend {
+    /// A SQLite file, for one process.
+    Embedded(PathBuf),
+    Etcd(EtcdOptions),
+}
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub indexers: Vec<Indexer>,
+    /// Writes that would take all objects' JSON past this size are refused.
+    pub max_bytes: u64,
+    pub history_bytes: usize,
+    pub history_age: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let history_age = Duration::from_secs(300);
+        Self { indexers: Vec::new(), max_bytes: u64::MAX, history_bytes: 64 << 20, history_age }
+    }
+}
+
+impl Options {
+    pub(crate) fn retention(&self) -> Retention {
+        Retention { bytes: self.history_bytes, age: self.history_age, min_age: Duration::from_secs(1) }
+    }
+}
+
+/// What a running backend takes from the handle.
+pub(crate) struct Link {
+    pub writes: mpsc::UnboundedReceiver<Pending>,
+    /// Set if the backend must not go on. Dropped when it has stopped.
+    pub fault: watch::Sender<Option<String>>,
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    hub: Arc<Hub>,
+    writes: mpsc::UnboundedSender<Pending>,
+    indexers: Vec<Indexer>,
+    barrier: Option<etcd::Barrier>,
+    fault: watch::Receiver<Option<String>>,
+}
+
+impl Store {
+    /// Loads everything. The backend runs until the last handle is dropped.
+    pub async fn open(backend: Backend, options: Options) -> Result<Self, OpenError> {
+        let (writes, receiver) = mpsc::unbounded_channel();
+        let (fault_sender, fault) = watch::channel(None);
+        let link = Link { writes: receiver, fault: fault_sender };
+        let indexers = options.indexers.clone();
+        let (hub, barrier) = match backend {
+            Backend::Embedded(path) => (sqlite::start(&path, &options, link)?, None),
+            Backend::Etcd(etcd) => etcd::start(etcd, options, link).await.map(|(hub, barrier)| (hub, Some(barrier)))?,
+        };
+        Ok(Self(Arc::new(Inner { hub, writes, indexers, barrier, fault })))
+    }
+
+    /// Waits until every other handle is gone and the backend has let go of its data.
+    pub async fn close(self) {
+        let mut fault = self.0.fault.clone();
+        drop(self);
+        while fault.changed().await.is_ok() {}
+    }
+
+    /// Resolves, with the reason, if this process must stop serving.
+    pub async fn fault(&self) -> String {
+        let mut fault = self.0.fault.clone();
+        let reason = fault.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone());
+        reason.unwrap_or_else(|| "the store has stopped".into())
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.0.hub.snapshot()
+    }
+
+    /// A snapshot with every write that any replica had acknowledged when this was called.
+    pub async fn barrier(&self) -> Result<Arc<Snapshot>, Status> {
+        if let Some(barrier) = &self.0.barrier {
+            barrier.pass(&self.0.hub).await?;
+        }
+        Ok(self.snapshot())
+    }
+
+    /// Waits until the snapshot has reached `version`.
+    pub async fn reach(&self, version: u64) {
+        self.0.hub.reach(version).await;
+    }
+
+    /// Returns one event for each change, in order, once the transaction is durable and visible.
+    pub async fn commit(&self, mut txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
+        if txn.is_empty() {
+            return Ok(Vec::new());
+        }
+        if txn.conditions() > MAX_KEYS || txn.bytes > MAX_BYTES {
+            return Err(CommitError::TooLarge);
+        }
+        txn.index(&self.0.indexers);
+        let (reply, outcome) = oneshot::channel();
+        self.0.writes.send(Pending { txn, reply }).map_err(|_| CommitError::Failed("the store has stopped".into()))?;
+        outcome.await.unwrap_or_else(|_| Err(CommitError::Unknown("the store has stopped".into())))
+    }
+
+    /// The changes to `scope` after a version, and those to `also` from now on, in one order.
+    pub fn watch(&self, scope: Scope, after: u64, also: impl IntoIterator<Item = Scope>) -> Watch {
+        Watch::new(Arc::clone(&self.0.hub), [scope].into_iter().chain(also).collect(), after)
+    }
+
+    /// Every change after a version.
+    pub fn changes(&self, after: u64) -> Watch {
+        Watch::new(Arc::clone(&self.0.hub), Vec::new(), after)
+    }
+
+    /// `scope` as it was at a version that has been reached. Outside `scope` the result is the present.
+    pub fn rewind(&self, scope: &Scope, version: u64) -> Result<Arc<Snapshot>, Expired> {
+        let (present, history) = self.0.hub.observe(|| ());
+        let mut past = Snapshot::clone(&present);
+        if present.last_change(scope) > version {
+            if version < history.floor() {
+                return Err(Expired { asked: version, oldest: history.floor() });
+            }
+            for event in history.after(version).rev().filter(|event| scope.contains(event.key())) {
+                match &event.previous {
+                    Some(previous) => past.put(Arc::clone(previous), version),
+                    None => past.remove(event.key(), version),
+                };
+            }
+        }
+        past.set_version(version);
+        Ok(Arc::new(past))
+    }
+}

@@ -1,0 +1,138 @@
+//! A write: changes to single keys, and the conditions under which all of them happen.
+
+use warren_meta::{ClusterName, Key, Resource, SmolStr};
+
+use crate::batch::{MAX_BYTES, MAX_KEYS};
+use crate::{Draft, Indexer, Record};
+
+/// Framing, key prefix and encryption around one key in a request to etcd.
+const BYTES_PER_KEY: usize = 256;
+
+#[derive(Debug, Default)]
+pub struct Txn {
+    /// The version at which each key must be; `None` for absent. Every changed key is among them.
+    pub(crate) guards: Vec<(Key, Option<u64>)>,
+    pub(crate) limits: Vec<CountLimit>,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) bytes: usize,
+    /// By how many bytes the stored JSON grows.
+    pub(crate) growth: i64,
+}
+
+#[derive(Debug)]
+pub(crate) enum Change {
+    Create(Draft),
+    Replace(Draft),
+    Delete(Key),
+}
+
+/// Demands that fewer than `max` objects exist before the transaction. The sequencer counts, so concurrent creates
+/// neither overshoot nor retry against each other.
+#[derive(Debug, Clone)]
+pub struct CountLimit {
+    pub cluster: ClusterName,
+    pub resource: Resource,
+    pub namespace: Option<SmolStr>,
+    pub max: usize,
+}
+
+impl Txn {
+    pub fn create(&mut self, draft: Draft) {
+        self.guard_absent(draft.record().key());
+        self.growth += draft.record().size() as i64;
+        self.change(Change::Create(draft));
+    }
+
+    pub fn replace(&mut self, old: &Record, draft: Draft) {
+        self.guard(old);
+        self.growth += draft.record().size() as i64 - old.size() as i64;
+        self.change(Change::Replace(draft));
+    }
+
+    pub fn delete(&mut self, old: &Record) {
+        self.guard(old);
+        self.growth -= old.size() as i64;
+        self.change(Change::Delete(old.key().clone()));
+    }
+
+    /// Commits only if the record is still the current one.
+    pub fn guard(&mut self, record: &Record) {
+        self.add_guard(record.key(), Some(record.version()));
+    }
+
+    pub fn guard_absent(&mut self, key: &Key) {
+        self.add_guard(key, None);
+    }
+
+    pub fn limit(&mut self, limit: CountLimit) {
+        self.bytes += 2 * (BYTES_PER_KEY + limit.resource.as_str().len());
+        self.limits.push(limit);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// Whether the transaction changes this key already.
+    pub fn touches(&self, key: &Key) -> bool {
+        self.changes.iter().any(|change| change.key() == key)
+    }
+
+    /// Whether one more object of this size fits, with a few guards. The first always does.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.is_empty() || (self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + 16 * 1024 <= MAX_BYTES)
+    }
+
+    pub(crate) fn conditions(&self) -> usize {
+        self.guards.len() + self.limits.len()
+    }
+
+    pub(crate) fn index(&mut self, indexers: &[Indexer]) {
+        for change in &mut self.changes {
+            if let Change::Create(draft) | Change::Replace(draft) = change {
+                draft.index(indexers);
+            }
+        }
+    }
+
+    fn add_guard(&mut self, key: &Key, version: Option<u64>) {
+        if !self.guards.iter().any(|(guarded, at)| guarded == key && *at == version) {
+            self.bytes += key_bytes(key);
+            self.guards.push((key.clone(), version));
+        }
+    }
+
+    fn change(&mut self, change: Change) {
+        assert!(!self.touches(change.key()), "a transaction changes {} twice", change.key());
+        self.bytes += key_bytes(change.key()) + change.draft().map_or(0, |draft| draft.record().size());
+        self.changes.push(change);
+    }
+}
+
+fn key_bytes(key: &Key) -> usize {
+    BYTES_PER_KEY + key.cluster.as_str().len() + key.resource.as_str().len() + key.namespace.len() + key.name.len()
+}
+
+impl Change {
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Create(draft) | Self::Replace(draft) => draft.record().key(),
+            Self::Delete(key) => key,
+        }
+    }
+
+    pub fn draft(&self) -> Option<&Draft> {
+        match self {
+            Self::Create(draft) | Self::Replace(draft) => Some(draft),
+            Self::Delete(_) => None,
+        }
+    }
+}
+
+impl CountLimit {
+    pub(crate) fn counts(&self, key: &Key) -> bool {
+        self.cluster == key.cluster
+            && self.resource == key.resource
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+    }
+}

@@ -1,0 +1,149 @@
+//! A subscription to changes.
+//!
+//! A watcher that keeps up is handed events in a small inbox. One that does not costs a write nothing: it is left to
+//! read on from the shared history, and expires if that has moved past it.
+
+use std::mem;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::hub::Hub;
+use crate::{Event, Expired, Scope};
+
+const MAX_UNREAD_EVENTS: usize = 1024;
+const MAX_UNREAD_BYTES: usize = 2 << 20;
+
+#[derive(Default)]
+pub(crate) struct Inbox {
+    unread: Mutex<Unread>,
+    arrived: Notify,
+}
+
+#[derive(Default)]
+struct Unread {
+    events: Vec<Arc<Event>>,
+    bytes: usize,
+    /// What follows `events` is only in the history.
+    behind: bool,
+}
+
+impl Unread {
+    fn push(&mut self, event: &Arc<Event>) {
+        self.behind |= self.events.len() >= MAX_UNREAD_EVENTS || self.bytes >= MAX_UNREAD_BYTES;
+        // Two scopes of one watch may cover the same key.
+        if !self.behind && self.events.last().is_none_or(|last| last.version < event.version) {
+            self.bytes += event.record().size();
+            self.events.push(Arc::clone(event));
+        }
+    }
+}
+
+impl Inbox {
+    pub fn deliver(&self, event: &Arc<Event>) {
+        self.unread.lock().push(event);
+        self.arrived.notify_one();
+    }
+
+    pub fn fall_behind(&self) {
+        self.unread.lock().behind = true;
+        self.arrived.notify_one();
+    }
+}
+
+pub struct Watch {
+    hub: Arc<Hub>,
+    scopes: Vec<Scope>,
+    inbox: Arc<Inbox>,
+    position: u64,
+    /// The version at which the watch was opened, up to which only the first scope counts.
+    opened: u64,
+}
+
+impl Watch {
+    pub(crate) fn new(hub: Arc<Hub>, scopes: Vec<Scope>, after: u64) -> Self {
+        let inbox = Arc::new(Inbox::default());
+        inbox.fall_behind();
+        let opened = hub.subscribe(&scopes, &inbox);
+        Self { hub, scopes, inbox, position: after, opened }
+    }
+
+    /// The next changes, in order, and at least one. Dropping the future loses none.
+    pub async fn next(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
+        loop {
+            let events = self.ready()?;
+            if !events.is_empty() {
+                return Ok(events);
+            }
+            self.inbox.arrived.notified().await;
+        }
+    }
+
+    /// The next changes, if there are any now.
+    pub fn ready(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
+        let (mut events, behind) = {
+            let mut unread = self.inbox.unread.lock();
+            unread.bytes = 0;
+            (mem::take(&mut unread.events), unread.behind)
+        };
+        // A watch may start at a version that this replica has yet to reach.
+        events.retain(|event| event.version > self.position);
+        if events.is_empty() && behind {
+            return self.catch_up();
+        }
+        self.position = events.last().map_or(self.position, |last| last.version);
+        Ok(events)
+    }
+
+    /// A version up to which every change has been handed out: where a new watch would resume.
+    pub fn progress(&mut self) -> u64 {
+        let current = self.hub.version_if(|| {
+            let unread = self.inbox.unread.lock();
+            unread.events.is_empty() && !unread.behind
+        });
+        self.position = self.position.max(current.unwrap_or(0));
+        self.position
+    }
+
+    fn catch_up(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
+        let (snapshot, history) = self.hub.observe(|| *self.inbox.unread.lock() = Unread::default());
+        let since = |index: usize| if index == 0 { self.position } else { self.position.max(self.opened) };
+        let scopes = || self.scopes.iter().enumerate();
+        // A quiet collection has missed nothing, however far its busy neighbours have pushed the history.
+        let missed = scopes().filter(|(index, scope)| snapshot.last_change(scope) > since(*index));
+        let from = if self.scopes.is_empty() { Some(self.position) } else { missed.map(|(at, _)| since(at)).min() };
+
+        let mut found = Unread::default();
+        if let Some(from) = from {
+            if from < history.floor() {
+                *self.inbox.unread.lock() = Unread { behind: true, ..Unread::default() };
+                return Err(Expired { asked: self.position, oldest: history.floor() });
+            }
+            let wanted = history.after(from).filter(|event| {
+                self.scopes.is_empty()
+                    || scopes().any(|(index, scope)| event.version > since(index) && scope.contains(event.key()))
+            });
+            for event in wanted {
+                found.push(event);
+                if found.behind {
+                    break;
+                }
+            }
+        }
+        match found.events.last() {
+            Some(last) if found.behind => {
+                self.position = last.version;
+                *self.inbox.unread.lock() = Unread { behind: true, ..Unread::default() };
+            }
+            _ => self.position = self.position.max(snapshot.version()),
+        }
+        Ok(found.events)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.hub.unsubscribe(&self.scopes, &self.inbox);
+    }
+}
