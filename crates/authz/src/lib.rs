@@ -1,1 +1,17 @@
-//! Whether a user may do what it asks.
+//! Whether a user may do what it asks. It knows no routes.
+//!
+//! Permission is a value: the registry's verbs take an [`Authorized`], and only this crate can make one.
+
+mod action;
+mod authorized;
+mod chain;
+pub mod escalation;
+mod impersonation;
+mod rbac;
+mod scope;
+
+pub use action::Action;
+pub use authorized::{Authorized, Request, authorize, authorize_path};
+pub use chain::{Denied, decide, permits};
+pub use impersonation::impersonate;
+pub use rbac::{Rule, index, rules_of};

@@ -1,1 +1,44 @@
-//! Which path is which cluster, and which APIs a cluster serves.
+//! Which path is which cluster, and which APIs a cluster serves. It does not know who is asking.
+//!
+//! Everything here is read from a snapshot of the store, so it is never behind a write that has been answered.
+
+mod api;
+mod binding;
+mod cluster;
+mod definition;
+mod discovery;
+mod documents;
+mod export;
+pub mod openapi;
+mod view;
+mod workspace_type;
+
+pub use api::{Api, find_kind, stored_kind};
+pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
+pub use cluster::{LogicalCluster, Phase, locate};
+pub use definition::{Definition, crd_name, crds_of_group};
+pub use documents::{Document, Documents, Page};
+pub use export::{Export, root_resource};
+pub use view::View;
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
+use warren_store::{Record, Term};
+pub use workspace_type::{TypeRef, WorkspaceType};
+
+/// The store's indexer for this crate.
+pub fn index(record: &Record, terms: &mut Vec<Term>) {
+    match &record.key().resource {
+        resource if *resource == LOGICAL_CLUSTERS => cluster::index(record, terms),
+        resource if *resource == API_BINDINGS => binding::index(record, terms),
+        resource if *resource == CRDS => definition::index(record, terms),
+        _ => {}
+    }
+}
+
+/// Runs work whose cost a tenant chooses, and lets other requests go on meanwhile.
+pub fn off_io_threads<T>(work: impl FnOnce() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

@@ -1,1 +1,7 @@
-//! TLS set-up and certificates.
+//! TLS set-up and certificates. It knows nothing of Kubernetes.
+
+mod certificates;
+mod serving;
+
+pub use certificates::{Authority, KeyPair, last_certificate};
+pub use serving::{ClientAuthority, acceptor};

@@ -1,0 +1,49 @@
+//! What a user wants to do, in RBAC's terms.
+
+use std::fmt::{self, Display};
+
+use warren_meta::{Resource, Status, User};
+
+/// Either `resource` or `path` is set.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Action<'a> {
+    pub verb: &'a str,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub subresource: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub path: Option<&'a str>,
+}
+
+impl<'a> Action<'a> {
+    /// A verb on one cluster-scoped object.
+    pub fn on(verb: &'a str, resource: &'a Resource, name: &'a str) -> Self {
+        Self { verb, group: resource.group(), resource: resource.plural(), name, ..Self::default() }
+    }
+
+    pub fn on_path(verb: &'a str, path: &'a str) -> Self {
+        Self { verb, path: Some(path), ..Self::default() }
+    }
+
+    pub(crate) fn refusal(&self, user: &User, why: &str) -> Status {
+        let colon = if why.is_empty() { "" } else { ": " };
+        let message = format_args!("User {:?} cannot {self}{colon}{why}", user.name);
+        Status::forbidden(&Resource::new(self.group, self.resource), self.name, message)
+    }
+}
+
+impl Display for Action<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.path {
+            return write!(f, "{} path {path:?}", self.verb);
+        }
+        let slash = if self.subresource.is_empty() { "" } else { "/" };
+        let resource = [self.resource, slash, self.subresource].concat();
+        write!(f, "{} resource {resource:?} in API group {:?} ", self.verb, self.group)?;
+        match self.namespace {
+            "" => f.write_str("at the cluster scope"),
+            namespace => write!(f, "in the namespace {namespace:?}"),
+        }
+    }
+}

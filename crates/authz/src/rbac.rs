@@ -1,0 +1,97 @@
+//! Roles and their bindings. Bindings are indexed by subject, so a check costs the same among ten or a thousand.
+
+mod rule;
+
+use std::sync::Arc;
+
+pub use rule::Rule;
+use serde::Deserialize;
+use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
+use warren_meta::{ClusterName, SmolStr, User};
+use warren_store::{Record, Snapshot, Term};
+
+use crate::Action;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Role {
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reference {
+    kind: SmolStr,
+    name: SmolStr,
+    namespace: SmolStr,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Binding {
+    role_ref: Reference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Subjects {
+    subjects: Vec<Reference>,
+}
+
+/// The namespace is empty for a ClusterRoleBinding.
+fn subject_term(cluster: &ClusterName, namespace: &str, kind: &str, name: &str) -> Term {
+    Term::new(&["subject", cluster.as_str(), namespace, kind, name])
+}
+
+pub fn index(record: &Record, terms: &mut Vec<Term>) {
+    let key = record.key();
+    if key.resource != ROLE_BINDINGS && key.resource != CLUSTER_ROLE_BINDINGS {
+        return;
+    }
+    terms.extend(record.parse::<Subjects>().subjects.iter().map(|subject| match subject.kind.as_str() {
+        "ServiceAccount" => {
+            let namespace = if subject.namespace.is_empty() { &key.namespace } else { &subject.namespace };
+            let user = format!("system:serviceaccount:{namespace}:{}", subject.name);
+            subject_term(&key.cluster, &key.namespace, "User", &user)
+        }
+        kind => subject_term(&key.cluster, &key.namespace, kind, &subject.name),
+    }));
+}
+
+/// A cluster may refer to the bootstrap roles as if they were its own.
+pub(crate) fn role(state: &Snapshot, cluster: &ClusterName, namespace: &str, kind: &str, name: &str) -> Option<Arc<Role>> {
+    let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
+    let found = [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
+    found.map(|role| role.memo(|role| role.parse::<Role>()))
+}
+
+/// The roles that are bound to a user in a cluster, and in one of its namespaces unless that is empty.
+pub(crate) fn roles_of<'a>(
+    state: &'a Snapshot,
+    cluster: &'a ClusterName,
+    namespace: &'a str,
+    user: &'a User,
+) -> impl Iterator<Item = Arc<Role>> {
+    static ADMIN: ClusterName = ClusterName::ADMIN;
+    let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
+    [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
+        let subjects = [("User", &user.name)].into_iter().chain(user.groups.iter().map(|group| ("Group", group)));
+        let bindings = subjects.flat_map(move |(kind, name)| state.lookup(subject_term(cluster, namespace, kind, name)));
+        bindings.filter_map(move |binding| {
+            let binding = binding.memo(|binding| binding.parse::<Binding>());
+            role(state, cluster, namespace, &binding.role_ref.kind, &binding.role_ref.name)
+        })
+    })
+}
+
+pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
+    roles_of(state, cluster, action.namespace, user).any(|role| role.rules.iter().any(|rule| rule.allows(action)))
+}
+
+/// Every rule that a user holds there.
+pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
+    let user = crate::scope::as_seen_in(cluster, user);
+    let mut seen = std::collections::HashSet::new();
+    let roles = roles_of(state, cluster, namespace, &user).filter(|role| seen.insert(Arc::as_ptr(role)));
+    roles.flat_map(|role| role.rules.clone()).collect()
+}

@@ -1,0 +1,132 @@
+//! One version of one resource, as some cluster serves it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use warren_apis::{Kind, builtins, system_kinds};
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
+use warren_meta::{ClusterName, Key, Resource};
+use warren_store::{Record, Snapshot};
+
+use crate::{Binding, Definition, bound_resource, crd_name, crds_of_group};
+
+#[derive(Clone)]
+pub struct Api {
+    pub kind: Arc<Kind>,
+    /// With the export's identity, for a bound resource.
+    pub stored_as: Resource,
+    /// `None` for the kinds that every cluster has.
+    pub definition: Option<Arc<Definition>>,
+    /// The CRD or binding that serves it.
+    pub source: Option<Arc<Record>>,
+    pub read_only: bool,
+}
+
+/// A resource in all its versions.
+pub(crate) struct Served {
+    pub stored_as: Resource,
+    pub definition: Arc<Definition>,
+    pub source: Option<Arc<Record>>,
+}
+
+static FIXED: LazyLock<HashMap<Resource, Vec<&'static Arc<Kind>>>> = LazyLock::new(|| {
+    let mut fixed: HashMap<Resource, Vec<_>> = HashMap::new();
+    fixed_kinds().for_each(|kind| fixed.entry(kind.resource.clone()).or_default().push(kind));
+    fixed
+});
+
+pub(crate) fn fixed_kinds() -> impl Iterator<Item = &'static Arc<Kind>> {
+    builtins().iter().chain(system_kinds())
+}
+
+impl Api {
+    /// Whether every cluster serves the resource, so that no CRD or binding can.
+    pub fn is_fixed(resource: &Resource) -> bool {
+        FIXED.contains_key(resource)
+    }
+
+    pub(crate) fn fixed(resource: &Resource, version: &str) -> Option<Self> {
+        FIXED.get(resource)?.iter().find(|kind| kind.version == version).map(|kind| Self::of_fixed(kind))
+    }
+
+    pub(crate) fn of_fixed(kind: &Arc<Kind>) -> Self {
+        Self { kind: Arc::clone(kind), stored_as: kind.stored_as.clone(), definition: None, source: None, read_only: false }
+    }
+
+    /// Tells this compiled kind from every other of a CRD or schema. It is 0 for the fixed kinds.
+    pub fn schema_id(&self) -> u64 {
+        self.definition.as_ref().map_or(0, |definition| {
+            definition.first_id + definition.kinds.iter().take_while(|kind| !Arc::ptr_eq(kind, &self.kind)).count() as u64
+        })
+    }
+}
+
+impl Served {
+    /// A binding hides a CRD of the same name.
+    pub fn find(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Option<Self> {
+        match bound_resource(state, cluster, resource) {
+            Some((record, binding)) => Self::by_binding(state, record, binding.bound(resource)?),
+            None => Self::by_crd(state.find(cluster, &CRDS, "", &crd_name(resource))?),
+        }
+    }
+
+    pub fn all(state: &Snapshot, cluster: &ClusterName) -> Vec<Self> {
+        let mut all = Self::all_bound(state, cluster);
+        if *cluster != ClusterName::BOUND_CRDS {
+            let own = state.list(cluster, &CRDS, None).filter_map(Self::by_crd);
+            all.extend(own.filter(|crd| bound_resource(state, cluster, &crd.stored_as).is_none()));
+        }
+        all
+    }
+
+    fn all_bound(state: &Snapshot, cluster: &ClusterName) -> Vec<Self> {
+        let mut all = Vec::new();
+        for record in state.list(cluster, &API_BINDINGS, None) {
+            all.extend(Binding::of(record).resources.iter().filter_map(|bound| Self::by_binding(state, record, bound)));
+        }
+        all
+    }
+
+    pub fn by_binding(state: &Snapshot, record: &Arc<Record>, bound: &crate::Bound) -> Option<Self> {
+        let definition = bound.definition(state)?;
+        Some(Self { stored_as: bound.stored_as.clone(), definition, source: Some(Arc::clone(record)) })
+    }
+
+    pub fn by_crd(crd: &Arc<Record>) -> Option<Self> {
+        let definition = Definition::of(crd)?;
+        let stored_as = definition.any_kind().resource.clone();
+        (!Api::is_fixed(&stored_as)).then(|| Self { stored_as, definition, source: Some(Arc::clone(crd)) })
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = Api> {
+        self.definition.kinds.iter().filter(|kind| kind.served).map(|kind| self.api(kind))
+    }
+
+    pub fn version(self, version: &str) -> Option<Api> {
+        let kind = Arc::clone(self.definition.kinds.iter().find(|kind| kind.served && kind.version == version)?);
+        Some(Api { kind, stored_as: self.stored_as, definition: Some(self.definition), source: self.source, read_only: false })
+    }
+
+    fn api(&self, kind: &Arc<Kind>) -> Api {
+        let (stored_as, definition) = (self.stored_as.clone(), Some(Arc::clone(&self.definition)));
+        Api { kind: Arc::clone(kind), stored_as, definition, source: self.source.clone(), read_only: false }
+    }
+}
+
+/// Some version of the kind that an owner reference names.
+pub fn find_kind(state: &Snapshot, cluster: &ClusterName, group: &str, kind: &str) -> Option<Api> {
+    let is_it = |candidate: &Kind| candidate.group == group && candidate.kind == kind;
+    fixed_kinds().find(|fixed| is_it(fixed)).map(Api::of_fixed).or_else(|| {
+        let own = crds_of_group(state, cluster, group).filter_map(Served::by_crd);
+        let served = Served::all_bound(state, cluster).into_iter().chain(own).find(|served| is_it(served.definition.any_kind()))?;
+        Some(served.api(served.definition.any_kind()))
+    })
+}
+
+/// The kind of a stored object that has this apiVersion.
+pub fn stored_kind(state: &Snapshot, key: &Key, api_version: &str) -> Option<Arc<Kind>> {
+    match FIXED.get(&key.resource) {
+        Some(kinds) => kinds.iter().find(|kind| kind.api_version == api_version).map(|kind| Arc::clone(kind)),
+        None => Served::find(state, &key.cluster, &key.resource)?.definition.kind(api_version).cloned(),
+    }
+}

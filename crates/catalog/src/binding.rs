@@ -1,0 +1,180 @@
+//! APIBindings: which resources a cluster takes from which export.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
+use warren_meta::{ClusterName, Resource, SmolStr};
+use warren_store::{Record, Snapshot, Term};
+
+use crate::{Definition, Export};
+
+/// What requests need of an APIBinding. All but the export's name comes from the status, which only the system writes.
+pub struct Binding {
+    pub export_name: SmolStr,
+    /// Set once the export has been found.
+    pub export_cluster: Option<ClusterName>,
+    pub resources: Box<[Bound]>,
+    /// False while a change to any export of that name, anywhere, may concern it.
+    settled: bool,
+}
+
+pub struct Bound {
+    /// With the export's identity.
+    pub stored_as: Resource,
+    pub schema_uid: SmolStr,
+}
+
+impl Binding {
+    pub fn of(record: &Record) -> Arc<Self> {
+        record.memo(Self::read)
+    }
+
+    fn read(record: &Record) -> Self {
+        let Stored { spec, status } = record.parse();
+        let bound = |resource: &StoredResource| Bound {
+            stored_as: Resource::new(&resource.group, &resource.resource).with_identity(&resource.schema.identity_hash),
+            schema_uid: resource.schema.uid.clone(),
+        };
+        Self {
+            export_name: spec.reference.export.name,
+            export_cluster: ClusterName::parse(&status.api_export_cluster_name),
+            resources: status.bound_resources.iter().map(bound).collect(),
+            settled: status.conditions.iter().any(|found| found.r#type == "APIExportValid" && found.status == "True"),
+        }
+    }
+
+    pub fn export(&self, state: &Snapshot) -> Option<Arc<Export>> {
+        Export::get(state, self.export_cluster.as_ref()?, &self.export_name)
+    }
+
+    /// A later export of the same name but with another identity is a stranger.
+    pub fn is_to(&self, export: &Export) -> bool {
+        self.export_cluster.as_ref() == Some(&export.cluster)
+            && self.export_name == export.name
+            && self.resources.iter().all(|bound| bound.stored_as.identity() == export.identity.as_deref())
+    }
+
+    pub fn bound(&self, resource: &Resource) -> Option<&Bound> {
+        self.resources.iter().find(|bound| bound.stored_as.qualified() == resource.qualified())
+    }
+}
+
+impl Bound {
+    /// From the shard's own copy of the schema, which outlives the provider's.
+    pub fn definition(&self, state: &Snapshot) -> Option<Arc<Definition>> {
+        Definition::of(state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &self.schema_uid)?)
+    }
+}
+
+fn bound_term(cluster: &ClusterName, resource: &Resource) -> Term {
+    Term::new(&["bound", cluster.as_str(), resource.qualified()])
+}
+
+fn consumer_term(cluster: &ClusterName, export: &str) -> Term {
+    Term::new(&["consumer", cluster.as_str(), export])
+}
+
+fn unbound_term(export: &str) -> Term {
+    Term::new(&["unbound", export])
+}
+
+fn schema_term(uid: &str) -> Term {
+    Term::new(&["schema", uid])
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let binding = Binding::of(record);
+    terms.extend(binding.export_cluster.as_ref().map(|cluster| consumer_term(cluster, &binding.export_name)));
+    terms.extend((!binding.settled).then(|| unbound_term(&binding.export_name)));
+    for bound in &binding.resources {
+        terms.extend([bound_term(&record.key().cluster, &bound.stored_as), schema_term(&bound.schema_uid)]);
+    }
+}
+
+/// The binding through which a cluster serves a resource.
+pub fn bound_resource<'a>(
+    state: &'a Snapshot,
+    cluster: &ClusterName,
+    resource: &Resource,
+) -> Option<(&'a Arc<Record>, Arc<Binding>)> {
+    state.lookup(bound_term(cluster, resource)).next().map(|record| (record, Binding::of(record)))
+}
+
+pub fn binding_to<'a>(state: &'a Snapshot, cluster: &ClusterName, export: &Export) -> Option<&'a Arc<Record>> {
+    state.list(cluster, &API_BINDINGS, None).find(|record| Binding::of(record).is_to(export))
+}
+
+/// The bindings that have found the export of this name in this cluster.
+pub fn consumers<'a>(
+    state: &'a Snapshot,
+    cluster: &ClusterName,
+    export: &str,
+) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(consumer_term(cluster, export))
+}
+
+/// The bindings that still look for an export of this name.
+pub fn unbound_bindings<'a>(state: &'a Snapshot, export: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(unbound_term(export))
+}
+
+pub fn users_of_schema<'a>(state: &'a Snapshot, uid: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(schema_term(uid))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stored {
+    spec: StoredSpec,
+    status: StoredStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredSpec {
+    reference: StoredReference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredReference {
+    export: StoredExport,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredExport {
+    name: SmolStr,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredStatus {
+    api_export_cluster_name: SmolStr,
+    bound_resources: Vec<StoredResource>,
+    conditions: Vec<StoredCondition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredCondition {
+    r#type: SmolStr,
+    status: SmolStr,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredResource {
+    group: SmolStr,
+    resource: SmolStr,
+    schema: StoredSchema,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredSchema {
+    #[serde(rename = "UID")]
+    uid: SmolStr,
+    identity_hash: SmolStr,
+}

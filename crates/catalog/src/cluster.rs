@@ -1,0 +1,93 @@
+//! Logical clusters and their paths.
+
+use std::sync::Arc;
+
+use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
+use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations};
+use warren_meta::{ClusterName, Key, Object, SmolStr, WorkspacePath};
+use warren_store::{Record, Snapshot, Term};
+
+use crate::TypeRef;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Scheduling,
+    Initializing,
+    Ready,
+    Deleting,
+}
+
+/// What requests need of a LogicalCluster object.
+pub struct LogicalCluster {
+    pub path: WorkspacePath,
+    pub phase: Phase,
+    pub workspace_type: Option<TypeRef>,
+    pub required_groups: SmolStr,
+}
+
+impl LogicalCluster {
+    pub fn key(cluster: &ClusterName) -> Key {
+        Key::new(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
+    }
+
+    pub fn record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
+        state.find(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
+    }
+
+    pub fn get(state: &Snapshot, cluster: &ClusterName) -> Option<Arc<Self>> {
+        Self::record(state, cluster).map(Self::of)
+    }
+
+    /// The canonical path, or the name where there is no other.
+    pub fn path_of(state: &Snapshot, cluster: &ClusterName) -> WorkspacePath {
+        Self::get(state, cluster).map_or_else(|| cluster.into(), |logical| logical.path.clone())
+    }
+
+    fn of(record: &Arc<Record>) -> Arc<Self> {
+        record.memo(Self::read)
+    }
+
+    fn read(record: &Record) -> Self {
+        let object = record.value();
+        let path = object.annotation(annotations::PATH).and_then(WorkspacePath::parse);
+        Self {
+            path: path.unwrap_or_else(|| (&record.key().cluster).into()),
+            phase: match object["status"]["phase"].text() {
+                _ if record.is_deleting() => Phase::Deleting,
+                "Ready" => Phase::Ready,
+                "Initializing" => Phase::Initializing,
+                _ => Phase::Scheduling,
+            },
+            workspace_type: object.annotation(annotations::TYPE).and_then(TypeRef::parse),
+            required_groups: object.annotation(annotations::REQUIRED_GROUPS).unwrap_or_default().into(),
+        }
+    }
+}
+
+fn path_term(path: &str) -> Term {
+    Term::new(&["path", path])
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    terms.push(path_term(record.memo(LogicalCluster::read).path.as_str()));
+}
+
+/// The cluster at a path, which may also be a cluster's name or start with one.
+pub fn locate(state: &Snapshot, path: &WorkspacePath) -> Option<ClusterName> {
+    let by_path = |path: &str| state.lookup(path_term(path)).next().map(|record| record.key().cluster.clone());
+    if let Some(name) = ClusterName::parse(path.as_str()) {
+        return (name.is_system() || LogicalCluster::record(state, &name).is_some()).then_some(name);
+    }
+    by_path(path.as_str()).or_else(|| {
+        let (first, rest) = path.as_str().split_once(':')?;
+        by_path(&format!("{}:{rest}", LogicalCluster::get(state, &ClusterName::parse(first)?)?.path))
+    })
+}
+
+/// The cluster that a reference in an object of `from` names. No path means `from` itself.
+pub(crate) fn follow(state: &Snapshot, from: &ClusterName, path: &str) -> Option<ClusterName> {
+    if path.is_empty() {
+        return Some(from.clone());
+    }
+    locate(state, &WorkspacePath::parse(path)?).filter(|cluster| !cluster.is_system())
+}

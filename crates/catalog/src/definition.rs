@@ -1,0 +1,99 @@
+//! The compiled kinds of a CRD or an APIResourceSchema. Equal definitions share one copy across all workspaces.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, Weak};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use warren_apis::{Kind, crd_from_resource_schema};
+use warren_meta::well_known::resources::CRDS;
+use warren_meta::{ClusterName, Object, Resource, SmolStr};
+use warren_store::{Record, Snapshot, Term};
+
+use crate::off_io_threads;
+
+type Fingerprint = [u8; 32];
+
+static SHARED: LazyLock<Mutex<HashMap<Fingerprint, Weak<Definition>>>> = LazyLock::new(Mutex::default);
+
+pub struct Definition {
+    /// One for each version, served or not.
+    pub kinds: Vec<Arc<Kind>>,
+    /// `kinds[n]` has the id `first_id + n`, which no other kind ever has in this process.
+    pub(crate) first_id: u64,
+    fingerprint: Fingerprint,
+}
+
+impl Definition {
+    /// Of an established CRD, or of an APIResourceSchema.
+    pub fn of(record: &Record) -> Option<Arc<Self>> {
+        Option::clone(&record.memo(|record| off_io_threads(|| Self::read(record))))
+    }
+
+    fn read(record: &Record) -> Option<Arc<Self>> {
+        let mut crd = record.value();
+        if record.key().resource == CRDS {
+            let established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+            crd["status"]["conditions"].items().iter().find(|condition| established(condition))?;
+            crd["spec"]["names"] = crd["status"]["acceptedNames"].take();
+        } else {
+            crd = crd_from_resource_schema(&crd);
+        }
+        let mut digest = Sha256::new();
+        serde_json::to_writer(&mut digest, &(&crd["spec"], crd.annotation(warren_apis::NAME_VALIDATION))).ok()?;
+        let fingerprint = digest.finalize().into();
+        let shared = SHARED.lock().get(&fingerprint).and_then(Weak::upgrade);
+        shared.or_else(|| Self::compile(&crd, fingerprint))
+    }
+
+    fn compile(crd: &Value, fingerprint: Fingerprint) -> Option<Arc<Self>> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let kinds: Vec<_> = Kind::from_crd(crd).ok()?.into_iter().map(Arc::new).collect();
+        let first_id = NEXT_ID.fetch_add(kinds.len() as u64, Ordering::Relaxed);
+        let definition = Arc::new(Self { kinds, first_id, fingerprint });
+        SHARED.lock().insert(fingerprint, Arc::downgrade(&definition));
+        Some(definition)
+    }
+
+    /// Names and scope are the same in every version.
+    pub fn any_kind(&self) -> &Arc<Kind> {
+        &self.kinds[0]
+    }
+
+    pub fn kind(&self, api_version: &str) -> Option<&Arc<Kind>> {
+        self.kinds.iter().find(|kind| kind.api_version == api_version)
+    }
+}
+
+impl Drop for Definition {
+    fn drop(&mut self) {
+        let mut shared = SHARED.lock();
+        if shared.get(&self.fingerprint).is_some_and(|kept| kept.strong_count() == 0) {
+            shared.remove(&self.fingerprint);
+        }
+    }
+}
+
+/// The name of the CRD that would define a resource.
+pub fn crd_name(resource: &Resource) -> SmolStr {
+    if resource.group().is_empty() { format!("{}.core", resource.plural()).into() } else { resource.qualified().into() }
+}
+
+fn group_term(cluster: &ClusterName, group: &str) -> Term {
+    Term::new(&["crd", cluster.as_str(), if group.is_empty() { "core" } else { group }])
+}
+
+pub(crate) fn index(crd: &Record, terms: &mut Vec<Term>) {
+    terms.extend(crd.key().name.split_once('.').map(|(_, group)| group_term(&crd.key().cluster, group)));
+}
+
+/// Established or not.
+pub fn crds_of_group<'a>(
+    state: &'a Snapshot,
+    cluster: &ClusterName,
+    group: &str,
+) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(group_term(cluster, group))
+}
