@@ -20,6 +20,13 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     serde_saphyr::from_slice_with_options(bytes, limits())
 }
 
+/// Like [`parse`], but a repeated key reaches `T`, which can report it.
+pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    let mut options = limits();
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    serde_saphyr::from_slice_with_options(bytes, options)
+}
+
 /// Every document that is not empty.
 pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
     serde_saphyr::from_bytes_multiple_with_options(bytes, limits())

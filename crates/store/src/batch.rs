@@ -72,14 +72,13 @@ impl Batch {
         if let Some((key, _)) = txn.guards.iter().find(|(key, at)| state.get(key).map(|now| now.version()) != *at) {
             return Err(CommitError::Guard(Box::new(key.clone())));
         }
-        for (index, limit) in txn.limits.iter().enumerate() {
-            let used = state.count(&limit.cluster, &limit.resource, limit.namespace.as_deref());
-            if used >= limit.max {
-                return Err(CommitError::Count { limit: index, used });
-            }
+        if let Some((limit, used)) = txn.first_reached_limit(state) {
+            return Err(CommitError::Count { limit, used });
+        }
+        for limit in &txn.limits {
             let changes = self.taken.iter().flat_map(|earlier| &earlier.txn.changes);
             let added = changes.filter(|change| matches!(change, Change::Create(_)) && limit.counts(change.key()));
-            if used + added.count() >= limit.max {
+            if limit.used(state) + added.count() >= limit.max {
                 return Ok(false);
             }
         }

@@ -51,6 +51,16 @@ pub struct Rendering<'a> {
 }
 
 impl Record {
+    /// An answer that is not stored as it stands: another version of an object, a dry run, a review.
+    pub fn detached(key: &Key, object: &Value, version: u64) -> Result<Arc<Self>, Status> {
+        Ok(Draft::encode(key.clone(), object)?.committed(version))
+    }
+
+    /// Whether the two are equal from `metadata` on.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        self.json[self.metadata.0 as usize..] == other.json[other.metadata.0 as usize..]
+    }
+
     pub fn key(&self) -> &Key {
         &self.key
     }
@@ -86,14 +96,17 @@ impl Record {
         &self.json[1..self.metadata.0 as usize - METADATA_FIELD.len()]
     }
 
-    /// Appends the object with `version` as its resourceVersion.
+    /// Appends the object with `version` as its resourceVersion, or with none for 0.
     pub fn render(&self, version: u64, how: Rendering<'_>, out: &mut Vec<u8>) {
         let (open, close) = (self.metadata.0 as usize, self.metadata.1 as usize);
         out.reserve(if how.metadata_only { close } else { self.json.len() } + 128);
         out.push(b'{');
         out.extend_from_slice(how.type_fields.map_or(self.type_fields(), str::as_bytes));
         out.extend_from_slice(METADATA_FIELD);
-        write!(out, "{{\"resourceVersion\":\"{version}\",").expect("a Vec takes any write");
+        out.push(b'{');
+        if version > 0 && close > open + 1 {
+            write!(out, "\"resourceVersion\":\"{version}\",").expect("a Vec takes any write");
+        }
         if how.metadata_only {
             out.extend_from_slice(&self.json[open + 1..=close]);
             out.push(b'}');
@@ -105,7 +118,9 @@ impl Record {
     /// The object as a tree, with its resourceVersion.
     pub fn value(&self) -> Value {
         let mut value: Value = serde_json::from_slice(&self.json).expect("checked when it was stored");
-        value.set(&["metadata", "resourceVersion"], self.version.to_string());
+        if self.version > 0 {
+            value.set(&["metadata", "resourceVersion"], self.version.to_string());
+        }
         value
     }
 
@@ -166,19 +181,23 @@ struct Owner {
 
 impl Draft {
     pub fn new(key: Key, object: &Value) -> Result<Self, Status> {
-        if key.name.len() > MAX_NAME_BYTES {
-            return Err(Status::bad_request(format_args!("a name may have {MAX_NAME_BYTES} bytes at most")));
+        if key.name.is_empty() || key.name.len() > MAX_NAME_BYTES {
+            return Err(Status::bad_request(format_args!("a name must have 1 to {MAX_NAME_BYTES} bytes")));
         }
+        let draft = Self::encode(key, object)?;
+        let size = draft.0.size();
+        if size > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
+            return Err(Status::too_large(format_args!("the object has {size} bytes, and {MAX_OBJECT_BYTES} can be stored")));
+        }
+        Ok(draft)
+    }
+
+    fn encode(key: Key, object: &Value) -> Result<Self, Status> {
         if deeper_than(object, MAX_DEPTH) {
             let message = format!("an object may nest {MAX_DEPTH} levels at most, its managedFields included");
             return Err(Status::bad_request(message));
         }
-        let unnamed = || Status::bad_request("an object needs a name and well-formed metadata");
-        if object.name().is_empty() {
-            return Err(unnamed());
-        }
-        let metadata = Metadata::deserialize(&object["metadata"]).map_err(|_| unnamed())?;
-
+        let metadata = Option::<Metadata>::deserialize(&object["metadata"]).map_err(Status::bad_request)?;
         let mut json = Vec::with_capacity(2048);
         json.push(b'{');
         write_field(&mut json, "apiVersion", &object["apiVersion"]);
@@ -190,12 +209,7 @@ impl Draft {
         let close = json.len() - 1;
         json.push(b',');
         write_rest(&mut json, object, &["apiVersion", "kind", "metadata"]);
-
-        if json.len() > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
-            let message = format!("the object has {} bytes, and {MAX_OBJECT_BYTES} can be stored", json.len());
-            return Err(Status::too_large(message));
-        }
-        Ok(Self::assemble(key, &json, (open, close), metadata))
+        Ok(Self::assemble(key, &json, (open, close), metadata.unwrap_or_default()))
     }
 
     pub(crate) fn from_stored(key: Key, json: &[u8]) -> Option<Self> {
@@ -270,7 +284,7 @@ fn write_rest(out: &mut Vec<u8>, map: &Value, skipped: &[&str]) {
             write_field(out, name, value);
         }
     }
-    out.pop();
+    out.pop_if(|last| *last == b',');
     out.push(b'}');
 }
 

@@ -3,7 +3,7 @@
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::batch::{MAX_BYTES, MAX_KEYS};
-use crate::{Draft, Indexer, Record};
+use crate::{Draft, Indexer, Record, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
@@ -83,6 +83,11 @@ impl Txn {
         self.is_empty() || (self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + 16 * 1024 <= MAX_BYTES)
     }
 
+    /// Which limit, if any, would refuse the transaction now, and how many objects it counts.
+    pub fn first_reached_limit(&self, state: &Snapshot) -> Option<(usize, usize)> {
+        self.limits.iter().map(|limit| limit.used(state)).enumerate().find(|(at, used)| *used >= self.limits[*at].max)
+    }
+
     pub(crate) fn conditions(&self) -> usize {
         self.guards.len() + self.limits.len()
     }
@@ -130,6 +135,10 @@ impl Change {
 }
 
 impl CountLimit {
+    pub(crate) fn used(&self, state: &Snapshot) -> usize {
+        state.count(&self.cluster, &self.resource, self.namespace.as_deref())
+    }
+
     pub(crate) fn counts(&self, key: &Key) -> bool {
         self.cluster == key.cluster
             && self.resource == key.resource

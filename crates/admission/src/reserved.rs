@@ -1,0 +1,95 @@
+//! Names and metadata that belong to the system.
+
+use serde_json::Value;
+use warren_catalog::{Api, LogicalCluster};
+use warren_meta::well_known::resources::{
+    API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES, WORKSPACES,
+};
+use warren_meta::well_known::{annotations, finalizers, labels};
+use warren_meta::{ClusterName, Object, Resource, Result};
+
+use crate::Change;
+
+const KCP_GROUPS: [&str; 6] =
+    ["apis.kcp.io", "core.kcp.io", "tenancy.kcp.io", "topology.kcp.io", "cache.kcp.io", "migration.kcp.io"];
+
+/// What only the system may set on a kind, as (field of metadata, key).
+fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static str)], Option<&'static str>) {
+    const A: &str = "annotations";
+    if change.is(&WORKSPACES) {
+        use annotations::{OWNER, SHARD, SHARD_HASH, WORKSPACE_CLUSTER};
+        let keys = &[(A, OWNER), (A, SHARD), (A, SHARD_HASH), (A, WORKSPACE_CLUSTER), ("labels", labels::PHASE)];
+        (keys, Some(finalizers::WORKSPACE))
+    } else if change.is(&LOGICAL_CLUSTERS) {
+        use annotations::{OWNER, PATH, RESOURCE_BINDINGS, SHARD, TYPE};
+        let keys = &[(A, OWNER), (A, PATH), (A, RESOURCE_BINDINGS), (A, SHARD), (A, TYPE), ("labels", labels::PHASE)];
+        (keys, Some(finalizers::LOGICAL_CLUSTER))
+    } else if change.is(&API_BINDINGS) {
+        (&[("labels", labels::EXPORT)], Some(finalizers::API_BINDING))
+    } else {
+        (&[], None)
+    }
+}
+
+/// A manifest that leaves the system's metadata out keeps it. One that says otherwise is refused.
+pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
+    let (keys, finalizer) = system_metadata(change);
+    let required_groups = ("annotations", annotations::REQUIRED_GROUPS);
+    let guards_groups = change.is(&LOGICAL_CLUSTERS) || change.is(&WORKSPACES);
+    for &(field, key) in keys.iter().chain(guards_groups.then_some(&required_groups)) {
+        let (kept, sent) = (&change.before()["metadata"][field][key], &new["metadata"][field][key]);
+        let may_choose = change.user.is_master() && (key == annotations::REQUIRED_GROUPS || key == annotations::OWNER);
+        if may_choose || kept == sent {
+            continue;
+        }
+        if sent.is_null() {
+            new.set(&["metadata", field, key], kept.clone());
+        } else if change.old.is_none() && key != annotations::OWNER && key != annotations::REQUIRED_GROUPS {
+            // A copy of another object's manifest.
+            new.unset(&["metadata", field, key]);
+        } else {
+            return Err(change.forbidden(format_args!("metadata.{field}[{key}] is set by the system")));
+        }
+    }
+    if let Some(finalizer) = finalizer.filter(|finalizer| !new.has_finalizer(finalizer)) {
+        match change.old {
+            Some(old) if old.is_deleting() && (change.user.is_master() || !old.has_finalizer(finalizer)) => {}
+            Some(old) if old.is_deleting() => {
+                return Err(change.forbidden(format_args!("removing the finalizer {finalizer} is forbidden")));
+            }
+            _ => new.add_finalizer(finalizer),
+        }
+    }
+    let shows_path = [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES].into_iter().any(|kind| change.is(kind));
+    if shows_path || (new.annotation(annotations::PATH).is_some() && !change.is(&LOGICAL_CLUSTERS)) {
+        new.set_annotation(annotations::PATH, LogicalCluster::path_of(change.state, &change.key.cluster).as_str());
+    }
+    Ok(())
+}
+
+pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
+    let name = new.name();
+    if change.is(&WORKSPACE_TYPES)
+        && (["system", "any"].contains(&name) || (name == "root" && change.key.cluster != ClusterName::ROOT))
+    {
+        return Err(change.forbidden(format_args!("the name {name} is reserved")));
+    }
+    if change.old.is_none() && (change.is(&CRDS) || change.is(&API_RESOURCE_SCHEMAS)) {
+        let group = new["spec"]["group"].text();
+        if KCP_GROUPS.contains(&group) || group.ends_with(".apis.kcp.io") || group == "core" {
+            return Err(change.forbidden(format_args!("{group} is a reserved group")));
+        }
+        // Its objects would share the storage of the built-in ones.
+        let resource = Resource::new(group, new["spec"]["names"]["plural"].text());
+        if Api::is_fixed(&resource) {
+            return Err(change.forbidden(format_args!("{} is a built-in resource", resource.as_str())));
+        }
+    }
+    if change.is(&CRDS) {
+        let is_reserved = |key: &&String| key.split('/').next().is_some_and(|domain| domain == "apis.kcp.io" || domain.ends_with(".apis.kcp.io"));
+        if let Some(key) = new["metadata"]["annotations"].as_object().and_then(|all| all.keys().find(is_reserved)) {
+            return Err(change.forbidden(format_args!("{key} is a reserved annotation")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Parts of kcp's API that Warren does not act on are refused by name, never stored without effect.
+
+use serde_json::Value;
+use warren_meta::{FieldError, Object, Result, Status};
+
+use crate::Change;
+
+/// A resource, and paths in it. `*` stands for each item of a list, and the empty path for the whole kind.
+const UNSUPPORTED: &[(&str, &[&str])] = &[
+    ("workspaces.tenancy.kcp.io", &["spec.mount"]),
+    (
+        "workspacetypes.tenancy.kcp.io",
+        &[
+            "spec.initializer",
+            "spec.terminator",
+            "spec.initializerPermissions",
+            "spec.terminatorPermissions",
+            "spec.authenticationConfigurations",
+            "spec.defaultAPIBindingLifecycle=Maintain",
+        ],
+    ),
+    ("workspaceauthenticationconfigurations.tenancy.kcp.io", &[""]),
+    ("apiexports.apis.kcp.io", &["spec.permissionClaims", "spec.resources.*.storage.virtual"]),
+    ("apibindings.apis.kcp.io", &["spec.permissionClaims"]),
+    ("apiexportendpointslices.apis.kcp.io", &["spec.partition"]),
+    ("partitionsets.topology.kcp.io", &[""]),
+    ("cachedresources.cache.kcp.io", &[""]),
+    ("cachedresourceendpointslices.cache.kcp.io", &[""]),
+    ("cachedobjects.cache.kcp.io", &[""]),
+    ("logicalclustermigrations.migration.kcp.io", &[""]),
+    ("logicalclusterdumps.migration.kcp.io", &[""]),
+];
+
+pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
+    let kind = &change.api.kind;
+    let Some((_, paths)) = UNSUPPORTED.iter().find(|(resource, _)| *resource == kind.resource.as_str()) else {
+        return Ok(());
+    };
+    if *paths == [""] {
+        return Err(change.forbidden(format_args!("Warren does not support the kind {}", kind.kind)));
+    }
+    let mut errors = Vec::new();
+    for rule in *paths {
+        let (path, value) = rule.split_once('=').unwrap_or((rule, ""));
+        if is_set(new, path, value) && !is_set(change.before(), path, value) {
+            let what = if value.is_empty() { "this field" } else { value };
+            errors.push(FieldError::forbidden(path.replace(".*", "[*]"), format_args!("Warren does not support {what}")));
+        }
+    }
+    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+}
+
+fn is_set(object: &Value, path: &str, value: &str) -> bool {
+    match path.split_once('.').unwrap_or((path, "")) {
+        ("", _) if !value.is_empty() => object == value,
+        ("", _) => !(object.is_null() || *object == false || *object == "" || object.as_array().is_some_and(Vec::is_empty)),
+        ("*", rest) => object.items().iter().any(|item| is_set(item, rest, value)),
+        (field, rest) => is_set(&object[field], rest, value),
+    }
+}

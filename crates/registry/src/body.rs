@@ -1,0 +1,197 @@
+//! From a request's bytes to a JSON tree.
+
+use std::fmt::{self, Write};
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+use warren_apis::Kind;
+use warren_meta::yaml::{self, MAX_DEPTH};
+use warren_meta::{Object, Result, Status};
+
+const MAX_REPORTED_DUPLICATES: usize = 100;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+    Protobuf,
+}
+
+pub struct Body {
+    pub format: Format,
+    pub bytes: Bytes,
+}
+
+/// A tree, and the paths of the keys that were given twice. The last one counts.
+pub(crate) struct Parsed {
+    pub value: Value,
+    pub duplicates: Vec<String>,
+}
+
+impl Body {
+    pub(crate) fn parse(&self, kind: &Kind) -> Result<Parsed, String> {
+        let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
+        match self.format {
+            Format::Json => serde_json::from_slice(text).map_err(|error| format!("json parse error: {error}")),
+            // Server-side apply is declared as YAML and nearly always sent as JSON, which is far cheaper to read.
+            Format::Yaml => serde_json::from_slice(text).or_else(|_| {
+                yaml::parse_with_duplicates(text).map_err(|error| format!("error converting YAML to JSON: {error}"))
+            }),
+            Format::Protobuf => kind.decode_protobuf(&self.bytes).map(|value| Parsed { value, duplicates: Vec::new() }),
+        }
+    }
+
+    /// A whole object of `kind`, not yet normalized.
+    pub(crate) fn object(&self, kind: &Kind) -> Result<Parsed> {
+        let unrecognized = |why: &str| {
+            Status::bad_request(format_args!("the object provided is unrecognized (must be of type {}): {why}", kind.kind))
+        };
+        let mut parsed = self.parse(kind).map_err(|why| unrecognized(&why))?;
+        let object = &mut parsed.value;
+        if !object.is_object() {
+            return Err(unrecognized("it is not a JSON object"));
+        }
+        for (field, expected) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
+            match &object[field] {
+                Value::String(sent) if !sent.is_empty() => {}
+                Value::Null | Value::String(_) if kind.is_builtin() => object.set(&[field], expected.as_str()),
+                _ if field == "kind" => return Err(unrecognized("Object 'Kind' is missing")),
+                _ => {}
+            }
+        }
+        let (api_version, sent_kind) = (object["apiVersion"].text(), object["kind"].text());
+        if kind.is_builtin() && sent_kind != kind.kind {
+            return Err(cannot_handle(object, kind, "the kinds differ"));
+        }
+        if api_version != kind.api_version {
+            return Err(Status::bad_request(format_args!(
+                "the API version in the data ({api_version}) does not match the expected API version ({})",
+                kind.api_version
+            )));
+        }
+        Ok(parsed)
+    }
+}
+
+pub(crate) fn cannot_handle(object: &Value, kind: &Kind, why: &str) -> Status {
+    let version = object["apiVersion"].text().rsplit('/').next().unwrap_or_default();
+    let sent = object["kind"].text();
+    Status::bad_request(format_args!("{sent} in version {version:?} cannot be handled as a {}: {why}", kind.kind))
+}
+
+impl<'de> Deserialize<'de> for Parsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut duplicates = Vec::new();
+        let value = Node { place: &Place::Root, depth: 0, duplicates: &mut duplicates }.deserialize(deserializer)?;
+        Ok(Self { value, duplicates })
+    }
+}
+
+enum Place<'a> {
+    Root,
+    Field(&'a Place<'a>, &'a str),
+    Item(&'a Place<'a>, usize),
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Field(Self::Root, name) => f.write_str(name),
+            Self::Field(parent, name) => parent.fmt(f).and_then(|()| f.write_char('.')).and_then(|()| f.write_str(name)),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+struct Node<'a> {
+    place: &'a Place<'a>,
+    depth: usize,
+    duplicates: &'a mut Vec<String>,
+}
+
+impl Node<'_> {
+    fn child<'a, E: de::Error>(&'a mut self, place: &'a Place<'a>) -> Result<Node<'a>, E> {
+        if self.depth == MAX_DEPTH {
+            return Err(E::custom(format_args!("a document may nest {MAX_DEPTH} levels at most")));
+        }
+        Ok(Node { place, depth: self.depth + 1, duplicates: self.duplicates })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Node<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Node<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    /// Kubernetes writes `1.0` as `1`, so the two must store as the same bytes.
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        let is_exact_integer = value.fract() == 0.0 && value.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
+        Ok(if is_exact_integer { (value as i64).into() } else { value.into() })
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_string<E>(self, value: String) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut sequence: A) -> Result<Value, A::Error> {
+        let (parent, mut items) = (self.place, Vec::new());
+        while let Some(item) = sequence.next_element_seed(self.child(&Place::Item(parent, items.len()))?)? {
+            items.push(item);
+        }
+        Ok(items.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Value, A::Error> {
+        let (parent, mut map) = (self.place, Map::new());
+        while let Some(name) = entries.next_key::<String>()? {
+            let value = entries.next_value_seed(self.child(&Place::Field(parent, &name))?)?;
+            match map.entry(name) {
+                serde_json::map::Entry::Vacant(slot) => drop(slot.insert(value)),
+                serde_json::map::Entry::Occupied(mut slot) => {
+                    if self.duplicates.len() < MAX_REPORTED_DUPLICATES {
+                        self.duplicates.push(Place::Field(parent, slot.key()).to_string());
+                    }
+                    slot.insert(value);
+                }
+            }
+        }
+        Ok(map.into())
+    }
+}

@@ -1,0 +1,108 @@
+//! Delete, of one object or of a selection.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use warren_admission::{Change, Operation};
+use warren_meta::well_known::annotations;
+use warren_meta::{Key, Object, Result, Status};
+use warren_store::{CommitError, Record, Txn};
+
+use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle};
+
+/// Deletes of one collection that wait for the store together, and so share its commits.
+const CONCURRENT_DELETES: usize = 32;
+
+pub struct Deleted {
+    pub record: Arc<Record>,
+    /// False while finalizers hold the object.
+    pub is_gone: bool,
+}
+
+impl Registry {
+    pub async fn delete(&self, call: &mut Call, options: &DeleteOptions) -> Result<Deleted> {
+        let mut warnings = Vec::new();
+        let deleted = self.delete_at(call, &call.key(&call.permit.name)?, options, &mut warnings).await;
+        call.warnings.append(&mut warnings);
+        deleted
+    }
+
+    /// Answers with the objects as they were.
+    pub async fn delete_collection(&self, call: &mut Call, selection: &ListOptions, options: &DeleteOptions) -> Result<Page> {
+        call.cluster()?;
+        let page = self.list(call, selection).await?;
+        let call = &*call;
+        let keys: Vec<Key> = page.items.iter().map(|record| record.key().clone()).collect();
+        let deletes = keys.into_iter().map(|key| async move { self.delete_at(call, &key, options, &mut Vec::new()).await });
+        let mut outcomes = stream::iter(deletes).buffer_unordered(CONCURRENT_DELETES);
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Err(error) if error.code != 404 => return Err(error),
+                _ => {}
+            }
+        }
+        drop(outcomes);
+        Ok(page)
+    }
+
+    async fn delete_at(&self, call: &Call, key: &Key, options: &DeleteOptions, warnings: &mut Vec<String>) -> Result<Deleted> {
+        loop {
+            let state = self.store.snapshot();
+            let stored = state.get(key).filter(|stored| call.permit.view.shows(stored));
+            let stored = stored.ok_or_else(|| call.not_found(&key.name))?;
+            let mut old = self.read(&call.api, stored).await?;
+            old.remove_annotation(annotations::CLUSTER);
+            check_preconditions(call, &old, &options.0["preconditions"])?;
+            let change = Change {
+                state: &state,
+                user: &call.permit.user,
+                api: &call.api,
+                key,
+                operation: Operation::Delete,
+                subresource: None,
+                old: Some(&old),
+                dry_run: options.is_dry_run(),
+                options: &|| options.0.clone(),
+            };
+            warnings.clear();
+            self.admission.mutate(&change, None, warnings).await?;
+            self.admission.validate(&change, None, warnings).await?;
+
+            let mut marked = stored.value();
+            lifecycle::mark_deleted(key, &mut marked, options.propagation());
+            let is_gone = lifecycle::is_free(key, &marked);
+            let mut txn = Txn::default();
+            if is_gone {
+                txn.delete(stored);
+            } else if let draft = lifecycle::draft(key, &mut marked)? && !draft.equals(stored) {
+                txn.replace(stored, draft);
+            }
+            let events = match self.store.commit(if change.dry_run { Txn::default() } else { txn }).await {
+                Err(CommitError::Guard(_)) => continue,
+                outcome => outcome?,
+            };
+            let record = match events.first().and_then(|event| event.current.clone()) {
+                Some(current) => current,
+                None if is_gone => Arc::clone(stored),
+                None => Record::detached(key, &marked, stored.version())?,
+            };
+            return Ok(Deleted { record: self.answer(call, record).await?, is_gone });
+        }
+    }
+}
+
+fn check_preconditions(call: &Call, object: &Value, preconditions: &Value) -> Result<()> {
+    let kind = &call.api.kind;
+    for (field, name, guess) in [("uid", "UID", "deleted and then recreated"), ("resourceVersion", "ResourceVersion", "modified")] {
+        let actual = object["metadata"][field].text();
+        if let Some(wanted) = preconditions[field].as_str().filter(|wanted| *wanted != actual) {
+            let why = format!(
+                "the {name} in the precondition ({wanted}) does not match the {name} in record ({actual}). \
+                 The object might have been {guess}"
+            );
+            return Err(Status::conflict(&warren_meta::Resource::new(&kind.group, &kind.kind), object.name(), why));
+        }
+    }
+    Ok(())
+}

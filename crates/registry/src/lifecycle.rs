@@ -1,0 +1,93 @@
+//! What creating and deleting do to an object's metadata, whoever asks for it.
+
+use serde_json::{Value, json};
+use warren_meta::well_known::resources::{CRDS, EVENTS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
+use warren_meta::well_known::{annotations, finalizers, labels};
+use warren_meta::{Key, Object, Result, now};
+use warren_store::Draft;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Propagation {
+    Background,
+    Foreground,
+    Orphan,
+}
+
+/// The fields of metadata that only the server sets.
+const SYSTEM_FIELDS: [&str; 5] = ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"];
+
+pub(crate) fn forget_system_fields(object: &mut Value) {
+    let metadata = object.map_at(&["metadata"]);
+    SYSTEM_FIELDS.iter().for_each(|field| drop(metadata.remove(*field)));
+}
+
+pub(crate) fn stamp_new(object: &mut Value, time: &str) {
+    let metadata = object.map_at(&["metadata"]);
+    metadata.insert("uid".into(), uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36]).to_owned().into());
+    metadata.insert("creationTimestamp".into(), time.into());
+}
+
+/// An update cannot change these, or drop those. Validation refuses the other changes.
+pub(crate) fn keep_system_fields(new: &mut Value, old: &Value) {
+    let (metadata, old) = (new.map_at(&["metadata"]), &old["metadata"]);
+    for field in ["creationTimestamp", "deletionTimestamp", "generation", "resourceVersion", "uid", "deletionGracePeriodSeconds"] {
+        let may_differ = field == "uid" || field == "deletionGracePeriodSeconds";
+        match (old.get(field), metadata.get(field)) {
+            (Some(kept), sent) if sent.is_none() || (!may_differ && sent != Some(kept)) => {
+                metadata.insert(field.into(), kept.clone());
+            }
+            (None, Some(_)) if field == "generation" => drop(metadata.remove(field)),
+            _ => {}
+        }
+    }
+    metadata.remove("selfLink");
+}
+
+/// The cluster's name is part of every stored object, but of no manager's fields.
+pub(crate) fn draft(key: &Key, object: &mut Value) -> Result<Draft> {
+    if object.annotation(annotations::CLUSTER) != Some(key.cluster.as_str()) {
+        object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
+    }
+    Draft::new(key.clone(), object)
+}
+
+/// Whether nothing holds the object back from going.
+pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
+    object["metadata"]["finalizers"].items().is_empty()
+        && (key.resource != NAMESPACES || object["spec"]["finalizers"].items().is_empty())
+}
+
+/// Marks an object as deleted. If it [`is_free`] afterwards, it goes at once instead.
+pub(crate) fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>) {
+    // The garbage collector leaves events alone, so it would never take these finalizers off.
+    if let Some(propagation) = propagation.filter(|_| key.resource != EVENTS) {
+        for (finalizer, policy) in [(finalizers::ORPHAN, Propagation::Orphan), (finalizers::FOREGROUND, Propagation::Foreground)] {
+            if propagation == policy { object.add_finalizer(finalizer) } else { object.remove_finalizer(finalizer) }
+        }
+    }
+    if object.is_deleting() {
+        return;
+    }
+    let time = now();
+    object.set(&["metadata", "deletionTimestamp"], time.as_str());
+    if key.resource == NAMESPACES {
+        return object.set(&["status", "phase"], "Terminating");
+    }
+    if key.resource == CRDS {
+        object.add_finalizer(finalizers::CRD);
+        let terminating = json!({
+            "type": "Terminating", "status": "True", "lastTransitionTime": time, "reason": "InstanceDeletionPending",
+            "message": "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon",
+        });
+        let conditions = [object["status"]["conditions"].items(), &[terminating]].concat();
+        return object.set(&["status", "conditions"], conditions);
+    }
+    if key.resource == LOGICAL_CLUSTERS || key.resource.qualified() == WORKSPACES.as_str() {
+        object.set(&["status", "phase"], "Deleting");
+        object.set_label(labels::PHASE, "Deleting");
+    }
+    object.set(&["metadata", "deletionGracePeriodSeconds"], 0);
+    if let Some(generation) = object["metadata"]["generation"].as_i64() {
+        object.set(&["metadata", "generation"], generation.saturating_add(1));
+    }
+}

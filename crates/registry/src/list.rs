@@ -1,0 +1,170 @@
+//! Lists, whole or in pages.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+use warren_catalog::{Api, View};
+use warren_meta::{FieldSelector, Key, LabelSelector, Result, SmolStr, Status};
+use warren_store::{Record, Scope, Snapshot};
+
+use crate::{Call, ListOptions, Registry};
+
+/// Objects looked at before other tasks get a turn.
+const STRIDE: usize = 2048;
+
+pub struct Page {
+    pub items: Vec<Arc<Record>>,
+    pub version: u64,
+    pub continue_token: Option<String>,
+    pub remaining: Option<usize>,
+}
+
+/// Pins nothing: any replica can rebuild the version while its history reaches back to it.
+#[derive(Serialize, Deserialize)]
+struct Continue {
+    version: u64,
+    after: String,
+    seen: usize,
+}
+
+/// Which objects a list or watch is about.
+pub(crate) struct Selection {
+    pub scope: Scope,
+    pub api: Api,
+    pub view: View,
+    labels: LabelSelector,
+    fields: FieldSelector,
+    /// Whether a field selector looks inside the objects.
+    looks_inside: bool,
+}
+
+impl Selection {
+    pub fn new(call: &Call, options: &ListOptions) -> Result<Self> {
+        let (fields, permit) = (&options.fields, &call.permit);
+        fields.fields().try_for_each(|field| call.api.kind.check_field(field)).map_err(Status::bad_request)?;
+        let given = |part: &SmolStr| Some(part.clone()).filter(|part| !part.is_empty());
+        let namespace = match call.api.kind.namespaced {
+            true => given(&permit.namespace).or_else(|| fields.exactly("metadata.namespace").map(SmolStr::from)),
+            false => Some(SmolStr::default()),
+        };
+        // The name is the one that was authorized, so no selector can widen the request.
+        let name = given(&permit.name);
+        Ok(Self {
+            scope: Scope { cluster: permit.view.cluster().cloned(), resource: call.api.stored_as.clone(), namespace, name },
+            api: call.api.clone(),
+            view: permit.view.clone(),
+            labels: options.labels.clone(),
+            fields: fields.clone(),
+            looks_inside: fields.fields().any(|field| field != "metadata.name" && field != "metadata.namespace"),
+        })
+    }
+
+    pub fn looks_inside(&self) -> bool {
+        self.looks_inside
+    }
+
+    /// All that can be told without parsing.
+    pub fn may_match(&self, record: &Record) -> bool {
+        let key = record.key();
+        let has = |field: &str, value: &str| value == if field == "metadata.name" { &key.name } else { &key.namespace };
+        self.labels.matches(|label| record.label(label)) && (self.looks_inside || self.fields.matches(has)) && self.view.shows(record)
+    }
+
+    /// The rest, for a record that has been presented.
+    pub fn matches_inside(&self, record: &Record) -> bool {
+        !self.looks_inside || {
+            let object = record.value();
+            self.fields.matches(|field, value| self.api.kind.field_value(&object, field) == value)
+        }
+    }
+}
+
+/// Walks a selection in one snapshot, a stride at a time.
+pub(crate) struct Cursor {
+    state: Arc<Snapshot>,
+    after: Option<Key>,
+    pub is_done: bool,
+}
+
+impl Cursor {
+    pub fn new(state: Arc<Snapshot>, after: Option<Key>) -> Self {
+        Self { state, after, is_done: false }
+    }
+
+    /// Up to `most` more matches, presented. There may be none before the end.
+    pub async fn next(&mut self, registry: &Registry, selection: &Selection, most: usize) -> Result<Vec<Arc<Record>>> {
+        let mut found = Vec::new();
+        let last = {
+            let mut rest = self.state.scan(&selection.scope, self.after.as_ref()).peekable();
+            let mut last = None;
+            for record in rest.by_ref().take(STRIDE) {
+                last = Some(record);
+                found.extend(selection.may_match(record).then(|| Arc::clone(record)));
+                if found.len() >= most {
+                    break;
+                }
+            }
+            self.is_done = rest.peek().is_none();
+            last.map(|last| last.key().clone())
+        };
+        self.after = last.or(self.after.take());
+        registry.present(&selection.api, &mut found).await?;
+        found.retain(|record| selection.matches_inside(record));
+        if !self.is_done {
+            tokio::task::yield_now().await;
+        }
+        Ok(found)
+    }
+}
+
+impl Registry {
+    pub async fn list(&self, call: &mut Call, options: &ListOptions) -> Result<Page> {
+        let selection = Selection::new(call, options)?;
+        let (state, after, seen) = self.starting_point(call, options, &selection.scope).await?;
+        // An informer's first list: served whole, as Kubernetes does.
+        let is_any = options.version == Some(0) && options.continue_token.is_none();
+        let limit = options.limit.filter(|_| !is_any).unwrap_or(usize::MAX);
+
+        let mut cursor = Cursor::new(Arc::clone(&state), after);
+        let mut items = Vec::new();
+        while !cursor.is_done && items.len() < limit {
+            items.append(&mut cursor.next(self, &selection, limit - items.len()).await?);
+        }
+        let (version, seen) = (state.version(), seen.saturating_add(items.len()));
+        let after = cursor.after.filter(|_| !cursor.is_done);
+        let token = after.map(|after| serde_json::json!(Continue { version, after: after.encode(), seen }).to_string());
+        let is_unfiltered = options.labels.is_empty() && options.fields.fields().next().is_none();
+        let remaining = match (&selection.view, &selection.scope) {
+            (View::Cluster(cluster), Scope { resource, namespace, .. }) if is_unfiltered && token.is_some() => {
+                let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
+                Some(state.count(cluster, resource, namespace).saturating_sub(seen))
+            }
+            _ => None,
+        };
+        Ok(Page { items, version, continue_token: token.map(|token| BASE64_URL_SAFE_NO_PAD.encode(token)), remaining })
+    }
+
+    /// The snapshot to list, the key to start after, and how many objects earlier pages had.
+    async fn starting_point(&self, call: &Call, options: &ListOptions, scope: &Scope) -> Result<(Arc<Snapshot>, Option<Key>, usize)> {
+        let Some(token) = &options.continue_token else {
+            let state = self.not_older_than(&call.state, options.version).await?;
+            return match options.version.filter(|_| options.exact) {
+                None => Ok((state, None, 0)),
+                Some(version) => {
+                    let why = "The resourceVersion for the provided list is too old.";
+                    Ok((self.store.rewind(scope, version).map_err(|_| Status::expired(why))?, None, 0))
+                }
+            };
+        };
+        let invalid = || Status::bad_request("invalid continue token: continue key is not valid");
+        let token = BASE64_URL_SAFE_NO_PAD.decode(token).map_err(|_| invalid())?;
+        let Continue { version, after, seen } = serde_json::from_slice(&token).map_err(|_| invalid())?;
+        let after = Key::decode(&after).ok_or_else(invalid)?;
+        self.not_older_than(&call.state, Some(version)).await?;
+        let why = "The provided continue parameter is too old to display a consistent list result. \
+                   You can start a new list without the continue parameter.";
+        Ok((self.store.rewind(scope, version).map_err(|_| Status::expired(why))?, Some(after), seen))
+    }
+}

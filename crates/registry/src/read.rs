@@ -1,0 +1,96 @@
+//! Stored objects as a request sees them: in its version, pruned and defaulted by today's schema.
+//!
+//! Nearly always that is the stored bytes themselves, and nothing is parsed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use warren_catalog::Api;
+use warren_meta::{Cause, Object, Result, Status};
+use warren_store::{Record, Snapshot};
+
+use crate::{Call, Registry, scale};
+
+/// How long a request may wait for a version that this replica has not reached.
+const VERSION_WAIT: Duration = Duration::from_secs(3);
+
+impl Registry {
+    pub async fn get(&self, call: &mut Call, version: Option<u64>) -> Result<Arc<Record>> {
+        call.state = self.not_older_than(&call.state, version).await?;
+        let stored = call.state.get(&call.key(&call.permit.name)?).filter(|stored| call.permit.view.shows(stored));
+        let stored = stored.ok_or_else(|| call.not_found(&call.permit.name))?;
+        self.answer(call, Arc::clone(stored)).await
+    }
+
+    /// A stored object as the answer of the call's endpoint.
+    pub(crate) async fn answer(&self, call: &Call, stored: Arc<Record>) -> Result<Arc<Record>> {
+        let mut records = [stored];
+        self.present(&call.api, &mut records).await?;
+        let [record] = records;
+        if scale::is_asked(call) { scale::answer(&call.api.kind, &record) } else { Ok(record) }
+    }
+
+    /// Replaces each record that is not already what `api` serves, apart from its apiVersion and kind.
+    pub(crate) async fn present(&self, api: &Api, records: &mut [Arc<Record>]) -> Result<()> {
+        if api.definition.is_none() && api.kind.stored_as == api.kind.resource {
+            return Ok(());
+        }
+        let schema = api.schema_id();
+        for record in records.iter_mut().filter(|record| schema == 0 || !record.conforms_to(schema)) {
+            let mut object = record.value();
+            let stored_kind = api.definition.as_ref().and_then(|all| all.kind(object["apiVersion"].text()));
+            if let Some(stored_kind) = stored_kind {
+                // What cannot be normalized was valid when it was stored, and is served as it is.
+                let _ = stored_kind.normalize(&mut object);
+            }
+            if stored_kind.is_none_or(|stored_kind| !Arc::ptr_eq(stored_kind, &api.kind)) {
+                api.kind.from_storage(&mut object);
+                let _ = api.kind.normalize(&mut object);
+            }
+            let presented = Record::detached(record.key(), &object, record.version())?;
+            if schema != 0 && presented.has_content_of(record) {
+                record.note_conforms_to(schema);
+            } else {
+                *record = presented;
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(())
+    }
+
+    /// A stored object as a tree in the call's version.
+    pub(crate) async fn read(&self, api: &Api, stored: &Arc<Record>) -> Result<Value> {
+        let mut records = [Arc::clone(stored)];
+        self.present(api, &mut records).await?;
+        Ok(value_as(api, &records[0]))
+    }
+
+    pub(crate) async fn not_older_than(&self, state: &Arc<Snapshot>, version: Option<u64>) -> Result<Arc<Snapshot>> {
+        let Some(version) = version.filter(|version| *version > state.version()) else { return Ok(Arc::clone(state)) };
+        match tokio::time::timeout(VERSION_WAIT, self.store.reach(version)).await {
+            Ok(()) => Ok(self.store.snapshot()),
+            Err(_) => {
+                let current = self.store.snapshot().version();
+                let cause = Cause {
+                    reason: "ResourceVersionTooLarge".into(),
+                    message: "Too large resource version".into(),
+                    ..Cause::default()
+                };
+                let message = format_args!("Too large resource version: {version}, current: {current}");
+                Err(Status::timeout(message).with_causes([cause]).retry_after(1))
+            }
+        }
+    }
+}
+
+/// Of a record that has been presented.
+pub(crate) fn value_as(api: &Api, record: &Record) -> Value {
+    let mut object = record.value();
+    for (field, served) in [("apiVersion", &api.kind.api_version), ("kind", &api.kind.kind)] {
+        if object[field] != served.as_str() {
+            object[field] = served.as_str().into();
+        }
+    }
+    object
+}

@@ -1,0 +1,82 @@
+//! Reviews: questions about identity and rights that are answered and never stored.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use warren_authz::{Action, Rule, decide, rules_of};
+use warren_meta::{ClusterName, Object, Result, Status, User};
+use warren_store::{Record, Snapshot};
+
+use crate::{Call, Registry};
+
+impl Registry {
+    pub(crate) async fn review(&self, call: &mut Call, mut review: Value) -> Result<Arc<Record>> {
+        let (kind, cluster) = (Arc::clone(call.kind()), call.cluster()?.clone());
+        if kind.namespaced {
+            confine_to_namespace(&mut review, &call.permit.namespace)?;
+        }
+        let errors = kind.validate(&review, None, None, &mut call.warnings);
+        if !errors.is_empty() {
+            return Err(Status::invalid(&kind.group, &kind.kind, "", &errors));
+        }
+        let (state, caller, spec) = (&*call.state, &*call.permit.user, &review["spec"]);
+        review["status"] = match kind.kind.as_str() {
+            "SelfSubjectReview" => json!({"userInfo": caller}),
+            "SelfSubjectAccessReview" => access(state, &cluster, caller, spec),
+            "SubjectAccessReview" | "LocalSubjectAccessReview" => access(state, &cluster, &subject(spec)?, spec),
+            "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
+            "TokenReview" => match self.authenticator.tokens.user(spec["token"].text().as_bytes()) {
+                Some(user) => json!({"authenticated": true, "user": user}),
+                None => json!({"user": {}, "error": "invalid bearer token"}),
+            },
+            other => return Err(Status::method_not_allowed(format_args!("{other} is not supported"))),
+        };
+        Record::detached(&call.key("")?, &review, 0)
+    }
+}
+
+fn confine_to_namespace(review: &mut Value, namespace: &str) -> Result<()> {
+    if !["", namespace].contains(&review.namespace()) {
+        return Err(Status::bad_request("the namespace of the provided object does not match the namespace sent on the request"));
+    }
+    review.set(&["metadata", "namespace"], namespace);
+    Ok(())
+}
+
+fn subject(spec: &Value) -> Result<User> {
+    let info = json!({"username": spec["user"].text(), "uid": spec["uid"].text(), "groups": spec["groups"].items()});
+    let mut user: User = serde_json::from_value(info).map_err(Status::bad_request)?;
+    let extra = spec["extra"].as_object().into_iter().flatten();
+    user.extra = extra.map(|(key, values)| (key.clone(), values.texts().map(String::from).collect())).collect();
+    Ok(user)
+}
+
+fn access(state: &Snapshot, cluster: &ClusterName, user: &User, spec: &Value) -> Value {
+    let (resource, path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    let action = match resource.is_object() {
+        false => Action::on_path(path["verb"].text(), path["path"].text()),
+        true => Action {
+            verb: resource["verb"].text(),
+            group: resource["group"].text(),
+            resource: resource["resource"].text(),
+            subresource: resource["subresource"].text(),
+            namespace: resource["namespace"].text(),
+            name: resource["name"].text(),
+            path: None,
+        },
+    };
+    match decide(state, cluster, user, &action).map_err(|denied| denied.reason()) {
+        Ok(()) => json!({"allowed": true}),
+        Err("") => json!({"allowed": false}),
+        Err(reason) => json!({"allowed": false, "reason": reason}),
+    }
+}
+
+fn rules(state: &Snapshot, cluster: &ClusterName, user: &User, namespace: &str) -> Result<Value> {
+    if namespace.is_empty() {
+        return Err(Status::bad_request("no namespace on request"));
+    }
+    let (paths, resources): (Vec<Rule>, Vec<Rule>) =
+        rules_of(state, cluster, namespace, user).into_iter().partition(|rule| rule.resources.is_empty());
+    Ok(json!({"resourceRules": resources, "nonResourceRules": paths, "incomplete": false}))
+}

@@ -1,0 +1,43 @@
+//! The scale subresource: a small object of its own that stands for one field of its parent.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_apis::{Kind, ScalePaths, Subresource};
+use warren_meta::{Object, Result, Status};
+use warren_store::Record;
+
+use crate::Call;
+
+pub(crate) fn is_asked(call: &Call) -> bool {
+    call.subresource == Some(Subresource::Scale)
+}
+
+fn paths(kind: &Kind) -> Result<&ScalePaths> {
+    kind.scale_paths().ok_or_else(Status::no_route)
+}
+
+pub(crate) fn answer(kind: &Kind, parent: &Record) -> Result<Arc<Record>> {
+    let (paths, object) = (paths(kind)?, parent.value());
+    if !paths.has_replicas(&object) {
+        return Err(Status::internal(format_args!("the spec replicas field \".{}\" does not exist", paths.spec_steps().join("."))));
+    }
+    Record::detached(parent.key(), &paths.read(&object).map_err(Status::internal)?, parent.version())
+}
+
+/// With the owners of the replicas.
+pub(crate) fn of(kind: &Kind, parent: &Value) -> Result<Value> {
+    let paths = paths(kind)?;
+    let mut scale = paths.read(parent).map_err(Status::internal)?;
+    warren_patch::owners_to_scale(parent, &paths.spec_steps(), &mut scale);
+    Ok(scale)
+}
+
+/// The parent after `scale` has been written.
+pub(crate) fn into_parent(kind: &Kind, scale: &Value, parent: &Value) -> Result<Value> {
+    let (paths, mut parent) = (paths(kind)?, parent.clone());
+    paths.write(&mut parent, scale);
+    warren_patch::owners_from_scale(scale, &paths.spec_steps(), &mut parent);
+    kind.normalize(&mut parent).map_err(|why| Status::bad_request(format_args!("{}: {why}", parent.name())))?;
+    Ok(parent)
+}

@@ -1,0 +1,311 @@
+//! Create, update and patch. They differ only in how the wanted object comes about; the way from there is one.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_admission::{Change, Operation};
+use warren_apis::{Kind, Subresource};
+use warren_catalog::off_io_threads;
+use warren_meta::well_known::annotations;
+use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
+use warren_store::{CommitError, Record, Txn};
+
+use crate::edit::{self, Edit, Target};
+use crate::{Body, Call, PatchKind, Registry, WriteOptions, lifecycle, scale};
+
+/// Past this size, handling an object takes long enough to hold up other requests.
+const LARGE_BYTES: usize = 64 * 1024;
+const NAME_ATTEMPTS: usize = 8;
+/// No vowels, so that no word is spelled by chance.
+const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+
+pub struct Written {
+    pub record: Arc<Record>,
+    pub created: bool,
+}
+
+/// One write, through all its attempts.
+struct Job<'a> {
+    edit: Edit,
+    options: &'a WriteOptions,
+    is_large: bool,
+}
+
+fn run<T>(is_costly: bool, work: impl FnOnce() -> T) -> T {
+    if is_costly { off_io_threads(work) } else { work() }
+}
+
+impl Registry {
+    pub async fn create(&self, call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Written> {
+        let is_large = body.bytes.len() > LARGE_BYTES;
+        let mut object = run(is_large, || edit::decode(call, body, options))?;
+        if call.kind().is_review() {
+            return self.review(call, object).await.map(|record| Written { record, created: true });
+        }
+        lifecycle::forget_system_fields(&mut object);
+        let generates_name = object.name().is_empty();
+        let job = Job { edit: Edit::Replace(object), options, is_large };
+        for _ in 1..if generates_name { NAME_ATTEMPTS } else { 0 } {
+            match self.write(call, &job).await {
+                Err(error) if error.reason == "AlreadyExists" => {}
+                outcome => return outcome,
+            }
+        }
+        self.write(call, &job).await
+    }
+
+    pub async fn update(&self, call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Written> {
+        let is_large = body.bytes.len() > LARGE_BYTES;
+        let edit = run(is_large, || Edit::replace(call, body, options))?;
+        if let Edit::Replace(object) = &edit {
+            check_name(object, &call.permit.name)?;
+        }
+        self.write(call, &Job { edit, options, is_large }).await
+    }
+
+    pub async fn patch(&self, call: &mut Call, kind: PatchKind, body: &Body, options: &WriteOptions) -> Result<Written> {
+        // A JSON patch can multiply its object.
+        let is_large = body.bytes.len() > if kind == PatchKind::Json { LARGE_BYTES / 128 } else { LARGE_BYTES };
+        let edit = run(is_large, || Edit::patch(call, kind, body))?;
+        self.write(call, &Job { edit, options, is_large }).await
+    }
+
+    /// A race that the client did not ask to hear of is run again, never answered as a conflict.
+    async fn write(&self, call: &mut Call, job: &Job<'_>) -> Result<Written> {
+        let warned = call.warnings.len();
+        loop {
+            if let Some(written) = self.attempt(call, job).await? {
+                return Ok(written);
+            }
+            call.warnings.truncate(warned);
+            call.state = self.store.snapshot();
+        }
+    }
+
+    /// `None` if the object changed meanwhile.
+    async fn attempt(&self, call: &mut Call, job: &Job<'_>) -> Result<Option<Written>> {
+        let mut key = call.key(&call.permit.name)?;
+        let stored = find_stored(call, &job.edit, &key)?;
+        let is_large = job.is_large || stored.as_ref().is_some_and(|stored| stored.size() > LARGE_BYTES);
+        let mut old = match &stored {
+            Some(stored) => Some(self.read(&call.api, stored).await?),
+            None => None,
+        };
+        old.iter_mut().for_each(|old| old.remove_annotation(annotations::CLUSTER));
+        let is_scale = scale::is_asked(call);
+        let old_scale = old.as_ref().filter(|_| is_scale).map(|old| scale::of(&call.api.kind, old)).transpose()?;
+        let shown = old_scale.as_ref().or(old.as_ref());
+
+        let (time, kind) = (now(), Arc::clone(call.kind()));
+        let writer = edit::writer(&kind, call.subresource, &job.options.manager, &time);
+        let target = Target { kind: &kind, key: &key, options: job.options };
+        let mut new = run(is_large, || job.edit.apply(&writer, &target, shown, &mut call.warnings))?;
+        check_namespace(&mut new, &key, &call.api.kind)?;
+        match (shown, call.permit.verb) {
+            (None, Verb::Create) => key.name = new.name().into(),
+            (None, _) => check_create_by_update(&mut new, &key, &kind)?,
+            (Some(shown), verb) => check_preconditions(&new, shown, &key, &call.api.kind, verb, is_scale)?,
+        }
+        call.warnings.extend(warren_apis::drop_duplicate_owners(&mut new));
+
+        let (creates, user) = (stored.is_none(), Arc::clone(&call.permit.user));
+        let Call { state, api, subresource, warnings, .. } = call;
+        let options = || job.options.to_json(creates);
+        let operation = if creates { Operation::Create } else { Operation::Update };
+        let (subresource, dry_run, asked) = (*subresource, job.options.dry_run, key.clone());
+        let change = Change { state, user: &user, api, key: &asked, operation, subresource, old: shown, dry_run, options: &options };
+        if self.admission.mutate(&change, Some(&mut new), warnings).await? {
+            new.remove_annotation(annotations::CLUSTER);
+            kind.normalize(&mut new).map_err(Status::internal)?;
+            check_namespace(&mut new, &key, &api.kind)?;
+        }
+        match shown {
+            Some(shown) => lifecycle::keep_system_fields(&mut new, shown),
+            None => name_new(&mut new, &mut key, &time, call.permit.verb)?,
+        }
+        let change = Change { key: &key, ..change };
+
+        if let Some(parent) = old.as_ref().filter(|_| is_scale) {
+            check_name(&new, &key.name)?;
+            validate(&kind, &new, shown, None, false, warnings)?;
+            self.admission.validate(&change, Some(&new), warnings).await?;
+            new = scale::into_parent(&api.kind, &new, parent)?;
+        }
+        let part = subresource.filter(|_| !is_scale);
+        api.kind.prepare(&mut new, old.as_ref(), part);
+        validate(&api.kind, &new, old.as_ref(), part, is_large, warnings)?;
+        if let Some(old) = &old {
+            warren_patch::keep_times_if_unchanged(old, &mut new);
+        }
+        if !is_scale {
+            self.admission.validate(&change, Some(&new), warnings).await?;
+        }
+
+        api.kind.to_storage(&mut new);
+        let record = match &stored {
+            Some(stored) => self.commit_update(&change, stored, new).await?,
+            None => self.commit_create(&change, new, call.permit.verb).await?,
+        };
+        let Some(record) = record else { return Ok(None) };
+        Ok(Some(Written { record: self.answer(call, record).await?, created: creates }))
+    }
+
+    async fn commit_create(&self, change: &Change<'_>, mut new: Value, verb: Verb) -> Result<Option<Arc<Record>>> {
+        let key = change.key;
+        // Only the surroundings can have changed when a guard fails, so admission is not asked again.
+        loop {
+            let state = self.store.snapshot();
+            let mut txn = Txn::default();
+            let charges = warren_admission::guard(change, &state, &mut txn)?;
+            let draft = lifecycle::draft(key, &mut new)?;
+            match state.get(key) {
+                None => {}
+                Some(_) if verb != Verb::Create => return Ok(None),
+                Some(existing) => {
+                    let mut error = Status::already_exists(&change.api.kind.resource, &key.name);
+                    if existing.is_deleting() {
+                        error.message.insert_str(0, "object is being deleted: ");
+                    }
+                    return Err(error);
+                }
+            }
+            if change.dry_run {
+                return match txn.first_reached_limit(&state) {
+                    Some((limit, used)) => Err(charges.refusal(change, limit, used)),
+                    None => Record::detached(key, &new, 0).map(Some),
+                };
+            }
+            note_conformance(change, draft.record());
+            txn.create(draft);
+            drop(state);
+            match self.store.commit(txn).await {
+                Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
+                Err(CommitError::Guard(_)) => {}
+                Err(CommitError::Count { limit, used }) => return Err(charges.refusal(change, limit, used)),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    async fn commit_update(&self, change: &Change<'_>, stored: &Arc<Record>, mut new: Value) -> Result<Option<Arc<Record>>> {
+        let draft = lifecycle::draft(change.key, &mut new)?;
+        let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
+        if draft.equals(stored) && !goes {
+            return Ok(Some(Arc::clone(stored)));
+        }
+        let unsaved = || Record::detached(change.key, &new, stored.version()).map(Some);
+        if change.dry_run {
+            return unsaved();
+        }
+        let mut txn = Txn::default();
+        note_conformance(change, draft.record());
+        if goes { txn.delete(stored) } else { txn.replace(stored, draft) }
+        match self.store.commit(txn).await {
+            Ok(_) if goes => unsaved(),
+            Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
+            Err(CommitError::Guard(_)) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// The object that an update or patch starts from. `None` makes it a create, which needs that right too.
+fn find_stored(call: &Call, edit: &Edit, key: &Key) -> Result<Option<Arc<Record>>> {
+    if call.permit.verb == Verb::Create {
+        return Ok(None);
+    }
+    match call.state.get(key) {
+        Some(stored) if call.permit.view.shows(stored) => Ok(Some(Arc::clone(stored))),
+        None if call.subresource.is_none() && edit.can_create(&call.api.kind) => call.permit.to_create(&call.state).map(|_| None),
+        _ => Err(call.not_found(&key.name)),
+    }
+}
+
+/// What was just normalized by the stored version's schema needs no second look when it is read.
+fn note_conformance(change: &Change<'_>, record: &Record) {
+    if change.api.kind.api_version == change.api.kind.storage_api_version {
+        record.note_conforms_to(change.api.schema_id());
+    }
+}
+
+fn validate(
+    kind: &Kind,
+    new: &Value,
+    old: Option<&Value>,
+    subresource: Option<Subresource>,
+    is_large: bool,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let quick = if is_large { None } else { kind.try_validate(new, old, subresource, warnings) };
+    let mut errors = quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)));
+    errors.extend(warren_patch::check_managed_fields(new));
+    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+}
+
+fn check_name(object: &Value, name: &str) -> Result<()> {
+    if object.name() == name {
+        return Ok(());
+    }
+    let sent = object.name();
+    Err(Status::bad_request(format_args!("the name of the object ({sent}) does not match the name on the URL ({name})")))
+}
+
+fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
+    match object.namespace() {
+        _ if !kind.namespaced => drop(object.unset(&["metadata", "namespace"])),
+        "" => object.set(&["metadata", "namespace"], key.namespace.as_str()),
+        sent if sent == key.namespace => {}
+        _ => {
+            let why = "the namespace of the provided object does not match the namespace sent on the request";
+            return Err(Status::bad_request(why));
+        }
+    }
+    Ok(())
+}
+
+fn check_preconditions(new: &Value, old: &Value, key: &Key, kind: &Kind, verb: Verb, is_scale: bool) -> Result<()> {
+    check_name(new, &key.name)?;
+    let conflict = |why: &dyn std::fmt::Display| Err(Status::conflict(&kind.resource, &key.name, why));
+    if verb == Verb::Update && !new.uid().is_empty() && new.uid() != old.uid() {
+        return conflict(&format_args!("Precondition failed: UID in precondition: {}, UID in object meta: {}", new.uid(), old.uid()));
+    }
+    match new["metadata"]["resourceVersion"].text() {
+        "" | "0" if kind.unconditional_update || is_scale => Ok(()),
+        "" | "0" => {
+            let missing = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
+            Err(Status::invalid(&kind.group, &kind.plural, &key.name, &[missing]))
+        }
+        sent if old["metadata"]["resourceVersion"] == sent => Ok(()),
+        _ => conflict(&"the object has been modified; please apply your changes to the latest version and try again"),
+    }
+}
+
+fn check_create_by_update(new: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
+    check_name(new, &key.name)?;
+    if !new.uid().is_empty() {
+        let why = format!("uid mismatch: the provided object specified UID {}, and no existing object was found", new.uid());
+        return Err(Status::conflict(&kind.resource, &key.name, why));
+    }
+    new.unset(&["metadata", "resourceVersion"]);
+    Ok(())
+}
+
+/// Gives a new object its identity, and `key` its name.
+fn name_new(new: &mut Value, key: &mut Key, time: &str, verb: Verb) -> Result<()> {
+    if !matches!(new["metadata"]["resourceVersion"].text(), "" | "0") {
+        return Err(Status::new(500, "", "resourceVersion should not be set on objects to be created"));
+    }
+    lifecycle::forget_system_fields(new);
+    lifecycle::stamp_new(new, time);
+    let prefix = new["metadata"]["generateName"].text();
+    if new.name().is_empty() && !prefix.is_empty() {
+        let suffix = (0..5).map(|_| char::from(NAME_ALPHABET[rand::random_range(0..NAME_ALPHABET.len())]));
+        let name: String = prefix[..prefix.floor_char_boundary(58)].chars().chain(suffix).collect();
+        new.set(&["metadata", "name"], name);
+    }
+    match verb {
+        Verb::Create => key.name = new.name().into(),
+        _ => check_name(new, &key.name)?,
+    }
+    Ok(())
+}
