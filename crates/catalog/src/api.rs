@@ -130,3 +130,9 @@ pub fn stored_kind(state: &Snapshot, key: &Key, api_version: &str) -> Option<Arc
         None => Served::find(state, &key.cluster, &key.resource)?.definition.kind(api_version).cloned(),
     }
 }
+
+/// Whether a stored object can be reached through its cluster's API.
+pub fn is_served(state: &Snapshot, key: &Key) -> bool {
+    Api::is_fixed(&key.resource)
+        || Served::find(state, &key.cluster, &key.resource).is_some_and(|served| served.stored_as == key.resource)
+}

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use warren_apis::{Kind, crd_from_resource_schema};
@@ -26,17 +27,38 @@ pub struct Definition {
     fingerprint: Fingerprint,
 }
 
+/// What is kept with a CRD's or schema's record. Only a kind that is used gets compiled.
+struct Derived {
+    accepted_names: Value,
+    definition: OnceLock<Option<Arc<Definition>>>,
+}
+
+impl Derived {
+    fn of(record: &Record) -> Self {
+        #[derive(Default, Deserialize)]
+        struct Stored {
+            status: Value,
+        }
+        let accepted_names = record.parse::<Stored>().status.get_mut("acceptedNames").map(Value::take);
+        Self { accepted_names: accepted_names.unwrap_or_default(), definition: OnceLock::new() }
+    }
+}
+
+/// A CRD's `status.acceptedNames`.
+pub fn accepted_names(crd: &Record) -> Value {
+    crd.memo(Derived::of).accepted_names.clone()
+}
+
 impl Definition {
     /// Of an established CRD, or of an APIResourceSchema.
     pub fn of(record: &Record) -> Option<Arc<Self>> {
-        Option::clone(&record.memo(|record| off_io_threads(|| Self::read(record))))
+        record.memo(Derived::of).definition.get_or_init(|| off_io_threads(|| Self::read(record))).clone()
     }
 
     fn read(record: &Record) -> Option<Arc<Self>> {
         let mut crd = record.value();
         if record.key().resource == CRDS {
-            let established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
-            crd["status"]["conditions"].items().iter().find(|condition| established(condition))?;
+            warren_apis::crd::is_established(&crd).then_some(())?;
             crd["spec"]["names"] = crd["status"]["acceptedNames"].take();
         } else {
             crd = crd_from_resource_schema(&crd);

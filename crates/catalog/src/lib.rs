@@ -13,10 +13,10 @@ pub mod openapi;
 mod view;
 mod workspace_type;
 
-pub use api::{Api, find_kind, stored_kind};
+pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
 pub use cluster::{LogicalCluster, Phase, locate};
-pub use definition::{Definition, crd_name, crds_of_group};
+pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Documents, Page};
 pub use export::{Export, root_resource};
 pub use view::View;

@@ -1,1 +1,69 @@
-//! One reconcile loop, and the controllers that it runs.
+//! One reconcile loop, and the controllers that it runs. It knows neither HTTP nor backends.
+//!
+//! There is one of each controller in a shard, never one for each workspace. A controller says what wakes it, and is a
+//! function from a snapshot and a key to a transaction. It is level-triggered: over settled data it writes nothing.
+
+mod aggregation;
+mod binding;
+mod bootstrap;
+mod bound_crds;
+mod conditions;
+mod controller;
+mod crd;
+mod drain;
+mod endpoint_slice;
+mod event_expiry;
+mod export;
+mod garbage;
+mod logical_cluster;
+mod names;
+mod namespace;
+mod new_cluster;
+mod queue;
+mod quota;
+mod run;
+mod workspace;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use bootstrap::bootstrap;
+use controller::Controller;
+pub use run::Running;
+use warren_store::{Indexer, Store};
+
+/// The indexes that the controllers look things up by.
+pub const INDEXERS: [Indexer; 3] = [garbage::index, aggregation::index, endpoint_slice::index];
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub shard_name: String,
+    pub base_url: String,
+    pub external_url: String,
+    pub virtual_workspace_url: String,
+    /// Published in every namespace, in PEM.
+    pub root_ca: String,
+    pub event_ttl: Duration,
+}
+
+/// Runs the controllers on a thread of their own.
+pub fn start(store: Store, settings: Settings) -> std::io::Result<Running> {
+    run::start(store, move || {
+        let settings = Rc::new(settings);
+        let controllers: Vec<Box<dyn Controller>> = vec![
+            Box::new(workspace::Workspaces(Rc::clone(&settings))),
+            Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
+            Box::new(namespace::Namespaces(Rc::clone(&settings))),
+            Box::new(crd::Crds),
+            Box::new(export::Exports),
+            Box::new(binding::Bindings),
+            Box::new(bound_crds::BoundCrds::default()),
+            Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
+            Box::new(garbage::Collector::default()),
+            Box::new(quota::Quotas),
+            Box::new(aggregation::Aggregation),
+            Box::new(event_expiry::EventExpiry(settings.event_ttl)),
+        ];
+        controllers
+    })
+}

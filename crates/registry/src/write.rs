@@ -237,8 +237,7 @@ fn validate(
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     let quick = if is_large { None } else { kind.try_validate(new, old, subresource, warnings) };
-    let mut errors = quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)));
-    errors.extend(warren_patch::check_managed_fields(new));
+    let errors = quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)));
     if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
 }
 

@@ -104,18 +104,19 @@ impl Store {
         self.0.hub.reach(version).await;
     }
 
-    /// Returns one event for each change, in order, once the transaction is durable and visible.
-    pub async fn commit(&self, mut txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
-        if txn.is_empty() {
-            return Ok(Vec::new());
-        }
-        if txn.conditions() > MAX_KEYS || txn.bytes > MAX_BYTES {
-            return Err(CommitError::TooLarge);
-        }
-        txn.index(&self.0.indexers);
+    /// Submits at once. Resolves to one event for each change, in order, when the transaction is durable and visible.
+    pub fn commit(&self, mut txn: Txn) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<> {
         let (reply, outcome) = oneshot::channel();
-        self.0.writes.send(Pending { txn, reply }).map_err(|_| CommitError::Failed("the store has stopped".into()))?;
-        outcome.await.unwrap_or_else(|_| Err(CommitError::Unknown("the store has stopped".into())))
+        if txn.is_empty() {
+            let _ = reply.send(Ok(Vec::new()));
+        } else if txn.conditions() > MAX_KEYS || txn.bytes > MAX_BYTES {
+            Pending { txn, reply }.fail(CommitError::TooLarge);
+        } else {
+            txn.index(&self.0.indexers);
+            // A stopped backend drops the reply with the rest.
+            let _ = self.0.writes.send(Pending { txn, reply });
+        }
+        async { outcome.await.unwrap_or_else(|_| Err(CommitError::Unknown("the store has stopped".into()))) }
     }
 
     /// The changes to `scope` after a version, and those to `also` from now on, in one order.

@@ -1,0 +1,108 @@
+//! What exists before the first request: the bootstrap RBAC, and root with its exports, bindings, types and shard.
+
+use serde_json::{Value, json};
+use warren_catalog::{Api, find_kind, root_resource};
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::{SHARDS, WORKSPACE_TYPES};
+use warren_meta::{ClusterName, Object, Result, Status, yaml};
+use warren_registry::Plan;
+use warren_store::{CommitError, Store};
+
+use crate::namespace::new_namespace;
+use crate::new_cluster::{new_binding, new_logical_cluster};
+use crate::{Settings, logical_cluster};
+
+/// An object with this annotation is the operator's to change once it exists.
+const CREATE_ONLY: &str = "bootstrap.kcp.io/create-only";
+const BOUND_IN_ROOT: [&str; 3] = ["shards.core.kcp.io", "tenancy.kcp.io", "topology.kcp.io"];
+
+macro_rules! shipped {
+    ($file:literal) => {
+        yaml::parse_all::<Value>(include_bytes!(concat!("../../../config/bootstrap/", $file))).map_err(Status::internal)?
+    };
+}
+
+/// The controllers must be running. Over what an earlier start left, this writes nothing.
+pub async fn bootstrap(store: &Store, settings: &Settings) -> Result<()> {
+    let root = &ClusterName::ROOT;
+    ensure(store, &ClusterName::ADMIN, shipped!("admin-rbac.yaml")).await?;
+
+    let mut logical = new_logical_cluster(settings, "root:root");
+    logical.set_annotation(annotations::OWNER, r#"{"username":"system:kcp-bootstrapper"}"#);
+    logical_cluster::set_phase(&mut logical, settings, root, true, &warren_meta::now());
+    let mut objects = vec![logical, new_namespace("default")];
+    objects.extend(shipped!("root-rbac.yaml"));
+    for export in warren_apis::root_exports() {
+        objects.extend(export.schemas.into_iter().chain([export.export]));
+    }
+    objects.extend(BOUND_IN_ROOT.map(|export| new_binding(export, "root", "root", export)));
+    ensure(store, root, objects).await?;
+
+    loop {
+        let state = store.snapshot();
+        if root_resource(&state, &WORKSPACE_TYPES).is_some() && root_resource(&state, &SHARDS).is_some() {
+            break;
+        }
+        store.reach(state.version() + 1).await;
+    }
+    let shard = json!({
+        "apiVersion": "core.kcp.io/v1alpha1", "kind": "Shard",
+        "metadata": {"name": settings.shard_name, "labels": {"name": settings.shard_name}},
+        "spec": {
+            "baseURL": settings.base_url, "externalURL": settings.external_url,
+            "virtualWorkspaceURL": settings.virtual_workspace_url,
+        },
+    });
+    let mut objects = shipped!("workspace-types.yaml");
+    objects.push(shard);
+    ensure(store, root, objects).await
+}
+
+async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Result<()> {
+    loop {
+        let state = store.snapshot();
+        let mut plan = Plan::new(&state);
+        for object in &objects {
+            if plan.has_room_for(128 * 1024) {
+                ensure_one(&mut plan, cluster, object.clone())?;
+            }
+        }
+        if plan.is_empty() {
+            return Ok(());
+        }
+        match store.commit(plan.into_txn()).await {
+            // Another replica, or a controller, was quicker.
+            Ok(_) | Err(CommitError::Guard(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+/// Creates the object, or restores the fields that it names outside metadata and status.
+fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> Result<()> {
+    let group = object["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+    let api = find_kind(plan.state, cluster, group, object["kind"].text());
+    let Api { kind, stored_as, .. } = api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
+    kind.normalize(&mut object).map_err(Status::internal)?;
+    let Some(record) = plan.state.find(cluster, &stored_as, "", object.name()) else {
+        if ["APIExport", "WorkspaceType"].contains(&kind.kind.as_str()) {
+            object.set_annotation(annotations::PATH, cluster.as_str());
+        }
+        return plan.create(cluster, &stored_as, &mut object);
+    };
+    let mut stored = record.value();
+    if stored.annotation(CREATE_ONLY).is_some() || stored.is_deleting() {
+        return Ok(());
+    }
+    for (field, wanted) in std::mem::take(object.map_at(&[])) {
+        match (field.as_str(), wanted) {
+            ("metadata" | "status", _) => {}
+            // Controllers add to a spec.
+            ("spec", Value::Object(wanted)) => stored.map_at(&["spec"]).extend(wanted),
+            // The aggregation controller owns these.
+            ("rules", _) if stored["aggregationRule"].is_object() => {}
+            (_, wanted) => stored[&field] = wanted,
+        }
+    }
+    plan.update(record, stored)
+}

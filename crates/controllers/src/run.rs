@@ -1,0 +1,183 @@
+//! The loop: from the store's changes to the queue, and from the queue to transactions.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep_until};
+use warren_meta::{ClusterName, Status};
+use warren_registry::Plan;
+use warren_store::{CommitError, Event, Expired, Snapshot, Store, Watch};
+
+use crate::controller::{Changed, Controller, Next};
+use crate::queue::{Item, Queue};
+
+/// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
+const MAX_IN_FLIGHT: usize = 64;
+const RECONCILES_PER_SNAPSHOT: usize = 32;
+
+pub struct Running {
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Running {
+    pub fn is_alive(&self) -> bool {
+        !self.thread.is_finished()
+    }
+
+    pub async fn stop(self) {
+        drop(self.stop);
+        let _ = tokio::task::spawn_blocking(|| self.thread.join()).await;
+    }
+}
+
+pub(crate) fn start(store: Store, controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Send + 'static) -> std::io::Result<Running> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let (stop, stopped) = oneshot::channel();
+    let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
+        runtime.block_on(Loop::new(store, controllers()).run(stopped));
+    })?;
+    Ok(Running { stop, thread })
+}
+
+type Committed = (Item, Next, Result<(), CommitError>);
+
+struct Loop {
+    store: Store,
+    controllers: Vec<Box<dyn Controller>>,
+    changes: Watch,
+    queue: Queue,
+    in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
+    /// The clusters in which a controller that takes turns has a transaction in flight, and who waits for it.
+    waiting_for_turn: HashMap<ClusterName, Vec<Item>>,
+    /// The clusters yet to be looked over since the start. New work goes first.
+    unseen: Vec<ClusterName>,
+}
+
+impl Loop {
+    fn new(store: Store, controllers: Vec<Box<dyn Controller>>) -> Self {
+        let state = store.snapshot();
+        Self {
+            changes: store.changes(state.version()),
+            unseen: all_clusters(&state),
+            queue: Queue::default(),
+            in_flight: FuturesUnordered::new(),
+            waiting_for_turn: HashMap::new(),
+            store,
+            controllers,
+        }
+    }
+
+    async fn run(mut self, mut stopped: oneshot::Receiver<()>) {
+        loop {
+            self.work();
+            let alarm = self.queue.ring_alarms();
+            let has_work = self.in_flight.len() < MAX_IN_FLIGHT && !(self.queue.is_empty() && self.unseen.is_empty());
+            tokio::select! {
+                biased;
+                _ = &mut stopped => return,
+                Some(committed) = self.in_flight.next() => self.settle(committed),
+                changes = self.changes.next() => self.absorb(changes),
+                () = tokio::task::yield_now(), if has_work => {}
+                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
+            }
+            while let Some(Some(committed)) = self.in_flight.next().now_or_never() {
+                self.settle(committed);
+            }
+            let changes = self.changes.ready();
+            self.absorb(changes);
+        }
+    }
+
+    fn absorb(&mut self, changes: Result<Vec<std::sync::Arc<Event>>, Expired>) {
+        let state = self.store.snapshot();
+        let Ok(changes) = changes else {
+            tracing::warn!("the controllers fell behind the history, and look everything over again");
+            (self.changes, self.unseen) = (self.store.changes(state.version()), all_clusters(&state));
+            return;
+        };
+        for event in changes {
+            let is_gone = event.current.is_none();
+            self.wake(&state, Changed { record: event.record(), previous: event.previous.as_deref(), is_gone });
+        }
+    }
+
+    fn wake(&mut self, state: &Snapshot, change: Changed<'_>) {
+        for (index, controller) in self.controllers.iter().enumerate() {
+            let wake = || controller.wake(state, change, &mut |key| self.queue.push((index, key.clone())));
+            // The panic is logged. One object must not stop the controllers of all tenants.
+            let _ = catch_unwind(AssertUnwindSafe(wake));
+        }
+    }
+
+    fn work(&mut self) {
+        let state = self.store.snapshot();
+        if self.queue.is_empty()
+            && let Some(cluster) = self.unseen.pop()
+        {
+            state.content(&cluster).for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
+            self.unseen.shrink_to(self.unseen.len() * 2);
+        }
+        for _ in 0..RECONCILES_PER_SNAPSHOT.min(MAX_IN_FLIGHT - self.in_flight.len()) {
+            let Some(item) = self.queue.pop() else { return };
+            self.reconcile(&state, item);
+        }
+    }
+
+    fn reconcile(&mut self, state: &Snapshot, item: Item) {
+        let (controller, key) = (&self.controllers[item.0], &item.1);
+        if let Some(waiting) = self.waiting_for_turn.get_mut(&key.cluster).filter(|_| controller.takes_turns()) {
+            return waiting.push(item);
+        }
+        let mut plan = Plan::new(state);
+        let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut plan, key)));
+        match decided.unwrap_or_else(|_| Err(Status::internal("it panicked"))) {
+            Err(error) => self.fail(item, &error),
+            Ok(next) if plan.is_empty() => self.finish(item, &next),
+            Ok(next) => {
+                if controller.takes_turns() {
+                    self.waiting_for_turn.insert(key.cluster.clone(), Vec::new());
+                }
+                let outcome = self.store.commit(plan.into_txn());
+                self.in_flight.push(async move { (item, next, outcome.await.map(drop)) }.boxed_local());
+            }
+        }
+    }
+
+    fn settle(&mut self, (item, next, outcome): Committed) {
+        if self.controllers[item.0].takes_turns() {
+            let waiting = self.waiting_for_turn.remove(&item.1.cluster).unwrap_or_default();
+            waiting.into_iter().for_each(|item| self.finish(item, &Next::Again));
+        }
+        match outcome {
+            Ok(()) => self.finish(item, &next),
+            Err(CommitError::Guard(_)) => self.finish(item, &Next::Again),
+            Err(error) => self.fail(item, &error.into()),
+        }
+    }
+
+    fn finish(&mut self, item: Item, next: &Next) {
+        let again = match next {
+            Next::Done => None,
+            Next::Again => Some(Duration::ZERO),
+            Next::After(delay) => Some(*delay),
+        };
+        self.queue.finish(item, again);
+    }
+
+    fn fail(&mut self, item: Item, error: &Status) {
+        tracing::warn!(controller = self.controllers[item.0].name(), key = %item.1, error = ?error.message, "cannot reconcile");
+        self.queue.fail(item);
+    }
+}
+
+/// Root comes last, and so is looked over first.
+fn all_clusters(state: &Snapshot) -> Vec<ClusterName> {
+    state.clusters().filter(|cluster| **cluster != ClusterName::ROOT).cloned().chain([ClusterName::ROOT]).collect()
+}

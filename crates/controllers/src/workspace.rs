@@ -1,0 +1,133 @@
+//! Makes a Workspace's logical cluster, shows its state, and starts its deletion.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use warren_catalog::{LogicalCluster, Phase, root_resource};
+use warren_meta::digest::sha224_base36;
+use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, SHARDS, WORKSPACES};
+use warren_meta::well_known::{annotations, finalizers, labels};
+use warren_meta::{ClusterName, Key, LabelSelector, Object, Result, Status, WorkspacePath};
+use warren_registry::Plan;
+use warren_store::{Record, Scope, Snapshot};
+
+use crate::conditions::{Problem, problem, report};
+use crate::controller::{Changed, Controller, Next, may_create_in};
+use crate::logical_cluster::{owner_of, waiting_for_bindings};
+use crate::new_cluster::{self, Blueprint};
+use crate::Settings;
+
+const UNSCHEDULABLE: &str = "experimental.core.kcp.io/unschedulable";
+/// No change wakes a workspace whose type has gone missing.
+const TYPE_RETRY: Duration = Duration::from_secs(10);
+
+pub(crate) struct Workspaces(pub Rc<Settings>);
+
+impl Controller for Workspaces {
+    fn name(&self) -> &'static str {
+        "workspace"
+    }
+
+    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+        let key = change.key();
+        if key.resource.qualified() == WORKSPACES.as_str() {
+            wake(key);
+        } else if key.resource == LOGICAL_CLUSTERS && change.previous.is_some() {
+            owner_of(state, &change.record.value()).inspect(|(owner, _)| wake(owner));
+        } else if key.resource.qualified() == SHARDS.as_str() {
+            let Some(all) = root_resource(state, &WORKSPACES).as_ref().map(Scope::everywhere) else { return };
+            let waiting = state.scan(&all, None).filter(|workspace| workspace.label(labels::PHASE) == Some("Scheduling"));
+            waiting.for_each(|workspace| wake(workspace.key()));
+        }
+    }
+
+    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
+        let mut workspace = record.value();
+        let cluster = ClusterName::parse(workspace["spec"]["cluster"].text());
+        let logical = cluster.as_ref().and_then(|cluster| LogicalCluster::record(plan.state, cluster));
+        let mut next = Next::Done;
+        match logical {
+            Some(logical) if record.is_deleting() => {
+                // Others may still need the content to finish their own work.
+                if !logical.is_deleting() && workspace["metadata"]["finalizers"] == json!([finalizers::WORKSPACE]) {
+                    plan.guard(record);
+                    plan.delete(logical, None)?;
+                }
+            }
+            None if record.is_deleting() => workspace.remove_finalizer(finalizers::WORKSPACE),
+            None if cluster.is_none() => next = self.schedule(plan, key, &mut workspace)?,
+            Some(logical) if !logical.is_deleting() => self.mirror(plan, logical, &mut workspace),
+            _ => return plan.delete(record, None).map(|_| Next::Done),
+        }
+        if let Some(logical) = logical.filter(|logical| logical.is_deleting()) {
+            let logical = logical.value();
+            let mut conditions = logical["status"]["conditions"].items().iter();
+            if let Some(blocked) = conditions.find(|condition| condition["type"] == "WorkspaceContentDeleted") {
+                crate::conditions::set(&mut workspace, blocked.clone(), &plan.time);
+            }
+        }
+        plan.update(record, workspace).map(|()| next)
+    }
+}
+
+impl Workspaces {
+    fn schedule(&self, plan: &mut Plan<'_>, key: &Key, workspace: &mut Value) -> Result<Next> {
+        if !may_create_in(plan, &key.cluster) {
+            return Ok(Next::Done);
+        }
+        let found = self.own_shard(plan.state, workspace).and_then(|shard| Ok((shard, Blueprint::of(plan.state, &key.cluster, workspace)?)));
+        let (shard, blueprint) = match found {
+            Ok(found) => found,
+            Err(why) => {
+                report(workspace, "WorkspaceScheduled", Some(&why), &plan.time);
+                set_phase(workspace, "Scheduling");
+                return Ok(if why.reason == "Unschedulable" { Next::Done } else { Next::After(TYPE_RETRY) });
+            }
+        };
+        let path = LogicalCluster::path_of(plan.state, &key.cluster).join(&key.name);
+        let path = path.ok_or_else(|| Status::bad_request("the workspace has no valid path"))?;
+        let cluster = new_cluster::random_name();
+        let is_ready = new_cluster::create(plan, &self.0, (key, workspace), (&cluster, &path), blueprint)?;
+
+        workspace.set(&["spec", "cluster"], cluster.as_str());
+        workspace.set_annotation(annotations::WORKSPACE_CLUSTER, cluster.as_str());
+        workspace.set_annotation(annotations::SHARD, &self.0.shard_name);
+        workspace.set_annotation(annotations::SHARD_HASH, &sha224_base36(&self.0.shard_name)[..8]);
+        shard.label("region").inspect(|region| workspace.set_label("region", region));
+        // The creator's groups are now on the LogicalCluster, where the parent's readers do not see them.
+        if let Some(creator) = new_cluster::creator(workspace) {
+            workspace.set_annotation(annotations::OWNER, &json!({"username": creator.name}).to_string());
+        }
+        self.show(workspace, &path, is_ready, &plan.time);
+        Ok(Next::Done)
+    }
+
+    fn own_shard<'a>(&self, state: &'a Snapshot, workspace: &Value) -> Result<&'a Record, Problem> {
+        let unschedulable = |why: &str| problem("Unschedulable", why);
+        let selector = LabelSelector::from_json(&workspace["spec"]["location"]["selector"]);
+        let selector = selector.map_err(|error| unschedulable(&format!("spec.location.selector is invalid: {error}")))?;
+        let shard = root_resource(state, &SHARDS).and_then(|shards| state.find(&ClusterName::ROOT, &shards, "", &self.0.shard_name));
+        let fits = |shard: &&Record| selector.matches(|label| shard.label(label)) && shard.metadata()["annotations"][UNSCHEDULABLE].is_null();
+        shard.map(|shard| &**shard).filter(fits).ok_or_else(|| unschedulable("No available shards to schedule the workspace"))
+    }
+
+    fn mirror(&self, plan: &Plan<'_>, logical: &Record, workspace: &mut Value) {
+        if let Some(logical) = LogicalCluster::get(plan.state, &logical.key().cluster) {
+            self.show(workspace, &logical.path, logical.phase == Phase::Ready, &plan.time);
+        }
+    }
+
+    fn show(&self, workspace: &mut Value, path: &WorkspacePath, is_ready: bool, time: &str) {
+        workspace.set(&["spec", "URL"], format!("{}/clusters/{path}", self.0.external_url));
+        report(workspace, "WorkspaceInitialized", (!is_ready).then(waiting_for_bindings).as_ref(), time);
+        report(workspace, "WorkspaceScheduled", None, time);
+        set_phase(workspace, if is_ready { "Ready" } else { "Initializing" });
+    }
+}
+
+pub(crate) fn set_phase(object: &mut Value, phase: &str) {
+    object.set(&["status", "phase"], phase);
+    object.set_label(labels::PHASE, phase);
+}
