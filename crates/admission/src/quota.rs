@@ -36,7 +36,7 @@ impl Quota {
             let limits = hard.filter_map(|(name, max)| {
                 let resource = Resource::from_text(name.strip_prefix("count/").unwrap_or(name));
                 let is_count = name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
-                let max = Quantity::parse(max.text()).ok()?.floor().try_into().unwrap_or(0);
+                let max = Quantity::parse(max.text()).ok()?.whole().try_into().unwrap_or(0);
                 // Kubernetes never counts events.
                 let is_event = resource == EVENTS || resource.as_str() == "events.events.k8s.io";
                 (is_count && !is_event).then(|| Limit { name: name.into(), resource, max })

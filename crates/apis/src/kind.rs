@@ -1,9 +1,10 @@
 //! One served group, version and resource. Built-in and custom kinds answer the same questions.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde_json::Value;
+use warren_meta::well_known::resources::EVENTS;
 use warren_meta::{FieldError, Object, Resource, SmolStr};
 use warren_schema::{NeedsMore, Schema};
 
@@ -86,6 +87,7 @@ pub struct Kind {
     pub conversion_webhook: Option<Value>,
     pub(crate) origin: Origin,
     pub(crate) schema: OnceLock<Arc<Schema>>,
+    pub(crate) blank: OnceLock<Value>,
 }
 
 pub(crate) enum Origin {
@@ -128,6 +130,27 @@ impl Kind {
             Origin::Builtin(_, message) => merge_schema::of(message),
             Origin::Custom(custom) => merge_schema::with_metadata(&custom.schema),
         })
+    }
+
+    /// What a built-in kind holds before anything is set. Whoever creates an object owns only what differs from it.
+    pub fn blank(&self) -> Option<&Value> {
+        let Origin::Builtin(_, message) = self.origin else { return None };
+        Some(self.blank.get_or_init(|| {
+            let mut blank = Value::Object(serde_json::Map::new());
+            canonical::object(&mut blank, message).expect("nothing to mistype");
+            blank
+        }))
+    }
+
+    /// Another apiVersion of the same objects, with each top-level field that it calls otherwise: ours, then its.
+    pub fn renames(&self) -> Option<(&'static str, &'static [(&'static str, &'static str)])> {
+        use crate::builtin::events::RENAMED;
+        static REVERSED: LazyLock<[(&str, &str); 7]> = LazyLock::new(|| RENAMED.map(|(core, other)| (other, core)));
+        match self.stored_as == EVENTS {
+            true if self.resource == EVENTS => Some(("events.k8s.io/v1", &RENAMED)),
+            true => Some(("v1", &*REVERSED)),
+            false => None,
+        }
     }
 
     /// A custom kind's `openAPIV3Schema`, as compact JSON.
@@ -176,7 +199,7 @@ impl Kind {
     pub fn reset_fields(&self, subresource: Option<Subresource>) -> &'static [&'static [&'static str]] {
         match (&self.origin, subresource) {
             (Origin::Builtin(rules, _), _) => (rules.reset_fields)(subresource),
-            (_, Some(Subresource::Status)) => &[&["metadata"], &["spec"]],
+            (_, Some(Subresource::Status)) => &[&["spec"]],
             _ if self.has(Subresource::Status) => &[&["status"]],
             _ => &[],
         }

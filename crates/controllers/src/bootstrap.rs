@@ -32,7 +32,7 @@ pub async fn bootstrap(store: &Store, settings: &Settings) -> Result<()> {
     logical_cluster::set_phase(&mut logical, settings, root, true, &warren_meta::now());
     let mut objects = vec![logical, new_namespace("default")];
     objects.extend(shipped!("root-rbac.yaml"));
-    for export in warren_apis::root_exports() {
+    for export in warren_apis::kcp::root_exports() {
         objects.extend(export.schemas.into_iter().chain([export.export]));
     }
     objects.extend(BOUND_IN_ROOT.map(|export| new_binding(export, "root", "root", export)));

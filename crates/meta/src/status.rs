@@ -80,6 +80,11 @@ impl Status {
         Self::new(405, "MethodNotAllowed", message)
     }
 
+    /// The URL is served, but not with this method.
+    pub fn wrong_method() -> Self {
+        Self::method_not_allowed("the server does not allow this method on the requested resource").naming("", "", "")
+    }
+
     pub fn already_exists(resource: &Resource, name: &str) -> Self {
         Self::new(409, "AlreadyExists", format_args!("{} {name:?} already exists", resource.qualified()))
             .about(resource, name)

@@ -30,7 +30,6 @@ impl Registry {
 
     /// Answers with the objects as they were.
     pub async fn delete_collection(&self, call: &mut Call, selection: &ListOptions, options: &DeleteOptions) -> Result<Page> {
-        call.cluster()?;
         let page = self.list(call, selection).await?;
         let call = &*call;
         let keys: Vec<Key> = page.items.iter().map(|record| record.key().clone()).collect();

@@ -27,7 +27,7 @@ use warren_apis::{Kind, Subresource};
 use warren_authn::Authenticator;
 use warren_authz::Authorized;
 use warren_catalog::Api;
-use warren_meta::{ClusterName, Key, Result, Status};
+use warren_meta::{ClusterName, Key, Result, Status, Verb};
 use warren_store::{Snapshot, Store};
 pub use watch::{WatchEvent, Watcher};
 pub use write::Written;
@@ -50,6 +50,33 @@ pub struct Call {
 }
 
 impl Call {
+    /// Finds the API that the request's view serves at its URL, and checks that the verb fits.
+    pub fn new(state: Arc<Snapshot>, permit: Authorized, version: &str) -> Result<Self> {
+        let api = permit.view.api(&state, &permit.resource, version);
+        let api = api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
+        let (kind, verb) = (&api.kind, permit.verb);
+        let subresource = (!permit.subresource.is_empty()).then(|| kind.subresource(&permit.subresource).ok_or_else(Status::no_route));
+        let subresource = subresource.transpose()?;
+
+        let is_collection_read = matches!(verb, Verb::List | Verb::Watch);
+        let (has_namespace, has_name) = (!permit.namespace.is_empty(), !permit.name.is_empty());
+        if has_namespace != kind.namespaced && (has_namespace || (has_name && !is_collection_read)) {
+            return Err(Status::no_route());
+        }
+        let needs_name = subresource.is_some() || !matches!(verb, Verb::Create | Verb::DeleteCollection);
+        let fits_url = is_collection_read || (has_name == needs_name && has_namespace == kind.namespaced);
+        let verbs = subresource.map_or(kind.verbs, Subresource::verbs);
+        if !fits_url || !verbs.contains(&verb.as_str()) || (api.read_only && !verb.is_read()) {
+            return Err(Status::wrong_method());
+        }
+        let warnings = kind.deprecation_warning.iter().cloned().collect();
+        let call = Self { permit, api, subresource, state, warnings };
+        if !is_collection_read {
+            call.cluster()?;
+        }
+        Ok(call)
+    }
+
     /// The kind of the request's body and of its answer.
     pub fn kind(&self) -> &Arc<Kind> {
         self.subresource.and_then(Subresource::body).unwrap_or(&self.api.kind)

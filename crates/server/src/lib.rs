@@ -1,1 +1,6 @@
 //! Listeners, routes and wiring of a shard.
+
+mod http;
+mod setup;
+
+pub use setup::{Flags, start};

@@ -1,0 +1,40 @@
+//! The server's side of HTTP.
+
+mod documents;
+mod encode;
+mod identity;
+mod listener;
+mod media;
+mod metrics;
+mod operations;
+mod path;
+mod reply;
+mod route;
+mod verbs;
+
+use std::sync::Arc;
+
+pub(crate) use listener::serve;
+use tokio_util::sync::CancellationToken;
+use warren_catalog::Documents;
+use warren_registry::Registry;
+
+use self::metrics::Metrics;
+
+type Response = http::Response<axum::body::Body>;
+
+pub(crate) struct Server {
+    registry: Arc<Registry>,
+    documents: Documents,
+    metrics: Arc<Metrics>,
+    operations: axum::Router,
+    stopping: CancellationToken,
+}
+
+impl Server {
+    pub fn new(registry: Registry, stopping: CancellationToken) -> anyhow::Result<Self> {
+        let metrics = Arc::new(Metrics::new()?);
+        let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), stopping.clone());
+        Ok(Self { registry: Arc::new(registry), documents: Documents::default(), metrics, operations, stopping })
+    }
+}

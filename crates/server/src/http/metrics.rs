@@ -1,0 +1,89 @@
+//! Prometheus metrics. No label holds anything that a tenant names, so the number of series is fixed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+use prometheus::{HistogramVec, IntCounterVec, IntGauge, Registry, TextEncoder, histogram_opts, opts};
+use warren_apis::Kind;
+use warren_catalog::Api;
+use warren_meta::Verb;
+use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
+use warren_store::{Scope, Snapshot};
+
+/// What is known of a request when it ends.
+#[derive(Default)]
+pub(super) struct Observed {
+    pub verb: Option<Verb>,
+    /// `Some(None)` for a kind that a CRD or an export defines.
+    kind: Option<Option<Arc<Kind>>>,
+}
+
+impl Observed {
+    pub fn note(&mut self, api: &Api) {
+        self.kind = Some(api.definition.is_none().then(|| Arc::clone(&api.kind)));
+    }
+}
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: IntCounterVec,
+    durations: HistogramVec,
+    objects: IntGauge,
+    bytes: IntGauge,
+    clusters: IntGauge,
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new();
+        let gauge = |name: &str, help: &str| {
+            let gauge = IntGauge::new(name, help)?;
+            registry.register(Box::new(gauge.clone())).map(|()| gauge)
+        };
+        let requests = opts!("apiserver_request_total", "Requests that were answered");
+        let requests = IntCounterVec::new(requests, &["verb", "group", "resource", "code"])?;
+        let buckets = prometheus::exponential_buckets(0.000_25, 4.0, 10)?;
+        let durations = histogram_opts!("apiserver_request_duration_seconds", "Time until the answer starts", buckets);
+        let durations = HistogramVec::new(durations, &["verb"])?;
+        registry.register(Box::new(requests.clone()))?;
+        registry.register(Box::new(durations.clone()))?;
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        Ok(Self {
+            objects: gauge("warren_stored_objects", "Objects in the store")?,
+            bytes: gauge("warren_stored_bytes", "The size of their JSON, which --max-stored-bytes limits")?,
+            clusters: gauge("kcp_logicalcluster_count", "Logical clusters")?,
+            registry,
+            requests,
+            durations,
+        })
+    }
+
+    pub fn observe(&self, request: &Observed, code: StatusCode, duration: Duration) {
+        let verb = match request.verb {
+            None => "OTHER",
+            Some(Verb::Get) => "GET",
+            Some(Verb::List) => "LIST",
+            Some(Verb::Watch) => "WATCH",
+            Some(Verb::Create) => "POST",
+            Some(Verb::Update) => "PUT",
+            Some(Verb::Patch) => "PATCH",
+            Some(Verb::Delete | Verb::DeleteCollection) => "DELETE",
+        };
+        let (group, resource) = match &request.kind {
+            Some(Some(kind)) => (kind.group.as_str(), kind.plural.as_str()),
+            Some(None) => ("", "custom"),
+            None => ("", ""),
+        };
+        self.requests.with_label_values(&[verb, group, resource, code.as_str()]).inc();
+        self.durations.with_label_values(&[verb]).observe(duration.as_secs_f64());
+    }
+
+    pub fn render(&self, state: &Snapshot) -> String {
+        self.objects.set(state.objects() as i64);
+        self.bytes.set(state.bytes() as i64);
+        self.clusters.set(state.scan(&Scope::everywhere(&LOGICAL_CLUSTERS), None).count() as i64);
+        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,64 @@
+//! Health, version and metrics: the URLs that are about the process, not about a workspace.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use http::request::Parts;
+use http::{Request, StatusCode};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use tower_service::Service;
+use warren_meta::{Result, Status};
+use warren_store::Store;
+
+use super::metrics::Metrics;
+use super::{Response, Server, media, reply};
+
+/// Answered to anybody, and below any prefix.
+pub(super) fn is_public(path: &str) -> bool {
+    ["/healthz", "/livez", "/readyz", "/version"].contains(&path)
+}
+
+pub(super) fn router(store: Store, metrics: Arc<Metrics>, stopping: CancellationToken) -> Router {
+    let observed = store.clone();
+    let ready = async move || match store.barrier().await {
+        _ if stopping.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "the server is stopping").into_response(),
+        Err(status) => (StatusCode::SERVICE_UNAVAILABLE, status.message).into_response(),
+        Ok(_) => "ok".into_response(),
+    };
+    let scrape = async move || reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, metrics.render(&observed.snapshot()));
+    Router::new()
+        .route("/livez", get("ok"))
+        .route("/readyz", get(ready.clone()))
+        .route("/healthz", get(ready))
+        .route("/version", get(async || reply::whole(StatusCode::OK, media::JSON, version())))
+        .route("/metrics", get(scrape))
+        .method_not_allowed_fallback(async || reply::failure(&Status::wrong_method()))
+}
+
+impl Server {
+    /// `path` is without the request's prefix.
+    pub(super) async fn operate(&self, head: &Parts, path: &str) -> Result<Response> {
+        let request = Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
+        let Ok(response) = self.operations.clone().call(request).await;
+        Ok(response)
+    }
+}
+
+/// Helm and others read the Kubernetes version here, and typed clients demand every field.
+fn version() -> String {
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    let version = json!({
+        "major": "1", "minor": "36", "gitVersion": concat!("v1.36.0+kcp-v0.32.3-warren-v", env!("CARGO_PKG_VERSION")),
+        "gitCommit": "", "gitTreeState": "", "buildDate": "1970-01-01T00:00:00Z", "goVersion": "", "compiler": "rustc",
+        "platform": format!("{}/{architecture}", std::env::consts::OS),
+    });
+    format!("{version:#}\n")
+}

@@ -1,0 +1,127 @@
+//! What a URL's path names.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, WorkspacePath};
+
+const MAX_SEGMENTS: usize = 32;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Route {
+    pub prefix: Prefix,
+    pub target: Target,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Prefix {
+    None,
+    Workspace(WorkspacePath),
+    AllClusters,
+    /// The consumer is `None` for `*`.
+    Export { cluster: ClusterName, name: SmolStr, consumer: Option<ClusterName> },
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Objects(Objects),
+    /// Discovery, health and the like, decoded and without a trailing slash.
+    Path(String),
+}
+
+/// Parts that the URL lacks are empty.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Objects {
+    pub resource: Resource,
+    pub version: SmolStr,
+    pub namespace: SmolStr,
+    pub name: SmolStr,
+    pub subresource: SmolStr,
+    /// The old spelling, `/watch/` in the path.
+    pub watch: bool,
+}
+
+impl Route {
+    pub fn parse(path: &str) -> Result<Self> {
+        let decode = |segment| percent_decode_str(segment).decode_utf8().map_err(|_| Status::bad_request("the URL is not UTF-8"));
+        let decoded = path.trim_matches('/').split('/').take(MAX_SEGMENTS).map(decode).collect::<Result<Vec<Cow<'_, str>>>>()?;
+        let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
+        let name = |name: &str| ClusterName::parse(name).ok_or_else(|| Status::bad_request(format_args!("invalid cluster name {name:?}")));
+        let (prefix, rest) = match segments.as_slice() {
+            ["clusters", "*", rest @ ..] => (Prefix::AllClusters, rest),
+            ["clusters", path, rest @ ..] => {
+                let why = "a path is lower-case names between colons, such as root:team";
+                let parsed = WorkspacePath::parse(path).ok_or_else(|| Status::bad_request(format_args!("invalid cluster {path:?}: {why}")))?;
+                (Prefix::Workspace(parsed), rest)
+            }
+            ["services", "apiexport", cluster, export, "clusters", consumer, rest @ ..] => {
+                let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
+                (Prefix::Export { cluster: name(cluster)?, name: (*export).into(), consumer }, rest)
+            }
+            rest => (Prefix::None, rest),
+        };
+        let target = match rest {
+            ["api", version, rest @ ..] if !rest.is_empty() => Target::Objects(Objects::parse("", version, rest)?),
+            ["apis", group, version, rest @ ..] if !rest.is_empty() && !group.is_empty() => {
+                Target::Objects(Objects::parse(group, version, rest)?)
+            }
+            _ => Target::Path(format!("/{}", rest.join("/"))),
+        };
+        Ok(Self { prefix, target })
+    }
+}
+
+impl Objects {
+    fn parse(group: &str, version: &str, segments: &[&str]) -> Result<Self> {
+        let (watch, rest) = match segments {
+            ["watch", rest @ ..] if !rest.is_empty() => (true, rest),
+            rest => (false, rest),
+        };
+        let (namespace, rest) = match rest {
+            ["namespaces", _, "status" | "finalize"] => ("", rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
+            rest => ("", rest),
+        };
+        let part = |at: usize| rest.get(at).copied().unwrap_or_default();
+        let (plural, identity) = part(0).split_once(':').map_or((part(0), None), |(plural, identity)| (plural, Some(identity)));
+        // One resource must have one spelling, since rights are granted by it.
+        if rest.len() > 3 || segments.contains(&"") || plural.contains(['.', '/']) || group.contains([':', '/']) {
+            return Err(Status::no_route());
+        }
+        let resource = Resource::new(group, plural);
+        Ok(Self {
+            resource: identity.map_or_else(|| resource.clone(), |identity| resource.with_identity(identity)),
+            version: version.into(),
+            namespace: namespace.into(),
+            name: part(1).into(),
+            subresource: part(2).into(),
+            watch,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn objects(path: &str) -> [String; 4] {
+        let Target::Objects(found) = Route::parse(path).unwrap().target else { panic!("{path} names no objects") };
+        [found.resource.as_str(), &found.namespace, &found.name, &found.subresource].map(String::from)
+    }
+
+    #[test]
+    fn tells_a_namespace_from_what_is_in_it() {
+        assert_eq!(objects("/clusters/root/api/v1/namespaces/a"), ["namespaces", "", "a", ""]);
+        assert_eq!(objects("/clusters/root/api/v1/namespaces/a/finalize"), ["namespaces", "", "a", "finalize"]);
+        assert_eq!(objects("/clusters/root%3Aa/api/v1/namespaces/a/secrets/"), ["secrets", "a", "", ""]);
+        assert_eq!(objects("/clusters/*/apis/x.io/v1/namespaces/a/ys:0f/b%20c/status"), ["ys.x.io:0f", "a", "b c", "status"]);
+    }
+
+    #[test]
+    fn refuses_a_second_spelling() {
+        for path in ["/api/v1/roles.rbac.authorization.k8s.io", "/api/v1/namespaces//secrets", "/apis/x.io:0f/v1/ys", "/api/v1/a/b/c/d"] {
+            assert_eq!(Route::parse(path).unwrap_err().code, 404, "{path}");
+        }
+        assert_eq!(Route::parse("/clusters/Root/api").unwrap_err().code, 400);
+    }
+}

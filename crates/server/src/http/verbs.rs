@@ -1,0 +1,120 @@
+//! Hands an authorized request to the registry, and its outcome to the encoder.
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::StatusCode;
+use http::header::USER_AGENT;
+use http::request::Parts;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body as _, Incoming};
+use serde_json::{Value, json};
+use warren_catalog::View;
+use warren_meta::{Result, Status, Verb};
+use warren_registry::{Body, Call, DeleteOptions, Format, ListOptions, PatchKind, Watcher, WriteOptions, Written};
+use warren_store::Record;
+
+use super::encode::Encoder;
+use super::{Response, Server, media, reply};
+
+const MAX_BODY_BYTES: usize = 3 << 20;
+
+/// A request without its body.
+#[derive(Clone, Copy)]
+pub(super) struct Exchange<'a> {
+    pub head: &'a Parts,
+    pub query: &'a [(String, String)],
+}
+
+impl<'a> Exchange<'a> {
+    pub fn parameter(&self, name: &str) -> &'a str {
+        self.query.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
+    }
+}
+
+impl Server {
+    pub(super) async fn perform(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming) -> Result<Response> {
+        let (registry, verb, query) = (&self.registry, call.permit.verb, exchange.query);
+        let encoder = Encoder::negotiate(exchange, call.kind(), verb)?;
+        let is_anybodys_crd = call.api.definition.is_some() && call.api.stored_as.identity().is_none();
+        if matches!(call.permit.view, View::AllClusters) && is_anybodys_crd && !encoder.is_metadata_only() {
+            let why = "across clusters, a CRD's objects are served only as PartialObjectMetadata, since schemas may differ";
+            return Err(Status::new(404, "NotFound", why));
+        }
+        match verb {
+            Verb::Get => encoder.object(StatusCode::OK, &*registry.get(call, ListOptions::version(query)?).await?),
+            Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(query, false)?).await?),
+            Verb::Watch => Ok(self.stream(registry.watch(call, &ListOptions::from_query(query, true)?).await?, encoder)),
+            // Boxed, so that reads do not carry the room that writes need.
+            Verb::Create | Verb::Update | Verb::Patch => {
+                let Written { record, created } = Box::pin(self.write(call, exchange, body)).await?;
+                encoder.object(if created { StatusCode::CREATED } else { StatusCode::OK }, &record)
+            }
+            Verb::Delete | Verb::DeleteCollection => Box::pin(self.delete(call, exchange, body, encoder)).await,
+        }
+    }
+
+    async fn write(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming) -> Result<Written> {
+        let (verb, headers) = (call.permit.verb, &exchange.head.headers);
+        let patch = (verb == Verb::Patch).then(|| media::patch_kind(headers, &call.api.kind)).transpose()?;
+        let format = match patch {
+            None => media::body_format(headers, call.kind())?,
+            Some(PatchKind::Apply) => Format::Yaml,
+            Some(_) => Format::Json,
+        };
+        let body = Body { format, bytes: read(body).await? };
+        let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
+        let options = WriteOptions::from_query(exchange.query, verb, patch, user_agent.unwrap_or_default())?;
+        match patch {
+            Some(patch) => self.registry.patch(call, patch, &body, &options).await,
+            None if verb == Verb::Create => self.registry.create(call, &body, &options).await,
+            None => self.registry.update(call, &body, &options).await,
+        }
+    }
+
+    async fn delete(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming, encoder: Encoder) -> Result<Response> {
+        let bytes = read(body).await?;
+        let format = if bytes.is_empty() { Format::Json } else { media::body_format(&exchange.head.headers, warren_apis::delete_options())? };
+        let options = DeleteOptions::new(exchange.query, &Body { format, bytes })?;
+        if call.permit.verb == Verb::DeleteCollection {
+            let selection = ListOptions::from_query(exchange.query, false)?;
+            return encoder.list(self.registry.delete_collection(call, &selection, &options).await?);
+        }
+        let deleted = self.registry.delete(call, &options).await?;
+        match deleted.is_gone && !call.api.kind.returns_deleted {
+            true => encoder.status(&success(call, &deleted.record)),
+            false => encoder.object(StatusCode::OK, &deleted.record),
+        }
+    }
+
+    /// An error ends the stream with an event of its own, since the status line has gone out.
+    fn stream(&self, watcher: Watcher, encoder: Encoder) -> Response {
+        let lines = stream::unfold(Some((watcher, encoder)), |open| async {
+            let (mut watcher, mut encoder) = open?;
+            match watcher.next().await.transpose()? {
+                Ok(events) => Some((encoder.events(&events), Some((watcher, encoder)))),
+                Err(status) => Some((format!("{}\n", json!({"type": "ERROR", "object": status.to_json()})).into(), None)),
+            }
+        });
+        reply::streamed(media::JSON, lines.take_until(self.stopping.clone().cancelled_owned()))
+    }
+}
+
+async fn read(body: Incoming) -> Result<Bytes> {
+    let too_large = || Status::too_large(format_args!("limit is {MAX_BODY_BYTES}"));
+    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(error) => Err(Status::bad_request(format_args!("cannot read the request's body: {error}"))),
+    }
+}
+
+fn success(call: &Call, deleted: &Record) -> Value {
+    let mut details = json!({"name": deleted.key().name, "kind": call.api.kind.plural, "uid": deleted.uid()});
+    if !call.api.kind.group.is_empty() {
+        details["group"] = call.api.kind.group.as_str().into();
+    }
+    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details})
+}

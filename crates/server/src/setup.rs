@@ -1,0 +1,113 @@
+//! `warren start`: from flags to a server that is ready, and back down.
+
+mod admin;
+mod directory;
+mod flags;
+mod tls;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+pub use flags::Flags;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use warren_admission::Admission;
+use warren_authn::{Authenticator, StaticTokens};
+use warren_controllers::Settings;
+use warren_meta::User;
+use warren_registry::Registry;
+use warren_store::{Backend, EtcdOptions, EtcdTls, Options, Store};
+
+use self::admin::Admins;
+use self::directory::Directory;
+use self::tls::Tls;
+use crate::http::{Server, serve};
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn start(flags: Flags) -> Result<()> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(flags.log_level()).init();
+    // Whatever can be wrong with the command line is found before anything is stored.
+    let mut tokens = StaticTokens::default();
+    if let Some(path) = &flags.token_auth_file {
+        tokens.add_csv(&read("--token-auth-file", path)?).with_context(|| format!("--token-auth-file {}", path.display()))?;
+    }
+    let (backend, storage) = backend(&flags)?;
+    let directory = Directory::lock(&flags.root_directory)?;
+    let address = SocketAddr::new(flags.bind_address, flags.secure_port);
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
+    let tls = Tls::new(&flags, &directory, [&base_url, &external_url, &virtual_workspace_url])?;
+    let kubeconfig = flags.kubeconfig_path.clone().unwrap_or_else(|| directory.path("admin.kubeconfig"));
+    let admins = Admins::new(&directory, &kubeconfig, &mut tokens);
+
+    let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
+    indexers.extend(warren_controllers::INDEXERS);
+    let options = Options { indexers, max_bytes: flags.max_stored_bytes, ..Options::default() };
+    let store = Store::open(backend, options).await.map_err(|error| anyhow!("cannot open {storage}: {error}"))?;
+    let settings = Settings {
+        shard_name: "root".into(),
+        base_url,
+        external_url,
+        virtual_workspace_url,
+        root_ca: tls.root_ca.clone(),
+        event_ttl: flags.event_ttl,
+    };
+    let controllers = warren_controllers::start(store.clone(), settings.clone())?;
+    warren_controllers::bootstrap(&store, &settings).await.context("cannot set up the root workspace")?;
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
+    let authenticator = Arc::new(Authenticator { tokens, anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())) });
+    let registry = Registry { store: store.clone(), admission: Admission::default(), authenticator };
+    let stopping = CancellationToken::new();
+    let server = Server::new(registry, stopping.clone())?;
+    let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
+    announce(&settings.base_url, &storage, &kubeconfig);
+
+    let outcome = tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        fault = store.fault() => Err(anyhow!(fault)),
+    };
+    stopping.cancel();
+    let is_drained = serving.await?;
+    controllers.stop().await;
+    // A connection that outstayed the drain still holds the store. What it acknowledged is durable either way.
+    if is_drained && outcome.is_ok() {
+        store.close().await;
+    }
+    outcome
+}
+
+fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("{flag} {}", path.display()))
+}
+
+/// With its name for messages.
+fn backend(flags: &Flags) -> Result<(Backend, String)> {
+    if flags.etcd_servers.is_empty() {
+        let path = flags.root_directory.join("warren.db");
+        return Ok((Backend::Embedded(path.clone()), path.display().to_string()));
+    }
+    let optional = |flag, path: &Option<std::path::PathBuf>| path.as_deref().map(|path| read(flag, path)).transpose();
+    let certificate = optional("--etcd-certfile", &flags.etcd_certfile)?;
+    let tls = EtcdTls {
+        ca: optional("--etcd-cafile", &flags.etcd_cafile)?,
+        certificate_and_key: certificate.zip(optional("--etcd-keyfile", &flags.etcd_keyfile)?),
+    };
+    let (servers, prefix) = (flags.etcd_servers.clone(), flags.etcd_prefix.clone());
+    let name = format!("prefix {prefix} of etcd at {}", servers.join(","));
+    Ok((Backend::Etcd(EtcdOptions { servers, prefix, tls, compaction_interval: flags.etcd_compaction_interval }), name))
+}
+
+fn announce(url: &str, storage: &str, kubeconfig: &Path) {
+    let kubeconfig = std::path::absolute(kubeconfig).unwrap_or_else(|_| kubeconfig.into());
+    let quoted = shlex::try_quote(&kubeconfig.to_string_lossy()).map(String::from).unwrap_or_default();
+    eprintln!(
+        "Warren is ready at {url}, with its data in {storage}.\n\
+         To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n"
+    );
+}

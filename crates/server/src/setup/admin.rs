@@ -1,0 +1,62 @@
+//! The two built-in users, and the kubeconfig that holds their tokens.
+
+use std::path::Path;
+
+use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use warren_authn::{StaticTokens, hash_token};
+use warren_meta::digest::sha256_hex;
+use warren_meta::well_known::groups;
+use warren_meta::{Object, User, yaml};
+
+use super::directory::{Directory, write_private};
+
+const TOKEN_STORE: &str = ".admin-token-store";
+
+pub(crate) struct Admins {
+    /// New at every start.
+    kcp_admin: String,
+    /// Lasts while both the kubeconfig and the token store do.
+    shard_admin: String,
+}
+
+impl Admins {
+    pub fn new(directory: &Directory, kubeconfig: &Path, tokens: &mut StaticTokens) -> Self {
+        let fresh = || sha256_hex(rand::random::<[u8; 32]>());
+        let admins = Self { kcp_admin: fresh(), shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh) };
+        tokens.insert(hash_token(&admins.kcp_admin), User::authenticated("kcp-admin", "", [groups::KCP_ADMIN]));
+        tokens.insert(hash_token(&admins.shard_admin), User::authenticated("shard-admin", "", [groups::MASTERS]));
+        admins
+    }
+
+    pub fn write(&self, directory: &Directory, kubeconfig: &Path, url: &str, authority: &str) -> Result<()> {
+        let authority = BASE64_STANDARD.encode(authority);
+        let cluster = |name: &str, path: &str| {
+            json!({"name": name, "cluster": {"server": format!("{url}{path}"), "certificate-authority-data": authority}})
+        };
+        let context = |name: &str, cluster: &str, user: &str| json!({"name": name, "context": {"cluster": cluster, "user": user}});
+        let user = |name: &str, token: &str| json!({"name": name, "user": {"token": token}});
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "root",
+            "clusters": [cluster("base", ""), cluster("root", "/clusters/root"), cluster("system:admin", "/clusters/system:admin")],
+            "contexts": [
+                context("base", "base", "kcp-admin"),
+                context("root", "root", "kcp-admin"),
+                context("shard-base", "base", "shard-admin"),
+                context("system:admin", "system:admin", "shard-admin"),
+            ],
+            "users": [user("kcp-admin", &self.kcp_admin), user("shard-admin", &self.shard_admin)],
+        });
+        write_private(kubeconfig, &yaml::to_string(&config)?)?;
+        write_private(&directory.path(TOKEN_STORE), &sha256_hex(&self.shard_admin))
+    }
+}
+
+fn lasting_token(directory: &Directory, kubeconfig: &Path) -> Option<String> {
+    let hash = std::fs::read_to_string(directory.path(TOKEN_STORE)).ok()?;
+    let config: Value = yaml::parse(&std::fs::read(kubeconfig).ok()?).ok()?;
+    let mut tokens = config["users"].items().iter().map(|user| user["user"]["token"].text());
+    tokens.find(|token| sha256_hex(token) == hash).map(String::from)
+}

@@ -1,0 +1,124 @@
+//! The flags of `warren start`. Where kcp has the flag, it has the same name and meaning.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, ValueEnum};
+use jiff::SignedDuration;
+use tracing::Level;
+use url::Url;
+
+#[derive(Debug, Args)]
+#[command(args_override_self = true)]
+pub struct Flags {
+    /// Where keys, admin.kubeconfig and the embedded store are kept
+    #[arg(long, value_name = "DIR", default_value = ".kcp")]
+    pub(crate) root_directory: PathBuf,
+    /// Where to write the admin's kubeconfig [default: admin.kubeconfig in the root directory]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) kubeconfig_path: Option<PathBuf>,
+    /// Log verbosity: 4 and above logs every request
+    #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
+    verbosity: u8,
+
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
+    pub(crate) bind_address: IpAddr,
+    /// The HTTPS port; 0 picks a free one
+    #[arg(long, value_name = "PORT", default_value_t = 6443, help_heading = "Serving")]
+    pub(crate) secure_port: u16,
+    /// The serving certificate, followed by its chain [default: made at start]
+    #[arg(long, value_name = "FILE", requires = "tls_private_key_file", help_heading = "Serving")]
+    pub(crate) tls_cert_file: Option<PathBuf>,
+    /// The key of --tls-cert-file
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file", help_heading = "Serving")]
+    pub(crate) tls_private_key_file: Option<PathBuf>,
+    /// The oldest TLS version that clients may use
+    #[arg(long, value_name = "VERSION", default_value = "VersionTLS12", help_heading = "Serving")]
+    pub(crate) tls_min_version: TlsVersion,
+    /// What kube-root-ca.crt holds in every namespace [default: the end of the serving chain]
+    #[arg(long, value_name = "FILE", help_heading = "Serving")]
+    pub(crate) root_ca_file: Option<PathBuf>,
+    /// The URL of this server in admin.kubeconfig and its Shard [default: the bind address, or 127.0.0.1]
+    #[arg(long, value_name = "URL", value_parser = https_url, help_heading = "Serving")]
+    shard_base_url: Option<String>,
+    /// What the URLs of workspaces start with [default: --shard-base-url]
+    #[arg(long, value_name = "URL", value_parser = https_url, help_heading = "Serving")]
+    shard_external_url: Option<String>,
+    /// What the URLs of virtual workspaces start with [default: --shard-base-url]
+    #[arg(long, value_name = "URL", value_parser = https_url, help_heading = "Serving")]
+    shard_virtual_workspace_url: Option<String>,
+
+    /// A CSV file of token,user,uid,"group,group"
+    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
+    pub(crate) token_auth_file: Option<PathBuf>,
+    /// Authorities whose client certificates are accepted: CN is the user, each O a group
+    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
+    pub(crate) client_ca_file: Option<PathBuf>,
+    /// Treat a request without credentials as system:anonymous, instead of answering 401
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(require_equals = true, default_missing_value = "true", help_heading = "Authentication")]
+    pub(crate) anonymous_auth: bool,
+
+    /// Store in this etcd cluster instead of the embedded store
+    #[arg(long, value_name = "URL,...", value_delimiter = ',', help_heading = "Storage")]
+    pub(crate) etcd_servers: Vec<String>,
+    /// The key prefix in etcd, which Warren must have to itself
+    #[arg(long, value_name = "PREFIX", default_value = "/warren", requires = "etcd_servers", help_heading = "Storage")]
+    pub(crate) etcd_prefix: String,
+    /// The authority of etcd's certificates
+    #[arg(long, value_name = "FILE", requires = "etcd_servers", help_heading = "Storage")]
+    pub(crate) etcd_cafile: Option<PathBuf>,
+    /// The client certificate for etcd
+    #[arg(long, value_name = "FILE", requires_all = ["etcd_servers", "etcd_keyfile"], help_heading = "Storage")]
+    pub(crate) etcd_certfile: Option<PathBuf>,
+    /// The key of --etcd-certfile
+    #[arg(long, value_name = "FILE", requires = "etcd_certfile", help_heading = "Storage")]
+    pub(crate) etcd_keyfile: Option<PathBuf>,
+    /// How often to compact etcd; 0 never does
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    #[arg(requires = "etcd_servers", help_heading = "Storage")]
+    pub(crate) etcd_compaction_interval: Duration,
+    /// Refuse writes that would take all objects' JSON past this size, since it is all held in memory
+    #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
+    pub(crate) max_stored_bytes: u64,
+    /// How long an Event is kept after its last write
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration, help_heading = "Storage")]
+    pub(crate) event_ttl: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum TlsVersion {
+    #[value(name = "VersionTLS12")]
+    Tls12,
+    #[value(name = "VersionTLS13")]
+    Tls13,
+}
+
+impl Flags {
+    pub(crate) fn log_level(&self) -> Level {
+        if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO }
+    }
+
+    /// The base, external and virtual workspace URLs.
+    pub(crate) fn urls(&self, port: u16) -> [String; 3] {
+        let host = if self.bind_address.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.bind_address };
+        let base = self.shard_base_url.clone().unwrap_or_else(|| format!("https://{}", SocketAddr::new(host, port)));
+        let or_base = |url: &Option<String>| url.clone().unwrap_or_else(|| base.clone());
+        [base.clone(), or_base(&self.shard_external_url), or_base(&self.shard_virtual_workspace_url)]
+    }
+}
+
+fn https_url(text: &str) -> Result<String, String> {
+    match Url::parse(text).map_err(|error| error.to_string())?.scheme() {
+        "https" => Ok(text.trim_end_matches('/').into()),
+        _ => Err("it must start with https://".into()),
+    }
+}
+
+/// As Go writes it, such as `1h30m` or `0`.
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = if text == "0" { Ok(SignedDuration::ZERO) } else { text.parse::<SignedDuration>() };
+    parsed.and_then(Duration::try_from).map_err(|_| "expected a duration such as 90s, 5m or 1h30m".into())
+}
