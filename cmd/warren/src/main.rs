@@ -43,7 +43,9 @@ fn command_line() -> Vec<OsString> {
 async fn main() -> ExitCode {
     let arguments = match Arguments::try_parse_from(command_line()) {
         Ok(arguments) => arguments,
-        Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => help.exit(),
+        Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help.exit()
+        }
         Err(error) => {
             let text = error.render().to_string();
             let cause = text.split("\n\n").next().unwrap_or_default();

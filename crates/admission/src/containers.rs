@@ -61,7 +61,9 @@ fn check_delete(change: &Change<'_>, state: &Snapshot) -> Result<()> {
         return Err(change.forbidden("this namespace may not be deleted"));
     }
     // Unbinding deletes the bound objects, which here would be every workspace.
-    let serves = |resource| warren_catalog::bound_resource(state, &key.cluster, resource).is_some_and(|(own, _)| own.key() == key);
+    let serves = |resource| {
+        warren_catalog::bound_resource(state, &key.cluster, resource).is_some_and(|(own, _)| own.key() == key)
+    };
     if change.is(&API_BINDINGS) && key.cluster == ClusterName::ROOT && (serves(&WORKSPACES) || serves(&SHARDS)) {
         return Err(change.forbidden("the server depends on this binding"));
     }

@@ -22,7 +22,12 @@ pub struct Admission {}
 
 impl Admission {
     /// `new` is `None` for a delete. Returns whether the object needs to be normalized again.
-    pub async fn mutate(&self, change: &Change<'_>, new: Option<&mut Value>, _warnings: &mut Vec<String>) -> Result<bool> {
+    pub async fn mutate(
+        &self,
+        change: &Change<'_>,
+        new: Option<&mut Value>,
+        _warnings: &mut Vec<String>,
+    ) -> Result<bool> {
         containers::check(change, change.state, |_| ())?;
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::mutate(change, new)?;

@@ -35,7 +35,8 @@ impl Quota {
             let hard = spec["hard"].as_object().filter(|_| !is_scoped).into_iter().flatten();
             let limits = hard.filter_map(|(name, max)| {
                 let resource = Resource::from_text(name.strip_prefix("count/").unwrap_or(name));
-                let is_count = name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
+                let is_count =
+                    name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
                 let max = Quantity::parse(max.text()).ok()?.whole().try_into().unwrap_or(0);
                 // Kubernetes never counts events.
                 let is_event = resource == EVENTS || resource.as_str() == "events.events.k8s.io";

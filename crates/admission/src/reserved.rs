@@ -86,7 +86,9 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
         }
     }
     if change.is(&CRDS) {
-        let is_reserved = |key: &&String| key.split('/').next().is_some_and(|domain| domain == "apis.kcp.io" || domain.ends_with(".apis.kcp.io"));
+        let is_reserved = |key: &&String| {
+            key.split('/').next().is_some_and(|domain| domain == "apis.kcp.io" || domain.ends_with(".apis.kcp.io"))
+        };
         if let Some(key) = new["metadata"]["annotations"].as_object().and_then(|all| all.keys().find(is_reserved)) {
             return Err(change.forbidden(format_args!("{key} is a reserved annotation")));
         }

@@ -44,7 +44,8 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
         let (path, value) = rule.split_once('=').unwrap_or((rule, ""));
         if is_set(new, path, value) && !is_set(change.before(), path, value) {
             let what = if value.is_empty() { "this field" } else { value };
-            errors.push(FieldError::forbidden(path.replace(".*", "[*]"), format_args!("Warren does not support {what}")));
+            errors
+                .push(FieldError::forbidden(path.replace(".*", "[*]"), format_args!("Warren does not support {what}")));
         }
     }
     if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
@@ -53,7 +54,9 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
 fn is_set(object: &Value, path: &str, value: &str) -> bool {
     match path.split_once('.').unwrap_or((path, "")) {
         ("", _) if !value.is_empty() => object == value,
-        ("", _) => !(object.is_null() || *object == false || *object == "" || object.as_array().is_some_and(Vec::is_empty)),
+        ("", _) => {
+            !(object.is_null() || *object == false || *object == "" || object.as_array().is_some_and(Vec::is_empty))
+        }
         ("*", rest) => object.items().iter().any(|item| is_set(item, rest, value)),
         (field, rest) => is_set(&object[field], rest, value),
     }

@@ -28,7 +28,8 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
         return Ok(());
     }
     let (state, cluster) = (change.state, &change.key.cluster);
-    let parent = LogicalCluster::get(state, cluster).ok_or_else(|| change.forbidden("a system cluster has no workspaces"))?;
+    let parent =
+        LogicalCluster::get(state, cluster).ok_or_else(|| change.forbidden("a system cluster has no workspaces"))?;
     if !change.user.is_master() {
         new.set_annotation(annotations::OWNER, &json!(change.user).to_string());
     }
@@ -38,7 +39,8 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
 
     let mut wanted = TypeRef::from_json(&new["spec"]["type"]);
     if wanted.name.is_empty() {
-        let default = parent_types(change)?.first().map(|own| TypeRef::from_json(&own.spec["defaultChildWorkspaceType"]));
+        let default =
+            parent_types(change)?.first().map(|own| TypeRef::from_json(&own.spec["defaultChildWorkspaceType"]));
         wanted = default.ok_or_else(|| change.forbidden("spec.type must be set, as the parent has no type"))?;
     }
     let found = match wanted.path.is_empty() {
@@ -92,7 +94,9 @@ fn may_use(change: &Change<'_>, found: &WorkspaceType) -> bool {
 fn unusable(change: &Change<'_>, wanted: &TypeRef) -> warren_meta::Status {
     let shown = wanted.to_string();
     let shown = shown.trim_start_matches(':');
-    change.forbidden(format_args!("unable to use workspace type {shown}: it does not exist, or the verb \"use\" is not granted on it"))
+    change.forbidden(format_args!(
+        "unable to use workspace type {shown}: it does not exist, or the verb \"use\" is not granted on it"
+    ))
 }
 
 fn parent_types(change: &Change<'_>) -> Result<Types> {
@@ -101,7 +105,8 @@ fn parent_types(change: &Change<'_>) -> Result<Types> {
         return Ok(Types::new());
     };
     let found = WorkspaceType::get(state, cluster, &own);
-    let found = found.ok_or_else(|| change.forbidden(format_args!("the parent's workspace type {own} does not exist")))?;
+    let found =
+        found.ok_or_else(|| change.forbidden(format_args!("the parent's workspace type {own} does not exist")))?;
     found.with_bases(state).map_err(|why| change.forbidden(why))
 }
 
@@ -110,7 +115,9 @@ fn check_limit(change: &Change<'_>, limiting: &Types, limit: &str, role: &str, o
     let state = change.state;
     for own in limiting {
         if own.spec[limit]["none"] == true {
-            return Err(change.forbidden(format_args!("workspace type {} cannot have any {role}", own.reference(state))));
+            return Err(
+                change.forbidden(format_args!("workspace type {} cannot have any {role}", own.reference(state)))
+            );
         }
         let allowed: Vec<TypeRef> = own.spec[limit]["types"].items().iter().map(TypeRef::from_json).collect();
         let mut found = allowed.iter().filter_map(|reference| WorkspaceType::get(state, &own.cluster, reference));

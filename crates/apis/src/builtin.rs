@@ -117,7 +117,7 @@ impl Rules {
             conversion_webhook: None,
             origin: Origin::Builtin(self, message),
             schema: OnceLock::new(),
- blank: OnceLock::new(),
+            blank: OnceLock::new(),
         })
     }
 }

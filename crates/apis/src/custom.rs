@@ -93,7 +93,7 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
             .then(|| spec["conversion"]["webhook"].clone()),
         origin: Origin::Custom(Box::new(custom)),
         schema: OnceLock::new(),
- blank: OnceLock::new(),
+        blank: OnceLock::new(),
     })
 }
 

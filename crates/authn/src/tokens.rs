@@ -24,7 +24,8 @@ impl StaticTokens {
 
     /// Reads lines of `token,user,uid,"group,group"`.
     pub fn add_csv(&mut self, csv: &[u8]) -> Result<()> {
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(csv);
+        let mut reader =
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(csv);
         for row in reader.records() {
             let row = row?;
             let line = row.position().map_or(0, csv::Position::line);
@@ -40,7 +41,8 @@ impl StaticTokens {
             ensure!(!token.is_empty() && !name.is_empty(), "line {line}: the token and the user may not be empty");
             // Such a row would make the word "token" a valid token.
             ensure!(!token.eq_ignore_ascii_case("token"), "line {line}: remove the header row");
-            let user = User::authenticated(name, uid, groups.split(',').map(str::trim).filter(|group| !group.is_empty()));
+            let user =
+                User::authenticated(name, uid, groups.split(',').map(str::trim).filter(|group| !group.is_empty()));
             let replaced = self.0.insert(hash_token(token), Arc::new(user));
             ensure!(replaced.is_none(), "line {line}: this token is in use already");
         }

@@ -79,7 +79,9 @@ fn check_export(
         return Err(crate::Denied::NoAccess.reason());
     }
     match consumer {
-        Some(consumer) if binding_to(state, consumer, export).is_none() => Err("that workspace has no APIBinding to this export"),
+        Some(consumer) if binding_to(state, consumer, export).is_none() => {
+            Err("that workspace has no APIBinding to this export")
+        }
         _ => Ok(()),
     }
 }

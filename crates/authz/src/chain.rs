@@ -52,9 +52,11 @@ fn may_enter(state: &Snapshot, cluster: &ClusterName, user: &User) -> bool {
     let Some(logical) = LogicalCluster::get(state, cluster).filter(|_| !cluster.is_system()) else { return false };
     // `;` is or, `,` is and.
     let mut alternatives = logical.required_groups.split(';');
-    let has_groups = logical.required_groups.is_empty()
-        || alternatives.any(|all| all.split(',').all(|group| user.is_in(group)));
-    has_groups && logical.phase != Phase::Scheduling && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))
+    let has_groups =
+        logical.required_groups.is_empty() || alternatives.any(|all| all.split(',').all(|group| user.is_in(group)));
+    has_groups
+        && logical.phase != Phase::Scheduling
+        && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))
 }
 
 /// These statuses decide whose data is served to whom.

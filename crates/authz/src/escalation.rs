@@ -62,7 +62,8 @@ fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<(
     let mut missing: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for (count, action) in granted.iter().flat_map(Rule::actions).enumerate() {
         if count > most {
-            let why = format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
+            let why =
+                format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
             return Err(Status::forbidden(&key.resource, &key.name, why));
         }
         if !held.iter().any(|rule| rule.allows(&action)) {
@@ -78,7 +79,8 @@ fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<(
     if missing.is_empty() {
         return Ok(());
     }
-    let lines: Vec<String> = missing.iter().map(|(what, verbs)| format!("{{{what}, Verbs:{}}}", quoted(verbs))).collect();
+    let lines: Vec<String> =
+        missing.iter().map(|(what, verbs)| format!("{{{what}, Verbs:{}}}", quoted(verbs))).collect();
     let why = format!(
         "user {:?} (groups={}) is attempting to grant RBAC permissions not currently held:\n{}",
         user.name,
@@ -94,7 +96,8 @@ fn describe(action: &Action<'_>) -> String {
     }
     let slash = if action.subresource.is_empty() { "" } else { "/" };
     let resource = [action.resource, slash, action.subresource].concat();
-    let name = if action.name == Rule::ANY_NAME { String::new() } else { format!(", ResourceNames:[{:?}]", action.name) };
+    let name =
+        if action.name == Rule::ANY_NAME { String::new() } else { format!(", ResourceNames:[{:?}]", action.name) };
     format!("APIGroups:[{:?}], Resources:[{resource:?}]{name}", action.group)
 }
 

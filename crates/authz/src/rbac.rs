@@ -59,9 +59,16 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
 }
 
 /// A cluster may refer to the bootstrap roles as if they were its own.
-pub(crate) fn role(state: &Snapshot, cluster: &ClusterName, namespace: &str, kind: &str, name: &str) -> Option<Arc<Role>> {
+pub(crate) fn role(
+    state: &Snapshot,
+    cluster: &ClusterName,
+    namespace: &str,
+    kind: &str,
+    name: &str,
+) -> Option<Arc<Role>> {
     let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
-    let found = [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
+    let found =
+        [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
     found.map(|role| role.memo(|role| role.parse::<Role>()))
 }
 
@@ -76,7 +83,8 @@ pub(crate) fn roles_of<'a>(
     let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
     [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
         let subjects = [("User", &user.name)].into_iter().chain(user.groups.iter().map(|group| ("Group", group)));
-        let bindings = subjects.flat_map(move |(kind, name)| state.lookup(subject_term(cluster, namespace, kind, name)));
+        let bindings =
+            subjects.flat_map(move |(kind, name)| state.lookup(subject_term(cluster, namespace, kind, name)));
         bindings.filter_map(move |binding| {
             let binding = binding.memo(|binding| binding.parse::<Binding>());
             role(state, cluster, namespace, &binding.role_ref.kind, &binding.role_ref.name)

@@ -50,13 +50,20 @@ impl Api {
     }
 
     pub(crate) fn of_fixed(kind: &Arc<Kind>) -> Self {
-        Self { kind: Arc::clone(kind), stored_as: kind.stored_as.clone(), definition: None, source: None, read_only: false }
+        Self {
+            kind: Arc::clone(kind),
+            stored_as: kind.stored_as.clone(),
+            definition: None,
+            source: None,
+            read_only: false,
+        }
     }
 
     /// Tells this compiled kind from every other of a CRD or schema. It is 0 for the fixed kinds.
     pub fn schema_id(&self) -> u64 {
         self.definition.as_ref().map_or(0, |definition| {
-            definition.first_id + definition.kinds.iter().take_while(|kind| !Arc::ptr_eq(kind, &self.kind)).count() as u64
+            definition.first_id
+                + definition.kinds.iter().take_while(|kind| !Arc::ptr_eq(kind, &self.kind)).count() as u64
         })
     }
 }
@@ -104,7 +111,13 @@ impl Served {
 
     pub fn version(self, version: &str) -> Option<Api> {
         let kind = Arc::clone(self.definition.kinds.iter().find(|kind| kind.served && kind.version == version)?);
-        Some(Api { kind, stored_as: self.stored_as, definition: Some(self.definition), source: self.source, read_only: false })
+        Some(Api {
+            kind,
+            stored_as: self.stored_as,
+            definition: Some(self.definition),
+            source: self.source,
+            read_only: false,
+        })
     }
 
     fn api(&self, kind: &Arc<Kind>) -> Api {
@@ -118,7 +131,10 @@ pub fn find_kind(state: &Snapshot, cluster: &ClusterName, group: &str, kind: &st
     let is_it = |candidate: &Kind| candidate.group == group && candidate.kind == kind;
     fixed_kinds().find(|fixed| is_it(fixed)).map(Api::of_fixed).or_else(|| {
         let own = crds_of_group(state, cluster, group).filter_map(Served::by_crd);
-        let served = Served::all_bound(state, cluster).into_iter().chain(own).find(|served| is_it(served.definition.any_kind()))?;
+        let served = Served::all_bound(state, cluster)
+            .into_iter()
+            .chain(own)
+            .find(|served| is_it(served.definition.any_kind()))?;
         Some(served.api(served.definition.any_kind()))
     })
 }

@@ -58,7 +58,8 @@ pub(crate) fn aggregated(groups: &[Group<'_>], core: bool, version: &str) -> Val
 
 impl Group<'_> {
     fn summary(&self) -> Value {
-        let version = |(version, _): &(&str, _)| json!({"groupVersion": format!("{}/{version}", self.name), "version": version});
+        let version =
+            |(version, _): &(&str, _)| json!({"groupVersion": format!("{}/{version}", self.name), "version": version});
         let versions: Vec<Value> = self.versions.iter().map(version).collect();
         json!({"name": self.name, "preferredVersion": versions[0], "versions": versions})
     }
@@ -91,7 +92,8 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
                 "namespaced": kind.namespaced, "kind": kind.kind, "verbs": verbs(api, subresource.verbs()),
             });
             if let Some(body) = subresource.body() {
-                (entry["group"], entry["version"], entry["kind"]) = (json!(body.group), json!(body.version), json!(body.kind));
+                (entry["group"], entry["version"], entry["kind"]) =
+                    (json!(body.group), json!(body.version), json!(body.kind));
             }
             resources.push(entry);
         }

@@ -20,13 +20,22 @@ pub enum Page {
     CoreVersions,
     Groups,
     /// In this version of apidiscovery.k8s.io.
-    Aggregated { core: bool, version: &'static str },
+    Aggregated {
+        core: bool,
+        version: &'static str,
+    },
     Group(SmolStr),
-    Resources { group: SmolStr, version: SmolStr },
+    Resources {
+        group: SmolStr,
+        version: SmolStr,
+    },
     OpenApiV2Json,
     OpenApiV2Protobuf,
     OpenApiV3Index,
-    OpenApiV3 { group: SmolStr, version: SmolStr },
+    OpenApiV3 {
+        group: SmolStr,
+        version: SmolStr,
+    },
 }
 
 #[derive(Clone)]
@@ -70,7 +79,9 @@ impl Documents {
         if apis.is_empty() && all > 0 {
             return None;
         }
-        let ids = apis.iter().map(|api| (api.schema_id(), api.kind.api_version.clone(), api.kind.plural.clone(), api.read_only));
+        let ids = apis
+            .iter()
+            .map(|api| (api.schema_id(), api.kind.api_version.clone(), api.kind.plural.clone(), api.read_only));
         let key = (page, ids.collect());
         self.0.get(&key).or_else(|| {
             let body = off_io_threads(|| render(&key.0, &apis))?;
@@ -104,7 +115,8 @@ fn v3_index(groups: &[discovery::Group<'_>]) -> Value {
     let mut paths = Map::new();
     for group in groups {
         for (version, _) in &group.versions {
-            let path = if group.name.is_empty() { format!("api/{version}") } else { format!("apis/{}/{version}", group.name) };
+            let path =
+                if group.name.is_empty() { format!("api/{version}") } else { format!("apis/{}/{version}", group.name) };
             paths.insert(path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}));
         }
     }

@@ -49,7 +49,8 @@ impl Export {
 
     fn read(record: &Record) -> Self {
         let export = record.value();
-        let resource = |entry: &Value| (Resource::new(entry["group"].text(), entry["name"].text()), entry["schema"].text().into());
+        let resource =
+            |entry: &Value| (Resource::new(entry["group"].text(), entry["name"].text()), entry["schema"].text().into());
         let annotations = export["metadata"]["annotations"].as_object().into_iter().flatten();
         let extra = annotations.filter(|(key, _)| key.starts_with(Self::EXTRA_ANNOTATION_PREFIX));
         Self {

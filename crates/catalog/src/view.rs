@@ -17,7 +17,10 @@ pub enum View {
     /// `/clusters/*`.
     AllClusters,
     /// An export's virtual workspace, for one consumer or for all.
-    Export { export: Arc<Export>, consumer: Option<ClusterName> },
+    Export {
+        export: Arc<Export>,
+        consumer: Option<ClusterName>,
+    },
     /// The URL names a workspace or export that does not exist. Nothing is permitted there.
     Missing,
 }
@@ -49,11 +52,16 @@ impl View {
     pub fn apis(&self, state: &Snapshot) -> Vec<Api> {
         let fixed = fixed_kinds().map(Api::of_fixed);
         match self {
-            Self::Cluster(cluster) => fixed.chain(Served::all(state, cluster).iter().flat_map(Served::versions)).collect(),
+            Self::Cluster(cluster) => {
+                fixed.chain(Served::all(state, cluster).iter().flat_map(Served::versions)).collect()
+            }
             Self::AllClusters => fixed.collect(),
             Self::Export { export, consumer } => {
-                let served: Vec<Served> =
-                    export.resources.iter().filter_map(|(resource, _)| exported(state, export, consumer.as_ref(), resource)).collect();
+                let served: Vec<Served> = export
+                    .resources
+                    .iter()
+                    .filter_map(|(resource, _)| exported(state, export, consumer.as_ref(), resource))
+                    .collect();
                 let bindings = fixed.filter(|api| api.stored_as == API_BINDINGS).map(read_only);
                 served.iter().flat_map(Served::versions).chain(bindings).collect()
             }
@@ -82,7 +90,8 @@ fn exported(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>, r
     let (_, schema) = export.resources.iter().find(|(own, _)| own.qualified() == resource.qualified())?;
     match consumer {
         Some(consumer) => {
-            let (record, binding) = bound_resource(state, consumer, resource).filter(|(_, binding)| binding.is_to(export))?;
+            let (record, binding) =
+                bound_resource(state, consumer, resource).filter(|(_, binding)| binding.is_to(export))?;
             Served::by_binding(state, record, binding.bound(resource)?)
         }
         None => {
@@ -96,12 +105,14 @@ fn exported(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>, r
 fn served_anywhere(state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
     let served = match resource.identity() {
         None => {
-            let scope = Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
+            let scope =
+                Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
             state.scan(&scope, None).filter_map(Served::by_crd).find_map(|served| served.version(version))
         }
         Some(_) => {
             let exports = Scope::everywhere(&warren_meta::well_known::resources::API_EXPORTS);
-            let mut offered = state.scan(&exports, None).filter_map(|export| exported(state, &Export::of(export), None, resource));
+            let mut offered =
+                state.scan(&exports, None).filter_map(|export| exported(state, &Export::of(export), None, resource));
             offered.find_map(|served| served.version(version))
         }
     };

@@ -58,9 +58,9 @@ impl WorkspaceType {
     /// Looks in a cluster, then in its ancestors, then in root.
     pub fn search(state: &Snapshot, cluster: &ClusterName, name: &str) -> Option<Arc<Self>> {
         let ancestors = std::iter::successors(Some(LogicalCluster::path_of(state, cluster)), WorkspacePath::parent);
-        ancestors.chain([(&ClusterName::ROOT).into()]).find_map(|path| {
-            Self::get(state, cluster, &TypeRef { path: path.as_str().into(), name: name.into() })
-        })
+        ancestors
+            .chain([(&ClusterName::ROOT).into()])
+            .find_map(|path| Self::get(state, cluster, &TypeRef { path: path.as_str().into(), name: name.into() }))
     }
 
     pub fn reference(&self, state: &Snapshot) -> TypeRef {
@@ -73,7 +73,12 @@ impl WorkspaceType {
         self.collect(state, &mut Vec::new(), &mut all).map(|()| all)
     }
 
-    fn collect(self: &Arc<Self>, state: &Snapshot, open: &mut Vec<Arc<Self>>, all: &mut Vec<Arc<Self>>) -> Result<(), String> {
+    fn collect(
+        self: &Arc<Self>,
+        state: &Snapshot,
+        open: &mut Vec<Arc<Self>>,
+        all: &mut Vec<Arc<Self>>,
+    ) -> Result<(), String> {
         let is_among = |types: &[Arc<Self>]| types.iter().any(|other| Arc::ptr_eq(other, self));
         if is_among(open) {
             return Err(format!("cycle detected: workspace type {} extends itself", self.reference(state)));
@@ -88,7 +93,9 @@ impl WorkspaceType {
         open.push(Arc::clone(self));
         for base in self.spec["extend"]["with"].items().iter().map(TypeRef::from_json) {
             let found = Self::get(state, &self.cluster, &base);
-            found.ok_or_else(|| format!("unable to find inherited workspace type {base}"))?.collect(state, open, all)?;
+            found
+                .ok_or_else(|| format!("unable to find inherited workspace type {base}"))?
+                .collect(state, open, all)?;
         }
         open.pop();
         Ok(())

@@ -67,7 +67,7 @@ impl File {
 
     /// Writes `<file>.lock`, which kubectl also takes as the lock, and renames that over the file.
     fn save(&self) -> Result<()> {
-        let texts = self.documents.iter().map(crate::to_yaml).collect::<Result<Vec<_>, _>>()?;
+        let texts = self.documents.iter().map(warren_meta::yaml::to_string).collect::<Result<Vec<_>, _>>()?;
         let path = fs::canonicalize(&self.path)?;
         let (Some(directory), Some(name)) = (path.parent(), path.file_name()) else { bail!("not a file") };
         let permissions = fs::metadata(&path)?.permissions();
@@ -217,7 +217,7 @@ mod tests {
     #[test]
     fn a_long_value_stays_on_its_line() {
         let token = "a".repeat(500);
-        assert_eq!(crate::to_yaml(&json!({"token": token})).unwrap(), format!("token: {token}\n"));
+        assert_eq!(warren_meta::yaml::to_string(&json!({"token": token})).unwrap(), format!("token: {token}\n"));
     }
 
     #[test]

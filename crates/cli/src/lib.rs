@@ -76,8 +76,3 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Kcp(Kcp::Crd(Crd::Snapshot(snapshot))) => snapshot.run(),
     }
 }
-
-/// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.
-fn to_yaml(value: &serde_json::Value) -> Result<String> {
-    Ok(serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX / 2 })?)
-}

@@ -38,7 +38,7 @@ impl Snapshot {
         for schema in convert_all(&bytes, &self.prefix).with_context(|| self.filename.display().to_string())? {
             match self.output {
                 Format::Json => say!("{schema}\n\n---")?,
-                Format::Yaml => say!("{}\n---", crate::to_yaml(&schema)?)?,
+                Format::Yaml => say!("{}\n---", warren_meta::yaml::to_string(&schema)?)?,
             }
         }
         Ok(())

@@ -44,7 +44,9 @@ impl Controller for Aggregation {
             let selector = LabelSelector::from_json(selector)?;
             let others = plan.state.list(&key.cluster, &CLUSTER_ROLES, None).filter(|other| other.key() != key);
             for other in others.filter(|other| selector.matches(|label| other.label(label))) {
-                rules.extend(other.value()["rules"].items().iter().filter(|rule| seen.insert(rule.to_string())).cloned());
+                rules.extend(
+                    other.value()["rules"].items().iter().filter(|rule| seen.insert(rule.to_string())).cloned(),
+                );
             }
         }
         // Roles that select each other would otherwise reorder each other's rules for ever.

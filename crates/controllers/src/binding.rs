@@ -32,7 +32,8 @@ impl Controller for Bindings {
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let mut wake_all = |records: &mut dyn Iterator<Item = &Arc<Record>>| records.for_each(|record| wake(record.key()));
+        let mut wake_all =
+            |records: &mut dyn Iterator<Item = &Arc<Record>>| records.for_each(|record| wake(record.key()));
         if key.resource == API_EXPORTS {
             wake_all(&mut consumers(state, &key.cluster, &key.name).chain(unbound_bindings(state, &key.name)));
         } else if key.resource == API_RESOURCE_SCHEMAS {
@@ -87,7 +88,13 @@ impl Controller for Bindings {
 }
 
 /// Brings the binding's status up to date. Returns the schemas that could not be bound for want of the shard's copy.
-pub(crate) fn bind<'a>(state: &'a Snapshot, time: &str, key: &Key, binding: &mut Value, names: &mut Names) -> Vec<&'a Arc<Record>> {
+pub(crate) fn bind<'a>(
+    state: &'a Snapshot,
+    time: &str,
+    key: &Key,
+    binding: &mut Value,
+    names: &mut Names,
+) -> Vec<&'a Arc<Record>> {
     let mut uncopied = Vec::new();
     let (mut invalid, mut outdated) = (None, None);
     match find_export(state, key, binding) {
@@ -96,14 +103,18 @@ pub(crate) fn bind<'a>(state: &'a Snapshot, time: &str, key: &Key, binding: &mut
             adopt_metadata(binding, &export);
             for (resource, schema_name) in &export.resources {
                 let Some(schema) = export.schema(state, schema_name) else {
-                    let why = format!("APIResourceSchema {schema_name:?} of the APIExport does not exist; its provider must create it");
+                    let why = format!(
+                        "APIResourceSchema {schema_name:?} of the APIExport does not exist; its provider must create it"
+                    );
                     invalid = Some(problem("InternalError", why));
                     continue;
                 };
                 if !bound_crds::is_ready(state, schema) {
                     uncopied.push(schema);
                     outdated = Some(problem("WaitingForEstablished", "Waiting for API(s) to be established"));
-                } else if let Err(why) = bind_resource(state, key, binding, names, &resource.with_identity(&identity), schema) {
+                } else if let Err(why) =
+                    bind_resource(state, key, binding, names, &resource.with_identity(&identity), schema)
+                {
                     outdated = Some(why);
                 }
             }
@@ -124,13 +135,23 @@ pub(crate) fn bind<'a>(state: &'a Snapshot, time: &str, key: &Key, binding: &mut
 
 fn find_export(state: &Snapshot, key: &Key, binding: &Value) -> Result<(Arc<Export>, warren_meta::SmolStr), Problem> {
     let reference = &binding["spec"]["reference"]["export"];
-    let shown = || format!("APIExport {}|{}", reference["path"].as_str().unwrap_or(key.cluster.as_str()), reference["name"].text());
+    let shown = || {
+        format!("APIExport {}|{}", reference["path"].as_str().unwrap_or(key.cluster.as_str()), reference["name"].text())
+    };
     let export = Export::referred_to(state, &key.cluster, reference);
     let export = export.ok_or_else(|| problem("APIExportNotFound", format_args!("{} not found", shown())))?;
     let identity = export.identity.clone();
-    let identity = identity.ok_or_else(|| problem("MissingIdentityHash", format_args!("{} has no identity yet", shown())))?;
-    if binding["status"]["boundResources"].items().iter().any(|bound| bound["schema"]["identityHash"] != identity.as_str()) {
-        let why = format!("{} no longer has the identity that was bound; restore its identity Secret, or bind it anew", shown());
+    let identity =
+        identity.ok_or_else(|| problem("MissingIdentityHash", format_args!("{} has no identity yet", shown())))?;
+    if binding["status"]["boundResources"]
+        .items()
+        .iter()
+        .any(|bound| bound["schema"]["identityHash"] != identity.as_str())
+    {
+        let why = format!(
+            "{} no longer has the identity that was bound; restore its identity Secret, or bind it anew",
+            shown()
+        );
         return Err(problem("APIExportInvalidReference", why));
     }
     Ok((export, identity))
@@ -155,15 +176,19 @@ fn bind_resource(
     schema: &Record,
 ) -> Result<(), Problem> {
     let entries = binding["status"]["boundResources"].items();
-    let at = entries.iter().position(|entry| entry["group"] == resource.group() && entry["resource"] == resource.plural());
+    let at =
+        entries.iter().position(|entry| entry["group"] == resource.group() && entry["resource"] == resource.plural());
     let old = at.map_or(&Value::Null, |at| &entries[at]);
     if old["schema"]["UID"] == schema.uid() {
         return Ok(());
     }
     let schema_name = &schema.key().name;
-    let invalid = |why: &str| problem("APIResourceSchemaInvalid", format_args!("APIResourceSchema {schema_name:?} {why}"));
-    let definition = Definition::of(schema).filter(|definition| definition.any_kind().resource.as_str() == resource.qualified());
-    let definition = definition.ok_or_else(|| invalid("does not define the resource that the APIExport lists it for"))?;
+    let invalid =
+        |why: &str| problem("APIResourceSchemaInvalid", format_args!("APIResourceSchema {schema_name:?} {why}"));
+    let definition =
+        Definition::of(schema).filter(|definition| definition.any_kind().resource.as_str() == resource.qualified());
+    let definition =
+        definition.ok_or_else(|| invalid("does not define the resource that the APIExport lists it for"))?;
     let kind = definition.any_kind();
     let served = bound_resource(state, &key.cluster, resource).filter(|(holder, _)| holder.key() == key);
     let served = served.and_then(|(_, holder)| holder.bound(resource)?.definition(state));
@@ -172,12 +197,16 @@ fn bind_resource(
     }
     let wanted = json!({"spec": {"names": names_of(kind)}});
     if let Some((_, conflict)) = accept_names(&wanted, &names.taken(state, key, resource)).conflict {
-        let why = format!("Unable to bind {}: {conflict}; delete the CRD or APIBinding that holds the name", resource.qualified());
+        let why = format!(
+            "Unable to bind {}: {conflict}; delete the CRD or APIBinding that holds the name",
+            resource.qualified()
+        );
         return Err(problem("NamingConflicts", why));
     }
     names.grant_to_binding(&key.name, kind);
 
-    let mut versions: Vec<&str> = old["storageVersions"].texts().chain(kind.storage_api_version.rsplit('/').next()).collect();
+    let mut versions: Vec<&str> =
+        old["storageVersions"].texts().chain(kind.storage_api_version.rsplit('/').next()).collect();
     versions.sort_unstable();
     versions.dedup();
     let entry = json!({
@@ -186,7 +215,9 @@ fn bind_resource(
     });
     match (at, binding.map_at(&["status"]).entry("boundResources").or_insert(json!([]))) {
         (Some(at), entries) => entries[at] = entry,
-        (None, entries) => entries.as_array_mut().into_iter().zip([entry]).for_each(|(entries, entry)| entries.push(entry)),
+        (None, entries) => {
+            entries.as_array_mut().into_iter().zip([entry]).for_each(|(entries, entry)| entries.push(entry))
+        }
     }
     Ok(())
 }

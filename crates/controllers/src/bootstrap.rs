@@ -18,7 +18,8 @@ const BOUND_IN_ROOT: [&str; 3] = ["shards.core.kcp.io", "tenancy.kcp.io", "topol
 
 macro_rules! shipped {
     ($file:literal) => {
-        yaml::parse_all::<Value>(include_bytes!(concat!("../../../config/bootstrap/", $file))).map_err(Status::internal)?
+        yaml::parse_all::<Value>(include_bytes!(concat!("../../../config/bootstrap/", $file)))
+            .map_err(Status::internal)?
     };
 }
 
@@ -82,7 +83,8 @@ async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Re
 fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> Result<()> {
     let group = object["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
     let api = find_kind(plan.state, cluster, group, object["kind"].text());
-    let Api { kind, stored_as, .. } = api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
+    let Api { kind, stored_as, .. } =
+        api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
     kind.normalize(&mut object).map_err(Status::internal)?;
     let Some(record) = plan.state.find(cluster, &stored_as, "", object.name()) else {
         if ["APIExport", "WorkspaceType"].contains(&kind.kind.as_str()) {

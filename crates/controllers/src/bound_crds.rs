@@ -62,7 +62,8 @@ impl Controller for BoundCrds {
             wake(key);
         } else if let Some(previous) = change.previous.filter(|_| key.resource == API_BINDINGS) {
             let binding = Binding::of(previous);
-            let unused = binding.resources.iter().filter(|bound| users_of_schema(state, &bound.schema_uid).next().is_none());
+            let unused =
+                binding.resources.iter().filter(|bound| users_of_schema(state, &bound.schema_uid).next().is_none());
             unused.for_each(|bound| wake(&key_of(&bound.schema_uid)));
         }
     }

@@ -24,7 +24,13 @@ pub(crate) fn may_free_names(change: Changed<'_>) -> bool {
             held["plural"] != "" && (change.is_gone || held != accepted_names(change.record))
         }
         resource if *resource == API_BINDINGS => {
-            let schemas = |record| warren_catalog::Binding::of(record).resources.iter().map(|bound| bound.schema_uid.clone()).collect::<Vec<_>>();
+            let schemas = |record| {
+                warren_catalog::Binding::of(record)
+                    .resources
+                    .iter()
+                    .map(|bound| bound.schema_uid.clone())
+                    .collect::<Vec<_>>()
+            };
             let (before, after) = (schemas(previous), schemas(change.record));
             before.iter().any(|schema| change.is_gone || !after.contains(schema))
         }

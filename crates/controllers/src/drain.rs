@@ -27,7 +27,11 @@ pub(crate) struct Held {
 }
 
 /// `room` is the number of bytes that the caller still wants to write afterwards.
-pub(crate) fn drain<'a>(plan: &mut Plan<'_>, records: impl Iterator<Item = &'a Arc<Record>>, room: usize) -> Result<Drained> {
+pub(crate) fn drain<'a>(
+    plan: &mut Plan<'_>,
+    records: impl Iterator<Item = &'a Arc<Record>>,
+    room: usize,
+) -> Result<Drained> {
     let mut held = Held::default();
     for record in records {
         let metadata = record.metadata();
@@ -54,12 +58,18 @@ pub(crate) fn drain<'a>(plan: &mut Plan<'_>, records: impl Iterator<Item = &'a A
 impl Held {
     pub fn resources(&self) -> String {
         let each = self.resources.iter().take(MAX_NAMED);
-        let each = each.map(|(resource, count)| format!("{}.{} has {count} resource instances", resource.plural(), resource.group()));
+        let each = each.map(|(resource, count)| {
+            format!("{}.{} has {count} resource instances", resource.plural(), resource.group())
+        });
         format!("Some resources are remaining: {}", each.collect::<Vec<_>>().join(", "))
     }
 
     pub fn finalizers(&self) -> String {
-        let each = self.finalizers.iter().take(MAX_NAMED).map(|(finalizer, count)| format!("{finalizer} in {count} resource instances"));
+        let each = self
+            .finalizers
+            .iter()
+            .take(MAX_NAMED)
+            .map(|(finalizer, count)| format!("{finalizer} in {count} resource instances"));
         each.collect::<Vec<_>>().join(", ")
     }
 

@@ -66,13 +66,19 @@ impl Controller for EndpointSlices {
         let mut slice = record.value();
         let reference = &slice["spec"]["export"];
         let export = Export::referred_to(plan.state, &key.cluster, reference);
-        let missing = problem("APIExportNotFound", format_args!("APIExport {}|{} not found", reference["path"].text(), reference["name"].text()));
+        let missing = problem(
+            "APIExportNotFound",
+            format_args!("APIExport {}|{} not found", reference["path"].text(), reference["name"].text()),
+        );
         report(&mut slice, "APIExportValid", export.is_none().then_some(&missing), &plan.time);
         report(&mut slice, "PartitionValid", None, &plan.time);
         match export.filter(|export| consumers(plan.state, &export.cluster, &export.name).next().is_some()) {
             None => drop(slice.unset(&["status", "endpoints"])),
             Some(export) => {
-                let url = format!("{}/services/apiexport/{}/{}", self.settings.virtual_workspace_url, export.cluster, export.name);
+                let url = format!(
+                    "{}/services/apiexport/{}/{}",
+                    self.settings.virtual_workspace_url, export.cluster, export.name
+                );
                 slice.set(&["status", "endpoints"], json!([{"url": url}]));
             }
         }

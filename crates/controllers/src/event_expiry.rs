@@ -27,7 +27,11 @@ impl Controller for EventExpiry {
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
         let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
         let (metadata, now) = (record.metadata(), Timestamp::now());
-        let times = metadata["managedFields"].items().iter().map(|entry| &entry["time"]).chain([&metadata["creationTimestamp"]]);
+        let times = metadata["managedFields"]
+            .items()
+            .iter()
+            .map(|entry| &entry["time"])
+            .chain([&metadata["creationTimestamp"]]);
         // A client can write managedFields, so a time in the future counts for nothing.
         let written = times.filter_map(|time| time.text().parse::<Timestamp>().ok()).filter(|time| *time <= now).max();
         let age = written.map_or(Duration::ZERO, |written| now.duration_since(written).unsigned_abs());

@@ -48,14 +48,22 @@ impl Controller for Exports {
             match export["status"]["identityHash"].text() {
                 "" => export.set(&["status", "identityHash"], hash),
                 known if known == hash => {}
-                _ => return Err(problem("IdentityVerificationFailed", "the identity Secret no longer holds the key that status.identityHash was made from")),
+                _ => {
+                    return Err(problem(
+                        "IdentityVerificationFailed",
+                        "the identity Secret no longer holds the key that status.identityHash was made from",
+                    ));
+                }
             }
             Ok(())
         });
         report(&mut export, "IdentityValid", verified.err().as_ref(), &plan.time);
 
-        if export.annotation(SKIP_SLICE).is_none() && plan.state.find(&key.cluster, &ENDPOINT_SLICES, "", &key.name).is_none() {
-            let owner = json!({"apiVersion": export["apiVersion"], "kind": "APIExport", "name": key.name, "uid": record.uid()});
+        if export.annotation(SKIP_SLICE).is_none()
+            && plan.state.find(&key.cluster, &ENDPOINT_SLICES, "", &key.name).is_none()
+        {
+            let owner =
+                json!({"apiVersion": export["apiVersion"], "kind": "APIExport", "name": key.name, "uid": record.uid()});
             let mut slice = json!({
                 "apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIExportEndpointSlice",
                 "metadata": {"name": key.name, "ownerReferences": [owner]},
@@ -74,7 +82,10 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, export: &mut Value) -> Result<Re
     if export["spec"]["identity"]["secretRef"].is_null() {
         let namespace = state.find(cluster, &NAMESPACES, "", IDENTITY_NAMESPACE);
         if namespace.is_some_and(|namespace| namespace.is_deleting()) {
-            return Ok(Err(problem("IdentityGenerationFailed", format_args!("namespace {IDENTITY_NAMESPACE} is being deleted"))));
+            return Ok(Err(problem(
+                "IdentityGenerationFailed",
+                format_args!("namespace {IDENTITY_NAMESPACE} is being deleted"),
+            )));
         }
         let reference = json!({"name": key.name, "namespace": IDENTITY_NAMESPACE});
         export.set(&["spec", "identity", "secretRef"], reference.clone());
@@ -86,14 +97,22 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, export: &mut Value) -> Result<Re
             }
             let identity = BASE64_STANDARD.encode(rand::random::<[u8; 48]>());
             let data = json!({"key": BASE64_STANDARD.encode(&identity)});
-            let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": reference, "type": "Opaque", "data": data});
+            let mut secret =
+                json!({"apiVersion": "v1", "kind": "Secret", "metadata": reference, "type": "Opaque", "data": data});
             plan.create(cluster, &SECRETS, &mut secret)?;
             return Ok(Ok(identity.into()));
         }
     }
     let reference = &export["spec"]["identity"]["secretRef"];
     let (namespace, name) = (reference["namespace"].text(), reference["name"].text());
-    let identity = state.find(cluster, &SECRETS, namespace, name).and_then(|secret| BASE64_STANDARD.decode(secret.value()["data"]["key"].text()).ok());
-    let missing = || problem("IdentityVerificationFailed", format_args!("Secret {namespace}/{name} must exist and have the entry \"key\""));
+    let identity = state
+        .find(cluster, &SECRETS, namespace, name)
+        .and_then(|secret| BASE64_STANDARD.decode(secret.value()["data"]["key"].text()).ok());
+    let missing = || {
+        problem(
+            "IdentityVerificationFailed",
+            format_args!("Secret {namespace}/{name} must exist and have the entry \"key\""),
+        )
+    };
     Ok(identity.filter(|identity| !identity.is_empty()).ok_or_else(missing))
 }

@@ -71,7 +71,10 @@ impl Controller for Collector {
             }
         }
         let Some(previous) = change.previous.filter(|previous| !previous.owners().is_empty()) else { return };
-        if change.is_gone || record.is_deleting() || previous.metadata()["ownerReferences"] != record.metadata()["ownerReferences"] {
+        if change.is_gone
+            || record.is_deleting()
+            || previous.metadata()["ownerReferences"] != record.metadata()["ownerReferences"]
+        {
             for reference in previous.metadata()["ownerReferences"].items() {
                 match self.owner(state, change.key(), reference) {
                     Owner::Waiting(owner) => wake(owner.key()),
@@ -100,7 +103,11 @@ impl Collector {
         let (cluster, uid) = (&dependent.cluster, reference["uid"].text());
         let group = reference["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
         let Some(api) = find_kind(state, cluster, group, reference["kind"].text()) else {
-            return if self.gone.borrow().contains(&(cluster.clone(), uid.into())) { Owner::Gone(None) } else { Owner::Unknown };
+            return if self.gone.borrow().contains(&(cluster.clone(), uid.into())) {
+                Owner::Gone(None)
+            } else {
+                Owner::Unknown
+            };
         };
         if api.kind.namespaced && dependent.namespace.is_empty() {
             return Owner::Alive;
@@ -125,7 +132,9 @@ impl Collector {
                 Owner::Alive => alive.push(reference.clone()),
                 Owner::Waiting(_) => is_awaited = true,
                 // A UID never returns, but a restore brings its object back.
-                Owner::Gone(Some(key)) if state.get(&key).is_none() && references.len() <= 16 => plan.guard_absent(&key),
+                Owner::Gone(Some(key)) if state.get(&key).is_none() && references.len() <= 16 => {
+                    plan.guard_absent(&key)
+                }
                 Owner::Gone(_) => {}
             }
         }
@@ -137,12 +146,17 @@ impl Collector {
         }
         let passes_on = is_awaited && dependents(state, record).next().is_some();
         // Owners that wait for each other in a circle would wait for ever.
-        if passes_on && references.iter().any(is_blocking) && dependents(state, record).any(|own| has_finalizer(own, FOREGROUND)) {
+        if passes_on
+            && references.iter().any(is_blocking)
+            && dependents(state, record).any(|own| has_finalizer(own, FOREGROUND))
+        {
             let unblock = |mut reference: Value| {
                 reference["blockOwnerDeletion"] = false.into();
                 reference
             };
-            return plan.update(record, with_owners(record, |all| all.into_iter().map(unblock).collect())).map(|()| Next::Again);
+            return plan
+                .update(record, with_owners(record, |all| all.into_iter().map(unblock).collect()))
+                .map(|()| Next::Again);
         }
         plan.delete(record, passes_on.then_some(Propagation::Foreground)).map(|_| Next::Done)
     }
@@ -167,7 +181,10 @@ fn orphan(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
         if !plan.has_room_for(dependent.size()) {
             return Ok(Next::Again);
         }
-        plan.update(dependent, with_owners(dependent, |all| all.into_iter().filter(|other| other["uid"] != owner.uid()).collect()))?;
+        plan.update(
+            dependent,
+            with_owners(dependent, |all| all.into_iter().filter(|other| other["uid"] != owner.uid()).collect()),
+        )?;
     }
     // The finalizer goes only after a look that finds no dependent.
     if plan.is_empty() { release(plan, owner, ORPHAN) } else { Ok(Next::Again) }
@@ -176,7 +193,8 @@ fn orphan(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
 fn await_dependents(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
     let blocks = |dependent: &Arc<Record>| {
         let references = dependent.metadata()["ownerReferences"].take();
-        dependent.uid() != owner.uid() && references.items().iter().any(|reference| reference["uid"] == owner.uid() && is_blocking(reference))
+        dependent.uid() != owner.uid()
+            && references.items().iter().any(|reference| reference["uid"] == owner.uid() && is_blocking(reference))
     };
     if dependents(plan.state, owner).any(blocks) { Ok(Next::Done) } else { release(plan, owner, FOREGROUND) }
 }

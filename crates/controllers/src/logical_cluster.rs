@@ -20,8 +20,16 @@ use crate::drain::{Drained, drain};
 use crate::{Settings, workspace};
 
 /// What people and controllers need to reach the content and take their finalizers off. It goes last, in this order.
-static SCAFFOLDING: [&Resource; 8] =
-    [&API_BINDINGS, &CRDS, &SERVICE_ACCOUNTS, &ROLE_BINDINGS, &ROLES, &NAMESPACES, &CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS];
+static SCAFFOLDING: [&Resource; 8] = [
+    &API_BINDINGS,
+    &CRDS,
+    &SERVICE_ACCOUNTS,
+    &ROLE_BINDINGS,
+    &ROLES,
+    &NAMESPACES,
+    &CLUSTER_ROLES,
+    &CLUSTER_ROLE_BINDINGS,
+];
 
 pub(crate) struct LogicalClusters(pub Rc<Settings>);
 
@@ -36,7 +44,8 @@ impl Controller for LogicalClusters {
             return wake(key);
         }
         if change.is_gone && key.resource.qualified() == WORKSPACES.as_str() {
-            ClusterName::parse(change.record.value()["spec"]["cluster"].text()).inspect(|own| wake(&LogicalCluster::key(own)));
+            ClusterName::parse(change.record.value()["spec"]["cluster"].text())
+                .inspect(|own| wake(&LogicalCluster::key(own)));
         }
         let is_binding = key.resource == API_BINDINGS;
         if (is_binding || change.record.is_deleting()) && change.previous.is_some() {
@@ -64,7 +73,8 @@ impl Controller for LogicalClusters {
             return plan.delete(record, None).map(|_| Next::Done);
         }
         let is_bound = |binding: &Arc<Record>| binding.value()["status"]["phase"] == "Bound";
-        let is_ready = logical["status"]["phase"] == "Ready" || state.list(&key.cluster, &API_BINDINGS, None).all(is_bound);
+        let is_ready =
+            logical["status"]["phase"] == "Ready" || state.list(&key.cluster, &API_BINDINGS, None).all(is_bound);
         set_phase(&mut logical, &self.0, &key.cluster, is_ready, &plan.time);
         plan.update(record, logical).map(|()| Next::Done)
     }
@@ -74,11 +84,17 @@ impl Controller for LogicalClusters {
 pub(crate) fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolStr)> {
     let owner = &logical["spec"]["owner"];
     let cluster = ClusterName::parse(owner["cluster"].text())?;
-    Some((Key::new(&cluster, &root_resource(state, &WORKSPACES)?, "", owner["name"].text()), owner["uid"].text().into()))
+    Some((
+        Key::new(&cluster, &root_resource(state, &WORKSPACES)?, "", owner["name"].text()),
+        owner["uid"].text().into(),
+    ))
 }
 
 pub(crate) fn waiting_for_bindings() -> Problem {
-    problem("InitializerExists", "Initializers still exist: [system:apibindings]. The workspace's APIBindings say why they are not bound")
+    problem(
+        "InitializerExists",
+        "Initializers still exist: [system:apibindings]. The workspace's APIBindings say why they are not bound",
+    )
 }
 
 pub(crate) fn set_phase(logical: &mut Value, settings: &Settings, cluster: &ClusterName, is_ready: bool, time: &str) {
@@ -95,7 +111,8 @@ pub(crate) fn set_phase(logical: &mut Value, settings: &Settings, cluster: &Clus
 fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Next> {
     let (state, cluster) = (plan.state, &record.key().cluster);
     let of = |resource| state.list(cluster, resource, None);
-    let content = state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
+    let content =
+        state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
     let mut drained = drain(plan, content.flat_map(of), record.size())?;
     let scaffolding = || SCAFFOLDING.into_iter().flat_map(of);
     if matches!(drained, Drained::Wholly) {
@@ -104,11 +121,13 @@ fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Nex
     let blocked = match drained {
         Drained::Partly => return Ok(Next::Again),
         Drained::Held(held) => held.problem("SomeResourcesRemain"),
-        Drained::Wholly if is_held_by_others(record) => {
-            problem("SomeResourcesRemain", format_args!("The LogicalCluster has the finalizers {}", logical["metadata"]["finalizers"]))
-        }
+        Drained::Wholly if is_held_by_others(record) => problem(
+            "SomeResourcesRemain",
+            format_args!("The LogicalCluster has the finalizers {}", logical["metadata"]["finalizers"]),
+        ),
         Drained::Wholly => {
-            let owner = owner_of(state, &logical).and_then(|(owner, uid)| state.get(&owner).filter(|found| found.uid() == uid));
+            let owner =
+                owner_of(state, &logical).and_then(|(owner, uid)| state.get(&owner).filter(|found| found.uid() == uid));
             if !erase(plan, scaffolding()) || !plan.has_room_for(owner.map_or(0, |owner| owner.size())) {
                 return Ok(Next::Again);
             }

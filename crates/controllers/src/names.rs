@@ -37,8 +37,11 @@ impl Names {
         for record in state.list(cluster, &API_BINDINGS, None) {
             let binding = Binding::of(record);
             let in_group = binding.resources.iter().filter(|bound| bound.stored_as.group() == group);
-            let others = in_group.filter(|bound| record.key() != asker || bound.stored_as.plural() != resource.plural());
-            taken.extend(others.filter_map(|bound| bound.definition(state)).map(|definition| names_of(definition.any_kind())));
+            let others =
+                in_group.filter(|bound| record.key() != asker || bound.stored_as.plural() != resource.plural());
+            taken.extend(
+                others.filter_map(|bound| bound.definition(state)).map(|definition| names_of(definition.any_kind())),
+            );
         }
         taken
     }
@@ -66,7 +69,9 @@ impl Names {
     }
 
     pub fn commit(self, plan: &mut Plan<'_>, cluster: &ClusterName) -> Result<()> {
-        let Some(record) = LogicalCluster::record(plan.state, cluster).filter(|_| !self.changes.is_empty()) else { return Ok(()) };
+        let Some(record) = LogicalCluster::record(plan.state, cluster).filter(|_| !self.changes.is_empty()) else {
+            return Ok(());
+        };
         let mut logical_cluster = record.value();
         self.annotate(&mut logical_cluster);
         plan.rewrite(record, logical_cluster)

@@ -52,7 +52,8 @@ impl Controller for Namespaces {
         if namespace.is_none() {
             plan.guard_absent(key);
         }
-        let content = state.resources(&key.cluster).flat_map(|resource| state.list(&key.cluster, resource, Some(&key.name)));
+        let content =
+            state.resources(&key.cluster).flat_map(|resource| state.list(&key.cluster, resource, Some(&key.name)));
         match (drain(plan, content, namespace.map_or(0, |namespace| namespace.size()))?, namespace) {
             (Drained::Partly, _) => return Ok(Next::Again),
             (Drained::Held(held), Some(namespace)) => report(plan, namespace, Some(&held))?,
@@ -91,12 +92,23 @@ fn report(plan: &mut Plan<'_>, record: &Record, held: Option<&Held>) -> Result<(
     let mut namespace = record.value();
     let mut set = |name: &str, holds: bool, reason: &str, message: &str| {
         let status = if holds { "True" } else { "False" };
-        let condition = json!({"type": format!("Namespace{name}"), "status": status, "reason": reason, "message": message});
+        let condition =
+            json!({"type": format!("Namespace{name}"), "status": status, "reason": reason, "message": message});
         conditions::set(&mut namespace, condition, &plan.time);
     };
     set("DeletionDiscoveryFailure", false, "ResourcesDiscovered", "All resources successfully discovered");
-    set("DeletionGroupVersionParsingFailure", false, "ParsedGroupVersions", "All legacy kube types successfully parsed");
-    set("DeletionContentFailure", false, "ContentDeleted", "All content successfully deleted, may be waiting on finalization");
+    set(
+        "DeletionGroupVersionParsingFailure",
+        false,
+        "ParsedGroupVersions",
+        "All legacy kube types successfully parsed",
+    );
+    set(
+        "DeletionContentFailure",
+        false,
+        "ContentDeleted",
+        "All content successfully deleted, may be waiting on finalization",
+    );
     if let Some(held) = held {
         let finalizers = format!("Some content in the namespace has finalizers remaining: {}", held.finalizers());
         set("ContentRemaining", true, "SomeResourcesRemain", &held.resources());
@@ -104,7 +116,8 @@ fn report(plan: &mut Plan<'_>, record: &Record, held: Option<&Held>) -> Result<(
     } else {
         set("ContentRemaining", false, "ContentRemoved", "All content successfully removed");
         set("FinalizersRemaining", false, "ContentHasNoFinalizers", "All content-preserving finalizers finished");
-        let others: Vec<&str> = namespace["spec"]["finalizers"].texts().filter(|other| *other != finalizers::NAMESPACE).collect();
+        let others: Vec<&str> =
+            namespace["spec"]["finalizers"].texts().filter(|other| *other != finalizers::NAMESPACE).collect();
         namespace["spec"] = if others.is_empty() { json!({}) } else { json!({"finalizers": others}) };
     }
     plan.update(record, namespace)

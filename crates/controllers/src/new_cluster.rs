@@ -31,8 +31,10 @@ impl Blueprint {
     pub fn of(state: &Snapshot, parent: &ClusterName, workspace: &Value) -> Result<Self, Problem> {
         let invalid = |why: String| problem("WorkspaceTypesInvalid", why);
         let wanted = TypeRef::from_json(&workspace["spec"]["type"]);
-        let own = WorkspaceType::get(state, parent, &wanted).ok_or_else(|| invalid(format!("workspace type {wanted} does not exist")))?;
-        let mut blueprint = Self { workspace_type: own.reference(state), initializers: Vec::new(), bindings: Vec::new() };
+        let own = WorkspaceType::get(state, parent, &wanted)
+            .ok_or_else(|| invalid(format!("workspace type {wanted} does not exist")))?;
+        let mut blueprint =
+            Self { workspace_type: own.reference(state), initializers: Vec::new(), bindings: Vec::new() };
         for each in own.with_bases(state).map_err(invalid)? {
             if each.spec["initializer"] == true {
                 blueprint.initializers.push(format!("{}:{}", each.cluster, each.name));
@@ -45,7 +47,9 @@ impl Blueprint {
                     blueprint.bindings.push(export);
                 }
                 if blueprint.bindings.len() > MAX_DEFAULT_BINDINGS {
-                    return Err(invalid(format!("a workspace may have {MAX_DEFAULT_BINDINGS} default bindings at most")));
+                    return Err(invalid(format!(
+                        "a workspace may have {MAX_DEFAULT_BINDINGS} default bindings at most"
+                    )));
                 }
             }
         }
@@ -126,7 +130,9 @@ pub(crate) fn create(
 }
 
 pub(crate) fn creator(workspace: &Value) -> Option<warren_meta::User> {
-    serde_json::from_str(workspace.annotation(annotations::OWNER)?).ok().filter(|user: &warren_meta::User| !user.name.is_empty())
+    serde_json::from_str(workspace.annotation(annotations::OWNER)?)
+        .ok()
+        .filter(|user: &warren_meta::User| !user.name.is_empty())
 }
 
 fn admin_binding(user: &str) -> Value {

@@ -16,7 +16,9 @@ pub(crate) type Item = (usize, Key);
 enum State {
     Waiting,
     /// An item never runs twice at once. If it is woken meanwhile, it runs again afterwards.
-    Running { woken: bool },
+    Running {
+        woken: bool,
+    },
 }
 
 #[derive(Default)]

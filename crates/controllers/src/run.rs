@@ -37,7 +37,10 @@ impl Running {
     }
 }
 
-pub(crate) fn start(store: Store, controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Send + 'static) -> std::io::Result<Running> {
+pub(crate) fn start(
+    store: Store,
+    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Send + 'static,
+) -> std::io::Result<Running> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
@@ -121,7 +124,9 @@ impl Loop {
         if self.queue.is_empty()
             && let Some(cluster) = self.unseen.pop()
         {
-            state.content(&cluster).for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
+            state
+                .content(&cluster)
+                .for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
             self.unseen.shrink_to(self.unseen.len() * 2);
         }
         for _ in 0..RECONCILES_PER_SNAPSHOT.min(MAX_IN_FLIGHT - self.in_flight.len()) {

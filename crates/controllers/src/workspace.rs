@@ -12,11 +12,11 @@ use warren_meta::{ClusterName, Key, LabelSelector, Object, Result, Status, Works
 use warren_registry::Plan;
 use warren_store::{Record, Scope, Snapshot};
 
+use crate::Settings;
 use crate::conditions::{Problem, problem, report};
 use crate::controller::{Changed, Controller, Next, may_create_in};
 use crate::logical_cluster::{owner_of, waiting_for_bindings};
 use crate::new_cluster::{self, Blueprint};
-use crate::Settings;
 
 const UNSCHEDULABLE: &str = "experimental.core.kcp.io/unschedulable";
 /// No change wakes a workspace whose type has gone missing.
@@ -37,7 +37,8 @@ impl Controller for Workspaces {
             owner_of(state, &change.record.value()).inspect(|(owner, _)| wake(owner));
         } else if key.resource.qualified() == SHARDS.as_str() {
             let Some(all) = root_resource(state, &WORKSPACES).as_ref().map(Scope::everywhere) else { return };
-            let waiting = state.scan(&all, None).filter(|workspace| workspace.label(labels::PHASE) == Some("Scheduling"));
+            let waiting =
+                state.scan(&all, None).filter(|workspace| workspace.label(labels::PHASE) == Some("Scheduling"));
             waiting.for_each(|workspace| wake(workspace.key()));
         }
     }
@@ -77,7 +78,9 @@ impl Workspaces {
         if !may_create_in(plan, &key.cluster) {
             return Ok(Next::Done);
         }
-        let found = self.own_shard(plan.state, workspace).and_then(|shard| Ok((shard, Blueprint::of(plan.state, &key.cluster, workspace)?)));
+        let found = self
+            .own_shard(plan.state, workspace)
+            .and_then(|shard| Ok((shard, Blueprint::of(plan.state, &key.cluster, workspace)?)));
         let (shard, blueprint) = match found {
             Ok(found) => found,
             Err(why) => {
@@ -107,10 +110,17 @@ impl Workspaces {
     fn own_shard<'a>(&self, state: &'a Snapshot, workspace: &Value) -> Result<&'a Record, Problem> {
         let unschedulable = |why: &str| problem("Unschedulable", why);
         let selector = LabelSelector::from_json(&workspace["spec"]["location"]["selector"]);
-        let selector = selector.map_err(|error| unschedulable(&format!("spec.location.selector is invalid: {error}")))?;
-        let shard = root_resource(state, &SHARDS).and_then(|shards| state.find(&ClusterName::ROOT, &shards, "", &self.0.shard_name));
-        let fits = |shard: &&Record| selector.matches(|label| shard.label(label)) && shard.metadata()["annotations"][UNSCHEDULABLE].is_null();
-        shard.map(|shard| &**shard).filter(fits).ok_or_else(|| unschedulable("No available shards to schedule the workspace"))
+        let selector =
+            selector.map_err(|error| unschedulable(&format!("spec.location.selector is invalid: {error}")))?;
+        let shard = root_resource(state, &SHARDS)
+            .and_then(|shards| state.find(&ClusterName::ROOT, &shards, "", &self.0.shard_name));
+        let fits = |shard: &&Record| {
+            selector.matches(|label| shard.label(label)) && shard.metadata()["annotations"][UNSCHEDULABLE].is_null()
+        };
+        shard
+            .map(|shard| &**shard)
+            .filter(fits)
+            .ok_or_else(|| unschedulable("No available shards to schedule the workspace"))
     }
 
     fn mirror(&self, plan: &Plan<'_>, logical: &Record, workspace: &mut Value) {

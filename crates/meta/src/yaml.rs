@@ -1,8 +1,9 @@
-//! YAML, read under one budget wherever it comes from.
+//! YAML, read under one budget wherever it comes from, and written one way.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use serde_saphyr::{Error, to_string};
-use serde_saphyr::{Options, budget, options};
+pub use serde_saphyr::Error;
+use serde_saphyr::{Options, SerializeError, budget, options, ser_options};
 
 /// Nesting of any document. JSON's parser stops at 128, and what is stored must parse again inside a list or a review.
 pub const MAX_DEPTH: usize = 120;
@@ -30,4 +31,9 @@ pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Err
 /// Every document that is not empty.
 pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
     serde_saphyr::from_bytes_multiple_with_options(bytes, limits())
+}
+
+/// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.
+pub fn to_string(value: &impl Serialize) -> Result<String, SerializeError> {
+    serde_saphyr::to_string_with_options(value, ser_options! { folded_wrap_chars: usize::MAX / 2 })
 }

@@ -46,7 +46,10 @@ impl Body {
     /// A whole object of `kind`, not yet normalized.
     pub(crate) fn object(&self, kind: &Kind) -> Result<Parsed> {
         let unrecognized = |why: &str| {
-            Status::bad_request(format_args!("the object provided is unrecognized (must be of type {}): {why}", kind.kind))
+            Status::bad_request(format_args!(
+                "the object provided is unrecognized (must be of type {}): {why}",
+                kind.kind
+            ))
         };
         let mut parsed = self.parse(kind).map_err(|why| unrecognized(&why))?;
         let object = &mut parsed.value;
@@ -100,7 +103,9 @@ impl fmt::Display for Place<'_> {
         match self {
             Self::Root => Ok(()),
             Self::Field(Self::Root, name) => f.write_str(name),
-            Self::Field(parent, name) => parent.fmt(f).and_then(|()| f.write_char('.')).and_then(|()| f.write_str(name)),
+            Self::Field(parent, name) => {
+                parent.fmt(f).and_then(|()| f.write_char('.')).and_then(|()| f.write_str(name))
+            }
             Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
         }
     }

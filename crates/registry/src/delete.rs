@@ -29,11 +29,17 @@ impl Registry {
     }
 
     /// Answers with the objects as they were.
-    pub async fn delete_collection(&self, call: &mut Call, selection: &ListOptions, options: &DeleteOptions) -> Result<Page> {
+    pub async fn delete_collection(
+        &self,
+        call: &mut Call,
+        selection: &ListOptions,
+        options: &DeleteOptions,
+    ) -> Result<Page> {
         let page = self.list(call, selection).await?;
         let call = &*call;
         let keys: Vec<Key> = page.items.iter().map(|record| record.key().clone()).collect();
-        let deletes = keys.into_iter().map(|key| async move { self.delete_at(call, &key, options, &mut Vec::new()).await });
+        let deletes =
+            keys.into_iter().map(|key| async move { self.delete_at(call, &key, options, &mut Vec::new()).await });
         let mut outcomes = stream::iter(deletes).buffer_unordered(CONCURRENT_DELETES);
         while let Some(outcome) = outcomes.next().await {
             match outcome {
@@ -45,7 +51,13 @@ impl Registry {
         Ok(page)
     }
 
-    async fn delete_at(&self, call: &Call, key: &Key, options: &DeleteOptions, warnings: &mut Vec<String>) -> Result<Deleted> {
+    async fn delete_at(
+        &self,
+        call: &Call,
+        key: &Key,
+        options: &DeleteOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Deleted> {
         loop {
             let state = self.store.snapshot();
             let stored = state.get(key).filter(|stored| call.permit.view.shows(stored));
@@ -74,7 +86,9 @@ impl Registry {
             let mut txn = Txn::default();
             if is_gone {
                 txn.delete(stored);
-            } else if let draft = lifecycle::draft(key, &mut marked)? && !draft.equals(stored) {
+            } else if let draft = lifecycle::draft(key, &mut marked)?
+                && !draft.equals(stored)
+            {
                 txn.replace(stored, draft);
             }
             let events = match self.store.commit(if change.dry_run { Txn::default() } else { txn }).await {
@@ -93,7 +107,9 @@ impl Registry {
 
 fn check_preconditions(call: &Call, object: &Value, preconditions: &Value) -> Result<()> {
     let kind = &call.api.kind;
-    for (field, name, guess) in [("uid", "UID", "deleted and then recreated"), ("resourceVersion", "ResourceVersion", "modified")] {
+    for (field, name, guess) in
+        [("uid", "UID", "deleted and then recreated"), ("resourceVersion", "ResourceVersion", "modified")]
+    {
         let actual = object["metadata"][field].text();
         if let Some(wanted) = preconditions[field].as_str().filter(|wanted| *wanted != actual) {
             let why = format!(

@@ -29,7 +29,8 @@ impl Edit {
     }
 
     pub fn patch(call: &Call, kind: PatchKind, body: &Body) -> Result<Self> {
-        let mut patch = body.parse(call.kind()).map_err(|why| Status::bad_request(format_args!("error decoding patch: {why}")))?;
+        let mut patch =
+            body.parse(call.kind()).map_err(|why| Status::bad_request(format_args!("error decoding patch: {why}")))?;
         if kind == PatchKind::Apply {
             patch.value.remove_annotation(annotations::CLUSTER);
         }
@@ -45,7 +46,13 @@ impl Edit {
     }
 
     /// Adds to `warnings` what field validation finds in a patch.
-    pub fn apply(&self, writer: &Writer<'_>, target: &Target<'_>, old: Option<&Value>, warnings: &mut Vec<String>) -> Result<Value> {
+    pub fn apply(
+        &self,
+        writer: &Writer<'_>,
+        target: &Target<'_>,
+        old: Option<&Value>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Value> {
         let (patch_kind, patch) = match self {
             Self::Replace(object) => {
                 let mut new = object.clone();
@@ -62,13 +69,16 @@ impl Edit {
             new.set_annotation(annotations::CLUSTER, target.key.cluster.as_str());
             match patch_kind {
                 PatchKind::Json => warren_patch::json_patch(&mut new, &patch.value)?,
-                PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, &patch.value, target.kind.schema())?,
+                PatchKind::Strategic => {
+                    warren_patch::strategic_merge_patch(&mut new, &patch.value, target.kind.schema())?
+                }
                 _ => warren_patch::merge_patch(&mut new, &patch.value)?,
             }
             new.remove_annotation(annotations::CLUSTER);
             new
         };
-        let refuse = |why: &str| Status::invalid("", "", "", &[FieldError::invalid("patch", patch.value.to_string(), why)]);
+        let refuse =
+            |why: &str| Status::invalid("", "", "", &[FieldError::invalid("patch", patch.value.to_string(), why)]);
         if new["apiVersion"] != target.kind.api_version.as_str() || new["kind"] != target.kind.kind.as_str() {
             return Err(refuse("a patch cannot change apiVersion or kind"));
         }
@@ -88,7 +98,12 @@ pub(crate) struct Target<'a> {
     pub options: &'a WriteOptions,
 }
 
-pub(crate) fn writer<'a>(kind: &'a Kind, subresource: Option<Subresource>, manager: &'a str, time: &'a str) -> Writer<'a> {
+pub(crate) fn writer<'a>(
+    kind: &'a Kind,
+    subresource: Option<Subresource>,
+    manager: &'a str,
+    time: &'a str,
+) -> Writer<'a> {
     Writer {
         schema: kind.schema(),
         api_version: &kind.api_version,
@@ -108,13 +123,20 @@ pub(crate) fn decode(call: &mut Call, body: &Body, options: &WriteOptions) -> Re
     let Parsed { value: mut object, duplicates } = body.object(&kind)?;
     object.remove_annotation(annotations::CLUSTER);
     let unknown = kind.normalize(&mut object).map_err(|why| cannot_handle(&object, &kind, &why))?;
-    check_fields(options.validation, &duplicates, &unknown, &mut call.warnings).map_err(|why| cannot_handle(&object, &kind, &why))?;
+    check_fields(options.validation, &duplicates, &unknown, &mut call.warnings)
+        .map_err(|why| cannot_handle(&object, &kind, &why))?;
     Ok(object)
 }
 
-fn check_fields(validation: FieldValidation, duplicates: &[String], unknown: &[String], warnings: &mut Vec<String>) -> Result<(), String> {
+fn check_fields(
+    validation: FieldValidation,
+    duplicates: &[String],
+    unknown: &[String],
+    warnings: &mut Vec<String>,
+) -> Result<(), String> {
     let duplicates = duplicates.iter().map(|path| format!("duplicate field {path:?}"));
-    let mut problems = duplicates.chain(unknown.iter().map(|path| format!("unknown field {path:?}"))).take(100).peekable();
+    let mut problems =
+        duplicates.chain(unknown.iter().map(|path| format!("unknown field {path:?}"))).take(100).peekable();
     match validation {
         FieldValidation::Strict if problems.peek().is_some() => {
             return Err(format!("strict decoding error: {}", problems.collect::<Vec<_>>().join(", ")));

@@ -53,9 +53,11 @@ impl Call {
     /// Finds the API that the request's view serves at its URL, and checks that the verb fits.
     pub fn new(state: Arc<Snapshot>, permit: Authorized, version: &str) -> Result<Self> {
         let api = permit.view.api(&state, &permit.resource, version);
-        let api = api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
+        let api =
+            api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
         let (kind, verb) = (&api.kind, permit.verb);
-        let subresource = (!permit.subresource.is_empty()).then(|| kind.subresource(&permit.subresource).ok_or_else(Status::no_route));
+        let subresource = (!permit.subresource.is_empty())
+            .then(|| kind.subresource(&permit.subresource).ok_or_else(Status::no_route));
         let subresource = subresource.transpose()?;
 
         let is_collection_read = matches!(verb, Verb::List | Verb::Watch);

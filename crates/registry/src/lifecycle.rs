@@ -14,7 +14,8 @@ pub enum Propagation {
 }
 
 /// The fields of metadata that only the server sets.
-const SYSTEM_FIELDS: [&str; 5] = ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"];
+const SYSTEM_FIELDS: [&str; 5] =
+    ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"];
 
 pub(crate) fn forget_system_fields(object: &mut Value) {
     let metadata = object.map_at(&["metadata"]);
@@ -30,7 +31,9 @@ pub(crate) fn stamp_new(object: &mut Value, time: &str) {
 /// An update cannot change these, or drop those. Validation refuses the other changes.
 pub(crate) fn keep_system_fields(new: &mut Value, old: &Value) {
     let (metadata, old) = (new.map_at(&["metadata"]), &old["metadata"]);
-    for field in ["creationTimestamp", "deletionTimestamp", "generation", "resourceVersion", "uid", "deletionGracePeriodSeconds"] {
+    for field in
+        ["creationTimestamp", "deletionTimestamp", "generation", "resourceVersion", "uid", "deletionGracePeriodSeconds"]
+    {
         let may_differ = field == "uid" || field == "deletionGracePeriodSeconds";
         match (old.get(field), metadata.get(field)) {
             (Some(kept), sent) if sent.is_none() || (!may_differ && sent != Some(kept)) => {
@@ -61,7 +64,9 @@ pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
 pub(crate) fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>) {
     // The garbage collector leaves events alone, so it would never take these finalizers off.
     if let Some(propagation) = propagation.filter(|_| key.resource != EVENTS) {
-        for (finalizer, policy) in [(finalizers::ORPHAN, Propagation::Orphan), (finalizers::FOREGROUND, Propagation::Foreground)] {
+        for (finalizer, policy) in
+            [(finalizers::ORPHAN, Propagation::Orphan), (finalizers::FOREGROUND, Propagation::Foreground)]
+        {
             if propagation == policy { object.add_finalizer(finalizer) } else { object.remove_finalizer(finalizer) }
         }
     }

@@ -52,7 +52,12 @@ impl Selection {
         // The name is the one that was authorized, so no selector can widen the request.
         let name = given(&permit.name);
         Ok(Self {
-            scope: Scope { cluster: permit.view.cluster().cloned(), resource: call.api.stored_as.clone(), namespace, name },
+            scope: Scope {
+                cluster: permit.view.cluster().cloned(),
+                resource: call.api.stored_as.clone(),
+                namespace,
+                name,
+            },
             api: call.api.clone(),
             view: permit.view.clone(),
             labels: options.labels.clone(),
@@ -69,7 +74,9 @@ impl Selection {
     pub fn may_match(&self, record: &Record) -> bool {
         let key = record.key();
         let has = |field: &str, value: &str| value == if field == "metadata.name" { &key.name } else { &key.namespace };
-        self.labels.matches(|label| record.label(label)) && (self.looks_inside || self.fields.matches(has)) && self.view.shows(record)
+        self.labels.matches(|label| record.label(label))
+            && (self.looks_inside || self.fields.matches(has))
+            && self.view.shows(record)
     }
 
     /// The rest, for a record that has been presented.
@@ -147,7 +154,12 @@ impl Registry {
     }
 
     /// The snapshot to list, the key to start after, and how many objects earlier pages had.
-    async fn starting_point(&self, call: &Call, options: &ListOptions, scope: &Scope) -> Result<(Arc<Snapshot>, Option<Key>, usize)> {
+    async fn starting_point(
+        &self,
+        call: &Call,
+        options: &ListOptions,
+        scope: &Scope,
+    ) -> Result<(Arc<Snapshot>, Option<Key>, usize)> {
         let Some(token) = &options.continue_token else {
             let state = self.not_older_than(&call.state, options.version).await?;
             return match options.version.filter(|_| options.exact) {

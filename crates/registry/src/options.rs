@@ -21,7 +21,8 @@ fn flag(query: &Query, name: &str) -> Option<bool> {
 }
 
 fn number(query: &Query, name: &str) -> Result<Option<i64>> {
-    let parse = |text: &str| text.parse().map_err(|_| Status::bad_request(format_args!("{name} is not an integer: {text:?}")));
+    let parse =
+        |text: &str| text.parse().map_err(|_| Status::bad_request(format_args!("{name} is not an integer: {text:?}")));
     parameter(query, name).map(parse).transpose()
 }
 
@@ -52,13 +53,18 @@ impl ListOptions {
     /// What authorization needs to know before the options are checked: is it a watch, and of which one name?
     pub fn peek(query: &Query) -> (bool, Option<String>) {
         let fields = parameter(query, "fieldSelector").and_then(|text| FieldSelector::parse(text).ok());
-        (flag(query, "watch") == Some(true), fields.and_then(|fields| fields.exactly("metadata.name").map(String::from)))
+        (
+            flag(query, "watch") == Some(true),
+            fields.and_then(|fields| fields.exactly("metadata.name").map(String::from)),
+        )
     }
 
     /// The `resourceVersion` parameter, which is all that a get takes.
     pub fn version(query: &Query) -> Result<Option<u64>> {
         let text = parameter(query, "resourceVersion").filter(|text| !text.is_empty());
-        let parse = |text: &str| text.parse().map_err(|_| Status::bad_request(format_args!("invalid resource version: {text:?}")));
+        let parse = |text: &str| {
+            text.parse().map_err(|_| Status::bad_request(format_args!("invalid resource version: {text:?}")))
+        };
         text.map(parse).transpose()
     }
 
@@ -151,7 +157,8 @@ pub struct WriteOptions {
 
 impl WriteOptions {
     pub fn from_query(query: &Query, verb: Verb, patch: Option<PatchKind>, user_agent: &str) -> Result<Self> {
-        let [manager, validation] = ["fieldManager", "fieldValidation"].map(|name| parameter(query, name).unwrap_or_default());
+        let [manager, validation] =
+            ["fieldManager", "fieldValidation"].map(|name| parameter(query, name).unwrap_or_default());
         let (dry_run, force) = (dry_run_values(query), flag(query, "force"));
         let mut errors = Vec::new();
         match patch {
@@ -159,7 +166,9 @@ impl WriteOptions {
                 errors.push(FieldError::required("fieldManager", "is required for apply patch"));
             }
             Some(PatchKind::Apply) | None => {}
-            Some(_) => errors.extend(force.map(|_| FieldError::forbidden("force", "may not be specified for non-apply patch"))),
+            Some(_) => {
+                errors.extend(force.map(|_| FieldError::forbidden("force", "may not be specified for non-apply patch")))
+            }
         }
         if manager.len() > MAX_MANAGER_BYTES {
             errors.push(FieldError::too_long("fieldManager", MAX_MANAGER_BYTES as u64));
@@ -192,11 +201,14 @@ impl WriteOptions {
 
     /// As admission webhooks and policies see them.
     pub(crate) fn to_json(&self, creates: bool) -> Value {
-        let mut options = json!({"apiVersion": "meta.k8s.io/v1", "kind": if creates { "CreateOptions" } else { "UpdateOptions" }});
+        let mut options =
+            json!({"apiVersion": "meta.k8s.io/v1", "kind": if creates { "CreateOptions" } else { "UpdateOptions" }});
         if self.dry_run {
             options["dryRun"] = json!(["All"]);
         }
-        for (name, value) in ["fieldManager", "fieldValidation"].iter().zip(&self.sent).filter(|(_, value)| !value.is_empty()) {
+        for (name, value) in
+            ["fieldManager", "fieldValidation"].iter().zip(&self.sent).filter(|(_, value)| !value.is_empty())
+        {
             options[name] = value.as_str().into();
         }
         options
@@ -204,7 +216,8 @@ impl WriteOptions {
 }
 
 fn manager_of(user_agent: &str) -> String {
-    let mut program: String = user_agent.chars().take_while(|next| *next != '/').filter(|next| !next.is_control()).collect();
+    let mut program: String =
+        user_agent.chars().take_while(|next| *next != '/').filter(|next| !next.is_control()).collect();
     program.truncate(program.floor_char_boundary(MAX_MANAGER_BYTES));
     program
 }

@@ -102,7 +102,9 @@ impl<'a> Plan<'a> {
         let goes = lifecycle::is_free(record.key(), &object);
         if goes {
             self.txn.delete(record);
-        } else if let draft = lifecycle::draft(record.key(), &mut object)? && !draft.equals(record) {
+        } else if let draft = lifecycle::draft(record.key(), &mut object)?
+            && !draft.equals(record)
+        {
             self.txn.replace(record, draft);
         }
         Ok(goes)

@@ -59,6 +59,12 @@ impl Registry {
         Ok(())
     }
 
+    /// Rewrites an object of the call's version as the version that is stored.
+    pub(crate) async fn to_storage(&self, api: &Api, object: &mut Value) -> Result<()> {
+        api.kind.to_storage(object);
+        Ok(())
+    }
+
     /// A stored object as a tree in the call's version.
     pub(crate) async fn read(&self, api: &Api, stored: &Arc<Record>) -> Result<Value> {
         let mut records = [Arc::clone(stored)];

@@ -20,7 +20,10 @@ fn paths(kind: &Kind) -> Result<&ScalePaths> {
 pub(crate) fn answer(kind: &Kind, parent: &Record) -> Result<Arc<Record>> {
     let (paths, object) = (paths(kind)?, parent.value());
     if !paths.has_replicas(&object) {
-        return Err(Status::internal(format_args!("the spec replicas field \".{}\" does not exist", paths.spec_steps().join("."))));
+        return Err(Status::internal(format_args!(
+            "the spec replicas field \".{}\" does not exist",
+            paths.spec_steps().join(".")
+        )));
     }
     Record::detached(parent.key(), &paths.read(&object).map_err(Status::internal)?, parent.version())
 }

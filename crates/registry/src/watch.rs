@@ -23,7 +23,10 @@ pub enum WatchEvent {
     Modified(Arc<Record>),
     /// The object's last state, and the version at which it went.
     Deleted(Arc<Record>, u64),
-    Bookmark { version: u64, ends_initial_events: bool },
+    Bookmark {
+        version: u64,
+        ends_initial_events: bool,
+    },
 }
 
 pub struct Watcher {
@@ -59,7 +62,8 @@ impl Registry {
             changes: self.store.watch(selection.scope.clone(), after, foundations(&selection)),
             initial: sends_state.then(|| Cursor::new(state, None)),
             next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
-            deadline: now + options.timeout.map_or(lifetime, |timeout| timeout.min(Duration::from_secs(LIFETIME_SECONDS.end))),
+            deadline: now
+                + options.timeout.map_or(lifetime, |timeout| timeout.min(Duration::from_secs(LIFETIME_SECONDS.end))),
             is_ending: false,
             has_ended: false,
             selection,
@@ -100,7 +104,9 @@ impl Watcher {
         let mut events: Vec<_> = found.into_iter().map(WatchEvent::Added).collect();
         if cursor.is_done {
             self.initial = None;
-            events.extend(self.initial_bookmark.map(|version| WatchEvent::Bookmark { version, ends_initial_events: true }));
+            events.extend(
+                self.initial_bookmark.map(|version| WatchEvent::Bookmark { version, ends_initial_events: true }),
+            );
         }
         Ok(events)
     }
@@ -116,7 +122,9 @@ impl Watcher {
         };
         if changes.is_empty() {
             self.has_ended = self.is_ending || alarm == self.deadline;
-            let Some(next_bookmark) = self.next_bookmark.as_mut().filter(|_| !self.is_ending) else { return Ok(Vec::new()) };
+            let Some(next_bookmark) = self.next_bookmark.as_mut().filter(|_| !self.is_ending) else {
+                return Ok(Vec::new());
+            };
             *next_bookmark = Instant::now() + BOOKMARK_INTERVAL;
             return Ok(vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]);
         }
@@ -168,7 +176,9 @@ impl Watcher {
             View::AllClusters => return true,
             view => view,
         };
-        let exists = view.cluster().is_none_or(|cluster| cluster.is_system() || LogicalCluster::record(state, cluster).is_some());
+        let exists = view
+            .cluster()
+            .is_none_or(|cluster| cluster.is_system() || LogicalCluster::record(state, cluster).is_some());
         let now = view.api(state, &self.resource, &api.kind.version);
         exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
     }

@@ -63,7 +63,13 @@ impl Registry {
         self.write(call, &Job { edit, options, is_large }).await
     }
 
-    pub async fn patch(&self, call: &mut Call, kind: PatchKind, body: &Body, options: &WriteOptions) -> Result<Written> {
+    pub async fn patch(
+        &self,
+        call: &mut Call,
+        kind: PatchKind,
+        body: &Body,
+        options: &WriteOptions,
+    ) -> Result<Written> {
         // A JSON patch can multiply its object.
         let is_large = body.bytes.len() > if kind == PatchKind::Json { LARGE_BYTES / 128 } else { LARGE_BYTES };
         let edit = run(is_large, || Edit::patch(call, kind, body))?;
@@ -113,7 +119,17 @@ impl Registry {
         let options = || job.options.to_json(creates);
         let operation = if creates { Operation::Create } else { Operation::Update };
         let (subresource, dry_run, asked) = (*subresource, job.options.dry_run, key.clone());
-        let change = Change { state, user: &user, api, key: &asked, operation, subresource, old: shown, dry_run, options: &options };
+        let change = Change {
+            state,
+            user: &user,
+            api,
+            key: &asked,
+            operation,
+            subresource,
+            old: shown,
+            dry_run,
+            options: &options,
+        };
         if self.admission.mutate(&change, Some(&mut new), warnings).await? {
             new.remove_annotation(annotations::CLUSTER);
             kind.normalize(&mut new).map_err(Status::internal)?;
@@ -141,7 +157,7 @@ impl Registry {
             self.admission.validate(&change, Some(&new), warnings).await?;
         }
 
-        api.kind.to_storage(&mut new);
+        self.to_storage(api, &mut new).await?;
         let record = match &stored {
             Some(stored) => self.commit_update(&change, stored, new).await?,
             None => self.commit_create(&change, new, call.permit.verb).await?,
@@ -187,7 +203,12 @@ impl Registry {
         }
     }
 
-    async fn commit_update(&self, change: &Change<'_>, stored: &Arc<Record>, mut new: Value) -> Result<Option<Arc<Record>>> {
+    async fn commit_update(
+        &self,
+        change: &Change<'_>,
+        stored: &Arc<Record>,
+        mut new: Value,
+    ) -> Result<Option<Arc<Record>>> {
         let draft = lifecycle::draft(change.key, &mut new)?;
         let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
         if draft.equals(stored) && !goes {
@@ -199,7 +220,11 @@ impl Registry {
         }
         let mut txn = Txn::default();
         note_conformance(change, draft.record());
-        if goes { txn.delete(stored) } else { txn.replace(stored, draft) }
+        if goes {
+            txn.delete(stored)
+        } else {
+            txn.replace(stored, draft)
+        }
         match self.store.commit(txn).await {
             Ok(_) if goes => unsaved(),
             Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
@@ -216,7 +241,9 @@ fn find_stored(call: &Call, edit: &Edit, key: &Key) -> Result<Option<Arc<Record>
     }
     match call.state.get(key) {
         Some(stored) if call.permit.view.shows(stored) => Ok(Some(Arc::clone(stored))),
-        None if call.subresource.is_none() && edit.can_create(&call.api.kind) => call.permit.to_create(&call.state).map(|_| None),
+        None if call.subresource.is_none() && edit.can_create(&call.api.kind) => {
+            call.permit.to_create(&call.state).map(|_| None)
+        }
         _ => Err(call.not_found(&key.name)),
     }
 }
@@ -246,7 +273,9 @@ fn check_name(object: &Value, name: &str) -> Result<()> {
         return Ok(());
     }
     let sent = object.name();
-    Err(Status::bad_request(format_args!("the name of the object ({sent}) does not match the name on the URL ({name})")))
+    Err(Status::bad_request(format_args!(
+        "the name of the object ({sent}) does not match the name on the URL ({name})"
+    )))
 }
 
 fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
@@ -266,7 +295,11 @@ fn check_preconditions(new: &Value, old: &Value, key: &Key, kind: &Kind, verb: V
     check_name(new, &key.name)?;
     let conflict = |why: &dyn std::fmt::Display| Err(Status::conflict(&kind.resource, &key.name, why));
     if verb == Verb::Update && !new.uid().is_empty() && new.uid() != old.uid() {
-        return conflict(&format_args!("Precondition failed: UID in precondition: {}, UID in object meta: {}", new.uid(), old.uid()));
+        return conflict(&format_args!(
+            "Precondition failed: UID in precondition: {}, UID in object meta: {}",
+            new.uid(),
+            old.uid()
+        ));
     }
     match new["metadata"]["resourceVersion"].text() {
         "" | "0" if kind.unconditional_update || is_scale => Ok(()),
@@ -282,7 +315,8 @@ fn check_preconditions(new: &Value, old: &Value, key: &Key, kind: &Kind, verb: V
 fn check_create_by_update(new: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
     check_name(new, &key.name)?;
     if !new.uid().is_empty() {
-        let why = format!("uid mismatch: the provided object specified UID {}, and no existing object was found", new.uid());
+        let why =
+            format!("uid mismatch: the provided object specified UID {}, and no existing object was found", new.uid());
         return Err(Status::conflict(&kind.resource, &key.name, why));
     }
     new.unset(&["metadata", "resourceVersion"]);

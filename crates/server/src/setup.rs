@@ -32,7 +32,9 @@ pub async fn start(flags: Flags) -> Result<()> {
     // Whatever can be wrong with the command line is found before anything is stored.
     let mut tokens = StaticTokens::default();
     if let Some(path) = &flags.token_auth_file {
-        tokens.add_csv(&read("--token-auth-file", path)?).with_context(|| format!("--token-auth-file {}", path.display()))?;
+        tokens
+            .add_csv(&read("--token-auth-file", path)?)
+            .with_context(|| format!("--token-auth-file {}", path.display()))?;
     }
     let (backend, storage) = backend(&flags)?;
     let directory = Directory::lock(&flags.root_directory)?;
@@ -60,7 +62,8 @@ pub async fn start(flags: Flags) -> Result<()> {
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
-    let authenticator = Arc::new(Authenticator { tokens, anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())) });
+    let authenticator =
+        Arc::new(Authenticator { tokens, anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())) });
     let registry = Registry { store: store.clone(), admission: Admission::default(), authenticator };
     let stopping = CancellationToken::new();
     let server = Server::new(registry, stopping.clone())?;

@@ -50,7 +50,8 @@ impl Hub {
     pub fn start(loaded: Snapshot, retention: Retention) -> Arc<Self> {
         let shared = Shared { history: History::starting_at(loaded.version()), watchers: Watchers::default() };
         let version = watch::Sender::new(loaded.version());
-        let hub = Arc::new(Self { snapshot: ArcSwap::from_pointee(loaded), shared: Mutex::new(shared), retention, version });
+        let hub =
+            Arc::new(Self { snapshot: ArcSwap::from_pointee(loaded), shared: Mutex::new(shared), retention, version });
         tokio::spawn(Self::age_history(Arc::downgrade(&hub), retention));
         hub
     }

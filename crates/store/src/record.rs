@@ -187,7 +187,9 @@ impl Draft {
         let draft = Self::encode(key, object)?;
         let size = draft.0.size();
         if size > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
-            return Err(Status::too_large(format_args!("the object has {size} bytes, and {MAX_OBJECT_BYTES} can be stored")));
+            return Err(Status::too_large(format_args!(
+                "the object has {size} bytes, and {MAX_OBJECT_BYTES} can be stored"
+            )));
         }
         Ok(draft)
     }
@@ -221,7 +223,9 @@ impl Draft {
         let raw = serde_json::from_str::<Outer<'_>>(str::from_utf8(json).ok()?).ok()?.metadata.get();
         let open = raw.as_ptr().addr() - json.as_ptr().addr();
         let metadata = serde_json::from_str(raw).ok()?;
-        json[..open].ends_with(METADATA_FIELD).then(|| Self::assemble(key, json, (open, open + raw.len() - 1), metadata))
+        json[..open]
+            .ends_with(METADATA_FIELD)
+            .then(|| Self::assemble(key, json, (open, open + raw.len() - 1), metadata))
     }
 
     fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {

@@ -82,7 +82,13 @@ impl Snapshot {
         self.find(&key.cluster, &key.resource, &key.namespace, &key.name)
     }
 
-    pub fn find(&self, cluster: &ClusterName, resource: &Resource, namespace: &str, name: &str) -> Option<&Arc<Record>> {
+    pub fn find(
+        &self,
+        cluster: &ClusterName,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> Option<&Arc<Record>> {
         self.collection(cluster, resource)?.records.get(&Place(namespace, name)).map(|found| &found.0)
     }
 

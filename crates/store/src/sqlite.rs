@@ -81,7 +81,8 @@ impl Database {
         let format = Format { version, base: number("SELECT base FROM head")? as u64 }.checked()?;
         let newest_row = format.revision_of(number("SELECT coalesce(max(version), 0) FROM objects")? as u64);
         let revision = newest_row.max(number("SELECT revision FROM head")? as u64);
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
+        connection
+            .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
         // After a crash the log may hold a commit that was written but never synced. It is about to be served.
         connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         Ok(Self { connection, format, revision })

@@ -25,7 +25,8 @@ impl Rule {
             return false;
         }
         if let Some(path) = action.path {
-            let covers = |own: &SmolStr| own == path || (own.ends_with('*') && path.starts_with(own.trim_end_matches('*')));
+            let covers =
+                |own: &SmolStr| own == path || (own.ends_with('*') && path.starts_with(own.trim_end_matches('*')));
             return self.paths.iter().any(covers);
         }
         let covers = |own: &SmolStr| match own.split_once('/') {
@@ -38,7 +39,8 @@ impl Rule {
         };
         lists(&self.api_groups, action.group)
             && self.resources.iter().any(covers)
-            && (self.resource_names.is_empty() || (action.name != Self::ANY_NAME && self.resource_names.iter().any(|name| name == action.name)))
+            && (self.resource_names.is_empty()
+                || (action.name != Self::ANY_NAME && self.resource_names.iter().any(|name| name == action.name)))
     }
 
     /// Every single thing that the rule allows. A wildcard stays one, so only a wildcard covers it.

@@ -51,10 +51,13 @@ fn page_at(path: &str, headers: &HeaderMap) -> Result<(Page, &'static str)> {
         _ => return Err(Status::no_route()),
     };
     media::negotiate(headers, |accepted| match (&plain, accepted.parameter("as")) {
-        (Page::OpenApiV2Json, _) if accepted.media.replace('@', ".") == V2_PROTOBUF => Some((Page::OpenApiV2Protobuf, V2_PROTOBUF)),
+        (Page::OpenApiV2Json, _) if accepted.media.replace('@', ".") == V2_PROTOBUF => {
+            Some((Page::OpenApiV2Protobuf, V2_PROTOBUF))
+        }
         _ if !accepted.takes_json() => None,
         (Page::CoreVersions | Page::Groups, "APIGroupDiscoveryList") => {
-            let (version, content_type) = AGGREGATED.into_iter().find(|(version, _)| *version == accepted.parameter("v"))?;
+            let (version, content_type) =
+                AGGREGATED.into_iter().find(|(version, _)| *version == accepted.parameter("v"))?;
             Some((Page::Aggregated { core: plain == Page::CoreVersions, version }, content_type))
         }
         (_, "") => Some((plain.clone(), JSON)),

@@ -12,9 +12,9 @@ use warren_meta::{Result, Status, Verb, yaml};
 use warren_registry::{Page, WatchEvent};
 use warren_store::{Record, Rendering};
 
+use super::Response;
 use super::media::{self, JSON, YAML};
 use super::reply::{self, GZIP_FROM_BYTES};
-use super::Response;
 use super::verbs::Exchange;
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -68,7 +68,8 @@ impl Encoder {
             "Object" => Some(Shape::Object),
             "None" => None,
             other if shape == Shape::Table && !["", "Metadata"].contains(&other) => {
-                let why = format!("includeObject: Invalid value: {other:?}: must be 'Metadata', 'Object', 'None', or empty");
+                let why =
+                    format!("includeObject: Invalid value: {other:?}: must be 'Metadata', 'Object', 'None', or empty");
                 return Err(Status::bad_request(format_args!("Unable to convert to Table as requested: {why}")));
             }
             _ => Some(Shape::Metadata),
@@ -80,7 +81,16 @@ impl Encoder {
         };
         let type_fields = (!kind.is_builtin()).then(|| type_fields(&kind.api_version, &kind.kind));
         let may_gzip = media::accepts_gzip(&exchange.head.headers);
-        Ok(Self { kind: Arc::clone(kind), shape, style, row_object, meta_version, type_fields, may_gzip, has_sent_columns: false })
+        Ok(Self {
+            kind: Arc::clone(kind),
+            shape,
+            style,
+            row_object,
+            meta_version,
+            type_fields,
+            may_gzip,
+            has_sent_columns: false,
+        })
     }
 
     pub fn is_metadata_only(&self) -> bool {
@@ -111,7 +121,9 @@ impl Encoder {
         self.open_list(&metadata, &mut out);
         let size: usize = page.items.iter().map(|record| record.size()).sum();
         if self.style != Style::Json && size > MAX_RESTYLED_BYTES {
-            let why = format!("YAML and pretty JSON are served up to {MAX_RESTYLED_BYTES} bytes; ask for JSON, or set a limit");
+            let why = format!(
+                "YAML and pretty JSON are served up to {MAX_RESTYLED_BYTES} bytes; ask for JSON, or set a limit"
+            );
             return Err(Status::new(406, "NotAcceptable", why));
         }
         let (style, may_gzip) = (self.style, self.may_gzip);
@@ -132,7 +144,12 @@ impl Encoder {
             Some(out)
         });
         if style == Style::Json && size >= CHUNK_BYTES {
-            return Ok(reply::in_chunks(StatusCode::OK, JSON, chunks.map(Bytes::from), may_gzip && size >= GZIP_FROM_BYTES));
+            return Ok(reply::in_chunks(
+                StatusCode::OK,
+                JSON,
+                chunks.map(Bytes::from),
+                may_gzip && size >= GZIP_FROM_BYTES,
+            ));
         }
         restyle(StatusCode::OK, chunks.collect::<Vec<_>>().concat(), style, may_gzip)
     }
@@ -149,9 +166,13 @@ impl Encoder {
             };
             write!(out, "{{\"type\":\"{change}\",\"object\":").expect("a Vec takes any write");
             match event {
-                WatchEvent::Added(record) | WatchEvent::Modified(record) => self.write_alone(record, record.version(), &mut out),
+                WatchEvent::Added(record) | WatchEvent::Modified(record) => {
+                    self.write_alone(record, record.version(), &mut out)
+                }
                 WatchEvent::Deleted(record, version) => self.write_alone(record, *version, &mut out),
-                WatchEvent::Bookmark { version, ends_initial_events } => self.write_bookmark(*version, *ends_initial_events, &mut out),
+                WatchEvent::Bookmark { version, ends_initial_events } => {
+                    self.write_bookmark(*version, *ends_initial_events, &mut out)
+                }
             }
             out.extend_from_slice(b"}\n");
         }
@@ -183,9 +204,12 @@ impl Encoder {
     fn write_item(&self, record: &Record, version: u64, out: &mut Vec<u8>) {
         match self.shape {
             // A built-in kind is named once, by its list.
-            Shape::Object if self.kind.is_builtin() => record.render(version, Rendering { type_fields: Some(""), metadata_only: false }, out),
+            Shape::Object if self.kind.is_builtin() => {
+                record.render(version, Rendering { type_fields: Some(""), metadata_only: false }, out)
+            }
             Shape::Table => {
-                write!(out, "{{\"cells\":{},\"object\":", Value::from(self.kind.cells(&record.value()))).expect("a Vec takes any write");
+                write!(out, "{{\"cells\":{},\"object\":", Value::from(self.kind.cells(&record.value())))
+                    .expect("a Vec takes any write");
                 match self.row_object {
                     Some(shape) => self.write_as(shape, record, version, out),
                     None => out.extend_from_slice(b"null"),

@@ -13,12 +13,15 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
     let mut wanted = User::default();
     for (name, value) in headers {
         let Some(part) = name.as_str().strip_prefix("impersonate-") else { continue };
-        let value = str::from_utf8(value.as_bytes()).map_err(|_| Status::bad_request(format_args!("the header {name} is not UTF-8")))?;
+        let value = str::from_utf8(value.as_bytes())
+            .map_err(|_| Status::bad_request(format_args!("the header {name} is not UTF-8")))?;
         match (part, part.strip_prefix("extra-")) {
             ("user", _) if wanted.name.is_empty() => wanted.name = value.into(),
             ("uid", _) if wanted.uid.is_empty() => wanted.uid = value.into(),
             ("group", _) => wanted.groups.push(value.into()),
-            (_, Some(key)) => wanted.extra.entry(percent_decode_str(key).decode_utf8_lossy().into()).or_default().push(value.into()),
+            (_, Some(key)) => {
+                wanted.extra.entry(percent_decode_str(key).decode_utf8_lossy().into()).or_default().push(value.into())
+            }
             _ => {}
         }
     }

@@ -29,7 +29,12 @@ struct Front {
 }
 
 /// Returns whether every connection ended in time.
-pub(crate) async fn serve(listener: TcpListener, acceptor: TlsAcceptor, client_authority: Option<ClientAuthority>, server: Server) -> bool {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    acceptor: TlsAcceptor,
+    client_authority: Option<ClientAuthority>,
+    server: Server,
+) -> bool {
     let front = Arc::new(Front { acceptor, client_authority, server });
     let connections = GracefulShutdown::new();
     while let Some(accepted) = front.server.stopping.run_until_cancelled(listener.accept()).await {

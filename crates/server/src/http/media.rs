@@ -9,7 +9,8 @@ use warren_registry::{Format, PatchKind};
 pub(super) const JSON: &str = "application/json";
 pub(super) const YAML: &str = "application/yaml";
 
-const FORMATS: [(&str, Format); 3] = [(JSON, Format::Json), (YAML, Format::Yaml), ("application/vnd.kubernetes.protobuf", Format::Protobuf)];
+const FORMATS: [(&str, Format); 3] =
+    [(JSON, Format::Json), (YAML, Format::Yaml), ("application/vnd.kubernetes.protobuf", Format::Protobuf)];
 const PATCHES: [(&str, PatchKind); 4] = [
     ("application/json-patch+json", PatchKind::Json),
     ("application/merge-patch+json", PatchKind::Merge),

@@ -29,7 +29,8 @@ pub(super) fn router(store: Store, metrics: Arc<Metrics>, stopping: Cancellation
         Err(status) => (StatusCode::SERVICE_UNAVAILABLE, status.message).into_response(),
         Ok(_) => "ok".into_response(),
     };
-    let scrape = async move || reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, metrics.render(&observed.snapshot()));
+    let scrape =
+        async move || reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, metrics.render(&observed.snapshot()));
     Router::new()
         .route("/livez", get("ok"))
         .route("/readyz", get(ready.clone()))
@@ -42,7 +43,8 @@ pub(super) fn router(store: Store, metrics: Arc<Metrics>, stopping: Cancellation
 impl Server {
     /// `path` is without the request's prefix.
     pub(super) async fn operate(&self, head: &Parts, path: &str) -> Result<Response> {
-        let request = Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
+        let request =
+            Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
         let Ok(response) = self.operations.clone().call(request).await;
         Ok(response)
     }

@@ -58,16 +58,20 @@ impl Server {
                 authorize_path(&state, &user, &view, &head.method.as_str().to_lowercase(), &path)?;
                 return match path.as_str() {
                     "/metrics" if prefix == Prefix::None => self.operate(head, &path).await,
-                    "/metrics" => Err(Status::new(501, "NotImplemented", "metrics are served at /metrics, outside any workspace")),
+                    "/metrics" => {
+                        Err(Status::new(501, "NotImplemented", "metrics are served at /metrics, outside any workspace"))
+                    }
                     _ => self.document(&state, &view, head, &path),
                 };
             }
         };
-        let query: Vec<_> = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let query: Vec<_> =
+            form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
         let (verb, name) = verb_and_name(&head.method, &objects, &query)?;
         observed.verb = Some(verb);
         let Objects { resource, version, namespace, subresource, .. } = objects;
-        let permit = authorize(&state, warren_authz::Request { user, view, verb, resource, subresource, namespace, name })?;
+        let permit =
+            authorize(&state, warren_authz::Request { user, view, verb, resource, subresource, namespace, name })?;
         let mut call = Call::new(state, permit, &version)?;
         observed.note(&call.api);
         let answer = self.perform(&mut call, Exchange { head, query: &query }, body).await;
@@ -85,9 +89,8 @@ fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> R
             None if may_know_of(state, path, user) => return Err(Status::not_found(&WORKSPACES, path.as_str())),
             None => View::Missing,
         },
-        Prefix::Export { cluster, name, consumer } => {
-            Export::get(state, cluster, name).map_or(View::Missing, |export| View::Export { export, consumer: consumer.clone() })
-        }
+        Prefix::Export { cluster, name, consumer } => Export::get(state, cluster, name)
+            .map_or(View::Missing, |export| View::Export { export, consumer: consumer.clone() }),
     })
 }
 
@@ -95,18 +98,27 @@ fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> R
 fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> bool {
     let mut lineage = std::iter::successors(Some(path.clone()), WorkspacePath::parent);
     let nearest = lineage.find_map(|child| Some((locate(state, &child.parent()?)?, child)));
-    nearest.is_some_and(|(parent, child)| decide(state, &parent, user, &Action::on("get", &WORKSPACES, child.base())).is_ok())
+    nearest.is_some_and(|(parent, child)| {
+        decide(state, &parent, user, &Action::on("get", &WORKSPACES, child.base())).is_ok()
+    })
 }
 
 /// A list or watch of one name, by field selector, is authorized for that name.
-fn verb_and_name(method: &Method, objects: &Objects, query: &[(String, String)]) -> Result<(Verb, warren_meta::SmolStr)> {
+fn verb_and_name(
+    method: &Method,
+    objects: &Objects,
+    query: &[(String, String)],
+) -> Result<(Verb, warren_meta::SmolStr)> {
     let (name, is_named) = (objects.name.clone(), !objects.name.is_empty());
     let verb = match *method {
         Method::GET if objects.watch && is_named => Verb::Watch,
         Method::GET | Method::HEAD if is_named => Verb::Get,
         Method::GET | Method::HEAD => {
             let (watch, name) = ListOptions::peek(query);
-            return Ok((if watch || objects.watch { Verb::Watch } else { Verb::List }, name.unwrap_or_default().into()));
+            return Ok((
+                if watch || objects.watch { Verb::Watch } else { Verb::List },
+                name.unwrap_or_default().into(),
+            ));
         }
         Method::POST if !objects.watch => Verb::Create,
         Method::PUT if !objects.watch => Verb::Update,

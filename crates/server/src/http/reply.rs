@@ -43,10 +43,13 @@ pub(super) fn in_chunks(
     let mut response = if gzip {
         let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
         let compressed = std::iter::from_fn(move || match chunks.next() {
-            Some(chunk) => encoder.as_mut().and_then(|open| open.write_all(&chunk).ok().map(|()| std::mem::take(open.get_mut()))),
+            Some(chunk) => {
+                encoder.as_mut().and_then(|open| open.write_all(&chunk).ok().map(|()| std::mem::take(open.get_mut())))
+            }
             None => encoder.take()?.finish().ok(),
         });
-        let mut response = streamed(content_type, cooperative(compressed.filter(|chunk| !chunk.is_empty()).map(Bytes::from)));
+        let mut response =
+            streamed(content_type, cooperative(compressed.filter(|chunk| !chunk.is_empty()).map(Bytes::from)));
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         response.headers_mut().append(VARY, HeaderValue::from_static("Accept-Encoding"));
         response
@@ -75,7 +78,8 @@ pub(super) fn bytes(code: StatusCode, content_type: &'static str, mut body: Byte
 
 pub(super) fn failure(status: &Status) -> Response {
     let code = StatusCode::from_u16(status.code).ok().filter(|code| !code.is_informational());
-    let mut response = whole(code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), JSON, status.to_json().to_string() + "\n");
+    let mut response =
+        whole(code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), JSON, status.to_json().to_string() + "\n");
     // The message repeats what the client sent, and a browser must not take that for a page.
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     if let Some(seconds) = status.retry_after_seconds() {

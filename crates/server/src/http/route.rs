@@ -19,7 +19,11 @@ pub(crate) enum Prefix {
     Workspace(WorkspacePath),
     AllClusters,
     /// The consumer is `None` for `*`.
-    Export { cluster: ClusterName, name: SmolStr, consumer: Option<ClusterName> },
+    Export {
+        cluster: ClusterName,
+        name: SmolStr,
+        consumer: Option<ClusterName>,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,15 +47,21 @@ pub(crate) struct Objects {
 
 impl Route {
     pub fn parse(path: &str) -> Result<Self> {
-        let decode = |segment| percent_decode_str(segment).decode_utf8().map_err(|_| Status::bad_request("the URL is not UTF-8"));
-        let decoded = path.trim_matches('/').split('/').take(MAX_SEGMENTS).map(decode).collect::<Result<Vec<Cow<'_, str>>>>()?;
+        let decode = |segment| {
+            percent_decode_str(segment).decode_utf8().map_err(|_| Status::bad_request("the URL is not UTF-8"))
+        };
+        let decoded =
+            path.trim_matches('/').split('/').take(MAX_SEGMENTS).map(decode).collect::<Result<Vec<Cow<'_, str>>>>()?;
         let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
-        let name = |name: &str| ClusterName::parse(name).ok_or_else(|| Status::bad_request(format_args!("invalid cluster name {name:?}")));
+        let name = |name: &str| {
+            ClusterName::parse(name).ok_or_else(|| Status::bad_request(format_args!("invalid cluster name {name:?}")))
+        };
         let (prefix, rest) = match segments.as_slice() {
             ["clusters", "*", rest @ ..] => (Prefix::AllClusters, rest),
             ["clusters", path, rest @ ..] => {
                 let why = "a path is lower-case names between colons, such as root:team";
-                let parsed = WorkspacePath::parse(path).ok_or_else(|| Status::bad_request(format_args!("invalid cluster {path:?}: {why}")))?;
+                let parsed = WorkspacePath::parse(path)
+                    .ok_or_else(|| Status::bad_request(format_args!("invalid cluster {path:?}: {why}")))?;
                 (Prefix::Workspace(parsed), rest)
             }
             ["services", "apiexport", cluster, export, "clusters", consumer, rest @ ..] => {
@@ -83,7 +93,8 @@ impl Objects {
             rest => ("", rest),
         };
         let part = |at: usize| rest.get(at).copied().unwrap_or_default();
-        let (plural, identity) = part(0).split_once(':').map_or((part(0), None), |(plural, identity)| (plural, Some(identity)));
+        let (plural, identity) =
+            part(0).split_once(':').map_or((part(0), None), |(plural, identity)| (plural, Some(identity)));
         // One resource must have one spelling, since rights are granted by it.
         if rest.len() > 3 || segments.contains(&"") || plural.contains(['.', '/']) || group.contains([':', '/']) {
             return Err(Status::no_route());
@@ -114,12 +125,20 @@ mod tests {
         assert_eq!(objects("/clusters/root/api/v1/namespaces/a"), ["namespaces", "", "a", ""]);
         assert_eq!(objects("/clusters/root/api/v1/namespaces/a/finalize"), ["namespaces", "", "a", "finalize"]);
         assert_eq!(objects("/clusters/root%3Aa/api/v1/namespaces/a/secrets/"), ["secrets", "a", "", ""]);
-        assert_eq!(objects("/clusters/*/apis/x.io/v1/namespaces/a/ys:0f/b%20c/status"), ["ys.x.io:0f", "a", "b c", "status"]);
+        assert_eq!(
+            objects("/clusters/*/apis/x.io/v1/namespaces/a/ys:0f/b%20c/status"),
+            ["ys.x.io:0f", "a", "b c", "status"]
+        );
     }
 
     #[test]
     fn refuses_a_second_spelling() {
-        for path in ["/api/v1/roles.rbac.authorization.k8s.io", "/api/v1/namespaces//secrets", "/apis/x.io:0f/v1/ys", "/api/v1/a/b/c/d"] {
+        for path in [
+            "/api/v1/roles.rbac.authorization.k8s.io",
+            "/api/v1/namespaces//secrets",
+            "/apis/x.io:0f/v1/ys",
+            "/api/v1/a/b/c/d",
+        ] {
             assert_eq!(Route::parse(path).unwrap_err().code, 404, "{path}");
         }
         assert_eq!(Route::parse("/clusters/Root/api").unwrap_err().code, 400);

@@ -37,13 +37,16 @@ impl Server {
         let encoder = Encoder::negotiate(exchange, call.kind(), verb)?;
         let is_anybodys_crd = call.api.definition.is_some() && call.api.stored_as.identity().is_none();
         if matches!(call.permit.view, View::AllClusters) && is_anybodys_crd && !encoder.is_metadata_only() {
-            let why = "across clusters, a CRD's objects are served only as PartialObjectMetadata, since schemas may differ";
+            let why =
+                "across clusters, a CRD's objects are served only as PartialObjectMetadata, since schemas may differ";
             return Err(Status::new(404, "NotFound", why));
         }
         match verb {
             Verb::Get => encoder.object(StatusCode::OK, &*registry.get(call, ListOptions::version(query)?).await?),
             Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(query, false)?).await?),
-            Verb::Watch => Ok(self.stream(registry.watch(call, &ListOptions::from_query(query, true)?).await?, encoder)),
+            Verb::Watch => {
+                Ok(self.stream(registry.watch(call, &ListOptions::from_query(query, true)?).await?, encoder))
+            }
             // Boxed, so that reads do not carry the room that writes need.
             Verb::Create | Verb::Update | Verb::Patch => {
                 let Written { record, created } = Box::pin(self.write(call, exchange, body)).await?;
@@ -71,9 +74,19 @@ impl Server {
         }
     }
 
-    async fn delete(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming, encoder: Encoder) -> Result<Response> {
+    async fn delete(
+        &self,
+        call: &mut Call,
+        exchange: Exchange<'_>,
+        body: Incoming,
+        encoder: Encoder,
+    ) -> Result<Response> {
         let bytes = read(body).await?;
-        let format = if bytes.is_empty() { Format::Json } else { media::body_format(&exchange.head.headers, warren_apis::delete_options())? };
+        let format = if bytes.is_empty() {
+            Format::Json
+        } else {
+            media::body_format(&exchange.head.headers, warren_apis::delete_options())?
+        };
         let options = DeleteOptions::new(exchange.query, &Body { format, bytes })?;
         if call.permit.verb == Verb::DeleteCollection {
             let selection = ListOptions::from_query(exchange.query, false)?;
@@ -92,7 +105,9 @@ impl Server {
             let (mut watcher, mut encoder) = open?;
             match watcher.next().await.transpose()? {
                 Ok(events) => Some((encoder.events(&events), Some((watcher, encoder)))),
-                Err(status) => Some((format!("{}\n", json!({"type": "ERROR", "object": status.to_json()})).into(), None)),
+                Err(status) => {
+                    Some((format!("{}\n", json!({"type": "ERROR", "object": status.to_json()})).into(), None))
+                }
             }
         });
         reply::streamed(media::JSON, lines.take_until(self.stopping.clone().cancelled_owned()))

@@ -25,7 +25,8 @@ pub(crate) struct Admins {
 impl Admins {
     pub fn new(directory: &Directory, kubeconfig: &Path, tokens: &mut StaticTokens) -> Self {
         let fresh = || sha256_hex(rand::random::<[u8; 32]>());
-        let admins = Self { kcp_admin: fresh(), shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh) };
+        let admins =
+            Self { kcp_admin: fresh(), shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh) };
         tokens.insert(hash_token(&admins.kcp_admin), User::authenticated("kcp-admin", "", [groups::KCP_ADMIN]));
         tokens.insert(hash_token(&admins.shard_admin), User::authenticated("shard-admin", "", [groups::MASTERS]));
         admins
@@ -33,9 +34,7 @@ impl Admins {
 
     pub fn write(&self, directory: &Directory, kubeconfig: &Path, url: &str, authority: &str) -> Result<()> {
         let authority = BASE64_STANDARD.encode(authority);
-        let cluster = |name: &str, path: &str| {
-            json!({"name": name, "cluster": {"server": format!("{url}{path}"), "certificate-authority-data": authority}})
-        };
+        let cluster = |name: &str, path: &str| json!({"name": name, "cluster": {"server": format!("{url}{path}"), "certificate-authority-data": authority}});
         let context = |name: &str, cluster: &str, user: &str| json!({"name": name, "context": {"cluster": cluster, "user": user}});
         let user = |name: &str, token: &str| json!({"name": name, "user": {"token": token}});
         let config = json!({

@@ -22,13 +22,17 @@ impl Tls {
     pub fn new(flags: &Flags, directory: &Directory, urls: [&str; 3]) -> Result<Self> {
         let (pair, origin) = match flags.tls_cert_file.as_ref().zip(flags.tls_private_key_file.as_ref()) {
             Some((certificate, key)) => {
-                let pair = KeyPair { certificate: text("--tls-cert-file", certificate)?, key: text("--tls-private-key-file", key)? };
+                let pair = KeyPair {
+                    certificate: text("--tls-cert-file", certificate)?,
+                    key: text("--tls-private-key-file", key)?,
+                };
                 (pair, format!("--tls-cert-file {} with the key {}", certificate.display(), key.display()))
             }
             None => (own_certificate(directory, urls)?, directory.path("apiserver.crt").display().to_string()),
         };
         let client_authority = flags.client_ca_file.as_deref().map(|path| {
-            ClientAuthority::from_pem(&text("--client-ca-file", path)?).with_context(|| format!("--client-ca-file {}", path.display()))
+            ClientAuthority::from_pem(&text("--client-ca-file", path)?)
+                .with_context(|| format!("--client-ca-file {}", path.display()))
         });
         let client_authority = client_authority.transpose()?;
         let tls13_only = flags.tls_min_version == TlsVersion::Tls13;
@@ -53,7 +57,8 @@ fn text(what: &str, path: &Path) -> Result<String> {
 
 /// Issued at every start by an authority that lasts, so it never expires unnoticed or lacks a new address.
 fn own_certificate(directory: &Directory, urls: [&str; 3]) -> Result<KeyPair> {
-    let [certificate, key, authority_file] = ["apiserver.crt", "apiserver.key", "serving-ca.pem"].map(|name| directory.path(name));
+    let [certificate, key, authority_file] =
+        ["apiserver.crt", "apiserver.key", "serving-ca.pem"].map(|name| directory.path(name));
     if certificate.exists() && !authority_file.exists() {
         // The operator put it there.
         return Ok(KeyPair { certificate: text("cannot read", &certificate)?, key: text("cannot read", &key)? });
@@ -72,7 +77,8 @@ fn own_certificate(directory: &Directory, urls: [&str; 3]) -> Result<KeyPair> {
     }
     hosts.sort();
     hosts.dedup();
-    let issue = || Authority(KeyPair { certificate: last_certificate(&stored)?, key: stored.clone() }).issue("warren", &hosts);
+    let issue =
+        || Authority(KeyPair { certificate: last_certificate(&stored)?, key: stored.clone() }).issue("warren", &hosts);
     let pair = issue().with_context(|| authority_file.display().to_string())?;
     write_private(&key, &pair.key)?;
     write_private(&certificate, &pair.certificate)?;

@@ -1,0 +1,28 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+PLUGINS := kubectl-ws kubectl-kcp kubectl-create-workspace
+
+.PHONY: build run tools test lint bench
+
+# The kubectl plugins are the same binary under other names.
+build:
+	cargo build --release --locked
+	for plugin in $(PLUGINS); do ln -sf warren target/release/$$plugin; done
+
+run: build
+	target/release/warren start $(ARGS)
+
+tools:
+	tests/install-tools.sh
+
+test: tools
+	cargo test --workspace --locked
+
+lint: tools
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run tests/*.sh
+
+bench: tools
+	cargo build --release --locked --package warren --package warren-bench
+	target/release/warren-bench --warren target/release/warren $(ARGS)

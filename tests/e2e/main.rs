@@ -1,0 +1,3 @@
+//! Tests of the real binary, with real clients and a real etcd.
+
+mod support;

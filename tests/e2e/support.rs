@@ -1,0 +1,58 @@
+//! What most tests start from.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use warren_harness::{Client, Launch, eventually};
+
+pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
+pub const WORKSPACES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaces";
+pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
+
+pub fn warren() -> Launch {
+    Launch::warren(WARREN)
+}
+
+/// One YAML document.
+pub fn yaml(text: &str) -> Value {
+    warren_meta::yaml::parse(text.as_bytes()).unwrap()
+}
+
+/// Creates a workspace below `parent`, and returns the same user's client for it once it is ready.
+pub async fn workspace(parent: &Client, name: &str) -> Result<Client> {
+    let object = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}});
+    parent.post(WORKSPACES, &object).await?.ok()?;
+    let ready = until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?;
+    Ok(parent.at(ready["spec"]["URL"].as_str().unwrap()))
+}
+
+/// Creates a CRD, and waits until it is served.
+pub async fn establish(client: &Client, crd: &Value) -> Result<()> {
+    let created = client.post(CRDS, crd).await?.ok()?;
+    let path = format!("{CRDS}/{}", created["metadata"]["name"].as_str().unwrap());
+    until(client, &path, |crd| condition(crd, "Established")["status"] == "True").await.map(drop)
+}
+
+/// The object at `path`, once it satisfies `wanted`.
+pub async fn until(client: &Client, path: &str, wanted: impl Fn(&Value) -> bool) -> Result<Value> {
+    eventually(path, async || {
+        let object = client.get(path).await?.ok()?;
+        ensure!(wanted(&object), "it is still {object}");
+        Ok(object)
+    })
+    .await
+}
+
+pub async fn until_gone(client: &Client, path: &str) -> Result<()> {
+    eventually(&format!("{path} to go"), async || client.get(path).await?.expect(404).map(drop)).await
+}
+
+/// Null if the object lacks it.
+pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut all = object["status"]["conditions"].as_array().into_iter().flatten();
+    all.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+pub fn config_map(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
+}
