@@ -1,4 +1,11 @@
 //! Tests of the real binary, with real clients and a real etcd.
 
+mod bad_input;
 mod differential;
+mod durability;
+mod kubectl;
+mod process;
+mod sharing;
 mod support;
+mod tenancy;
+mod watch;

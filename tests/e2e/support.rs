@@ -56,3 +56,8 @@ pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
 pub fn config_map(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
 }
+
+/// The names in a list, in its order.
+pub fn names(list: &Value) -> Vec<&str> {
+    list["items"].as_array().unwrap().iter().map(|item| item["metadata"]["name"].as_str().unwrap()).collect()
+}

@@ -16,16 +16,22 @@ fn limits() -> Options {
     }
 }
 
-/// Exactly one document.
+/// Exactly one document that is not empty.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    serde_saphyr::from_slice_with_options(bytes, limits())
+    only(parse_all(bytes)?)
 }
 
 /// Like [`parse`], but a repeated key reaches `T`, which can report it.
 pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     let mut options = limits();
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    serde_saphyr::from_slice_with_options(bytes, options)
+    only(serde_saphyr::from_bytes_multiple_with_options(bytes, options)?)
+}
+
+fn only<T>(documents: Vec<T>) -> Result<T, Error> {
+    let count = documents.len();
+    let expected = |_| serde::de::Error::custom(format_args!("expected one YAML document, found {count}"));
+    <[T; 1]>::try_from(documents).map(|[document]| document).map_err(expected)
 }
 
 /// Every document that is not empty.

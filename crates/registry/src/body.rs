@@ -39,7 +39,11 @@ impl Body {
             Format::Yaml => serde_json::from_slice(text).or_else(|_| {
                 yaml::parse_with_duplicates(text).map_err(|error| format!("error converting YAML to JSON: {error}"))
             }),
-            Format::Protobuf => kind.decode_protobuf(&self.bytes).map(|value| Parsed { value, duplicates: Vec::new() }),
+            Format::Protobuf => {
+                let value =
+                    kind.decode_protobuf(&self.bytes).map_err(|error| format!("protobuf parse error: {error}"))?;
+                Ok(Parsed { value, duplicates: Vec::new() })
+            }
         }
     }
 

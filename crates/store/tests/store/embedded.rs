@@ -1,0 +1,75 @@
+use rusqlite::Connection;
+use warren_store::OpenError;
+
+use super::*;
+
+async fn refusal(place: &Place) -> OpenError {
+    Store::open(place.backend(), Options::default()).await.err().expect("it must not open")
+}
+
+fn file(place: &Place) -> std::path::PathBuf {
+    let Backend::Embedded(path) = place.backend() else { unreachable!() };
+    path
+}
+
+#[tokio::test]
+async fn a_file_that_is_not_ours_is_refused_and_left_alone() {
+    let place = Place::embedded().await;
+    Connection::open(file(&place)).unwrap().execute_batch("CREATE TABLE theirs(x)").unwrap();
+    let before = std::fs::read(file(&place)).unwrap();
+    assert!(matches!(refusal(&place).await, OpenError::Foreign));
+    assert_eq!(std::fs::read(file(&place)).unwrap(), before);
+
+    std::fs::write(file(&place), "not a database, but long enough to be taken for the start of one").unwrap();
+    assert_eq!(refusal(&place).await.to_string(), "file is not a database");
+}
+
+#[tokio::test]
+async fn a_newer_format_or_a_damaged_value_is_refused_by_name() {
+    let place = Place::embedded().await;
+    let store = place.open().await;
+    put(&store, "a/n/x", "x").await;
+    store.close().await;
+    let edit = |statement| Connection::open(file(&place)).unwrap().execute_batch(statement).unwrap();
+    edit("UPDATE objects SET value = x'0100007b'");
+    assert_eq!(refusal(&place).await.to_string(), r#"the stored value of "a/configmaps/n/x" is damaged"#);
+    edit("UPDATE head SET format = 2");
+    assert!(matches!(refusal(&place).await, OpenError::NewerFormat(2)));
+}
+
+/// Format 1, spelled out. Data that a release has written must open in every later one.
+#[tokio::test]
+async fn opens_format_1() {
+    let place = Place::embedded().await;
+    let database = Connection::open(file(&place)).unwrap();
+    let schema = "PRAGMA application_id = 1467118190;
+        CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
+        CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL);
+        INSERT INTO head VALUES(1, 1280, 5);";
+    database.execute_batch(schema).unwrap();
+    let value =
+        b"\x01\x02\x00{\"apiVersion\":\"v1\",\"kind\":\"ConfigMap\",\"metadata\":{\"name\":\"x\"},\"data\":\"kept\"}";
+    database.execute("INSERT INTO objects VALUES(1666, 'a/configmaps/n/x', ?)", [value]).unwrap();
+    drop(database);
+
+    let state = place.open().await.snapshot();
+    assert_eq!(everything(&state), [("a/configmaps/n/x".into(), 1666, "kept".into())]);
+    assert_eq!(state.version(), 1280 + 5 * 128 + 127);
+}
+
+#[tokio::test]
+async fn the_file_shrinks_after_deletes() {
+    let place = Place::embedded().await;
+    let store = place.open().await;
+    for n in 0..40 {
+        put(&store, &format!("a/n/{n}"), &"x".repeat(500_000)).await;
+    }
+    for n in 0..40 {
+        delete(&store, &format!("a/n/{n}")).await;
+    }
+    for n in 0..600 {
+        put(&store, "a/n/lease", &n.to_string()).await;
+    }
+    store.close().await;
+    assert!(std::fs::metadata(file(&place)).unwrap().len() < 4_000_000);
+}

@@ -1,0 +1,214 @@
+//! Exports, bindings and the virtual workspace.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use warren_harness::{Client, MERGE_PATCH};
+
+use crate::support::{CRDS, WORKSPACES, condition, establish, names, until, until_gone, warren, workspace, yaml};
+
+const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
+const SCHEMAS: &str = "/apis/apis.kcp.io/v1alpha1/apiresourceschemas";
+const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
+const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
+const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
+const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
+const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+
+fn crd() -> Value {
+    yaml(include_str!("../../config/examples/widgets-crd.yaml"))
+}
+
+fn widget() -> Value {
+    yaml(include_str!("../../config/examples/widget.yaml"))
+}
+
+fn schema(prefix: &str) -> Value {
+    let mut spec = crd()["spec"].take();
+    spec["versions"][0]["schema"] = spec["versions"][0]["schema"]["openAPIV3Schema"].take();
+    let metadata = json!({"name": format!("{prefix}.widgets.example.com")});
+    json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "metadata": metadata, "spec": spec})
+}
+
+/// A workspace that exports Widgets, and the base of its virtual workspace.
+async fn provider(root: &Client, name: &str) -> Result<(Client, String)> {
+    let provider = workspace(root, name).await?;
+    provider.post(SCHEMAS, &schema("v1")).await?.ok()?;
+    provider
+        .post(&format!("{APIS}/apiexports"), &yaml(include_str!("../../config/examples/widgets-export.yaml")))
+        .await?
+        .ok()?;
+    let export = until(&provider, EXPORT, |export| condition(export, "IdentityValid")["status"] == "True").await?;
+    let cluster = export["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap();
+    Ok((provider, format!("/services/apiexport/{cluster}/widgets/clusters")))
+}
+
+fn binding(provider: &str) -> Value {
+    let reference = json!({"export": {"path": format!("root:{provider}"), "name": "widgets"}});
+    json!({"apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIBinding", "metadata": {"name": provider}, "spec": {"reference": reference}})
+}
+
+/// Returns the tenant's cluster name.
+async fn bind(tenant: &Client, provider: &str) -> Result<String> {
+    tenant.post(&format!("{APIS}/apibindings"), &binding(provider)).await?.ok()?;
+    let bound =
+        until(tenant, &format!("{APIS}/apibindings/{provider}"), |binding| binding["status"]["phase"] == "Bound")
+            .await?;
+    Ok(bound["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap().into())
+}
+
+async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
+    let role = workspace
+        .post(&format!("{RBAC}/clusterroles"), &json!({"metadata": {"generateName": "r"}, "rules": [rule]}))
+        .await?
+        .ok()?;
+    let (name, subjects) = (&role["metadata"]["name"], json!([{"kind": "User", "name": user}]));
+    let binding =
+        json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
+    workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
+}
+
+#[tokio::test]
+async fn binding_needs_the_right_to_bind() -> Result<()> {
+    let server = warren().user("ann", &[]).start().await?;
+    let (provider, _) = provider(&server.admin(), "provider").await?;
+    let tenant = workspace(&server.admin(), "tenant").await?;
+    grant(&tenant, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    grant(&tenant, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    let ann = server.user("ann")?.workspace("root:tenant");
+    for path in ["provider", "nowhere"] {
+        let refusal = ann.post(&format!("{APIS}/apibindings"), &binding(path)).await?.expect(403)?.text();
+        assert!(refusal.contains(&format!("no permission to bind to export root:{path}:widgets")), "{refusal}");
+    }
+    grant(&provider, "ann", json!({"verbs": ["bind"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports"]}))
+        .await?;
+    bind(&ann, "provider").await?;
+    ann.post(WIDGETS, &widget()).await?.ok()?;
+    ann.workspace("root:provider").get(EXPORT).await?.expect(403)?;
+    let forged = json!({"status": {"apiExportClusterName": "root"}});
+    ann.patch(&format!("{APIS}/apibindings/provider/status"), MERGE_PATCH, &forged).await?.expect(403).map(drop)
+}
+
+#[tokio::test]
+async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Result<()> {
+    let server = warren().user("operator", &[]).start().await?;
+    let root = server.admin();
+    let ((ours, base), _) = (provider(&root, "ours").await?, provider(&root, "rival").await?);
+    let operator = server.user("operator")?;
+    let all = operator.at(&format!("{base}/*"));
+    all.get(ALL_WIDGETS).await?.expect(403)?;
+    grant(
+        &ours,
+        "operator",
+        json!({"verbs": ["*"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports/content"]}),
+    )
+    .await?;
+    let mut watch = all.watch(ALL_WIDGETS).await?;
+    assert!(until(&ours, SLICE, |slice| slice["status"].is_object()).await?["status"]["endpoints"].is_null());
+
+    let (theirs, tenant) = (workspace(&root, "theirs").await?, workspace(&root, "tenant").await?);
+    let (their_name, tenant_name) = (bind(&theirs, "rival").await?, bind(&tenant, "ours").await?);
+    theirs.post(WIDGETS, &widget()).await?.ok()?;
+    let created = tenant.post(WIDGETS, &widget()).await?.ok()?;
+    assert_eq!(watch.next().await?["object"], created, "the rival's Widget of the same name is not seen");
+    assert_eq!(all.get(ALL_WIDGETS).await?.ok()?["items"], json!([created]));
+    assert_eq!(names(&all.get(&format!("{APIS}/apibindings")).await?.ok()?), ["ours"]);
+    until(&ours, SLICE, |slice| {
+        slice["status"]["endpoints"][0]["url"]
+            .as_str()
+            .is_some_and(|url| base.starts_with(&url[url.find("/services").unwrap()..]))
+    })
+    .await?;
+
+    let inside = operator.at(&format!("{base}/{tenant_name}"));
+    inside
+        .patch(&format!("{WIDGETS}/first/status"), MERGE_PATCH, &json!({"status": {"phase": "Ready"}}))
+        .await?
+        .ok()?;
+    assert_eq!(tenant.get(&format!("{WIDGETS}/first")).await?.ok()?["status"]["phase"], "Ready");
+    inside.get("/api/v1/secrets").await?.expect(404)?;
+    inside.delete(&format!("{APIS}/apibindings/ours")).await?.expect(405)?;
+    operator.workspace("root:tenant").get(WIDGETS).await?.expect(403)?;
+    for stranger in [their_name.as_str(), "root"] {
+        let outside = operator.at(&format!("{base}/{stranger}"));
+        outside.get(WIDGETS).await?.expect(403)?;
+        outside.post(WIDGETS, &widget()).await?.expect(403)?;
+        outside.delete(&format!("{WIDGETS}/first")).await?.expect(403)?;
+    }
+
+    tenant.delete(&format!("{APIS}/apibindings/ours")).await?.ok()?;
+    watch.until(|event| event["type"] == "DELETED").await?;
+    until_gone(&tenant, &format!("{APIS}/apibindings/ours")).await?;
+    tenant.get(WIDGETS).await?.expect(404)?;
+    until(&ours, SLICE, |slice| slice["status"]["endpoints"].is_null()).await.map(drop)
+}
+
+#[tokio::test]
+async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Result<()> {
+    let server = warren().start().await?;
+    let root = server.admin();
+    let (_, _) = (provider(&root, "one").await?, provider(&root, "two").await?);
+    let bindings = format!("{APIS}/apibindings");
+    let paths = [format!("{bindings}/one"), format!("{bindings}/two"), format!("{CRDS}/widgets.example.com")];
+    let wins = |object: &Value| {
+        condition(object, "Ready")["status"] == "True" || condition(object, "Established")["status"] == "True"
+    };
+    let loses = |object: &Value| {
+        condition(object, "Ready")["reason"] == "NamingConflicts"
+            || condition(object, "NamesAccepted")["status"] == "False"
+    };
+    for round in 0..5 {
+        let tenant = workspace(&root, &format!("t{round}")).await?;
+        let (one, two, crd) = (binding("one"), binding("two"), crd());
+        tokio::try_join!(tenant.post(&bindings, &one), tenant.post(&bindings, &two), tenant.post(CRDS, &crd))?;
+        let mut left = paths.to_vec();
+        while !left.is_empty() {
+            let winner = warren_harness::eventually("a winner", async || {
+                let mut winners = Vec::new();
+                for path in &left {
+                    winners.extend(
+                        wins(&until(&tenant, path, |object| wins(object) || loses(object)).await?)
+                            .then(|| path.clone()),
+                    );
+                }
+                assert!(winners.len() < 2, "{winners:?}");
+                winners.pop().ok_or_else(|| anyhow::anyhow!("none yet"))
+            })
+            .await?;
+            tenant.post(WIDGETS, &widget()).await?.expect(201)?;
+            tenant.delete(&winner).await?.ok()?;
+            until_gone(&tenant, &winner).await?;
+            left.retain(|path| *path != winner);
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn consumers_follow_a_new_schema_and_outlive_the_provider() -> Result<()> {
+    let server = warren().start().await?;
+    let (provider, _) = provider(&server.admin(), "provider").await?;
+    let tenant = workspace(&server.admin(), "tenant").await?;
+    bind(&tenant, "provider").await?;
+    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    let (first, binding) = (format!("{WIDGETS}/first"), format!("{APIS}/apibindings/provider"));
+
+    let resources = json!([{"group": "example.com", "name": "widgets", "schema": "v2.widgets.example.com", "storage": {"crd": {}}}]);
+    provider.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"resources": resources}})).await?.ok()?;
+    until(&tenant, &binding, |binding| {
+        condition(binding, "APIExportValid")["message"].to_string().contains("v2.widgets")
+    })
+    .await?;
+    let mut second = schema("v2");
+    second["spec"]["versions"][0]["schema"]["properties"]["spec"]["properties"]["colour"] =
+        json!({"type": "string", "default": "red"});
+    provider.post(SCHEMAS, &second).await?.ok()?;
+    until(&tenant, &first, |widget| widget["spec"] == json!({"size": 3, "colour": "red"})).await?;
+
+    server.admin().delete(&format!("{WORKSPACES}/provider")).await?.ok()?;
+    until(&tenant, &binding, |binding| condition(binding, "APIExportValid")["reason"] == "APIExportNotFound").await?;
+    assert_eq!(tenant.get(&first).await?.ok()?["spec"]["size"], 3);
+    tenant.delete(&binding).await?.ok()?;
+    until_gone(&tenant, &binding).await?;
+    establish(&tenant, &crd()).await?;
+    tenant.get(&first).await?.expect(404).map(drop)
+}
