@@ -5,6 +5,9 @@
 
 mod change;
 mod containers;
+mod conversion;
+mod dynamic;
+mod endpoint;
 mod logical_cluster;
 pub mod quota;
 mod reserved;
@@ -13,41 +16,64 @@ mod unsupported;
 mod workspace;
 
 pub use change::{Change, Operation};
+pub use conversion::Converter;
+pub use dynamic::type_warnings;
 use serde_json::Value;
+use warren_catalog::Api;
 use warren_meta::Result;
+use warren_meta::well_known::resources::{
+    MUTATING_POLICY_BINDINGS, MUTATING_WEBHOOKS, VALIDATING_POLICY_BINDINGS, VALIDATING_WEBHOOKS,
+};
+use warren_net::egress::Egress;
 use warren_store::{Snapshot, Txn};
 
-#[derive(Default)]
-pub struct Admission {}
+pub struct Admission {
+    egress: Egress,
+}
 
 impl Admission {
+    pub fn new(egress: Egress) -> Self {
+        Self { egress }
+    }
+
     /// `new` is `None` for a delete. Returns whether the object needs to be normalized again.
     pub async fn mutate(
         &self,
         change: &Change<'_>,
-        new: Option<&mut Value>,
-        _warnings: &mut Vec<String>,
+        mut new: Option<&mut Value>,
+        warnings: &mut Vec<String>,
     ) -> Result<bool> {
         containers::check(change, change.state, |_| ())?;
+        // Webhooks and policies come first, so that what they set is judged as if the user had sent it.
+        let mut is_changed = false;
+        if let Some(source) = dynamic::source(change, [&MUTATING_POLICY_BINDINGS, &MUTATING_WEBHOOKS]) {
+            is_changed = Box::pin(dynamic::mutate(self, change, source, new.as_deref_mut(), warnings)).await?;
+        }
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::mutate(change, new)?;
             workspace::mutate(change, new)?;
         }
-        Ok(false)
+        Ok(is_changed)
     }
 
-    pub async fn validate(&self, change: &Change<'_>, new: Option<&Value>, _warnings: &mut Vec<String>) -> Result<()> {
+    pub async fn validate(&self, change: &Change<'_>, new: Option<&Value>, warnings: &mut Vec<String>) -> Result<()> {
         logical_cluster::validate(change, new)?;
-        match new.filter(|_| change.is_of_stored_kind()) {
-            Some(new) => {
-                reserved::validate(change, new)?;
-                unsupported::validate(change, new)?;
-                workspace::validate(change, new)?;
-                sharing::validate(change, new)?;
-                warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)
-            }
+        if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
+            reserved::validate(change, new)?;
+            unsupported::validate(change, new)?;
+            workspace::validate(change, new)?;
+            sharing::validate(change, new)?;
+            dynamic::check_access_to_params(change, new)?;
+            warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
+        }
+        match dynamic::source(change, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS]) {
+            Some(source) => Box::pin(dynamic::validate(self, change, source, new, warnings)).await,
             None => Ok(()),
         }
+    }
+
+    pub fn converter<'a>(&'a self, api: &'a Api) -> Converter<'a> {
+        Converter { egress: &self.egress, api }
     }
 }
 

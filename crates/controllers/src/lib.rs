@@ -19,6 +19,7 @@ mod logical_cluster;
 mod names;
 mod namespace;
 mod new_cluster;
+mod policy_status;
 mod queue;
 mod quota;
 mod run;
@@ -62,6 +63,7 @@ pub fn start(store: Store, settings: Settings) -> std::io::Result<Running> {
             Box::new(garbage::Collector::default()),
             Box::new(quota::Quotas),
             Box::new(aggregation::Aggregation),
+            Box::new(policy_status::PolicyStatus),
             Box::new(event_expiry::EventExpiry(settings.event_ttl)),
         ];
         controllers

@@ -18,6 +18,8 @@ pub struct Status {
     pub reason: &'static str,
     pub message: String,
     details: Option<Box<Details>>,
+    /// Shown in place of `reason`, so that the server never acts on it.
+    relayed_reason: Option<Box<str>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -47,7 +49,12 @@ pub struct Cause {
 
 impl Status {
     pub fn new(code: u16, reason: &'static str, message: impl Display) -> Self {
-        Self { code, reason, message: message.to_string(), details: None }
+        Self { code, reason, message: message.to_string(), details: None, relayed_reason: None }
+    }
+
+    /// A refusal by someone else, such as a webhook, whose reason may be any text.
+    pub fn relayed(code: u16, reason: &str, message: impl Display) -> Self {
+        Self { relayed_reason: Some(reason.into()), ..Self::new(code, "", message) }
     }
 
     pub fn bad_request(message: impl Display) -> Self {
@@ -178,8 +185,9 @@ impl Status {
             "kind": "Status", "apiVersion": "v1", "metadata": {},
             "status": "Failure", "message": self.message, "code": self.code,
         });
-        if !self.reason.is_empty() {
-            status["reason"] = self.reason.into();
+        let reason = self.relayed_reason.as_deref().unwrap_or(self.reason);
+        if !reason.is_empty() {
+            status["reason"] = reason.into();
         }
         if let Some(details) = &self.details {
             status["details"] = json!(details);

@@ -1,6 +1,7 @@
-//! TLS set-up and certificates. It knows nothing of Kubernetes.
+//! TLS set-up, certificates and the egress client. It knows nothing of Kubernetes.
 
 mod certificates;
+pub mod egress;
 mod serving;
 
 pub use certificates::{Authority, KeyPair, last_certificate};

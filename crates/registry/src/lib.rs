@@ -1,6 +1,7 @@
 //! The verbs, for every kind. It knows no HTTP.
 
 mod body;
+mod convert;
 mod delete;
 mod edit;
 mod lifecycle;

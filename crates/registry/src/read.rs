@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use warren_admission::Change;
 use warren_catalog::Api;
+use warren_meta::well_known::annotations;
 use warren_meta::{Cause, Object, Result, Status};
 use warren_store::{Record, Snapshot};
 
@@ -37,32 +39,23 @@ impl Registry {
             return Ok(());
         }
         let schema = api.schema_id();
-        for record in records.iter_mut().filter(|record| schema == 0 || !record.conforms_to(schema)) {
-            let mut object = record.value();
-            let stored_kind = api.definition.as_ref().and_then(|all| all.kind(object["apiVersion"].text()));
-            if let Some(stored_kind) = stored_kind {
-                // What cannot be normalized was valid when it was stored, and is served as it is.
-                let _ = stored_kind.normalize(&mut object);
-            }
-            if stored_kind.is_none_or(|stored_kind| !Arc::ptr_eq(stored_kind, &api.kind)) {
-                api.kind.from_storage(&mut object);
-                let _ = api.kind.normalize(&mut object);
-            }
-            let presented = Record::detached(record.key(), &object, record.version())?;
-            if schema != 0 && presented.has_content_of(record) {
-                record.note_conforms_to(schema);
-            } else {
-                *record = presented;
-            }
-            tokio::task::coop::consume_budget().await;
-        }
-        Ok(())
+        let stale: Vec<_> = records.iter_mut().filter(|record| schema == 0 || !record.conforms_to(schema)).collect();
+        if stale.is_empty() { Ok(()) } else { Box::pin(self.convert_records(api, stale)).await }
     }
 
     /// Rewrites an object of the call's version as the version that is stored.
-    pub(crate) async fn to_storage(&self, api: &Api, object: &mut Value) -> Result<()> {
-        api.kind.to_storage(object);
-        Ok(())
+    pub(crate) async fn to_storage(&self, change: &Change<'_>, object: &mut Value) -> Result<()> {
+        let Change { api, key, .. } = change;
+        match api.definition.as_ref().and_then(|all| all.kind(&api.kind.storage_api_version)) {
+            Some(stored) if !Arc::ptr_eq(stored, &api.kind) => {
+                object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
+                Box::pin(self.admission.converter(api).convert(&api.kind, stored, vec![object])).await
+            }
+            _ => {
+                api.kind.to_storage(object);
+                Ok(())
+            }
+        }
     }
 
     /// A stored object as a tree in the call's version.

@@ -157,7 +157,7 @@ impl Registry {
             self.admission.validate(&change, Some(&new), warnings).await?;
         }
 
-        self.to_storage(api, &mut new).await?;
+        self.to_storage(&change, &mut new).await?;
         let record = match &stored {
             Some(stored) => self.commit_update(&change, stored, new).await?,
             None => self.commit_create(&change, new, call.permit.verb).await?,

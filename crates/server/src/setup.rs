@@ -2,6 +2,7 @@
 
 mod admin;
 mod directory;
+mod egress;
 mod flags;
 mod tls;
 
@@ -64,7 +65,7 @@ pub async fn start(flags: Flags) -> Result<()> {
     admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
     let authenticator =
         Arc::new(Authenticator { tokens, anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())) });
-    let registry = Registry { store: store.clone(), admission: Admission::default(), authenticator };
+    let registry = Registry { store: store.clone(), admission: Admission::new(flags.egress.client()), authenticator };
     let stopping = CancellationToken::new();
     let server = Server::new(registry, stopping.clone())?;
     let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));

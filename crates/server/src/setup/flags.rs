@@ -86,6 +86,9 @@ pub struct Flags {
     /// How long an Event is kept after its last write
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration, help_heading = "Storage")]
     pub(crate) event_ttl: Duration,
+
+    #[command(flatten)]
+    pub(super) egress: super::egress::EgressFlags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -1,0 +1,136 @@
+//! Runs the CEL of webhooks and policies: on the I/O thread while that is cheap, and within one budget for the request.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::Value;
+use warren_authz::{Action, decide};
+use warren_catalog::off_io_threads;
+use warren_meta::{Object, User};
+use warren_schema::cel::{self, AccessCheck, Activation, Decision, Env, Returns};
+use warren_schema::limits::{INLINE_COST, MATCH_CONDITIONS_COST};
+
+use super::request::{Request, Version};
+use crate::Change;
+
+/// All the expressions that mutate one write, or all that validate it.
+const REQUEST_COST: u64 = 50_000_000;
+/// Charged for each run, so that many trivial ones add up too.
+const SET_UP_COST: u64 = 100;
+
+/// It compiled when it was stored. If it no longer does, running it fails.
+pub(super) struct Expression(Result<cel::Expression, String>);
+
+impl Expression {
+    pub fn compile(env: &mut Env, source: &Value, returns: Returns) -> Self {
+        Self(env.compile(source.text(), returns))
+    }
+}
+
+/// What a request's expressions have cost so far.
+#[derive(Default)]
+pub(super) struct Budget(AtomicU64);
+
+impl Budget {
+    fn spent(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub(super) struct Inputs<'a> {
+    pub request: &'a Request<'a>,
+    pub version: &'a Version<'a>,
+    pub params: &'a Value,
+    pub namespace: &'a Value,
+}
+
+type Outcomes = Vec<Result<Value, String>>;
+
+impl Inputs<'_> {
+    /// One outcome for each expression, unless together they cost more than `limit`.
+    pub fn evaluate(&self, expressions: &[&Expression], limit: u64) -> Result<Outcomes, String> {
+        if expressions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let budget = &self.request.budget;
+        let within = |cost: u64| match cost.saturating_sub(budget.spent()).min(limit) {
+            0 => None,
+            left => self.run(expressions, left),
+        };
+        let is_exhausted = || budget.spent() >= REQUEST_COST;
+        let costly = || if is_exhausted() { None } else { off_io_threads(|| within(REQUEST_COST)) };
+        within(INLINE_COST).or_else(costly).ok_or_else(|| match is_exhausted() {
+            true => format!("the request's admission expressions together exceed the cost limit of {REQUEST_COST}"),
+            false => cel::Error::OutOfBudget.to_string(),
+        })
+    }
+
+    fn run(&self, expressions: &[&Expression], budget: u64) -> Option<Outcomes> {
+        let Self { request, version, params, namespace } = *self;
+        let (change, kind) = (request.change, &request.change.api.kind);
+        let own = AccessCheck {
+            group: kind.group.to_string(),
+            resource: kind.plural.to_string(),
+            subresource: request.subresource().into(),
+            namespace: request.namespace().into(),
+            name: change.key.name.to_string(),
+            ..AccessCheck::default()
+        };
+        let authorizer = |check: &AccessCheck| authorize(change, check);
+        let mut activation = Activation::new(budget);
+        activation.bind("object", &version.object).bind("oldObject", &version.old).bind("params", params);
+        activation.bind("request", &version.attributes).bind("namespaceObject", namespace);
+        activation.bind_authorizer(&authorizer, &own);
+        let outcomes = expressions.iter().map(|expression| match &expression.0 {
+            Err(why) => Some(Err(format!("compilation error: {why}"))),
+            Ok(compiled) => match activation.evaluate(compiled) {
+                Ok(value) => Some(Ok(value)),
+                Err(cel::Error::OutOfBudget) => None,
+                Err(why) => Some(Err(format!("expression '{}' resulted in error: {why}", compiled.source()))),
+            },
+        });
+        let outcomes: Option<Outcomes> = outcomes.collect();
+        let cost = if outcomes.is_some() { budget - activation.budget_left() } else { budget };
+        request.budget.0.fetch_add(cost + SET_UP_COST, Ordering::Relaxed);
+        outcomes
+    }
+}
+
+/// Asks in the object's cluster.
+fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
+    let account = check.service_account.as_ref().map(|(namespace, name)| {
+        let groups = ["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+        User::authenticated(&format!("system:serviceaccount:{namespace}:{name}"), "", groups)
+    });
+    let AccessCheck { verb, group, resource, subresource, namespace, name, path, .. } = check;
+    let path = Some(path.as_str()).filter(|path| !path.is_empty());
+    let action = Action { verb, group, resource, subresource, namespace, name, path };
+    match decide(change.state, &change.key.cluster, account.as_ref().unwrap_or(change.user), &action) {
+        Ok(()) => Decision { allowed: true, ..Decision::default() },
+        Err(denied) => Decision { reason: denied.reason().into(), ..Decision::default() },
+    }
+}
+
+/// `matchConditions`.
+pub(super) struct Conditions(Vec<Expression>);
+
+impl Conditions {
+    pub fn compile(env: &mut Env, list: &Value) -> Self {
+        Self(list.items().iter().map(|one| Expression::compile(env, &one["expression"], Returns::Bool)).collect())
+    }
+
+    /// One that is false outweighs any that fail.
+    pub fn hold(&self, request: &Request<'_>, version: &Version<'_>, params: &Value) -> Result<bool, String> {
+        let inputs = Inputs { request, version, params, namespace: &Value::Null };
+        let outcomes = inputs.evaluate(&Vec::from_iter(&self.0), MATCH_CONDITIONS_COST)?;
+        if outcomes.contains(&Ok(false.into())) {
+            return Ok(false);
+        }
+        let mut errors: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
+        errors.dedup();
+        match errors.len() {
+            0 => Ok(true),
+            1 => Err(errors.remove(0)),
+            _ => Err(format!("[{}]", errors.join(", "))),
+        }
+    }
+}

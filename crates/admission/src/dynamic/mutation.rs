@@ -1,0 +1,86 @@
+//! What mutating webhooks and policies share: patching the object, and who gets a second turn.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use warren_apis::Kind;
+use warren_meta::Object;
+
+/// The size of a request. Each mutation is bounded, but there may be many.
+const MAX_OBJECT_BYTES: usize = 3 << 20;
+
+pub(super) enum PatchError {
+    TestFailed(String),
+    Other(String),
+}
+
+pub(super) fn json_patch(object: &Value, patch: &Value) -> Result<Value, PatchError> {
+    let apply = |patch: &Value| {
+        let mut patched = object.clone();
+        warren_patch::json_patch(&mut patched, patch).map(|()| patched)
+    };
+    let error = match apply(patch) {
+        Ok(patched) => return Ok(patched),
+        Err(error) if error.message.starts_with("the server rejected") => error,
+        Err(limit) => return Err(PatchError::Other(limit.message)),
+    };
+    // A client is never told which operation failed, so it has to be searched for.
+    let operations = patch.items();
+    let lengths = Vec::from_iter(1..=operations.len());
+    let passed = lengths.partition_point(|length| apply(&operations[..*length].into()).is_ok());
+    let (Some(failed), Ok(before)) = (operations.get(passed), apply(&operations[..passed].into())) else {
+        return Err(PatchError::Other(error.message));
+    };
+    let (operation, path) = (failed["op"].text(), failed["path"].text());
+    let has_parent = path.rsplit_once('/').is_none_or(|(parent, _)| before.pointer(parent).is_some());
+    Err(match (operation, has_parent) {
+        ("test", true) => PatchError::TestFailed(format!("testing value {path} failed: test failed")),
+        (_, true) => PatchError::Other(format!("{operation} operation does not apply: path {path:?}")),
+        (_, false) => PatchError::Other(format!(
+            "{operation} operation does not apply: doc is missing path: {path:?}: missing value"
+        )),
+    })
+}
+
+/// Makes a mutated object fit for the next webhook or policy.
+pub(super) fn settle(kind: &Kind, object: &mut Value) -> Result<(), String> {
+    if object["apiVersion"] != kind.api_version.as_str() || object["kind"] != kind.kind.as_str() {
+        return Err("a mutation may not change the object's apiVersion or kind".into());
+    }
+    kind.normalize(object)?;
+    match object.to_string().len() {
+        ..=MAX_OBJECT_BYTES => Ok(()),
+        _ => Err(format!("the mutated object exceeds the limit of {MAX_OBJECT_BYTES} bytes")),
+    }
+}
+
+/// With `reinvocationPolicy: IfNeeded`, one runs a second time if the object changed after its turn.
+#[derive(Default)]
+pub(super) struct Reinvocation {
+    is_second_round: bool,
+    /// Those that have seen the object as it is now.
+    up_to_date: Vec<String>,
+    due: HashSet<String>,
+}
+
+impl Reinvocation {
+    pub fn is_first_round(&self) -> bool {
+        !self.is_second_round
+    }
+
+    pub fn is_turn_of(&self, id: &str) -> bool {
+        !self.is_second_round || self.due.contains(id)
+    }
+
+    pub fn note_change(&mut self) {
+        self.due.extend(self.up_to_date.drain(..));
+    }
+
+    pub fn offer_again(&mut self, id: String) {
+        self.up_to_date.push(id);
+    }
+
+    pub fn start_second_round(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_second_round, true) && !self.due.is_empty()
+    }
+}
