@@ -3,6 +3,7 @@
 mod bad_input;
 mod differential;
 mod durability;
+mod identity;
 mod kubectl;
 mod process;
 mod sharing;

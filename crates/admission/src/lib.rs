@@ -3,6 +3,7 @@
 //! A write passes [`Admission::mutate`], then its kind's own validation, then [`Admission::validate`]. What must still
 //! be true at the commit is not trusted to those: [`guard`] puts it into the transaction.
 
+mod certificates;
 mod change;
 mod containers;
 mod conversion;
@@ -52,6 +53,7 @@ impl Admission {
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::mutate(change, new)?;
             workspace::mutate(change, new)?;
+            certificates::mutate(change, new);
         }
         Ok(is_changed)
     }
@@ -63,6 +65,7 @@ impl Admission {
             unsupported::validate(change, new)?;
             workspace::validate(change, new)?;
             sharing::validate(change, new)?;
+            certificates::validate(change, new)?;
             dynamic::check_access_to_params(change, new)?;
             warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
         }

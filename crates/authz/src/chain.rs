@@ -54,9 +54,9 @@ fn may_enter(state: &Snapshot, cluster: &ClusterName, user: &User) -> bool {
     let mut alternatives = logical.required_groups.split(';');
     let has_groups =
         logical.required_groups.is_empty() || alternatives.any(|all| all.split(',').all(|group| user.is_in(group)));
-    has_groups
-        && logical.phase != Phase::Scheduling
-        && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))
+    let is_at_home = user.home() == Some(cluster.as_str());
+    logical.phase != Phase::Scheduling
+        && (is_at_home || (has_groups && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))))
 }
 
 /// These statuses decide whose data is served to whom.
@@ -73,5 +73,10 @@ fn is_below_ceiling(state: &Snapshot, cluster: &ClusterName, user: &User, action
     };
     let prefixed = |name: &String| format!("{CONSUMER_PREFIX}{name}");
     let groups = user.groups.iter().map(prefixed).collect();
-    rbac::allows(state, &export.cluster, &User { name: prefixed(&user.name), groups, ..User::default() }, action)
+    rbac::allows(
+        state,
+        &export.cluster,
+        &User { name: prefixed(&user.global_name()), groups, ..User::default() },
+        action,
+    )
 }

@@ -1,15 +1,15 @@
 //! Acting as another user, which never reaches beyond the workspace that allows it.
 
+use warren_meta::well_known::extras::SCOPES;
 use warren_meta::well_known::groups::{AUTHENTICATED, UNAUTHENTICATED};
 use warren_meta::{ClusterName, Result, User};
 use warren_store::Snapshot;
 
-use crate::scope::SCOPES;
 use crate::{Action, decide};
 
 /// The identity under which a request of `user` goes on, when it asks to be `wanted`.
 pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wanted: User) -> Result<User> {
-    let account = wanted.name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+    let account = wanted.account();
     let action = |group, resource, name| Action { verb: "impersonate", group, resource, name, ..Action::default() };
     let mut actions = vec![match account {
         Some((namespace, name)) => Action { namespace, ..action("", "serviceaccounts", name) },
@@ -34,7 +34,8 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
     if !wanted.is_in(AUTHENTICATED) && !wanted.is_in(UNAUTHENTICATED) {
         wanted.groups.push(if wanted.name == User::ANONYMOUS { UNAUTHENTICATED } else { AUTHENTICATED }.into());
     }
-    if !user.is_master() {
+    wanted.place_account_in(cluster);
+    if !user.is_master() && wanted.home().is_none() {
         wanted.extra.entry(SCOPES.into()).or_default().push(format!("cluster:{cluster}"));
     }
     Ok(wanted)

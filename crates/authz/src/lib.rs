@@ -15,3 +15,4 @@ pub use authorized::{Authorized, Request, authorize, authorize_path};
 pub use chain::{Denied, decide, permits};
 pub use impersonation::impersonate;
 pub use rbac::{Rule, index, rules_of};
+pub use scope::as_seen_in;

@@ -11,6 +11,7 @@ use warren_meta::{ClusterName, SmolStr, User};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::Action;
+use crate::scope::{as_seen_in, origin_group};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -51,7 +52,7 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
     terms.extend(record.parse::<Subjects>().subjects.iter().map(|subject| match subject.kind.as_str() {
         "ServiceAccount" => {
             let namespace = if subject.namespace.is_empty() { &key.namespace } else { &subject.namespace };
-            let user = format!("system:serviceaccount:{namespace}:{}", subject.name);
+            let user = User::service_account_name(namespace, &subject.name);
             subject_term(&key.cluster, &key.namespace, "User", &user)
         }
         kind => subject_term(&key.cluster, &key.namespace, kind, &subject.name),
@@ -82,9 +83,13 @@ pub(crate) fn roles_of<'a>(
     static ADMIN: ClusterName = ClusterName::ADMIN;
     let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
     [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
-        let subjects = [("User", &user.name)].into_iter().chain(user.groups.iter().map(|group| ("Group", group)));
+        let term = move |kind: &str, name: &str| subject_term(cluster, namespace, kind, name);
+        // A service account's plain name means it only in its own cluster's bindings.
+        let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
+        let global = user.home().map(|home| [term("User", &user.global_name()), term("Group", &origin_group(home))]);
+        let groups = user.groups.iter().map(move |group| term("Group", group));
         let bindings =
-            subjects.flat_map(move |(kind, name)| state.lookup(subject_term(cluster, namespace, kind, name)));
+            name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
         bindings.filter_map(move |binding| {
             let binding = binding.memo(|binding| binding.parse::<Binding>());
             role(state, cluster, namespace, &binding.role_ref.kind, &binding.role_ref.name)
@@ -98,7 +103,7 @@ pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, actio
 
 /// Every rule that a user holds there.
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
-    let user = crate::scope::as_seen_in(cluster, user);
+    let user = as_seen_in(cluster, user);
     let mut seen = std::collections::HashSet::new();
     let roles = roles_of(state, cluster, namespace, &user).filter(|role| seen.insert(Arc::as_ptr(role)));
     roles.flat_map(|role| role.rules.clone()).collect()

@@ -1,20 +1,27 @@
-//! An identity can be confined to some clusters.
+//! An identity can be confined to some clusters. A service account always is, to its own.
 
 use std::borrow::Cow;
 
+use warren_meta::well_known::extras::SCOPES;
 use warren_meta::{ClusterName, User};
 
-/// Each value lists `cluster:<name>` entries between commas. A cluster must be in every value.
-pub(crate) const SCOPES: &str = "authentication.kcp.io/scopes";
-
-/// Outside its scope a user counts only as somebody who comes from there.
-pub(crate) fn as_seen_in<'a>(cluster: &ClusterName, user: &'a User) -> Cow<'a, User> {
-    let Some(scopes) = user.extra.get(SCOPES) else { return Cow::Borrowed(user) };
+/// Outside its scope a user counts only as somebody who comes from there, and a service account by its global name.
+pub fn as_seen_in<'a>(cluster: &ClusterName, user: &'a User) -> Cow<'a, User> {
+    let scopes = user.extra.get(SCOPES).map_or(&[][..], Vec::as_slice);
     let clusters = |value: &'a String| value.split(',').filter_map(|scope| scope.strip_prefix("cluster:"));
     let covers = |name: &str| scopes.iter().all(|value| clusters(value).any(|own| own == name));
-    if covers(cluster.as_str()) {
+    if covers(cluster.as_str()) && user.home().is_none_or(|home| home == cluster.as_str()) {
         return Cow::Borrowed(user);
     }
-    let origins = scopes.first().into_iter().flat_map(clusters).filter(|name| covers(name));
-    Cow::Owned(User::authenticated(User::ANONYMOUS, "", origins.map(|name| format!("system:cluster:{name}"))))
+    Cow::Owned(match user.home() {
+        Some(home) if covers(home) => User::authenticated(&user.global_name(), &user.uid, [origin_group(home)]),
+        _ => {
+            let origins = scopes.first().into_iter().flat_map(clusters).filter(|name| covers(name));
+            User::authenticated(User::ANONYMOUS, "", origins.map(origin_group))
+        }
+    })
+}
+
+pub(crate) fn origin_group(cluster: &str) -> String {
+    format!("system:cluster:{cluster}")
 }

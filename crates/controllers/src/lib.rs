@@ -23,18 +23,21 @@ mod policy_status;
 mod queue;
 mod quota;
 mod run;
+mod token_secret;
 mod workspace;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use bootstrap::bootstrap;
 use controller::Controller;
 pub use run::Running;
+use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 3] = [garbage::index, aggregation::index, endpoint_slice::index];
+pub const INDEXERS: [Indexer; 4] = [garbage::index, aggregation::index, endpoint_slice::index, token_secret::index];
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -48,13 +51,14 @@ pub struct Settings {
 }
 
 /// Runs the controllers on a thread of their own.
-pub fn start(store: Store, settings: Settings) -> std::io::Result<Running> {
+pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> std::io::Result<Running> {
     run::start(store, move || {
         let settings = Rc::new(settings);
         let controllers: Vec<Box<dyn Controller>> = vec![
             Box::new(workspace::Workspaces(Rc::clone(&settings))),
             Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
             Box::new(namespace::Namespaces(Rc::clone(&settings))),
+            Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
             Box::new(crd::Crds),
             Box::new(export::Exports),
             Box::new(binding::Bindings),

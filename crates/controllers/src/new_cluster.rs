@@ -107,7 +107,7 @@ pub(crate) fn create(
     if let Some(creator) = creator(workspace) {
         logical.set_annotation(annotations::OWNER, &json!({"username": creator.name}).to_string());
         logical["spec"]["createdBy"] = json!(creator);
-        plan.create(cluster, &CLUSTER_ROLE_BINDINGS, &mut admin_binding(&creator.name))?;
+        plan.create(cluster, &CLUSTER_ROLE_BINDINGS, &mut admin_binding(&creator.global_name()))?;
     }
     for namespace in ["default", "kube-system"] {
         plan.create(cluster, &NAMESPACES, &mut new_namespace(namespace))?;

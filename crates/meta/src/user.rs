@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::well_known::groups;
+use crate::ClusterName;
+use crate::well_known::{extras, groups};
+
+const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 
 /// An authenticated identity. Its JSON form is Kubernetes' `UserInfo`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +34,43 @@ impl User {
             user.groups.push(groups::AUTHENTICATED.into());
         }
         user
+    }
+
+    pub fn service_account_name(namespace: &str, name: &str) -> String {
+        format!("{SERVICE_ACCOUNT}{namespace}:{name}")
+    }
+
+    pub fn service_account(cluster: &ClusterName, namespace: &str, name: &str, uid: &str) -> Self {
+        let groups = ["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+        let mut user = Self::authenticated(&Self::service_account_name(namespace, name), uid, groups);
+        user.place_account_in(cluster);
+        user
+    }
+
+    /// The namespace and name, if this is named like a service account.
+    pub fn account(&self) -> Option<(&str, &str)> {
+        self.name.strip_prefix(SERVICE_ACCOUNT)?.split_once(':')
+    }
+
+    /// The cluster that a service account belongs to.
+    pub fn home(&self) -> Option<&str> {
+        self.account().and_then(|_| self.extra.get(extras::CLUSTER_NAME)?.first()).map(String::as_str)
+    }
+
+    /// Makes a service account that names no cluster one of `cluster`.
+    pub fn place_account_in(&mut self, cluster: &ClusterName) {
+        if self.account().is_some() && self.home().is_none() {
+            self.extra.insert(extras::CLUSTER_NAME.into(), vec![cluster.to_string()]);
+            self.extra.entry(extras::SCOPES.into()).or_default().push(format!("cluster:{cluster}"));
+        }
+    }
+
+    /// The name that means this user in every cluster, which for a service account includes its own.
+    pub fn global_name(&self) -> String {
+        match self.home().zip(self.account()) {
+            Some((home, (namespace, name))) => format!("system:kcp:serviceaccount:{home}:{namespace}:{name}"),
+            None => self.name.clone(),
+        }
     }
 
     pub fn anonymous() -> Self {

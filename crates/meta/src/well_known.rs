@@ -7,6 +7,13 @@ pub mod groups {
     pub const KCP_ADMIN: &str = "system:kcp:admin";
 }
 
+/// Keys of a user's `extra`.
+pub mod extras {
+    pub const CLUSTER_NAME: &str = "authentication.kcp.io/cluster-name";
+    /// Each value lists `cluster:<name>` entries between commas. A cluster must be in every value.
+    pub const SCOPES: &str = "authentication.kcp.io/scopes";
+}
+
 pub mod annotations {
     pub const CLUSTER: &str = "kcp.io/cluster";
     pub const PATH: &str = "kcp.io/path";

@@ -11,6 +11,7 @@ mod plan;
 mod read;
 mod reviews;
 mod scale;
+mod tokens;
 mod watch;
 mod write;
 

@@ -23,12 +23,11 @@ impl Registry {
         review["status"] = match kind.kind.as_str() {
             "SelfSubjectReview" => json!({"userInfo": caller}),
             "SelfSubjectAccessReview" => access(state, &cluster, caller, spec),
-            "SubjectAccessReview" | "LocalSubjectAccessReview" => access(state, &cluster, &subject(spec)?, spec),
+            "SubjectAccessReview" | "LocalSubjectAccessReview" => {
+                access(state, &cluster, &subject(&cluster, spec)?, spec)
+            }
             "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
-            "TokenReview" => match self.authenticator.tokens.user(spec["token"].text().as_bytes()) {
-                Some(user) => json!({"authenticated": true, "user": user}),
-                None => json!({"user": {}, "error": "invalid bearer token"}),
-            },
+            "TokenReview" => self.token_review(state, &cluster, spec)?,
             other => return Err(Status::method_not_allowed(format_args!("{other} is not supported"))),
         };
         Record::detached(&call.key("")?, &review, 0)
@@ -45,11 +44,12 @@ fn confine_to_namespace(review: &mut Value, namespace: &str) -> Result<()> {
     Ok(())
 }
 
-fn subject(spec: &Value) -> Result<User> {
+fn subject(cluster: &ClusterName, spec: &Value) -> Result<User> {
     let info = json!({"username": spec["user"].text(), "uid": spec["uid"].text(), "groups": spec["groups"].items()});
     let mut user: User = serde_json::from_value(info).map_err(Status::bad_request)?;
     let extra = spec["extra"].as_object().into_iter().flatten();
     user.extra = extra.map(|(key, values)| (key.clone(), values.texts().map(String::from).collect())).collect();
+    user.place_account_in(cluster);
     Ok(user)
 }
 

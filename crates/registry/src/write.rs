@@ -39,6 +39,9 @@ impl Registry {
     pub async fn create(&self, call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Written> {
         let is_large = body.bytes.len() > LARGE_BYTES;
         let mut object = run(is_large, || edit::decode(call, body, options))?;
+        if call.subresource == Some(Subresource::Token) {
+            return self.issue_token(call, object, options).await.map(|record| Written { record, created: true });
+        }
         if call.kind().is_review() {
             return self.review(call, object).await.map(|record| Written { record, created: true });
         }

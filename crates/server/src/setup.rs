@@ -4,6 +4,7 @@ mod admin;
 mod directory;
 mod egress;
 mod flags;
+mod service_accounts;
 mod tls;
 
 use std::net::SocketAddr;
@@ -43,6 +44,7 @@ pub async fn start(flags: Flags) -> Result<()> {
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
     let tls = Tls::new(&flags, &directory, [&base_url, &external_url, &virtual_workspace_url])?;
+    let service_accounts = Arc::new(flags.service_accounts.load(&directory)?);
     let kubeconfig = flags.kubeconfig_path.clone().unwrap_or_else(|| directory.path("admin.kubeconfig"));
     let admins = Admins::new(&directory, &kubeconfig, &mut tokens);
 
@@ -58,13 +60,16 @@ pub async fn start(flags: Flags) -> Result<()> {
         root_ca: tls.root_ca.clone(),
         event_ttl: flags.event_ttl,
     };
-    let controllers = warren_controllers::start(store.clone(), settings.clone())?;
+    let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
     warren_controllers::bootstrap(&store, &settings).await.context("cannot set up the root workspace")?;
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
-    let authenticator =
-        Arc::new(Authenticator { tokens, anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())) });
+    let authenticator = Arc::new(Authenticator {
+        tokens,
+        service_accounts,
+        anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())),
+    });
     let registry = Registry { store: store.clone(), admission: Admission::new(flags.egress.client()), authenticator };
     let stopping = CancellationToken::new();
     let server = Server::new(registry, stopping.clone())?;

@@ -48,7 +48,7 @@ impl Server {
             return self.operate(head, path).await;
         }
         let state = self.registry.store.barrier().await?;
-        let user = self.registry.authenticator.authenticate(peer, &head.headers)?;
+        let user = self.registry.authenticator.authenticate(&state, peer, &head.headers)?;
         let view = view_of(&state, &prefix, &target, &user)?;
         let user = identity::impersonated(&state, &view, user, &head.headers)?;
 
@@ -82,7 +82,7 @@ impl Server {
 fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> Result<View> {
     Ok(match prefix {
         Prefix::None if matches!(target, Target::Path(path) if path == "/metrics") => View::Cluster(ClusterName::ROOT),
-        Prefix::None => View::Cluster(ClusterName::ADMIN),
+        Prefix::None => View::Cluster(user.home().and_then(ClusterName::parse).unwrap_or(ClusterName::ADMIN)),
         Prefix::AllClusters => View::AllClusters,
         Prefix::Workspace(path) => match locate(state, path) {
             Some(cluster) => View::Cluster(cluster),

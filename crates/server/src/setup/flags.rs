@@ -60,6 +60,8 @@ pub struct Flags {
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1)]
     #[arg(require_equals = true, default_missing_value = "true", help_heading = "Authentication")]
     pub(crate) anonymous_auth: bool,
+    #[command(flatten)]
+    pub(crate) service_accounts: super::service_accounts::ServiceAccountFlags,
 
     /// Store in this etcd cluster instead of the embedded store
     #[arg(long, value_name = "URL,...", value_delimiter = ',', help_heading = "Storage")]

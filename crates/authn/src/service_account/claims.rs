@@ -1,0 +1,142 @@
+//! What a token says. The names are kcp's, so each server accepts the other's tokens.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
+use warren_meta::{ClusterName, Key, Object, User};
+use warren_store::{Record, Snapshot};
+
+use crate::{TokenHash, hash_token};
+
+/// The issuer of the tokens that Secrets hold.
+pub(super) const SECRET_ISSUER: &str = "kubernetes/serviceaccount";
+const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
+/// Allows for a replica whose clock is ahead.
+const CLOCK_SKEW_SECONDS: i64 = 60;
+
+/// What a TokenRequest is granted.
+pub struct Grant<'a> {
+    pub account: &'a Record,
+    /// The token is valid only while this Secret exists.
+    pub secret: Option<&'a Record>,
+    pub audiences: &'a [String],
+    /// In seconds since 1970, like `expires`.
+    pub issued: i64,
+    pub expires: i64,
+}
+
+impl Grant<'_> {
+    pub(super) fn claims(&self, issuer: &str) -> Value {
+        let (key, reference) = (self.account.key(), |of: &Record| json!({"name": of.key().name, "uid": of.uid()}));
+        let mut private = json!({
+            "clusterName": key.cluster.as_str(), "namespace": key.namespace, "serviceaccount": reference(self.account),
+        });
+        if let Some(secret) = self.secret {
+            private["secret"] = reference(secret);
+        }
+        json!({
+            "iss": issuer, "sub": subject(key), "aud": self.audiences, "jti": uuid::Uuid::new_v4().to_string(),
+            "iat": self.issued, "nbf": self.issued, "exp": self.expires, "kubernetes.io": private,
+        })
+    }
+}
+
+pub(super) fn for_secret(account: &Record, secret: &str) -> Value {
+    let key = account.key();
+    json!({
+        "iss": SECRET_ISSUER,
+        "sub": subject(key),
+        "kubernetes.io/serviceaccount/clusterName": key.cluster.as_str(),
+        "kubernetes.io/serviceaccount/namespace": key.namespace,
+        "kubernetes.io/serviceaccount/secret.name": secret,
+        "kubernetes.io/serviceaccount/service-account.name": key.name,
+        "kubernetes.io/serviceaccount/service-account.uid": account.uid(),
+    })
+}
+
+fn subject(account: &Key) -> String {
+    User::service_account_name(&account.namespace, &account.name)
+}
+
+/// The claims of a token whose signature is good.
+pub(crate) struct Claims {
+    pub user: Arc<User>,
+    /// `None` for a Secret's token, which is for this server alone.
+    pub audiences: Option<Vec<String>>,
+    valid: std::ops::Range<i64>,
+    account: Key,
+    secret: Option<(Key, Tie)>,
+}
+
+/// How a token depends on a Secret.
+enum Tie {
+    Uid(String),
+    Holds(TokenHash),
+}
+
+impl Claims {
+    pub fn read(claims: &Value, token: TokenHash) -> Option<Self> {
+        let is_in_secret = claims["iss"] == SECRET_ISSUER;
+        let flat = |name: &str| &claims[format!("kubernetes.io/serviceaccount/{name}")];
+        let private = &claims["kubernetes.io"];
+        let [cluster, namespace, name, uid, secret] = if is_in_secret {
+            ["clusterName", "namespace", "service-account.name", "service-account.uid", "secret.name"].map(flat)
+        } else {
+            let (account, secret) = (&private["serviceaccount"], &private["secret"]);
+            [&private["clusterName"], &private["namespace"], &account["name"], &account["uid"], &secret["name"]]
+        };
+        let (cluster, namespace) = (ClusterName::parse(cluster.as_str()?)?, namespace.as_str()?);
+        let mut user = User::service_account(&cluster, namespace, name.as_str()?, uid.as_str()?);
+        if let Some(id) = claims["jti"].as_str() {
+            user.extra.insert(CREDENTIAL_ID.into(), vec![format!("JTI={id}")]);
+        }
+        let secret = secret.as_str().map(|name| Key::new(&cluster, &SECRETS, namespace, name));
+        let (audiences, valid, secret) = if is_in_secret {
+            (None, i64::MIN..i64::MAX, Some((secret?, Tie::Holds(token))))
+        } else {
+            let audiences = claims["aud"].texts().chain(claims["aud"].as_str()).map(String::from).collect();
+            let valid = claims["nbf"].as_i64()?.saturating_sub(CLOCK_SKEW_SECONDS)..claims["exp"].as_i64()?;
+            (Some(audiences), valid, secret.map(|key| (key, Tie::Uid(private["secret"]["uid"].text().into()))))
+        };
+        let account = Key::new(&cluster, &SERVICE_ACCOUNTS, namespace, name.as_str()?);
+        Some(Self { user: Arc::new(user), audiences, valid, account, secret })
+    }
+
+    /// Whether the token is in force: in its time, and with the objects that it was issued for.
+    pub fn check(&self, state: &Snapshot, now: i64) -> Result<(), &'static str> {
+        if now >= self.valid.end {
+            return Err("service account token has expired");
+        } else if now < self.valid.start {
+            return Err("service account token is not valid yet");
+        }
+        let live = |key| state.get(key).filter(|record| !record.is_deleting());
+        let has_secret = self.secret.as_ref().is_none_or(|(key, tie)| {
+            live(key).is_some_and(|secret| match tie {
+                Tie::Uid(uid) => secret.uid() == uid,
+                Tie::Holds(token) => secret.memo(HeldToken::of).0 == Some(*token),
+            })
+        });
+        let has_account = live(&self.account).is_some_and(|account| account.uid() == self.user.uid);
+        if has_account && has_secret { Ok(()) } else { Err("service account token has been invalidated") }
+    }
+}
+
+struct HeldToken(Option<TokenHash>);
+
+impl HeldToken {
+    fn of(secret: &Record) -> Self {
+        #[derive(Default, Deserialize)]
+        struct Secret {
+            data: Data,
+        }
+        #[derive(Default, Deserialize)]
+        struct Data {
+            token: String,
+        }
+        Self(BASE64_STANDARD.decode(secret.parse::<Secret>().data.token).ok().map(hash_token))
+    }
+}

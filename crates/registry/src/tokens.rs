@@ -1,0 +1,125 @@
+//! TokenRequests and TokenReviews.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use warren_admission::{Change, Operation};
+use warren_authn::Grant;
+use warren_authz::as_seen_in;
+use warren_meta::well_known::resources::SECRETS;
+use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status};
+use warren_store::{Record, Snapshot};
+
+use crate::{Call, Registry, WriteOptions};
+
+/// For all audiences of a token together, which must fit in a header.
+const MAX_AUDIENCE_BYTES: usize = 4096;
+
+impl Registry {
+    pub(crate) async fn issue_token(
+        &self,
+        call: &mut Call,
+        mut request: Value,
+        options: &WriteOptions,
+    ) -> Result<Arc<Record>> {
+        let (kind, key, state) = (Arc::clone(call.kind()), call.key(&call.permit.name)?, Arc::clone(&call.state));
+        let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, &key.name, errors);
+        for (field, own) in [("name", &key.name), ("namespace", &key.namespace)] {
+            let sent = request["metadata"][field].text();
+            if !["", own].contains(&sent) {
+                let why = format!("must match the service account {field} if specified");
+                return Err(invalid(&[FieldError::invalid(format!("metadata.{field}"), sent, why)]));
+            }
+            request.set(&["metadata", field], own.as_str());
+        }
+        let change = Change {
+            state: &state,
+            user: &call.permit.user,
+            api: &call.api,
+            key: &key,
+            operation: Operation::Create,
+            subresource: call.subresource,
+            old: None,
+            dry_run: options.dry_run,
+            options: &|| options.to_json(true),
+        };
+        if self.admission.mutate(&change, Some(&mut request), &mut call.warnings).await? {
+            kind.normalize(&mut request).map_err(Status::internal)?;
+        }
+        let account = state.get(&key).filter(|account| call.permit.view.shows(account));
+        let account = account.ok_or_else(|| call.not_found(&key.name))?;
+        if !["", account.uid()].contains(&request.uid()) {
+            let why = format!(
+                "the UID in the token request ({}) does not match the UID of the service account ({})",
+                request.uid(),
+                account.uid()
+            );
+            return Err(Status::conflict(&Resource::new(&kind.group, &kind.kind), &key.name, why));
+        }
+        let issuer = &self.authenticator.service_accounts;
+        let asked = audiences(&request["spec"]).map_err(|error| invalid(&[error]))?;
+        let audiences = if asked.is_empty() { &issuer.audiences } else { &asked };
+        request.set(&["spec", "audiences"], audiences.clone());
+        let errors = kind.validate(&request, None, None, &mut call.warnings);
+        if !errors.is_empty() {
+            return Err(invalid(&errors));
+        }
+        self.admission.validate(&change, Some(&request), &mut call.warnings).await?;
+
+        let secret = bound_secret(&state, &key, &request["spec"]["boundObjectRef"])?;
+        let now = Timestamp::now();
+        let end = now + SignedDuration::from_secs(request["spec"]["expirationSeconds"].as_i64().unwrap_or_default());
+        let token =
+            issuer.issue(&Grant { account, secret, audiences, issued: now.as_second(), expires: end.as_second() })?;
+        request.set(&["metadata", "uid"], account.uid());
+        request.set(&["metadata", "creationTimestamp"], format!("{now:.0}"));
+        request["status"] = json!({"token": token, "expirationTimestamp": format!("{end:.0}")});
+        Record::detached(&key, &request, 0)
+    }
+
+    /// Another cluster's service account is reported by its global name, so that it cannot pass for a local one.
+    pub(crate) fn token_review(&self, state: &Snapshot, cluster: &ClusterName, spec: &Value) -> Result<Value> {
+        if spec["token"].text().is_empty() {
+            return Err(Status::bad_request("token is required for TokenReview in authentication"));
+        }
+        let wanted =
+            audiences(spec).map_err(|error| Status::invalid("authentication.k8s.io", "TokenReview", "", &[error]))?;
+        Ok(match self.authenticator.bearer(state, spec["token"].text().as_bytes(), &wanted) {
+            Ok((user, audiences)) => {
+                json!({"authenticated": true, "user": as_seen_in(cluster, &user), "audiences": audiences})
+            }
+            Err(error) => json!({"user": {}, "error": error}),
+        })
+    }
+}
+
+fn audiences(spec: &Value) -> Result<Vec<String>, FieldError> {
+    if spec["audiences"].to_string().len() > MAX_AUDIENCE_BYTES {
+        return Err(FieldError::too_long("spec.audiences", MAX_AUDIENCE_BYTES as u64));
+    }
+    Ok(spec["audiences"].texts().map(String::from).collect())
+}
+
+fn bound_secret<'a>(state: &'a Snapshot, account: &Key, reference: &Value) -> Result<Option<&'a Record>> {
+    if reference.is_null() {
+        return Ok(None);
+    }
+    let [version, kind, name, uid] = ["apiVersion", "kind", "name", "uid"].map(|field| reference[field].text());
+    if version.contains('/') || kind != "Secret" {
+        let slash = if version.contains('/') { "" } else { "/" };
+        return Err(Status::bad_request(format_args!(
+            "cannot bind token to object of type {slash}{version}, Kind={kind}"
+        )));
+    }
+    let secret = state.find(&account.cluster, &SECRETS, &account.namespace, name);
+    let secret = secret.ok_or_else(|| Status::not_found(&SECRETS, name))?;
+    if !["", secret.uid()].contains(&uid) {
+        let why = format!(
+            "the UID in the bound object reference ({uid}) does not match the UID in record. \
+             The object might have been deleted and then recreated"
+        );
+        return Err(Status::conflict(&Resource::new("", kind), name, why));
+    }
+    Ok(Some(secret))
+}
