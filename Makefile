@@ -22,6 +22,10 @@ lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run tests/*.sh
+	gofmt -d tests/interop/go
+	go vet -C tests/interop/go -gcflags='all=-N -l -dwarf=false'
+	ruff check --no-cache
+	ruff format --check --no-cache tests
 
 bench: tools
 	cargo build --release --locked --package warren --package warren-bench

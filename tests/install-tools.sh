@@ -20,3 +20,21 @@ if [ "$(cat .tools/packages 2>/dev/null)" != "${packages[*]}" ]; then
   done
   echo "${packages[*]}" >.tools/packages
 fi
+
+requirements=tests/interop/python/requirements.txt
+if ! cmp -s "$requirements" .tools/requirements.txt; then
+  if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "The tests need Python 3.11 or later with venv (https://www.python.org; on Debian, python3-venv)." >&2
+    exit 1
+  fi
+  python3 -m venv --clear .tools/python
+  .tools/python/bin/pip install --quiet --disable-pip-version-check --requirement "$requirements"
+  cp "$requirements" .tools/requirements.txt
+fi
+
+if ! command -v go >/dev/null; then
+  echo "The tests need Go 1.26 or later (https://go.dev/dl)." >&2
+  exit 1
+fi
+# Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that the two share Go's cache.
+go test -C tests/interop/go -c -vet=off -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/go-clients.test"

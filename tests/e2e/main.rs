@@ -1,6 +1,7 @@
 //! Tests of the real binary, with real clients and a real etcd.
 
 mod bad_input;
+mod clients;
 mod differential;
 mod durability;
 mod identity;
