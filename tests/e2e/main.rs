@@ -1,5 +1,6 @@
 //! Tests of the real binary, with real clients and a real etcd.
 
+mod admission;
 mod bad_input;
 mod clients;
 mod differential;

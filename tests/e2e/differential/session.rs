@@ -8,7 +8,7 @@ use warren_harness::{Client, Server, Watch, within};
 use warren_meta::Object;
 
 use super::answer::{self, Masks};
-use super::case::{Case, Step};
+use super::case::{Case, Step, Variables};
 use super::request;
 use crate::support::CRDS;
 
@@ -20,6 +20,8 @@ const CONDITION_WAIT: Duration = Duration::from_secs(75);
 pub struct Side {
     pub server: Server,
     pub url: String,
+    /// These replace a case's own.
+    pub variables: Variables,
 }
 
 impl Side {
@@ -46,7 +48,8 @@ impl<'a> Session<'a> {
 
     /// The step as this server got it, and the answer as it is compared.
     pub async fn take(&mut self, written: &Value) -> Result<(Step, Value)> {
-        let step = Step::parse(written, &self.case.variables, &self.bodies)?;
+        let variables = self.case.variables.clone().into_iter().chain(self.side.variables.clone()).collect();
+        let step = Step::parse(written, &variables, &self.bodies)?;
         let mut answer = self.perform(&step).await?;
         self.bodies.push(answer["body"].clone());
         if step.quiet {

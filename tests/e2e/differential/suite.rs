@@ -22,6 +22,7 @@ const CONCURRENT_CASES: usize = 48;
 
 pub struct Suite {
     common: Variables,
+    reference_variables: Variables,
     setups: Vec<Case>,
     cases: Vec<Case>,
     reference: Launch,
@@ -33,7 +34,14 @@ impl Suite {
     pub fn load(directory: &str) -> Result<Self> {
         let common = File::read(&Path::new(TESTS).join("differential/common.yaml"))?.variables;
         let reference = Launch::kube_apiserver().controllers();
-        let mut suite = Self { common, setups: Vec::new(), cases: Vec::new(), reference, warren: warren() };
+        let mut suite = Self {
+            common,
+            reference_variables: Variables::new(),
+            setups: Vec::new(),
+            cases: Vec::new(),
+            reference,
+            warren: warren(),
+        };
         let entries = fs::read_dir(Path::new(TESTS).join(directory))?;
         let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         paths.sort();
@@ -51,6 +59,12 @@ impl Suite {
         self
     }
 
+    /// For what the reference's older version spells otherwise.
+    pub fn reference_variable(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.reference_variables.insert(name.into(), value.into());
+        self
+    }
+
     pub fn reference_flags<'a>(self, flags: impl IntoIterator<Item = &'a str>) -> Self {
         Self { reference: self.reference.flags(flags), ..self }
     }
@@ -65,7 +79,7 @@ impl Suite {
     }
 
     pub async fn run(self) -> Result<()> {
-        let Self { common, mut setups, mut cases, mut reference, mut warren } = self;
+        let Self { common, reference_variables, mut setups, mut cases, mut reference, mut warren } = self;
         if let Ok(wanted) = env::var("CASES") {
             cases.retain(|case| wanted.split(',').any(|part| case.name.contains(part)));
         }
@@ -78,7 +92,10 @@ impl Suite {
         let start = |launch: Launch| launch.user(ADMIN, &["system:masters"]).start();
         let (reference, warren) = tokio::try_join!(start(reference), start(warren))?;
         let url = workspace(&warren.admin(), "differential").await?.url();
-        let sides = [Side { url: reference.admin().url(), server: reference }, Side { url, server: warren }];
+        let sides = [
+            Side { url: reference.admin().url(), server: reference, variables: reference_variables },
+            Side { url, server: warren, variables: Variables::new() },
+        ];
         let_everybody_in(&sides[1]).await?;
 
         for cases in [&setups, &cases] {

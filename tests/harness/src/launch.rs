@@ -15,7 +15,7 @@ use crate::{Etcd, Process, free_port};
 
 /// Those that a workspace has.
 const CONTROLLERS: &str = "garbagecollector,namespace,serviceaccount,serviceaccount-token,resourcequota,\
-                           clusterrole-aggregation,root-ca-cert-publisher";
+                           clusterrole-aggregation,root-ca-cert-publisher,validatingadmissionpolicy-status-controller";
 const REFERENCE_ADMIN: &str = "reference-admin";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

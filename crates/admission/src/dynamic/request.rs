@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 use warren_apis::{Kind, Subresource};
@@ -15,6 +16,7 @@ use crate::{Admission, Change, Operation};
 
 /// More would not fit in an answer's headers.
 const MAX_WARNINGS: usize = 256;
+const MAX_AUDIT_LINES: usize = 50;
 const MAX_AUDIT_BYTES: usize = 10 << 10;
 
 pub(super) struct Request<'a> {
@@ -25,6 +27,9 @@ pub(super) struct Request<'a> {
     /// In the request's version, and null for a delete.
     pub object: Cow<'a, Value>,
     pub budget: Budget,
+    /// Of all the params that have been read.
+    pub param_bytes: AtomicUsize,
+    audit_lines: AtomicUsize,
 }
 
 /// The objects in the version that a rule asked for.
@@ -39,7 +44,15 @@ pub(super) struct Version<'a> {
 impl<'a> Request<'a> {
     pub fn new(admission: &'a Admission, change: &'a Change<'a>, source: ClusterName, new: Option<&'a Value>) -> Self {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
-        Self { admission, change, source, object, budget: Budget::default() }
+        Self {
+            admission,
+            change,
+            source,
+            object,
+            budget: Budget::default(),
+            param_bytes: 0.into(),
+            audit_lines: 0.into(),
+        }
     }
 
     pub fn into_mutated(self) -> Option<Value> {
@@ -88,6 +101,8 @@ impl<'a> Request<'a> {
         let (from, to) = (self.body(&api.kind), self.body(kind));
         let mut objects = [Cow::Borrowed(&*self.object), Cow::Borrowed(self.change.before())];
         if shows_cluster || !Arc::ptr_eq(from, to) {
+            // A tenant chooses how large these copies are, and how many.
+            tokio::task::yield_now().await;
             for object in objects.iter_mut().filter(|object| !object.is_null()).map(Cow::to_mut) {
                 object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
                 self.admission.converter(api).convert(from, to, vec![object]).await?;
@@ -141,6 +156,9 @@ impl<'a> Request<'a> {
 
     /// Logs what belongs in the request's audit event.
     pub fn audit(&self, annotation: &str, value: &str) {
+        if self.audit_lines.fetch_add(1, Ordering::Relaxed) >= MAX_AUDIT_LINES {
+            return;
+        }
         let [annotation, value] = [annotation, value].map(|text| &text[..text.floor_char_boundary(MAX_AUDIT_BYTES)]);
         let (object, user) = (self.change.key, &self.change.user.name);
         tracing::info!(%object, ?user, operation = self.operation(), ?annotation, ?value, "admission audit");

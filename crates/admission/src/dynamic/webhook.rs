@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::task::coop::consume_budget;
-use warren_apis::{Kind, admission_env};
+use warren_apis::{Kind, Subresource, admission_env};
 use warren_catalog::off_io_threads;
 use warren_meta::well_known::resources::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use warren_meta::{Object, Resource, Result, SmolStr, Status};
@@ -162,6 +162,12 @@ impl Webhook {
         let Version { mut attributes, object, old, .. } = version;
         attributes["object"] = object.into_owned();
         attributes["oldObject"] = old.into_owned();
+        // Kubernetes validates a Scale that it has made anew from the parent.
+        if !self.is_mutating && request.change.subresource == Some(Subresource::Scale) {
+            for field in ["object", "oldObject"] {
+                attributes.unset(&[field, "metadata", "managedFields"]);
+            }
+        }
         let answer = self.endpoint.call(&request.admission.egress, attributes, self.timeout_seconds).await;
         let mut answer = match answer.and_then(|answer| self.check(answer).map_err(|why| Failure::Answer(why.into()))) {
             Ok(answer) => answer,

@@ -16,6 +16,8 @@ use super::AddressRules;
 
 /// A lookup holds a thread and cannot be cancelled, so one slow name may only have a few.
 const CONCURRENT_LOOKUPS: usize = 2;
+/// Keeps many slow names from taking the threads that the rest of the server needs.
+static ALL_LOOKUPS: Semaphore = Semaphore::const_new(128);
 /// How long an address gets while there is another to try.
 const ATTEMPT_TIME: Duration = Duration::from_secs(2);
 
@@ -34,7 +36,8 @@ impl Dialer {
         if let Ok(address) = host.trim_matches(['[', ']']).parse::<IpAddr>() {
             return Ok(vec![(address, port).into()]);
         }
-        let (turn, name) = (Arc::clone(&self.lookups).acquire_owned().await, host.to_owned());
+        let turn = (Arc::clone(&self.lookups).acquire_owned().await, ALL_LOOKUPS.acquire().await);
+        let name = host.to_owned();
         let lookup = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             (name, port).to_socket_addrs().map(Vec::from_iter)

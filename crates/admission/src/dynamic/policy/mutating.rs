@@ -103,11 +103,9 @@ impl Invocation<'_, Mutations> {
         for step in &self.policy.rules.steps {
             consume_budget().await;
             let inputs = Inputs { request, version: &version, params, namespace };
-            match off_io_threads(|| step.apply(&inputs)) {
-                Ok(mut mutated) => {
-                    mutation::settle(request.body(self.kind), &mut mutated).map_err(Status::internal)?;
-                    version.object = Cow::Owned(mutated);
-                }
+            let settled = |mut object| mutation::settle(request.body(self.kind), &mut object).map(|()| object);
+            match off_io_threads(|| step.apply(&inputs).map(settled)) {
+                Ok(mutated) => version.object = Cow::Owned(mutated.map_err(Status::internal)?),
                 Err(why) => fail(why),
             }
         }

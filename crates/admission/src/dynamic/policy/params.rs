@@ -1,6 +1,7 @@
 //! The objects that a binding hands to its policy.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 use warren_catalog::{Api, View, find_kind};
@@ -11,7 +12,8 @@ use crate::dynamic::request::Request;
 
 /// What one binding may select.
 const MAX_PARAMS: usize = 1000;
-const MAX_PARAMS_BYTES: usize = 3 << 20;
+/// What all the bindings that match one write may select.
+const MAX_PARAMS_BYTES: usize = 8 << 20;
 
 pub(super) struct ParamKind {
     pub api_version: SmolStr,
@@ -60,8 +62,12 @@ impl ParamRef {
         if records.is_empty() && self.is_required {
             return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
         }
-        if records.len() > MAX_PARAMS || records.iter().map(|record| record.size()).sum::<usize>() > MAX_PARAMS_BYTES {
-            return Err(format!("paramRef exceeds the limit of {MAX_PARAMS} objects or {MAX_PARAMS_BYTES} bytes"));
+        if records.len() > MAX_PARAMS {
+            return Err(format!("paramRef selects more than the limit of {MAX_PARAMS} objects"));
+        }
+        let bytes = records.iter().map(|record| record.size()).sum();
+        if request.param_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_PARAMS_BYTES {
+            return Err(format!("the request's params together exceed the limit of {MAX_PARAMS_BYTES} bytes"));
         }
         let mut params: Vec<Value> = records.iter().map(|record| record.value()).collect();
         request.admission.converter(api).serve(&mut params).await.map_err(|error| error.message)?;

@@ -1,0 +1,62 @@
+# The webhook turns v1's `size` into v2's `length`. It merges `fault` into its result, and `answer` into its response.
+variables:
+  one: /apis/convert.example.com/v1/namespaces/$ns/widgets
+  two: /apis/convert.example.com/v2/namespaces/$ns/widgets
+  own: /apis/$group/v2/namespaces/$ns/widgets
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, properties: {status: $any, spec: {type: object, properties: {size: $int, fault: $str, answer: $str, first: {type: string, default: one}}}}}}
+    - name: v2
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, properties: {status: $any, spec: {type: object, properties: {length: $int, fault: $str, answer: $str, second: {type: string, default: two}}}}}}
+setup:
+  - DEFINE: {}
+    crd:
+      group: convert.example.com
+      versions: $versions
+      conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: $hook/convert, caBundle: $ca}}}
+    quiet: true
+cases:
+  a read: [POST $one: {spec: {size: 1}}, GET $two/a, GET $one/a]
+  a write: [POST $two: {spec: {length: 1}}, GET $one/a, DELETE $two/a]
+  a dry run: [POST $two?dryRun=All: {spec: {length: 1}}]
+  an update: [POST $two: {spec: {length: 1}}, EDIT $two/a: {spec: {length: 2}}, MERGE $two/a/status: {status: {a: b}}, GET $one/a]
+  a list: [GET $two, POST $one: {spec: {size: 1}}, POST $one: {name: b, spec: {size: 2}}, {GET $two: null, until: {items: [{spec: {length: 2}}]}}]
+  a watch: [POST $one: {spec: {size: 1}}, WATCH $two: 1, MERGE $one/a: {spec: {size: 2}}, DELETE $one/a, EVENTS: 2]
+  an apply: [APPLY $two/a: {spec: {length: 1}}, APPLY $two/a: {spec: {length: 2}}]
+  only labels and annotations may change:
+    - POST $one: {spec: {fault: '{"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}, "finalizers": ["a.b/c"], "generation": 9}, "spec": {"odd": 1}}'}}
+    - GET $two/a
+  without a webhook, the stored version defaults and the served one prunes:
+    - {DEFINE: {}, crd: {versions: $versions}, quiet: true}
+    - POST $widgets: {spec: {size: 1}}
+    - GET $own/a
+    - POST $own: {name: b, spec: {length: 1}}
+    - GET $widgets/b
+  reviews in v1beta1:
+    - DEFINE: {}
+      crd: {versions: $versions, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1beta1], clientConfig: {url: $hook/convert, caBundle: $ca}}}}
+      quiet: true
+    - POST $own: {spec: {length: 1, answer: '{"uid": "other"}'}}
+  a dead webhook fails only the other version:
+    - DEFINE: {}
+      crd: {versions: $versions, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: $dead/a, caBundle: $ca}}}}
+      quiet: true
+    - POST $own: {spec: {length: 1}}
+    - POST $widgets: {spec: {size: 1}}
+    - {GET $own/a: null, code: 500}
+    - GET $widgets/a
+  a failure: [POST $two: {spec: {answer: '{"result": {"status": "Failure", "message": "cannot"}}'}}, POST $two: {spec: {answer: '{"result": {"status": "Odd"}}'}}]
+  another uid: [POST $two: {spec: {answer: '{"uid": "other"}'}}]
+  too few objects: [POST $two: {spec: {answer: '{"convertedObjects": []}'}}]
+  another version or kind: [POST $two: {spec: {fault: '{"apiVersion": "convert.example.com/v3"}'}}, POST $two: {spec: {fault: '{"kind": "Other"}'}}]
+  another identity:
+    - POST $two: {spec: {fault: '{"metadata": {"name": "b"}}'}}
+    - POST $two: {spec: {fault: '{"metadata": {"namespace": "b"}}'}}
+    - POST $two: {spec: {fault: '{"metadata": {"uid": "b"}}'}}
+  an invalid label: [POST $two: {spec: {fault: '{"metadata": {"labels": {"a": "b c"}}}'}}]
