@@ -120,10 +120,12 @@ impl Values<'_> {
             Value::Object(_) => (Type::Object, ""),
         };
         let is_integer = || found == Type::Integer || value.as_f64().is_some_and(|n| n.fract() == 0.0 && is_whole(n));
+        let has_format = || schema.checks.as_ref().is_some_and(|checks| checks.format.is_some());
         let fits = match schema.ty {
             _ if value.is_null() && schema.nullable => true,
             _ if schema.int_or_string => found == Type::String || is_integer(),
-            Type::Any => true,
+            // A format alone, as in a branch of `anyOf`, asks for a string.
+            Type::Any => matches!(found, Type::Any | Type::String | Type::Array) || !has_format(),
             Type::Integer => is_integer(),
             Type::Number => value.is_number(),
             wanted => wanted == found,
@@ -132,9 +134,8 @@ impl Values<'_> {
             self.matches += 1;
             return Ok(());
         }
-        let has_format = schema.checks.as_ref().is_some_and(|checks| checks.format.is_some());
         let wanted = if schema.int_or_string { "integer,string" } else { schema.ty.name() };
-        match (found, schema.format().filter(|_| has_format)) {
+        match (found, schema.format().filter(|_| has_format())) {
             (Type::Any, _) => self.wrong_type(path, wanted, "null"),
             (Type::String | Type::Array, _) | (_, None) => self.wrong_type(path, wanted, found.name()),
             (_, Some(format)) => self.wrong_type(path, format, width),
