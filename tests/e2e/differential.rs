@@ -4,6 +4,7 @@
 
 mod answer;
 mod case;
+mod random;
 mod request;
 mod session;
 mod suite;
@@ -12,5 +13,5 @@ pub use suite::Suite;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn answers_as_kube_apiserver_does() -> anyhow::Result<()> {
-    Suite::load("differential/cases")?.run().await
+    random::add_to(Suite::load("differential/cases")?).run().await
 }

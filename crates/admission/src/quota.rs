@@ -70,9 +70,9 @@ pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &
     namespaces.flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, &key.resource)))
 }
 
-/// The limits that were put into a transaction, in its order: the quota's name, the limit's, and its value.
+/// The limits that were put into a transaction, in its order: each is the lowest of a quota.
 #[derive(Default)]
-pub struct Charges(Vec<(SmolStr, SmolStr, usize)>);
+pub struct Charges(Vec<Arc<Record>>);
 
 pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Charges {
     let key = change.key;
@@ -81,20 +81,20 @@ pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Ch
         return charges;
     }
     // Of all limits on one range, only the lowest matters.
-    let mut lowest: [Option<(SmolStr, SmolStr, usize)>; 2] = [None, None];
+    let mut lowest: [Option<(&Arc<Record>, usize)>; 2] = [None, None];
     for record in counting(state, key) {
         let quota = Quota::of(record);
         let slot = &mut lowest[usize::from(quota.is_workspace_wide)];
         for limit in quota.limits.iter().filter(|limit| limit.resource.as_str() == key.resource.qualified()) {
-            if slot.as_ref().is_none_or(|(_, _, max)| limit.max < *max) {
-                *slot = Some((record.key().name.clone(), limit.name.clone(), limit.max));
+            if slot.as_ref().is_none_or(|(_, max)| limit.max < *max) {
+                *slot = Some((record, limit.max));
             }
         }
     }
     for (charge, namespace) in lowest.into_iter().zip([Some(key.namespace.clone()), None]) {
-        if let Some(charge @ (_, _, max)) = charge {
+        if let Some((quota, max)) = charge {
             txn.limit(CountLimit { cluster: key.cluster.clone(), resource: key.resource.clone(), namespace, max });
-            charges.0.push(charge);
+            charges.0.push(Arc::clone(quota));
         }
     }
     charges
@@ -102,9 +102,14 @@ pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Ch
 
 impl Charges {
     pub fn refusal(&self, change: &Change<'_>, limit: usize, used: usize) -> Status {
-        let (quota, name, max) = &self.0[limit];
-        change.forbidden(format_args!(
-            "exceeded quota: {quota}, requested: {name}=1, used: {name}={used}, limited: {name}={max}"
-        ))
+        let (name, quota) = (&self.0[limit].key().name, Quota::of(&self.0[limit]));
+        let reached = |limit: &&Limit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;
+        let list = |value: &dyn Fn(&Limit) -> usize| {
+            let pairs = quota.limits.iter().filter(reached).map(|limit| format!("{}={}", limit.name, value(limit)));
+            pairs.collect::<Vec<_>>().join(",")
+        };
+        let (requested, used, limited) = (list(&|_| 1), list(&|_| used), list(&|limit| limit.max));
+        change
+            .forbidden(format_args!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}"))
     }
 }

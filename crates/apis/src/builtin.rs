@@ -175,7 +175,6 @@ pub fn token_request() -> &'static Arc<Kind> {
 pub fn scale() -> &'static Arc<Kind> {
     static RULES: Rules = Rules {
         verbs: &[],
-        validate: |change| change.new.at("spec").at("replicas").not_negative(),
         columns: crate::custom::SCALE_COLUMNS,
         ..Rules::new("autoscaling", "Scale", "scales", describe::<Scale>)
     };

@@ -47,6 +47,23 @@ pub(crate) fn name_of(spec: &Value) -> String {
     format!("{}.{}", spec["names"]["plural"].text(), group.unwrap_or("core"))
 }
 
+/// Whether it is in one of Kubernetes' own groups.
+fn is_protected(crd: &Value) -> bool {
+    let group = crd["spec"]["group"].text();
+    let is_under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    ["k8s.io", "kubernetes.io"].into_iter().any(is_under)
+}
+
+/// Restates the approval of a valid CRD in a protected group as a condition.
+pub fn record_approval(crd: &mut Value) {
+    let Some(approval) = crd.annotation(APPROVAL).filter(|_| is_protected(crd)) else { return };
+    let (holds, reason, message) = match approval.starts_with("unapproved") {
+        true => (false, "UnapprovedAnnotation", format!("not approved: {approval:?}")),
+        false => (true, "ApprovedAnnotation", format!("approved in {approval}")),
+    };
+    set_condition(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message);
+}
+
 fn set_defaults(crd: &mut Value) {
     let spec = &mut crd["spec"];
     let kind = spec["names"]["kind"].text().to_owned();

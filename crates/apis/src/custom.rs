@@ -152,7 +152,11 @@ pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
 }
 
 impl Custom {
-    pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, String> {
+    pub fn normalize(
+        &self,
+        object: &mut Value,
+        prune: fn(&Schema, &mut Value) -> Vec<String>,
+    ) -> Result<Vec<String>, String> {
         if !object.is_object() {
             return Err(format!(
                 "json: cannot unmarshal {} into Go value of type map[string]interface {{}}",
@@ -161,7 +165,7 @@ impl Custom {
         }
         let mut unknown = Vec::new();
         coerce_metadata(object, &Path::ROOT, &mut unknown)?;
-        unknown.extend(self.schema.prune(object));
+        unknown.extend(prune(&self.schema, object));
         self.schema.apply_defaults(object).map_err(|error| error.to_string())?;
         let mut outcome = Ok(());
         self.schema.visit_embedded(object, &mut |path, resource| {

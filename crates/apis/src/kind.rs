@@ -1,10 +1,9 @@
 //! One served group, version and resource. Built-in and custom kinds answer the same questions.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use warren_meta::well_known::resources::EVENTS;
 use warren_meta::{FieldError, Object, Resource, SmolStr};
 use warren_schema::{NeedsMore, Schema};
 
@@ -142,17 +141,6 @@ impl Kind {
         }))
     }
 
-    /// Another apiVersion of the same objects, with each top-level field that it calls otherwise: ours, then its.
-    pub fn renames(&self) -> Option<(&'static str, &'static [(&'static str, &'static str)])> {
-        use crate::builtin::events::RENAMED;
-        static REVERSED: LazyLock<[(&str, &str); 7]> = LazyLock::new(|| RENAMED.map(|(core, other)| (other, core)));
-        match self.stored_as == EVENTS {
-            true if self.resource == EVENTS => Some(("events.k8s.io/v1", &RENAMED)),
-            true => Some(("v1", &*REVERSED)),
-            false => None,
-        }
-    }
-
     /// A custom kind's `openAPIV3Schema`, as compact JSON.
     pub fn source_schema(&self) -> Option<&str> {
         self.custom().map(|custom| &*custom.source)
@@ -182,7 +170,15 @@ impl Kind {
                 (rules.default)(object);
                 Ok(unknown)
             }
-            Origin::Custom(custom) => custom.normalize(object),
+            Origin::Custom(custom) => custom.normalize(object, Schema::prune),
+        }
+    }
+
+    /// Like [`Kind::normalize`], for the outcome of an apply. A custom object keeps its nulls, for validation to refuse.
+    pub fn normalize_applied(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        match &self.origin {
+            Origin::Builtin(..) => self.normalize(object),
+            Origin::Custom(custom) => custom.normalize(object, Schema::prune_unknown),
         }
     }
 
@@ -205,7 +201,8 @@ impl Kind {
         }
     }
 
-    /// For a prepared object. Each fault is reported once. Hostile input can make it take seconds.
+    /// For a prepared object. Each fault is reported once, and only a valid object has warnings.
+    /// Hostile input can make it take seconds.
     pub fn validate(
         &self,
         new: &Value,
@@ -267,8 +264,11 @@ impl Kind {
             }
             Origin::Custom(custom) => custom.validate(self, &change, quick)?,
         }
-        warnings.append(&mut findings.warnings.borrow_mut());
-        Ok(findings.errors.take())
+        let errors = findings.errors.take();
+        if errors.is_empty() {
+            warnings.append(&mut findings.warnings.borrow_mut());
+        }
+        Ok(errors)
     }
 
     pub fn columns(&self) -> Vec<Column> {

@@ -79,7 +79,7 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
         let kind = &api.kind;
         let mut main = json!({
             "name": kind.plural, "singularName": kind.singular, "namespaced": kind.namespaced,
-            "kind": kind.kind, "verbs": verbs(api, kind.verbs),
+            "kind": kind.kind, "verbs": main_verbs(api),
         });
         add_aliases(&mut main, kind);
         if !kind.is_review() {
@@ -106,11 +106,15 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
 }
 
 fn aggregated_resource(api: &Api) -> Value {
-    let response = |kind: &Kind| json!({"group": kind.group, "version": kind.version, "kind": kind.kind});
     let kind = &api.kind;
+    // A built-in resource leaves out a group and version that are its own.
+    let response = |body: &Kind| match body.is_builtin() && body.api_version == kind.api_version {
+        true => json!({"group": "", "version": "", "kind": body.kind}),
+        false => json!({"group": body.group, "version": body.version, "kind": body.kind}),
+    };
     let mut resource = json!({
         "resource": kind.plural, "singularResource": kind.singular, "responseKind": response(kind),
-        "scope": if kind.namespaced { "Namespaced" } else { "Cluster" }, "verbs": verbs(api, kind.verbs),
+        "scope": if kind.namespaced { "Namespaced" } else { "Cluster" }, "verbs": main_verbs(api),
     });
     add_aliases(&mut resource, kind);
     let subresources = subresources(kind).into_iter().map(|subresource| {
@@ -129,6 +133,18 @@ fn subresources(kind: &Kind) -> Vec<Subresource> {
         all.sort_by_key(|subresource| subresource.as_str());
     }
     all
+}
+
+/// Whether its CRD or binding is being deleted.
+pub(crate) fn is_terminating(api: &Api) -> bool {
+    api.source.as_ref().is_some_and(|source| source.is_deleting())
+}
+
+fn main_verbs(api: &Api) -> Vec<&'static str> {
+    verbs(
+        api,
+        if is_terminating(api) { &["delete", "deletecollection", "get", "list", "watch"] } else { api.kind.verbs },
+    )
 }
 
 fn verbs(api: &Api, all: &[&'static str]) -> Vec<&'static str> {

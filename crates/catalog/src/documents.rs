@@ -44,8 +44,8 @@ pub struct Document {
     pub hash: SmolStr,
 }
 
-/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only.
-type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, bool)>);
+/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only or terminating.
+type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, bool, bool)>);
 
 #[derive(Clone)]
 struct BySize;
@@ -79,9 +79,15 @@ impl Documents {
         if apis.is_empty() && all > 0 {
             return None;
         }
-        let ids = apis
-            .iter()
-            .map(|api| (api.schema_id(), api.kind.api_version.clone(), api.kind.plural.clone(), api.read_only));
+        let ids = apis.iter().map(|api| {
+            (
+                api.schema_id(),
+                api.kind.api_version.clone(),
+                api.kind.plural.clone(),
+                api.read_only,
+                discovery::is_terminating(api),
+            )
+        });
         let key = (page, ids.collect());
         self.0.get(&key).or_else(|| {
             let body = off_io_threads(|| render(&key.0, &apis))?;

@@ -1,7 +1,7 @@
 //! Establishes a CRD once its names are free, and deletes its objects before it goes.
 
 use serde_json::Value;
-use warren_apis::crd::{accept_names, set_condition};
+use warren_apis::crd::{accept_names, record_approval, set_condition};
 use warren_catalog::{accepted_names, crd_name, crds_of_group};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
@@ -76,6 +76,7 @@ impl Controller for Crds {
         let mut names = Names::default();
         if !record.is_deleting() {
             accept_names(&crd, &names.taken(state, key, &resource)).record(&mut crd);
+            record_approval(&mut crd);
             if crd["status"]["acceptedNames"] != held && holds_resource(&crd["status"]["acceptedNames"]) {
                 names.grant_to_crd(&resource);
             }

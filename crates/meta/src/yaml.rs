@@ -39,6 +39,11 @@ pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
     serde_saphyr::from_bytes_multiple_with_options(bytes, limits())
 }
 
+/// The error in words for the document's author.
+pub fn explain(error: &Error) -> String {
+    error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+}
+
 /// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.
 pub fn to_string(value: &impl Serialize) -> Result<String, SerializeError> {
     serde_saphyr::to_string_with_options(value, ser_options! { folded_wrap_chars: usize::MAX / 2 })

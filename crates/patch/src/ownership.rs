@@ -41,18 +41,9 @@ pub struct Writer<'a> {
     /// For a built-in kind, what its Go type holds before anything is set, such as `{"spec": {}, "status": {}}`. A
     /// create owns only what differs from it. `None` for a custom resource.
     pub blank: Option<&'a Value>,
-    pub renames: Option<Renames<'a>>,
     pub manager: &'a str,
     /// As from [`warren_meta::now`].
     pub time: &'a str,
-}
-
-/// Another apiVersion of the same objects that names top-level fields differently. All others have the same paths.
-#[derive(Clone, Copy)]
-pub struct Renames<'a> {
-    pub api_version: &'a str,
-    /// The name in the writer's version, and the name in this one.
-    pub fields: &'a [(&'a str, &'a str)],
 }
 
 impl Writer<'_> {
@@ -67,7 +58,6 @@ impl Writer<'_> {
         if !changes.incomplete {
             self.adapt(&mut entries);
             self.credit(&mut entries, self.manager(), changes);
-            entries.iter_mut().for_each(|entry| self.restore_names(entry));
             entries::store(entries, new);
         }
     }
@@ -82,10 +72,10 @@ impl Writer<'_> {
         let before = live.unwrap_or(blank);
         let mut object = before.clone();
         let mut others = entries::from_stored(object.unset(&MANAGED_FIELDS).unwrap_or_default());
-        self.adapt(&mut others);
         if others.is_empty() && live.is_some() {
             self.credit(&mut others, "before-first-apply", self.changes(blank, before));
         }
+        self.adapt(&mut others);
 
         let mut own = self.take_entry(&mut others, self.manager(), true);
         let previous = replace(&mut own.fields, fields::claimed(config, shape));
@@ -107,7 +97,6 @@ impl Writer<'_> {
             own.time = self.time.into();
         }
         others.push(own);
-        others.iter_mut().for_each(|entry| self.restore_names(entry));
         entries::store(others, &mut object);
         if self.manager == last_applied::KUBECTL {
             last_applied::refresh(&mut object, config);
@@ -175,20 +164,11 @@ impl Writer<'_> {
         entry
     }
 
-    /// Restates entries in the terms of this version and today's schema.
-    fn adapt(&self, entries: &mut [Entry]) {
-        for entry in entries {
-            entry.fields.rename_fields(self.renamed(entry).iter().map(|(ours, theirs)| (*theirs, *ours)));
-            absorb_parts(&mut entry.fields, Shape::root(self.schema));
-        }
-    }
-
-    fn restore_names(&self, entry: &mut Entry) {
-        entry.fields.rename_fields(self.renamed(entry).iter().copied());
-    }
-
-    fn renamed(&self, entry: &Entry) -> &[(&str, &str)] {
-        self.renames.filter(|other| other.api_version == entry.api_version).map_or(&[], |other| other.fields)
+    /// Restates entries in the terms of today's schema. Those of another group, as an Event can have, name its fields
+    /// differently and are dropped.
+    fn adapt(&self, entries: &mut Vec<Entry>) {
+        entries.retain(|entry| group_of(&entry.api_version) == group_of(self.api_version));
+        entries.iter_mut().for_each(|entry| absorb_parts(&mut entry.fields, Shape::root(self.schema)));
     }
 
     fn check_config(&self, config: &Value) -> Result<()> {
@@ -215,7 +195,6 @@ impl Writer<'_> {
             disputed.iter_mut().for_each(|entry| entry.fields.subtract(allowed.root()));
             disputed.retain(|entry| !entry.fields.is_empty());
         }
-        disputed.iter_mut().for_each(|entry| self.restore_names(entry));
         if disputed.is_empty() { Ok(()) } else { Err(conflict::refusal(disputed)) }
     }
 }
@@ -254,6 +233,10 @@ fn absorb_parts(set: &mut FieldSet, shape: Shape) {
         }
         absorb_parts(below, shape);
     });
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 fn type_of(object: &Value) -> String {

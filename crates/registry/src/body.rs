@@ -37,7 +37,8 @@ impl Body {
             Format::Json => serde_json::from_slice(text).map_err(|error| format!("json parse error: {error}")),
             // Server-side apply is declared as YAML and nearly always sent as JSON, which is far cheaper to read.
             Format::Yaml => serde_json::from_slice(text).or_else(|_| {
-                yaml::parse_with_duplicates(text).map_err(|error| format!("error converting YAML to JSON: {error}"))
+                yaml::parse_with_duplicates(text)
+                    .map_err(|error| format!("error converting YAML to JSON: {}", yaml::explain(&error)))
             }),
             Format::Protobuf => {
                 let value =
@@ -69,8 +70,8 @@ impl Body {
             }
         }
         let (api_version, sent_kind) = (object["apiVersion"].text(), object["kind"].text());
-        if kind.is_builtin() && sent_kind != kind.kind {
-            return Err(cannot_handle(object, kind, "the kinds differ"));
+        if kind.is_builtin() && (sent_kind != kind.kind || api_version != kind.api_version) {
+            return Err(cannot_handle(object, kind, &format!("this URL takes {kind:?}")));
         }
         if api_version != kind.api_version {
             return Err(Status::bad_request(format_args!(
@@ -167,8 +168,8 @@ impl<'de> Visitor<'de> for Node<'_> {
 
     /// Kubernetes writes `1.0` as `1`, so the two must store as the same bytes.
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
-        let is_exact_integer = value.fract() == 0.0 && value.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
-        Ok(if is_exact_integer { (value as i64).into() } else { value.into() })
+        let whole = (value.fract() == 0.0).then(|| value.to_string().parse::<i64>().ok()).flatten();
+        Ok(whole.map_or_else(|| value.into(), Value::from))
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Value, E> {

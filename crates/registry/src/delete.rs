@@ -6,6 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{Key, Object, Result, Status};
 use warren_store::{CommitError, Record, Txn};
 
@@ -95,8 +96,12 @@ impl Registry {
                 Err(CommitError::Guard(_)) => continue,
                 outcome => outcome?,
             };
-            let record = match events.first().and_then(|event| event.current.clone()) {
-                Some(current) => current,
+            let record = match events.first().map(|event| (&event.current, event.version)) {
+                Some((Some(current), _)) => Arc::clone(current),
+                Some((None, version)) if call.api.kind.returns_deleted => {
+                    Record::detached(key, &stored.value(), version)?
+                }
+                Some((None, _)) => Arc::clone(stored),
                 None if is_gone => Arc::clone(stored),
                 None => Record::detached(key, &marked, stored.version())?,
             };
@@ -112,6 +117,11 @@ fn check_preconditions(call: &Call, object: &Value, preconditions: &Value) -> Re
     {
         let actual = object["metadata"][field].text();
         if let Some(wanted) = preconditions[field].as_str().filter(|wanted| *wanted != actual) {
+            if kind.resource == NAMESPACES {
+                let why =
+                    format!("Precondition failed: {name} in precondition: {wanted}, {name} in object meta: {actual}");
+                return Err(Status::conflict(&kind.resource, object.name(), why));
+            }
             let why = format!(
                 "the {name} in the precondition ({wanted}) does not match the {name} in record ({actual}). \
                  The object might have been {guess}"

@@ -29,7 +29,7 @@ use warren_apis::{Kind, Subresource};
 use warren_authn::Authenticator;
 use warren_authz::Authorized;
 use warren_catalog::Api;
-use warren_meta::{ClusterName, Key, Result, Status, Verb};
+use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
 use warren_store::{Snapshot, Store};
 pub use watch::{WatchEvent, Watcher};
 pub use write::Written;
@@ -58,8 +58,10 @@ impl Call {
         let api =
             api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
         let (kind, verb) = (&api.kind, permit.verb);
-        let subresource = (!permit.subresource.is_empty())
-            .then(|| kind.subresource(&permit.subresource).ok_or_else(Status::no_route));
+        let unknown =
+            || if kind.is_builtin() { Status::no_route() } else { Status::not_found(&kind.resource, &permit.name) };
+        let subresource =
+            (!permit.subresource.is_empty()).then(|| kind.subresource(&permit.subresource).ok_or_else(unknown));
         let subresource = subresource.transpose()?;
 
         let is_collection_read = matches!(verb, Verb::List | Verb::Watch);
@@ -72,6 +74,9 @@ impl Call {
         let verbs = subresource.map_or(kind.verbs, Subresource::verbs);
         if !fits_url || !verbs.contains(&verb.as_str()) || (api.read_only && !verb.is_read()) {
             return Err(Status::wrong_method());
+        }
+        if let Some(problem) = names::path_segment(&permit.name).first().filter(|_| !is_collection_read) {
+            return Err(Status::bad_request(format_args!("Name parameter invalid: {:?}: {problem}", permit.name)));
         }
         let warnings = kind.deprecation_warning.iter().cloned().collect();
         let call = Self { permit, api, subresource, state, warnings };

@@ -51,6 +51,9 @@ impl Selection {
         };
         // The name is the one that was authorized, so no selector can widen the request.
         let name = given(&permit.name);
+        if name.as_deref().zip(fields.exactly("metadata.name")).is_some_and(|(name, selected)| name != selected) {
+            return Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"));
+        }
         Ok(Self {
             scope: Scope {
                 cluster: permit.view.cluster().cloned(),

@@ -257,6 +257,11 @@ impl DeleteOptions {
         !self.0["dryRun"].items().is_empty()
     }
 
+    /// The old way to ask for the dependents' deletion, for which a pending delete is answered as such.
+    pub fn cascades_explicitly(&self) -> bool {
+        self.0["orphanDependents"] == false
+    }
+
     pub(crate) fn propagation(&self) -> Option<Propagation> {
         match (self.0["orphanDependents"].as_bool(), self.0["propagationPolicy"].text()) {
             (Some(true), _) | (_, "Orphan") => Some(Propagation::Orphan),

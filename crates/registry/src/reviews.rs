@@ -4,20 +4,30 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use warren_authz::{Action, Rule, decide, rules_of};
-use warren_meta::{ClusterName, Object, Result, Status, User};
+use warren_meta::{ClusterName, Object, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
 
-use crate::{Call, Registry};
+use crate::{Call, Registry, WriteOptions, edit};
 
 impl Registry {
-    pub(crate) async fn review(&self, call: &mut Call, mut review: Value) -> Result<Arc<Record>> {
+    pub(crate) async fn review(
+        &self,
+        call: &mut Call,
+        mut review: Value,
+        options: &WriteOptions,
+    ) -> Result<Arc<Record>> {
         let (kind, cluster) = (Arc::clone(call.kind()), call.cluster()?.clone());
         if kind.namespaced {
             confine_to_namespace(&mut review, &call.permit.namespace)?;
         }
         let errors = kind.validate(&review, None, None, &mut call.warnings);
         if !errors.is_empty() {
-            return Err(Status::invalid(&kind.group, &kind.kind, "", &errors));
+            return Err(Status::invalid(&kind.group, "", "", &errors));
+        }
+        match kind.kind.as_str() {
+            "SelfSubjectReview" => review["metadata"] = json!({"creationTimestamp": now()}),
+            "SelfSubjectRulesReview" => {}
+            _ => edit::writer(&kind, None, &options.manager, &now()).record_update(None, &mut review),
         }
         let (state, caller, spec) = (&*call.state, &*call.permit.user, &review["spec"]);
         review["status"] = match kind.kind.as_str() {

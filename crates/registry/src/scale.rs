@@ -9,6 +9,9 @@ use warren_store::Record;
 
 use crate::Call;
 
+/// Stands for replicas that the parent does not state, to tell whether a patch has set them.
+const UNSTATED: i32 = i32::MIN;
+
 pub(crate) fn is_asked(call: &Call) -> bool {
     call.subresource == Some(Subresource::Scale)
 }
@@ -32,6 +35,9 @@ pub(crate) fn answer(kind: &Kind, parent: &Record) -> Result<Arc<Record>> {
 pub(crate) fn of(kind: &Kind, parent: &Value) -> Result<Value> {
     let paths = paths(kind)?;
     let mut scale = paths.read(parent).map_err(Status::internal)?;
+    if !paths.has_replicas(parent) {
+        scale["spec"]["replicas"] = UNSTATED.into();
+    }
     warren_patch::owners_to_scale(parent, &paths.spec_steps(), &mut scale);
     Ok(scale)
 }
@@ -39,6 +45,10 @@ pub(crate) fn of(kind: &Kind, parent: &Value) -> Result<Value> {
 /// The parent after `scale` has been written.
 pub(crate) fn into_parent(kind: &Kind, scale: &Value, parent: &Value) -> Result<Value> {
     let (paths, mut parent) = (paths(kind)?, parent.clone());
+    if scale["spec"]["replicas"] == UNSTATED {
+        let path = &paths.spec_replicas;
+        return Err(Status::bad_request(format_args!("the spec replicas field {path:?} cannot be empty")));
+    }
     paths.write(&mut parent, scale);
     warren_patch::owners_from_scale(scale, &paths.spec_steps(), &mut parent);
     kind.normalize(&mut parent).map_err(|why| Status::bad_request(format_args!("{}: {why}", parent.name())))?;

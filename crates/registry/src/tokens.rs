@@ -24,7 +24,7 @@ impl Registry {
         options: &WriteOptions,
     ) -> Result<Arc<Record>> {
         let (kind, key, state) = (Arc::clone(call.kind()), call.key(&call.permit.name)?, Arc::clone(&call.state));
-        let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, &key.name, errors);
+        let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, "", errors);
         for (field, own) in [("name", &key.name), ("namespace", &key.namespace)] {
             let sent = request["metadata"][field].text();
             if !["", own].contains(&sent) {

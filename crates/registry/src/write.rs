@@ -43,7 +43,7 @@ impl Registry {
             return self.issue_token(call, object, options).await.map(|record| Written { record, created: true });
         }
         if call.kind().is_review() {
-            return self.review(call, object).await.map(|record| Written { record, created: true });
+            return self.review(call, object, options).await.map(|record| Written { record, created: true });
         }
         lifecycle::forget_system_fields(&mut object);
         let generates_name = object.name().is_empty();
@@ -75,7 +75,7 @@ impl Registry {
     ) -> Result<Written> {
         // A JSON patch can multiply its object.
         let is_large = body.bytes.len() > if kind == PatchKind::Json { LARGE_BYTES / 128 } else { LARGE_BYTES };
-        let edit = run(is_large, || Edit::patch(call, kind, body))?;
+        let edit = run(is_large, || Edit::patch(call, kind, body, options))?;
         self.write(call, &Job { edit, options, is_large }).await
     }
 
@@ -153,6 +153,10 @@ impl Registry {
         let part = subresource.filter(|_| !is_scale);
         api.kind.prepare(&mut new, old.as_ref(), part);
         validate(&api.kind, &new, old.as_ref(), part, is_large, warnings)?;
+        // The nulls that validation let pass are where the schema names no type.
+        if job.edit.is_apply() && has_null(&new) {
+            api.kind.normalize(&mut new).map_err(Status::internal)?;
+        }
         if let Some(old) = &old {
             warren_patch::keep_times_if_unchanged(old, &mut new);
         }
@@ -268,17 +272,27 @@ fn validate(
 ) -> Result<()> {
     let quick = if is_large { None } else { kind.try_validate(new, old, subresource, warnings) };
     let errors = quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)));
-    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+    if errors.is_empty() {
+        return Ok(());
+    }
+    Err(Status::invalid(kind.stored_as.group(), new["kind"].text(), new.name(), &errors))
+}
+
+fn has_null(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().any(has_null),
+        Value::Array(items) => items.iter().any(has_null),
+        other => other.is_null(),
+    }
 }
 
 fn check_name(object: &Value, name: &str) -> Result<()> {
-    if object.name() == name {
-        return Ok(());
-    }
-    let sent = object.name();
-    Err(Status::bad_request(format_args!(
-        "the name of the object ({sent}) does not match the name on the URL ({name})"
-    )))
+    let why = match object.name() {
+        sent if sent == name => return Ok(()),
+        "" => format!("the name of the object ({name} based on URL) was undeterminable: name must be provided"),
+        sent => format!("the name of the object ({sent}) does not match the name on the URL ({name})"),
+    };
+    Err(Status::bad_request(why))
 }
 
 fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
@@ -319,7 +333,7 @@ fn check_create_by_update(new: &mut Value, key: &Key, kind: &Kind) -> Result<()>
     check_name(new, &key.name)?;
     if !new.uid().is_empty() {
         let why =
-            format!("uid mismatch: the provided object specified UID {}, and no existing object was found", new.uid());
+            format!("uid mismatch: the provided object specified uid {}, and no existing object was found", new.uid());
         return Err(Status::conflict(&kind.resource, &key.name, why));
     }
     new.unset(&["metadata", "resourceVersion"]);

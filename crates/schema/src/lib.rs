@@ -20,4 +20,5 @@ mod validate;
 
 pub use check::CheckOptions;
 pub use model::{ListType, PatchStrategy, Schema, Type};
+pub use text::format::is_known as is_known_format;
 pub use validate::{MetadataCheck, NeedsMore, Options, Report};

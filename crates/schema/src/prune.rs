@@ -15,6 +15,11 @@ impl Schema {
         Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, object, true)
     }
 
+    /// Like [`Schema::prune`], but nulls stay.
+    pub fn prune_unknown(&self, object: &mut Value) -> Vec<String> {
+        Pruner { unknown: Vec::new(), drops_nulls: false }.run(self, object, true)
+    }
+
     /// Like [`Schema::prune`], for a value that is no resource, such as `metadata` itself.
     pub fn prune_value(&self, value: &mut Value) -> Vec<String> {
         Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, value, false)

@@ -43,15 +43,20 @@ pub fn contains(value: &Value, pattern: &Value) -> bool {
     }
 }
 
-/// Follows words that are field names, or `field=value` for an item of a list.
+/// Follows words that are field names, indexes, or `field=value` for an item of a list.
 pub fn pick<'a>(body: &'a Value, words: &str) -> &'a Value {
     words.split_whitespace().fold(body, |value, word| match word.split_once('=') {
         Some((field, wanted)) => {
             let is_wanted = |item: &&Value| field.split('.').fold(*item, |value, step| &value[step]) == wanted;
             value.items().iter().find(is_wanted).unwrap_or(&Value::Null)
         }
-        None => &value[word],
+        None => word.parse::<usize>().map_or(&value[word], |at| &value[at]),
     })
+}
+
+pub fn remove_clocks(object: &mut Value) {
+    object.unset(&["metadata", "resourceVersion"]);
+    items(&mut object["metadata"], "managedFields").iter_mut().for_each(|entry| drop(entry.unset(&["time"])));
 }
 
 /// UIDs and the versions of objects are numbered as they appear in a case, so it still shows which are the same.
@@ -84,7 +89,10 @@ impl Masks {
                         .iter_mut()
                         .for_each(|column| drop(column.unset(&["description"])));
                 }
-                value.map_at(&[]).values_mut().for_each(|field| self.apply(field, unmasked));
+                for (name, mut field) in std::mem::take(value.map_at(&[])) {
+                    self.apply(&mut field, unmasked);
+                    value[self.text(&name)] = field;
+                }
                 if value["kind"] == "Status" && value["details"]["causes"].is_array() {
                     sort_causes(value);
                 }
@@ -128,8 +136,7 @@ impl Masks {
         static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
             let uid = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
             let time = r"20[2-9][0-9]-[0-9-]{5}T[0-9:]{8}Z|^(?:[0-9]m)?[0-9]{1,3}s$|^[0-9]m$";
-            Regex::new(&format!(r"({uid})|({time})|(current: |record \(|too old resource version: 1 \()[0-9]+\b"))
-                .unwrap()
+            Regex::new(&format!(r"({uid})|({time})|(current: |ResourceVersion in record \()[0-9]+")).unwrap()
         });
         let masked = VOLATILE.replace_all(text, |found: &Captures<'_>| match (found.get(1), found.get(3)) {
             (Some(uid), _) => number(&mut self.uids, "uid", uid.as_str()),
@@ -165,12 +172,8 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn is_in(&self, place: &str) -> bool {
-        let path = &self.path[1..];
-        match place {
-            "text" => path.ends_with(".message") || path.starts_with("warnings"),
-            _ => path.starts_with(place),
-        }
+    pub fn is_wording(&self) -> bool {
+        self.path.ends_with(".message") || self.path.starts_with(".warnings[")
     }
 }
 

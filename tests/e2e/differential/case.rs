@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -51,7 +51,9 @@ pub struct Step {
     pub pick: String,
     pub quiet: bool,
     pub unmasked: bool,
+    pub timeless: bool,
     pub differs: Option<String>,
+    pub says: Option<String>,
     #[serde(rename = "in")]
     pub differs_in: Vec<String>,
 }
@@ -70,10 +72,7 @@ impl Step {
         let body = fields.remove(&line);
         let path = json!(path.replace(' ', "%20"));
         fields.extend([("verb".into(), json!(verb)), ("path".into(), path), ("body".into(), json!(body))]);
-        let step: Self = serde_json::from_value(fields.into())?;
-        let is_pinned = step.code.is_some() || !step.differs_in.is_empty();
-        ensure!(step.differs.is_none() || is_pinned, "`differs` needs `code` or `in`");
-        Ok(step)
+        Ok(serde_json::from_value(fields.into())?)
     }
 }
 

@@ -24,3 +24,5 @@ variables:
   any: {type: object, x-kubernetes-preserve-unknown-fields: true}
   str: {type: string}
   int: {type: integer}
+  # Takes any spec and status, and has the status and scale subresources. See cases/shared.yaml.
+  things: /apis/example.com/v1/namespaces/$ns/things

@@ -14,7 +14,7 @@ use crate::support::CRDS;
 
 pub const ADMIN: &str = "admin";
 /// The reference's controllers look for new kinds every 30 seconds.
-const CONDITION_WAIT: Duration = Duration::from_secs(75);
+const CONDITION_WAIT: Duration = Duration::from_secs(60);
 
 /// A server, and the URL at which it looks like a cluster.
 pub struct Side {
@@ -25,9 +25,12 @@ pub struct Side {
 }
 
 impl Side {
-    pub fn client(&self, user: &str) -> Result<Client> {
+    pub async fn client(&self, user: &str) -> Result<Client> {
         match user {
-            "nobody" => self.server.admin().at(&self.url).with_token("not-a-token"),
+            // On a connection of its own, since the reference closes it after a 401.
+            "nobody" => {
+                Client::from_kubeconfig(&self.server.kubeconfig(), None).await?.at(&self.url).with_token("none")
+            }
             _ => Ok(self.server.user(user)?.at(&self.url)),
         }
     }
@@ -59,6 +62,9 @@ impl<'a> Session<'a> {
         if !step.pick.is_empty() {
             answer["body"] = answer::pick(&answer["body"], &step.pick).clone();
         }
+        if step.timeless {
+            answer::remove_clocks(&mut answer["body"]);
+        }
         self.masks.apply(&mut answer, step.unmasked);
         Ok((step, answer))
     }
@@ -69,7 +75,7 @@ impl<'a> Session<'a> {
         let definition = || request::definition(step, &format!("{}.example.com", self.id()));
         match step.verb.as_str() {
             "WATCH" => {
-                let client = self.client(step)?;
+                let client = self.client(step).await?;
                 self.watch = Some(request::build(&client, step, self.id())?.stream().await?);
                 self.events(step.body.as_u64()).await
             }
@@ -107,12 +113,12 @@ impl<'a> Session<'a> {
         self.case.variables["id"].text()
     }
 
-    fn client(&self, step: &Step) -> Result<Client> {
-        self.side.client(step.user.as_deref().unwrap_or(ADMIN))
+    async fn client(&self, step: &Step) -> Result<Client> {
+        self.side.client(step.user.as_deref().unwrap_or(ADMIN)).await
     }
 
     async fn send(&self, step: &Step) -> Result<Value> {
-        let client = self.client(step)?;
+        let client = self.client(step).await?;
         let once = async || answer::read(&request::build(&client, step, self.id())?.send().await?);
         if step.until.is_null() {
             return once().await;

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -100,7 +101,10 @@ impl Suite {
 
         for cases in [&setups, &cases] {
             let outcomes = stream::iter(cases).map(async |case| {
-                run_case(&sides, case).await.err().map(|error| format!("--- {}\n{error:#}", case.name))
+                run_case(&sides, case)
+                    .await
+                    .err()
+                    .map(|error| format!("--- {}\n{}\n", case.name, format!("{error:#}").trim_end()))
             });
             let outcomes: Vec<_> = outcomes.buffer_unordered(CONCURRENT_CASES).collect().await;
             let mut failures: Vec<_> = outcomes.into_iter().flatten().collect();
@@ -120,18 +124,18 @@ async fn let_everybody_in(warren: &Side) -> Result<()> {
         "subjects": [{"kind": "Group", "name": "system:authenticated"}],
     });
     let bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
-    warren.client(ADMIN)?.post(bindings, &binding).await?.ok().map(drop)
+    warren.client(ADMIN).await?.post(bindings, &binding).await?.ok().map(drop)
 }
 
 async fn run_case(sides: &[Side; 2], case: &Case) -> Result<()> {
     let id = case.variables["id"].text();
     if expand(&json!(case.steps), &case.variables, &[]).to_string().contains(&format!("namespaces/{id}/")) {
         for side in sides {
-            side.client(ADMIN)?.post("/api/v1/namespaces", &json!({"metadata": {"name": id}})).await?.ok()?;
+            side.client(ADMIN).await?.post("/api/v1/namespaces", &json!({"metadata": {"name": id}})).await?.ok()?;
         }
     }
     let [mut reference, mut warren] = sides.each_ref().map(|side| Session::new(side, case));
-    let mut report = String::new();
+    let (mut report, start) = (String::new(), Instant::now());
     for (at, written) in case.steps.iter().enumerate() {
         let title = || format!("  step {}: {:.400}", at + 1, written.to_string());
         let outcome = tokio::try_join!(async { reference.take(written).await.context("on the reference") }, async {
@@ -142,7 +146,7 @@ async fn run_case(sides: &[Side; 2], case: &Case) -> Result<()> {
             Err(error) => bail!("{report}{}\n    {error:#}\n", title()),
         };
         if env::var_os("SHOW").is_some() {
-            println!("{} {}: {} {}", case.name, at + 1, expected["code"], expected["body"]);
+            println!("{} {} at {:.1?}: {} {}", case.name, at + 1, start.elapsed(), expected["code"], expected["body"]);
         }
         if let Err(error) = judge(&step, &expected, &actual) {
             writeln!(report, "{}\n{}", title(), error.to_string().trim_end())?;
@@ -171,8 +175,22 @@ fn judge(step: &Step, expected: &Value, actual: &Value) -> Result<()> {
         let is_listed = fs::read_to_string(COMPATIBILITY)?.contains(&format!("| `{name}` |"));
         ensure!(is_listed, "    docs/compatibility.md does not list `{name}`");
         ensure!(!differences.is_empty(), "    the answers no longer differ in `{name}`");
-        let places = &step.differs_in;
-        differences.retain(|found| !places.is_empty() && !places.iter().any(|place| found.is_in(place)));
+        if let Some(words) = &step.says {
+            let says = |answer: &Value| {
+                let mut texts = answer["warnings"].texts().chain([answer["body"]["message"].text()]);
+                let mut causes =
+                    answer["body"]["details"]["causes"].items().iter().map(|cause| cause["message"].text());
+                texts.any(|text| text.contains(words)) || causes.any(|text| text.contains(words))
+            };
+            ensure!(says(expected) && says(actual), "    they do not both say {words:?}\n{}", both());
+        }
+        if step.says.is_some() || step.differs_in.is_empty() {
+            differences.retain(|found| !found.is_wording());
+        }
+        match &step.differs_in[..] {
+            [] if step.code.is_some() => differences.clear(),
+            places => differences.retain(|found| !places.iter().any(|place| found.path[1..].starts_with(place))),
+        }
     }
     ensure!(differences.is_empty() || expected["code"] == actual["code"], both());
     ensure!(differences.is_empty(), differences.iter().take(6).map(|found| &*found.shown).collect::<String>());

@@ -13,7 +13,7 @@ use crate::wire::definitions::describe;
 use crate::wire::layout::Message;
 
 /// The core group's name for a field, and that of events.k8s.io.
-pub(crate) const RENAMED: [(&str, &str); 7] = [
+const RENAMED: [(&str, &str); 7] = [
     ("involvedObject", "regarding"),
     ("message", "note"),
     ("source", "deprecatedSource"),

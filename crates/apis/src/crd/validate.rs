@@ -1,14 +1,15 @@
 //! The rules for a CRD as a whole.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 use warren_meta::{FieldError, Object, names};
 
 use super::names::{self as crd_names, is_established};
-use super::{APPROVAL, name_of, version};
+use super::{APPROVAL, is_protected, name_of, version};
 use crate::check::{At, Change};
 use crate::webhook;
+use crate::wire::canonical::decode_bytes;
 
 /// On the CRDs that stand for bound schemas, which are named by UID.
 const BOUND: &str = "apis.kcp.io/bound-crd";
@@ -27,9 +28,14 @@ pub(super) fn validate(Change { new, old, subresource }: &Change<'_>) {
     // Checking schemas is costly, and most updates are to finalizers and labels.
     if old.is_none_or(|old| old["spec"] != *spec) {
         validate_spec(&spec);
+        let before = old.map(unknown_formats).unwrap_or_default();
+        unknown_formats(new)
+            .difference(&before)
+            .for_each(|format| new.warn(format_args!("unrecognized format {format:?}")));
     }
     if let Some(old) = old {
         if is_established(old) {
+            conversion_authorities(&spec.at("conversion"), &old["spec"]["conversion"]);
             spec.at("scope").unchanged(&old["spec"]["scope"]);
             spec.at("names").at("kind").unchanged(&old["spec"]["names"]["kind"]);
         }
@@ -168,6 +174,34 @@ fn conversion(conversion: &At<'_>) {
     }
 }
 
+/// A served kind may not lose the means to reach its webhook.
+fn conversion_authorities(conversion: &At<'_>, old: &Value) {
+    let is_usable = |bundle: &Value| {
+        let bytes = decode_bytes(bundle);
+        let mut blocks = x509_parser::pem::Pem::iter_from_buffer(&bytes).map_while(Result::ok);
+        bytes.is_empty() || blocks.any(|block| block.parse_x509().is_ok())
+    };
+    let config = conversion.named("webhookClientConfig", &conversion["webhook"]["clientConfig"]);
+    if !is_usable(&config["caBundle"]) && is_usable(&old["webhook"]["clientConfig"]["caBundle"]) {
+        config.at("caBundle").invalid("unable to load root certificates: unable to parse bytes as PEM block");
+    }
+}
+
+fn unknown_formats(crd: &Value) -> BTreeSet<&str> {
+    let versions = crd["spec"]["versions"].items().iter();
+    let mut rest: Vec<&Value> = versions.map(|version| &version["schema"]["openAPIV3Schema"]).collect();
+    let mut unknown = BTreeSet::new();
+    while let Some(schema) = rest.pop() {
+        let is_known =
+            |format: &&str| format.is_empty() || warren_schema::is_known_format(schema["type"].text(), format);
+        unknown.extend(schema["format"].as_str().filter(|format| !is_known(format)));
+        rest.extend(["items", "additionalProperties", "not"].iter().filter_map(|keyword| schema.get(keyword)));
+        rest.extend(["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| schema[keyword].items()));
+        rest.extend(schema["properties"].as_object().into_iter().flat_map(|properties| properties.values()));
+    }
+    unknown
+}
+
 fn stored_versions(stored: &At<'_>, versions: &[Value]) {
     if stored.is_blank() {
         return stored.invalid_as(Value::Null, "must have at least one stored version");
@@ -190,14 +224,11 @@ fn stored_versions(stored: &At<'_>, versions: &[Value]) {
 /// An API in one of Kubernetes' own groups has to say who approved it, or that nobody did.
 pub(crate) fn approval(new: &At<'_>, old: Option<&Value>) {
     const SEE: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
-    let group = new["spec"]["group"].text();
-    let is_under =
-        |domain: &&str| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     let state = |object: &Value| {
         let text = object.annotation(APPROVAL).filter(|text| !text.is_empty())?;
         Some(text.starts_with("unapproved") || url::Url::parse(text).is_ok_and(|url| url.has_host()))
     };
-    if !["k8s.io", "kubernetes.io"].iter().any(is_under) || old.is_some_and(|old| state(old) == state(new)) {
+    if !is_protected(new) || old.is_some_and(|old| state(old) == state(new)) {
         return;
     }
     let metadata = new.at("metadata");

@@ -13,7 +13,7 @@ pub(crate) const SCALE_COLUMNS: &[BuiltinColumn] = &[
     column("Desired", "The replicas asked for.", |scale| scale["spec"]["replicas"].as_i64().unwrap_or(0).into())
         .of_type("integer"),
     column("Available", "The replicas observed.", |scale| scale["status"]["replicas"].clone()).of_type("integer"),
-    AGE,
+    AGE.of_type("date"),
 ];
 
 /// As the CRD writes them, such as `.spec.replicas`.

@@ -189,10 +189,4 @@ impl FieldSet {
             [name, rest @ ..] => self.edit_child(&field_step(name), |_, below| below.remove_tree(rest)),
         }
     }
-
-    pub fn rename_fields<'a>(&mut self, names: impl Iterator<Item = (&'a str, &'a str)>) {
-        let moved: Vec<_> =
-            names.filter_map(|(from, to)| Some((field_step(to), self.0.remove(&field_step(from))?))).collect();
-        self.0.extend(moved);
-    }
 }

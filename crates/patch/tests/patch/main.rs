@@ -61,7 +61,6 @@ fn writer(manager: &str) -> Writer<'_> {
         subresource: "",
         reset: &[&["status"]],
         blank: None,
-        renames: None,
         manager,
         time: EARLY,
     }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use warren_meta::Object;
-use warren_patch::{Renames, Writer, owners_from_scale, owners_to_scale};
+use warren_patch::{Writer, owners_from_scale, owners_to_scale};
 
 use crate::{EARLY, LATE, created, entries, owners, updated, widget, writer};
 
@@ -75,22 +75,6 @@ fn the_oldest_updaters_are_merged() {
     assert_eq!(entries(&live).len(), 10);
     assert_eq!(owners(&live)["ancient-changes"], json!({".": {}, "f:map": {".": {}, "f:m01": {}, "f:m02": {}}}));
     assert_eq!(entries(&live)[0]["time"], "2030-01-01T00:00:02Z");
-}
-
-#[test]
-fn another_version_may_name_a_field_differently() {
-    let mut live = widget(json!({}));
-    live["message"] = json!("one");
-    let mut theirs = entry(json!({"f:note": {}}));
-    theirs["apiVersion"] = json!("ex.io/v2");
-    live.set(MANAGED, json!([theirs]));
-    let ours =
-        Writer { renames: Some(Renames { api_version: "ex.io/v2", fields: &[("message", "note")] }), ..writer("a") };
-
-    assert_eq!(updated(ours, &live, &["message"], json!("one")), live);
-    assert_eq!(entries(&updated(ours, &live, &["message"], json!("two"))).len(), 1);
-    let config = json!({"apiVersion": "ex.io/v1", "kind": "Widget", "message": "two"});
-    assert!(ours.apply(Some(&live), &config, false).unwrap_err().message.ends_with("using ex.io/v2: .note"));
 }
 
 #[test]

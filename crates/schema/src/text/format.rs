@@ -9,6 +9,16 @@ use super::{is_digits, time};
 
 pub(crate) type Format = fn(&str) -> bool;
 
+/// Whether a `format` means anything for this `type`.
+pub fn is_known(ty: &str, format: &str) -> bool {
+    match ty {
+        "" | "string" => named(format).is_some(),
+        "integer" => ["int32", "int64"].contains(&format),
+        "number" => ["float", "double"].contains(&format),
+        _ => false,
+    }
+}
+
 pub(crate) fn named(name: &str) -> Option<Format> {
     Some(match name.replace('-', "").as_str() {
         "bsonobjectid" => |text| is_hex(text, 24),

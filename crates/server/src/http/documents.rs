@@ -7,7 +7,8 @@ use warren_catalog::{Page, View};
 use warren_meta::{Result, Status};
 use warren_store::Snapshot;
 
-use super::media::{self, JSON};
+use super::encode::{self, Style};
+use super::media::{self, JSON, YAML};
 use super::{Response, Server, reply};
 
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
@@ -24,6 +25,9 @@ impl Server {
             return Err(Status::wrong_method());
         }
         let document = self.documents.get(page, view.apis(state)).ok_or_else(Status::no_route)?;
+        if content_type == YAML {
+            return encode::restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
+        }
         let etag = HeaderValue::try_from(format!("\"{}\"", document.hash)).map_err(Status::internal)?;
         let mut response = match head.headers.get(IF_NONE_MATCH) == Some(&etag) {
             true => reply::whole(StatusCode::NOT_MODIFIED, content_type, ()),
@@ -53,6 +57,9 @@ fn page_at(path: &str, headers: &HeaderMap) -> Result<(Page, &'static str)> {
     media::negotiate(headers, |accepted| match (&plain, accepted.parameter("as")) {
         (Page::OpenApiV2Json, _) if accepted.media.replace('@', ".") == V2_PROTOBUF => {
             Some((Page::OpenApiV2Protobuf, V2_PROTOBUF))
+        }
+        (Page::CoreVersions | Page::Groups | Page::Group(_) | Page::Resources { .. }, "") if accepted.media == YAML => {
+            Some((plain.clone(), YAML))
         }
         _ if !accepted.takes_json() => None,
         (Page::CoreVersions | Page::Groups, "APIGroupDiscoveryList") => {

@@ -29,7 +29,7 @@ enum Shape {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Style {
+pub(super) enum Style {
     Json,
     PrettyJson,
     Yaml,
@@ -119,6 +119,11 @@ impl Encoder {
         }
         let mut out = Vec::new();
         self.open_list(&metadata, &mut out);
+        if self.shape == Shape::Metadata && page.items.is_empty() {
+            out.pop();
+            out.extend_from_slice(b"null}");
+            return self.finish(StatusCode::OK, out);
+        }
         let size: usize = page.items.iter().map(|record| record.size()).sum();
         if self.style != Style::Json && size > MAX_RESTYLED_BYTES {
             let why = format!(
@@ -256,7 +261,7 @@ fn type_fields(api_version: &str, kind: &str) -> String {
     format!("\"apiVersion\":{},\"kind\":{},", Value::from(api_version), Value::from(kind))
 }
 
-fn restyle(code: StatusCode, json: Vec<u8>, style: Style, may_gzip: bool) -> Result<Response> {
+pub(super) fn restyle(code: StatusCode, json: Vec<u8>, style: Style, may_gzip: bool) -> Result<Response> {
     let (content_type, body) = match style {
         Style::Json => (JSON, json),
         _ => off_io_threads(|| {

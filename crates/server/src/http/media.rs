@@ -49,6 +49,12 @@ pub(super) fn negotiate<'a, T>(headers: &'a HeaderMap, offer: impl Fn(Accepted<'
     best.map(|(_, offer)| offer).ok_or_else(|| Status::new(406, "NotAcceptable", why))
 }
 
+pub(super) fn prefers_yaml(headers: &HeaderMap) -> bool {
+    let offer =
+        |accepted: Accepted<'_>| (accepted.media == YAML || accepted.takes_json()).then_some(accepted.media == YAML);
+    negotiate(headers, offer).unwrap_or(false)
+}
+
 pub(super) fn accepts_gzip(headers: &HeaderMap) -> bool {
     let encodings = headers.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     encodings.split(',').any(|encoding| encoding.trim() == "gzip")

@@ -29,12 +29,18 @@ impl Server {
         let (started, (head, body)) = (Instant::now(), request.into_parts());
         let mut observed = Observed::default();
         let answer = AssertUnwindSafe(self.answer(peer, &head, body, &mut observed)).catch_unwind();
-        let answer = match timeout(REQUEST_TIMEOUT, answer).await {
-            Ok(Ok(answer)) => answer,
-            Ok(Err(_)) => Err(Status::internal("the request made the server panic; its log has the details")),
-            Err(_) => Err(Status::timeout(format_args!("the request did not complete within {REQUEST_TIMEOUT:?}"))),
+        let answer = async {
+            let limit = time_limit(&head)?;
+            match timeout(limit, answer).await {
+                Ok(Ok(answer)) => answer,
+                Ok(Err(_)) => Err(Status::internal("the request made the server panic; its log has the details")),
+                Err(_) => Err(Status::timeout(format_args!("the request did not complete within {limit:?}"))),
+            }
         };
-        let response = answer.unwrap_or_else(|status| reply::failure(&status));
+        let mut response = answer.await.unwrap_or_else(|status| reply::refusal(&head.headers, &status));
+        if head.method == Method::HEAD {
+            *response.body_mut() = ().into();
+        }
         self.metrics.observe(&observed, response.status(), started.elapsed());
         tracing::debug!(method = %head.method, path = ?head.uri.path(), code = response.status().as_u16(), "request");
         response
@@ -75,8 +81,19 @@ impl Server {
         let mut call = Call::new(state, permit, &version)?;
         observed.note(&call.api);
         let answer = self.perform(&mut call, Exchange { head, query: &query }, body).await;
-        Ok(reply::with_warnings(answer.unwrap_or_else(|status| reply::failure(&status)), &call.warnings))
+        Ok(reply::with_warnings(answer.unwrap_or_else(|status| reply::refusal(&head.headers, &status)), &call.warnings))
     }
+}
+
+/// A client's `timeout` can only shorten the server's own.
+fn time_limit(head: &Parts) -> Result<Duration> {
+    let mut query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+    let Some((_, text)) = query.find(|(name, text)| name == "timeout" && !["", "0"].contains(&&**text)) else {
+        return Ok(REQUEST_TIMEOUT);
+    };
+    let invalid = |_| format!("invalid timeout specified in the request URL - time: invalid duration {text:?}");
+    let asked = text.parse::<jiff::SignedDuration>().map_err(invalid).map_err(Status::bad_request)?;
+    Ok(if asked.is_positive() { asked.unsigned_abs().min(REQUEST_TIMEOUT) } else { REQUEST_TIMEOUT })
 }
 
 fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> Result<View> {

@@ -10,11 +10,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::{Stream, StreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, VARY, WARNING, X_CONTENT_TYPE_OPTIONS};
-use http::{HeaderValue, StatusCode};
-use warren_meta::Status;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use warren_meta::{Status, yaml};
 
 use super::Response;
-use super::media::JSON;
+use super::media::{self, JSON, YAML};
 
 /// Smaller answers are not worth compressing.
 pub(super) const GZIP_FROM_BYTES: usize = 128 * 1024;
@@ -84,6 +84,18 @@ pub(super) fn failure(status: &Status) -> Response {
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     if let Some(seconds) = status.retry_after_seconds() {
         response.headers_mut().insert(RETRY_AFTER, seconds.into());
+    }
+    response
+}
+
+/// A [`failure`], as YAML if the client prefers that.
+pub(super) fn refusal(headers: &HeaderMap, status: &Status) -> Response {
+    let mut response = failure(status);
+    if media::prefers_yaml(headers)
+        && let Ok(text) = yaml::to_string(&status.to_json())
+    {
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(YAML));
+        *response.body_mut() = text.into();
     }
     response
 }

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::StatusCode;
 use http::header::USER_AGENT;
 use http::request::Parts;
+use http::{Method, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use serde_json::{Value, json};
@@ -34,6 +34,9 @@ impl<'a> Exchange<'a> {
 impl Server {
     pub(super) async fn perform(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming) -> Result<Response> {
         let (registry, verb, query) = (&self.registry, call.permit.verb, exchange.query);
+        if exchange.head.method == Method::HEAD && call.api.kind.is_builtin() {
+            return Err(Status::wrong_method());
+        }
         let encoder = Encoder::negotiate(exchange, call.kind(), verb)?;
         let is_anybodys_crd = call.api.definition.is_some() && call.api.stored_as.identity().is_none();
         if matches!(call.permit.view, View::AllClusters) && is_anybodys_crd && !encoder.is_metadata_only() {
@@ -95,6 +98,9 @@ impl Server {
         let deleted = self.registry.delete(call, &options).await?;
         match deleted.is_gone && !call.api.kind.returns_deleted {
             true => encoder.status(&success(call, &deleted.record)),
+            false if !deleted.is_gone && options.cascades_explicitly() => {
+                encoder.object(StatusCode::ACCEPTED, &deleted.record)
+            }
             false => encoder.object(StatusCode::OK, &deleted.record),
         }
     }
