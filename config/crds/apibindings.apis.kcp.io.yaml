@@ -24,9 +24,7 @@ spec:
     name: v1alpha2
     schema:
       openAPIV3Schema:
-        description: >-
-          Serves the APIs of an APIExport in this workspace. Deleting it deletes their
-          objects.
+        description: Serves the APIs of an APIExport in this workspace. Deleting it deletes their objects.
         properties:
           apiVersion:
             description: The object's group and version.

@@ -21,9 +21,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          Rules for converting between the versions of a schema. They are stored and
-          never run.
+        description: Rules for converting between the versions of a schema. They are stored and never run.
         properties:
           apiVersion:
             description: The object's group and version.

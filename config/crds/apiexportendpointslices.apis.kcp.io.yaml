@@ -27,9 +27,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          Lists the URLs at which a provider's controllers reach the consumers of an
-          APIExport.
+        description: Lists the URLs at which a provider's controllers reach the consumers of an APIExport.
         properties:
           apiVersion:
             description: The object's group and version.

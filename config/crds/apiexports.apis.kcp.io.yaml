@@ -35,9 +35,7 @@ spec:
             description: What is offered, and what is asked in return.
             properties:
               identity:
-                description: >-
-                  Keeps this export's objects apart from those of others with the same resource
-                  names.
+                description: Keeps this export's objects apart from those of others with the same resource names.
                 properties:
                   secretRef:
                     description: The Secret whose entry `key` is the identity. One is made if none is named.
@@ -58,9 +56,7 @@ spec:
                   - local
                 properties:
                   local:
-                    description: >-
-                      Requests must also pass this workspace's RBAC, with names prefixed by
-                      `apis.kcp.io:binding:`.
+                    description: Requests must also pass this workspace's RBAC, with names prefixed by `apis.kcp.io:binding:`.
                     type: object
                 type: object
               permissionClaims:

@@ -21,9 +21,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          A resource's definition, for an APIExport to offer. Its name is
-          `<prefix>.<plural>.<group>`.
+        description: A resource's definition, for an APIExport to offer. Its name is `<prefix>.<plural>.<group>`.
         properties:
           apiVersion:
             description: The object's group and version.

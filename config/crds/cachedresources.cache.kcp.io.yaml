@@ -24,9 +24,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          Copies this workspace's objects of one cluster-scoped resource to the cache
-          server.
+        description: Copies this workspace's objects of one cluster-scoped resource to the cache server.
         properties:
           apiVersion:
             description: The object's group and version.

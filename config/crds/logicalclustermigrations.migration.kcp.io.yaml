@@ -27,9 +27,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          Moves a logical cluster to another shard. Its clients are told to retry
-          meanwhile.
+        description: Moves a logical cluster to another shard. Its clients are told to retry meanwhile.
         properties:
           apiVersion:
             description: The object's group and version.

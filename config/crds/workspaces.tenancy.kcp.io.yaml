@@ -130,9 +130,7 @@ spec:
                 - message: mount is immutable
                   rule: self == oldSelf
               type:
-                description: >-
-                  Its WorkspaceType; by default the one that the parent's type names. It cannot
-                  change.
+                description: Its WorkspaceType; by default the one that the parent's type names. It cannot change.
                 properties:
                   name:
                     description: The WorkspaceType's name.
@@ -193,8 +191,7 @@ spec:
               initializers:
                 description: The controllers that must still act before it is Ready.
                 items:
-                  pattern: >-
-                    ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[a-z0-9][a-z0-9]([-a-z0-9]*[a-z0-9])?))|(system:.+)$
+                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[a-z0-9][a-z0-9]([-a-z0-9]*[a-z0-9])?))|(system:.+)$
                   type: string
                 type: array
               phase:
@@ -212,8 +209,7 @@ spec:
               terminators:
                 description: The controllers that must still act before it goes.
                 items:
-                  pattern: >-
-                    ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[a-z0-9][a-z0-9]([-a-z0-9]*[a-z0-9])?))|(system:.+)$
+                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(:[a-z0-9][a-z0-9]([-a-z0-9]*[a-z0-9])?))|(system:.+)$
                   type: string
                 type: array
             type: object

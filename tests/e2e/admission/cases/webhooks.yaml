@@ -157,9 +157,9 @@ cases:
   a dead webhook: [{POST $cm: {metadata: {labels: {hook: dead}}}, code: 500}, POST $cm: {}]
   a slow webhook: [{POST $cm: {metadata: {labels: {hook: slow}}}, code: 500}]
   failures that are ignored: [{POST $cm: {metadata: {labels: {hook: ignored}}}, code: 201}]
-  a certificate of another authority: [{POST $cm: {metadata: {labels: {hook: stranger}}}, differs: webhook-failure, in: [text]}]
-  a certificate that the system does not know: [{POST $cm: {metadata: {labels: {hook: system-roots}}}, differs: webhook-failure, in: [text]}]
-  an error status: [{POST $cm: {metadata: {labels: {hook: broken}}}, differs: webhook-failure, in: [text]}]
+  a certificate of another authority: [{POST $cm: {metadata: {labels: {hook: stranger}}}, differs: webhook-failure}]
+  a certificate that the system does not know: [{POST $cm: {metadata: {labels: {hook: system-roots}}}, differs: webhook-failure}]
+  an error status: [{POST $cm: {metadata: {labels: {hook: broken}}}, differs: webhook-failure}]
 
   a patch: [POST $cm: {metadata: $script, data: {answer: '{"patch": [{"op": "add", "path": "/data/k", "value": "v"}]}'}}, GET $cm/a]
   a patch of an update and an apply:
