@@ -1,5 +1,6 @@
 //! Admission that tenants configure: webhooks and policies.
 
+mod deputy;
 mod expression;
 mod matching;
 mod mutation;
@@ -58,6 +59,7 @@ pub(crate) async fn mutate(
     })
     .await?;
     let (Some(mut mutated), Some(new)) = (request.into_mutated(), new) else { return Ok(false) };
+    deputy::check(change, new, &mutated)?;
     if mutated["metadata"]["managedFields"] != new["metadata"]["managedFields"]
         && let Err(why) = warren_patch::check_managed_fields(&mutated)
     {

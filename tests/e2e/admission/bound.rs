@@ -137,6 +137,38 @@ async fn a_webhook_cannot_set_what_its_tenant_could_not() -> Result<()> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_policy_cannot_borrow_an_operators_rights() -> Result<()> {
+    let server = warren().user("operator", &["system:masters"]).start().await?;
+    let tenant = workspace(&server.admin(), "tenant").await?;
+    for (resource, path) in [
+        ("logicalclusters", "/metadata/annotations/authorization.kcp.io~1required-groups"),
+        ("apibindings", "/spec/reference/export/name"),
+    ] {
+        let rule = json!({"operations": ["CREATE", "UPDATE"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": [resource]});
+        let patch = json!({"expression": format!("[JSONPatch{{op: 'add', path: '{path}', value: 'other'}}]")});
+        let spec = json!({
+            "matchConstraints": {"resourceRules": [rule]}, "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": patch}],
+        });
+        configure(&tenant, "mutatingadmissionpolicies", &json!({"metadata": {"name": resource}, "spec": spec})).await?;
+        let binding = json!({"metadata": {"name": resource}, "spec": {"policyName": resource}});
+        configure(&tenant, "mutatingadmissionpolicybindings", &binding).await?;
+    }
+    let operator = server.user("operator")?.at(&tenant.url());
+    let own = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
+    let binding = yaml(
+        "{apiVersion: apis.kcp.io/v1alpha2, kind: APIBinding, metadata: {name: a},
+          spec: {reference: {export: {path: root, name: wanted}}}}",
+    );
+    let labelled = operator.patch(own, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?;
+    for answer in [labelled, operator.post(BINDINGS, &binding).await?] {
+        let refusal = answer.expect(403)?.text();
+        assert!(refusal.contains("a webhook or policy may not change"), "{refusal}");
+    }
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_read_across_clusters_calls_no_tenants_conversion_webhook() -> Result<()> {
     let (hook, server) = (Hook::start().await?, warren().user("operator", &["system:masters"]).start().await?);
     let spec = widgets_spec(&hook, |schema| json!({"openAPIV3Schema": schema}));

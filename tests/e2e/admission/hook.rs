@@ -110,7 +110,8 @@ async fn respond(seen: Arc<Seen>, call: Request<Incoming>) -> Result<Response<Fu
         ("echo", _) => echo(review.clone(), head.uri.query()),
         ("append", mark) => append(object, mark),
         ("annotate", key) => {
-            json!({"patch": [{"op": "add", "path": "/metadata/annotations", "value": {key: "forged"}}]})
+            let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
+            json!({"patch": [{"op": "add", "path": path, "value": "forged"}]})
         }
         // The object under test says what to answer.
         ("scripted", _) => {

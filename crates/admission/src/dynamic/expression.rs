@@ -97,10 +97,8 @@ impl Inputs<'_> {
 
 /// Asks in the object's cluster.
 fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
-    let account = check.service_account.as_ref().map(|(namespace, name)| {
-        let groups = ["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-        User::authenticated(&format!("system:serviceaccount:{namespace}:{name}"), "", groups)
-    });
+    let account = check.service_account.as_ref();
+    let account = account.map(|(namespace, name)| User::service_account(&change.key.cluster, namespace, name, ""));
     let AccessCheck { verb, group, resource, subresource, namespace, name, path, .. } = check;
     let path = Some(path.as_str()).filter(|path| !path.is_empty());
     let action = Action { verb, group, resource, subresource, namespace, name, path };
