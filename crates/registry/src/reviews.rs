@@ -44,7 +44,7 @@ impl Registry {
     }
 }
 
-fn confine_to_namespace(review: &mut Value, namespace: &str) -> Result<()> {
+pub(crate) fn confine_to_namespace(review: &mut Value, namespace: &str) -> Result<()> {
     if !["", namespace].contains(&review.namespace()) {
         return Err(Status::bad_request(
             "the namespace of the provided object does not match the namespace sent on the request",

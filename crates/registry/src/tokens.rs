@@ -11,7 +11,8 @@ use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status};
 use warren_store::{Record, Snapshot};
 
-use crate::{Call, Registry, WriteOptions};
+use crate::reviews::confine_to_namespace;
+use crate::{Call, Registry, WriteOptions, edit};
 
 /// For all audiences of a token together, which must fit in a header.
 const MAX_AUDIENCE_BYTES: usize = 4096;
@@ -25,14 +26,14 @@ impl Registry {
     ) -> Result<Arc<Record>> {
         let (kind, key, state) = (Arc::clone(call.kind()), call.key(&call.permit.name)?, Arc::clone(&call.state));
         let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, "", errors);
-        for (field, own) in [("name", &key.name), ("namespace", &key.namespace)] {
-            let sent = request["metadata"][field].text();
-            if !["", own].contains(&sent) {
-                let why = format!("must match the service account {field} if specified");
-                return Err(invalid(&[FieldError::invalid(format!("metadata.{field}"), sent, why)]));
-            }
-            request.set(&["metadata", field], own.as_str());
+        confine_to_namespace(&mut request, &key.namespace)?;
+        if !["", &key.name].contains(&request.name()) {
+            let why = "must match the service account name if specified";
+            let error = FieldError::invalid("metadata.name", request.name(), why);
+            return Err(Status::invalid(&kind.group, &kind.kind, &key.name, &[error]));
         }
+        request.set(&["metadata", "name"], key.name.as_str());
+        edit::writer(&kind, call.subresource, &options.manager, &warren_meta::now()).record_update(None, &mut request);
         let change = Change {
             state: &state,
             user: &call.permit.user,

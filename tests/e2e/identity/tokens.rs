@@ -68,6 +68,7 @@ async fn a_token_keeps_to_its_audiences_and_its_secret() -> Result<()> {
     request_token(&admin, json!({"expirationSeconds": 599})).await?.expect(422)?;
     request_token(&admin, json!({"audiences": ["a".repeat(5000)]})).await?.expect(422)?;
     admin.post(&format!("{ACCOUNTS}/robot/token"), &named("default")).await?.expect(422)?;
+    admin.post(&format!("{ACCOUNTS}/robot/token"), &json!({"metadata": {"namespace": "other"}})).await?.expect(400)?;
 
     let bound = token(&admin, bound_to("Secret", "")).await?;
     assert_eq!(knock(&admin, &bound).await?, 200);
