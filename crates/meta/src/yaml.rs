@@ -8,12 +8,15 @@ use serde_saphyr::{Options, SerializeError, budget, options, ser_options};
 /// Nesting of any document. JSON's parser stops at 128, and what is stored must parse again inside a list or a review.
 pub const MAX_DEPTH: usize = 120;
 
-fn limits() -> Options {
-    options! {
+/// What aliases may add grows with the document, so that a few hundred bytes cannot cost a million nodes.
+fn limits(bytes: &[u8]) -> Options {
+    let mut options = options! {
         budget: budget! { max_depth: MAX_DEPTH, max_nodes: 1_000_000, max_events: 2_000_000, max_total_scalar_bytes: 16 << 20 },
         legacy_octal_numbers: true,
         with_snippet: false,
-    }
+    };
+    options.alias_limits.max_total_replayed_events = (10_000 + 20 * bytes.len()).min(500_000);
+    options
 }
 
 /// Exactly one document that is not empty.
@@ -23,7 +26,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
 
 /// Like [`parse`], but a repeated key reaches `T`, which can report it.
 pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    let mut options = limits();
+    let mut options = limits(bytes);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     only(serde_saphyr::from_bytes_multiple_with_options(bytes, options)?)
 }
@@ -36,12 +39,13 @@ fn only<T>(documents: Vec<T>) -> Result<T, Error> {
 
 /// Every document that is not empty.
 pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
-    serde_saphyr::from_bytes_multiple_with_options(bytes, limits())
+    serde_saphyr::from_bytes_multiple_with_options(bytes, limits(bytes))
 }
 
 /// The error in words for the document's author.
 pub fn explain(error: &Error) -> String {
-    error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+    let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    text.replace("total_replayed_events=", "events added by aliases: ")
 }
 
 /// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.

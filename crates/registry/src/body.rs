@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use warren_apis::Kind;
+use warren_catalog::off_io_threads;
 use warren_meta::yaml::{self, MAX_DEPTH};
 use warren_meta::{Object, Result, Status};
 
@@ -37,7 +38,7 @@ impl Body {
             Format::Json => serde_json::from_slice(text).map_err(|error| format!("json parse error: {error}")),
             // Server-side apply is declared as YAML and nearly always sent as JSON, which is far cheaper to read.
             Format::Yaml => serde_json::from_slice(text).or_else(|_| {
-                yaml::parse_with_duplicates(text)
+                off_io_threads(|| yaml::parse_with_duplicates(text))
                     .map_err(|error| format!("error converting YAML to JSON: {}", yaml::explain(&error)))
             }),
             Format::Protobuf => {

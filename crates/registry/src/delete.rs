@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_meta::well_known::annotations;
-use warren_meta::well_known::resources::NAMESPACES;
+use warren_meta::well_known::resources::{CRDS, NAMESPACES};
 use warren_meta::{Key, Object, Result, Status};
 use warren_store::{CommitError, Record, Txn};
 
@@ -117,7 +117,7 @@ fn check_preconditions(call: &Call, object: &Value, preconditions: &Value) -> Re
     {
         let actual = object["metadata"][field].text();
         if let Some(wanted) = preconditions[field].as_str().filter(|wanted| *wanted != actual) {
-            if kind.resource == NAMESPACES {
+            if kind.resource == NAMESPACES || kind.resource == CRDS {
                 let why =
                     format!("Precondition failed: {name} in precondition: {wanted}, {name} in object meta: {actual}");
                 return Err(Status::conflict(&kind.resource, object.name(), why));

@@ -101,12 +101,17 @@ impl Masks {
         }
     }
 
-    fn metadata(&mut self, metadata: &mut Value, unmasked: bool) {
-        let (name, prefix) = (metadata["name"].text().to_owned(), metadata["generateName"].text());
+    /// Masks `name` from now on, if it was generated from `prefix`.
+    pub fn note_name(&mut self, name: &str, prefix: &str) {
         let prefix = &prefix[..prefix.floor_char_boundary(58)];
         if !prefix.is_empty() && name.strip_prefix(prefix).is_some_and(|suffix| suffix.len() == 5) {
-            self.generated_names.push((name.clone(), format!("{prefix}<generated>")));
+            self.generated_names.push((name.into(), format!("{prefix}<generated>")));
         }
+    }
+
+    fn metadata(&mut self, metadata: &mut Value, unmasked: bool) {
+        let name = metadata["name"].text().to_owned();
+        self.note_name(&name, metadata["generateName"].text());
         match metadata["resourceVersion"].text() {
             "" => {}
             _ if name.is_empty() => metadata["resourceVersion"] = "<version>".into(),

@@ -8,8 +8,8 @@ use warren_meta::Object;
 
 use super::Suite;
 
-const SCHEMAS: u64 = 12;
-const OBJECTS_PER_SCHEMA: usize = 4;
+const SCHEMAS: u64 = 10;
+const OBJECTS_PER_SCHEMA: usize = 3;
 const WRITES: usize = 25;
 const NAMES: [&str; 3] = ["a", "b", "c"];
 

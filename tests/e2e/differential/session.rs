@@ -1,10 +1,8 @@
 //! One case's requests to one server.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use warren_harness::{Client, Server, Watch, within};
+use warren_harness::{Client, Server, Watch, eventually};
 use warren_meta::Object;
 
 use super::answer::{self, Masks};
@@ -13,8 +11,6 @@ use super::request;
 use crate::support::CRDS;
 
 pub const ADMIN: &str = "admin";
-/// The reference's controllers look for new kinds every 30 seconds.
-const CONDITION_WAIT: Duration = Duration::from_secs(60);
 
 /// A server, and the URL at which it looks like a cluster.
 pub struct Side {
@@ -65,6 +61,7 @@ impl<'a> Session<'a> {
         if step.timeless {
             answer::remove_clocks(&mut answer["body"]);
         }
+        self.masks.note_name(answer["body"]["details"]["name"].text(), step.body["metadata"]["generateName"].text());
         self.masks.apply(&mut answer, step.unmasked);
         Ok((step, answer))
     }
@@ -123,7 +120,7 @@ impl<'a> Session<'a> {
         if step.until.is_null() {
             return once().await;
         }
-        within(CONDITION_WAIT, &step.until.to_string(), async || {
+        eventually(&step.until.to_string(), async || {
             let answer = once().await?;
             let part = if step.until.is_number() { "code" } else { "body" };
             ensure!(answer::contains(&answer[part], &step.until), "it is still {:.1500}", answer["body"].to_string());
@@ -136,8 +133,8 @@ impl<'a> Session<'a> {
     async fn events(&mut self, count: Option<u64>) -> Result<Value> {
         let (watch, mut events) = (self.watch.as_mut().context("no watch is open")?, Vec::new());
         while Some(events.len() as u64) != count {
-            let line = tokio::time::timeout(CONDITION_WAIT, watch.next_line()).await;
-            let Some(line) = line.with_context(|| format!("no event after {}", json!(events)))?? else { break };
+            let line = watch.next_line().await.with_context(|| format!("after {}", json!(events)))?;
+            let Some(line) = line else { break };
             let event: Value = serde_json::from_slice(&line)?;
             if event["type"] != "BOOKMARK" || !event["object"]["metadata"]["annotations"].is_null() {
                 events.push(event);

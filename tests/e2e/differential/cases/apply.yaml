@@ -172,3 +172,23 @@ cases:
   a binding with defaults: [APPLY $bindings/a: &binding {roleRef: {kind: Role, name: r}, subjects: [{kind: User, name: u}]}, APPLY $bindings/a: *binding]
   a lease: [APPLY $leases/a: {spec: {holderIdentity: me, renewTime: "2001-01-01T00:00:00.000000Z"}}, APPLY $leases/a: {spec: {}}]
   a null creation time: [APPLY $cmOne: {metadata: {creationTimestamp: null}, data: {k: v}}, APPLY $cmOne: {metadata: {creationTimestamp: null}, data: {k: v}}]
+  a CRD:
+    - APPLY $crd: &crd {spec: {group: $group, scope: Namespaced, names: {plural: widgets, kind: Widget}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: $any}}]}, status: {acceptedNames: {kind: "", plural: ""}, conditions: null, storedVersions: null}}
+    - {GET $crd: null, until: {status: {conditions: [{type: Established, status: "True"}]}}}
+    - APPLY $crd: *crd
+  webhooks merge by name:
+    - APPLY $admission/validatingwebhookconfigurations/$id?fieldManager=one: {webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: a, name: b}}}]}
+    - APPLY $admission/validatingwebhookconfigurations/$id?fieldManager=two: {webhooks: [{name: a.example.com, clientConfig: {caBundle: eA==}}]}
+    - DELETE $admission/validatingwebhookconfigurations/$id
+  a quota's quantities: ["APPLY $quotas/a?dryRun=All": {spec: {hard: {secrets: 5, requests.cpu: 1000m}}}]
+  a built-in's status:
+    - APPLY $namespaces/$id-b: {}
+    - APPLY $namespaces/$id-b/status: {metadata: {labels: {k: v}}, spec: {finalizers: []}, status: {conditions: [{type: A, status: "True"}]}}
+  a null in a built-in: [APPLY $cmOne: {data: {k: v}}, APPLY $cmOne: {data: {k: null}}, APPLY $cmOne: {data: null}]
+  unknown fields where the schema names none: [DEFINE: {type: object}, APPLY $widgets/a: {spec: {k: v}}]
+  across versions:
+    - DEFINE: $any
+      crd: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: $any}}, {name: v2, served: true, storage: false, schema: {openAPIV3Schema: $any}}]}
+    - APPLY $widgets/a: {spec: {a: 1, b: 1}}
+    - APPLY /apis/$group/v2/namespaces/$ns/widgets/a: {spec: {a: 1}}
+  a dry run that conflicts: [APPLY $one: {spec: {a: "1"}}, APPLY $two&dryRun=All: {spec: {a: "2"}}]

@@ -109,3 +109,16 @@ cases:
     - POST $rbac/clusterroles: {name: $id-a, metadata: {labels: {into: $id}}, rules: [{nonResourceURLs: [/a], verbs: [get]}, *b]}
     - POST $rbac/clusterroles: {aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: $id}}]}}
     - {GET $rbac/clusterroles/$id: null, until: {rules: [*b, {nonResourceURLs: [/a]}]}, differs: system-writes, in: ["body.metadata.managedFields[0].operation"]}
+  a token secret is filled:
+    - POST $accounts: {}
+    - POST $secrets: {type: kubernetes.io/service-account-token, metadata: {annotations: {kubernetes.io/service-account.name: a}}}
+    - {GET $secrets/a: null, until: {metadata: {annotations: {kubernetes.io/service-account.uid: $1.metadata.uid}}}, pick: data namespace}
+    - {DELETE $accounts/a: null, quiet: true}
+    - {GET $secrets/a: null, until: 404}
+  owners in a circle:
+    - POST $secrets: {}
+    - POST $secrets: {name: b, metadata: {ownerReferences: [$blocking]}}
+    - MERGE $secrets/a: {metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: b, uid: $2.metadata.uid}]}}
+    - DELETE $secrets/a?propagationPolicy=Foreground
+    - {GET $secrets/a: null, until: 404}
+    - {GET $secrets/b: null, until: 404}

@@ -141,3 +141,19 @@ cases:
   OpenAPI of a custom kind:
     - DEFINE: {type: object, description: mine, required: [a], properties: {a: {type: string, default: x, nullable: true}, b: {x-kubernetes-int-or-string: true}}}
     - {GET /openapi/v3/apis/$group/v1: null, until: 200, pick: "components schemas com.example.$id.v1.Widget properties spec"}
+  wrong types and unknown keywords: [DEFINE: {type: object, readOnly: true, x-mine: 1, example: {a: 1}, title: t, externalDocs: {url: u}}]
+  a dry run defines nothing:
+    - POST $crds?dryRun=All: {name: widgets.$group, spec: {group: $group, scope: Cluster, names: {plural: widgets, kind: Widget}, versions: [$first]}}
+    - GET $crd
+  what a delete answers: [DEFINE: $any, "DELETE $crd?dryRun=All", DELETE $crd: {preconditions: {uid: other}}]
+  a list kind of its own: [{DEFINE: $any, crd: {names: {listKind: Crate}}}, POST $widgets: {}, GET $widgets]
+  a version stops being served:
+    - {DEFINE: $any, crd: {versions: [$first, $second]}}
+    - MERGE $crd: {spec: {versions: [$first, {name: v2, served: false, storage: false, schema: $open}]}}
+    - {GET $newer: null, until: 404, quiet: true}
+    - {GET /apis/$group: null, until: {preferredVersion: {version: v1}}}
+  scale of a wrong type: [POST $things: {spec: {replicas: a}}, POST $things: {spec: {replicas: 1}}, STRATEGIC $things/a/scale: {spec: {replicas: 2}}]
+  scale as metadata and in a dry run:
+    - POST $things: {spec: {replicas: 1}}
+    - {GET $things/a/scale: null, accept: "application/json;as=PartialObjectMetadata;v=v1;g=meta.k8s.io"}
+    - MERGE $things/a/scale?dryRun=All: {spec: {replicas: 2}}

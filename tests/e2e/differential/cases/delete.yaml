@@ -115,3 +115,16 @@ cases:
     - POST $cm: {}
     - {"DELETE $cm/a?dryRun=All": null, accept: "application/json;as=Table;v=v1;g=meta.k8s.io"}
     - {DELETE $cm/a: null, accept: "application/json;as=PartialObjectMetadata;v=v1;g=meta.k8s.io"}
+  a second delete changes the policy:
+    - POST $things: $held
+    - DELETE $things/a
+    - DELETE $things/a?propagationPolicy=Orphan&dryRun=All
+  a collection as a table: [POST $secrets: {}, {DELETE $secrets: null, accept: "application/json;as=Table;v=v1;g=meta.k8s.io"}]
+  a cluster-scoped collection: [POST $rbac/clusterroles: {metadata: {labels: {case: $id}}}, "DELETE $rbac/clusterroles?labelSelector=case=$id"]
+  a collection of service accounts: [POST $accounts: {}, "DELETE $accounts?fieldSelector=metadata.name=a"]
+  status during deletion:
+    - POST $things: $held
+    - DELETE $things/a
+    - MERGE $things/a/status: {metadata: {finalizers: null}, status: {k: v}}
+    - GET $things/a
+  options as YAML: [POST $cm: {}, {DELETE $cm/a: "dryRun: [All]", type: application/yaml}, GET $cm/a]

@@ -35,8 +35,10 @@ cases:
           i: &i [*h, *h, *h, *h, *h, *h, *h, *h, *h]
       type: application/yaml
       differs: wording
+      says: alias
     - APPLY $things/a: *bomb
       differs: wording
+      says: alias
   YAML out:
     - {POST $things: {spec: {a: "yes", b: "010", c: "", d: "two\nlines ", e: "null", f: 1.5, g: [], h: "1e3", i: "- x", "on": "~"}}, accept: application/yaml}
     - {GET $things: null, accept: application/yaml}

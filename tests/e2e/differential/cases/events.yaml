@@ -6,7 +6,7 @@ cases:
   a core event in both APIs: [POST $events: $old, GET $newEvents/a, GET $newEvents, DELETE $newEvents/a, GET $events/a]
   a new event in both APIs: [POST $newEvents: $new, GET $events/a, GET $events, DELETE $events/a, GET $newEvents/a]
   one name for both: [POST $events: $old, POST $newEvents: $new]
-  tables: [POST $events: $old, POST $newEvents: $new, MERGE $events/a: {count: 3}, TABLE $events, TABLE $newEvents]
+  tables: [POST $events: $old, PUT $newEvents/b: $new, MERGE $events/a: {count: 3}, TABLE $events, TABLE $newEvents]
   table of a series:
     - POST $newEvents: $new
     - STRATEGIC $newEvents/a: {series: {count: 2, lastObservedTime: "2002-01-01T00:00:00.000001Z"}}

@@ -146,3 +146,17 @@ cases:
       differs: wording
   unknown options are ignored: ["GET $secrets?colour=red&timeout=32s&watch=false"]
   a bad timeout: ["GET $secrets?timeout=soon"]
+  a continue token of another list:
+    - POST $secrets: $a
+    - POST $secrets: $b
+    - POST $things: $a
+    - POST $things: $b
+    - GET $secrets?limit=1
+    - GET $things?continue=$5.metadata.continue
+  pages of metadata:
+    - POST $things: $a
+    - POST $things: $b
+    - {"GET $things?limit=1": null, accept: "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io"}
+  one name with a limit: [POST $secrets: $a, POST $secrets: $b, "GET $secrets?limit=1&fieldSelector=metadata.name=a"]
+  a name that no object can have: ["GET $secrets?fieldSelector=metadata.name=a/b", "GET $secrets?fieldSelector=metadata.name=a%25b"]
+  a namespace selector without namespaces: ["GET $rbac/clusterroles?fieldSelector=metadata.namespace=a"]

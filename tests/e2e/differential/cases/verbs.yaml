@@ -236,3 +236,24 @@ cases:
   an unknown subresource of a custom kind: [POST $things: {}, GET $things/a/nothing]
   a trailing slash: [POST $secrets/: {name: a}, GET $secrets/, GET $secrets/a/]
   a bad token: [{GET $cm: null, as: nobody}]
+  metadata that is no object: [POST $cm: {metadata: 1}, POST $things: {metadata: []}, POST $things: {metadata: null}]
+  a generated name that cannot be valid: [POST $cm: {metadata: {generateName: A_}}, "POST $cm?dryRun=All": {metadata: {generateName: a.}}]
+  generateName on a create by update: [PUT $leases/a: {metadata: {generateName: x-}}, APPLY $cm/a: {metadata: {generateName: x-}}]
+  a negative generation: [POST $cm: {metadata: {generation: -1}}, POST $cm: {metadata: {generation: 3}}, MERGE $cm/a: {metadata: {generation: 1}}]
+  a create with owners of its fields:
+    - POST $cm: {data: {k: v, l: v}, metadata: {managedFields: [{manager: one, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:data": {"f:k": {}}}}]}}
+  two controllers:
+    - POST $cm?dryRun=All: {metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: a, uid: a, controller: true}, {apiVersion: v1, kind: Event, name: b, uid: b, controller: true}]}}
+  a stale version on a subresource:
+    - POST $things: {spec: {replicas: 1}}
+    - MERGE $things/a: {spec: {k: v}}
+    - PUT $things/a/status: {metadata: {resourceVersion: $1.metadata.resourceVersion}}
+    - MERGE $things/a/scale: {metadata: {resourceVersion: $1.metadata.resourceVersion}, spec: {replicas: 2}}
+    - PUT $things/a/status: {}
+    - PUT $things/a/scale: {name: b, spec: {replicas: 2}}
+  a short timeout:
+    - "GET $secrets?timeout=1m30.5s"
+    - "GET $secrets?timeout=0"
+    - GET $secrets?timeout=5:
+      differs: wording
+      says: "invalid timeout specified"

@@ -88,3 +88,19 @@ cases:
     - WATCH $widgets?resourceVersion=$2.metadata.resourceVersion: 0
     - {DELETE $crd: null, quiet: true}
     - EVENTS
+  a changed CRD ends it:
+    - DEFINE: $any
+    - POST $widgets: {}
+    - WATCH $widgets?resourceVersion=$2.metadata.resourceVersion: 0
+    - {REDEFINE: {type: object}, quiet: true}
+    - EVENTS
+  a collection's deletes: [POST $things: {}, POST $things: {name: b}, DELETE $things, "WATCH $things?fieldSelector=metadata.name=b&$since": 2]
+  without initial events:
+    - POST $secrets: {}
+    - POST $secrets: {name: b}
+    - WATCH $secrets?sendInitialEvents=false&resourceVersionMatch=NotOlderThan&$since: 1
+  whole objects in a table:
+    - POST $secrets: {}
+    - POST $secrets: {name: b}
+    - {"WATCH $secrets?includeObject=Object&$since": 1, accept: "application/json;as=Table;v=v1;g=meta.k8s.io"}
+  a custom kind by the old path: ["GET /apis/example.com/v1/watch/namespaces/$ns/things?timeoutSeconds=1&resourceVersion=0"]
