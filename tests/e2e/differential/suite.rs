@@ -70,10 +70,6 @@ impl Suite {
         Self { reference: self.reference.flags(flags), ..self }
     }
 
-    pub fn warren_flags<'a>(self, flags: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { warren: self.warren.flags(flags), ..self }
-    }
-
     pub fn case(mut self, name: String, steps: Vec<Value>) -> Self {
         self.cases.push(Case { name, variables: Variables::new(), steps });
         self
