@@ -34,7 +34,7 @@ async fn is_refused_by_cause() -> Result<()> {
             400,
             "expected one YAML document, found 2",
         ),
-        (CONFIG_MAPS, YAML, format!("l0: &l0 x\n{bomb}").into(), 400, "budget"),
+        (CONFIG_MAPS, YAML, format!("l0: &l0 x\n{bomb}").into(), 400, "added by aliases"),
         (CONFIG_MAPS, PROTOBUF, b"k8s\0\x12\xff\xff\xff\xff\x0f".into(), 400, "proto"),
         (CONFIG_MAPS, "text/plain", b"x".into(), 415, "accepted media types"),
         (CONFIG_MAPS, JSON, vec![b' '; (3 << 20) + 1], 413, "limit is 3145728"),
