@@ -5,6 +5,7 @@ mod bad_input;
 mod clients;
 mod differential;
 mod durability;
+mod encryption;
 mod identity;
 mod kubectl;
 mod process;

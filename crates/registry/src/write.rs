@@ -218,7 +218,7 @@ impl Registry {
     ) -> Result<Option<Arc<Record>>> {
         let draft = lifecycle::draft(change.key, &mut new)?;
         let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
-        if draft.equals(stored) && !goes {
+        if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
             return Ok(Some(Arc::clone(stored)));
         }
         let unsaved = || Record::detached(change.key, &new, stored.version()).map(Some);

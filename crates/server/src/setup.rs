@@ -3,6 +3,7 @@
 mod admin;
 mod directory;
 mod egress;
+mod encryption;
 mod flags;
 mod service_accounts;
 mod tls;
@@ -39,6 +40,7 @@ pub async fn start(flags: Flags) -> Result<()> {
             .with_context(|| format!("--token-auth-file {}", path.display()))?;
     }
     let (backend, storage) = backend(&flags)?;
+    let cipher = flags.encryption.cipher()?;
     let directory = Directory::lock(&flags.root_directory)?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
@@ -50,7 +52,7 @@ pub async fn start(flags: Flags) -> Result<()> {
 
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
-    let options = Options { indexers, max_bytes: flags.max_stored_bytes, ..Options::default() };
+    let options = Options { indexers, cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
     let store = Store::open(backend, options).await.map_err(|error| anyhow!("cannot open {storage}: {error}"))?;
     let settings = Settings {
         shard_name: "root".into(),

@@ -14,6 +14,8 @@ pub enum OpenError {
     NewerFormat(u32),
     #[error("the stored value of {0:?} is damaged")]
     Damaged(String),
+    #[error("the stored value of {0:?} cannot be decrypted: {1}")]
+    Undecryptable(String, String),
 }
 
 impl From<etcd_client::Error> for OpenError {

@@ -1,9 +1,11 @@
 //! What both backends store. Released data must keep opening, so a change here needs a new format version.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use warren_meta::Key;
 
-use crate::{Draft, OpenError};
+use crate::{Draft, OpenError, Options};
 
 pub(crate) const FORMAT_VERSION: u8 = 1;
 /// Versions in one revision. The last is kept for lists and bookmarks.
@@ -39,18 +41,30 @@ impl Format {
 }
 
 pub(crate) fn encode_value(draft: &Draft, position: u8) -> Vec<u8> {
-    [&[FORMAT_VERSION, position, 0], draft.stored()].concat()
+    let (key_id, body) = draft.stored();
+    [&[FORMAT_VERSION, position, key_id.len() as u8], key_id.as_bytes(), body].concat()
 }
 
-/// The object, and its position in the batch that wrote it.
-pub(crate) fn decode_value(key: &str, value: &[u8]) -> Result<(Draft, u8), OpenError> {
-    let damaged = || OpenError::Damaged(key.into());
-    match value.split_first_chunk::<HEADER_BYTES>() {
-        Some((&[FORMAT_VERSION, position, 0], json)) => {
-            let key = Key::decode(key).ok_or_else(damaged)?;
-            Ok((Draft::from_stored(key, json).ok_or_else(damaged)?, position))
-        }
-        Some((&[version, ..], _)) if version > FORMAT_VERSION => Err(OpenError::NewerFormat(version.into())),
-        _ => Err(damaged()),
+/// The object, indexed, and its position in the batch that wrote it.
+pub(crate) fn decode_value(name: &str, value: &[u8], options: &Options) -> Result<(Draft, u8), OpenError> {
+    let damaged = || OpenError::Damaged(name.into());
+    let (&[version, position, id_bytes], rest) = value.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
+    if version != FORMAT_VERSION {
+        return Err(if version > FORMAT_VERSION { OpenError::NewerFormat(version.into()) } else { damaged() });
     }
+    let key = Key::decode(name).ok_or_else(damaged)?;
+    let (key_id, body) = rest.split_at_checked(id_bytes.into()).ok_or_else(damaged)?;
+    let key_id = str::from_utf8(key_id).map_err(|_| damaged())?;
+    let json = match (&options.cipher, key_id) {
+        (Some(cipher), "") if !cipher.accepts_plain(&key) => {
+            Err("it is plain text, and the identity provider is not listed for its resource".into())
+        }
+        (_, "") => Ok(Cow::Borrowed(body)),
+        (Some(cipher), _) => cipher.open(&key, key_id, body).map(Cow::Owned),
+        (None, _) => Err(format!("it needs the key {key_id:?}, and no encryption is configured")),
+    };
+    let json = json.map_err(|why| OpenError::Undecryptable(name.into(), why))?;
+    let mut draft = Draft::from_stored(key, &json, key_id).ok_or_else(damaged)?;
+    draft.index(&options.indexers);
+    Ok((draft, position))
 }

@@ -5,6 +5,7 @@
 //! durable.
 
 mod batch;
+mod cipher;
 mod error;
 mod etcd;
 mod format;
@@ -18,6 +19,7 @@ mod store;
 mod txn;
 mod watch;
 
+pub use cipher::{Cipher, MAX_SEALING_BYTES};
 pub use error::{CommitError, Expired, OpenError};
 pub use etcd::{EtcdOptions, EtcdTls};
 pub use history::Event;

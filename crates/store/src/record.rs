@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -16,7 +17,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use warren_meta::{Key, Object, SmolStr, Status};
 
-use crate::{Indexer, Term};
+use crate::{Cipher, Indexer, Term};
 
 /// etcd's limit on a request, less room for guards and encryption.
 pub const MAX_OBJECT_BYTES: usize = (1536 - 32) * 1024;
@@ -37,6 +38,8 @@ pub struct Record {
     labels: Box<[(SmolStr, SmolStr)]>,
     owners: Box<[SmolStr]>,
     deleting: bool,
+    /// A hash of the id of the key that it is encrypted with, if it is.
+    sealed_with: u32,
     terms: Box<[Term]>,
     memo: OnceLock<Arc<dyn Any + Send + Sync>>,
     stamp: AtomicU64,
@@ -150,6 +153,10 @@ impl Record {
         self.stamp.store(schema, Ordering::Relaxed);
     }
 
+    pub(crate) fn is_sealed_with(&self, key_id: &str) -> bool {
+        self.sealed_with == key_tag(key_id)
+    }
+
     pub(crate) fn terms(&self) -> &[Term] {
         &self.terms
     }
@@ -161,9 +168,9 @@ impl fmt::Debug for Record {
     }
 }
 
-/// An encoded object that has no version yet.
+/// An encoded object that has no version yet, and once it is sealed, its key's id and its ciphertext.
 #[derive(Debug)]
-pub struct Draft(Box<Record>);
+pub struct Draft(Box<Record>, Option<(SmolStr, Vec<u8>)>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -214,7 +221,7 @@ impl Draft {
         Ok(Self::assemble(key, &json, (open, close), metadata.unwrap_or_default()))
     }
 
-    pub(crate) fn from_stored(key: Key, json: &[u8]) -> Option<Self> {
+    pub(crate) fn from_stored(key: Key, json: &[u8], key_id: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Outer<'a> {
             #[serde(borrow)]
@@ -223,25 +230,29 @@ impl Draft {
         let raw = serde_json::from_str::<Outer<'_>>(str::from_utf8(json).ok()?).ok()?.metadata.get();
         let open = raw.as_ptr().addr() - json.as_ptr().addr();
         let metadata = serde_json::from_str(raw).ok()?;
-        json[..open]
-            .ends_with(METADATA_FIELD)
-            .then(|| Self::assemble(key, json, (open, open + raw.len() - 1), metadata))
+        let mut draft = Self::assemble(key, json, (open, open + raw.len() - 1), metadata);
+        draft.0.sealed_with = key_tag(key_id);
+        json[..open].ends_with(METADATA_FIELD).then_some(draft)
     }
 
     fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {
-        Self(Box::new(Record {
-            key,
-            version: 0,
-            json: json.into(),
-            metadata: (open as u32, close as u32),
-            uid: metadata.uid,
-            labels: metadata.labels.into_iter().collect(),
-            owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
-            deleting: metadata.deletion_timestamp.is_some(),
-            terms: Box::default(),
-            memo: OnceLock::new(),
-            stamp: AtomicU64::new(0),
-        }))
+        Self(
+            Box::new(Record {
+                key,
+                version: 0,
+                json: json.into(),
+                metadata: (open as u32, close as u32),
+                uid: metadata.uid,
+                labels: metadata.labels.into_iter().collect(),
+                owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
+                deleting: metadata.deletion_timestamp.is_some(),
+                sealed_with: 0,
+                terms: Box::default(),
+                memo: OnceLock::new(),
+                stamp: AtomicU64::new(0),
+            }),
+            None,
+        )
     }
 
     /// Whether storing this in place of `record` would change nothing.
@@ -254,8 +265,18 @@ impl Draft {
         &self.0
     }
 
-    pub(crate) fn stored(&self) -> &[u8] {
-        &self.0.json
+    /// The encryption key's id, empty for none, and what is stored under it.
+    pub(crate) fn stored(&self) -> (&str, &[u8]) {
+        self.1.as_ref().map_or(("", &self.0.json), |(key_id, sealed)| (key_id, sealed))
+    }
+
+    /// Returns by how many bytes the stored value grows.
+    pub(crate) fn seal(&mut self, cipher: &dyn Cipher) -> usize {
+        self.1 = cipher.seal(&self.0.key, &self.0.json);
+        let (key_id, body) = self.stored();
+        let growth = (key_id.len() + body.len()).saturating_sub(self.0.json.len());
+        self.0.sealed_with = key_tag(key_id);
+        growth
     }
 
     pub(crate) fn index(&mut self, indexers: &[Indexer]) {
@@ -268,6 +289,10 @@ impl Draft {
         self.0.version = version;
         Arc::new(*self.0)
     }
+}
+
+fn key_tag(key_id: &str) -> u32 {
+    if key_id.is_empty() { 0 } else { BuildHasherDefault::<DefaultHasher>::new().hash_one(key_id) as u32 | 1 }
 }
 
 fn write_field(out: &mut Vec<u8>, name: &str, value: &Value) {

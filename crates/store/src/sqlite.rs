@@ -32,6 +32,8 @@ struct Database {
 
 pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hub>, OpenError> {
     let mut database = Database::open(path)?;
+    // Plain text that has been rewritten as ciphertext must not linger in free pages.
+    database.connection.pragma_update(None, "secure_delete", options.cipher.is_some())?;
     let hub = Hub::start(database.load(options)?, options.retention());
     let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
     thread::Builder::new().name("sequencer".into()).spawn(move || {
@@ -96,8 +98,7 @@ impl Database {
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             let key = row.get_ref(1)?.as_str().map_err(rusqlite::Error::from)?;
-            let (mut draft, _) = decode_value(key, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?)?;
-            draft.index(&options.indexers);
+            let (draft, _) = decode_value(key, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?, options)?;
             if state.put(draft.committed(row.get::<_, i64>(0)? as u64), floor).is_some() {
                 return Err(OpenError::Damaged(key.into()));
             }

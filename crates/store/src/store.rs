@@ -10,7 +10,10 @@ use warren_meta::Status;
 use crate::batch::{MAX_BYTES, MAX_KEYS, Pending};
 use crate::history::Retention;
 use crate::hub::Hub;
-use crate::{CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Scope, Snapshot, Txn, Watch, etcd, sqlite};
+use crate::{
+    Cipher, CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Record, Scope, Snapshot, Txn, Watch, etcd,
+    sqlite,
+};
 
 #[derive(Debug, Clone)]
 pub enum Backend {
@@ -22,6 +25,7 @@ pub enum Backend {
 #[derive(Debug, Clone)]
 pub struct Options {
     pub indexers: Vec<Indexer>,
+    pub cipher: Option<Arc<dyn Cipher>>,
     /// Writes that would take all objects' JSON past this size are refused.
     pub max_bytes: u64,
     pub history_bytes: usize,
@@ -31,7 +35,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let history_age = Duration::from_secs(300);
-        Self { indexers: Vec::new(), max_bytes: u64::MAX, history_bytes: 64 << 20, history_age }
+        Self { indexers: Vec::new(), cipher: None, max_bytes: u64::MAX, history_bytes: 64 << 20, history_age }
     }
 }
 
@@ -54,7 +58,7 @@ pub struct Store(Arc<Inner>);
 struct Inner {
     hub: Arc<Hub>,
     writes: mpsc::UnboundedSender<Pending>,
-    indexers: Vec<Indexer>,
+    options: Options,
     barrier: Option<etcd::Barrier>,
     fault: watch::Receiver<Option<String>>,
 }
@@ -65,12 +69,13 @@ impl Store {
         let (writes, receiver) = mpsc::unbounded_channel();
         let (fault_sender, fault) = watch::channel(None);
         let link = Link { writes: receiver, fault: fault_sender };
-        let indexers = options.indexers.clone();
         let (hub, barrier) = match backend {
             Backend::Embedded(path) => (sqlite::start(&path, &options, link)?, None),
-            Backend::Etcd(etcd) => etcd::start(etcd, options, link).await.map(|(hub, barrier)| (hub, Some(barrier)))?,
+            Backend::Etcd(etcd) => {
+                etcd::start(etcd, options.clone(), link).await.map(|(hub, barrier)| (hub, Some(barrier)))?
+            }
         };
-        Ok(Self(Arc::new(Inner { hub, writes, indexers, barrier, fault })))
+        Ok(Self(Arc::new(Inner { hub, writes, options, barrier, fault })))
     }
 
     /// Waits until every other handle is gone and the backend has let go of its data.
@@ -99,6 +104,15 @@ impl Store {
         Ok(self.snapshot())
     }
 
+    /// Whether storing a record again as it is would change the key that it is encrypted with.
+    pub fn has_stale_key(&self, record: &Record) -> bool {
+        self.0
+            .options
+            .cipher
+            .as_ref()
+            .is_some_and(|cipher| !record.is_sealed_with(&cipher.current_key(record.key()).unwrap_or_default()))
+    }
+
     /// Waits until the snapshot has reached `version`.
     pub async fn reach(&self, version: u64) {
         self.0.hub.reach(version).await;
@@ -107,12 +121,12 @@ impl Store {
     /// Submits at once. Resolves to one event for each change, in order, when the transaction is durable and visible.
     pub fn commit(&self, mut txn: Txn) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<> {
         let (reply, outcome) = oneshot::channel();
+        txn.index_and_seal(&self.0.options);
         if txn.is_empty() {
             let _ = reply.send(Ok(Vec::new()));
         } else if txn.conditions() > MAX_KEYS || txn.bytes > MAX_BYTES {
             Pending { txn, reply }.fail(CommitError::TooLarge);
         } else {
-            txn.index(&self.0.indexers);
             // A stopped backend drops the reply with the rest.
             let _ = self.0.writes.send(Pending { txn, reply });
         }

@@ -3,7 +3,7 @@
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::batch::{MAX_BYTES, MAX_KEYS};
-use crate::{Draft, Indexer, Record, Snapshot};
+use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
@@ -80,7 +80,9 @@ impl Txn {
 
     /// Whether one more object of this size fits, with a few guards. The first always does.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.is_empty() || (self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + 16 * 1024 <= MAX_BYTES)
+        let puts = 2 + self.changes.iter().filter_map(Change::draft).count();
+        self.is_empty()
+            || (self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + puts * MAX_SEALING_BYTES <= MAX_BYTES)
     }
 
     /// Which limit, if any, would refuse the transaction now, and how many objects it counts.
@@ -92,10 +94,12 @@ impl Txn {
         self.guards.len() + self.limits.len()
     }
 
-    pub(crate) fn index(&mut self, indexers: &[Indexer]) {
+    /// The work that need not wait for the sequencer.
+    pub(crate) fn index_and_seal(&mut self, options: &Options) {
         for change in &mut self.changes {
             if let Change::Create(draft) | Change::Replace(draft) = change {
-                draft.index(indexers);
+                draft.index(&options.indexers);
+                self.bytes += options.cipher.as_deref().map_or(0, |cipher| draft.seal(cipher));
             }
         }
     }

@@ -91,6 +91,8 @@ pub struct Flags {
 
     #[command(flatten)]
     pub(super) egress: super::egress::EgressFlags,
+    #[command(flatten)]
+    pub(super) encryption: super::encryption::EncryptionFlags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

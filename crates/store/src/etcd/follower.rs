@@ -113,7 +113,7 @@ fn object_key<'a>(replica: &Replica, stored: &'a KeyValue) -> Option<&'a str> {
 }
 
 fn decode(replica: &Replica, stored: &KeyValue) -> Result<(Draft, u64), OpenError> {
-    let (mut draft, position) = decode_value(object_key(replica, stored).ok_or(OpenError::Foreign)?, stored.value())?;
-    draft.index(&replica.options.indexers);
+    let (draft, position) =
+        decode_value(object_key(replica, stored).ok_or(OpenError::Foreign)?, stored.value(), &replica.options)?;
     Ok((draft, replica.format.version_at(stored.mod_revision() as u64, position)))
 }

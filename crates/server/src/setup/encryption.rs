@@ -1,0 +1,25 @@
+//! The flag for encryption at rest.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use warren_encryption::Encryption;
+use warren_store::Cipher;
+
+#[derive(Debug, Args)]
+pub(super) struct EncryptionFlags {
+    /// An EncryptionConfiguration, which says what is encrypted at rest and with which keys
+    #[arg(long, value_name = "FILE", help_heading = "Storage")]
+    encryption_provider_config: Option<PathBuf>,
+}
+
+impl EncryptionFlags {
+    pub fn cipher(&self) -> Result<Option<Arc<dyn Cipher>>> {
+        const FLAG: &str = "--encryption-provider-config";
+        let Some(path) = &self.encryption_provider_config else { return Ok(None) };
+        let encryption = Encryption::from_config(&super::read(FLAG, path)?);
+        Ok(Some(Arc::new(encryption.with_context(|| format!("{FLAG} {}", path.display()))?)))
+    }
+}
