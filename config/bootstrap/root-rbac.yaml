@@ -123,3 +123,14 @@ metadata:
 roleRef: {kind: ClusterRole, name: "system:kcp:apiexport:kcp-admin:maximal-permission-policy"}
 subjects:
   - {kind: Group, name: "apis.kcp.io:binding:system:kcp:admin"}
+---
+# Bound to --home-workspaces-home-creator-groups.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:kcp:home-clusterworkspace-create
+rules:
+  - verbs: [get, create]
+    apiGroups: [tenancy.kcp.io]
+    resources: [workspaces]
+    resourceNames: ["~"]

@@ -8,6 +8,7 @@ mod durability;
 mod encryption;
 mod identity;
 mod kubectl;
+mod life_cycle;
 mod process;
 mod sharing;
 mod support;

@@ -4,7 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
-use crate::support::{CRDS, WORKSPACES, condition, establish, names, until, until_gone, warren, workspace, yaml};
+use crate::support::{
+    CRDS, WORKSPACES, condition, establish, grant, names, until, until_gone, warren, workspace, yaml,
+};
 
 const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
 const SCHEMAS: &str = "/apis/apis.kcp.io/v1alpha1/apiresourceschemas";
@@ -12,7 +14,6 @@ const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
 const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
 const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
 const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
-const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
 fn crd() -> Value {
     yaml(include_str!("../../config/examples/widgets-crd.yaml"))
@@ -54,17 +55,6 @@ async fn bind(tenant: &Client, provider: &str) -> Result<String> {
         until(tenant, &format!("{APIS}/apibindings/{provider}"), |binding| binding["status"]["phase"] == "Bound")
             .await?;
     Ok(bound["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap().into())
-}
-
-async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
-    let role = workspace
-        .post(&format!("{RBAC}/clusterroles"), &json!({"metadata": {"generateName": "r"}, "rules": [rule]}))
-        .await?
-        .ok()?;
-    let (name, subjects) = (&role["metadata"]["name"], json!([{"kind": "User", "name": user}]));
-    let binding =
-        json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
-    workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
 }
 
 #[tokio::test]

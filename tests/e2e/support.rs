@@ -6,6 +6,7 @@ use warren_harness::{Client, Launch, eventually};
 
 pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
 pub const WORKSPACES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaces";
+pub const LOGICAL_CLUSTER: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
@@ -60,4 +61,17 @@ pub fn config_map(name: &str) -> Value {
 /// The names in a list, in its order.
 pub fn names(list: &Value) -> Vec<&str> {
     list["items"].as_array().unwrap().iter().map(|item| item["metadata"]["name"].as_str().unwrap()).collect()
+}
+
+/// Binds a new ClusterRole with one rule to a user.
+pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
+    const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+    let role = workspace
+        .post(&format!("{RBAC}/clusterroles"), &json!({"metadata": {"generateName": "r"}, "rules": [rule]}))
+        .await?
+        .ok()?;
+    let (name, subjects) = (&role["metadata"]["name"], json!([{"kind": "User", "name": user}]));
+    let binding =
+        json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
+    workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, Method, Server};
 
 use crate::support::{
-    CONFIG_MAPS, WORKSPACES, condition, config_map, establish, names, until, until_gone, warren, workspace, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, names, until, until_gone, warren,
+    workspace, yaml,
 };
 
-const LOGICAL_CLUSTER: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
 const CLUSTER_ROLE_BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
 
 fn binding(name: &str, role: &str, user: &str) -> Value {

@@ -23,7 +23,7 @@ enum Command {
     /// Run the server
     Start(Box<warren_server::Flags>),
     #[command(flatten)]
-    Client(warren_cli::Command),
+    Client(Box<warren_cli::Command>),
 }
 
 /// The command line, with the subcommand that the program's name stands for.
@@ -55,7 +55,7 @@ async fn main() -> ExitCode {
     };
     let outcome = match arguments.command {
         Command::Start(flags) => warren_server::start(*flags).await,
-        Command::Client(command) => warren_cli::run(command).await,
+        Command::Client(command) => warren_cli::run(*command).await,
     };
     outcome.map_or_else(
         |error| {

@@ -1,7 +1,7 @@
 //! Whether a change is acceptable. It knows no routes.
 //!
 //! A write passes [`Admission::mutate`], then its kind's own validation, then [`Admission::validate`]. What must still
-//! be true at the commit is not trusted to those: [`guard`] puts it into the transaction.
+//! be true at the commit is not trusted to those: [`Admission::guard`] puts it into the transaction.
 
 mod certificates;
 mod change;
@@ -30,11 +30,13 @@ use warren_store::{Snapshot, Txn};
 
 pub struct Admission {
     egress: Egress,
+    /// The most objects in a workspace that has no limit of its own; 0 is none.
+    max_objects: usize,
 }
 
 impl Admission {
-    pub fn new(egress: Egress) -> Self {
-        Self { egress }
+    pub fn new(egress: Egress, max_objects: usize) -> Self {
+        Self { egress, max_objects }
     }
 
     /// `new` is `None` for a delete. Returns whether the object needs to be normalized again.
@@ -75,13 +77,13 @@ impl Admission {
         }
     }
 
+    /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
+    pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Result<quota::Charges> {
+        containers::check(change, state, |container| txn.guard(container))?;
+        Ok(quota::charge(change, state, self.max_objects, txn))
+    }
+
     pub fn converter<'a>(&'a self, api: &'a Api) -> Converter<'a> {
         Converter { egress: &self.egress, api }
     }
-}
-
-/// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
-pub fn guard(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Result<quota::Charges> {
-    containers::check(change, state, |container| txn.guard(container))?;
-    Ok(quota::charge(change, state, txn))
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use warren_apis::Quantity;
+use warren_catalog::LogicalCluster;
 use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, SECRETS};
 use warren_meta::{ClusterName, Key, Object, Resource, SmolStr, Status};
-use warren_store::{CountLimit, Record, Snapshot, Term, Txn};
+use warren_store::{CountLimit, Counted, Record, Snapshot, Term, Txn};
 
 use crate::{Change, Operation};
 
@@ -70,11 +71,12 @@ pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &
     namespaces.flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, &key.resource)))
 }
 
-/// The limits that were put into a transaction, in its order: each is the lowest of a quota.
+/// The limits that were put into a transaction, in its order: each is the lowest of a quota, and the
+/// workspace's limit on all its objects comes last.
 #[derive(Default)]
-pub struct Charges(Vec<Arc<Record>>);
+pub struct Charges(Vec<Arc<Record>>, usize);
 
-pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Charges {
+pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, max_objects: usize, txn: &mut Txn) -> Charges {
     let key = change.key;
     let mut charges = Charges::default();
     if change.operation != Operation::Create {
@@ -93,16 +95,28 @@ pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Ch
     }
     for (charge, namespace) in lowest.into_iter().zip([Some(key.namespace.clone()), None]) {
         if let Some((quota, max)) = charge {
-            txn.limit(CountLimit { cluster: key.cluster.clone(), resource: key.resource.clone(), namespace, max });
+            txn.limit(CountLimit {
+                cluster: key.cluster.clone(),
+                counted: Counted::Resource(key.resource.clone(), namespace),
+                max,
+            });
             charges.0.push(Arc::clone(quota));
         }
+    }
+    let own_limit = LogicalCluster::get(state, &key.cluster).map(|logical| logical.max_objects.unwrap_or(max_objects));
+    if let Some(max) = own_limit.filter(|max| *max > 0 && key.resource != EVENTS) {
+        txn.limit(CountLimit { cluster: key.cluster.clone(), counted: Counted::AllBut(EVENTS.clone()), max });
+        charges.1 = max;
     }
     charges
 }
 
 impl Charges {
     pub fn refusal(&self, change: &Change<'_>, limit: usize, used: usize) -> Status {
-        let (name, quota) = (&self.0[limit].key().name, Quota::of(&self.0[limit]));
+        let Some(record) = self.0.get(limit) else {
+            return change.forbidden(format_args!("the workspace has {used} objects, and its limit is {}", self.1));
+        };
+        let (name, quota) = (&record.key().name, Quota::of(record));
         let reached = |limit: &&Limit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;
         let list = |value: &dyn Fn(&Limit) -> usize| {
             let pairs = quota.limits.iter().filter(reached).map(|limit| format!("{}={}", limit.name, value(limit)));

@@ -60,11 +60,30 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
             _ => new.add_finalizer(finalizer),
         }
     }
+    if change.is(&LOGICAL_CLUSTERS) {
+        check_operators_annotations(change, new)?;
+    }
     let shows_path = [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES].into_iter().any(|kind| change.is(kind));
     if shows_path || (new.annotation(annotations::PATH).is_some() && !change.is(&LOGICAL_CLUSTERS)) {
         new.set_annotation(annotations::PATH, LogicalCluster::path_of(change.state, &change.key.cluster).as_str());
     }
     Ok(())
+}
+
+/// A tenant may not lift its own limit, or end every provider's wildcard watches by going inactive.
+fn check_operators_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
+    let mut keys = annotations::INACTIVE.into_iter().chain([annotations::MAX_OBJECTS]);
+    let is_operator = change.user.is_master() || change.user.is_in(warren_meta::well_known::groups::KCP_ADMIN);
+    if let Some(key) = keys.find(|key| !is_operator && new.annotation(key) != change.before().annotation(key)) {
+        return Err(change.forbidden(format_args!("metadata.annotations[{key}] is set by the server's operator")));
+    }
+    match new.annotation(annotations::MAX_OBJECTS).map(str::parse::<usize>) {
+        Some(Err(_)) => {
+            Err(change
+                .forbidden(format_args!("metadata.annotations[{}] must be a whole number", annotations::MAX_OBJECTS)))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {

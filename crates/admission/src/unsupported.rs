@@ -8,17 +8,7 @@ use crate::Change;
 /// A resource, and paths in it. `*` stands for each item of a list, and the empty path for the whole kind.
 const UNSUPPORTED: &[(&str, &[&str])] = &[
     ("workspaces.tenancy.kcp.io", &["spec.mount"]),
-    (
-        "workspacetypes.tenancy.kcp.io",
-        &[
-            "spec.initializer",
-            "spec.terminator",
-            "spec.initializerPermissions",
-            "spec.terminatorPermissions",
-            "spec.authenticationConfigurations",
-            "spec.defaultAPIBindingLifecycle=Maintain",
-        ],
-    ),
+    ("workspacetypes.tenancy.kcp.io", &["spec.authenticationConfigurations"]),
     ("workspaceauthenticationconfigurations.tenancy.kcp.io", &[""]),
     ("apiexports.apis.kcp.io", &["spec.permissionClaims", "spec.resources.*.storage.virtual"]),
     ("apibindings.apis.kcp.io", &["spec.permissionClaims"]),
@@ -39,25 +29,17 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if *paths == [""] {
         return Err(change.forbidden(format_args!("Warren does not support the kind {}", kind.kind)));
     }
-    let mut errors = Vec::new();
-    for rule in *paths {
-        let (path, value) = rule.split_once('=').unwrap_or((rule, ""));
-        if is_set(new, path, value) && !is_set(change.before(), path, value) {
-            let what = if value.is_empty() { "this field" } else { value };
-            errors
-                .push(FieldError::forbidden(path.replace(".*", "[*]"), format_args!("Warren does not support {what}")));
-        }
-    }
+    let added = paths.iter().filter(|path| is_set(new, path) && !is_set(change.before(), path));
+    let errors: Vec<_> = added
+        .map(|path| FieldError::forbidden(path.replace(".*", "[*]"), "Warren does not support this field"))
+        .collect();
     if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
 }
 
-fn is_set(object: &Value, path: &str, value: &str) -> bool {
+fn is_set(object: &Value, path: &str) -> bool {
     match path.split_once('.').unwrap_or((path, "")) {
-        ("", _) if !value.is_empty() => object == value,
-        ("", _) => {
-            !(object.is_null() || *object == false || *object == "" || object.as_array().is_some_and(Vec::is_empty))
-        }
-        ("*", rest) => object.items().iter().any(|item| is_set(item, rest, value)),
-        (field, rest) => is_set(&object[field], rest, value),
+        ("", _) => !(object.is_null() || *object == "" || object.as_array().is_some_and(Vec::is_empty)),
+        ("*", rest) => object.items().iter().any(|item| is_set(item, rest)),
+        (field, rest) => is_set(&object[field], rest),
     }
 }

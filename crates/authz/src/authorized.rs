@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{Export, View, binding_to};
-use warren_meta::well_known::resources::{API_EXPORTS, NAMESPACES};
+use warren_catalog::{Export, LogicalCluster, View, binding_to};
+use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS, NAMESPACES};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, User, Verb};
 use warren_store::Snapshot;
 
@@ -59,11 +59,21 @@ pub fn authorize_path(state: &Snapshot, user: &User, view: &View, verb: &str, pa
 fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<()> {
     let outcome = match view {
         View::Cluster(cluster) => decide(state, cluster, user, action).map_err(|denied| denied.reason()),
-        View::Missing => Err(crate::Denied::NoAccess.reason()),
+        View::Duty { duty, .. } if crate::may_serve(state, user, duty) => Ok(()),
+        View::Duty { .. } | View::Missing => Err(crate::Denied::NoAccess.reason()),
         View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(|denied| denied.reason()),
         View::Export { export, consumer } => check_export(state, user, export, consumer.as_ref(), action),
     };
-    outcome.map_err(|why| action.refusal(user, why))
+    outcome.map_err(|why| action.refusal(user, why))?;
+    let is_exempt = action
+        .path
+        .map_or(action.resource == LOGICAL_CLUSTERS.plural() && action.group == LOGICAL_CLUSTERS.group(), |path| {
+            path.starts_with("/openapi")
+        });
+    match view.cluster().filter(|_| !is_exempt).and_then(|cluster| LogicalCluster::get(state, cluster)) {
+        Some(logical) if logical.is_inactive => Err(action.refusal(user, "logical cluster is marked inactive")),
+        _ => Ok(()),
+    }
 }
 
 fn check_export(

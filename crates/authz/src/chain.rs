@@ -54,7 +54,8 @@ fn may_enter(state: &Snapshot, cluster: &ClusterName, user: &User) -> bool {
     let mut alternatives = logical.required_groups.split(';');
     let has_groups =
         logical.required_groups.is_empty() || alternatives.any(|all| all.split(',').all(|group| user.is_in(group)));
-    let is_at_home = user.home() == Some(cluster.as_str());
+    let is_at_home =
+        user.home() == Some(cluster.as_str()) || crate::duty::roles_on_duty(state, cluster, user).next().is_some();
     logical.phase != Phase::Scheduling
         && (is_at_home || (has_groups && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))))
 }

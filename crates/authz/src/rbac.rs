@@ -82,7 +82,7 @@ pub(crate) fn roles_of<'a>(
 ) -> impl Iterator<Item = Arc<Role>> {
     static ADMIN: ClusterName = ClusterName::ADMIN;
     let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
-    [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
+    let bound = [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
         let term = move |kind: &str, name: &str| subject_term(cluster, namespace, kind, name);
         // A service account's plain name means it only in its own cluster's bindings.
         let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
@@ -94,7 +94,8 @@ pub(crate) fn roles_of<'a>(
             let binding = binding.memo(|binding| binding.parse::<Binding>());
             role(state, cluster, namespace, &binding.role_ref.kind, &binding.role_ref.name)
         })
-    })
+    });
+    bound.chain(crate::duty::roles_on_duty(state, cluster, user))
 }
 
 pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
@@ -105,6 +106,6 @@ pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, actio
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
     let user = as_seen_in(cluster, user);
     let mut seen = std::collections::HashSet::new();
-    let roles = roles_of(state, cluster, namespace, &user).filter(|role| seen.insert(Arc::as_ptr(role)));
-    roles.flat_map(|role| role.rules.clone()).collect()
+    let all: Vec<_> = roles_of(state, cluster, namespace, &user).collect();
+    all.iter().filter(|role| seen.insert(Arc::as_ptr(role))).flat_map(|role| role.rules.clone()).collect()
 }

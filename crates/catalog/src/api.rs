@@ -20,6 +20,8 @@ pub struct Api {
     /// The CRD or binding that serves it.
     pub source: Option<Arc<Record>>,
     pub read_only: bool,
+    /// In a life cycle's virtual workspace: the entry that may be taken off the status, though the rest is read-only.
+    pub duty: Option<Arc<crate::Duty>>,
 }
 
 /// A resource in all its versions.
@@ -56,6 +58,7 @@ impl Api {
             definition: None,
             source: None,
             read_only: false,
+            duty: None,
         }
     }
 
@@ -117,12 +120,13 @@ impl Served {
             definition: Some(self.definition),
             source: self.source,
             read_only: false,
+            duty: None,
         })
     }
 
     fn api(&self, kind: &Arc<Kind>) -> Api {
         let (stored_as, definition) = (self.stored_as.clone(), Some(Arc::clone(&self.definition)));
-        Api { kind: Arc::clone(kind), stored_as, definition, source: self.source.clone(), read_only: false }
+        Api { kind: Arc::clone(kind), stored_as, definition, source: self.source.clone(), read_only: false, duty: None }
     }
 }
 

@@ -23,6 +23,13 @@ pub struct LogicalCluster {
     pub phase: Phase,
     pub workspace_type: Option<TypeRef>,
     pub required_groups: SmolStr,
+    /// The entries that are still in its status.
+    pub(crate) initializers: Vec<SmolStr>,
+    pub(crate) terminators: Vec<SmolStr>,
+    /// Closed to everybody, but for this object.
+    pub is_inactive: bool,
+    /// In place of the server's limit; 0 is none.
+    pub max_objects: Option<usize>,
 }
 
 impl LogicalCluster {
@@ -35,7 +42,7 @@ impl LogicalCluster {
     }
 
     pub fn get(state: &Snapshot, cluster: &ClusterName) -> Option<Arc<Self>> {
-        Self::record(state, cluster).map(Self::of)
+        Self::record(state, cluster).map(|record| Self::of(record))
     }
 
     /// The canonical path, or the name where there is no other.
@@ -43,7 +50,11 @@ impl LogicalCluster {
         Self::get(state, cluster).map_or_else(|| cluster.into(), |logical| logical.path.clone())
     }
 
-    fn of(record: &Arc<Record>) -> Arc<Self> {
+    pub fn is_marked_inactive(object: &serde_json::Value) -> bool {
+        annotations::INACTIVE.iter().any(|key| object.annotation(key) == Some("true"))
+    }
+
+    pub fn of(record: &Record) -> Arc<Self> {
         record.memo(Self::read)
     }
 
@@ -54,10 +65,14 @@ impl LogicalCluster {
             path: path.unwrap_or_else(|| (&record.key().cluster).into()),
             phase: match object["status"]["phase"].text() {
                 _ if record.is_deleting() => Phase::Deleting,
-                "Ready" => Phase::Ready,
+                "Ready" | "Inactive" => Phase::Ready,
                 "Initializing" => Phase::Initializing,
                 _ => Phase::Scheduling,
             },
+            initializers: object["status"]["initializers"].texts().map(SmolStr::from).collect(),
+            terminators: object["status"]["terminators"].texts().map(SmolStr::from).collect(),
+            is_inactive: Self::is_marked_inactive(&object),
+            max_objects: object.annotation(annotations::MAX_OBJECTS).and_then(|max| max.parse().ok()),
             workspace_type: object.annotation(annotations::TYPE).and_then(TypeRef::parse),
             required_groups: object.annotation(annotations::REQUIRED_GROUPS).unwrap_or_default().into(),
         }
@@ -69,7 +84,7 @@ fn path_term(path: &str) -> Term {
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    terms.push(path_term(record.memo(LogicalCluster::read).path.as_str()));
+    terms.push(path_term(LogicalCluster::of(record).path.as_str()));
 }
 
 /// The cluster at a path, which may also be a cluster's name or start with one.
@@ -90,4 +105,9 @@ pub(crate) fn follow(state: &Snapshot, from: &ClusterName, path: &str) -> Option
         return Some(from.clone());
     }
     locate(state, &WorkspacePath::parse(path)?).filter(|cluster| !cluster.is_system())
+}
+
+/// The name of a user's home workspace.
+pub fn home_cluster(user: &str) -> ClusterName {
+    ClusterName::parse(&warren_meta::digest::sha224_base36(user, 8)).expect("letters and digits are a name")
 }

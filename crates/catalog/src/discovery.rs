@@ -148,7 +148,9 @@ fn main_verbs(api: &Api) -> Vec<&'static str> {
 }
 
 fn verbs(api: &Api, all: &[&'static str]) -> Vec<&'static str> {
-    all.iter().copied().filter(|verb| !api.read_only || ["get", "list", "watch"].contains(verb)).collect()
+    // A duty is reported done through the status.
+    let is_open = !api.read_only || (api.duty.is_some() && all == Subresource::Status.verbs());
+    all.iter().copied().filter(|verb| is_open || ["get", "list", "watch"].contains(verb)).collect()
 }
 
 fn add_aliases(resource: &mut Value, kind: &Kind) {

@@ -4,12 +4,12 @@
 
 use std::sync::Arc;
 
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Resource};
 use warren_store::{Record, Scope, Snapshot};
 
 use crate::api::{Served, fixed_kinds};
-use crate::{Api, Binding, Definition, Export, bound_resource, crd_name};
+use crate::{Api, Binding, Definition, Duty, Export, LogicalCluster, bound_resource, crd_name};
 
 #[derive(Debug, Clone)]
 pub enum View {
@@ -21,6 +21,11 @@ pub enum View {
         export: Arc<Export>,
         consumer: Option<ClusterName>,
     },
+    /// The LogicalClusters that wait for an initializer or terminator: one, or all.
+    Duty {
+        duty: Arc<Duty>,
+        cluster: Option<ClusterName>,
+    },
     /// The URL names a workspace or export that does not exist. Nothing is permitted there.
     Missing,
 }
@@ -30,7 +35,7 @@ impl View {
     pub fn cluster(&self) -> Option<&ClusterName> {
         match self {
             Self::Cluster(cluster) => Some(cluster),
-            Self::Export { consumer, .. } => consumer.as_ref(),
+            Self::Export { consumer: cluster, .. } | Self::Duty { cluster, .. } => cluster.as_ref(),
             Self::AllClusters | Self::Missing => None,
         }
     }
@@ -44,7 +49,10 @@ impl View {
             Self::AllClusters => served_anywhere(state, resource, version),
             Self::Export { .. } if *resource == API_BINDINGS => Api::fixed(resource, version).map(read_only),
             Self::Export { export, consumer } => exported(state, export, consumer.as_ref(), resource)?.version(version),
-            Self::Missing => None,
+            Self::Duty { duty, .. } if *resource == LOGICAL_CLUSTERS => {
+                Api::fixed(resource, version).map(|api| on_duty(api, duty))
+            }
+            Self::Duty { .. } | Self::Missing => None,
         }
     }
 
@@ -65,6 +73,9 @@ impl View {
                 let bindings = fixed.filter(|api| api.stored_as == API_BINDINGS).map(read_only);
                 served.iter().flat_map(Served::versions).chain(bindings).collect()
             }
+            Self::Duty { duty, .. } => {
+                fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| on_duty(api, duty)).collect()
+            }
             Self::Missing => Vec::new(),
         }
     }
@@ -73,9 +84,14 @@ impl View {
     pub fn shows(&self, record: &Record) -> bool {
         match self {
             Self::Export { export, .. } if record.key().resource == API_BINDINGS => Binding::of(record).is_to(export),
+            Self::Duty { duty, .. } => duty.is_due_in(&LogicalCluster::of(record)),
             _ => true,
         }
     }
+}
+
+fn on_duty(api: Api, duty: &Arc<Duty>) -> Api {
+    Api { duty: Some(Arc::clone(duty)), ..read_only(api) }
 }
 
 fn read_only(api: Api) -> Api {

@@ -8,9 +8,11 @@ use warren_meta::{ClusterName, Object, Result, Status, yaml};
 use warren_registry::Plan;
 use warren_store::{CommitError, Store};
 
+use crate::blueprint::new_binding;
+use crate::export::identity_secret;
 use crate::namespace::new_namespace;
-use crate::new_cluster::{new_binding, new_logical_cluster};
-use crate::{Settings, logical_cluster};
+use crate::new_cluster::new_logical_cluster;
+use crate::{Settings, phase};
 
 /// An object with this annotation is the operator's to change once it exists.
 const CREATE_ONLY: &str = "bootstrap.kcp.io/create-only";
@@ -23,15 +25,40 @@ macro_rules! shipped {
     };
 }
 
+/// What the operator chooses of root's content. What an earlier start made is never removed.
+pub struct RootContent {
+    /// The types `organization` and `team`.
+    pub workspace_types: bool,
+    pub metrics_viewer: bool,
+    pub home_creator_groups: Vec<String>,
+    /// An export, and the key for its identity unless it has one.
+    pub identities: Vec<(String, String)>,
+}
+
 /// The controllers must be running. Over what an earlier start left, this writes nothing.
-pub async fn bootstrap(store: &Store, settings: &Settings) -> Result<()> {
+pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent) -> Result<()> {
     let root = &ClusterName::ROOT;
     ensure(store, &ClusterName::ADMIN, shipped!("admin-rbac.yaml")).await?;
 
     let mut logical = new_logical_cluster(settings, "root:root");
     logical.set_annotation(annotations::OWNER, r#"{"username":"system:kcp-bootstrapper"}"#);
-    logical_cluster::set_phase(&mut logical, settings, root, true, &warren_meta::now());
-    let mut objects = vec![logical, new_namespace("default")];
+    phase::settle(&mut logical, settings, root, &warren_meta::now());
+    let mut objects = vec![logical, new_namespace("default"), new_namespace("kcp-system")];
+    for (export, identity) in &content.identities {
+        let mut secret = identity_secret(export, identity);
+        secret.set_annotation(CREATE_ONLY, "true");
+        objects.push(secret);
+    }
+    let subjects: Vec<Value> =
+        content.home_creator_groups.iter().map(|group| json!({"kind": "Group", "name": group})).collect();
+    objects.push(json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
+        "metadata": {"name": "system:kcp:configured-group:home-clusterworkspace-create"},
+        "roleRef": {"kind": "ClusterRole", "name": "system:kcp:home-clusterworkspace-create"}, "subjects": subjects,
+    }));
+    if content.metrics_viewer {
+        objects.extend(shipped!("metrics-viewer.yaml"));
+    }
     objects.extend(shipped!("root-rbac.yaml"));
     for export in warren_apis::kcp::root_exports() {
         objects.extend(export.schemas.into_iter().chain([export.export]));
@@ -55,6 +82,10 @@ pub async fn bootstrap(store: &Store, settings: &Settings) -> Result<()> {
         },
     });
     let mut objects = shipped!("workspace-types.yaml");
+    if !content.workspace_types {
+        objects.retain(|object| !["organization", "team"].contains(&object.name()));
+        objects.iter_mut().for_each(|object| object.set(&["spec", "defaultChildWorkspaceType", "name"], "universal"));
+    }
     objects.push(shard);
     ensure(store, root, objects).await
 }
@@ -86,15 +117,19 @@ fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> 
     let Api { kind, stored_as, .. } =
         api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
     kind.normalize(&mut object).map_err(Status::internal)?;
-    let Some(record) = plan.state.find(cluster, &stored_as, "", object.name()) else {
+    let Some(record) = plan.state.find(cluster, &stored_as, object.namespace(), object.name()) else {
         if ["APIExport", "WorkspaceType"].contains(&kind.kind.as_str()) {
             object.set_annotation(annotations::PATH, cluster.as_str());
         }
         return plan.create(cluster, &stored_as, &mut object);
     };
     let mut stored = record.value();
-    if stored.annotation(CREATE_ONLY).is_some() || stored.is_deleting() {
+    if stored.annotation(CREATE_ONLY).or(object.annotation(CREATE_ONLY)).is_some() || stored.is_deleting() {
         return Ok(());
+    }
+    // A binding to nobody has no such field.
+    if object["subjects"].is_null() {
+        stored.unset(&["subjects"]);
     }
     for (field, wanted) in std::mem::take(object.map_at(&[])) {
         match (field.as_str(), wanted) {

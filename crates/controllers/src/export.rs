@@ -88,7 +88,7 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, export: &mut Value) -> Result<Re
             )));
         }
         let reference = json!({"name": key.name, "namespace": IDENTITY_NAMESPACE});
-        export.set(&["spec", "identity", "secretRef"], reference.clone());
+        export.set(&["spec", "identity", "secretRef"], reference);
         let is_new = export["status"]["identityHash"].text().is_empty();
         if is_new && state.find(cluster, &SECRETS, IDENTITY_NAMESPACE, &key.name).is_none() {
             match namespace {
@@ -96,10 +96,7 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, export: &mut Value) -> Result<Re
                 None => plan.create(cluster, &NAMESPACES, &mut new_namespace(IDENTITY_NAMESPACE))?,
             }
             let identity = BASE64_STANDARD.encode(rand::random::<[u8; 48]>());
-            let data = json!({"key": BASE64_STANDARD.encode(&identity)});
-            let mut secret =
-                json!({"apiVersion": "v1", "kind": "Secret", "metadata": reference, "type": "Opaque", "data": data});
-            plan.create(cluster, &SECRETS, &mut secret)?;
+            plan.create(cluster, &SECRETS, &mut identity_secret(&key.name, &identity))?;
             return Ok(Ok(identity.into()));
         }
     }
@@ -115,4 +112,11 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, export: &mut Value) -> Result<Re
         )
     };
     Ok(identity.filter(|identity| !identity.is_empty()).ok_or_else(missing))
+}
+
+pub(crate) fn identity_secret(export: &str, identity: &str) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": export, "namespace": IDENTITY_NAMESPACE},
+        "type": "Opaque", "data": {"key": BASE64_STANDARD.encode(identity)},
+    })
 }

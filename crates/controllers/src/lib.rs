@@ -5,11 +5,13 @@
 
 mod aggregation;
 mod binding;
+mod blueprint;
 mod bootstrap;
 mod bound_crds;
 mod conditions;
 mod controller;
 mod crd;
+mod default_bindings;
 mod drain;
 mod endpoint_slice;
 mod event_expiry;
@@ -19,25 +21,28 @@ mod logical_cluster;
 mod names;
 mod namespace;
 mod new_cluster;
+mod phase;
 mod policy_status;
 mod queue;
 mod quota;
 mod run;
 mod token_secret;
 mod workspace;
+mod workspace_type;
 
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use bootstrap::bootstrap;
+pub use bootstrap::{RootContent, bootstrap};
 use controller::Controller;
 pub use run::Running;
 use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 4] = [garbage::index, aggregation::index, endpoint_slice::index, token_secret::index];
+pub const INDEXERS: [Indexer; 5] =
+    [garbage::index, aggregation::index, endpoint_slice::index, default_bindings::index, token_secret::index];
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -59,6 +64,8 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
             Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
             Box::new(namespace::Namespaces(Rc::clone(&settings))),
             Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
+            Box::new(workspace_type::WorkspaceTypes(Rc::clone(&settings))),
+            Box::new(default_bindings::DefaultBindings),
             Box::new(crd::Crds),
             Box::new(export::Exports),
             Box::new(binding::Bindings),

@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use warren_catalog::{LogicalCluster, Phase, root_resource};
-use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{
     API_BINDINGS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, NAMESPACES, ROLE_BINDINGS, ROLES,
     SERVICE_ACCOUNTS, WORKSPACES,
 };
-use warren_meta::{ClusterName, Key, Object, Resource, Result, SmolStr};
+use warren_meta::well_known::{annotations, finalizers};
+use warren_meta::{ClusterName, Key, Object, Resource, Result, SmolStr, Status};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
 
-use crate::conditions::{Problem, problem, report};
+use crate::blueprint::{BINDINGS_INITIALIZER, Blueprint};
+use crate::conditions::{problem, report};
 use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, drain};
-use crate::{Settings, workspace};
+use crate::{Settings, new_cluster, phase};
 
 /// What people and controllers need to reach the content and take their finalizers off. It goes last, in this order.
 static SCAFFOLDING: [&Resource; 8] = [
@@ -65,6 +66,7 @@ impl Controller for LogicalClusters {
         };
         let mut logical = record.value();
         if record.is_deleting() {
+            phase::settle(&mut logical, &self.0, &key.cluster, &plan.time);
             return purge(plan, record, logical);
         }
         if let Some((owner, uid)) = owner_of(state, &logical)
@@ -72,10 +74,19 @@ impl Controller for LogicalClusters {
         {
             return plan.delete(record, None).map(|_| Next::Done);
         }
+        let known = LogicalCluster::of(record);
+        // A home workspace starts as this object alone.
+        if let Some(own) = known.workspace_type.as_ref().filter(|_| known.phase == Phase::Scheduling) {
+            let blueprint = Blueprint::of(state, &key.cluster, own).map_err(|why| Status::internal(why.message))?;
+            logical.set_annotation(annotations::SHARD, &self.0.shard_name);
+            new_cluster::populate(plan, &self.0, (&key.cluster, &known.path), &mut logical, blueprint)?;
+            return plan.update(record, logical).map(|()| Next::Done);
+        }
         let is_bound = |binding: &Arc<Record>| binding.value()["status"]["phase"] == "Bound";
-        let is_ready =
-            logical["status"]["phase"] == "Ready" || state.list(&key.cluster, &API_BINDINGS, None).all(is_bound);
-        set_phase(&mut logical, &self.0, &key.cluster, is_ready, &plan.time);
+        if known.phase == Phase::Initializing && state.list(&key.cluster, &API_BINDINGS, None).all(is_bound) {
+            phase::finish_initializer(&mut logical, BINDINGS_INITIALIZER);
+        }
+        phase::settle(&mut logical, &self.0, &key.cluster, &plan.time);
         plan.update(record, logical).map(|()| Next::Done)
     }
 }
@@ -90,26 +101,15 @@ pub(crate) fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolSt
     ))
 }
 
-pub(crate) fn waiting_for_bindings() -> Problem {
-    problem(
-        "InitializerExists",
-        "Initializers still exist: [system:apibindings]. The workspace's APIBindings say why they are not bound",
-    )
-}
-
-pub(crate) fn set_phase(logical: &mut Value, settings: &Settings, cluster: &ClusterName, is_ready: bool, time: &str) {
-    logical.set(&["status", "URL"], format!("{}/clusters/{cluster}", settings.external_url));
-    report(logical, "WorkspaceInitialized", (!is_ready).then(waiting_for_bindings).as_ref(), time);
-    workspace::set_phase(logical, if is_ready { "Ready" } else { "Initializing" });
-    if is_ready {
-        logical.unset(&["status", "initializers"]);
-    } else {
-        logical.set(&["status", "initializers"], ["system:apibindings"].as_slice());
-    }
-}
-
 fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Next> {
     let (state, cluster) = (plan.state, &record.key().cluster);
+    // Terminators come first, since their work needs the content.
+    if let Some(terminators) = logical["status"].get("terminators") {
+        let waiting =
+            problem("TerminatorExists", format_args!("The content is kept for the terminators {terminators}"));
+        report(&mut logical, "WorkspaceContentDeleted", Some(&waiting), &plan.time);
+        return plan.update(record, logical).map(|()| Next::Done);
+    }
     let of = |resource| state.list(cluster, resource, None);
     let content =
         state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
@@ -148,7 +148,7 @@ fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Nex
 }
 
 fn is_held_by_others(record: &Record) -> bool {
-    let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER];
+    let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER, finalizers::TERMINATORS];
     record.metadata()["finalizers"].texts().any(|finalizer| !ours.contains(&finalizer))
 }
 

@@ -4,19 +4,21 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use warren_catalog::{LogicalCluster, Phase, root_resource};
+use warren_catalog::{LogicalCluster, Stage, TypeRef, root_resource};
 use warren_meta::digest::sha224_base36;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, SHARDS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
-use warren_meta::{ClusterName, Key, LabelSelector, Object, Result, Status, WorkspacePath};
+use warren_meta::{ClusterName, Key, LabelSelector, Object, Result, Status, User, WorkspacePath};
 use warren_registry::Plan;
 use warren_store::{Record, Scope, Snapshot};
 
 use crate::Settings;
+use crate::blueprint::Blueprint;
 use crate::conditions::{Problem, problem, report};
 use crate::controller::{Changed, Controller, Next, may_create_in};
-use crate::logical_cluster::{owner_of, waiting_for_bindings};
-use crate::new_cluster::{self, Blueprint};
+use crate::logical_cluster::owner_of;
+use crate::new_cluster;
+use crate::phase::{report_initializers, set_pending, set_phase};
 
 const UNSCHEDULABLE: &str = "experimental.core.kcp.io/unschedulable";
 /// No change wakes a workspace whose type has gone missing.
@@ -50,24 +52,18 @@ impl Controller for Workspaces {
         let logical = cluster.as_ref().and_then(|cluster| LogicalCluster::record(plan.state, cluster));
         let mut next = Next::Done;
         match logical {
-            Some(logical) if record.is_deleting() => {
+            None if record.is_deleting() => workspace.remove_finalizer(finalizers::WORKSPACE),
+            None if cluster.is_none() => next = self.schedule(plan, key, &mut workspace)?,
+            Some(logical) if record.is_deleting() || !logical.is_deleting() => {
+                self.mirror(&mut workspace, &logical.value(), &LogicalCluster::of(logical).path, &plan.time);
                 // Others may still need the content to finish their own work.
-                if !logical.is_deleting() && workspace["metadata"]["finalizers"] == json!([finalizers::WORKSPACE]) {
+                let is_last = workspace["metadata"]["finalizers"].texts().eq([finalizers::WORKSPACE]);
+                if record.is_deleting() && is_last && !logical.is_deleting() {
                     plan.guard(record);
                     plan.delete(logical, None)?;
                 }
             }
-            None if record.is_deleting() => workspace.remove_finalizer(finalizers::WORKSPACE),
-            None if cluster.is_none() => next = self.schedule(plan, key, &mut workspace)?,
-            Some(logical) if !logical.is_deleting() => self.mirror(plan, logical, &mut workspace),
             _ => return plan.delete(record, None).map(|_| Next::Done),
-        }
-        if let Some(logical) = logical.filter(|logical| logical.is_deleting()) {
-            let logical = logical.value();
-            let mut conditions = logical["status"]["conditions"].items().iter();
-            if let Some(blocked) = conditions.find(|condition| condition["type"] == "WorkspaceContentDeleted") {
-                crate::conditions::set(&mut workspace, blocked.clone(), &plan.time);
-            }
         }
         plan.update(record, workspace).map(|()| next)
     }
@@ -78,9 +74,9 @@ impl Workspaces {
         if !may_create_in(plan, &key.cluster) {
             return Ok(Next::Done);
         }
-        let found = self
-            .own_shard(plan.state, workspace)
-            .and_then(|shard| Ok((shard, Blueprint::of(plan.state, &key.cluster, workspace)?)));
+        let found = self.own_shard(plan.state, workspace).and_then(|shard| {
+            Ok((shard, Blueprint::of(plan.state, &key.cluster, &TypeRef::from_json(&workspace["spec"]["type"]))?))
+        });
         let (shard, blueprint) = match found {
             Ok(found) => found,
             Err(why) => {
@@ -92,18 +88,31 @@ impl Workspaces {
         let path = LogicalCluster::path_of(plan.state, &key.cluster).join(&key.name);
         let path = path.ok_or_else(|| Status::bad_request("the workspace has no valid path"))?;
         let cluster = new_cluster::random_name();
-        let is_ready = new_cluster::create(plan, &self.0, (key, workspace), (&cluster, &path), blueprint)?;
+        let mut logical = new_cluster::new_logical_cluster(&self.0, &blueprint.workspace_type.to_string());
+        logical.set_annotation(annotations::PATH, path.as_str());
+        if let Some(groups) = workspace.annotation(annotations::REQUIRED_GROUPS) {
+            logical.set_annotation(annotations::REQUIRED_GROUPS, groups);
+        }
+        logical["spec"]["owner"] = json!({
+            "apiVersion": workspace["apiVersion"], "resource": "workspaces", "name": key.name,
+            "cluster": key.cluster.as_str(), "uid": workspace.uid(),
+        });
+        let creator =
+            workspace.annotation(annotations::OWNER).and_then(|owner| serde_json::from_str::<User>(owner).ok());
+        // The creator's groups move to the LogicalCluster, where the parent's readers do not see them.
+        if let Some(creator) = creator.filter(|creator| !creator.name.is_empty()) {
+            workspace.set_annotation(annotations::OWNER, &json!({"username": creator.name}).to_string());
+            logical["spec"]["createdBy"] = json!(creator);
+        }
+        new_cluster::populate(plan, &self.0, (&cluster, &path), &mut logical, blueprint)?;
+        plan.create(&cluster, &LOGICAL_CLUSTERS, &mut logical)?;
 
         workspace.set(&["spec", "cluster"], cluster.as_str());
         workspace.set_annotation(annotations::WORKSPACE_CLUSTER, cluster.as_str());
         workspace.set_annotation(annotations::SHARD, &self.0.shard_name);
-        workspace.set_annotation(annotations::SHARD_HASH, &sha224_base36(&self.0.shard_name)[..8]);
+        workspace.set_annotation(annotations::SHARD_HASH, &sha224_base36(&self.0.shard_name, 28)[..8]);
         shard.label("region").inspect(|region| workspace.set_label("region", region));
-        // The creator's groups are now on the LogicalCluster, where the parent's readers do not see them.
-        if let Some(creator) = new_cluster::creator(workspace) {
-            workspace.set_annotation(annotations::OWNER, &json!({"username": creator.name}).to_string());
-        }
-        self.show(workspace, &path, is_ready, &plan.time);
+        self.mirror(workspace, &logical, &path, &plan.time);
         Ok(Next::Done)
     }
 
@@ -123,21 +132,25 @@ impl Workspaces {
             .ok_or_else(|| unschedulable("No available shards to schedule the workspace"))
     }
 
-    fn mirror(&self, plan: &Plan<'_>, logical: &Record, workspace: &mut Value) {
-        if let Some(logical) = LogicalCluster::get(plan.state, &logical.key().cluster) {
-            self.show(workspace, &logical.path, logical.phase == Phase::Ready, &plan.time);
-        }
-    }
-
-    fn show(&self, workspace: &mut Value, path: &WorkspacePath, is_ready: bool, time: &str) {
+    fn mirror(&self, workspace: &mut Value, logical: &Value, path: &WorkspacePath, time: &str) {
+        let status = &logical["status"];
         workspace.set(&["spec", "URL"], format!("{}/clusters/{path}", self.0.external_url));
-        report(workspace, "WorkspaceInitialized", (!is_ready).then(waiting_for_bindings).as_ref(), time);
+        Stage::ALL.into_iter().for_each(|stage| set_pending(workspace, stage, status[stage.list()].items().to_vec()));
+        let is_initialized = report_initializers(workspace, time);
         report(workspace, "WorkspaceScheduled", None, time);
-        set_phase(workspace, if is_ready { "Ready" } else { "Initializing" });
-    }
-}
+        if let Some(blocked) =
+            status["conditions"].items().iter().find(|condition| condition["type"] == "WorkspaceContentDeleted")
+        {
+            crate::conditions::set(workspace, blocked.clone(), time);
+        }
 
-pub(crate) fn set_phase(object: &mut Value, phase: &str) {
-    object.set(&["status", "phase"], phase);
-    object.set_label(labels::PHASE, phase);
+        let phase = match (workspace.is_deleting(), is_initialized) {
+            (true, _) if status["terminators"].is_null() => "Deleting",
+            (true, _) => "Terminating",
+            (false, false) => "Initializing",
+
+            (false, true) => "Ready",
+        };
+        set_phase(workspace, phase);
+    }
 }

@@ -8,14 +8,18 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+pub fn sha224_hex(text: &str) -> String {
+    hex::encode(Sha224::digest(text))
+}
+
 pub fn sha224_base62(text: &str) -> String {
     in_base(&Sha224::digest(text), 62)
 }
 
-/// Keeps one `0` for each leading zero byte.
-pub fn sha224_base36(text: &str) -> String {
-    let digest = Sha224::digest(text);
-    "0".repeat(digest.iter().take_while(|byte| **byte == 0).count()) + &in_base(&digest, 36)
+/// Of the digest's first `bytes` bytes. It keeps one `0` for each leading zero byte.
+pub fn sha224_base36(text: &str, bytes: usize) -> String {
+    let digest = &Sha224::digest(text)[..bytes];
+    "0".repeat(digest.iter().take_while(|byte| **byte == 0).count()) + &in_base(digest, 36)
 }
 
 /// Writes a big-endian integer by long division.

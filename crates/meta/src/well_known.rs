@@ -23,6 +23,9 @@ pub mod annotations {
     pub const SHARD_HASH: &str = "internal.tenancy.kcp.io/shard";
     pub const WORKSPACE_CLUSTER: &str = "internal.tenancy.kcp.io/cluster";
     pub const REQUIRED_GROUPS: &str = "authorization.kcp.io/required-groups";
+    /// With the spelling that older clients use.
+    pub const INACTIVE: [&str; 2] = ["core.kcp.io/inactive", "internal.kcp.io/inactive"];
+    pub const MAX_OBJECTS: &str = "core.kcp.io/max-total-objects";
     pub const RESOURCE_BINDINGS: &str = "internal.apis.kcp.io/resource-bindings";
 }
 
@@ -34,6 +37,7 @@ pub mod labels {
 pub mod finalizers {
     pub const WORKSPACE: &str = "core.kcp.io/logicalcluster";
     pub const LOGICAL_CLUSTER: &str = "core.kcp.io/logicalcluster-deletion";
+    pub const TERMINATORS: &str = "kcp.io/has-terminators";
     pub const API_BINDING: &str = "apis.kcp.io/apibinding-finalizer";
     pub const CRD: &str = "customresourcecleanup.apiextensions.k8s.io";
     /// In a namespace's `spec.finalizers`.

@@ -4,6 +4,7 @@ mod body;
 mod convert;
 mod delete;
 mod edit;
+mod home;
 mod lifecycle;
 mod list;
 mod options;
@@ -39,6 +40,7 @@ pub struct Registry {
     pub admission: Admission,
     /// Answers TokenReviews.
     pub authenticator: Arc<Authenticator>,
+    pub serves_homes: bool,
 }
 
 /// One request, from its authorization to its answer.
@@ -72,7 +74,10 @@ impl Call {
         let needs_name = subresource.is_some() || !matches!(verb, Verb::Create | Verb::DeleteCollection);
         let fits_url = is_collection_read || (has_name == needs_name && has_namespace == kind.namespaced);
         let verbs = subresource.map_or(kind.verbs, Subresource::verbs);
-        if !fits_url || !verbs.contains(&verb.as_str()) || (api.read_only && !verb.is_read()) {
+        if !fits_url
+            || !verbs.contains(&verb.as_str())
+            || (api.read_only && !verb.is_read() && !(api.duty.is_some() && subresource.is_some()))
+        {
             return Err(Status::wrong_method());
         }
         if let Some(problem) = names::path_segment(&permit.name).first().filter(|_| !is_collection_read) {

@@ -88,8 +88,9 @@ pub(crate) fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Pr
         return object.set(&["status", "conditions"], conditions);
     }
     if key.resource == LOGICAL_CLUSTERS || key.resource.qualified() == WORKSPACES.as_str() {
-        object.set(&["status", "phase"], "Deleting");
-        object.set_label(labels::PHASE, "Deleting");
+        let phase = if object["status"]["terminators"].items().is_empty() { "Deleting" } else { "Terminating" };
+        object.set(&["status", "phase"], phase);
+        object.set_label(labels::PHASE, phase);
     }
     object.set(&["metadata", "deletionGracePeriodSeconds"], 0);
     if let Some(generation) = object["metadata"]["generation"].as_i64() {

@@ -20,6 +20,9 @@ const VERSION_WAIT: Duration = Duration::from_secs(3);
 impl Registry {
     pub async fn get(&self, call: &mut Call, version: Option<u64>) -> Result<Arc<Record>> {
         call.state = self.not_older_than(&call.state, version).await?;
+        if self.serves_homes && crate::home::is_asked(call) {
+            return Box::pin(self.home(call)).await;
+        }
         let stored = call.state.get(&call.key(&call.permit.name)?).filter(|stored| call.permit.view.shows(stored));
         let stored = stored.ok_or_else(|| call.not_found(&call.permit.name))?;
         self.answer(call, Arc::clone(stored)).await

@@ -58,7 +58,7 @@ impl Registry {
         let mut watcher = Watcher {
             registry: Arc::clone(self),
             resource: call.permit.resource.clone(),
-            initial_bookmark: (options.initial_events == Some(true) && options.bookmarks).then_some(after),
+            initial_bookmark: (sends_state && options.bookmarks).then_some(after),
             changes: self.store.watch(selection.scope.clone(), after, foundations(&selection)),
             initial: sends_state.then(|| Cursor::new(state, None)),
             next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
@@ -76,7 +76,12 @@ impl Registry {
 /// The objects on whose change the watched API may change or go.
 fn foundations(selection: &Selection) -> Vec<Scope> {
     let mut scopes: Vec<Scope> = selection.api.source.iter().map(|source| Scope::of(source.key())).collect();
-    scopes.extend(selection.view.cluster().map(|cluster| Scope::of(&LogicalCluster::key(cluster))));
+    scopes.push(
+        selection
+            .view
+            .cluster()
+            .map_or_else(|| Scope::everywhere(&LOGICAL_CLUSTERS), |cluster| Scope::of(&LogicalCluster::key(cluster))),
+    );
     if let View::Export { export, .. } = &selection.view {
         scopes.push(Scope::of(&Key::new(&export.cluster, &API_EXPORTS, "", &export.name)));
     }
@@ -138,6 +143,13 @@ impl Watcher {
             let resource = &change.key().resource;
             *resource != self.selection.scope.resource || *resource == LOGICAL_CLUSTERS
         };
+        // A watch must not go on showing a cluster that has been closed.
+        let is_inactive =
+            |record: &Option<Arc<Record>>| record.as_ref().is_some_and(|record| LogicalCluster::of(record).is_inactive);
+        let closes = |change: &Arc<Event>| {
+            change.key().resource == LOGICAL_CLUSTERS && is_inactive(&change.current) && !is_inactive(&change.previous)
+        };
+        self.has_ended = self.selection.scope.resource != LOGICAL_CLUSTERS && changes.iter().any(closes);
         if changes.iter().any(is_foundation) {
             self.is_ending |= !self.is_still_served(&self.registry.store.snapshot());
         }

@@ -179,7 +179,7 @@ impl Registry {
         loop {
             let state = self.store.snapshot();
             let mut txn = Txn::default();
-            let charges = warren_admission::guard(change, &state, &mut txn)?;
+            let charges = self.admission.guard(change, &state, &mut txn)?;
             let draft = lifecycle::draft(key, &mut new)?;
             match state.get(key) {
                 None => {}

@@ -5,7 +5,9 @@ mod directory;
 mod egress;
 mod encryption;
 mod flags;
+mod ignored;
 mod service_accounts;
+mod tenancy;
 mod tls;
 
 use std::net::SocketAddr;
@@ -40,6 +42,7 @@ pub async fn start(flags: Flags) -> Result<()> {
             .with_context(|| format!("--token-auth-file {}", path.display()))?;
     }
     let (backend, storage) = backend(&flags)?;
+    let (batteries, root_content) = (flags.tenancy.batteries()?, flags.tenancy.root_content()?);
     let cipher = flags.encryption.cipher()?;
     let directory = Directory::lock(&flags.root_directory)?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
@@ -48,7 +51,9 @@ pub async fn start(flags: Flags) -> Result<()> {
     let tls = Tls::new(&flags, &directory, [&base_url, &external_url, &virtual_workspace_url])?;
     let service_accounts = Arc::new(flags.service_accounts.load(&directory)?);
     let kubeconfig = flags.kubeconfig_path.clone().unwrap_or_else(|| directory.path("admin.kubeconfig"));
-    let admins = Admins::new(&directory, &kubeconfig, &mut tokens);
+    let admins = batteries
+        .contains("admin")
+        .then(|| Admins::new(&directory, &kubeconfig, batteries.contains("user"), &mut tokens));
 
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
@@ -63,20 +68,30 @@ pub async fn start(flags: Flags) -> Result<()> {
         event_ttl: flags.event_ttl,
     };
     let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
-    warren_controllers::bootstrap(&store, &settings).await.context("cannot set up the root workspace")?;
+    warren_controllers::bootstrap(&store, &settings, &root_content)
+        .await
+        .context("cannot set up the root workspace")?;
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
+    if let Some(admins) = &admins {
+        admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
+    }
     let authenticator = Arc::new(Authenticator {
         tokens,
         service_accounts,
         anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())),
     });
-    let registry = Registry { store: store.clone(), admission: Admission::new(flags.egress.client()), authenticator };
+    let registry = Registry {
+        store: store.clone(),
+        admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit),
+        serves_homes: flags.tenancy.enable_home_workspaces,
+        authenticator,
+    };
     let stopping = CancellationToken::new();
     let server = Server::new(registry, stopping.clone())?;
     let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
-    announce(&settings.base_url, &storage, &kubeconfig);
+    flags.ignored.warn();
+    announce(&settings.base_url, &storage, admins.map(|_| &*kubeconfig));
 
     let outcome = tokio::select! {
         _ = terminate.recv() => Ok(()),
@@ -114,11 +129,10 @@ fn backend(flags: &Flags) -> Result<(Backend, String)> {
     Ok((Backend::Etcd(EtcdOptions { servers, prefix, tls, compaction_interval: flags.etcd_compaction_interval }), name))
 }
 
-fn announce(url: &str, storage: &str, kubeconfig: &Path) {
-    let kubeconfig = std::path::absolute(kubeconfig).unwrap_or_else(|_| kubeconfig.into());
-    let quoted = shlex::try_quote(&kubeconfig.to_string_lossy()).map(String::from).unwrap_or_default();
-    eprintln!(
-        "Warren is ready at {url}, with its data in {storage}.\n\
-         To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n"
-    );
+fn announce(url: &str, storage: &str, kubeconfig: Option<&Path>) {
+    eprintln!("Warren is ready at {url}, with its data in {storage}.");
+    if let Some(kubeconfig) = kubeconfig.and_then(|path| std::path::absolute(path).ok()) {
+        let quoted = shlex::try_quote(&kubeconfig.to_string_lossy()).map(String::from).unwrap_or_default();
+        eprintln!("To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n");
+    }
 }

@@ -27,5 +27,5 @@ pub use index::{Indexer, Term};
 pub use record::{Draft, MAX_OBJECT_BYTES, Record, Rendering};
 pub use snapshot::{Scope, Snapshot};
 pub use store::{Backend, Options, Store};
-pub use txn::{CountLimit, Txn};
+pub use txn::{CountLimit, Counted, Txn};
 pub use watch::Watch;

@@ -52,6 +52,7 @@ pub struct Snapshot {
 #[derive(Clone)]
 struct Cluster {
     collections: OrdMap<Resource, Collection>,
+    objects: usize,
     /// No collection that is empty now has changed after this version.
     last_emptied: u64,
 }
@@ -122,6 +123,10 @@ impl Snapshot {
         })
     }
 
+    pub(crate) fn objects_in(&self, cluster: &ClusterName) -> usize {
+        self.clusters.get(cluster).map_or(0, |cluster| cluster.objects)
+    }
+
     pub fn clusters(&self) -> impl Iterator<Item = &ClusterName> {
         self.clusters.keys()
     }
@@ -157,7 +162,7 @@ impl Snapshot {
     /// Returns the record that it replaces. `changed` is the version at which the collection counts as changed.
     pub(crate) fn put(&mut self, record: Arc<Record>, changed: u64) -> Option<Arc<Record>> {
         let key = record.key();
-        let new_cluster = || Cluster { collections: OrdMap::new(), last_emptied: changed };
+        let new_cluster = || Cluster { collections: OrdMap::new(), objects: 0, last_emptied: changed };
         let cluster = self.clusters.entry(key.cluster.clone()).or_insert_with(new_cluster);
         let collection = cluster.collections.entry(key.resource.clone()).or_insert_with(|| {
             self.by_resource.insert((key.resource.clone(), key.cluster.clone()));
@@ -165,6 +170,7 @@ impl Snapshot {
         });
         collection.last_change = changed;
         let previous = collection.records.insert(ByName(Arc::clone(&record))).map(|replaced| replaced.0);
+        cluster.objects += usize::from(previous.is_none());
         match &previous {
             Some(previous) => self.forget(previous),
             None if key.namespace.is_empty() => {}
@@ -183,6 +189,7 @@ impl Snapshot {
         let collection = cluster.collections.get_mut(&key.resource)?;
         let previous = collection.records.remove(&Place(&key.namespace, &key.name))?.0;
         collection.last_change = changed;
+        cluster.objects -= 1;
         match collection.per_namespace.get_mut(&key.namespace) {
             Some(1) => drop(collection.per_namespace.remove(&key.namespace)),
             Some(count) => *count -= 1,

@@ -31,9 +31,15 @@ pub(crate) enum Change {
 #[derive(Debug, Clone)]
 pub struct CountLimit {
     pub cluster: ClusterName,
-    pub resource: Resource,
-    pub namespace: Option<SmolStr>,
+    pub counted: Counted,
     pub max: usize,
+}
+
+#[derive(Debug, Clone)]
+pub enum Counted {
+    /// In one namespace, or in all.
+    Resource(Resource, Option<SmolStr>),
+    AllBut(Resource),
 }
 
 impl Txn {
@@ -65,7 +71,7 @@ impl Txn {
     }
 
     pub fn limit(&mut self, limit: CountLimit) {
-        self.bytes += 2 * (BYTES_PER_KEY + limit.resource.as_str().len());
+        self.bytes += 2 * (BYTES_PER_KEY + limit.key_prefix().len());
         self.limits.push(limit);
     }
 
@@ -140,12 +146,30 @@ impl Change {
 
 impl CountLimit {
     pub(crate) fn used(&self, state: &Snapshot) -> usize {
-        state.count(&self.cluster, &self.resource, self.namespace.as_deref())
+        match &self.counted {
+            Counted::Resource(resource, namespace) => state.count(&self.cluster, resource, namespace.as_deref()),
+            Counted::AllBut(exempt) => state.objects_in(&self.cluster) - state.count(&self.cluster, exempt, None),
+        }
     }
 
     pub(crate) fn counts(&self, key: &Key) -> bool {
         self.cluster == key.cluster
-            && self.resource == key.resource
-            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+            && match &self.counted {
+                Counted::Resource(resource, namespace) => {
+                    *resource == key.resource && namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+                }
+                Counted::AllBut(exempt) => *exempt != key.resource,
+            }
+    }
+
+    /// What all the counted keys start with.
+    pub(crate) fn key_prefix(&self) -> String {
+        match &self.counted {
+            Counted::Resource(resource, Some(namespace)) => {
+                format!("{}/{}/{namespace}/", self.cluster, resource.as_str())
+            }
+            Counted::Resource(resource, None) => format!("{}/{}/", self.cluster, resource.as_str()),
+            Counted::AllBut(_) => format!("{}/", self.cluster),
+        }
     }
 }

@@ -35,6 +35,7 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
     let cluster = match view {
         View::Cluster(cluster) => cluster,
         View::Export { export, .. } => &export.cluster,
+        View::Duty { duty, .. } => &duty.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
         View::AllClusters | View::Missing => &ClusterName::ADMIN,
     };
     warren_authz::impersonate(state, cluster, &user, wanted).map(Arc::new)

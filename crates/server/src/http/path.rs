@@ -1,6 +1,7 @@
 //! The one path that every request takes.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -11,7 +12,7 @@ use tokio::time::timeout;
 use warren_authn::Peer;
 use warren_authz::{Action, authorize, authorize_path, decide};
 use warren_catalog::{Export, View, locate};
-use warren_meta::well_known::resources::WORKSPACES;
+use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Result, Status, User, Verb, WorkspacePath};
 use warren_registry::{Call, ListOptions};
 use warren_store::Snapshot;
@@ -57,6 +58,7 @@ impl Server {
         let user = self.registry.authenticator.authenticate(&state, peer, &head.headers)?;
         let view = view_of(&state, &prefix, &target, &user)?;
         let user = identity::impersonated(&state, &view, user, &head.headers)?;
+        let (view, user) = enter_content(&state, view, user, &target)?;
 
         let objects = match target {
             Target::Objects(objects) => objects,
@@ -101,6 +103,7 @@ fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> R
         Prefix::None if matches!(target, Target::Path(path) if path == "/metrics") => View::Cluster(ClusterName::ROOT),
         Prefix::None => View::Cluster(user.home().and_then(ClusterName::parse).unwrap_or(ClusterName::ADMIN)),
         Prefix::AllClusters => View::AllClusters,
+        Prefix::Duty { duty, cluster } => View::Duty { duty: Arc::new(duty.clone()), cluster: cluster.clone() },
         Prefix::Workspace(path) => match locate(state, path) {
             Some(cluster) => View::Cluster(cluster),
             None if may_know_of(state, path, user) => return Err(Status::not_found(&WORKSPACES, path.as_str())),
@@ -109,6 +112,18 @@ fn view_of(state: &Snapshot, prefix: &Prefix, target: &Target, user: &User) -> R
         Prefix::Export { cluster, name, consumer } => Export::get(state, cluster, name)
             .map_or(View::Missing, |export| View::Export { export, consumer: consumer.clone() }),
     })
+}
+
+/// Beside its LogicalCluster, a workspace is open to the initializer or terminator that it waits for.
+fn enter_content(state: &Snapshot, view: View, user: Arc<User>, target: &Target) -> Result<(View, Arc<User>)> {
+    match view {
+        View::Duty { duty, cluster: Some(cluster) } if !matches!(target, Target::Objects(objects) if objects.resource == LOGICAL_CLUSTERS) =>
+        {
+            let user = warren_authz::enter_on_duty(state, &user, &duty, &cluster)?;
+            Ok((View::Cluster(cluster), Arc::new(user)))
+        }
+        view => Ok((view, user)),
+    }
 }
 
 /// That a workspace does not exist is told only to those who could look it up in its nearest ancestor.

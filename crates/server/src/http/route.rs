@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use warren_catalog::{Duty, Stage, home_cluster};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, WorkspacePath};
 
 const MAX_SEGMENTS: usize = 32;
@@ -18,6 +19,11 @@ pub(crate) enum Prefix {
     None,
     Workspace(WorkspacePath),
     AllClusters,
+    /// The cluster is `None` for `*`.
+    Duty {
+        duty: Duty,
+        cluster: Option<ClusterName>,
+    },
     /// The consumer is `None` for `*`.
     Export {
         cluster: ClusterName,
@@ -60,13 +66,29 @@ impl Route {
             ["clusters", "*", rest @ ..] => (Prefix::AllClusters, rest),
             ["clusters", path, rest @ ..] => {
                 let why = "a path is lower-case names between colons, such as root:team";
-                let parsed = WorkspacePath::parse(path)
+                let parsed = WorkspacePath::parse(&without_home_alias(path))
                     .ok_or_else(|| Status::bad_request(format_args!("invalid cluster {path:?}: {why}")))?;
                 (Prefix::Workspace(parsed), rest)
             }
             ["services", "apiexport", cluster, export, "clusters", consumer, rest @ ..] => {
                 let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
                 (Prefix::Export { cluster: name(cluster)?, name: (*export).into(), consumer }, rest)
+            }
+            [
+                "services",
+                service @ ("initializingworkspaces" | "terminatingworkspaces"),
+                entry,
+                "clusters",
+                cluster,
+                rest @ ..,
+            ] => {
+                let stage = if service.starts_with(Stage::Initializing.word()) {
+                    Stage::Initializing
+                } else {
+                    Stage::Terminating
+                };
+                let cluster = (*cluster != "*").then(|| name(cluster)).transpose()?;
+                (Prefix::Duty { duty: Duty { stage, entry: (*entry).into() }, cluster }, rest)
             }
             rest => (Prefix::None, rest),
         };
@@ -79,6 +101,13 @@ impl Route {
         };
         Ok(Self { prefix, target })
     }
+}
+
+/// `user:<name>` stands for that user's home, whatever the name is made of.
+fn without_home_alias(path: &str) -> Cow<'_, str> {
+    let Some(rest) = path.strip_prefix("user:") else { return path.into() };
+    let (user, below) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+    format!("{}{below}", home_cluster(user)).into()
 }
 
 impl Objects {

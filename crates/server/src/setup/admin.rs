@@ -1,4 +1,4 @@
-//! The two built-in users, and the kubeconfig that holds their tokens.
+//! The built-in users, and the kubeconfig that holds their tokens.
 
 use std::path::Path;
 
@@ -20,15 +20,23 @@ pub(crate) struct Admins {
     kcp_admin: String,
     /// Lasts while both the kubeconfig and the token store do.
     shard_admin: String,
+    /// In no group, for trying out RBAC.
+    user: Option<String>,
 }
 
 impl Admins {
-    pub fn new(directory: &Directory, kubeconfig: &Path, tokens: &mut StaticTokens) -> Self {
+    pub fn new(directory: &Directory, kubeconfig: &Path, has_user: bool, tokens: &mut StaticTokens) -> Self {
         let fresh = || sha256_hex(rand::random::<[u8; 32]>());
-        let admins =
-            Self { kcp_admin: fresh(), shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh) };
+        let admins = Self {
+            kcp_admin: fresh(),
+            user: has_user.then(fresh),
+            shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh),
+        };
         tokens.insert(hash_token(&admins.kcp_admin), User::authenticated("kcp-admin", "", [groups::KCP_ADMIN]));
         tokens.insert(hash_token(&admins.shard_admin), User::authenticated("shard-admin", "", [groups::MASTERS]));
+        if let Some(token) = &admins.user {
+            tokens.insert(hash_token(token), User::authenticated("user", "", [""; 0]));
+        }
         admins
     }
 
@@ -37,7 +45,7 @@ impl Admins {
         let cluster = |name: &str, path: &str| json!({"name": name, "cluster": {"server": format!("{url}{path}"), "certificate-authority-data": authority}});
         let context = |name: &str, cluster: &str, user: &str| json!({"name": name, "context": {"cluster": cluster, "user": user}});
         let user = |name: &str, token: &str| json!({"name": name, "user": {"token": token}});
-        let config = json!({
+        let mut config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "root",
             "clusters": [cluster("base", ""), cluster("root", "/clusters/root"), cluster("system:admin", "/clusters/system:admin")],
             "contexts": [
@@ -48,6 +56,11 @@ impl Admins {
             ],
             "users": [user("kcp-admin", &self.kcp_admin), user("shard-admin", &self.shard_admin)],
         });
+        if let Some(token) = &self.user {
+            for (list, entry) in [("contexts", context("user", "root", "user")), ("users", user("user", token))] {
+                config[list] = [config[list].items(), &[entry]].concat().into();
+            }
+        }
         write_private(kubeconfig, &yaml::to_string(&config)?)?;
         write_private(&directory.path(TOKEN_STORE), &sha256_hex(&self.shard_admin))
     }

@@ -93,6 +93,10 @@ pub struct Flags {
     pub(super) egress: super::egress::EgressFlags,
     #[command(flatten)]
     pub(super) encryption: super::encryption::EncryptionFlags,
+    #[command(flatten)]
+    pub(super) tenancy: super::tenancy::TenancyFlags,
+    #[command(flatten)]
+    pub(super) ignored: super::ignored::IgnoredFlags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -68,8 +68,7 @@ fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
     });
     // The count was right if no other replica has created a key in its range since.
     let limits = txn.limits.iter().map(|limit| {
-        let namespace = limit.namespace.as_ref().map_or(String::new(), |namespace| format!("{namespace}/"));
-        let range = format!("{}{}/{}/{namespace}", replica.layout.objects, limit.cluster, limit.resource.as_str());
+        let range = replica.layout.objects.clone() + &limit.key_prefix();
         Compare::create_revision(range, CompareOp::Less, seen as i64 + 1).with_prefix()
     });
     guards.chain(limits).collect()

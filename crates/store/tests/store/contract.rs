@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use warren_harness::eventually;
-use warren_store::{CommitError, CountLimit, MAX_OBJECT_BYTES, Watch};
+use warren_store::{CommitError, CountLimit, Counted, MAX_OBJECT_BYTES, Watch};
 
 use super::*;
 
@@ -91,8 +91,7 @@ async fn a_count_limit_is_exact(place: Place) {
     put(&store, "a/other/x", "x").await;
     let limit = CountLimit {
         cluster: key("a//x").cluster,
-        resource: CONFIG_MAPS.clone(),
-        namespace: Some("n".into()),
+        counted: Counted::Resource(CONFIG_MAPS.clone(), Some("n".into())),
         max: 10,
     };
     let create = |n| {

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 use warren_harness::eventually;
-use warren_store::{CommitError, CountLimit, OpenError};
+use warren_store::{CommitError, CountLimit, Counted, OpenError};
 
 use super::*;
 
@@ -30,7 +30,8 @@ async fn replicas_agree_on_every_version() {
 async fn guards_and_limits_hold_across_replicas() {
     let place = Place::etcd().await;
     let stores = [place.open().await, place.open().await];
-    let limit = CountLimit { cluster: key("a//x").cluster, resource: CONFIG_MAPS.clone(), namespace: None, max: 10 };
+    let limit =
+        CountLimit { cluster: key("a//x").cluster, counted: Counted::Resource(CONFIG_MAPS.clone(), None), max: 10 };
     let mut writes = Vec::new();
     for n in 0..100 {
         writes.push(stores[n % 2].commit(txn(|txn| txn.create(draft("b/n/same", "x")))));

@@ -1,0 +1,80 @@
+//! Initializers and terminators: what a workspace's type must do before the workspace is ready, and before it goes.
+
+use std::sync::Arc;
+
+use warren_meta::{ClusterName, SmolStr};
+use warren_store::Snapshot;
+
+use crate::{LogicalCluster, Phase, TypeRef, WorkspaceType};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Initializing,
+    Terminating,
+}
+
+impl Stage {
+    pub const ALL: [Self; 2] = [Self::Initializing, Self::Terminating];
+
+    /// As in `/services/<word>workspaces`.
+    pub fn word(self) -> &'static str {
+        self.pick("initializing", "terminating")
+    }
+
+    /// The type's field that asks for the duty, and the stem of the other names.
+    pub fn role(self) -> &'static str {
+        self.pick("initializer", "terminator")
+    }
+
+    /// The list in a LogicalCluster's spec and status.
+    pub fn list(self) -> &'static str {
+        self.pick("initializers", "terminators")
+    }
+
+    /// The right, on the WorkspaceType, to do the duty.
+    pub fn verb(self) -> &'static str {
+        self.pick("initialize", "terminate")
+    }
+
+    pub(crate) fn pick<T>(self, initializing: T, terminating: T) -> T {
+        if self == Self::Initializing { initializing } else { terminating }
+    }
+}
+
+/// One type's duty at one stage.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Duty {
+    pub stage: Stage,
+    /// `<the type's cluster name>:<type>`.
+    pub entry: SmolStr,
+}
+
+impl Duty {
+    /// The group in which somebody acts with the permissions that the type lists for the duty.
+    pub fn group(&self) -> String {
+        format!("system:kcp:{}:{}", self.stage.role(), self.entry)
+    }
+
+    pub fn of_group(group: &str) -> Option<Self> {
+        let (role, entry) = group.strip_prefix("system:kcp:")?.split_once(':')?;
+        Stage::ALL.into_iter().find(|stage| stage.role() == role).map(|stage| Self { stage, entry: entry.into() })
+    }
+
+    /// The type's cluster and name.
+    pub fn owner(&self) -> Option<(ClusterName, &str)> {
+        let (cluster, name) = self.entry.split_once(':')?;
+        Some((ClusterName::parse(cluster)?, name))
+    }
+
+    pub fn workspace_type(&self, state: &Snapshot) -> Option<Arc<WorkspaceType>> {
+        let (cluster, name) = self.owner()?;
+        WorkspaceType::get(state, &cluster, &TypeRef { path: SmolStr::default(), name: name.into() })
+    }
+
+    /// Whether the cluster waits for it now.
+    pub fn is_due_in(&self, cluster: &LogicalCluster) -> bool {
+        let (phase, pending) =
+            self.stage.pick((Phase::Initializing, &cluster.initializers), (Phase::Deleting, &cluster.terminators));
+        cluster.phase == phase && pending.contains(&self.entry)
+    }
+}

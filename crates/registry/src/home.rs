@@ -1,0 +1,82 @@
+//! Home workspaces: a cluster without a parent for each user, made when the user first asks for `~`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use warren_catalog::{LogicalCluster, Phase, View, home_cluster};
+use warren_meta::well_known::resources::WORKSPACES;
+use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, finalizers};
+use warren_meta::{ClusterName, Object, Result, Status, User, WorkspacePath, names, now};
+use warren_store::{CommitError, Record, Scope, Txn};
+
+use crate::{Call, Registry, lifecycle};
+
+/// After this the client is told to ask again.
+const READY_WAIT: Duration = Duration::from_secs(2);
+
+pub(crate) fn is_asked(call: &Call) -> bool {
+    call.permit.name == "~"
+        && call.api.kind.resource == WORKSPACES
+        && matches!(&call.permit.view, View::Cluster(cluster) if *cluster == ClusterName::ROOT)
+}
+
+impl Registry {
+    /// A Workspace that stands for the caller's home.
+    pub(crate) async fn home(&self, call: &Call) -> Result<Arc<Record>> {
+        let user = &call.permit.user;
+        let key = LogicalCluster::key(&home_cluster(&user.global_name()));
+        let mut changes = self.store.watch(Scope::of(&key), call.state.version(), []);
+        if call.state.get(&key).is_none() {
+            let why = format!(
+                "User {:?} cannot create resource \"workspaces\" in API group \"tenancy.kcp.io\" at the cluster scope",
+                user.name
+            );
+            let refusal = || Status::forbidden(&WORKSPACES, "~", format_args!("{why}: workspace access not permitted"));
+            call.permit.to_create(&call.state).map_err(|_| refusal())?;
+            let mut txn = Txn::default();
+            txn.create(lifecycle::draft(&key, &mut new_home(user))?);
+            match self.store.commit(txn).await {
+                Ok(_) | Err(CommitError::Guard(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let ready = tokio::time::timeout(READY_WAIT, async {
+            loop {
+                if let Some(home) =
+                    self.store.snapshot().get(&key).filter(|home| LogicalCluster::of(home).phase == Phase::Ready)
+                {
+                    return Some(Arc::clone(home));
+                }
+                changes.next().await.ok()?;
+            }
+        });
+        let home =
+            ready.await.ok().flatten().ok_or_else(|| Status::too_many_requests("Creating the home workspace"))?;
+        let logical = home.value();
+        let workspace = json!({
+            "apiVersion": call.api.kind.api_version, "kind": call.api.kind.kind,
+            "metadata": {"name": LOGICAL_CLUSTER_NAME, "creationTimestamp": logical["metadata"]["creationTimestamp"]},
+            "spec": {"cluster": key.cluster.as_str(), "URL": logical["status"]["URL"]},
+            "status": {"phase": "Ready", "conditions": logical["status"]["conditions"]},
+        });
+        Record::detached(&call.key(LOGICAL_CLUSTER_NAME)?, &workspace, 0)
+    }
+}
+
+/// It has no phase yet, which tells the controllers to give it its content.
+fn new_home(user: &User) -> Value {
+    let mut home = json!({
+        "apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster",
+        "metadata": {"name": LOGICAL_CLUSTER_NAME, "generation": 1, "finalizers": [finalizers::LOGICAL_CLUSTER]},
+        "spec": {"createdBy": user, "directlyDeletable": false},
+    });
+    home.set_annotation(annotations::TYPE, "root:home");
+    // Any other name could spell the path of somebody else's child workspace. Such a home goes by its cluster's name.
+    if let Some(path) = WorkspacePath::parse(&format!("user:{}", user.name)).filter(|_| names::is_dns_label(&user.name))
+    {
+        home.set_annotation(annotations::PATH, path.as_str());
+    }
+    lifecycle::stamp_new(&mut home, &now());
+    home
+}
