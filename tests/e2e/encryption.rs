@@ -1,5 +1,7 @@
 //! Encryption at rest.
 
+mod kms;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 

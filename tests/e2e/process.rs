@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use warren_harness::{Client, Server, free_port};
 
-use crate::support::{CONFIG_MAPS, WARREN, establish, until, warren, workspace, yaml};
+use crate::support::{CONFIG_MAPS, WARREN, establish, settled, warren, workspace, yaml};
 
 /// The one line with which a start fails.
 fn refusal(directory: &Path, flags: &[&str]) -> String {
@@ -72,11 +72,7 @@ async fn a_restart_drains_keeps_everything_and_writes_nothing() -> Result<()> {
     let mut server = warren().start().await?;
     let team = workspace(&server.admin(), "team").await?;
     establish(&team, &yaml(include_str!("../../config/examples/widgets-crd.yaml"))).await?;
-    until(&server.admin(), "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/shards.core.kcp.io", |slice| {
-        slice["status"]["endpoints"].is_array()
-    })
-    .await?;
-    until(&server.admin(), "/api/v1/namespaces/kcp-system/serviceaccounts/default", |_| true).await?;
+    settled(&server).await?;
     let (discovery, before) = (team.get("/apis").await?.ok()?, team.get(CONFIG_MAPS).await?.ok()?);
     let shard_admin = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
     let version = before["metadata"]["resourceVersion"].as_str().unwrap();
@@ -87,12 +83,9 @@ async fn a_restart_drains_keeps_everything_and_writes_nothing() -> Result<()> {
     server.restart().await?;
     assert_eq!(team.get("/apis").await?.status, 401, "kcp-admin's token is new at each start");
     let team = shard_admin.workspace("root:team");
-    assert_eq!((team.get("/apis").await?.ok()?, team.get(CONFIG_MAPS).await?.ok()?), (discovery, before.clone()));
-
-    // The controllers look old data over while this write is served, so give them a second start to have done so.
-    server.process.terminate().await?;
-    server.restart().await?;
-    assert_eq!(team.get(CONFIG_MAPS).await?.ok()?, before);
+    settled(&server).await?;
+    // The list's version is the whole store's.
+    assert_eq!((team.get("/apis").await?.ok()?, team.get(CONFIG_MAPS).await?.ok()?), (discovery, before));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use warren_harness::{Client, Launch, eventually};
+use warren_harness::{Client, Launch, Server, eventually};
 
 pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
 pub const WORKSPACES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaces";
@@ -74,4 +74,14 @@ pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
     let binding =
         json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
     workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
+}
+
+/// Waits until the controllers have nothing left to do.
+pub async fn settled(server: &Server) -> Result<()> {
+    let client = server.admin().at("");
+    eventually("the controllers to settle", async || {
+        ensure!(client.get("/metrics").await?.text().contains("warren_controller_backlog 0\n"));
+        Ok(())
+    })
+    .await
 }

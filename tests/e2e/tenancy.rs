@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, Method, Server};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, names, until, until_gone, warren,
-    workspace, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, names, settled, until, until_gone,
+    warren, workspace, yaml,
 };
 
 const CLUSTER_ROLE_BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
@@ -58,6 +58,7 @@ async fn a_ready_workspace_has_its_first_content() -> Result<()> {
 async fn what_the_system_writes_is_valid_and_in_stored_form() -> Result<()> {
     let server = warren().start().await?;
     workspace(&server.admin(), "team").await?;
+    settled(&server).await?;
     let master = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
     for path in ["root", "root:team", "system:admin"] {
         let client = master.workspace(path);
@@ -79,16 +80,8 @@ async fn what_the_system_writes_is_valid_and_in_stored_form() -> Result<()> {
                         .map(|name| format!("/namespaces/{name}"))
                         .unwrap_or_default();
                     let url = format!("{prefix}{namespace}/{plural}/{}", item["metadata"]["name"].as_str().unwrap());
-                    let unchanged = async || {
-                        let (stored, written) = (
-                            client.get(&url).await?.ok()?,
-                            client.patch(&format!("{url}?dryRun=All"), MERGE_PATCH, &json!({})).await?,
-                        );
-                        Ok((stored == client.get(&url).await?.ok()?)
-                            .then_some((stored, written.json()?))
-                            .ok_or(std::fmt::Error)?)
-                    };
-                    let (stored, written) = warren_harness::eventually("a settled object", unchanged).await?;
+                    let written = client.patch(&format!("{url}?dryRun=All"), MERGE_PATCH, &json!({})).await?.json()?;
+                    let stored = client.get(&url).await?.ok()?;
                     assert_eq!(stored, written, "{path} {url}");
                 }
             }
@@ -228,6 +221,7 @@ async fn masters_list_and_watch_across_workspaces() -> Result<()> {
 /// Every key and value, read from the backend itself.
 async fn stored(server: &mut Server) -> Result<BTreeMap<String, Vec<u8>>> {
     use base64::prelude::{BASE64_STANDARD, Engine};
+    settled(server).await?;
     if let Some(etcd) = &server.etcd {
         let output = Command::new("etcdctl")
             .args(["--endpoints", &etcd.url(), "get", "--prefix", "/warren/objects/", "-w", "json"])

@@ -94,6 +94,10 @@ impl Queue {
         }
     }
 
+    pub fn unfinished(&self) -> usize {
+        self.states.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.turns.is_empty()
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -24,11 +26,13 @@ const RECONCILES_PER_SNAPSHOT: usize = 32;
 pub struct Running {
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
+    backlog: Arc<AtomicUsize>,
 }
 
 impl Running {
-    pub fn is_alive(&self) -> bool {
-        !self.thread.is_finished()
+    /// The keys that wait or run, and the clusters yet to be looked over since the start.
+    pub fn backlog(&self) -> Arc<AtomicUsize> {
+        Arc::clone(&self.backlog)
     }
 
     pub async fn stop(self) {
@@ -43,10 +47,12 @@ pub(crate) fn start(
 ) -> std::io::Result<Running> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
+    let backlog = Arc::new(AtomicUsize::new(1));
+    let published = Arc::clone(&backlog);
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        runtime.block_on(Loop::new(store, controllers()).run(stopped));
+        runtime.block_on(Loop::new(store, controllers()).run(stopped, &published));
     })?;
-    Ok(Running { stop, thread })
+    Ok(Running { stop, thread, backlog })
 }
 
 type Committed = (Item, Next, Result<(), CommitError>);
@@ -77,10 +83,11 @@ impl Loop {
         }
     }
 
-    async fn run(mut self, mut stopped: oneshot::Receiver<()>) {
+    async fn run(mut self, mut stopped: oneshot::Receiver<()>, backlog: &AtomicUsize) {
         loop {
             self.work();
             let alarm = self.queue.ring_alarms();
+            backlog.store(self.queue.unfinished() + self.unseen.len(), Ordering::Relaxed);
             let has_work = self.in_flight.len() < MAX_IN_FLIGHT && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;
@@ -98,7 +105,7 @@ impl Loop {
         }
     }
 
-    fn absorb(&mut self, changes: Result<Vec<std::sync::Arc<Event>>, Expired>) {
+    fn absorb(&mut self, changes: Result<Vec<Arc<Event>>, Expired>) {
         let state = self.store.snapshot();
         let Ok(changes) = changes else {
             tracing::warn!("the controllers fell behind the history, and look everything over again");

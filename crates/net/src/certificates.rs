@@ -22,7 +22,7 @@ pub struct Authority(pub KeyPair);
 
 impl Authority {
     pub fn generate(name: &str) -> Result<Self> {
-        let key = rcgen::KeyPair::generate()?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let mut params = params(name, &[], 10 * YEAR)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
@@ -32,7 +32,7 @@ impl Authority {
     /// A serving certificate for host names and addresses, followed by the authority's own.
     pub fn issue(&self, name: &str, hosts: &[String]) -> Result<KeyPair> {
         let issuer = Issuer::from_ca_cert_pem(&self.0.certificate, rcgen::KeyPair::from_pem(&self.0.key)?)?;
-        let key = rcgen::KeyPair::generate()?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let mut params = params(name, hosts, 2 * YEAR)?;
         params.use_authority_key_identifier_extension = true;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];

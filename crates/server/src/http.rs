@@ -13,6 +13,7 @@ mod route;
 mod verbs;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub(crate) use listener::serve;
 use tokio_util::sync::CancellationToken;
@@ -32,8 +33,8 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub fn new(registry: Registry, stopping: CancellationToken) -> anyhow::Result<Self> {
-        let metrics = Arc::new(Metrics::new()?);
+    pub fn new(registry: Registry, backlog: Arc<AtomicUsize>, stopping: CancellationToken) -> anyhow::Result<Self> {
+        let metrics = Arc::new(Metrics::new(backlog)?);
         let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), stopping.clone());
         Ok(Self { registry: Arc::new(registry), documents: Documents::default(), metrics, operations, stopping })
     }

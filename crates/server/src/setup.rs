@@ -88,7 +88,7 @@ pub async fn start(flags: Flags) -> Result<()> {
         authenticator,
     };
     let stopping = CancellationToken::new();
-    let server = Server::new(registry, stopping.clone())?;
+    let server = Server::new(registry, controllers.backlog(), stopping.clone())?;
     let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
     flags.ignored.warn();
     announce(&settings.base_url, &storage, admins.map(|_| &*kubeconfig));

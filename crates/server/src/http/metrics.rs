@@ -1,10 +1,11 @@
 //! Prometheus metrics. No label holds anything that a tenant names, so the number of series is fixed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use http::StatusCode;
-use prometheus::{HistogramVec, IntCounterVec, IntGauge, Registry, TextEncoder, histogram_opts, opts};
+use prometheus::{HistogramVec, IntCounterVec, IntGauge, PullingGauge, Registry, TextEncoder, histogram_opts, opts};
 use warren_apis::Kind;
 use warren_catalog::Api;
 use warren_meta::Verb;
@@ -35,7 +36,7 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub fn new() -> prometheus::Result<Self> {
+    pub fn new(backlog: Arc<AtomicUsize>) -> prometheus::Result<Self> {
         let registry = Registry::new();
         let gauge = |name: &str, help: &str| {
             let gauge = IntGauge::new(name, help)?;
@@ -48,6 +49,12 @@ impl Metrics {
         let durations = HistogramVec::new(durations, &["verb"])?;
         registry.register(Box::new(requests.clone()))?;
         registry.register(Box::new(durations.clone()))?;
+        let read_backlog = Box::new(move || backlog.load(Ordering::Relaxed) as f64);
+        registry.register(Box::new(PullingGauge::new(
+            "warren_controller_backlog",
+            "What the controllers have yet to reconcile",
+            read_backlog,
+        )?))?;
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         Ok(Self {
