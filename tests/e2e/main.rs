@@ -6,6 +6,7 @@ mod clients;
 mod differential;
 mod durability;
 mod encryption;
+mod grid;
 mod identity;
 mod kubectl;
 mod life_cycle;

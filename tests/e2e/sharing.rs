@@ -31,7 +31,7 @@ fn schema(prefix: &str) -> Value {
 }
 
 /// A workspace that exports Widgets, and the base of its virtual workspace.
-async fn provider(root: &Client, name: &str) -> Result<(Client, String)> {
+pub async fn provider(root: &Client, name: &str) -> Result<(Client, String)> {
     let provider = workspace(root, name).await?;
     provider.post(SCHEMAS, &schema("v1")).await?.ok()?;
     provider
@@ -49,7 +49,7 @@ fn binding(provider: &str) -> Value {
 }
 
 /// Returns the tenant's cluster name.
-async fn bind(tenant: &Client, provider: &str) -> Result<String> {
+pub async fn bind(tenant: &Client, provider: &str) -> Result<String> {
     tenant.post(&format!("{APIS}/apibindings"), &binding(provider)).await?.ok()?;
     let bound =
         until(tenant, &format!("{APIS}/apibindings/{provider}"), |binding| binding["status"]["phase"] == "Bound")

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use warren_harness::{Client, Launch, Server, eventually};
+use warren_meta::Object;
 
 pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
 pub const WORKSPACES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaces";
@@ -84,4 +85,21 @@ pub async fn settled(server: &Server) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+/// Every entry of legacy discovery, with the path of its group version.
+pub async fn api_resources(client: &Client) -> Result<Vec<(String, Value)>> {
+    let (core, groups) = (client.get("/api").await?.ok()?, client.get("/apis").await?.ok()?);
+    let core = core["versions"].texts().map(|version| format!("/api/{version}"));
+    let versions = groups["groups"].items().iter().flat_map(|group| group["versions"].items());
+    let mut all = Vec::new();
+    for prefix in core.chain(versions.map(|version| format!("/apis/{}", version["groupVersion"].text()))) {
+        all.extend(
+            client.get(&prefix).await?.ok()?["resources"]
+                .items()
+                .iter()
+                .map(|resource| (prefix.clone(), resource.clone())),
+        );
+    }
+    Ok(all)
 }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, Method, Server};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, names, settled, until, until_gone,
-    warren, workspace, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, api_resources, condition, config_map, establish, names, settled, until,
+    until_gone, warren, workspace, yaml,
 };
 
 const CLUSTER_ROLE_BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
@@ -62,28 +62,19 @@ async fn what_the_system_writes_is_valid_and_in_stored_form() -> Result<()> {
     let master = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
     for path in ["root", "root:team", "system:admin"] {
         let client = master.workspace(path);
-        let groups = client.get("/apis").await?.ok()?;
-        let prefixes =
-            groups["groups"].as_array().unwrap().iter().flat_map(|group| group["versions"].as_array().unwrap());
-        for prefix in prefixes
-            .map(|version| format!("/apis/{}", version["groupVersion"].as_str().unwrap()))
-            .chain(["/api/v1".into()])
-        {
-            for resource in client.get(&prefix).await?.ok()?["resources"].as_array().unwrap() {
-                let plural = resource["name"].as_str().unwrap();
-                if !resource["verbs"].as_array().unwrap().contains(&json!("list")) {
-                    continue;
-                }
-                for item in client.get(&format!("{prefix}/{plural}")).await?.ok()?["items"].as_array().unwrap() {
-                    let namespace = item["metadata"]["namespace"]
-                        .as_str()
-                        .map(|name| format!("/namespaces/{name}"))
-                        .unwrap_or_default();
-                    let url = format!("{prefix}{namespace}/{plural}/{}", item["metadata"]["name"].as_str().unwrap());
-                    let written = client.patch(&format!("{url}?dryRun=All"), MERGE_PATCH, &json!({})).await?.json()?;
-                    let stored = client.get(&url).await?.ok()?;
-                    assert_eq!(stored, written, "{path} {url}");
-                }
+        for (prefix, resource) in api_resources(&client).await? {
+            let plural = resource["name"].as_str().unwrap();
+            if !resource["verbs"].as_array().unwrap().contains(&json!("list")) {
+                continue;
+            }
+            for item in client.get(&format!("{prefix}/{plural}")).await?.ok()?["items"].as_array().unwrap() {
+                let namespace = item["metadata"]["namespace"]
+                    .as_str()
+                    .map(|name| format!("/namespaces/{name}"))
+                    .unwrap_or_default();
+                let url = format!("{prefix}{namespace}/{plural}/{}", item["metadata"]["name"].as_str().unwrap());
+                let written = client.patch(&format!("{url}?dryRun=All"), MERGE_PATCH, &json!({})).await?.json()?;
+                assert_eq!(client.get(&url).await?.ok()?, written, "{path} {url}");
             }
         }
     }
