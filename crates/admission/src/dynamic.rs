@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use warren_catalog::Binding;
-use warren_meta::well_known::resources::API_BINDINGS;
+use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Object, Resource, Result, Status};
 
 use self::mutation::Reinvocation;
@@ -35,7 +35,8 @@ pub(crate) fn source(change: &Change<'_>, configurations: [&Resource; 2]) -> Opt
     let has_any = configurations.iter().any(|resource| change.state.count(&cluster, resource, None) > 0);
     // The configurations themselves are exempt, so that a broken one can always be removed.
     let is_exempt = || change.api.definition.is_none() && change.api.kind.group == "admissionregistration.k8s.io";
-    (has_any && !is_exempt()).then_some(cluster)
+    // A LogicalCluster is how the operator and the parent govern the tenant, who must not be able to veto that.
+    (has_any && !is_exempt() && !change.is(&LOGICAL_CLUSTERS)).then_some(cluster)
 }
 
 /// Returns whether the object changed.

@@ -123,11 +123,11 @@ async fn a_webhook_cannot_set_what_its_tenant_could_not() -> Result<()> {
     let (hook, server) = (Hook::start().await?, warren().start().await?);
     let tenant = workspace(&server.admin(), "tenant").await?;
     let mutating = "mutatingwebhookconfigurations";
-    let forging = configuration("groups", "logicalclusters", hook.client_config("annotate/kcp.io/path"));
+    let forging = configuration("path", "secrets", hook.client_config("annotate/kcp.io/path"));
     configure(&tenant, mutating, &forging).await?;
     let own = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
-    let refusal = tenant.patch(own, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?.expect(403)?;
-    assert!(refusal.text().contains("metadata.annotations[kcp.io/path] is set by the system"), "{}", refusal.text());
+    let secret = tenant.post("/api/v1/namespaces/default/secrets", &json!({"metadata": {"name": "a"}})).await?.ok()?;
+    assert_eq!(secret.annotation("kcp.io/path"), Some("root:tenant"));
 
     let forging = configuration("cluster", "configmaps", hook.client_config("annotate/kcp.io/cluster"));
     configure(&tenant, mutating, &forging).await?;
@@ -160,11 +160,11 @@ async fn a_policy_cannot_borrow_an_operators_rights() -> Result<()> {
         "{apiVersion: apis.kcp.io/v1alpha2, kind: APIBinding, metadata: {name: a},
           spec: {reference: {export: {path: root, name: wanted}}}}",
     );
-    let labelled = operator.patch(own, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?;
-    for answer in [labelled, operator.post(BINDINGS, &binding).await?] {
-        let refusal = answer.expect(403)?.text();
-        assert!(refusal.contains("a webhook or policy may not change"), "{refusal}");
-    }
+    let before = operator.get(own).await?.ok()?;
+    let labelled = operator.patch(own, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?.ok()?;
+    assert_eq!(labelled["metadata"]["annotations"], before["metadata"]["annotations"]);
+    let refusal = operator.post(BINDINGS, &binding).await?.expect(403)?.text();
+    assert!(refusal.contains("a webhook or policy may not change"), "{refusal}");
     Ok(())
 }
 

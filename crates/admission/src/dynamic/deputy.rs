@@ -2,18 +2,14 @@
 //! the requests of more powerful users, so it must leave those fields as they were sent.
 
 use serde_json::Value;
-use warren_meta::well_known::resources::{API_BINDINGS, ENDPOINT_SLICES, LOGICAL_CLUSTERS};
-use warren_meta::well_known::{annotations, finalizers};
+use warren_meta::well_known::finalizers;
+use warren_meta::well_known::resources::{API_BINDINGS, ENDPOINT_SLICES};
 use warren_meta::{Object, Result};
 
 use crate::Change;
 
 pub(super) fn check(change: &Change<'_>, sent: &Value, mutated: &Value) -> Result<()> {
-    let (paths, finalizer): (&[&[&str]], _) = if change.is(&LOGICAL_CLUSTERS) {
-        const GROUPS: &[&str] = &["metadata", "annotations", annotations::REQUIRED_GROUPS];
-        const OWNER: &[&str] = &["metadata", "annotations", annotations::OWNER];
-        (&[GROUPS, OWNER], Some(finalizers::LOGICAL_CLUSTER))
-    } else if change.is(&API_BINDINGS) {
+    let (paths, finalizer): (&[&[&str]], _) = if change.is(&API_BINDINGS) {
         (&[&["spec", "reference"]], Some(finalizers::API_BINDING))
     } else if change.is(&ENDPOINT_SLICES) {
         (&[&["spec", "export"]], None)
