@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 pub use flags::Flags;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -34,6 +35,11 @@ use crate::http::{Server, serve};
 /// Runs until SIGTERM or SIGINT.
 pub async fn start(flags: Flags) -> Result<()> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(flags.log_level()).init();
+    // Each connection takes a descriptor, and the usual soft limit is 1,024.
+    let descriptors = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors }) {
+        tracing::warn!(%error, limit = descriptors.current, "cannot raise the limit on open files");
+    }
     // Whatever can be wrong with the command line is found before anything is stored.
     let mut tokens = StaticTokens::default();
     if let Some(path) = &flags.token_auth_file {
