@@ -1,5 +1,8 @@
 //! The real kubectl, with Warren's plugins, in a shell.
 
+mod plugins;
+mod providers;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -18,11 +21,14 @@ async fn shell(server: &Server, script: &str) -> Result<String> {
     let home = TempDir::new()?;
     let plugins = home.path().join("target/release");
     fs::create_dir_all(&plugins)?;
-    for name in ["kubectl-ws", "kubectl-kcp", "kubectl-create-workspace"] {
+    let names = ["warren", "kubectl-ws", "kubectl-kcp", "kubectl-create-workspace"];
+    for name in names.into_iter().chain(["kubectl_complete-ws", "kubectl_complete-kcp"]) {
         symlink(WARREN, plugins.join(name))?;
     }
     symlink(server.root_directory(), home.path().join(".kcp"))?;
-    symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../config"), home.path().join("config"))?;
+    for folder in ["config", "tests"] {
+        symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder), home.path().join(folder))?;
+    }
     let mut bash = Command::new("bash");
     bash.args(["-euo", "pipefail", "-c", &format!("exec 2>&1\n{script}")])
         .current_dir(home.path())
@@ -66,13 +72,17 @@ async fn the_walk_through_works_on_etcd() -> Result<()> {
 }
 
 async fn expect_lines(script: &str, expected: &[&str]) -> Result<()> {
-    let server = warren().start().await?;
-    let output = shell(&server, &format!("{}\n{script}", walk_through().lines().next().unwrap())).await?;
+    expect_on(&warren().start().await?, script, expected).await.map(drop)
+}
+
+/// Runs a script as the admin, and checks that lines start with each of `expected`, in order.
+async fn expect_on(server: &Server, script: &str, expected: &[&str]) -> Result<String> {
+    let output = shell(server, &format!("{}\n{script}", walk_through().lines().next().unwrap())).await?;
     let mut rest = lines(&output).into_iter();
     for wanted in expected {
         ensure!(rest.any(|line| line.starts_with(wanted)), "{wanted:?} is missing, or out of order, in:\n{output}");
     }
-    Ok(())
+    Ok(output)
 }
 
 #[tokio::test]

@@ -1,11 +1,13 @@
 //! The one binary. Under another name, such as `kcp` or `kubectl-ws`, it is that program.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -21,10 +23,26 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Start(Box<warren_server::Flags>),
+    Start {
+        #[command(subcommand)]
+        instead: Option<Instead>,
+        #[command(flatten)]
+        flags: Box<warren_server::Flags>,
+    },
     #[command(flatten)]
     Client(Box<warren_cli::Command>),
+    /// Print a script that completes `warren` in a shell
+    Completion { shell: Shell },
 }
+
+#[derive(Subcommand)]
+enum Instead {
+    /// Print all flags, in sections
+    Options,
+}
+
+/// How kubectl asks a plugin to complete the last word.
+const COMPLETE: &str = "__complete";
 
 /// The command line, with the subcommand that the program's name stands for.
 fn command_line() -> Vec<OsString> {
@@ -33,6 +51,9 @@ fn command_line() -> Vec<OsString> {
         Some("kubectl-ws") => &["ws"],
         Some("kubectl-kcp") => &["kcp"],
         Some("kubectl-create-workspace") => &["create", "workspace"],
+        Some("kubectl_complete-ws") => &["ws", COMPLETE],
+        Some("kubectl_complete-kcp") => &["kcp", COMPLETE],
+        Some("kubectl_complete-create-workspace") => &["create", "workspace", COMPLETE],
         _ => return words,
     };
     words.splice(1..1, implied.iter().map(OsString::from));
@@ -41,7 +62,12 @@ fn command_line() -> Vec<OsString> {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse_from(command_line()) {
+    let mut words = command_line();
+    if let Some(place) = words.iter().take(4).position(|word| word == COMPLETE) {
+        words.remove(place);
+        return exit_code(warren_cli::complete(Arguments::command(), &words).await);
+    }
+    let arguments = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             help.exit()
@@ -53,15 +79,30 @@ async fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let outcome = match arguments.command {
-        Command::Start(flags) => warren_server::start(*flags).await,
+    exit_code(match arguments.command {
+        Command::Start { instead: None, flags } => warren_server::start(*flags).await,
+        Command::Start { instead: Some(Instead::Options), .. } => print_options(),
         Command::Client(command) => warren_cli::run(*command).await,
-    };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        Command::Completion { shell } => print_completion(shell),
+    })
+}
+
+fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if !error.is::<warren_cli::Denied>() {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::FAILURE
+}
+
+fn print_options() -> anyhow::Result<()> {
+    let start = <warren_server::Flags as clap::Args>::augment_args(clap::Command::new("start"));
+    Ok(start.help_template("{all-args}").print_help()?)
+}
+
+fn print_completion(shell: Shell) -> anyhow::Result<()> {
+    // The generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "warren", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }

@@ -15,7 +15,7 @@ use crate::builtin::{Rules, status_apart};
 use crate::strategy::default;
 use crate::wire::definitions::describe;
 
-pub(crate) const APPROVAL: &str = "api-approved.kubernetes.io";
+pub const APPROVAL: &str = "api-approved.kubernetes.io";
 
 pub(crate) static DEFINITION: Rules = Rules {
     short_names: &["crd", "crds"],
@@ -48,7 +48,7 @@ pub(crate) fn name_of(spec: &Value) -> String {
 }
 
 /// Whether it is in one of Kubernetes' own groups.
-fn is_protected(crd: &Value) -> bool {
+pub(crate) fn is_protected(crd: &Value) -> bool {
     let group = crd["spec"]["group"].text();
     let is_under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     ["k8s.io", "kubernetes.io"].into_iter().any(is_under)

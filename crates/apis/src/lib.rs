@@ -10,6 +10,7 @@ pub mod kcp;
 mod kind;
 mod metadata;
 mod path;
+pub mod pulled;
 mod quantity;
 mod strategy;
 mod table;

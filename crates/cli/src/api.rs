@@ -14,6 +14,9 @@ use warren_meta::{Object, WorkspacePath};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
 pub const BINDINGS: &str = "apis/apis.kcp.io/v1alpha2/apibindings";
+pub const EXPORTS: &str = "apis/apis.kcp.io/v1alpha2/apiexports";
+pub const SCHEMAS: &str = "apis/apis.kcp.io/v1alpha1/apiresourceschemas";
+const PAGE: usize = 500;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Api(Client);
@@ -55,15 +58,43 @@ impl Api {
     }
 
     pub async fn get(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
-        self.send(Method::GET, workspace, path, Vec::new()).await
+        self.fetch(&url(workspace, path)).await
     }
 
     pub async fn create(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {
-        self.send(Method::POST, workspace, path, object.to_string().into()).await
+        self.send(Method::POST, &url(workspace, path), object.to_string().into()).await
     }
 
-    async fn send(&self, method: Method, workspace: &WorkspacePath, path: &str, body: Vec<u8>) -> Result<Value> {
-        let request = Request::builder().method(method).uri(format!("/clusters/{workspace}/{path}"));
+    pub async fn replace(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {
+        self.send(Method::PUT, &url(workspace, path), object.to_string().into()).await
+    }
+
+    /// Deletes this very object, and not a later one of its name.
+    pub async fn delete(&self, workspace: &WorkspacePath, path: &str, uid: &str) -> Result<Value> {
+        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": uid}});
+        self.send(Method::DELETE, &url(workspace, path), options.to_string().into()).await
+    }
+
+    /// `url` starts at the server's root.
+    pub async fn fetch(&self, url: &str) -> Result<Value> {
+        self.send(Method::GET, url, Vec::new()).await
+    }
+
+    /// Lists a collection a page at a time.
+    pub async fn each(&self, url: &str, mut visit: impl FnMut(&Value) -> Result<()>) -> Result<()> {
+        let mut token = String::new();
+        loop {
+            let page = self.fetch(&format!("{url}?limit={PAGE}&continue={token}")).await?;
+            page["items"].items().iter().try_for_each(&mut visit)?;
+            token = form_urlencoded::byte_serialize(page["metadata"]["continue"].text().as_bytes()).collect();
+            if token.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn send(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Value> {
+        let request = Request::builder().method(method).uri(url);
         self.0.request(request.header(CONTENT_TYPE, "application/json").body(body)?).await.map_err(
             |error| match error {
                 kube::Error::Api(status) => Refusal { code: status.code, message: status.message }.into(),
@@ -100,4 +131,8 @@ impl Api {
             pause = (pause * 2).min(Duration::from_millis(500));
         }
     }
+}
+
+fn url(workspace: &WorkspacePath, path: &str) -> String {
+    format!("/clusters/{workspace}/{path}")
 }

@@ -6,12 +6,11 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use warren_meta::{Object, WorkspacePath, names};
+use warren_meta::{Object, WorkspacePath};
 
-use crate::api::{BINDINGS, refusal};
+use crate::api::{BINDINGS, EXPORTS, refusal};
+use crate::export::reference;
 use crate::session::{Connection, Target};
-
-const EXPORTS: &str = "apis/apis.kcp.io/v1alpha2/apiexports";
 
 /// A resource and its group.
 type Claim = (String, String);
@@ -112,19 +111,12 @@ impl BindExport {
     }
 }
 
-fn reference(text: &str) -> Result<(WorkspacePath, String)> {
-    let parts = text.strip_prefix(':').unwrap_or(text).rsplit_once(':');
-    let parts = parts.filter(|(_, name)| names::dns_subdomain(name).is_empty());
-    let parsed = parts.and_then(|(path, name)| Some((WorkspacePath::parse(path)?, name.to_owned())));
-    parsed.context("expected the export's workspace and name, such as root:provider:widgets")
-}
-
 fn claim(text: &str) -> Result<Claim> {
     let (resource, group) = text.split_once('.').context("expected resource.group, such as secrets.core")?;
     Ok((resource.into(), if group == "core" { "" } else { group }.into()))
 }
 
-fn duration(text: &str) -> Result<Duration> {
+pub fn duration(text: &str) -> Result<Duration> {
     Ok(text.parse::<SignedDuration>()?.try_into()?)
 }
 

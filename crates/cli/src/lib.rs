@@ -1,4 +1,4 @@
-//! The kubectl plugins: `ws`, `create workspace` and `kcp`. They work against Warren and against kcp.
+//! The kubectl plugins `ws`, `create workspace` and `kcp`, and the other commands that are clients of a server.
 
 /// Like `println!`, but a closed pipe is an error and not a panic.
 macro_rules! say {
@@ -6,18 +6,32 @@ macro_rules! say {
 }
 
 mod api;
+mod apigen;
 mod bind;
+mod check_export;
+mod claims;
+mod complete;
 mod create;
+mod discovery;
+mod export;
+mod flat;
 mod kubeconfig;
 mod location;
+mod manifests;
+mod print;
+mod puller;
+mod quickstart;
 mod session;
 mod snapshot;
+mod why;
 mod ws;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+pub use crate::complete::complete;
 use crate::session::Connection;
+pub use crate::why::Denied;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -29,6 +43,16 @@ pub enum Command {
     /// Work with workspaces, bindings and schemas
     #[command(subcommand)]
     Kcp(Kcp),
+    /// Show why a user may or may not do something
+    Why(why::Why),
+    /// Print a kubeconfig that shows all consumers of an APIExport as one cluster
+    Kubeconfig(flat::FlatKubeconfig),
+    /// Report which stored objects new schemas would make invalid or prune
+    CheckExport(check_export::CheckExport),
+    /// Turn a directory of CustomResourceDefinitions into APIResourceSchemas and APIExports
+    Apigen(apigen::Apigen),
+    /// Write a cluster's resources as CustomResourceDefinitions
+    CrdPuller(puller::Puller),
 }
 
 #[derive(Debug, Subcommand)]
@@ -54,6 +78,10 @@ pub enum Kcp {
     /// Convert CustomResourceDefinitions
     #[command(subcommand)]
     Crd(Crd),
+    /// Show and answer the permission claims of APIBindings
+    Claims(claims::Claims),
+    /// Set up workspaces to try things in, or remove them again
+    Quickstart(quickstart::Quickstart),
 }
 
 #[derive(Debug, Subcommand)]
@@ -74,5 +102,12 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Create(Create::Workspace { create, connection }) => create.run(connection.open()?).await,
         Command::Kcp(Kcp::Bind(Bind::Apiexport(bind))) => bind.run().await,
         Command::Kcp(Kcp::Crd(Crd::Snapshot(snapshot))) => snapshot.run(),
+        Command::Kcp(Kcp::Claims(claims)) => claims.run().await,
+        Command::Kcp(Kcp::Quickstart(quickstart)) => quickstart.run().await,
+        Command::Why(why) => why.run().await,
+        Command::Kubeconfig(kubeconfig) => kubeconfig.run().await,
+        Command::CheckExport(check) => check.run().await,
+        Command::Apigen(apigen) => apigen.run(),
+        Command::CrdPuller(puller) => puller.run().await,
     }
 }

@@ -84,12 +84,26 @@ impl Session {
     }
 
     pub async fn connect_as(&self, context: &Entry, cluster: Entry, server: &str) -> Result<Api> {
+        let (cluster, user) = self.access(context, cluster, location::base_of(server))?;
+        Api::connect(cluster, user).await
+    }
+
+    /// What the paths of requests to the selected cluster start with. Empty on a plain Kubernetes cluster.
+    pub fn prefix(&self) -> &str {
+        self.server()[location::base_of(self.server()).len()..].trim_end_matches('/')
+    }
+
+    /// The bodies of a cluster and a user entry, with the flags applied.
+    pub fn access(&self, context: &Entry, cluster: Entry, server: &str) -> Result<(Value, Value)> {
         let flags = &self.flags;
-        let mut cluster = cluster.with("server", location::base_of(server)).portable();
+        let mut cluster = cluster.with("server", server).portable();
         if flags.certificate_authority.is_some() || flags.insecure_skip_tls_verify == Some(true) {
-            cluster["certificate-authority-data"] = Value::Null;
-            cluster["certificate-authority"] = json!(flags.certificate_authority);
-            cluster["insecure-skip-tls-verify"] = false.into();
+            for field in ["certificate-authority-data", "certificate-authority", "insecure-skip-tls-verify"] {
+                cluster.unset(&[field]);
+            }
+        }
+        if let Some(file) = &flags.certificate_authority {
+            cluster["certificate-authority"] = json!(std::path::absolute(file)?.to_string_lossy());
         }
         if let Some(skip) = flags.insecure_skip_tls_verify {
             cluster["insecure-skip-tls-verify"] = skip.into();
@@ -102,6 +116,6 @@ impl Session {
             (None, "") => json!({}),
             (None, name) => self.config.get(Section::Users, name)?.portable(),
         };
-        Api::connect(cluster, user).await
+        Ok((cluster, user))
     }
 }

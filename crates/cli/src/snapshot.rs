@@ -1,13 +1,15 @@
 //! `kcp crd snapshot`: from a CustomResourceDefinition to an APIResourceSchema.
 
-use std::io::{self, Read};
 use std::path::PathBuf;
-use std::{fs, slice};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
-use warren_meta::{Object, names, yaml};
+use warren_apis::crd::APPROVAL;
+use warren_apis::system_kinds;
+use warren_meta::{Object, names};
+
+use crate::manifests;
 
 #[derive(Debug, Args)]
 pub struct Snapshot {
@@ -29,12 +31,7 @@ enum Format {
 
 impl Snapshot {
     pub fn run(self) -> Result<()> {
-        let mut bytes = Vec::new();
-        if self.filename.as_os_str() == "-" {
-            io::stdin().read_to_end(&mut bytes)?;
-        } else {
-            bytes = fs::read(&self.filename).with_context(|| format!("error opening {}", self.filename.display()))?;
-        }
+        let bytes = manifests::read(&self.filename)?;
         for schema in convert_all(&bytes, &self.prefix).with_context(|| self.filename.display().to_string())? {
             match self.output {
                 Format::Json => say!("{schema}\n\n---")?,
@@ -46,17 +43,12 @@ impl Snapshot {
 }
 
 fn convert_all(bytes: &[u8], prefix: &str) -> Result<Vec<Value>> {
-    let documents: Vec<Value> = yaml::parse_all(bytes)?;
-    let crds = documents.iter().flat_map(|document| match document["kind"].text() {
-        "List" | "CustomResourceDefinitionList" => document["items"].items(),
-        _ => slice::from_ref(document),
-    });
-    let schemas: Vec<Value> = crds.map(|crd| convert(crd, prefix)).collect::<Result<_>>()?;
+    let schemas: Vec<Value> = manifests::parse(bytes)?.iter().map(|crd| convert(crd, prefix)).collect::<Result<_>>()?;
     ensure!(!schemas.is_empty(), "found no CustomResourceDefinition");
     Ok(schemas)
 }
 
-fn convert(crd: &Value, prefix: &str) -> Result<Value> {
+pub fn convert(crd: &Value, prefix: &str) -> Result<Value> {
     let found = (crd["apiVersion"].text(), crd["kind"].text());
     ensure!(
         found == ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
@@ -76,9 +68,24 @@ fn convert(crd: &Value, prefix: &str) -> Result<Value> {
     }
     spec["conversion"] = conversion(&source["conversion"]).with_context(|| crd.name().to_owned())?;
     spec["versions"] = source["versions"].items().iter().map(version).collect();
-    Ok(
-        json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "metadata": {"name": name}, "spec": spec}),
-    )
+    let mut schema = json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "spec": spec});
+    schema.set(&["metadata", "name"], name);
+    // A schema in one of Kubernetes' own groups is refused without it.
+    if let Some(approval) = crd.annotation(APPROVAL) {
+        schema.set_annotation(APPROVAL, approval);
+    }
+    Ok(schema)
+}
+
+/// Refuses a schema that a server would.
+pub fn check(schema: &Value) -> Result<()> {
+    let kind = system_kinds().iter().find(|kind| kind.kind == "APIResourceSchema").expect("a system kind");
+    let mut schema = schema.clone();
+    kind.normalize(&mut schema).map_err(anyhow::Error::msg)?;
+    let errors: Vec<String> =
+        kind.validate(&schema, None, None, &mut Vec::new()).iter().map(ToString::to_string).collect();
+    ensure!(errors.is_empty(), "the schema of {} is invalid: {}", manifests::defined_by(&schema), errors.join("; "));
+    Ok(())
 }
 
 fn version(source: &Value) -> Value {

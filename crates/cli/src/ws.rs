@@ -1,5 +1,6 @@
 //! `ws` and its subcommands.
 
+mod browse;
 pub mod context;
 pub mod enter;
 mod tree;
@@ -19,6 +20,9 @@ pub struct Ws {
     /// Print only the path, as for a shell prompt
     #[arg(long)]
     short: bool,
+    /// Browse the tree of workspaces, and pick one to go to
+    #[arg(short, long, conflicts_with = "workspace")]
+    interactive: bool,
     #[command(flatten)]
     connection: Connection,
 }
@@ -59,6 +63,11 @@ impl Ws {
     pub async fn run(self) -> Result<()> {
         let session = self.connection.open()?;
         let command = match (self.command, self.workspace) {
+            (None, None) if self.interactive => {
+                let place = crate::location::Location::parse(session.server())?;
+                return browse::run(session, &place, false).await;
+            }
+            (Some(_), _) if self.interactive => bail!("--interactive takes no subcommand"),
             (None, workspace) => WsCommand::Use { workspace: workspace.unwrap_or("~".into()), short: false },
             (Some(command), None) => command,
             (Some(_), Some(workspace)) => bail!("unexpected argument {workspace:?} before the subcommand"),

@@ -24,7 +24,11 @@ fn config_crds_holds_the_generated_crds() {
     let file =
         |crd: Value| (folder.join(format!("{}.yaml", crd.name())), header.to_owned() + &yaml::to_string(&crd).unwrap());
     let generated: BTreeMap<_, _> = crds().into_iter().map(file).collect();
+    let bundle = folder.with_file_name("crds.yaml");
+    let documents = generated.values().map(|text| text.replacen(header, "---\n", 1));
+    let bundled = header.to_owned() + &documents.collect::<String>();
     if std::env::var_os("UPDATE_CRDS").is_some() {
+        fs::write(&bundle, &bundled).unwrap();
         fs::remove_dir_all(&folder).unwrap();
         fs::create_dir(&folder).unwrap();
         generated.iter().for_each(|(path, text)| fs::write(path, text).unwrap());
@@ -32,6 +36,7 @@ fn config_crds_holds_the_generated_crds() {
     let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
     let present: BTreeMap<_, _> = paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
     assert!(present == generated, "config/crds is out of date\n{header}");
+    assert!(fs::read_to_string(bundle).unwrap() == bundled, "config/crds.yaml is out of date\n{header}");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use warren_meta::{ClusterName, Object, WorkspacePath};
 
 use super::context;
 use crate::api::{Api, BINDINGS, WORKSPACES, refusal};
+use crate::claims::{resource_of, subject};
 use crate::location::{self, Location};
 use crate::session::Session;
 
@@ -120,18 +121,14 @@ async fn warn_of_claims(api: &Api, path: &WorkspacePath) {
 }
 
 fn open_claims(binding: &Value) -> impl Iterator<Item = String> {
-    fn subject(claim: &Value) -> [&str; 3] {
-        ["resource", "group", "identityHash"].map(|field| claim[field].text())
-    }
     let verbs = |claim: &Value| Vec::from_iter(claim["verbs"].texts().collect::<BTreeSet<_>>()).join(",");
     binding["status"]["exportPermissionClaims"].items().iter().filter_map(move |asked| {
-        let claim =
-            format!("claim for {}", [asked["resource"].text(), asked["group"].text()].join(".").trim_end_matches('.'));
+        let claim = format!("claim for {}", resource_of(asked));
         let name = binding.name();
         match binding["spec"]["permissionClaims"].items().iter().find(|answer| subject(answer) == subject(asked)) {
-            None => {
-                Some(format!("{claim} exported but not specified on APIBinding {name}. Accept or reject it there."))
-            }
+            None => Some(format!(
+                "{claim} exported but not specified on APIBinding {name}. Answer it with `kubectl kcp claims`."
+            )),
             Some(answer) if answer["state"] == "Accepted" && verbs(answer) != verbs(asked) => Some(format!(
                 "{claim} on APIBinding {name} allows the verbs ({}), but the export asks for ({}).",
                 verbs(answer),

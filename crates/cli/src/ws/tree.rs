@@ -16,6 +16,9 @@ pub struct Tree {
     /// Show the phases of each Workspace and its LogicalCluster
     #[arg(long)]
     wide: bool,
+    /// Browse the tree, and pick a workspace to go to
+    #[arg(short, long)]
+    interactive: bool,
     #[command(flatten)]
     target: Target,
 }
@@ -31,7 +34,11 @@ struct Node {
 
 impl Tree {
     pub async fn run(self, session: Session) -> Result<()> {
-        let path = session.locate(&self.target)?.path;
+        let place = session.locate(&self.target)?;
+        if self.interactive {
+            return super::browse::run(session, &place, self.full).await;
+        }
+        let path = place.path;
         let api = session.connect().await?;
         let mut pending = vec![Node { path, workspace: Value::Null, indent: String::new(), last: true }];
         let mut rows = Vec::new();
@@ -65,7 +72,7 @@ impl Tree {
     }
 }
 
-fn is_mount(workspace: &Value) -> bool {
+pub fn is_mount(workspace: &Value) -> bool {
     workspace["spec"]["mount"].is_object()
 }
 

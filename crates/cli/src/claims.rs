@@ -1,0 +1,158 @@
+//! `kcp claims`.
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+use warren_meta::{Object, WorkspacePath, names};
+
+use crate::api::{Api, BINDINGS, refusal};
+use crate::manifests::qualified;
+use crate::print::table;
+use crate::session::{Connection, Target};
+
+/// Controllers write a binding's status meanwhile.
+const ATTEMPTS: usize = 10;
+
+#[derive(Debug, Args)]
+pub struct Claims {
+    #[command(subcommand)]
+    command: ClaimsCommand,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Debug, Subcommand)]
+enum ClaimsCommand {
+    /// Show claims and their answers
+    #[command(subcommand)]
+    Get(Get),
+    /// Let the provider use a resource that it claims
+    Accept(Choice),
+    /// Refuse the provider a resource that it claims
+    Reject(Choice),
+}
+
+#[derive(Debug, Subcommand)]
+enum Get {
+    /// Show the claims of one APIBinding, or of all
+    #[command(visible_alias = "apibindings")]
+    Apibinding {
+        #[arg(value_parser = binding_name)]
+        name: Option<String>,
+        #[command(flatten)]
+        target: Target,
+    },
+}
+
+#[derive(Debug, Args)]
+struct Choice {
+    /// The APIBinding's name
+    #[arg(value_parser = binding_name)]
+    binding: String,
+    /// The claimed resource, such as `secrets` or `gateways.example.com`
+    #[arg(long, value_name = "RESOURCE.GROUP", required_unless_present = "identity_hash")]
+    resource: Option<String>,
+    /// The identity hash in the claim
+    #[arg(long, value_name = "HASH")]
+    identity_hash: Option<String>,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Claims {
+    pub async fn run(self) -> Result<()> {
+        let session = self.connection.open()?;
+        let api = session.connect().await?;
+        match self.command {
+            ClaimsCommand::Get(Get::Apibinding { name, target }) => {
+                show(&api, &session.locate(&target)?.path, name).await
+            }
+            ClaimsCommand::Accept(choice) => choice.run(&api, &session.locate(&choice.target)?.path, "Accepted").await,
+            ClaimsCommand::Reject(choice) => choice.run(&api, &session.locate(&choice.target)?.path, "Rejected").await,
+        }
+    }
+}
+
+async fn show(api: &Api, workspace: &WorkspacePath, name: Option<String>) -> Result<()> {
+    let bindings = match name {
+        Some(name) => vec![api.get(workspace, &format!("{BINDINGS}/{name}")).await?],
+        None => api.get(workspace, BINDINGS).await?["items"].items().to_vec(),
+    };
+    let mut rows = vec![["APIBINDING", "GROUP-RESOURCE", "VERBS", "STATUS"].map(String::from)];
+    for binding in &bindings {
+        for claim in all(binding) {
+            let verbs = claim["verbs"].texts().collect::<Vec<_>>().join(",");
+            let state = claim["state"].as_str().unwrap_or("Pending");
+            rows.push([binding.name().into(), resource_of(claim), verbs, state.into()]);
+        }
+    }
+    table(&rows)
+}
+
+impl Choice {
+    async fn run(&self, api: &Api, workspace: &WorkspacePath, state: &str) -> Result<()> {
+        let (name, mut attempts) = (&self.binding, 1..ATTEMPTS);
+        let path = format!("{BINDINGS}/{name}");
+        loop {
+            let mut binding = api.get(workspace, &path).await?;
+            let resource = self.apply(&mut binding, state)?;
+            let written = api.replace(workspace, &path, &binding).await;
+            if refusal(&written) != Some(409) || attempts.next().is_none() {
+                written.with_context(|| format!("cannot update APIBinding {name:?}"))?;
+                return Ok(say!("claim {resource:?} on APIBinding {name:?} is {}", state.to_lowercase())?);
+            }
+        }
+    }
+
+    /// An earlier answer keeps its verbs and selector. Returns the claimed resource.
+    fn apply(&self, binding: &mut Value, state: &str) -> Result<String> {
+        let is_chosen = |claim: &&Value| {
+            self.resource
+                .as_deref()
+                .is_none_or(|typed| typed.strip_suffix(".core").unwrap_or(typed) == resource_of(claim))
+                && self.identity_hash.as_deref().is_none_or(|hash| claim["identityHash"].text() == hash)
+        };
+        let chosen = match all(binding).filter(is_chosen).collect::<Vec<_>>()[..] {
+            [claim] => answer(claim.clone(), state),
+            [] => {
+                let known: Vec<String> = all(binding).map(resource_of).collect();
+                bail!("APIBinding {:?} has no such claim; it has {known:?}", self.binding)
+            }
+            _ => bail!("several claims of APIBinding {:?} match; pass --resource and --identity-hash", self.binding),
+        };
+        let (resource, mut answers) = (resource_of(&chosen), binding["spec"]["permissionClaims"].items().to_vec());
+        match answers.iter_mut().find(|earlier| subject(earlier) == subject(&chosen)) {
+            Some(earlier) => earlier["state"] = state.into(),
+            None => answers.push(chosen),
+        }
+        binding.set(&["spec", "permissionClaims"], answers);
+        Ok(resource)
+    }
+}
+
+/// The answers of a binding, and then the export's claims that have none.
+fn all(binding: &Value) -> impl Iterator<Item = &Value> {
+    let answers = binding["spec"]["permissionClaims"].items();
+    let asked = binding["status"]["exportPermissionClaims"].items().iter();
+    answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| subject(answer) != subject(claim))))
+}
+
+/// It covers the objects that the export's claim proposes, or else all.
+fn answer(mut claim: Value, state: &str) -> Value {
+    claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or_else(|| json!({"matchAll": true}));
+    claim["state"] = state.into();
+    claim
+}
+
+/// What a claim and its answer have in common.
+pub fn subject(claim: &Value) -> [&str; 3] {
+    ["resource", "group", "identityHash"].map(|field| claim[field].text())
+}
+
+pub fn resource_of(claim: &Value) -> String {
+    qualified(claim["resource"].text(), claim["group"].text())
+}
+
+fn binding_name(text: &str) -> Result<String, String> {
+    names::dns_subdomain(text).into_iter().next().map_or_else(|| Ok(text.into()), Err)
+}

@@ -1,0 +1,170 @@
+//! `why`: an access review that asks the server to show its steps.
+
+use std::fmt::{self, Display};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::{Value, json};
+use warren_meta::{ClusterName, Object, User};
+
+use crate::api::refusal;
+use crate::discovery::discover;
+use crate::manifests::qualified;
+use crate::print::{plain, table};
+use crate::session::{Connection, Target};
+
+const EXPLAIN: &str = "warren.io/explain";
+const EXPLANATION: &str = "warren.io/explanation";
+
+#[derive(Debug, Args)]
+pub struct Why {
+    /// Such as `get`, `list`, `bind` or `use`
+    verb: String,
+    /// A resource as kubectl takes it, such as `secrets/login`, or a URL such as `/metrics`
+    #[arg(value_name = "RESOURCE[/NAME]")]
+    resource: String,
+    /// The user to ask about, which needs the right to create SubjectAccessReviews [default: you]
+    #[arg(long = "as", value_name = "USER")]
+    subject: Option<String>,
+    /// A group of that user; may be repeated
+    #[arg(long, value_name = "GROUP", requires = "subject")]
+    as_group: Vec<String>,
+    /// The namespace [default: the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Ask about all namespaces at once
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// Such as `status`
+    #[arg(long)]
+    subresource: Option<String>,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// The answer was no. It has been printed.
+#[derive(Debug)]
+pub struct Denied;
+
+impl Display for Denied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("denied")
+    }
+}
+
+impl std::error::Error for Denied {}
+
+impl Why {
+    pub async fn run(self) -> Result<()> {
+        let session = self.connection.clone().open()?;
+        let workspace = session.locate(&self.target)?.path;
+        let api = session.connect().await?;
+
+        let (mut spec, deed) = if self.resource.starts_with('/') {
+            ensure!(self.subresource.is_none() && self.namespace.is_none(), "a URL has no subresource or namespace");
+            (json!({"nonResourceAttributes": {"verb": self.verb, "path": self.resource}}), self.resource.clone())
+        } else {
+            let (typed, name) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
+            let served = discover(&api, &format!("/clusters/{workspace}")).await?;
+            let (plural, group, namespaced) = match served.iter().find(|found| found.answers_to(typed)) {
+                Some(found) => (found.plural(), found.group.as_str(), found.entry["namespaced"] == true),
+                None => {
+                    // RBAC also names what is not served, such as `users` and `*`.
+                    if typed != "*" {
+                        eprintln!("Warning: {workspace} does not serve a resource {typed:?}");
+                    }
+                    let (plural, group) = typed.split_once('.').unwrap_or((typed, ""));
+                    (plural, group, self.namespace.is_some())
+                }
+            };
+            let own = session.context.body["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or("default");
+            let namespace = match (plural, group) {
+                // A request for a namespace counts as one inside it.
+                ("namespaces", "") => name,
+                _ if namespaced && !self.all_namespaces => self.namespace.as_deref().unwrap_or(own),
+                _ => "",
+            };
+            let attributes = json!({
+                "verb": self.verb, "group": group, "resource": plural, "name": name, "namespace": namespace,
+                "subresource": self.subresource.as_deref().unwrap_or_default(),
+            });
+            let deed = describe(&attributes);
+            (json!({"resourceAttributes": attributes}), deed)
+        };
+
+        let kind = if let Some(user) = &self.subject {
+            spec["user"] = user.as_str().into();
+            spec["groups"] = groups(user, &self.as_group).into();
+            "SubjectAccessReview"
+        } else {
+            "SelfSubjectAccessReview"
+        };
+        let mut review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
+        review.set_annotation(EXPLAIN, "true");
+        let path = format!("apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
+        let mut answer = api.create(&workspace, &path, &review).await;
+        // kcp and Kubernetes demand that a review has no metadata.
+        if refusal(&answer) == Some(422) {
+            review.remove_annotation(EXPLAIN);
+            answer = api.create(&workspace, &path, &review).await;
+        }
+        let answer = answer.with_context(|| format!("cannot create a {kind}"))?;
+
+        explain(&answer)?;
+        let allowed = answer["status"]["allowed"] == true;
+        let (verdict, may) = if allowed { ("Allowed", "may") } else { ("Denied", "may not") };
+        say!("{verdict}: {} {may} {} {deed} in {workspace}.", self.subject.as_deref().unwrap_or("you"), self.verb)?;
+        if allowed { Ok(()) } else { Err(Denied.into()) }
+    }
+}
+
+/// With those that authentication would add.
+fn groups(user: &str, named: &[String]) -> Vec<String> {
+    let plain = User::authenticated(user, "", named);
+    let usual = match plain.account() {
+        Some((namespace, name)) => User::service_account(&ClusterName::ROOT, namespace, name, ""),
+        None if user == User::ANONYMOUS => User::anonymous(),
+        None => plain,
+    };
+    named.iter().cloned().chain(usual.groups.into_iter().filter(|group| !named.contains(group))).collect()
+}
+
+fn describe(attributes: &Value) -> String {
+    let mut text = qualified(attributes["resource"].text(), attributes["group"].text());
+    for (field, before) in [("subresource", "/"), ("name", " "), ("namespace", " in namespace ")] {
+        if !attributes[field].text().is_empty() {
+            text.extend([before, attributes[field].text()]);
+        }
+    }
+    text
+}
+
+fn explain(answer: &Value) -> Result<()> {
+    let Some(explanation) = answer.annotation(EXPLANATION) else {
+        say!("This server does not explain its decisions.")?;
+        for said in ["reason", "evaluationError"].map(|field| answer["status"][field].text()) {
+            if !said.is_empty() {
+                say!("It says: {}", plain(said))?;
+            }
+        }
+        return Ok(());
+    };
+    let steps: Vec<Value> = serde_json::from_str(explanation).context("the server's explanation is malformed")?;
+    let row = |step: &Value| {
+        [if step["passed"] == true { "pass" } else { "FAIL" }, step["step"].text(), step["detail"].text()]
+            .map(String::from)
+    };
+    table(&steps.iter().map(row).collect::<Vec<_>>())
+}
+
+#[test]
+fn a_user_gets_the_groups_that_logging_in_gives() {
+    assert_eq!(groups("ann", &["dev".into()]), ["dev", "system:authenticated"]);
+    assert_eq!(groups("system:anonymous", &[]), ["system:unauthenticated"]);
+    assert_eq!(
+        groups("system:serviceaccount:app:robot", &["system:authenticated".into()]),
+        ["system:authenticated", "system:serviceaccounts", "system:serviceaccounts:app"]
+    );
+}
