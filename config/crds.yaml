@@ -442,6 +442,274 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Serves the APIs of an APIExport in this workspace. Deleting it deletes their objects.
+        properties:
+          apiVersion:
+            description: The object's group and version.
+            type: string
+          kind:
+            description: The object's kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which export, and which of its claims are granted.
+            properties:
+              permissionClaims:
+                description: The answers to the export's claims.
+                items:
+                  properties:
+                    all:
+                      description: Every object of the resource.
+                      type: boolean
+                    group:
+                      default: ""
+                      description: The resource's API group; empty for the core group.
+                      pattern: ^(|[a-z0-9]([-a-z0-9]*[a-z0-9](\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?)$
+                      type: string
+                    identityHash:
+                      default: ""
+                      description: The identity of the export that provides the resource; empty for built-in ones.
+                      type: string
+                    resource:
+                      description: The resource's plural.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      type: string
+                    resourceSelector:
+                      description: Only these objects.
+                      items:
+                        properties:
+                          name:
+                            description: Any, if empty.
+                            type: string
+                          namespace:
+                            description: Any, if empty.
+                            type: string
+                        type: object
+                      type: array
+                    state:
+                      description: Whether the claim is granted.
+                      enum:
+                      - Accepted
+                      - Rejected
+                      type: string
+                  required:
+                  - resource
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - group
+                - resource
+                - identityHash
+                x-kubernetes-list-type: map
+              reference:
+                description: What to bind. It cannot change.
+                properties:
+                  export:
+                    description: The APIExport. Binding it takes the verb `bind` in its workspace.
+                    properties:
+                      name:
+                        description: The object's name.
+                        type: string
+                      path:
+                        description: The object's workspace. This one by default.
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: APIExport reference must not be changed
+                  rule: self == oldSelf
+            required:
+            - reference
+            type: object
+          status:
+            description: What is bound.
+            properties:
+              apiExportClusterName:
+                description: The logical cluster of the export.
+                type: string
+              appliedPermissionClaims:
+                description: The granted claims that are in effect.
+                items:
+                  properties:
+                    all:
+                      description: Every object of the resource.
+                      type: boolean
+                    group:
+                      default: ""
+                      description: The resource's API group; empty for the core group.
+                      pattern: ^(|[a-z0-9]([-a-z0-9]*[a-z0-9](\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?)$
+                      type: string
+                    identityHash:
+                      default: ""
+                      description: The identity of the export that provides the resource; empty for built-in ones.
+                      type: string
+                    resource:
+                      description: The resource's plural.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      type: string
+                    resourceSelector:
+                      description: Only these objects.
+                      items:
+                        properties:
+                          name:
+                            description: Any, if empty.
+                            type: string
+                          namespace:
+                            description: Any, if empty.
+                            type: string
+                        type: object
+                      type: array
+                  required:
+                  - resource
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - group
+                - resource
+                - identityHash
+                x-kubernetes-list-type: map
+              boundResources:
+                description: The resources served here. None is ever removed.
+                items:
+                  properties:
+                    group:
+                      description: The resource's API group.
+                      type: string
+                    resource:
+                      description: The resource's plural.
+                      type: string
+                    schema:
+                      description: The APIResourceSchema in use.
+                      properties:
+                        UID:
+                          description: The schema's UID.
+                          minLength: 1
+                          type: string
+                        identityHash:
+                          description: The export's identity.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The schema's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - UID
+                      - identityHash
+                      - name
+                      type: object
+                    storageVersions:
+                      description: Every version that objects were ever stored in.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - group
+                  - resource
+                  - schema
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - group
+                - resource
+                x-kubernetes-list-type: map
+              conditions:
+                description: How far the binding has come.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    severity:
+                      description: "For a False condition: Error, Warning or Info."
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              exportPermissionClaims:
+                description: What the export asks for.
+                items:
+                  properties:
+                    all:
+                      description: Every object of the resource.
+                      type: boolean
+                    group:
+                      default: ""
+                      description: The resource's API group; empty for the core group.
+                      pattern: ^(|[a-z0-9]([-a-z0-9]*[a-z0-9](\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?)$
+                      type: string
+                    identityHash:
+                      default: ""
+                      description: The identity of the export that provides the resource; empty for built-in ones.
+                      type: string
+                    resource:
+                      description: The resource's plural.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      type: string
+                    resourceSelector:
+                      description: Only these objects.
+                      items:
+                        properties:
+                          name:
+                            description: Any, if empty.
+                            type: string
+                          namespace:
+                            description: Any, if empty.
+                            type: string
+                        type: object
+                      type: array
+                  required:
+                  - resource
+                  type: object
+                type: array
+              phase:
+                description: Binding at first, then Bound for good.
+                enum:
+                - ""
+                - Binding
+                - Bound
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -909,6 +1177,152 @@ spec:
         type: object
     served: true
     storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Offers APIs to other workspaces, which take them with an APIBinding.
+        properties:
+          apiVersion:
+            description: The object's group and version.
+            type: string
+          kind:
+            description: The object's kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is offered, and what is asked in return.
+            properties:
+              identity:
+                description: Keeps this export's objects apart from those of others with the same resource names.
+                properties:
+                  secretRef:
+                    description: The Secret whose entry `key` is the identity. One is made if none is named.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+              latestResourceSchemas:
+                description: The names of the APIResourceSchemas on offer.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              maximalPermissionPolicy:
+                description: An upper bound on what consumers may do with the resources.
+                oneOf:
+                - required:
+                  - local
+                properties:
+                  local:
+                    description: Requests must also pass this workspace's RBAC, with names prefixed by `apis.kcp.io:binding:`.
+                    type: object
+                type: object
+              permissionClaims:
+                description: Other resources that the provider asks to reach in each consumer's workspace.
+                items:
+                  properties:
+                    all:
+                      description: Every object of the resource.
+                      type: boolean
+                    group:
+                      default: ""
+                      description: The resource's API group; empty for the core group.
+                      pattern: ^(|[a-z0-9]([-a-z0-9]*[a-z0-9](\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?)$
+                      type: string
+                    identityHash:
+                      default: ""
+                      description: The identity of the export that provides the resource; empty for built-in ones.
+                      type: string
+                    resource:
+                      description: The resource's plural.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      type: string
+                    resourceSelector:
+                      description: Only these objects.
+                      items:
+                        properties:
+                          name:
+                            description: Any, if empty.
+                            type: string
+                          namespace:
+                            description: Any, if empty.
+                            type: string
+                        type: object
+                      type: array
+                  required:
+                  - resource
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - group
+                - resource
+                x-kubernetes-list-type: map
+            type: object
+          status:
+            description: What the server made of it.
+            properties:
+              conditions:
+                description: Whether the export can be bound.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    severity:
+                      description: "For a False condition: Error, Warning or Info."
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              identityHash:
+                description: The SHA-256 of the identity, in hex. It never changes.
+                type: string
+              virtualWorkspaces:
+                description: "Deprecated: read the export's APIExportEndpointSlice."
+                items:
+                  properties:
+                    url:
+                      description: The base URL of a virtual workspace.
+                      minLength: 1
+                      type: string
+                  required:
+                  - url
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: false
     subresources:
       status: {}
 ---

@@ -32,7 +32,7 @@ metadata:
   name: system:discovery
 rules:
   - verbs: [get]
-    nonResourceURLs: [/api, "/api/*", /apis, "/apis/*", /openapi, "/openapi/*"]
+    nonResourceURLs: [/api, "/api/*", /apis, "/apis/*", /healthz, /livez, /openapi, "/openapi/*", /readyz, /version, /version/]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -212,3 +212,57 @@ metadata:
 rules:
   - verbs: [get]
     nonResourceURLs: [/metrics]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:kcp:logical-cluster-admin
+rules:
+  - verbs: ["*"]
+    apiGroups: [core.kcp.io]
+    resources: [logicalclusters, logicalclusters/status]
+  - verbs: [get, update, delete]
+    apiGroups: [tenancy.kcp.io]
+    resources: [workspaces]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: system:kcp:logical-cluster-admin
+roleRef: {kind: ClusterRole, name: "system:kcp:logical-cluster-admin"}
+subjects:
+  - {kind: Group, name: "system:kcp:logical-cluster-admin"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:kcp:external-logical-cluster-admin
+rules:
+  - verbs: [access]
+    nonResourceURLs: [/]
+  - verbs: [get, update, delete]
+    apiGroups: [core.kcp.io]
+    resources: [logicalclusters, logicalclusters/status]
+  - verbs: [get, update, patch, delete]
+    apiGroups: [tenancy.kcp.io]
+    resources: [workspaces]
+  - verbs: [get]
+    apiGroups: [""]
+    resources: [serviceaccounts, secrets]
+  - verbs: [create]
+    apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+  - verbs: [get, list, watch]
+    apiGroups: [apis.kcp.io, cache.kcp.io]
+    resources: [apiexportendpointslices, cachedresourceendpointslices]
+  - verbs: [get, update, patch]
+    apiGroups: [apis.kcp.io, cache.kcp.io]
+    resources: [apiexportendpointslices/status, cachedresourceendpointslices/status]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: system:kcp:external-logical-cluster-admin
+roleRef: {kind: ClusterRole, name: "system:kcp:external-logical-cluster-admin"}
+subjects:
+  - {kind: Group, name: "system:kcp:external-logical-cluster-admin"}

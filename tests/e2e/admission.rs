@@ -2,7 +2,7 @@
 
 mod bound;
 mod egress;
-mod hook;
+pub mod hook;
 
 use anyhow::Result;
 

@@ -10,7 +10,8 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use warren_harness::{Client, JSON, Method};
 
-use crate::sharing::{bind, provider};
+use crate::sharing::flat::flat_url;
+use crate::sharing::{accept, bind, claim, provider};
 use crate::support::{WORKSPACES, api_resources, grant, settled, until, warren, workspace};
 
 const PATHS: [&str; 9] =
@@ -64,8 +65,11 @@ async fn passed(client: &Client, probes: &[Probe]) -> Result<String> {
 async fn outsiders_get_what_the_grid_says() -> Result<()> {
     let server = warren().user("stranger", &[]).user("rival", &[]).start().await?;
     let root = server.admin();
-    let (_, export) = provider(&root, "provider").await?;
+    let (offering, export) = provider(&root, "provider").await?;
     let victim = bind(&workspace(&root, "victim").await?, "provider").await?;
+    let claims = json!([{"resource": "secrets", "verbs": ["*"]}]);
+    claim(&offering, claims.clone()).await?;
+    accept(&root.workspace(&victim), claims).await?;
     let object = |kind: &str, spec: Value| json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": "new"}, "spec": spec});
     root.post("/apis/tenancy.kcp.io/v1alpha1/workspacetypes", &object("WorkspaceType", json!({"initializer": true})))
         .await?
@@ -98,6 +102,8 @@ async fn outsiders_get_what_the_grid_says() -> Result<()> {
         ("all clusters", "/clusters/*".into()),
         ("an export, all consumers", format!("{export}/*")),
         ("an export, one consumer", format!("{export}/{victim}")),
+        ("an export, flat", flat_url(&export)),
+        ("a consumer's schemas", format!("/services/apiresourceschema/{victim}/clusters/*")),
         ("an initializer, all clusters", "/services/initializingworkspaces/root:new/clusters/*".into()),
         (
             "an initializer, one cluster",

@@ -1,6 +1,8 @@
 //! Tests of the real binary, with real clients and a real etcd.
 
 mod admission;
+mod audit;
+mod authorization;
 mod bad_input;
 mod clients;
 mod differential;
@@ -10,6 +12,7 @@ mod grid;
 mod identity;
 mod kubectl;
 mod life_cycle;
+mod mounts;
 mod process;
 mod sharing;
 mod support;

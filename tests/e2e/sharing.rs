@@ -1,9 +1,15 @@
 //! Exports, bindings and the virtual workspace.
 
+mod cached;
+mod claims;
+pub mod flat;
+mod versions;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
+use crate::admission::hook::{Hook, configuration};
 use crate::support::{
     CRDS, WORKSPACES, condition, establish, grant, names, until, until_gone, warren, workspace, yaml,
 };
@@ -55,6 +61,27 @@ pub async fn bind(tenant: &Client, provider: &str) -> Result<String> {
         until(tenant, &format!("{APIS}/apibindings/{provider}"), |binding| binding["status"]["phase"] == "Bound")
             .await?;
     Ok(bound["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap().into())
+}
+
+/// The provider asks for these claims, and may use its virtual workspace as the user `operator`.
+pub async fn claim(provider: &Client, claims: Value) -> Result<()> {
+    provider.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"permissionClaims": claims}})).await?.ok()?;
+    grant(
+        provider,
+        "operator",
+        json!({"verbs": ["*"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports/content"]}),
+    )
+    .await
+}
+
+/// Accepts these claims of the export in `root:provider`, each for all objects unless it has a selector.
+pub async fn accept(tenant: &Client, mut claims: Value) -> Result<()> {
+    for claim in claims.as_array_mut().unwrap() {
+        claim["state"] = "Accepted".into();
+        claim.as_object_mut().unwrap().entry("selector").or_insert(json!({"matchAll": true}));
+    }
+    let patch = json!({"spec": {"permissionClaims": claims}});
+    tenant.patch(&format!("{APIS}/apibindings/provider"), MERGE_PATCH, &patch).await?.ok().map(drop)
 }
 
 #[tokio::test]
@@ -146,7 +173,8 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
         condition(object, "Ready")["reason"] == "NamingConflicts"
             || condition(object, "NamesAccepted")["status"] == "False"
     };
-    for round in 0..5 {
+    // The first few go on until every claimant has had the name.
+    for round in 0..200 {
         let tenant = workspace(&root, &format!("t{round}")).await?;
         let (one, two, crd) = (binding("one"), binding("two"), crd());
         tokio::try_join!(tenant.post(&bindings, &one), tenant.post(&bindings, &two), tenant.post(CRDS, &crd))?;
@@ -165,6 +193,9 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
             })
             .await?;
             tenant.post(WIDGETS, &widget()).await?.expect(201)?;
+            if round >= 5 {
+                break;
+            }
             tenant.delete(&winner).await?.ok()?;
             until_gone(&tenant, &winner).await?;
             left.retain(|path| *path != winner);
@@ -201,4 +232,57 @@ async fn consumers_follow_a_new_schema_and_outlive_the_provider() -> Result<()> 
     until_gone(&tenant, &binding).await?;
     establish(&tenant, &crd()).await?;
     tenant.get(&first).await?.expect(404).map(drop)
+}
+
+#[tokio::test]
+async fn a_deleted_export_leaves_its_consumers_free_to_read_delete_and_unbind() -> Result<()> {
+    let server = warren().start().await?;
+    let (provider, _) = provider(&server.admin(), "provider").await?;
+    let tenant = workspace(&server.admin(), "tenant").await?;
+    bind(&tenant, "provider").await?;
+    let (first, binding) = (format!("{WIDGETS}/first"), format!("{APIS}/apibindings/provider"));
+    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    tenant.patch(&first, MERGE_PATCH, &json!({"metadata": {"finalizers": ["example.com/provider"]}})).await?.ok()?;
+    let dead = configuration("dead", "widgets", json!({"url": Hook::dead_url()?}));
+    provider.post("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", &dead).await?.ok()?;
+    tenant.delete(&first).await?.expect(500)?;
+
+    provider.delete(EXPORT).await?.ok()?;
+    until(&tenant, &binding, |binding| condition(binding, "APIExportValid")["reason"] == "APIExportNotFound").await?;
+    assert_eq!(tenant.get(&first).await?.ok()?["spec"]["size"], 3);
+    tenant.delete(&binding).await?.ok()?;
+    until(&tenant, &binding, |binding| {
+        condition(binding, "BindingResourceDeleteSuccess")["message"].to_string().contains("example.com/provider")
+    })
+    .await?;
+    tenant.patch(&first, MERGE_PATCH, &json!({"metadata": {"finalizers": null}})).await?.ok()?;
+    until_gone(&tenant, &binding).await
+}
+
+#[tokio::test]
+async fn an_endpoint_serves_the_same_after_a_restart() -> Result<()> {
+    let mut server = warren().start().await?;
+    let (provider, base) = provider(&server.admin(), "provider").await?;
+    let (tenant, claims) =
+        (workspace(&server.admin(), "tenant").await?, json!([{"resource": "configmaps", "verbs": ["*"]}]));
+    claim(&provider, claims.clone()).await?;
+    bind(&tenant, "provider").await?;
+    accept(&tenant, claims).await?;
+    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    let everything = async |server: &warren_harness::Server| {
+        crate::support::settled(server).await?;
+        let (all, mut seen) = (server.admin().at(&format!("{base}/*")), Vec::new());
+        for path in ["/api/v1", "/apis", "/openapi/v3/apis/example.com/v1", ALL_WIDGETS, "/api/v1/configmaps"] {
+            seen.push(all.get(path).await?.ok()?);
+        }
+        let streamed = "sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan";
+        seen.push(
+            all.watch(&format!("{ALL_WIDGETS}?{streamed}")).await?.until(|event| event["type"] == "BOOKMARK").await?,
+        );
+        anyhow::Ok(seen)
+    };
+    let before = everything(&server).await?;
+    server.restart().await?;
+    assert_eq!(everything(&server).await?, before);
+    Ok(())
 }

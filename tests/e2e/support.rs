@@ -20,6 +20,22 @@ pub fn yaml(text: &str) -> Value {
     warren_meta::yaml::parse(text.as_bytes()).unwrap()
 }
 
+pub fn file(content: impl AsRef<[u8]>) -> Result<tempfile::NamedTempFile> {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, content)?;
+    Ok(file)
+}
+
+/// At root, as a member of system:masters.
+pub async fn master(server: &Server) -> Result<Client> {
+    Ok(Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?.workspace("root"))
+}
+
+/// The name of the cluster that an object is in.
+pub fn cluster_of(object: &Value) -> &str {
+    object.annotation("kcp.io/cluster").unwrap()
+}
+
 /// Creates a workspace below `parent`, and returns the same user's client for it once it is ready.
 pub async fn workspace(parent: &Client, name: &str) -> Result<Client> {
     let object = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}});

@@ -174,7 +174,7 @@ async fn types_limit_where_a_workspace_may_be_and_unsupported_fields_are_named()
             .contains("unable to use workspace type nothing")
     );
     let mount = json!({"mount": {"ref": {"apiVersion": "x/v1", "kind": "X", "name": "x"}}});
-    assert!(create(mount).await?.expect(422)?.text().contains("spec.mount"));
+    assert!(create(mount).await?.expect(403)?.text().contains("spec.mount"));
 
     create(json!({"location": {"selector": {"matchLabels": {"zone": "b"}}}})).await?.ok()?;
     let path = format!("{WORKSPACES}/x");

@@ -4,7 +4,7 @@
 //! slips in.
 
 use warren_catalog::LogicalCluster;
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS, NAMESPACES, SHARDS, WORKSPACES};
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, SHARDS, WORKSPACES};
 use warren_meta::{Cause, ClusterName, Result, Status};
 use warren_store::{Record, Snapshot};
 
@@ -23,7 +23,7 @@ pub(crate) fn check(change: &Change<'_>, state: &Snapshot, rely_on: impl FnMut(&
 
 fn check_create(change: &Change<'_>, state: &Snapshot, mut rely_on: impl FnMut(&Record)) -> Result<()> {
     let key = change.key;
-    if !key.cluster.is_system() {
+    if !key.cluster.is_system() && !change.is(&LOGICAL_CLUSTERS) {
         let cluster = LogicalCluster::record(state, &key.cluster).filter(|cluster| !cluster.is_deleting());
         let why = "unable to create new content in this workspace because it is being deleted";
         rely_on(cluster.ok_or_else(|| change.forbidden(why))?);

@@ -29,7 +29,8 @@ const MANAGED_FIELDS: [&str; 2] = ["metadata", "managedFields"];
 /// The cluster whose configurations judge a change, if it has any of these. For a bound resource it is the export's.
 pub(crate) fn source(change: &Change<'_>, configurations: [&Resource; 2]) -> Option<ClusterName> {
     let cluster = match change.api.source.as_ref().filter(|source| source.key().resource == API_BINDINGS) {
-        Some(binding) => Binding::of(binding).export_cluster.clone()?,
+        // A provider that has withdrawn its export has no say in what its consumers do with their data.
+        Some(binding) => Binding::of(binding).export(change.state)?.cluster.clone(),
         None => change.key.cluster.clone(),
     };
     let has_any = configurations.iter().any(|resource| change.state.count(&cluster, resource, None) > 0);

@@ -3,12 +3,16 @@
 //! A write passes [`Admission::mutate`], then its kind's own validation, then [`Admission::validate`]. What must still
 //! be true at the commit is not trusted to those: [`Admission::guard`] puts it into the transaction.
 
+mod audit;
+mod cached;
 mod certificates;
 mod change;
+mod claims;
 mod containers;
 mod conversion;
 mod dynamic;
 mod endpoint;
+mod gates;
 mod logical_cluster;
 pub mod quota;
 mod reserved;
@@ -16,7 +20,9 @@ mod sharing;
 mod unsupported;
 mod workspace;
 
+pub use audit::annotated;
 pub use change::{Change, Operation};
+pub use claims::relabel;
 pub use conversion::Converter;
 pub use dynamic::type_warnings;
 use serde_json::Value;
@@ -32,11 +38,22 @@ pub struct Admission {
     egress: Egress,
     /// The most objects in a workspace that has no limit of its own; 0 is none.
     max_objects: usize,
+    gates: gates::Gates,
 }
 
 impl Admission {
     pub fn new(egress: Egress, max_objects: usize) -> Self {
-        Self { egress, max_objects }
+        Self { egress, max_objects, gates: gates::Gates::default() }
+    }
+
+    pub fn with_mounts(mut self, is_on: bool) -> Self {
+        self.gates.mounts = is_on;
+        self
+    }
+
+    pub fn with_cached_resources(mut self, is_on: bool) -> Self {
+        self.gates.cached_resources = is_on;
+        self
     }
 
     /// `new` is `None` for a delete. Returns whether the object needs to be normalized again.
@@ -56,6 +73,7 @@ impl Admission {
             reserved::mutate(change, new)?;
             workspace::mutate(change, new)?;
             certificates::mutate(change, new);
+            claims::mutate(change, new);
         }
         Ok(is_changed)
     }
@@ -65,6 +83,9 @@ impl Admission {
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::validate(change, new)?;
             unsupported::validate(change, new)?;
+            self.gates.validate(change, new)?;
+
+            cached::validate(change, new)?;
             workspace::validate(change, new)?;
             sharing::validate(change, new)?;
             certificates::validate(change, new)?;

@@ -1,9 +1,11 @@
 //! A LogicalCluster belongs to its Workspace, not to the admin inside it.
 
 use serde_json::Value;
-use warren_catalog::{Duty, Stage};
+use warren_catalog::{Duty, Stage, locate};
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::{ClusterName, FieldError, Object, Result, Status};
+use warren_meta::{ClusterName, FieldError, Object, Result, Status, User, WorkspacePath};
 
 use crate::Change;
 
@@ -12,9 +14,10 @@ pub(crate) fn validate(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
         return Ok(());
     }
     match (change.old, new) {
+        (None, Some(new)) if is_system(change.user) => check_new(change, new),
         (None, _) => Err(change.forbidden("a LogicalCluster is made by creating a Workspace")),
         (Some(_), None) if change.key.cluster == ClusterName::ROOT => Err(change.forbidden("root cannot be deleted")),
-        (Some(_), None) if change.user.is_master() => Ok(()),
+        (Some(old), None) if is_system(change.user) || old["spec"]["directlyDeletable"] == true => Ok(()),
         (Some(_), None) => Err(change.forbidden("LogicalCluster cannot be deleted; delete its Workspace")),
         (Some(old), Some(new)) if old["spec"] != new["spec"] => Err(change.forbidden("spec is set by the system")),
         // The garbage collector would delete the cluster with an owner that its admin controls.
@@ -22,6 +25,22 @@ pub(crate) fn validate(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
             Err(change.forbidden("a LogicalCluster cannot have owner references"))
         }
         (Some(old), Some(new)) => check_status(change, &old["status"], &new["status"]),
+    }
+}
+
+/// The operator, and other shards.
+pub(crate) fn is_system(user: &User) -> bool {
+    user.is_master() || user.is_in(CLUSTER_ADMIN)
+}
+
+fn check_new(change: &Change<'_>, new: &Value) -> Result<()> {
+    if change.key.cluster.is_system() {
+        return Err(change.forbidden("a system cluster has no LogicalCluster"));
+    }
+    let Some(path) = new.annotation(annotations::PATH) else { return Ok(()) };
+    match WorkspacePath::parse(path).filter(|path| locate(change.state, path).is_none()) {
+        Some(_) => Ok(()),
+        None => Err(change.forbidden(format_args!("the path {path:?} is malformed or taken"))),
     }
 }
 

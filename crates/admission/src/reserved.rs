@@ -3,7 +3,8 @@
 use serde_json::Value;
 use warren_catalog::{Api, LogicalCluster};
 use warren_meta::well_known::resources::{
-    API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES, WORKSPACES,
+    API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CACHED_RESOURCES, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES,
+    WORKSPACES,
 };
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{ClusterName, Object, Resource, Result};
@@ -39,7 +40,8 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     for &(field, key) in keys.iter().chain(guards_groups.then_some(&required_groups)) {
         let (kept, sent) = (&change.before()["metadata"][field][key], &new["metadata"][field][key]);
         let may_choose = change.user.is_master() && (key == annotations::REQUIRED_GROUPS || key == annotations::OWNER);
-        if may_choose || kept == sent {
+        let founds_cluster = change.old.is_none() && change.is(&LOGICAL_CLUSTERS);
+        if may_choose || founds_cluster || kept == sent {
             continue;
         }
         if sent.is_null() {
@@ -63,7 +65,8 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     if change.is(&LOGICAL_CLUSTERS) {
         check_operators_annotations(change, new)?;
     }
-    let shows_path = [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES].into_iter().any(|kind| change.is(kind));
+    let shows_path =
+        [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES, &CACHED_RESOURCES].into_iter().any(|kind| change.is(kind));
     if shows_path || (new.annotation(annotations::PATH).is_some() && !change.is(&LOGICAL_CLUSTERS)) {
         new.set_annotation(annotations::PATH, LogicalCluster::path_of(change.state, &change.key.cluster).as_str());
     }

@@ -7,15 +7,11 @@ use crate::Change;
 
 /// A resource, and paths in it. `*` stands for each item of a list, and the empty path for the whole kind.
 const UNSUPPORTED: &[(&str, &[&str])] = &[
-    ("workspaces.tenancy.kcp.io", &["spec.mount"]),
     ("workspacetypes.tenancy.kcp.io", &["spec.authenticationConfigurations"]),
     ("workspaceauthenticationconfigurations.tenancy.kcp.io", &[""]),
-    ("apiexports.apis.kcp.io", &["spec.permissionClaims", "spec.resources.*.storage.virtual"]),
-    ("apibindings.apis.kcp.io", &["spec.permissionClaims"]),
     ("apiexportendpointslices.apis.kcp.io", &["spec.partition"]),
     ("partitionsets.topology.kcp.io", &[""]),
-    ("cachedresources.cache.kcp.io", &[""]),
-    ("cachedresourceendpointslices.cache.kcp.io", &[""]),
+    ("cachedresourceendpointslices.cache.kcp.io", &["spec.partition"]),
     ("cachedobjects.cache.kcp.io", &[""]),
     ("logicalclustermigrations.migration.kcp.io", &[""]),
     ("logicalclusterdumps.migration.kcp.io", &[""]),

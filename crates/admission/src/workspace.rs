@@ -37,6 +37,9 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
         new.set_annotation(annotations::REQUIRED_GROUPS, &parent.required_groups);
     }
 
+    if new["spec"]["mount"].is_object() {
+        return Ok(());
+    }
     let mut wanted = TypeRef::from_json(&new["spec"]["type"]);
     if wanted.name.is_empty() {
         let default =
@@ -65,7 +68,7 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if !change.is(&WORKSPACES) {
         return Ok(());
     }
-    let fixed: &[&str] = if change.old.is_some() { &["cluster", "URL", "type"] } else { &["cluster", "URL"] };
+    let fixed: &[&str] = if change.old.is_some() { &["cluster", "URL", "type", "mount"] } else { &["cluster", "URL"] };
     if let Some(field) = fixed.iter().find(|field| new["spec"][field] != change.before()["spec"][field]) {
         return Err(change.forbidden(format_args!("spec.{field} is set by the system and cannot be changed")));
     }
@@ -76,6 +79,9 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if LogicalCluster::path_of(state, cluster).join(new.name()).is_none() {
         return Err(change.forbidden(format_args!("workspaces may nest {} levels at most", WorkspacePath::MAX_DEPTH)));
     }
+    if new["spec"]["mount"].is_object() {
+        return check_mount(change, &new["spec"]);
+    }
     let wanted = TypeRef::from_json(&new["spec"]["type"]);
     let found = WorkspaceType::get(state, cluster, &wanted).ok_or_else(|| unusable(change, &wanted))?;
     let child = found.with_bases(state).map_err(|why| change.forbidden(why))?;
@@ -85,6 +91,21 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     let parent = parent_types(change)?;
     check_limit(change, &child, "limitAllowedParents", "parent", &parent)?;
     check_limit(change, &parent, "limitAllowedChildren", "child", &child)
+}
+
+fn check_mount(change: &Change<'_>, spec: &Value) -> Result<()> {
+    if !spec["type"]["name"].text().is_empty() {
+        return Err(change.forbidden("spec.type cannot be set for a mount"));
+    }
+    if !spec["mount"]["ref"]["apiVersion"].text().contains('/') {
+        return Err(change.forbidden("spec.mount.ref.apiVersion must name a group and a version"));
+    }
+    match parent_types(change)?.iter().find(|own| own.spec["limitAllowedChildren"]["none"] == true) {
+        Some(own) => {
+            Err(change.forbidden(format_args!("workspace type {} cannot have any child", own.reference(change.state))))
+        }
+        None => Ok(()),
+    }
 }
 
 fn may_use(change: &Change<'_>, found: &WorkspaceType) -> bool {

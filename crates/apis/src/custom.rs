@@ -24,6 +24,8 @@ use crate::{Kind, Subresource};
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
 pub const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
 
+type Conversion = fn(&mut Value);
+
 pub(crate) struct Custom {
     pub schema: Schema,
     pub source: Box<str>,
@@ -34,6 +36,8 @@ pub(crate) struct Custom {
     pub rules: fn(&Change<'_>),
     /// Whether those rules compile schemas, which can take long.
     pub compiles: bool,
+    /// For an older version of one of kcp's kinds: to the stored version, and back.
+    pub conversion: Option<(Conversion, Conversion)>,
     columns: Vec<PrinterColumn>,
 }
 
@@ -56,6 +60,7 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
     let selectable = version["selectableFields"].items().iter();
     let custom = Custom {
         compiles: false,
+        conversion: None,
         schema,
         source: source.to_string().into(),
         name: match crd.annotation(NAME_VALIDATION) {

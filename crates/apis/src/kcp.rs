@@ -7,6 +7,7 @@ pub mod common;
 pub mod core;
 mod generate;
 pub mod migration;
+mod older;
 mod rules;
 pub mod schemas;
 pub mod tenancy;
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 use warren_meta::Object;
 
 use self::generate::{Column, Definition};
+pub use self::older::{is_same_claim, older_claims};
 pub use self::rules::is_claimable_without_identity;
 use crate::kind::Origin;
 use crate::{Kind, crd_from_resource_schema};
@@ -45,13 +47,18 @@ const CACHED_SLICE: Definition = Definition::new::<cache::CachedResourceEndpoint
 static SYSTEM: &[Definition] = &[
     Definition {
         version: "v1alpha2",
+        older: Some(older::binding_schema),
         ..Definition::new::<apis::ApiBinding>(
             APIS,
             "APIBinding",
             &[AGE, ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#)],
         )
     },
-    Definition { version: "v1alpha2", ..Definition::new::<apis::ApiExport>(APIS, "APIExport", &[AGE]) },
+    Definition {
+        version: "v1alpha2",
+        older: Some(older::export_schema),
+        ..Definition::new::<apis::ApiExport>(APIS, "APIExport", &[AGE])
+    },
     Definition { status: false, ..Definition::new::<schemas::ApiConversion>(APIS, "APIConversion", &[AGE]) },
     Definition::new::<apis::ApiExportEndpointSlice>(
         APIS,
@@ -156,6 +163,10 @@ pub fn system_kinds() -> &'static [Arc<Kind>] {
 fn with_rules(mut kind: Kind) -> Arc<Kind> {
     if let Origin::Custom(custom) = &mut kind.origin {
         match kind.kind.as_str() {
+            "APIBinding" | "APIExport" if kind.api_version != kind.storage_api_version => {
+                custom.rules = older::validate;
+                custom.conversion = Some((older::upgrade, older::downgrade));
+            }
             "APIBinding" => custom.rules = rules::binding,
             "APIExport" => custom.rules = rules::export,
             "APIResourceSchema" => (custom.rules, custom.compiles) = (rules::resource_schema, true),

@@ -335,6 +335,9 @@ impl Kind {
         if self.stored_as != self.resource {
             crate::builtin::events::to_core(object);
         }
+        if let Some((upgrade, _)) = self.custom().and_then(|custom| custom.conversion) {
+            upgrade(object);
+        }
         if self.storage_api_version != self.api_version {
             object.set(&["apiVersion"], self.storage_api_version.as_str());
         }
@@ -344,6 +347,9 @@ impl Kind {
     pub fn from_storage(&self, object: &mut Value) {
         if self.stored_as != self.resource {
             crate::builtin::events::from_core(object);
+        }
+        if let Some((_, downgrade)) = self.custom().and_then(|custom| custom.conversion) {
+            downgrade(object);
         }
         if object["apiVersion"] != self.api_version.as_str() {
             object.set(&["apiVersion"], self.api_version.as_str());

@@ -9,6 +9,8 @@ use warren_meta::{Resource, Status, User};
 pub struct Action<'a> {
     pub verb: &'a str,
     pub group: &'a str,
+    /// For the webhook alone; RBAC has no versions.
+    pub version: &'a str,
     pub resource: &'a str,
     pub subresource: &'a str,
     pub namespace: &'a str,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{Export, LogicalCluster, View, binding_to};
-use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS, NAMESPACES};
+use warren_catalog::{LogicalCluster, View};
+use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, NAMESPACES};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, User, Verb};
 use warren_store::Snapshot;
 
-use crate::{Action, decide, permits};
+use crate::warrant::with_admin_warrant;
+use crate::{Action, Denied, decide, export};
 
 /// A request for a resource, as its URL puts it. Parts that it lacks are empty.
 #[derive(Debug, Clone)]
@@ -16,39 +17,71 @@ pub struct Request {
     pub view: View,
     pub verb: Verb,
     pub resource: Resource,
+    pub version: SmolStr,
     pub subresource: SmolStr,
     pub namespace: SmolStr,
     pub name: SmolStr,
 }
 
-/// A request that its user may make.
+/// A request that its user may make. In a consumer's workspace, a provider's `user` has a warrant.
 #[derive(Debug, Clone)]
-pub struct Authorized(Request);
+pub struct Authorized {
+    request: Request,
+    /// The user without that warrant, which must not count when the question is asked again.
+    caller: Option<Arc<User>>,
+}
 
 impl std::ops::Deref for Authorized {
     type Target = Request;
 
     fn deref(&self) -> &Request {
-        &self.0
+        &self.request
+    }
+}
+
+impl Request {
+    pub fn action(&self) -> Action<'_> {
+        Action {
+            version: &self.version,
+            subresource: &self.subresource,
+            // A RoleBinding may grant rights on its own namespace.
+            namespace: if self.resource == NAMESPACES { &self.name } else { &self.namespace },
+            ..Action::on(self.verb.as_str(), &self.resource, &self.name)
+        }
     }
 }
 
 impl Authorized {
     /// Asks again, for a patch or update that turns out to create.
     pub fn to_create(&self, state: &Snapshot) -> Result<Self> {
-        authorize(state, Request { verb: Verb::Create, ..self.0.clone() })
+        authorize(state, Request { verb: Verb::Create, ..self.as_asked() })
+    }
+
+    /// Asks again, for a request whose body says where it goes.
+    pub fn in_view(&self, state: &Snapshot, view: View) -> Result<Self> {
+        authorize(state, Request { view, ..self.as_asked() })
+    }
+
+    fn as_asked(&self) -> Request {
+        Request { user: Arc::clone(self.caller.as_ref().unwrap_or(&self.user)), ..self.request.clone() }
     }
 }
 
-pub fn authorize(state: &Snapshot, request: Request) -> Result<Authorized> {
-    let action = Action {
-        subresource: &request.subresource,
-        // A RoleBinding may grant rights on its own namespace.
-        namespace: if request.resource == NAMESPACES { &request.name } else { &request.namespace },
-        ..Action::on(request.verb.as_str(), &request.resource, &request.name)
+pub fn authorize(state: &Snapshot, mut request: Request) -> Result<Authorized> {
+    check(state, &request.user, &request.view, &request.action())?;
+    let caller = match &request.view {
+        View::Export { consumer: Some(consumer), .. } if !request.verb.is_read() => {
+            let warranted = Arc::new(with_admin_warrant(&request.user, consumer));
+            Some(std::mem::replace(&mut request.user, warranted))
+        }
+        _ => None,
     };
-    check(state, &request.user, &request.view, &action)?;
-    Ok(Authorized(request))
+    Ok(Authorized { request, caller })
+}
+
+/// What a request to the flat view needs, wherever it turns out to go.
+pub fn authorize_unresolved(state: &Snapshot, request: &Request) -> Result<()> {
+    check(state, &request.user, &request.view, &request.action())
 }
 
 /// For discovery and the other URLs that name no resource.
@@ -58,11 +91,15 @@ pub fn authorize_path(state: &Snapshot, user: &User, view: &View, verb: &str, pa
 
 fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<()> {
     let outcome = match view {
-        View::Cluster(cluster) => decide(state, cluster, user, action).map_err(|denied| denied.reason()),
+        View::Cluster(cluster) => decide(state, cluster, user, action).map_err(Denied::reason),
         View::Duty { duty, .. } if crate::may_serve(state, user, duty) => Ok(()),
-        View::Duty { .. } | View::Missing => Err(crate::Denied::NoAccess.reason()),
-        View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(|denied| denied.reason()),
-        View::Export { export, consumer } => check_export(state, user, export, consumer.as_ref(), action),
+        View::Duty { .. } | View::Missing => Err(Denied::NoAccess.reason()),
+        View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(Denied::reason),
+        View::Export { export, consumer } => export::check(state, user, export, consumer.as_ref(), action),
+        View::Flat(export) => export::check_content(state, user, export, action.verb),
+        View::Schemas { consumer } => {
+            decide(state, consumer, user, &Action::on("get", &API_BINDINGS, "")).map_err(|_| Denied::NoAccess.reason())
+        }
     };
     outcome.map_err(|why| action.refusal(user, why))?;
     let is_exempt = action
@@ -72,26 +109,6 @@ fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Res
         });
     match view.cluster().filter(|_| !is_exempt).and_then(|cluster| LogicalCluster::get(state, cluster)) {
         Some(logical) if logical.is_inactive => Err(action.refusal(user, "logical cluster is marked inactive")),
-        _ => Ok(()),
-    }
-}
-
-fn check_export(
-    state: &Snapshot,
-    user: &User,
-    export: &Export,
-    consumer: Option<&ClusterName>,
-    action: &Action<'_>,
-) -> Result<(), &'static str> {
-    let content = Action { subresource: "content", ..Action::on(action.verb, &API_EXPORTS, &export.name) };
-    if !permits(state, &export.cluster, user, &content) {
-        // The same words as for an export that does not exist.
-        return Err(crate::Denied::NoAccess.reason());
-    }
-    match consumer {
-        Some(consumer) if binding_to(state, consumer, export).is_none() => {
-            Err("that workspace has no APIBinding to this export")
-        }
         _ => Ok(()),
     }
 }

@@ -1,77 +1,155 @@
-//! The checks for one action in one cluster, in order.
+//! The RBAC authorizer: the checks for one action in one cluster, in order.
 
-use warren_catalog::{LogicalCluster, Phase, bound_resource};
+use std::sync::Arc;
+
+use warren_catalog::{Export, LogicalCluster, Phase, bound_resource};
+use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
-use crate::{Action, rbac, scope};
+use crate::order::ask_in_order;
+use crate::warrant::Identities;
+use crate::{Action, rbac};
 
 /// Prefixes a consumer's name and groups when the provider's RBAC judges it.
 const CONSUMER_PREFIX: &str = "apis.kcp.io:binding:";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Denied {
-    /// Also for a workspace that does not exist, so that a stranger cannot tell.
+    /// The workspace does not exist, or requires other groups. A stranger cannot tell it from `NoAccess`.
+    Excluded,
     NoAccess,
     SystemStatus,
     AboveCeiling,
     NoRule,
+    ByWebhook,
 }
 
 impl Denied {
     pub fn reason(self) -> &'static str {
         match self {
-            Self::NoAccess => "workspace access not permitted",
+            Self::Excluded | Self::NoAccess => "workspace access not permitted",
             Self::SystemStatus => "only the system may change this status",
             Self::AboveCeiling => "the APIExport's maximal permission policy does not allow it",
             Self::NoRule => "",
+            Self::ByWebhook => "access denied",
         }
     }
+
+    /// Whether no later authorizer is asked.
+    pub(crate) fn is_final(self) -> bool {
+        !matches!(self, Self::NoAccess | Self::NoRule)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    RequiredGroups,
+    Access,
+    SystemStatus,
+    Ceiling,
+    Rules,
+}
+
+pub(crate) struct Question<'a> {
+    pub state: &'a Snapshot,
+    pub cluster: &'a ClusterName,
+    /// `None` for a system cluster too.
+    pub logical: Option<Arc<LogicalCluster>>,
+    pub users: Identities<'a>,
+    pub action: &'a Action<'a>,
 }
 
 pub fn decide(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Result<(), Denied> {
-    let user = &*scope::as_seen_in(cluster, user);
-    if user.is_master() {
-        return Ok(());
-    }
-    let require = |holds: bool, otherwise: Denied| if holds { Ok(()) } else { Err(otherwise) };
-    require(may_enter(state, cluster, user), Denied::NoAccess)?;
-    require(!writes_system_status(action), Denied::SystemStatus)?;
-    require(is_below_ceiling(state, cluster, user, action), Denied::AboveCeiling)?;
-    require(rbac::allows(state, cluster, user, action), Denied::NoRule)
+    let rbac = || {
+        let question = Question::new(state, cluster, user, action);
+        Check::ALL.into_iter().try_for_each(|check| check.run(&question))
+    };
+    ask_in_order(cluster, user, action, rbac).map(drop)
 }
 
-/// RBAC alone, for rights such as `bind` and `use`, which need no access to the workspace that grants them.
+/// For rights such as `bind` and `use`, which need no access to the workspace that grants them.
 pub fn permits(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
-    let user = &*scope::as_seen_in(cluster, user);
-    user.is_master() || rbac::allows(state, cluster, user, action)
+    ask_in_order(cluster, user, action, || Check::Rules.run(&Question::new(state, cluster, user, action))).is_ok()
 }
 
-fn may_enter(state: &Snapshot, cluster: &ClusterName, user: &User) -> bool {
-    let Some(logical) = LogicalCluster::get(state, cluster).filter(|_| !cluster.is_system()) else { return false };
-    // `;` is or, `,` is and.
-    let mut alternatives = logical.required_groups.split(';');
-    let has_groups =
-        logical.required_groups.is_empty() || alternatives.any(|all| all.split(',').all(|group| user.is_in(group)));
-    let is_at_home =
-        user.home() == Some(cluster.as_str()) || crate::duty::roles_on_duty(state, cluster, user).next().is_some();
-    logical.phase != Phase::Scheduling
-        && (is_at_home || (has_groups && rbac::allows(state, cluster, user, &Action::on_path("access", "/"))))
+impl Check {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::RequiredGroups, Self::Access, Self::SystemStatus, Self::Ceiling, Self::Rules];
+
+    pub(crate) fn run(self, question: &Question<'_>) -> Result<(), Denied> {
+        let (passes, otherwise) = match self {
+            Self::RequiredGroups => (question.has_required_groups(), Denied::Excluded),
+            Self::Access => (question.has_access(), Denied::NoAccess),
+            Self::SystemStatus => (!writes_system_status(question.action), Denied::SystemStatus),
+            Self::Ceiling => (question.is_below_ceiling(), Denied::AboveCeiling),
+            Self::Rules => (question.has_rule_for(question.action), Denied::NoRule),
+        };
+        if passes { Ok(()) } else { Err(otherwise) }
+    }
+}
+
+impl<'a> Question<'a> {
+    pub fn new(state: &'a Snapshot, cluster: &'a ClusterName, user: &'a User, action: &'a Action<'a>) -> Self {
+        let logical = LogicalCluster::get(state, cluster).filter(|_| !cluster.is_system());
+        Self { state, cluster, logical, users: Identities::of(cluster, user), action }
+    }
+
+    /// A workspace's own service accounts, its initializers and terminators, and other shards need no invitation.
+    pub fn is_insider(&self) -> bool {
+        let own = &self.users.own;
+        own.home() == Some(self.cluster.as_str())
+            || self.users.is_in(CLUSTER_ADMIN)
+            || crate::duty::roles_on_duty(self.state, self.cluster, own).next().is_some()
+    }
+
+    fn has_required_groups(&self) -> bool {
+        let Some(logical) = &self.logical else { return self.users.is_in(CLUSTER_ADMIN) && !self.cluster.is_system() };
+        // `;` is or, `,` is and.
+        let mut alternatives = logical.required_groups.split(';').chain([KCP_ADMIN, EXTERNAL_CLUSTER_ADMIN]);
+        logical.required_groups.is_empty()
+            || alternatives.any(|all| all.split(',').all(|group| self.users.is_in(group)))
+            || self.is_insider()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.logical.as_ref().is_some_and(|logical| logical.phase != Phase::Scheduling)
+            || self.users.is_in(CLUSTER_ADMIN)
+    }
+
+    fn has_access(&self) -> bool {
+        // Metrics are about the process, not about the workspace whose RBAC guards them.
+        self.action.path == Some("/metrics")
+            || (self.is_open() && (self.is_insider() || self.has_rule_for(&Action::on_path("access", "/"))))
+    }
+
+    fn has_rule_for(&self, action: &Action<'_>) -> bool {
+        self.users.iter().any(|user| rbac::allows(self.state, self.cluster, user, action))
+    }
+
+    /// The export that bounds the action, if there is one.
+    pub fn ceiling(&self) -> Option<Arc<Export>> {
+        let resource = Resource::new(self.action.group, self.action.resource);
+        let (_, binding) = bound_resource(self.state, self.cluster, &resource)?;
+        binding.export(self.state).filter(|export| export.has_ceiling)
+    }
+
+    fn is_below_ceiling(&self) -> bool {
+        let allows =
+            |export: &Export| self.users.iter().any(|user| ceiling_allows(self.state, export, user, self.action));
+        self.ceiling().is_none_or(|export| allows(&export))
+    }
 }
 
 /// These statuses decide whose data is served to whom.
-fn writes_system_status(action: &Action<'_>) -> bool {
+pub(crate) fn writes_system_status(action: &Action<'_>) -> bool {
     action.subresource == "status"
         && action.verb != "get"
         && [&API_EXPORTS, &API_BINDINGS].contains(&&Resource::new(action.group, action.resource))
 }
 
-fn is_below_ceiling(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
-    let bound = bound_resource(state, cluster, &Resource::new(action.group, action.resource));
-    let Some(export) = bound.and_then(|(_, binding)| binding.export(state)).filter(|export| export.has_ceiling) else {
-        return true;
-    };
+pub(crate) fn ceiling_allows(state: &Snapshot, export: &Export, user: &User, action: &Action<'_>) -> bool {
     let prefixed = |name: &String| format!("{CONSUMER_PREFIX}{name}");
     let groups = user.groups.iter().map(prefixed).collect();
     rbac::allows(

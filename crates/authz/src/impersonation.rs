@@ -1,10 +1,11 @@
 //! Acting as another user, which never reaches beyond the workspace that allows it.
 
-use warren_meta::well_known::extras::SCOPES;
-use warren_meta::well_known::groups::{AUTHENTICATED, UNAUTHENTICATED};
+use warren_meta::well_known::extras::{CLUSTER_NAME, SCOPES, WARRANT};
+use warren_meta::well_known::groups::{AUTHENTICATED, KCP_ADMIN, UNAUTHENTICATED};
 use warren_meta::{ClusterName, Result, User};
 use warren_store::Snapshot;
 
+use crate::warrant::lenders;
 use crate::{Action, decide};
 
 /// The identity under which a request of `user` goes on, when it asks to be `wanted`.
@@ -23,7 +24,7 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
     }
     for action in &actions {
         decide(state, cluster, user, action).map_err(|denied| action.refusal(user, denied.reason()))?;
-        if !user.is_master() && widens(user, action) {
+        if !user.is_master() && widens(user, cluster, action) {
             return Err(action.refusal(user, "it would gain rights outside this workspace"));
         }
     }
@@ -34,24 +35,30 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
     if !wanted.is_in(AUTHENTICATED) && !wanted.is_in(UNAUTHENTICATED) {
         wanted.groups.push(if wanted.name == User::ANONYMOUS { UNAUTHENTICATED } else { AUTHENTICATED }.into());
     }
+    let is_placed = wanted.home().is_none() && wanted.account().is_some();
     wanted.place_account_in(cluster);
-    if !user.is_master() && wanted.home().is_none() {
+    if !user.is_master() && !is_placed {
         wanted.extra.entry(SCOPES.into()).or_default().push(format!("cluster:{cluster}"));
     }
     Ok(wanted)
 }
 
 /// Groups and extras that the server itself acts on are for those who have them already.
-fn widens(user: &User, action: &Action<'_>) -> bool {
-    let is_special = |group: &str| {
-        ["system:masters", "system:kcp:", "system:cluster:", "apis.kcp.io:binding:", AUTHENTICATED]
-            .iter()
-            .any(|prefix| group.starts_with(prefix))
-    };
-    match action.resource {
-        "groups" => is_special(action.name) && !user.is_in(action.name),
+fn widens(user: &User, cluster: &ClusterName, action: &Action<'_>) -> bool {
+    let special = ["system:masters", "system:kcp:", "system:cluster:", "apis.kcp.io:binding:", AUTHENTICATED];
+    let is_foreign = |group: &str| special.iter().any(|prefix| group.starts_with(prefix)) && !user.is_in(group);
+    // It can become any workspace's user anyway.
+    let is_admin_everywhere = user.is_in(KCP_ADMIN) && !user.extra.contains_key(SCOPES);
+    match (action.resource, action.subresource) {
+        ("groups", _) => is_foreign(action.name),
         // More scopes only narrow.
-        "userextras" => action.subresource.contains("kcp.io/") && action.subresource != SCOPES,
+        ("userextras", SCOPES) => false,
+        ("userextras", CLUSTER_NAME) => action.name != cluster.as_str() && !is_admin_everywhere,
+        ("userextras", WARRANT) => {
+            let lenders = lenders(&[action.name.into()]);
+            !is_admin_everywhere || lenders.iter().flat_map(|lender| &lender.groups).any(|group| is_foreign(group))
+        }
+        ("userextras", key) => key.contains("kcp.io/"),
         _ => false,
     }
 }

@@ -11,7 +11,8 @@ use warren_meta::{ClusterName, SmolStr, User};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::Action;
-use crate::scope::{as_seen_in, origin_group};
+use crate::scope::origin_group;
+use crate::warrant::Identities;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -73,13 +74,19 @@ pub(crate) fn role(
     found.map(|role| role.memo(|role| role.parse::<Role>()))
 }
 
-/// The roles that are bound to a user in a cluster, and in one of its namespaces unless that is empty.
-pub(crate) fn roles_of<'a>(
+/// A role that a user has. A duty's comes without a binding, and a binding may name a role that does not exist.
+pub(crate) struct Granted<'a> {
+    pub binding: Option<&'a Arc<Record>>,
+    pub role: Option<Arc<Role>>,
+}
+
+/// What is bound to a user in a cluster, and in one of its namespaces unless that is empty.
+pub(crate) fn grants_to<'a>(
     state: &'a Snapshot,
     cluster: &'a ClusterName,
     namespace: &'a str,
     user: &'a User,
-) -> impl Iterator<Item = Arc<Role>> {
+) -> impl Iterator<Item = Granted<'a>> {
     static ADMIN: ClusterName = ClusterName::ADMIN;
     let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
     let bound = [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
@@ -90,22 +97,24 @@ pub(crate) fn roles_of<'a>(
         let groups = user.groups.iter().map(move |group| term("Group", group));
         let bindings =
             name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
-        bindings.filter_map(move |binding| {
-            let binding = binding.memo(|binding| binding.parse::<Binding>());
-            role(state, cluster, namespace, &binding.role_ref.kind, &binding.role_ref.name)
+        bindings.map(move |binding| {
+            let Binding { role_ref } = &*binding.memo(|binding| binding.parse::<Binding>());
+            Granted { binding: Some(binding), role: role(state, cluster, namespace, &role_ref.kind, &role_ref.name) }
         })
     });
-    bound.chain(crate::duty::roles_on_duty(state, cluster, user))
+    bound
+        .chain(crate::duty::roles_on_duty(state, cluster, user).map(|role| Granted { binding: None, role: Some(role) }))
 }
 
 pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
-    roles_of(state, cluster, action.namespace, user).any(|role| role.rules.iter().any(|rule| rule.allows(action)))
+    let mut roles = grants_to(state, cluster, action.namespace, user).filter_map(|grant| grant.role);
+    roles.any(|role| role.rules.iter().any(|rule| rule.allows(action)))
 }
 
 /// Every rule that a user holds there.
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
-    let user = as_seen_in(cluster, user);
-    let mut seen = std::collections::HashSet::new();
-    let all: Vec<_> = roles_of(state, cluster, namespace, &user).collect();
+    let (users, mut seen) = (Identities::of(cluster, user), std::collections::HashSet::new());
+    let grants = users.iter().flat_map(|user| grants_to(state, cluster, namespace, user));
+    let all: Vec<_> = grants.filter_map(|grant| grant.role).collect();
     all.iter().filter(|role| seen.insert(Arc::as_ptr(role))).flat_map(|role| role.rules.clone()).collect()
 }

@@ -8,7 +8,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Resource};
 use warren_store::{Record, Snapshot};
 
-use crate::{Binding, Definition, bound_resource, crd_name, crds_of_group};
+use crate::{Binding, Cached, Definition, Export, bound_resource, crd_name, crds_of_group};
 
 #[derive(Clone)]
 pub struct Api {
@@ -22,6 +22,10 @@ pub struct Api {
     pub read_only: bool,
     /// In a life cycle's virtual workspace: the entry that may be taken off the status, though the rest is read-only.
     pub duty: Option<Arc<crate::Duty>>,
+    /// In an export's virtual workspace: whether it is served by a permission claim.
+    pub is_claimed: bool,
+    /// For virtual storage: whose objects are shown.
+    pub cached: Option<Arc<Cached>>,
 }
 
 /// A resource in all its versions.
@@ -29,6 +33,8 @@ pub(crate) struct Served {
     pub stored_as: Resource,
     pub definition: Arc<Definition>,
     pub source: Option<Arc<Record>>,
+    /// For virtual storage; `Some(None)` while that leads nowhere.
+    pub cached: Option<Option<Arc<Cached>>>,
 }
 
 static FIXED: LazyLock<HashMap<Resource, Vec<&'static Arc<Kind>>>> = LazyLock::new(|| {
@@ -59,6 +65,8 @@ impl Api {
             source: None,
             read_only: false,
             duty: None,
+            is_claimed: false,
+            cached: None,
         }
     }
 
@@ -99,34 +107,54 @@ impl Served {
 
     pub fn by_binding(state: &Snapshot, record: &Arc<Record>, bound: &crate::Bound) -> Option<Self> {
         let definition = bound.definition(state)?;
-        Some(Self { stored_as: bound.stored_as.clone(), definition, source: Some(Arc::clone(record)) })
+        let served =
+            Self { stored_as: bound.stored_as.clone(), definition, source: Some(Arc::clone(record)), cached: None };
+        Some(if bound.is_virtual {
+            served.through(state, Binding::of(record).export(state).as_deref())
+        } else {
+            served
+        })
+    }
+
+    /// With the provider's objects in place of the consumer's.
+    pub fn through(self, state: &Snapshot, export: Option<&Export>) -> Self {
+        let cached = export.and_then(|export| Cached::behind(state, export, &self.stored_as));
+        match cached.as_ref().and_then(|cached| cached.api(state)).filter(|api| api.cached.is_none()) {
+            Some(origin) => Self { stored_as: origin.stored_as, cached: Some(cached), ..self },
+            None => Self { cached: Some(None), ..self },
+        }
     }
 
     pub fn by_crd(crd: &Arc<Record>) -> Option<Self> {
         let definition = Definition::of(crd)?;
         let stored_as = definition.any_kind().resource.clone();
-        (!Api::is_fixed(&stored_as)).then(|| Self { stored_as, definition, source: Some(Arc::clone(crd)) })
+        (!Api::is_fixed(&stored_as)).then(|| Self {
+            stored_as,
+            definition,
+            source: Some(Arc::clone(crd)),
+            cached: None,
+        })
     }
 
     pub fn versions(&self) -> impl Iterator<Item = Api> {
         self.definition.kinds.iter().filter(|kind| kind.served).map(|kind| self.api(kind))
     }
 
-    pub fn version(self, version: &str) -> Option<Api> {
-        let kind = Arc::clone(self.definition.kinds.iter().find(|kind| kind.served && kind.version == version)?);
-        Some(Api {
-            kind,
-            stored_as: self.stored_as,
-            definition: Some(self.definition),
-            source: self.source,
-            read_only: false,
-            duty: None,
-        })
+    pub fn version(&self, version: &str) -> Option<Api> {
+        self.definition.kinds.iter().find(|kind| kind.served && kind.version == version).map(|kind| self.api(kind))
     }
 
     fn api(&self, kind: &Arc<Kind>) -> Api {
-        let (stored_as, definition) = (self.stored_as.clone(), Some(Arc::clone(&self.definition)));
-        Api { kind: Arc::clone(kind), stored_as, definition, source: self.source.clone(), read_only: false, duty: None }
+        Api {
+            kind: Arc::clone(kind),
+            stored_as: self.stored_as.clone(),
+            definition: Some(Arc::clone(&self.definition)),
+            source: self.source.clone(),
+            read_only: self.cached.is_some(),
+            duty: None,
+            is_claimed: false,
+            cached: self.cached.clone().flatten(),
+        }
     }
 }
 

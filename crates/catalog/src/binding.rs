@@ -3,18 +3,21 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Resource, SmolStr};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::{Definition, Export};
+use crate::{Claim, Definition, Export};
 
-/// What requests need of an APIBinding. All but the export's name comes from the status, which only the system writes.
+/// What requests need of an APIBinding. All but the export's name and the claims comes from the status, which only the system writes.
 pub struct Binding {
     pub export_name: SmolStr,
     /// Set once the export has been found.
     pub export_cluster: Option<ClusterName>,
     pub resources: Box<[Bound]>,
+    /// Those that the consumer accepts.
+    pub claims: Box<[Arc<Claim>]>,
     /// False while a change to any export of that name, anywhere, may concern it.
     settled: bool,
 }
@@ -23,6 +26,9 @@ pub struct Bound {
     /// With the export's identity.
     pub stored_as: Resource,
     pub schema_uid: SmolStr,
+    pub schema_name: SmolStr,
+    /// Its objects are the provider's, so none is stored here.
+    pub is_virtual: bool,
 }
 
 impl Binding {
@@ -35,8 +41,13 @@ impl Binding {
         let bound = |resource: &StoredResource| Bound {
             stored_as: Resource::new(&resource.group, &resource.resource).with_identity(&resource.schema.identity_hash),
             schema_uid: resource.schema.uid.clone(),
+            schema_name: resource.schema.name.clone(),
+            is_virtual: resource.storage_versions.is_empty(),
         };
+        let accepted = Vec::from_iter(spec.permission_claims.iter().filter(|claim| claim["state"] == "Accepted"));
+        let older = if accepted.is_empty() { Value::Null } else { warren_apis::kcp::older_claims(&record.metadata()) };
         Self {
+            claims: accepted.into_iter().map(|claim| Arc::new(Claim::read(claim, &older))).collect(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),
             resources: status.bound_resources.iter().map(bound).collect(),
@@ -45,7 +56,12 @@ impl Binding {
     }
 
     pub fn export(&self, state: &Snapshot) -> Option<Arc<Export>> {
-        Export::get(state, self.export_cluster.as_ref()?, &self.export_name)
+        Export::get(state, self.export_cluster.as_ref()?, &self.export_name).filter(|export| self.is_to(export))
+    }
+
+    /// The consumer's side of a claim that the export makes, if both allow the verb.
+    pub fn granted(&self, asked: &Claim, verb: &str) -> Option<&Arc<Claim>> {
+        self.claims.iter().find(|accepted| accepted.agrees_with(asked, verb))
     }
 
     /// A later export of the same name but with another identity is a stranger.
@@ -87,6 +103,7 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let binding = Binding::of(record);
     terms.extend(binding.export_cluster.as_ref().map(|cluster| consumer_term(cluster, &binding.export_name)));
     terms.extend((!binding.settled).then(|| unbound_term(&binding.export_name)));
+    terms.extend(binding.claims.iter().map(|claim| crate::claim::term(&record.key().cluster, &claim.resource)));
     for bound in &binding.resources {
         terms.extend([bound_term(&record.key().cluster, &bound.stored_as), schema_term(&bound.schema_uid)]);
     }
@@ -131,8 +148,9 @@ struct Stored {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct StoredSpec {
+    permission_claims: Vec<Value>,
     reference: StoredReference,
 }
 
@@ -164,8 +182,9 @@ struct StoredCondition {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct StoredResource {
+    storage_versions: Vec<serde::de::IgnoredAny>,
     group: SmolStr,
     resource: SmolStr,
     schema: StoredSchema,
@@ -174,6 +193,7 @@ struct StoredResource {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct StoredSchema {
+    name: SmolStr,
     #[serde(rename = "UID")]
     uid: SmolStr,
     identity_hash: SmolStr,

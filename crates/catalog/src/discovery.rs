@@ -86,7 +86,7 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
             main["storageVersionHash"] = storage_version_hash(kind).into();
         }
         resources.push(main);
-        for subresource in subresources(kind) {
+        for subresource in subresources(api) {
             let mut entry = json!({
                 "name": format!("{}/{}", kind.plural, subresource.as_str()), "singularName": "",
                 "namespaced": kind.namespaced, "kind": kind.kind, "verbs": verbs(api, subresource.verbs()),
@@ -117,7 +117,7 @@ fn aggregated_resource(api: &Api) -> Value {
         "scope": if kind.namespaced { "Namespaced" } else { "Cluster" }, "verbs": main_verbs(api),
     });
     add_aliases(&mut resource, kind);
-    let subresources = subresources(kind).into_iter().map(|subresource| {
+    let subresources = subresources(api).into_iter().map(|subresource| {
         let (body, verbs) = (subresource.body().unwrap_or(kind), verbs(api, subresource.verbs()));
         json!({"subresource": subresource.as_str(), "responseKind": response(body), "verbs": verbs})
     });
@@ -127,9 +127,10 @@ fn aggregated_resource(api: &Api) -> Value {
     resource
 }
 
-fn subresources(kind: &Kind) -> Vec<Subresource> {
-    let mut all = kind.subresources.clone();
-    if kind.is_builtin() {
+fn subresources(api: &Api) -> Vec<Subresource> {
+    let mut all = api.kind.subresources.clone();
+    all.retain(|one| !api.is_claimed || matches!(one, Subresource::Status | Subresource::Scale));
+    if api.kind.is_builtin() {
         all.sort_by_key(|subresource| subresource.as_str());
     }
     all

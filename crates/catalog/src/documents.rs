@@ -44,8 +44,8 @@ pub struct Document {
     pub hash: SmolStr,
 }
 
-/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only or terminating.
-type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, bool, bool)>);
+/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed or terminating.
+type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, [bool; 3])>);
 
 #[derive(Clone)]
 struct BySize;
@@ -84,8 +84,7 @@ impl Documents {
                 api.schema_id(),
                 api.kind.api_version.clone(),
                 api.kind.plural.clone(),
-                api.read_only,
-                discovery::is_terminating(api),
+                [api.read_only, api.is_claimed, discovery::is_terminating(api)],
             )
         });
         let key = (page, ids.collect());

@@ -4,26 +4,34 @@
 
 mod api;
 mod binding;
+mod cached;
+mod claim;
 mod cluster;
 mod definition;
 mod discovery;
 mod documents;
 mod duty;
 mod export;
+mod flat;
 pub mod openapi;
 mod view;
+mod workspace;
 mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
+pub use cached::Cached;
+pub use claim::{Claim, claim_labels};
 pub use cluster::{LogicalCluster, Phase, home_cluster, locate};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Documents, Page};
 pub use duty::{Duty, Stage};
-pub use export::{Export, root_resource};
+pub use export::{Export, exports_with_identity, root_resource};
+pub use flat::Flat;
 pub use view::View;
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_store::{Record, Term};
+pub use workspace::{Mount, is_unavailable};
 pub use workspace_type::{TypeRef, WorkspaceType};
 
 /// The store's indexer for this crate.
@@ -32,6 +40,8 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         resource if *resource == LOGICAL_CLUSTERS => cluster::index(record, terms),
         resource if *resource == API_BINDINGS => binding::index(record, terms),
         resource if *resource == CRDS => definition::index(record, terms),
+        resource if *resource == API_EXPORTS => export::index(record, terms),
+        resource if resource.qualified() == WORKSPACES.as_str() => workspace::index(record, terms),
         _ => {}
     }
 }

@@ -2,14 +2,16 @@
 //!
 //! A workspace, the wildcard and a virtual workspace are all served by one request path, so none can forget a check.
 
+mod export;
+
 use std::sync::Arc;
 
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
-use warren_meta::{ClusterName, Resource};
+use warren_meta::well_known::resources::{API_BINDINGS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
+use warren_meta::{ClusterName, Key, Resource, Verb};
 use warren_store::{Record, Scope, Snapshot};
 
 use crate::api::{Served, fixed_kinds};
-use crate::{Api, Binding, Definition, Duty, Export, LogicalCluster, bound_resource, crd_name};
+use crate::{Api, Binding, Duty, Export, Flat, LogicalCluster, crd_name};
 
 #[derive(Debug, Clone)]
 pub enum View {
@@ -21,10 +23,16 @@ pub enum View {
         export: Arc<Export>,
         consumer: Option<ClusterName>,
     },
+    /// The same as one cluster. It only has documents: a request for objects is turned into one of another view.
+    Flat(Arc<Export>),
     /// The LogicalClusters that wait for an initializer or terminator: one, or all.
     Duty {
         duty: Arc<Duty>,
         cluster: Option<ClusterName>,
+    },
+    /// The APIResourceSchemas that a workspace has bound, wherever they are.
+    Schemas {
+        consumer: ClusterName,
     },
     /// The URL names a workspace or export that does not exist. Nothing is permitted there.
     Missing,
@@ -36,7 +44,7 @@ impl View {
         match self {
             Self::Cluster(cluster) => Some(cluster),
             Self::Export { consumer: cluster, .. } | Self::Duty { cluster, .. } => cluster.as_ref(),
-            Self::AllClusters | Self::Missing => None,
+            Self::AllClusters | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
         }
     }
 
@@ -47,12 +55,12 @@ impl View {
             Self::Cluster(_) | Self::AllClusters if Api::is_fixed(resource) => Api::fixed(resource, version),
             Self::Cluster(cluster) => Served::find(state, cluster, resource)?.version(version),
             Self::AllClusters => served_anywhere(state, resource, version),
-            Self::Export { .. } if *resource == API_BINDINGS => Api::fixed(resource, version).map(read_only),
-            Self::Export { export, consumer } => exported(state, export, consumer.as_ref(), resource)?.version(version),
+            Self::Export { export, consumer } => export::api(state, export, consumer.as_ref(), resource, version),
             Self::Duty { duty, .. } if *resource == LOGICAL_CLUSTERS => {
                 Api::fixed(resource, version).map(|api| on_duty(api, duty))
             }
-            Self::Duty { .. } | Self::Missing => None,
+            Self::Schemas { .. } if *resource == API_RESOURCE_SCHEMAS => Api::fixed(resource, version).map(read_only),
+            Self::Duty { .. } | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
         }
     }
 
@@ -64,73 +72,84 @@ impl View {
                 fixed.chain(Served::all(state, cluster).iter().flat_map(Served::versions)).collect()
             }
             Self::AllClusters => fixed.collect(),
-            Self::Export { export, consumer } => {
-                let served: Vec<Served> = export
-                    .resources
-                    .iter()
-                    .filter_map(|(resource, _)| exported(state, export, consumer.as_ref(), resource))
-                    .collect();
-                let bindings = fixed.filter(|api| api.stored_as == API_BINDINGS).map(read_only);
-                served.iter().flat_map(Served::versions).chain(bindings).collect()
-            }
+            Self::Export { export, consumer } => export::apis(state, export, consumer.as_ref()),
+            Self::Flat(export) => Flat::apis(state, export, export::apis(state, export, None)),
             Self::Duty { duty, .. } => {
                 fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| on_duty(api, duty)).collect()
             }
+            Self::Schemas { .. } => fixed.filter(|api| api.stored_as == API_RESOURCE_SCHEMAS).map(read_only).collect(),
             Self::Missing => Vec::new(),
         }
     }
 
-    /// Whether an object of one of the view's APIs is seen through it.
-    pub fn shows(&self, record: &Record) -> bool {
+    /// The cluster in which the API's objects are kept. `None` where that is any.
+    pub fn holder<'a>(&'a self, api: &'a Api) -> Option<&'a ClusterName> {
+        api.cached.as_ref().map_or(self.cluster(), |cached| Some(&cached.key.cluster))
+    }
+
+    /// Whether an object of one of the view's APIs is there for this verb, as things are in `state`.
+    pub fn shows(&self, state: &Snapshot, api: &Api, verb: Verb, record: &Record) -> bool {
+        if let Some(cached) = &api.cached {
+            return cached.selects(record);
+        }
         match self {
-            Self::Export { export, .. } if record.key().resource == API_BINDINGS => Binding::of(record).is_to(export),
+            Self::Export { export, .. } if verb.is_read() && is_binding_to(export, record) => true,
+            // The provider of today counts, which may have dropped the claim.
+            Self::Export { export, .. } if api.is_claimed => Export::get(state, &export.cluster, &export.name)
+                .is_some_and(|export| export.reaches(state, record, verb.as_str())),
+            Self::Export { .. } => record.key().resource != API_BINDINGS,
             Self::Duty { duty, .. } => duty.is_due_in(&LogicalCluster::of(record)),
+            Self::Schemas { consumer } => bound_schemas(state, consumer).any(|schema| schema.key() == record.key()),
             _ => true,
         }
     }
+
+    /// Whether watches of the view were meant to see this state of an object. `None` if that is all up to `shows`.
+    pub fn has_marked(&self, api: &Api, record: &Record) -> Option<bool> {
+        match self {
+            Self::Export { export, .. } if api.is_claimed => {
+                Some(is_binding_to(export, record) || export.has_marked(record))
+            }
+            _ => None,
+        }
+    }
+
+    /// Where the object of this name is, in a view that has one of each name but spans clusters.
+    pub fn find(&self, state: &Snapshot, name: &str) -> Option<Key> {
+        let Self::Schemas { consumer } = self else { return None };
+        bound_schemas(state, consumer).map(|schema| schema.key()).find(|key| key.name == name).cloned()
+    }
+}
+
+fn is_binding_to(export: &Export, record: &Record) -> bool {
+    record.key().resource == API_BINDINGS && Binding::of(record).is_to(export)
+}
+
+fn bound_schemas<'a>(state: &'a Snapshot, consumer: &ClusterName) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.list(consumer, &API_BINDINGS, None).flat_map(|record| {
+        let binding = Binding::of(record);
+        let find = |bound: &crate::Bound| {
+            let schema = state.find(binding.export_cluster.as_ref()?, &API_RESOURCE_SCHEMAS, "", &bound.schema_name);
+            schema.filter(|schema| schema.uid() == bound.schema_uid)
+        };
+        Vec::from_iter(binding.resources.iter().filter_map(find))
+    })
 }
 
 fn on_duty(api: Api, duty: &Arc<Duty>) -> Api {
     Api { duty: Some(Arc::clone(duty)), ..read_only(api) }
 }
 
-fn read_only(api: Api) -> Api {
+pub(crate) fn read_only(api: Api) -> Api {
     Api { read_only: true, ..api }
-}
-
-fn exported(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>, resource: &Resource) -> Option<Served> {
-    let identity = export.identity.as_deref()?;
-    if resource.identity().is_some_and(|asked| asked != identity) {
-        return None;
-    }
-    let (_, schema) = export.resources.iter().find(|(own, _)| own.qualified() == resource.qualified())?;
-    match consumer {
-        Some(consumer) => {
-            let (record, binding) =
-                bound_resource(state, consumer, resource).filter(|(_, binding)| binding.is_to(export))?;
-            Served::by_binding(state, record, binding.bound(resource)?)
-        }
-        None => {
-            let definition = Definition::of(export.schema(state, schema)?)?;
-            Some(Served { stored_as: resource.with_identity(identity), definition, source: None })
-        }
-    }
 }
 
 /// Any cluster's idea of a resource. CRDs of one name may disagree, so callers show only their objects' metadata.
 fn served_anywhere(state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
-    let served = match resource.identity() {
-        None => {
-            let scope =
-                Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
-            state.scan(&scope, None).filter_map(Served::by_crd).find_map(|served| served.version(version))
-        }
-        Some(_) => {
-            let exports = Scope::everywhere(&warren_meta::well_known::resources::API_EXPORTS);
-            let mut offered =
-                state.scan(&exports, None).filter_map(|export| exported(state, &Export::of(export), None, resource));
-            offered.find_map(|served| served.version(version))
-        }
-    };
+    if resource.identity().is_some() {
+        return export::by_identity(state, resource)?.version(version);
+    }
+    let scope = Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
+    let served = state.scan(&scope, None).filter_map(Served::by_crd).find_map(|served| served.version(version));
     served.map(|api| Api { source: None, ..api })
 }

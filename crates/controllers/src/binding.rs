@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use warren_apis::crd::accept_names;
 use warren_catalog::{Binding, Definition, Export, LogicalCluster, bound_resource, consumers, unbound_bindings};
-use warren_meta::digest::sha224_base62;
+
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::well_known::{finalizers, labels};
 use warren_meta::{Key, Object, Resource, Result};
@@ -13,6 +13,7 @@ use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
 
 use crate::bound_crds;
+use crate::claims::report_claims;
 use crate::conditions::{Problem, problem, report};
 use crate::controller::{Changed, Controller, Next};
 use crate::crd::may_free_names;
@@ -101,6 +102,7 @@ pub(crate) fn bind<'a>(
         Err(why) => invalid = Some(why),
         Ok((export, identity)) => {
             adopt_metadata(binding, &export);
+            report_claims(binding, &export, time);
             for (resource, schema_name) in &export.resources {
                 let Some(schema) = export.schema(state, schema_name) else {
                     let why = format!(
@@ -112,9 +114,14 @@ pub(crate) fn bind<'a>(
                 if !bound_crds::is_ready(state, schema) {
                     uncopied.push(schema);
                     outdated = Some(problem("WaitingForEstablished", "Waiting for API(s) to be established"));
-                } else if let Err(why) =
-                    bind_resource(state, key, binding, names, &resource.with_identity(&identity), schema)
-                {
+                } else if let Err(why) = bind_resource(
+                    state,
+                    key,
+                    binding,
+                    names,
+                    &resource.with_identity(&identity),
+                    (schema, export.is_virtual(resource)),
+                ) {
                     outdated = Some(why);
                 }
             }
@@ -127,9 +134,6 @@ pub(crate) fn bind<'a>(
     report(binding, "APIExportValid", invalid.as_ref(), time);
     report(binding, "BindingUpToDate", unfinished, time);
     report(binding, "InitialBindingCompleted", unfinished.filter(|_| !is_bound), time);
-    // Admission refuses permission claims, so there are none that could fail.
-    report(binding, "PermissionClaimsApplied", None, time);
-    report(binding, "PermissionClaimsValid", None, time);
     uncopied
 }
 
@@ -160,7 +164,7 @@ fn find_export(state: &Snapshot, key: &Key, binding: &Value) -> Result<(Arc<Expo
 fn adopt_metadata(binding: &mut Value, export: &Export) {
     if binding["status"]["apiExportClusterName"] != export.cluster.as_str() {
         binding.set(&["status", "apiExportClusterName"], export.cluster.as_str());
-        binding.set_label(labels::EXPORT, &sha224_base62(&format!("{}:{}", export.cluster, export.name)));
+        binding.set_label(labels::EXPORT, &export.hash);
     }
     binding.map_at(&["metadata", "annotations"]).retain(|key, _| !key.starts_with(Export::EXTRA_ANNOTATION_PREFIX));
     export.extra_annotations.iter().for_each(|(key, value)| binding.set_annotation(key, value));
@@ -173,13 +177,14 @@ fn bind_resource(
     binding: &mut Value,
     names: &mut Names,
     resource: &Resource,
-    schema: &Record,
+    (schema, is_virtual): (&Record, bool),
 ) -> Result<(), Problem> {
     let entries = binding["status"]["boundResources"].items();
     let at =
         entries.iter().position(|entry| entry["group"] == resource.group() && entry["resource"] == resource.plural());
     let old = at.map_or(&Value::Null, |at| &entries[at]);
-    if old["schema"]["UID"] == schema.uid() {
+    let changes_storage = at.is_some() && old["storageVersions"].items().is_empty() != is_virtual;
+    if old["schema"]["UID"] == schema.uid() && !changes_storage {
         return Ok(());
     }
     let schema_name = &schema.key().name;
@@ -195,6 +200,9 @@ fn bind_resource(
     if served.is_some_and(|served| served.any_kind().namespaced != kind.namespaced) {
         return Err(invalid("changes the scope, which would strand the existing objects"));
     }
+    if is_virtual && (changes_storage || kind.namespaced) {
+        return Err(invalid("can have virtual storage only if it is cluster-scoped and never had other storage"));
+    }
     let wanted = json!({"spec": {"names": names_of(kind)}});
     if let Some((_, conflict)) = accept_names(&wanted, &names.taken(state, key, resource)).conflict {
         let why = format!(
@@ -207,6 +215,7 @@ fn bind_resource(
 
     let mut versions: Vec<&str> =
         old["storageVersions"].texts().chain(kind.storage_api_version.rsplit('/').next()).collect();
+    versions.retain(|_| !is_virtual);
     versions.sort_unstable();
     versions.dedup();
     let entry = json!({

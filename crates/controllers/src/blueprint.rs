@@ -1,12 +1,13 @@
 //! What a workspace's type, with all that it extends, asks for.
 
 use serde_json::Value;
-use warren_catalog::{Stage, TypeRef, WorkspaceType};
+use warren_catalog::{Export, Stage, TypeRef, WorkspaceType};
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::{annotations, finalizers};
 use warren_meta::{ClusterName, Object, WorkspacePath};
 use warren_store::Snapshot;
 
+use crate::claims::accept_all;
 use crate::conditions::{Problem, problem};
 
 /// The initializer that waits for the default bindings.
@@ -63,10 +64,15 @@ impl Blueprint {
 }
 
 impl DefaultBinding {
-    pub fn object(&self, cluster: &ClusterName, path: &WorkspacePath) -> Value {
+    pub fn object(&self, state: &Snapshot, cluster: &ClusterName, path: &WorkspacePath) -> Value {
         let hash = sha224_base62(&format!("{cluster}|{}|{}", self.path, self.export));
         let name = format!("{}-{}", &self.export[..self.export.floor_char_boundary(247)], hash[..5].to_lowercase());
-        new_binding(&name, path.as_str(), &self.path, &self.export)
+        let mut binding = new_binding(&name, path.as_str(), &self.path, &self.export);
+        let export = Export::referred_to(state, cluster, &binding["spec"]["reference"]["export"]);
+        if let Some(export) = export.filter(|export| !export.claims.is_empty()) {
+            binding.set(&["spec", "permissionClaims"], accept_all(&export));
+        }
+        binding
     }
 }
 

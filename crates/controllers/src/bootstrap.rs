@@ -9,7 +9,7 @@ use warren_registry::Plan;
 use warren_store::{CommitError, Store};
 
 use crate::blueprint::new_binding;
-use crate::export::identity_secret;
+use crate::identity::identity_secret;
 use crate::namespace::new_namespace;
 use crate::new_cluster::new_logical_cluster;
 use crate::{Settings, phase};

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use warren_catalog::{LogicalCluster, Phase, TypeRef};
-use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACE_TYPES};
+use warren_catalog::{Export, LogicalCluster, Phase, TypeRef, consumers, unbound_bindings};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, LOGICAL_CLUSTERS, WORKSPACE_TYPES};
 use warren_meta::{Key, Object, Result, SmolStr};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot, Term};
@@ -40,6 +40,12 @@ impl Controller for DefaultBindings {
         let key = change.key();
         if key.resource == API_BINDINGS && change.is_gone {
             wake(&LogicalCluster::key(&key.cluster));
+        } else if key.resource == API_EXPORTS && !change.is_gone {
+            let claims = |record| Export::of(record).claims_json.clone();
+            if change.previous.map(claims).unwrap_or_default() != claims(change.record) {
+                let bindings = consumers(state, &key.cluster, &key.name).chain(unbound_bindings(state, &key.name));
+                bindings.for_each(|binding| wake(&LogicalCluster::key(&binding.key().cluster)));
+            }
         } else if key.resource.qualified() == WORKSPACE_TYPES.as_str() && !change.is_gone {
             for reference in maintained_heirs(state, key) {
                 state.lookup(term(&reference)).for_each(|logical| wake(logical.key()));
@@ -55,10 +61,22 @@ impl Controller for DefaultBindings {
             logical.workspace_type.as_ref().filter(|_| matches!(logical.phase, Phase::Initializing | Phase::Ready));
         let Some(Ok(blueprint)) = own.map(|own| Blueprint::of(state, cluster, own)) else { return Ok(Next::Done) };
         plan.guard(record);
-        for binding in blueprint.bindings.iter().filter(|binding| binding.is_maintained) {
-            let mut binding = binding.object(cluster, &logical.path);
-            if state.find(cluster, &API_BINDINGS, "", binding.name()).is_none() {
-                plan.create(cluster, &API_BINDINGS, &mut binding)?;
+        // An export that came later than its binding still has its claims accepted.
+        let is_new = logical.phase == Phase::Initializing;
+        for default in blueprint.bindings.iter().filter(|binding| binding.is_maintained || is_new) {
+            let mut wanted = default.object(state, cluster, &logical.path);
+            match state.find(cluster, &API_BINDINGS, "", wanted.name()) {
+                None if default.is_maintained => plan.create(cluster, &API_BINDINGS, &mut wanted)?,
+                Some(record)
+                    if Export::referred_to(state, cluster, &wanted["spec"]["reference"]["export"]).is_some() =>
+                {
+                    let mut binding = record.value();
+                    if binding["spec"]["reference"] == wanted["spec"]["reference"] {
+                        binding["spec"] = wanted["spec"].take();
+                        plan.update(record, binding)?;
+                    }
+                }
+                _ => {}
             }
         }
         Ok(Next::Done)

@@ -8,6 +8,9 @@ mod binding;
 mod blueprint;
 mod bootstrap;
 mod bound_crds;
+mod cached_resource;
+mod claim_labels;
+mod claims;
 mod conditions;
 mod controller;
 mod crd;
@@ -17,7 +20,9 @@ mod endpoint_slice;
 mod event_expiry;
 mod export;
 mod garbage;
+mod identity;
 mod logical_cluster;
+mod mount;
 mod names;
 mod namespace;
 mod new_cluster;
@@ -41,8 +46,15 @@ use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 5] =
-    [garbage::index, aggregation::index, endpoint_slice::index, default_bindings::index, token_secret::index];
+pub const INDEXERS: [Indexer; 7] = [
+    garbage::index,
+    aggregation::index,
+    endpoint_slice::index,
+    default_bindings::index,
+    token_secret::index,
+    mount::index,
+    cached_resource::index,
+];
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -66,6 +78,10 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
             Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
             Box::new(workspace_type::WorkspaceTypes(Rc::clone(&settings))),
             Box::new(default_bindings::DefaultBindings),
+            Box::new(mount::Mounts),
+            Box::new(claim_labels::ClaimLabels),
+            Box::new(cached_resource::CachedResources),
+            Box::new(cached_resource::Slices(Rc::clone(&settings))),
             Box::new(crd::Crds),
             Box::new(export::Exports),
             Box::new(binding::Bindings),

@@ -47,7 +47,7 @@ pub(crate) fn populate(
         furnish(plan, settings, cluster, namespace)?;
     }
     let (mut names, mut is_bound) = (Names::default(), true);
-    for mut binding in blueprint.bindings.iter().map(|binding| binding.object(cluster, path)) {
+    for mut binding in blueprint.bindings.iter().map(|binding| binding.object(plan.state, cluster, path)) {
         bind(plan.state, &plan.time, &Key::new(cluster, &API_BINDINGS, "", binding.name()), &mut binding, &mut names);
         is_bound &= binding["status"]["phase"] == "Bound";
         plan.create(cluster, &API_BINDINGS, &mut binding)?;

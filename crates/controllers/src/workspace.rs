@@ -53,6 +53,7 @@ impl Controller for Workspaces {
         let mut next = Next::Done;
         match logical {
             None if record.is_deleting() => workspace.remove_finalizer(finalizers::WORKSPACE),
+            None if workspace["spec"]["mount"].is_object() => {}
             None if cluster.is_none() => next = self.schedule(plan, key, &mut workspace)?,
             Some(logical) if record.is_deleting() || !logical.is_deleting() => {
                 self.mirror(&mut workspace, &logical.value(), &LogicalCluster::of(logical).path, &plan.time);
@@ -144,11 +145,14 @@ impl Workspaces {
             crate::conditions::set(workspace, blocked.clone(), time);
         }
 
+        let is_failure =
+            |condition: &Value| condition["type"].text().starts_with("Workspace") && condition["status"] == "False";
         let phase = match (workspace.is_deleting(), is_initialized) {
             (true, _) if status["terminators"].is_null() => "Deleting",
             (true, _) => "Terminating",
             (false, false) => "Initializing",
 
+            (false, true) if workspace["status"]["conditions"].items().iter().any(is_failure) => "Unavailable",
             (false, true) => "Ready",
         };
         set_phase(workspace, phase);

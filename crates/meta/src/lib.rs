@@ -1,6 +1,7 @@
 //! The vocabulary that every other crate shares. It does no I/O.
 
 pub mod digest;
+mod duration;
 mod field;
 mod ids;
 pub mod names;
@@ -11,6 +12,7 @@ mod user;
 pub mod well_known;
 pub mod yaml;
 
+pub use duration::parse_duration;
 pub use field::{FieldError, FieldErrorKind};
 pub use ids::{ClusterName, Key, Resource, WorkspacePath};
 pub use object::{Object, now};

@@ -5,6 +5,10 @@ pub mod groups {
     pub const AUTHENTICATED: &str = "system:authenticated";
     pub const UNAUTHENTICATED: &str = "system:unauthenticated";
     pub const KCP_ADMIN: &str = "system:kcp:admin";
+    /// Other shards, when they call this one directly.
+    pub const CLUSTER_ADMIN: &str = "system:kcp:logical-cluster-admin";
+    /// Other shards, when they call through the front-proxy.
+    pub const EXTERNAL_CLUSTER_ADMIN: &str = "system:kcp:external-logical-cluster-admin";
 }
 
 /// Keys of a user's `extra`.
@@ -12,6 +16,8 @@ pub mod extras {
     pub const CLUSTER_NAME: &str = "authentication.kcp.io/cluster-name";
     /// Each value lists `cluster:<name>` entries between commas. A cluster must be in every value.
     pub const SCOPES: &str = "authentication.kcp.io/scopes";
+    /// Each value is another user in JSON, whose rights are lent to this one.
+    pub const WARRANT: &str = "authorization.kcp.io/warrant";
 }
 
 pub mod annotations {
@@ -81,6 +87,8 @@ pub mod resources {
         WORKSPACES = "workspaces.tenancy.kcp.io",
         WORKSPACE_TYPES = "workspacetypes.tenancy.kcp.io",
         SHARDS = "shards.core.kcp.io",
+        CACHED_RESOURCES = "cachedresources.cache.kcp.io",
+        CACHED_SLICES = "cachedresourceendpointslices.cache.kcp.io",
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod addresses;
 mod dial;
-mod trust;
+pub(crate) mod trust;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -108,7 +108,7 @@ impl Egress {
 }
 
 /// The outer errors only name the layer.
-fn transport(error: &(dyn std::error::Error + 'static)) -> Error {
+pub(crate) fn transport(error: &(dyn std::error::Error + 'static)) -> Error {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     Error::Transport(root.to_string())
 }

@@ -2,7 +2,11 @@
 
 mod certificates;
 pub mod egress;
+mod proxy;
 mod serving;
+mod webhook;
 
 pub use certificates::{Authority, KeyPair, last_certificate};
+pub use proxy::Proxy;
 pub use serving::{ClientAuthority, acceptor};
+pub use webhook::Webhook;

@@ -32,6 +32,11 @@ pub(crate) struct Parsed {
 }
 
 impl Body {
+    /// As it was sent, if it can be read.
+    pub fn to_json(&self, kind: &Kind) -> Option<Value> {
+        self.parse(kind).ok().map(|parsed| parsed.value)
+    }
+
     pub(crate) fn parse(&self, kind: &Kind) -> Result<Parsed, String> {
         let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
         match self.format {

@@ -61,7 +61,7 @@ impl Registry {
     ) -> Result<Deleted> {
         loop {
             let state = self.store.snapshot();
-            let stored = state.get(key).filter(|stored| call.permit.view.shows(stored));
+            let stored = state.get(key).filter(|stored| call.sees(&state, stored));
             let stored = stored.ok_or_else(|| call.not_found(&key.name))?;
             let mut old = self.read(&call.api, stored).await?;
             old.remove_annotation(annotations::CLUSTER);

@@ -7,8 +7,10 @@ use warren_apis::{Kind, Subresource};
 use warren_meta::well_known::annotations;
 use warren_meta::{FieldError, Key, Object, Result, Status};
 use warren_patch::Writer;
+use warren_store::Snapshot;
 
 use crate::body::{Parsed, cannot_handle};
+use crate::outward::{flatten, unflatten};
 use crate::{Body, Call, FieldValidation, WriteOptions};
 
 /// Unknown and duplicate fields that one answer names.
@@ -43,6 +45,7 @@ impl Edit {
             PatchKind::Apply if !patch.is_object() && !patch.is_null() => return Err(refuse("it is not a map".into())),
             PatchKind::Apply => {
                 patch.remove_annotation(annotations::CLUSTER);
+                call.take_in(&mut patch)?;
                 check_fields(options.validation, take(&mut problems), &mut call.warnings).map_err(refuse)?;
             }
             PatchKind::Json => {
@@ -88,11 +91,13 @@ impl Edit {
             // The patch was written against the object as it is served.
             let mut new = old.cloned().unwrap_or_default();
             new.set_annotation(annotations::CLUSTER, target.key.cluster.as_str());
+            target.flat_in.inspect(|state| flatten(state, target.key, &mut new));
             match patch_kind {
                 PatchKind::Json => warren_patch::json_patch(&mut new, patch)?,
                 PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, target.kind.schema())?,
                 _ => warren_patch::merge_patch(&mut new, patch)?,
             }
+            target.flat_in.map_or(Ok(()), |state| unflatten(state, target.key, &mut new))?;
             new.remove_annotation(annotations::CLUSTER);
             new
         };
@@ -119,6 +124,8 @@ pub(crate) struct Target<'a> {
     pub kind: &'a Kind,
     pub key: &'a Key,
     pub options: &'a WriteOptions,
+    /// Set where a patch is written against the flat view's names.
+    pub flat_in: Option<&'a Snapshot>,
 }
 
 pub(crate) fn writer<'a>(
@@ -147,6 +154,7 @@ pub(crate) fn decode(call: &mut Call, body: &Body, options: &WriteOptions) -> Re
     let unknown = normalize(&kind, &mut object).map_err(|why| cannot_handle(&object, &kind, &why))?;
     check_fields(options.validation, field_problems(&duplicates, &unknown), &mut call.warnings)
         .map_err(|why| cannot_handle(&object, &kind, &why))?;
+    call.take_in(&mut object)?;
     Ok(object)
 }
 

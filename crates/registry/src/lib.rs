@@ -1,13 +1,16 @@
 //! The verbs, for every kind. It knows no HTTP.
 
 mod body;
+mod claim_scope;
 mod convert;
 mod delete;
 mod edit;
+mod flat_namespaces;
 mod home;
 mod lifecycle;
 mod list;
 mod options;
+mod outward;
 mod plan;
 mod read;
 mod reviews;
@@ -29,11 +32,13 @@ use warren_admission::Admission;
 use warren_apis::{Kind, Subresource};
 use warren_authn::Authenticator;
 use warren_authz::Authorized;
-use warren_catalog::Api;
+use warren_catalog::{Api, View};
 use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
-use warren_store::{Snapshot, Store};
+use warren_store::{Record, Snapshot, Store};
 pub use watch::{WatchEvent, Watcher};
 pub use write::Written;
+
+use crate::outward::Outward;
 
 pub struct Registry {
     pub store: Store,
@@ -51,12 +56,15 @@ pub struct Call {
     pub state: Arc<Snapshot>,
     /// For the client, whether the request succeeds or not.
     pub warnings: Vec<String>,
+    /// Whether the client knows consumers' objects by the flat view's names.
+    is_flat: bool,
 }
 
 impl Call {
     /// Finds the API that the request's view serves at its URL, and checks that the verb fits.
-    pub fn new(state: Arc<Snapshot>, permit: Authorized, version: &str) -> Result<Self> {
-        let api = permit.view.api(&state, &permit.resource, version);
+    pub fn new(state: Arc<Snapshot>, permit: Authorized, is_flat: bool) -> Result<Self> {
+        let api = permit.view.api(&state, &permit.resource, &permit.version);
+        let api = api.or_else(|| flat_namespaces::api(&state, &permit).filter(|_| is_flat));
         let api =
             api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
         let (kind, verb) = (&api.kind, permit.verb);
@@ -84,11 +92,22 @@ impl Call {
             return Err(Status::bad_request(format_args!("Name parameter invalid: {:?}: {problem}", permit.name)));
         }
         let warnings = kind.deprecation_warning.iter().cloned().collect();
-        let call = Self { permit, api, subresource, state, warnings };
-        if !is_collection_read {
+        let call = Self { permit, api, subresource, state, warnings, is_flat };
+        // In the flat view, a new object's name says where it goes.
+        let is_placed_later = (is_flat && verb == Verb::Create) || matches!(call.permit.view, View::Schemas { .. });
+        if !is_collection_read && !is_placed_later {
             call.cluster()?;
         }
         Ok(call)
+    }
+
+    /// Whether a stored object is there for this request.
+    fn sees(&self, state: &Snapshot, record: &Record) -> bool {
+        self.permit.view.shows(state, &self.api, self.permit.verb, record)
+    }
+
+    fn outward(&self) -> Outward {
+        Outward::of(self)
     }
 
     /// The kind of the request's body and of its answer.
@@ -101,7 +120,8 @@ impl Call {
     }
 
     fn key(&self, name: &str) -> Result<Key> {
-        Ok(Key::new(self.cluster()?, &self.api.stored_as, &self.permit.namespace, name))
+        let cluster = self.permit.view.holder(&self.api).map_or_else(|| self.cluster(), Ok)?;
+        Ok(Key::new(cluster, &self.api.stored_as, &self.permit.namespace, name))
     }
 
     fn not_found(&self, name: &str) -> Status {

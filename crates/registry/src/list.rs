@@ -5,10 +5,12 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
-use warren_catalog::{Api, View};
-use warren_meta::{FieldSelector, Key, LabelSelector, Result, SmolStr, Status};
+use warren_catalog::{Api, View, off_io_threads};
+use warren_meta::{FieldSelector, Key, LabelSelector, Result, SmolStr, Status, Verb};
 use warren_store::{Record, Scope, Snapshot};
 
+use crate::flat_namespaces::FlatNamespaces;
+use crate::outward::Outward;
 use crate::{Call, ListOptions, Registry};
 
 /// Objects looked at before other tasks get a turn.
@@ -34,9 +36,11 @@ pub(crate) struct Selection {
     pub scope: Scope,
     pub api: Api,
     pub view: View,
+    verb: Verb,
+    outward: Outward,
     labels: LabelSelector,
     fields: FieldSelector,
-    /// Whether a field selector looks inside the objects.
+    /// Whether a field selector needs the objects as they are shown.
     looks_inside: bool,
 }
 
@@ -46,7 +50,8 @@ impl Selection {
         fields.fields().try_for_each(|field| call.api.kind.check_field(field)).map_err(Status::bad_request)?;
         let given = |part: &SmolStr| Some(part.clone()).filter(|part| !part.is_empty());
         let namespace = match call.api.kind.namespaced {
-            true => given(&permit.namespace).or_else(|| fields.exactly("metadata.namespace").map(SmolStr::from)),
+            true => given(&permit.namespace)
+                .or_else(|| fields.exactly("metadata.namespace").filter(|_| !call.is_flat).map(SmolStr::from)),
             false => Some(SmolStr::default()),
         };
         // The name is the one that was authorized, so no selector can widen the request.
@@ -54,9 +59,22 @@ impl Selection {
         if name.as_deref().zip(fields.exactly("metadata.name")).is_some_and(|(name, selected)| name != selected) {
             return Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"));
         }
+        // A flat name is not the stored one, so it narrows the selection only as a field does.
+        let mut fields = fields.clone();
+        let name = name.filter(|name| {
+            let is_stored = !call.is_flat || call.api.kind.namespaced;
+            if !is_stored {
+                fields.require("metadata.name", name);
+            }
+            is_stored
+        });
+        let looks_inside =
+            fields.fields().any(|field| call.is_flat || (field != "metadata.name" && field != "metadata.namespace"));
         Ok(Self {
+            verb: permit.verb,
+            outward: call.outward(),
             scope: Scope {
-                cluster: permit.view.cluster().cloned(),
+                cluster: permit.view.holder(&call.api).cloned(),
                 resource: call.api.stored_as.clone(),
                 namespace,
                 name,
@@ -64,8 +82,8 @@ impl Selection {
             api: call.api.clone(),
             view: permit.view.clone(),
             labels: options.labels.clone(),
-            fields: fields.clone(),
-            looks_inside: fields.fields().any(|field| field != "metadata.name" && field != "metadata.namespace"),
+            looks_inside,
+            fields,
         })
     }
 
@@ -74,16 +92,26 @@ impl Selection {
     }
 
     /// All that can be told without parsing.
-    pub fn may_match(&self, record: &Record) -> bool {
-        let key = record.key();
-        let has = |field: &str, value: &str| value == if field == "metadata.name" { &key.name } else { &key.namespace };
-        self.labels.matches(|label| record.label(label))
-            && (self.looks_inside || self.fields.matches(has))
-            && self.view.shows(record)
+    pub fn may_match(&self, state: &Snapshot, record: &Record) -> bool {
+        self.is_asked_for(record) && self.view.shows(state, &self.api, self.verb, record)
     }
 
-    /// The rest, for a record that has been presented.
-    pub fn matches_inside(&self, record: &Record) -> bool {
+    /// The client's part of that.
+    pub fn is_asked_for(&self, record: &Record) -> bool {
+        let key = record.key();
+        let has = |field: &str, value: &str| value == if field == "metadata.name" { &key.name } else { &key.namespace };
+        self.labels.matches(|label| record.label(label)) && (self.looks_inside || self.fields.matches(has))
+    }
+
+    /// Makes records what the client is shown, and drops those that turn out not to match.
+    pub async fn show(&self, registry: &Registry, state: &Snapshot, records: &mut Vec<Arc<Record>>) -> Result<()> {
+        registry.present(&self.api, records).await?;
+        records.iter_mut().try_for_each(|record| self.outward.show(state, record))?;
+        records.retain(|record| self.matches_inside(record));
+        Ok(())
+    }
+
+    fn matches_inside(&self, record: &Record) -> bool {
         !self.looks_inside || {
             let object = record.value();
             self.fields.matches(|field, value| self.api.kind.field_value(&object, field) == value)
@@ -111,7 +139,7 @@ impl Cursor {
             let mut last = None;
             for record in rest.by_ref().take(STRIDE) {
                 last = Some(record);
-                found.extend(selection.may_match(record).then(|| Arc::clone(record)));
+                found.extend(selection.may_match(&self.state, record).then(|| Arc::clone(record)));
                 if found.len() >= most {
                     break;
                 }
@@ -120,8 +148,7 @@ impl Cursor {
             last.map(|last| last.key().clone())
         };
         self.after = last.or(self.after.take());
-        registry.present(&selection.api, &mut found).await?;
-        found.retain(|record| selection.matches_inside(record));
+        selection.show(registry, &self.state, &mut found).await?;
         if !self.is_done {
             tokio::task::yield_now().await;
         }
@@ -132,6 +159,9 @@ impl Cursor {
 impl Registry {
     pub async fn list(&self, call: &mut Call, options: &ListOptions) -> Result<Page> {
         let selection = Selection::new(call, options)?;
+        if let Some(namespaces) = FlatNamespaces::asked_by(call, options) {
+            return off_io_threads(|| namespaces.list(&call.state));
+        }
         let (state, after, seen) = self.starting_point(call, options, &selection.scope).await?;
         // An informer's first list: served whole, as Kubernetes does.
         let is_any = options.version == Some(0) && options.continue_token.is_none();
@@ -147,7 +177,9 @@ impl Registry {
         let token = after.map(|after| serde_json::json!(Continue { version, after: after.encode(), seen }).to_string());
         let is_unfiltered = options.labels.is_empty() && options.fields.fields().next().is_none();
         let remaining = match (&selection.view, &selection.scope) {
-            (View::Cluster(cluster), Scope { resource, namespace, .. }) if is_unfiltered && token.is_some() => {
+            (View::Cluster(cluster), Scope { resource, namespace, .. })
+                if is_unfiltered && token.is_some() && selection.api.cached.is_none() =>
+            {
                 let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
                 Some(state.count(cluster, resource, namespace).saturating_sub(seen))
             }

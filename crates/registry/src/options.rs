@@ -151,6 +151,8 @@ pub struct WriteOptions {
     pub(crate) manager: String,
     pub(crate) validation: FieldValidation,
     pub(crate) force: bool,
+    /// For a SubjectAccessReview: whether it is to skip the workspace's door. Only masters get that.
+    pub is_deep_review: bool,
     /// `fieldManager` and `fieldValidation` as they were sent.
     sent: [String; 2],
 }
@@ -196,7 +198,14 @@ impl WriteOptions {
         };
         refuse_if_any(kind, &errors)?;
         let manager = if manager.is_empty() { manager_of(user_agent) } else { manager.into() };
-        Ok(Self { dry_run: !dry_run.is_empty(), manager, validation, force: force == Some(true), sent })
+        Ok(Self {
+            dry_run: !dry_run.is_empty(),
+            manager,
+            validation,
+            force: force == Some(true),
+            is_deep_review: false,
+            sent,
+        })
     }
 
     /// As admission webhooks and policies see them.

@@ -12,7 +12,8 @@ use warren_meta::well_known::annotations;
 use warren_meta::{Cause, Object, Result, Status};
 use warren_store::{Record, Snapshot};
 
-use crate::{Call, Registry, scale};
+use crate::flat_namespaces::FlatNamespaces;
+use crate::{Call, ListOptions, Registry, scale};
 
 /// How long a request may wait for a version that this replica has not reached.
 const VERSION_WAIT: Duration = Duration::from_secs(3);
@@ -23,7 +24,11 @@ impl Registry {
         if self.serves_homes && crate::home::is_asked(call) {
             return Box::pin(self.home(call)).await;
         }
-        let stored = call.state.get(&call.key(&call.permit.name)?).filter(|stored| call.permit.view.shows(stored));
+        if let Some(namespaces) = FlatNamespaces::asked_by(call, &ListOptions::default()) {
+            return namespaces.get(&call.state, &call.key(&call.permit.name)?);
+        }
+        let key = call.permit.view.find(&call.state, &call.permit.name).or_else(|| call.key(&call.permit.name).ok());
+        let stored = key.and_then(|key| call.state.get(&key)).filter(|stored| call.sees(&call.state, stored));
         let stored = stored.ok_or_else(|| call.not_found(&call.permit.name))?;
         self.answer(call, Arc::clone(stored)).await
     }
@@ -33,12 +38,16 @@ impl Registry {
         let mut records = [stored];
         self.present(&call.api, &mut records).await?;
         let [record] = records;
-        if scale::is_asked(call) { scale::answer(&call.api.kind, &record) } else { Ok(record) }
+        let mut record = if scale::is_asked(call) { scale::answer(&call.api.kind, &record)? } else { record };
+        call.outward().show(&call.state, &mut record).map(|()| record)
     }
 
     /// Replaces each record that is not already what `api` serves, apart from its apiVersion and kind.
     pub(crate) async fn present(&self, api: &Api, records: &mut [Arc<Record>]) -> Result<()> {
-        if api.definition.is_none() && api.kind.stored_as == api.kind.resource {
+        if api.definition.is_none()
+            && api.kind.stored_as == api.kind.resource
+            && api.kind.api_version == api.kind.storage_api_version
+        {
             return Ok(());
         }
         let schema = api.schema_id();

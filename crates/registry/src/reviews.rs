@@ -3,11 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_authz::{Action, Rule, decide, rules_of};
-use warren_meta::{ClusterName, Object, Result, Status, User, now};
+use warren_authz::{Action, Denied, Rule, decide, explain, permits, rules_of};
+use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
 
 use crate::{Call, Registry, WriteOptions, edit};
+
+/// On an access review: the answer then has each step of the decision in `EXPLANATION`.
+const EXPLAIN: &str = "warren.io/explain";
+const EXPLANATION: &str = "warren.io/explanation";
+static ACCESS_REVIEWS: Resource = Resource::from_static("subjectaccessreviews.authorization.k8s.io");
 
 impl Registry {
     pub(crate) async fn review(
@@ -20,6 +25,8 @@ impl Registry {
         if kind.namespaced {
             confine_to_namespace(&mut review, &call.permit.namespace)?;
         }
+        let explains = review.annotation(EXPLAIN) == Some("true");
+        review.remove_annotation(EXPLAIN);
         let errors = kind.validate(&review, None, None, &mut call.warnings);
         if !errors.is_empty() {
             return Err(Status::invalid(&kind.group, "", "", &errors));
@@ -29,12 +36,21 @@ impl Registry {
             "SelfSubjectRulesReview" => {}
             _ => edit::writer(&kind, None, &options.manager, &now()).record_update(None, &mut review),
         }
-        let (state, caller, spec) = (&*call.state, &*call.permit.user, &review["spec"]);
+        let (state, caller) = (&*call.state, &*call.permit.user);
+        let spec = &review["spec"].clone();
         review["status"] = match kind.kind.as_str() {
             "SelfSubjectReview" => json!({"userInfo": caller}),
-            "SelfSubjectAccessReview" => access(state, &cluster, caller, spec),
-            "SubjectAccessReview" | "LocalSubjectAccessReview" => {
-                access(state, &cluster, &subject(&cluster, spec)?, spec)
+            "SelfSubjectAccessReview" | "SubjectAccessReview" | "LocalSubjectAccessReview" => {
+                let is_own = kind.kind == "SelfSubjectAccessReview";
+                let user = if is_own { caller.clone() } else { subject(&cluster, spec)? };
+                if explains {
+                    review.set_annotation(EXPLANATION, &explanation(call, &user, &action(spec))?);
+                }
+                match options.is_deep_review && caller.is_master() && !is_own {
+                    // What the user could do if it were let into the workspace.
+                    true => json!({"allowed": permits(state, &cluster, &user, &action(spec))}),
+                    false => access(state, &cluster, &user, &action(spec)),
+                }
             }
             "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
             "TokenReview" => self.token_review(state, &cluster, spec)?,
@@ -63,24 +79,37 @@ fn subject(cluster: &ClusterName, spec: &Value) -> Result<User> {
     Ok(user)
 }
 
-fn access(state: &Snapshot, cluster: &ClusterName, user: &User, spec: &Value) -> Value {
+fn action(spec: &Value) -> Action<'_> {
     let (resource, path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
-    let action = match resource.is_object() {
+    match resource.is_object() {
         false => Action::on_path(path["verb"].text(), path["path"].text()),
         true => Action {
             verb: resource["verb"].text(),
             group: resource["group"].text(),
+            version: resource["version"].text(),
             resource: resource["resource"].text(),
             subresource: resource["subresource"].text(),
             namespace: resource["namespace"].text(),
             name: resource["name"].text(),
             path: None,
         },
-    };
-    match decide(state, cluster, user, &action).map_err(|denied| denied.reason()) {
+    }
+}
+
+fn explanation(call: &Call, user: &User, action: &Action<'_>) -> Result<String> {
+    let (state, cluster) = (&*call.state, call.cluster()?);
+    let why = "an explanation needs the right to create SubjectAccessReviews";
+    decide(state, cluster, &call.permit.user, &Action::on("create", &ACCESS_REVIEWS, ""))
+        .map_err(|_| Status::forbidden(&call.api.kind.resource, "", why))?;
+    Ok(json!(explain(state, cluster, user, action)).to_string())
+}
+
+fn access(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Value {
+    match decide(state, cluster, user, action) {
         Ok(()) => json!({"allowed": true}),
-        Err("") => json!({"allowed": false}),
-        Err(reason) => json!({"allowed": false, "reason": reason}),
+        Err(Denied::NoRule) => json!({"allowed": false}),
+        Err(Denied::Excluded | Denied::NoAccess) => json!({"allowed": false, "reason": "access denied"}),
+        Err(denied) => json!({"allowed": false, "reason": denied.reason()}),
     }
 }
 

@@ -48,7 +48,7 @@ impl Registry {
         if self.admission.mutate(&change, Some(&mut request), &mut call.warnings).await? {
             kind.normalize(&mut request).map_err(Status::internal)?;
         }
-        let account = state.get(&key).filter(|account| call.permit.view.shows(account));
+        let account = state.get(&key).filter(|account| call.sees(&state, account));
         let account = account.ok_or_else(|| call.not_found(&key.name))?;
         if !["", account.uid()].contains(&request.uid()) {
             let why = format!(

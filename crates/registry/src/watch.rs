@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
-use warren_catalog::{Export, LogicalCluster, View};
-use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS};
-use warren_meta::{Key, Resource, Result};
+use warren_catalog::{Export, LogicalCluster, View, off_io_threads};
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
+use warren_meta::{Key, Object, Resource, Result, Status};
 use warren_store::{Event, Record, Scope, Snapshot, Watch};
 
+use crate::flat_namespaces::FlatNamespaces;
 use crate::list::{Cursor, Selection};
 use crate::{Call, ListOptions, Registry};
 
@@ -35,6 +37,8 @@ pub struct Watcher {
     /// As the URL has it.
     resource: Resource,
     initial: Option<Cursor>,
+    /// In place of the selection, with its first events.
+    flat_namespaces: Option<Box<(FlatNamespaces, Option<Vec<WatchEvent>>)>>,
     /// The version to announce after the initial events.
     initial_bookmark: Option<u64>,
     changes: Watch,
@@ -55,12 +59,21 @@ impl Registry {
 
         let lifetime = Duration::from_secs(rand::random_range(LIFETIME_SECONDS));
         let now = Instant::now();
+        let (changes, flat_namespaces) = match FlatNamespaces::asked_by(call, options) {
+            None => (self.store.watch(selection.scope.clone(), after, foundations(&selection)), None),
+            Some(mut namespaces) => {
+                let (changes, initial) =
+                    off_io_threads(|| namespaces.watch(&self.store, &state, (!sends_state).then_some(after)))?;
+                (changes, Some(Box::new((namespaces, Some(initial)))))
+            }
+        };
         let mut watcher = Watcher {
             registry: Arc::clone(self),
             resource: call.permit.resource.clone(),
             initial_bookmark: (sends_state && options.bookmarks).then_some(after),
-            changes: self.store.watch(selection.scope.clone(), after, foundations(&selection)),
+            changes,
             initial: sends_state.then(|| Cursor::new(state, None)),
+            flat_namespaces,
             next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
             deadline: now
                 + options.timeout.map_or(lifetime, |timeout| timeout.min(Duration::from_secs(LIFETIME_SECONDS.end))),
@@ -85,6 +98,10 @@ fn foundations(selection: &Selection) -> Vec<Scope> {
     if let View::Export { export, .. } = &selection.view {
         scopes.push(Scope::of(&Key::new(&export.cluster, &API_EXPORTS, "", &export.name)));
     }
+    if let View::Schemas { consumer } = &selection.view {
+        scopes.push(Scope { cluster: Some(consumer.clone()), ..Scope::everywhere(&API_BINDINGS) });
+    }
+    scopes.extend(selection.api.cached.iter().map(|cached| Scope::of(&cached.key)));
     scopes
 }
 
@@ -105,8 +122,16 @@ impl Watcher {
 
     async fn next_initial(&mut self) -> Result<Vec<WatchEvent>> {
         let Some(cursor) = &mut self.initial else { return Ok(Vec::new()) };
-        let found = cursor.next(&self.registry, &self.selection, INITIAL_EVENTS_AT_ONCE).await?;
-        let mut events: Vec<_> = found.into_iter().map(WatchEvent::Added).collect();
+        let mut events = match &mut self.flat_namespaces {
+            Some(flat) => {
+                cursor.is_done = true;
+                flat.1.take().unwrap_or_default()
+            }
+            None => {
+                let found = cursor.next(&self.registry, &self.selection, INITIAL_EVENTS_AT_ONCE).await?;
+                found.into_iter().map(WatchEvent::Added).collect()
+            }
+        };
         if cursor.is_done {
             self.initial = None;
             events.extend(
@@ -133,10 +158,14 @@ impl Watcher {
             *next_bookmark = Instant::now() + BOOKMARK_INTERVAL;
             return Ok(vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]);
         }
-        let mut events = Vec::with_capacity(changes.len());
+        let (state, mut events) = (self.registry.store.snapshot(), Vec::with_capacity(changes.len()));
         for change in &changes {
-            if self.selection.scope.contains(change.key()) {
-                events.extend(self.translate(change).await?);
+            if let Some(flat) = &mut self.flat_namespaces {
+                events.extend(flat.0.translate(&state, change)?);
+            } else if self.selection.scope.contains(change.key()) {
+                events.extend(self.translate(&state, change).await?);
+            } else if self.changes_the_selection(change) {
+                return Err(Status::expired("what this URL shows has changed; list again"));
             }
         }
         let is_foundation = |change: &Arc<Event>| {
@@ -151,19 +180,42 @@ impl Watcher {
         };
         self.has_ended = self.selection.scope.resource != LOGICAL_CLUSTERS && changes.iter().any(closes);
         if changes.iter().any(is_foundation) {
-            self.is_ending |= !self.is_still_served(&self.registry.store.snapshot());
+            self.is_ending |= !self.is_still_served(&state);
         }
         Ok(events)
     }
 
+    /// Whether objects may have entered or left the view without a change of their own.
+    fn changes_the_selection(&self, change: &Event) -> bool {
+        let spec = |record: &Option<Arc<Record>>| record.as_ref().map(|record| record.value()["spec"].take());
+        match &change.key().resource {
+            resource if *resource == API_BINDINGS => matches!(self.selection.view, View::Schemas { .. }),
+            resource => *resource == CACHED_RESOURCES && spec(&change.previous) != spec(&change.current),
+        }
+    }
+
     /// An object that enters or leaves the selection is added or deleted.
-    async fn translate(&self, change: &Event) -> Result<Option<WatchEvent>> {
-        let current = self.selected(change.current.as_ref()).await?;
-        let was_selected = |previous: &Arc<Record>| self.selection.may_match(previous);
-        if !self.selection.looks_inside() && change.previous.as_ref().is_some_and(was_selected) && current.is_some() {
+    async fn translate(&self, state: &Snapshot, change: &Event) -> Result<Option<WatchEvent>> {
+        let selection = &self.selection;
+        let is_marked = |record: &Record| selection.view.has_marked(&selection.api, record);
+        let current = change.current.as_ref().filter(|current| selection.may_match(state, current));
+        // It has just come under a claim. The change that marks it follows.
+        if current.is_some_and(|current| is_marked(current) == Some(false)) {
+            return Ok(None);
+        }
+        let previous = change.previous.as_ref().and_then(|previous| match is_marked(previous) {
+            Some(true) => selection.is_asked_for(previous).then(|| Ok(Arc::clone(previous))),
+            None => selection.may_match(state, previous).then(|| Ok(Arc::clone(previous))),
+            // A list may have shown it, but this state of it may be from before the claim.
+            Some(false) => {
+                (current.is_none() && selection.may_match(state, previous)).then(|| without_content(previous))
+            }
+        });
+        let (previous, current) = (previous.transpose()?, self.shown(state, current.cloned()).await?);
+        if !selection.looks_inside() && previous.is_some() && current.is_some() {
             return Ok(current.map(WatchEvent::Modified));
         }
-        Ok(match (self.selected(change.previous.as_ref()).await?, current) {
+        Ok(match (self.shown(state, previous).await?, current) {
             (None, None) => None,
             (None, Some(current)) => Some(WatchEvent::Added(current)),
             (Some(_), Some(current)) => Some(WatchEvent::Modified(current)),
@@ -171,15 +223,17 @@ impl Watcher {
         })
     }
 
-    async fn selected(&self, record: Option<&Arc<Record>>) -> Result<Option<Arc<Record>>> {
-        let Some(record) = record.filter(|record| self.selection.may_match(record)) else { return Ok(None) };
-        let mut records = [Arc::clone(record)];
-        self.registry.present(&self.selection.api, &mut records).await?;
-        Ok(records.into_iter().find(|record| self.selection.matches_inside(record)))
+    async fn shown(&self, state: &Snapshot, record: Option<Arc<Record>>) -> Result<Option<Arc<Record>>> {
+        let mut records = Vec::from_iter(record);
+        self.selection.show(&self.registry, state, &mut records).await?;
+        Ok(records.pop())
     }
 
     fn is_still_served(&self, state: &Snapshot) -> bool {
         let Selection { view, api, .. } = &self.selection;
+        if self.flat_namespaces.is_some() {
+            return true;
+        }
         let view = match view {
             View::Export { export, consumer } => match Export::get(state, &export.cluster, &export.name) {
                 Some(export) => &View::Export { export, consumer: consumer.clone() },
@@ -194,4 +248,13 @@ impl Watcher {
         let now = view.api(state, &self.resource, &api.kind.version);
         exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
     }
+}
+
+/// Only what a client needs to drop an object from its cache.
+fn without_content(record: &Record) -> Result<Arc<Record>> {
+    let mut object = record.value();
+    object.map_at(&[]).retain(|field, _| ["apiVersion", "kind", "metadata"].contains(&field.as_str()));
+    object.map_at(&["metadata"]).retain(|field, _| ["name", "namespace", "uid"].contains(&field.as_str()));
+    object.set_annotation(annotations::CLUSTER, record.key().cluster.as_str());
+    Record::detached(record.key(), &object, record.version())
 }

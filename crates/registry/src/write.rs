@@ -11,7 +11,7 @@ use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
 use warren_store::{CommitError, Record, Txn};
 
 use crate::edit::{self, Edit, Target};
-use crate::{Body, Call, PatchKind, Registry, WriteOptions, lifecycle, scale};
+use crate::{Body, Call, PatchKind, Registry, WriteOptions, claim_scope, lifecycle, scale};
 
 /// Past this size, handling an object takes long enough to hold up other requests.
 const LARGE_BYTES: usize = 64 * 1024;
@@ -88,6 +88,13 @@ impl Registry {
             }
             call.warnings.truncate(warned);
             call.state = self.store.snapshot();
+            if call.api.is_claimed && call.accepted_claim().is_none() {
+                return Err(Status::forbidden(
+                    &call.api.kind.resource,
+                    &call.permit.name,
+                    "the permission claim was withdrawn",
+                ));
+            }
         }
     }
 
@@ -107,7 +114,8 @@ impl Registry {
 
         let (time, kind) = (now(), Arc::clone(call.kind()));
         let writer = edit::writer(&kind, call.subresource, &job.options.manager, &time);
-        let target = Target { kind: &kind, key: &key, options: job.options };
+        let target =
+            Target { kind: &kind, key: &key, options: job.options, flat_in: call.is_flat.then_some(&*call.state) };
         let mut new = run(is_large, || job.edit.apply(&writer, &target, shown, &mut call.warnings))?;
         check_namespace(&mut new, &key, &call.api.kind)?;
         match (shown, call.permit.verb) {
@@ -117,7 +125,8 @@ impl Registry {
         }
         call.warnings.extend(warren_apis::drop_duplicate_owners(&mut new));
 
-        let (creates, user) = (stored.is_none(), Arc::clone(&call.permit.user));
+        let (creates, user, claim) = (stored.is_none(), Arc::clone(&call.permit.user), call.accepted_claim());
+        claim.iter().filter(|_| !is_scale).try_for_each(|claim| claim_scope::enter(claim, &mut new, &key, &kind))?;
         let Call { state, api, subresource, warnings, .. } = call;
         let options = || job.options.to_json(creates);
         let operation = if creates { Operation::Create } else { Operation::Update };
@@ -164,6 +173,7 @@ impl Registry {
             self.admission.validate(&change, Some(&new), warnings).await?;
         }
 
+        claim.iter().try_for_each(|claim| claim_scope::check(claim, &new, &key, &api.kind))?;
         self.to_storage(&change, &mut new).await?;
         let record = match &stored {
             Some(stored) => self.commit_update(&change, stored, new).await?,
@@ -247,7 +257,7 @@ fn find_stored(call: &Call, edit: &Edit, key: &Key) -> Result<Option<Arc<Record>
         return Ok(None);
     }
     match call.state.get(key) {
-        Some(stored) if call.permit.view.shows(stored) => Ok(Some(Arc::clone(stored))),
+        Some(stored) if call.sees(&call.state, stored) => Ok(Some(Arc::clone(stored))),
         None if call.subresource.is_none() && edit.can_create(&call.api.kind) => {
             call.permit.to_create(&call.state).map(|_| None)
         }

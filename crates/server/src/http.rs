@@ -1,22 +1,28 @@
 //! The server's side of HTTP.
 
+mod audit;
 mod documents;
 mod encode;
+mod flat;
 mod identity;
 mod listener;
 mod media;
 mod metrics;
+mod mount;
 mod operations;
 mod path;
 mod reply;
 mod route;
 mod verbs;
+mod views;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 pub(crate) use listener::serve;
+pub(crate) use mount::Mounts;
 use tokio_util::sync::CancellationToken;
+use warren_audit::Auditor;
 use warren_catalog::Documents;
 use warren_registry::Registry;
 
@@ -29,13 +35,29 @@ pub(crate) struct Server {
     documents: Documents,
     metrics: Arc<Metrics>,
     operations: axum::Router,
+    auditor: Option<Arc<Auditor>>,
+    mounts: Mounts,
     stopping: CancellationToken,
 }
 
 impl Server {
-    pub fn new(registry: Registry, backlog: Arc<AtomicUsize>, stopping: CancellationToken) -> anyhow::Result<Self> {
+    pub fn new(
+        registry: Registry,
+        backlog: Arc<AtomicUsize>,
+        stopping: CancellationToken,
+        auditor: Option<Arc<Auditor>>,
+        mounts: Mounts,
+    ) -> anyhow::Result<Self> {
         let metrics = Arc::new(Metrics::new(backlog)?);
         let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), stopping.clone());
-        Ok(Self { registry: Arc::new(registry), documents: Documents::default(), metrics, operations, stopping })
+        Ok(Self {
+            registry: Arc::new(registry),
+            documents: Documents::default(),
+            metrics,
+            operations,
+            auditor,
+            mounts,
+            stopping,
+        })
     }
 }

@@ -1,11 +1,14 @@
 //! `warren start`: from flags to a server that is ready, and back down.
 
 mod admin;
+mod authorization;
 mod directory;
 mod egress;
 mod encryption;
 mod flags;
+mod gates;
 mod ignored;
+mod mounts;
 mod service_accounts;
 mod tenancy;
 mod tls;
@@ -32,6 +35,8 @@ use self::directory::Directory;
 use self::tls::Tls;
 use crate::http::{Server, serve};
 
+const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
+
 /// Runs until SIGTERM or SIGINT.
 pub async fn start(flags: Flags) -> Result<()> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(flags.log_level()).init();
@@ -50,12 +55,15 @@ pub async fn start(flags: Flags) -> Result<()> {
     let (backend, storage) = backend(&flags)?;
     let (batteries, root_content) = (flags.tenancy.batteries()?, flags.tenancy.root_content()?);
     let cipher = flags.encryption.cipher()?;
+    flags.authorization.authorizers()?.install();
+    let auditor = flags.audit.start()?.map(Arc::new);
     let directory = Directory::lock(&flags.root_directory)?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
     let tls = Tls::new(&flags, &directory, [&base_url, &external_url, &virtual_workspace_url])?;
     let service_accounts = Arc::new(flags.service_accounts.load(&directory)?);
+    let mounts = flags.mounts.load([&base_url, &external_url])?;
     let kubeconfig = flags.kubeconfig_path.clone().unwrap_or_else(|| directory.path("admin.kubeconfig"));
     let admins = batteries
         .contains("admin")
@@ -89,14 +97,17 @@ pub async fn start(flags: Flags) -> Result<()> {
     });
     let registry = Registry {
         store: store.clone(),
-        admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit),
+        admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit)
+            .with_mounts(flags.gates.workspace_mounts)
+            .with_cached_resources(flags.gates.cache_apis),
         serves_homes: flags.tenancy.enable_home_workspaces,
         authenticator,
     };
     let stopping = CancellationToken::new();
-    let server = Server::new(registry, controllers.backlog(), stopping.clone())?;
+    let server = Server::new(registry, controllers.backlog(), stopping.clone(), auditor.clone(), mounts)?;
     let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
     flags.ignored.warn();
+    flags.gates.warn();
     announce(&settings.base_url, &storage, admins.map(|_| &*kubeconfig));
 
     let outcome = tokio::select! {
@@ -106,6 +117,9 @@ pub async fn start(flags: Flags) -> Result<()> {
     };
     stopping.cancel();
     let is_drained = serving.await?;
+    if let Some(auditor) = auditor {
+        let _ = tokio::time::timeout(AUDIT_FLUSH_TIME, auditor.flush()).await;
+    }
     controllers.stop().await;
     // A connection that outstayed the drain still holds the store. What it acknowledged is durable either way.
     if is_drained && outcome.is_ok() {

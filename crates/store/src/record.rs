@@ -81,6 +81,11 @@ impl Record {
         Some(&self.labels[at].1)
     }
 
+    /// In the order of their keys.
+    pub fn labels(&self) -> &[(SmolStr, SmolStr)] {
+        &self.labels
+    }
+
     /// The UIDs in `ownerReferences`.
     pub fn owners(&self) -> &[SmolStr] {
         &self.owners

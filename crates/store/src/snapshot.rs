@@ -131,6 +131,11 @@ impl Snapshot {
         self.clusters.keys()
     }
 
+    /// The clusters that have objects of a resource.
+    pub fn holders_of<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a ClusterName> {
+        self.holders(resource, None)
+    }
+
     /// The resources of which a cluster has objects.
     pub fn resources<'a>(&'a self, cluster: &ClusterName) -> impl Iterator<Item = &'a Resource> + use<'a> {
         self.clusters.get(cluster).into_iter().flat_map(|cluster| cluster.collections.keys())

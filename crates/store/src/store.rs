@@ -138,6 +138,11 @@ impl Store {
         Watch::new(Arc::clone(&self.0.hub), [scope].into_iter().chain(also).collect(), after)
     }
 
+    /// The changes to all these scopes after a version, in one order.
+    pub fn watch_all(&self, scopes: Vec<Scope>, after: u64) -> Watch {
+        Watch::new(Arc::clone(&self.0.hub), scopes, after).with_past_of_all()
+    }
+
     /// Every change after a version.
     pub fn changes(&self, after: u64) -> Watch {
         Watch::new(Arc::clone(&self.0.hub), Vec::new(), after)
@@ -145,13 +150,19 @@ impl Store {
 
     /// `scope` as it was at a version that has been reached. Outside `scope` the result is the present.
     pub fn rewind(&self, scope: &Scope, version: u64) -> Result<Arc<Snapshot>, Expired> {
+        self.rewind_all(std::slice::from_ref(scope), version)
+    }
+
+    pub fn rewind_all(&self, scopes: &[Scope], version: u64) -> Result<Arc<Snapshot>, Expired> {
         let (present, history) = self.0.hub.observe(|| ());
         let mut past = Snapshot::clone(&present);
-        if present.last_change(scope) > version {
+        if scopes.iter().any(|scope| present.last_change(scope) > version) {
             if version < history.floor() {
                 return Err(Expired { asked: version, oldest: history.floor() });
             }
-            for event in history.after(version).rev().filter(|event| scope.contains(event.key())) {
+            for event in
+                history.after(version).rev().filter(|event| scopes.iter().any(|scope| scope.contains(event.key())))
+            {
                 match &event.previous {
                     Some(previous) => past.put(Arc::clone(previous), version),
                     None => past.remove(event.key(), version),

@@ -69,6 +69,11 @@ impl Watch {
         Self { hub, scopes, inbox, position: after, opened }
     }
 
+    pub(crate) fn with_past_of_all(mut self) -> Self {
+        self.opened = 0;
+        self
+    }
+
     /// The next changes, in order, and at least one. Dropping the future loses none.
     pub async fn next(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
         loop {

@@ -76,7 +76,19 @@ impl Hook {
         self.seen.connections.load(Ordering::SeqCst)
     }
 
-    /// The `request` of each review since the last call.
+    /// For a flag that takes an operator's webhook.
+    pub fn kubeconfig(&self, path: &str) -> Result<tempfile::NamedTempFile> {
+        let cluster = json!({"server": format!("{}/{path}", self.url), "certificate-authority-data": self.ca_bundle});
+        crate::support::file(
+            json!({
+                "clusters": [{"name": "hook", "cluster": cluster}], "current-context": "hook",
+                "contexts": [{"name": "hook", "context": {"cluster": "hook"}}],
+            })
+            .to_string(),
+        )
+    }
+
+    /// The `request` of each review since the last call, or all of one that has none.
     pub fn take_requests(&self) -> Vec<Value> {
         std::mem::take(&mut self.seen.requests.lock().unwrap())
     }
@@ -96,7 +108,7 @@ async fn respond(seen: Arc<Seen>, call: Request<Incoming>) -> Result<Response<Fu
     let bytes = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
     let review: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     let (request, path) = (&review["request"], &head.uri.path()[1..]);
-    seen.requests.lock().unwrap().push(request.clone());
+    seen.requests.lock().unwrap().push(if request.is_null() { &review } else { request }.clone());
     let reply = |code: u16, body: String| {
         let head = Response::builder().status(code).header("content-type", "application/json");
         Ok(head.header("location", "/allow").body(body.into()).unwrap())
@@ -104,6 +116,22 @@ async fn respond(seen: Arc<Seen>, call: Request<Incoming>) -> Result<Response<Fu
     let object = if request["object"].is_null() { &request["oldObject"] } else { &request["object"] };
     let mut response = json!({"uid": request["uid"], "allowed": true});
     let answer = match path.split_once('/').unwrap_or((path, "")) {
+        // The name of the object asked for says what to answer.
+        ("authorize", "") => {
+            let name = review["spec"]["resourceAttributes"]["name"].text();
+            return reply(
+                200,
+                json!({"status": {"allowed": name == "allowed", "denied": name == "denied"}}).to_string(),
+            );
+        }
+        ("headers", _) => {
+            let headers =
+                Vec::from_iter(head.headers.iter().map(|(name, value)| format!("{name}: {}", value.to_str().unwrap())));
+            return reply(
+                200,
+                json!({"url": head.uri.path_and_query().unwrap().as_str(), "headers": headers}).to_string(),
+            );
+        }
         ("allow", _) => json!({}),
         ("deny", why) => json!({"allowed": false, "status": {"message": why}}),
         ("warn", text) => json!({"warnings": [text]}),

@@ -51,14 +51,15 @@ async fn an_account_belongs_to_its_workspace() -> Result<()> {
 
 #[tokio::test]
 async fn an_account_passes_required_groups_and_owns_the_workspaces_that_it_creates() -> Result<()> {
-    let server = warren().start().await?;
+    let server = warren().user("ann", &[]).start().await?;
     let shard_admin = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?.workspace("root");
     let metadata = json!({"name": "closed", "annotations": {"authorization.kcp.io/required-groups": "staff"}});
     let closed = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": metadata});
     shard_admin.post(WORKSPACES, &closed).await?.ok()?;
     until(&shard_admin, &format!("{WORKSPACES}/closed"), |found| found["status"]["phase"] == "Ready").await?;
     let closed = shard_admin.workspace("root:closed");
-    server.admin().workspace("root:closed").get("/api").await?.expect(403)?;
+    crate::support::grant(&closed, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    server.user("ann")?.workspace("root:closed").get("/api").await?.expect(403)?;
     assert_eq!(knock(&closed, &robot(&closed).await?).await?, 200);
 
     let parent = workspace(&server.admin(), "parent").await?;

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 use warren_meta::well_known::finalizers;
-use warren_meta::well_known::resources::{API_BINDINGS, ENDPOINT_SLICES};
+use warren_meta::well_known::resources::{API_BINDINGS, CACHED_SLICES, ENDPOINT_SLICES};
 use warren_meta::{Object, Result};
 
 use crate::Change;
@@ -13,6 +13,8 @@ pub(super) fn check(change: &Change<'_>, sent: &Value, mutated: &Value) -> Resul
         (&[&["spec", "reference"]], Some(finalizers::API_BINDING))
     } else if change.is(&ENDPOINT_SLICES) {
         (&[&["spec", "export"]], None)
+    } else if change.is(&CACHED_SLICES) {
+        (&[&["spec", "cachedResource"]], None)
     } else {
         return Ok(());
     };

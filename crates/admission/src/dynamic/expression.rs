@@ -101,7 +101,7 @@ fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
     let account = account.map(|(namespace, name)| User::service_account(&change.key.cluster, namespace, name, ""));
     let AccessCheck { verb, group, resource, subresource, namespace, name, path, .. } = check;
     let path = Some(path.as_str()).filter(|path| !path.is_empty());
-    let action = Action { verb, group, resource, subresource, namespace, name, path };
+    let action = Action { verb, group, resource, subresource, namespace, name, path, ..Action::default() };
     match decide(change.state, &change.key.cluster, account.as_ref().unwrap_or(change.user), &action) {
         Ok(()) => Decision { allowed: true, ..Decision::default() },
         Err(denied) => Decision { reason: denied.reason().into(), ..Decision::default() },

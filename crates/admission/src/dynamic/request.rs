@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 
 use serde_json::{Value, json};
 use warren_apis::{Kind, Subresource};
@@ -16,8 +16,6 @@ use crate::{Admission, Change, Operation};
 
 /// More would not fit in an answer's headers.
 const MAX_WARNINGS: usize = 256;
-const MAX_AUDIT_LINES: usize = 50;
-const MAX_AUDIT_BYTES: usize = 10 << 10;
 
 pub(super) struct Request<'a> {
     pub admission: &'a Admission,
@@ -29,7 +27,6 @@ pub(super) struct Request<'a> {
     pub budget: Budget,
     /// Of all the params that have been read.
     pub param_bytes: AtomicUsize,
-    audit_lines: AtomicUsize,
 }
 
 /// The objects in the version that a rule asked for.
@@ -44,15 +41,7 @@ pub(super) struct Version<'a> {
 impl<'a> Request<'a> {
     pub fn new(admission: &'a Admission, change: &'a Change<'a>, source: ClusterName, new: Option<&'a Value>) -> Self {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
-        Self {
-            admission,
-            change,
-            source,
-            object,
-            budget: Budget::default(),
-            param_bytes: 0.into(),
-            audit_lines: 0.into(),
-        }
+        Self { admission, change, source, object, budget: Budget::default(), param_bytes: 0.into() }
     }
 
     pub fn into_mutated(self) -> Option<Value> {
@@ -152,16 +141,6 @@ impl<'a> Request<'a> {
             attributes[field] = value.into();
         }
         attributes
-    }
-
-    /// Logs what belongs in the request's audit event.
-    pub fn audit(&self, annotation: &str, value: &str) {
-        if self.audit_lines.fetch_add(1, Ordering::Relaxed) >= MAX_AUDIT_LINES {
-            return;
-        }
-        let [annotation, value] = [annotation, value].map(|text| &text[..text.floor_char_boundary(MAX_AUDIT_BYTES)]);
-        let (object, user) = (self.change.key, &self.change.user.name);
-        tracing::info!(%object, ?user, operation = self.operation(), ?annotation, ?value, "admission audit");
     }
 }
 

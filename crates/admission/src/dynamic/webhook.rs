@@ -136,7 +136,7 @@ impl Webhook {
         };
         off_io_threads(|| match answer.patch(self.endpoint.is_v1()) {
             Ok(patch) => patch.map(|patch| self.apply(&kind, &object, &patch).map_err(Status::internal)).transpose(),
-            Err(why) => self.fail(request, &why),
+            Err(why) => self.fail(&why),
         })
     }
 
@@ -171,14 +171,14 @@ impl Webhook {
         let answer = self.endpoint.call(&request.admission.egress, attributes, self.timeout_seconds).await;
         let mut answer = match answer.and_then(|answer| self.check(answer).map_err(|why| Failure::Answer(why.into()))) {
             Ok(answer) => answer,
-            Err(Failure::Call(why)) => return self.fail(request, &format!("failed to call webhook: {why}")),
+            Err(Failure::Call(why)) => return self.fail(&format!("failed to call webhook: {why}")),
             Err(Failure::Answer(why)) => {
-                return self.fail(request, &format!("received invalid webhook response: {why}"));
+                return self.fail(&format!("received invalid webhook response: {why}"));
             }
         };
         warn(warnings, answer.warnings.take().unwrap_or_default());
         for (key, value) in answer.audit_annotations.iter().flatten().take(MAX_AUDIT_ANNOTATIONS) {
-            request.audit(&format!("{}/{key}", self.name), value);
+            crate::audit::annotate(&format!("{}/{key}", self.name), value);
         }
         if answer.allowed == Some(true) { Ok(Some(answer)) } else { Err(answer.refusal(&self.name)) }
     }
@@ -191,12 +191,12 @@ impl Webhook {
         Ok(answer)
     }
 
-    fn fail<T>(&self, request: &Request<'_>, why: &str) -> Result<Option<T>> {
+    fn fail<T>(&self, why: &str) -> Result<Option<T>> {
         let message = format!("failed calling webhook {:?}: {why}", self.name);
         if !self.ignores_failure {
             return Err(Status::internal(message));
         }
-        request.audit("failed-open.webhook.admission.k8s.io", &message);
+        crate::audit::annotate("failed-open.webhook.admission.k8s.io", &message);
         Ok(None)
     }
 }

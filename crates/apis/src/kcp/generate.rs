@@ -17,6 +17,8 @@ pub(super) struct Definition {
     pub version: &'static str,
     pub kind: &'static str,
     pub schema: fn() -> Value,
+    /// Makes the schema of v1alpha1, which is served too, from this one's.
+    pub older: Option<fn(&mut Value)>,
     pub short_names: &'static [&'static str],
     pub categories: &'static [&'static str],
     pub scope: &'static str,
@@ -32,6 +34,7 @@ impl Definition {
             version,
             kind,
             schema: structural::<T>,
+            older: None,
             short_names: &[],
             categories: &["kcp"],
             scope,
@@ -64,7 +67,13 @@ impl Definition {
         version["schema"] = (self.schema)();
         let mut spec =
             json!({"group": self.group, "names": names, "scope": self.scope, "nameValidation": "DNS1123Subdomain"});
-        spec["versions"] = vec![version].into();
+        let older = self.older.map(|rewrite| {
+            let mut older = version.clone();
+            (older["name"], older["storage"]) = ("v1alpha1".into(), false.into());
+            rewrite(&mut older["schema"]);
+            older
+        });
+        spec["versions"] = [version].into_iter().chain(older).collect();
         let name = format!("{DATE}-{}.{}", &digest::sha256_hex(spec.to_string())[..9], crate::crd::name_of(&spec));
         let mut schema =
             json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "metadata": {"name": name}});

@@ -37,6 +37,10 @@ impl FieldSelector {
         Ok(Self(selector))
     }
 
+    pub fn require(&mut self, field: &str, value: &str) {
+        self.0.push(Term { field: field.into(), value: value.into(), equal: true });
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|term| term.field.as_str())
     }

@@ -20,7 +20,7 @@ fn roots(certificates: &[CertificateDer<'static>]) -> Arc<RootCertStore> {
     Arc::new(roots)
 }
 
-pub(super) fn config(ca_bundle: &[u8]) -> Result<ClientConfig> {
+pub(crate) fn config(ca_bundle: &[u8]) -> Result<ClientConfig> {
     let pem = ca_bundle.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ca_bundle);
     let listed: Vec<_> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>()?;
     ensure!(ca_bundle.is_empty() || !listed.is_empty(), "unable to parse bytes as PEM block");

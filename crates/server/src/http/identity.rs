@@ -33,8 +33,8 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
     }
     // A virtual workspace's rights are granted in the export's workspace, so that is where the new identity counts.
     let cluster = match view {
-        View::Cluster(cluster) => cluster,
-        View::Export { export, .. } => &export.cluster,
+        View::Cluster(cluster) | View::Schemas { consumer: cluster } => cluster,
+        View::Export { export, .. } | View::Flat(export) => &export.cluster,
         View::Duty { duty, .. } => &duty.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
         View::AllClusters | View::Missing => &ClusterName::ADMIN,
     };

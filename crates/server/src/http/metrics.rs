@@ -1,28 +1,32 @@
-//! Prometheus metrics. No label holds anything that a tenant names, so the number of series is fixed.
+//! Prometheus metrics. The number of series is bounded, whatever tenants do.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use http::StatusCode;
+use parking_lot::Mutex;
 use prometheus::{HistogramVec, IntCounterVec, IntGauge, PullingGauge, Registry, TextEncoder, histogram_opts, opts};
 use warren_apis::Kind;
 use warren_catalog::Api;
-use warren_meta::Verb;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
+use warren_meta::{Resource, Verb};
 use warren_store::{Scope, Snapshot};
+
+const MAX_NAMED_RESOURCES: usize = 256;
 
 /// What is known of a request when it ends.
 #[derive(Default)]
 pub(super) struct Observed {
     pub verb: Option<Verb>,
-    /// `Some(None)` for a kind that a CRD or an export defines.
-    kind: Option<Option<Arc<Kind>>>,
+    /// With whether a CRD or an export defines it.
+    kind: Option<(Arc<Kind>, bool)>,
 }
 
 impl Observed {
     pub fn note(&mut self, api: &Api) {
-        self.kind = Some(api.definition.is_none().then(|| Arc::clone(&api.kind)));
+        self.kind = Some((Arc::clone(&api.kind), api.definition.is_some()));
     }
 }
 
@@ -30,6 +34,9 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: IntCounterVec,
     durations: HistogramVec,
+    lists: IntCounterVec,
+    /// The custom resources whose lists are counted by name.
+    listed: Mutex<HashSet<Resource>>,
     objects: IntGauge,
     bytes: IntGauge,
     clusters: IntGauge,
@@ -49,6 +56,9 @@ impl Metrics {
         let durations = HistogramVec::new(durations, &["verb"])?;
         registry.register(Box::new(requests.clone()))?;
         registry.register(Box::new(durations.clone()))?;
+        let lists = opts!("apiserver_cache_list_total", "Lists that were served from memory, as all are");
+        let lists = IntCounterVec::new(lists, &["group", "resource"])?;
+        registry.register(Box::new(lists.clone()))?;
         let read_backlog = Box::new(move || backlog.load(Ordering::Relaxed) as f64);
         registry.register(Box::new(PullingGauge::new(
             "warren_controller_backlog",
@@ -64,6 +74,8 @@ impl Metrics {
             registry,
             requests,
             durations,
+            lists,
+            listed: Mutex::default(),
         })
     }
 
@@ -79,10 +91,20 @@ impl Metrics {
             Some(Verb::Delete | Verb::DeleteCollection) => "DELETE",
         };
         let (group, resource) = match &request.kind {
-            Some(Some(kind)) => (kind.group.as_str(), kind.plural.as_str()),
-            Some(None) => ("", "custom"),
+            Some((kind, false)) => (kind.group.as_str(), kind.plural.as_str()),
+            Some((_, true)) => ("", "custom"),
             None => ("", ""),
         };
+        if let Some((kind, is_custom)) = request.kind.as_ref().filter(|_| verb == "LIST" && code.is_success()) {
+            let is_named = !is_custom || {
+                let mut listed = self.listed.lock();
+                listed.contains(&kind.resource)
+                    || (listed.len() < MAX_NAMED_RESOURCES && listed.insert(kind.resource.clone()))
+            };
+            self.lists
+                .with_label_values(&if is_named { [kind.group.as_str(), &kind.plural] } else { [group, resource] })
+                .inc();
+        }
         self.requests.with_label_values(&[verb, group, resource, code.as_str()]).inc();
         self.durations.with_label_values(&[verb]).observe(duration.as_secs_f64());
     }

@@ -17,8 +17,8 @@ use warren_store::Store;
 use super::metrics::Metrics;
 use super::{Response, Server, media, reply};
 
-/// Answered to anybody, and below any prefix.
-pub(super) fn is_public(path: &str) -> bool {
+/// Answered below any prefix.
+pub(super) fn is_probe(path: &str) -> bool {
     ["/healthz", "/livez", "/readyz", "/version"].contains(&path)
 }
 

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use http::Method;
 use percent_encoding::percent_decode_str;
 use warren_catalog::{Duty, Stage, home_cluster};
-use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, WorkspacePath};
+use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, WorkspacePath};
+use warren_registry::ListOptions;
 
 const MAX_SEGMENTS: usize = 32;
 
@@ -29,6 +31,19 @@ pub(crate) enum Prefix {
         cluster: ClusterName,
         name: SmolStr,
         consumer: Option<ClusterName>,
+    },
+    /// The cached objects behind a CachedResourceEndpointSlice.
+    Replication {
+        cluster: ClusterName,
+        slice: SmolStr,
+        consumer: Option<ClusterName>,
+    },
+    Flat {
+        cluster: ClusterName,
+        name: SmolStr,
+    },
+    Schemas {
+        consumer: ClusterName,
     },
 }
 
@@ -74,6 +89,18 @@ impl Route {
                 let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
                 (Prefix::Export { cluster: name(cluster)?, name: (*export).into(), consumer }, rest)
             }
+            ["services", "replication", cluster, slice, "clusters", consumer, rest @ ..] => {
+                let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
+                (Prefix::Replication { cluster: name(cluster)?, slice: (*slice).into(), consumer }, rest)
+            }
+            ["services", "flat", cluster, export, rest @ ..] => {
+                (Prefix::Flat { cluster: name(cluster)?, name: (*export).into() }, rest)
+            }
+            ["services", "apiresourceschema", consumer, "clusters", same, rest @ ..]
+                if ["*", consumer].contains(same) =>
+            {
+                (Prefix::Schemas { consumer: name(consumer)? }, rest)
+            }
             [
                 "services",
                 service @ ("initializingworkspaces" | "terminatingworkspaces"),
@@ -111,6 +138,30 @@ fn without_home_alias(path: &str) -> Cow<'_, str> {
 }
 
 impl Objects {
+    /// A list or watch of one name, by field selector, is authorized for that name.
+    pub fn verb_and_name(&self, method: &Method, query: &[(String, String)]) -> Result<(Verb, SmolStr)> {
+        let is_named = !self.name.is_empty();
+        let verb = match *method {
+            Method::GET if self.watch && is_named => Verb::Watch,
+            Method::GET | Method::HEAD if is_named => Verb::Get,
+            Method::GET | Method::HEAD => {
+                let (watch, name) = ListOptions::peek(query);
+                return Ok((
+                    if watch || self.watch { Verb::Watch } else { Verb::List },
+                    name.unwrap_or_default().into(),
+                ));
+            }
+            _ if self.watch => return Err(Status::wrong_method()),
+            Method::POST => Verb::Create,
+            Method::PUT => Verb::Update,
+            Method::PATCH => Verb::Patch,
+            Method::DELETE if is_named => Verb::Delete,
+            Method::DELETE => Verb::DeleteCollection,
+            _ => return Err(Status::wrong_method()),
+        };
+        Ok((verb, self.name.clone()))
+    }
+
     fn parse(group: &str, version: &str, segments: &[&str]) -> Result<Self> {
         let (watch, rest) = match segments {
             ["watch", rest @ ..] if !rest.is_empty() => (true, rest),

@@ -13,10 +13,12 @@ use warren_meta::{Result, Status, Verb};
 use warren_registry::{Body, Call, DeleteOptions, Format, ListOptions, PatchKind, Watcher, WriteOptions, Written};
 use warren_store::Record;
 
+use super::audit::Trail;
 use super::encode::Encoder;
 use super::{Response, Server, media, reply};
 
 const MAX_BODY_BYTES: usize = 3 << 20;
+const DEEP_REVIEW: &str = "x-kcp-internal-deep-subjectaccessreview";
 
 /// A request without its body.
 #[derive(Clone, Copy)]
@@ -32,7 +34,13 @@ impl<'a> Exchange<'a> {
 }
 
 impl Server {
-    pub(super) async fn perform(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming) -> Result<Response> {
+    pub(super) async fn perform(
+        &self,
+        call: &mut Call,
+        exchange: Exchange<'_>,
+        body: Incoming,
+        trail: &mut Trail,
+    ) -> Result<Response> {
         let (registry, verb, query) = (&self.registry, call.permit.verb, exchange.query);
         if exchange.head.method == Method::HEAD && call.api.kind.is_builtin() {
             return Err(Status::wrong_method());
@@ -52,14 +60,22 @@ impl Server {
             }
             // Boxed, so that reads do not carry the room that writes need.
             Verb::Create | Verb::Update | Verb::Patch => {
-                let Written { record, created } = Box::pin(self.write(call, exchange, body)).await?;
+                let Written { record, created } = Box::pin(self.write(call, exchange, body, trail)).await?;
                 encoder.object(if created { StatusCode::CREATED } else { StatusCode::OK }, &record)
             }
-            Verb::Delete | Verb::DeleteCollection => Box::pin(self.delete(call, exchange, body, encoder)).await,
+            Verb::Delete | Verb::DeleteCollection => {
+                Box::pin(trail.admitting(self.delete(call, exchange, body, encoder))).await
+            }
         }
     }
 
-    async fn write(&self, call: &mut Call, exchange: Exchange<'_>, body: Incoming) -> Result<Written> {
+    async fn write(
+        &self,
+        call: &mut Call,
+        exchange: Exchange<'_>,
+        body: Incoming,
+        trail: &mut Trail,
+    ) -> Result<Written> {
         let (verb, headers) = (call.permit.verb, &exchange.head.headers);
         let patch = (verb == Verb::Patch).then(|| media::patch_kind(headers, &call.api.kind)).transpose()?;
         let format = match patch {
@@ -69,12 +85,17 @@ impl Server {
         };
         let body = Body { format, bytes: read(body).await? };
         let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-        let options = WriteOptions::from_query(exchange.query, verb, patch, user_agent.unwrap_or_default())?;
-        match patch {
-            Some(patch) => self.registry.patch(call, patch, &body, &options).await,
-            None if verb == Verb::Create => self.registry.create(call, &body, &options).await,
-            None => self.registry.update(call, &body, &options).await,
-        }
+        trail.note_body(|| body.to_json(call.kind()));
+        let mut options = WriteOptions::from_query(exchange.query, verb, patch, user_agent.unwrap_or_default())?;
+        options.is_deep_review = headers.get(DEEP_REVIEW).is_some_and(|value| value == "true");
+        let write = async {
+            match patch {
+                Some(patch) => self.registry.patch(call, patch, &body, &options).await,
+                None if verb == Verb::Create => self.registry.create(call, &body, &options).await,
+                None => self.registry.update(call, &body, &options).await,
+            }
+        };
+        trail.admitting(write).await
     }
 
     async fn delete(

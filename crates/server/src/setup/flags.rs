@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, ValueEnum};
-use jiff::SignedDuration;
+
 use tracing::Level;
 use url::Url;
+use warren_meta::parse_duration;
 
 #[derive(Debug, Args)]
 #[command(args_override_self = true)]
@@ -79,16 +80,24 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", requires = "etcd_certfile", help_heading = "Storage")]
     pub(crate) etcd_keyfile: Option<PathBuf>,
     /// How often to compact etcd; 0 never does
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     #[arg(requires = "etcd_servers", help_heading = "Storage")]
     pub(crate) etcd_compaction_interval: Duration,
     /// Refuse writes that would take all objects' JSON past this size, since it is all held in memory
     #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
     pub(crate) max_stored_bytes: u64,
     /// How long an Event is kept after its last write
-    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration, help_heading = "Storage")]
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = parse_duration, help_heading = "Storage")]
     pub(crate) event_ttl: Duration,
 
+    #[command(flatten)]
+    pub(super) authorization: super::authorization::AuthorizationFlags,
+    #[command(flatten)]
+    pub(super) audit: warren_audit::AuditFlags,
+    #[command(flatten)]
+    pub(super) mounts: super::mounts::MountFlags,
+    #[command(flatten)]
+    pub(super) gates: super::gates::Gates,
     #[command(flatten)]
     pub(super) egress: super::egress::EgressFlags,
     #[command(flatten)]
@@ -126,10 +135,4 @@ fn https_url(text: &str) -> Result<String, String> {
         "https" => Ok(text.trim_end_matches('/').into()),
         _ => Err("it must start with https://".into()),
     }
-}
-
-/// As Go writes it, such as `1h30m` or `0`.
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = if text == "0" { Ok(SignedDuration::ZERO) } else { text.parse::<SignedDuration>() };
-    parsed.and_then(Duration::try_from).map_err(|_| "expected a duration such as 90s, 5m or 1h30m".into())
 }

@@ -2,21 +2,9 @@
 
 use clap::Args;
 
-/// kcp's own gates, for what Warren lacks. Turning one on is refused.
-const UNSUPPORTED_GATES: [&str; 5] = [
-    "WorkspaceMounts",
-    "CacheAPIs",
-    "WorkspaceAuthentication",
-    "LogicalClusterMigration",
-    "EnableDeprecatedAPIExportVirtualWorkspacesUrls",
-];
-
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Accepted without effect")]
 pub(super) struct IgnoredFlags {
-    /// Kubernetes feature gates
-    #[arg(long, value_name = "NAME=BOOL,...", value_delimiter = ',', value_parser = gate)]
-    feature_gates: Vec<String>,
     /// kcp ignores it too
     #[arg(long, value_name = "HOST")]
     external_hostname: Option<String>,
@@ -37,19 +25,9 @@ pub(super) struct IgnoredFlags {
     embedded_etcd_quota_backend_bytes: Option<u64>,
 }
 
-fn gate(text: &str) -> Result<String, String> {
-    match text.split_once('=') {
-        Some((name, "true")) if UNSUPPORTED_GATES.contains(&name) => Err(format!("Warren does not support {name}")),
-        Some((_, "true" | "false")) => Ok(text.into()),
-        _ if text.is_empty() => Ok(String::new()),
-        _ => Err("expected NAME=true or NAME=false".into()),
-    }
-}
-
 impl IgnoredFlags {
     pub fn warn(&self) {
         let given = [
-            ("feature-gates", self.feature_gates.iter().any(|gate| !gate.is_empty())),
             ("external-hostname", self.external_hostname.is_some()),
             ("profiler-address", self.profiler_address.is_some()),
             ("embedded-etcd-client-port", self.embedded_etcd_client_port.is_some()),

@@ -93,7 +93,7 @@ impl Invocation<'_, Validations> {
             };
             let (findings, annotated) = findings.unwrap_or_else(|why| (Vec::from_iter(self.failed(0, why)), Ok(())));
             for finding in findings {
-                first = first.or(self.enforce(request, finding, warnings));
+                first = first.or(self.enforce(finding, warnings));
             }
             first = first.or(annotated.err().and_then(|why| policy.failure(binding, why)));
         }
@@ -135,13 +135,13 @@ impl Invocation<'_, Validations> {
         for ((key, _), value) in annotations.iter().zip(values) {
             match value?.text().trim() {
                 "" => {}
-                value => inputs.request.audit(&format!("{}/{key}", self.policy.name), value),
+                value => crate::audit::annotate(&format!("{}/{key}", self.policy.name), value),
             }
         }
         Ok(())
     }
 
-    fn enforce(&self, request: &Request<'_>, finding: Finding, warnings: &mut Vec<String>) -> Option<Denial> {
+    fn enforce(&self, finding: Finding, warnings: &mut Vec<String>) -> Option<Denial> {
         let Finding { index, reason, message } = finding;
         let (policy, binding, actions) = (&self.policy.name, &self.binding.name, &self.binding.actions);
         let wants = |action: &str| actions.iter().any(|own| own == action);
@@ -150,7 +150,7 @@ impl Invocation<'_, Validations> {
                 "message": message, "policy": policy, "binding": binding,
                 "expressionIndex": index, "validationActions": actions,
             }]);
-            request.audit("validation.policy.admission.k8s.io/validation_failure", &failure.to_string());
+            crate::audit::annotate("validation.policy.admission.k8s.io/validation_failure", &failure.to_string());
         }
         if wants("Warn") {
             let subject = format!("ValidatingAdmissionPolicy '{policy}' with binding '{binding}'");

@@ -1,0 +1,191 @@
+//! APIExports and APIBindings in v1alpha1. What one version cannot say rides in annotations, so nothing is lost.
+
+use serde_json::{Value, json};
+use warren_meta::Object;
+
+use crate::check::Change;
+use crate::system_kinds;
+
+const PREFIX: &str = "apis.v1alpha2.kcp.io/";
+const RESOURCES: &str = "apis.v1alpha2.kcp.io/resource-schemas";
+
+/// A list of claims.
+struct List {
+    kind: &'static str,
+    path: [&'static str; 2],
+    /// The annotation, in v1alpha1, with the claims that have verbs or selectors of their own.
+    newer: &'static str,
+    /// The annotation, in v1alpha2, with those that have a `resourceSelector`.
+    older: &'static str,
+    has_selector: bool,
+}
+
+const SPEC: [&str; 2] = ["spec", "permissionClaims"];
+const OLDER_IN_SPEC: &str = "v1alpha1-permission-claims";
+static LISTS: [List; 4] = [
+    List { kind: "APIExport", path: SPEC, newer: "permission-claims", older: OLDER_IN_SPEC, has_selector: false },
+    List {
+        kind: "APIBinding",
+        path: SPEC,
+        newer: "acceptable-permission-claims",
+        older: OLDER_IN_SPEC,
+        has_selector: true,
+    },
+    List {
+        kind: "APIBinding",
+        path: ["status", "exportPermissionClaims"],
+        newer: "status-export-permission-claims",
+        older: "v1alpha1-status-export-permission-claims",
+        has_selector: false,
+    },
+    List {
+        kind: "APIBinding",
+        path: ["status", "appliedPermissionClaims"],
+        newer: "status-applied-permission-claims",
+        older: "v1alpha1-status-applied-permission-claims",
+        has_selector: true,
+    },
+];
+
+pub fn is_same_claim(one: &Value, other: &Value) -> bool {
+    ["group", "resource", "identityHash"].iter().all(|field| one[field].text() == other[field].text())
+}
+
+/// The claims of a stored object's spec that have a `resourceSelector`.
+pub fn older_claims(metadata: &Value) -> Value {
+    serde_json::from_str(metadata["annotations"][format!("{PREFIX}{OLDER_IN_SPEC}")].text()).unwrap_or_default()
+}
+
+fn take_annotation(object: &mut Value, key: &str) -> Vec<Value> {
+    let items = object.annotation(key).and_then(|text| serde_json::from_str(text).ok());
+    object.remove_annotation(key);
+    items.unwrap_or_default()
+}
+
+fn put_annotation(object: &mut Value, key: &str, items: Vec<Value>) {
+    object.remove_annotation(key);
+    if !items.is_empty() {
+        object.set_annotation(key, &Value::from(items).to_string());
+    }
+}
+
+impl List {
+    /// `rewrite` gets each claim and what the annotation `from` has for it, and says whether to keep the claim in `to`.
+    fn convert(&self, object: &mut Value, [from, to]: [&str; 2], rewrite: impl Fn(&mut Value, Option<&Value>) -> bool) {
+        let (carried, mut kept) = (take_annotation(object, &format!("{PREFIX}{from}")), Vec::new());
+        let claims = object.get_mut(self.path[0]).and_then(|part| part.get_mut(self.path[1]));
+        for claim in claims.and_then(Value::as_array_mut).into_iter().flatten().filter(|claim| claim.is_object()) {
+            let before = claim.clone();
+            kept.extend(rewrite(claim, carried.iter().find(|other| is_same_claim(other, &before))).then_some(before));
+        }
+        put_annotation(object, &format!("{PREFIX}{to}"), kept);
+    }
+}
+
+fn lists(object: &Value) -> impl Iterator<Item = &'static List> + use<> {
+    let kind = object["kind"].text().to_owned();
+    LISTS.iter().filter(move |list| list.kind == kind)
+}
+
+pub(super) fn downgrade(object: &mut Value) {
+    for list in lists(object) {
+        list.convert(object, [list.older, list.newer], |claim, older| {
+            let [verbs, selector, default] =
+                ["verbs", "selector", "defaultSelector"].map(|field| claim.unset(&[field]));
+            let is_all = selector.is_none_or(|selector| selector == json!({"matchAll": true}));
+            match older.and_then(|older| older.get("resourceSelector")) {
+                Some(places) => claim["resourceSelector"] = places.clone(),
+                None if is_all => claim["all"] = true.into(),
+                None => {}
+            }
+            !is_all || default.is_some() || verbs != Some(json!(["*"]))
+        });
+    }
+    if let Some(Value::Array(resources)) = object.unset(&["spec", "resources"]) {
+        let (stored, others): (Vec<_>, Vec<_>) =
+            resources.into_iter().partition(|one| one["storage"]["virtual"].is_null());
+        object
+            .set(&["spec", "latestResourceSchemas"], Value::from_iter(stored.iter().map(|one| one["schema"].clone())));
+        put_annotation(object, RESOURCES, others);
+    }
+}
+
+pub(super) fn upgrade(object: &mut Value) {
+    for list in lists(object) {
+        list.convert(object, [list.newer, list.older], |claim, newer| {
+            let [all, places] = ["all", "resourceSelector"].map(|field| claim.unset(&[field]));
+            let has_places = places.is_some_and(|places| !places.items().is_empty());
+            let newer = |field: &str| newer.and_then(|newer| newer.get(field)).cloned();
+            claim["verbs"] = newer("verbs").unwrap_or(json!(["*"]));
+            claim.map_at(&[]).extend(newer("defaultSelector").map(|default| ("defaultSelector".into(), default)));
+            // A claim that names no objects must not come to mean all. Validation refuses its empty selector.
+            if list.has_selector {
+                let is_all = all == Some(true.into()) || has_places;
+                claim["selector"] =
+                    if is_all { json!({"matchAll": true}) } else { newer("selector").unwrap_or(json!({})) };
+            }
+            has_places
+        });
+    }
+    let others = take_annotation(object, RESOURCES);
+    let schemas = object.unset(&["spec", "latestResourceSchemas"]);
+    if schemas.is_some() || !others.is_empty() {
+        let resource = |schema: &str| {
+            let mut parts = schema.splitn(3, '.').skip(1);
+            let (name, group) = (parts.next().unwrap_or_default(), parts.next().filter(|group| *group != "core"));
+            json!({"name": name, "group": group.unwrap_or_default(), "schema": schema, "storage": {"crd": {}}})
+        };
+        let stored = schemas.iter().flat_map(Object::texts).map(resource);
+        object.set(&["spec", "resources"], Value::from_iter(stored.chain(others)));
+    }
+}
+
+/// It must be valid as what it will be stored as, with all that its annotations add.
+pub(super) fn validate(Change { new, old, subresource }: &Change<'_>) {
+    for key in lists(new).map(|list| format!("{PREFIX}{}", list.newer)).chain([RESOURCES.into()]) {
+        if new.annotation(&key).is_some_and(|text| serde_json::from_str::<Vec<Value>>(text).is_err()) {
+            new.at("metadata").at("annotations").forbidden(format_args!("{key} must be a list in JSON"));
+        }
+    }
+    let is_stored = |kind: &&std::sync::Arc<crate::Kind>| {
+        new["kind"] == kind.kind.as_str() && kind.api_version == kind.storage_api_version
+    };
+    let Some(stored) = system_kinds().iter().find(is_stored) else { return };
+    let upgraded = |object: &Value| {
+        let mut object = object.clone();
+        upgrade(&mut object);
+        object["apiVersion"] = stored.api_version.as_str().into();
+        object
+    };
+    new.report(stored.validate(&upgraded(new), old.map(upgraded).as_ref(), *subresource, &mut Vec::new()));
+}
+
+fn rewrite_claims(schema: &mut Value, kind: &str) {
+    let text = |description: &str| json!({"type": "string", "description": description});
+    for list in LISTS.iter().filter(|list| list.kind == kind) {
+        let claim = &mut schema["properties"][list.path[0]]["properties"][list.path[1]]["items"];
+        let is_newer = |field: &str| ["verbs", "selector", "defaultSelector"].contains(&field);
+        claim["required"] = claim["required"].texts().filter(|field| !is_newer(field)).collect();
+        claim.map_at(&["properties"]).retain(|field, _| !is_newer(field));
+        claim["properties"]["all"] = json!({"type": "boolean", "description": "Every object of the resource."});
+        claim["properties"]["resourceSelector"] = json!({
+            "type": "array", "description": "Only these objects.",
+            "items": {"type": "object", "properties": {"name": text("Any, if empty."), "namespace": text("Any, if empty.")}},
+        });
+    }
+}
+
+pub(super) fn binding_schema(schema: &mut Value) {
+    rewrite_claims(schema, "APIBinding");
+}
+
+pub(super) fn export_schema(schema: &mut Value) {
+    rewrite_claims(schema, "APIExport");
+    let spec = schema.map_at(&["properties", "spec", "properties"]);
+    spec.remove("resources");
+    let names = json!({
+        "type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "set",
+        "description": "The names of the APIResourceSchemas on offer.",
+    });
+    spec.insert("latestResourceSchemas".into(), names);
+}

@@ -1,0 +1,57 @@
+//! What a provider may do through its export's virtual workspace.
+
+use warren_catalog::{Binding, Export, binding_to, exports_with_identity};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
+use warren_meta::{ClusterName, Resource, User};
+use warren_store::Snapshot;
+
+use crate::chain::{ceiling_allows, writes_system_status};
+use crate::{Action, Denied, permits};
+
+pub(crate) fn check_content(state: &Snapshot, user: &User, export: &Export, verb: &str) -> Result<(), &'static str> {
+    let content = Action { subresource: "content", ..Action::on(verb, &API_EXPORTS, &export.name) };
+    // The same words as for an export that does not exist.
+    if permits(state, &export.cluster, user, &content) { Ok(()) } else { Err(Denied::NoAccess.reason()) }
+}
+
+/// Across consumers, each one's answer to a claim is checked object by object, by the view.
+pub(crate) fn check(
+    state: &Snapshot,
+    user: &User,
+    export: &Export,
+    consumer: Option<&ClusterName>,
+    action: &Action<'_>,
+) -> Result<(), &'static str> {
+    check_content(state, user, export, action.verb)?;
+    if action.path.is_some() {
+        return Ok(());
+    }
+    let binding = consumer.map(|consumer| binding_to(state, consumer, export).map(|record| Binding::of(record)));
+    let binding = binding.map(|found| found.ok_or("that workspace has no APIBinding to this export")).transpose()?;
+    let resource = Resource::new(action.group, action.resource);
+    let is_read = ["get", "list", "watch"].contains(&action.verb);
+    let claim = export.claim_on(&resource);
+    let is_its_own = export.offers(&resource) || (resource == API_BINDINGS && is_read);
+    let Some(claim) = claim.filter(|_| !is_its_own) else {
+        return Ok(());
+    };
+    if !claim.has_verb(action.verb) {
+        return Err("the export's permission claim does not list this verb");
+    }
+    if binding.is_some_and(|binding| binding.granted(claim, action.verb).is_none()) {
+        return Err("that workspace has not accepted a permission claim with this verb");
+    }
+    if writes_system_status(action) {
+        return Err(Denied::SystemStatus.reason());
+    }
+    // A claim on service accounts is not one on their tokens.
+    if !["", "status", "scale"].contains(&action.subresource) {
+        return Err("a permission claim covers no subresource but status and scale");
+    }
+    let mut providers =
+        claim.resource.identity().into_iter().flat_map(|identity| exports_with_identity(state, identity));
+    match providers.all(|provider| !provider.has_ceiling || ceiling_allows(state, &provider, user, action)) {
+        true => Ok(()),
+        false => Err(Denied::AboveCeiling.reason()),
+    }
+}

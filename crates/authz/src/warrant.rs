@@ -1,0 +1,70 @@
+//! A warrant lends a user another's rights, but not its name.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use warren_meta::well_known::extras::{CLUSTER_NAME, WARRANT};
+use warren_meta::well_known::groups::KCP_ADMIN;
+use warren_meta::{ClusterName, User};
+
+use crate::as_seen_in;
+
+/// Those inside others count too. Any more lend nothing.
+const MAX_WARRANTS: usize = 16;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Warrant {
+    user: String,
+    uid: String,
+    groups: Vec<String>,
+    extra: BTreeMap<String, Vec<String>>,
+}
+
+/// The users that these warrants name, and those that they name in turn.
+pub(crate) fn lenders(warrants: &[String]) -> Vec<User> {
+    let (mut unread, mut found) = (Vec::from_iter(warrants.iter().take(MAX_WARRANTS).cloned()), Vec::new());
+    while let Some(text) = unread.pop().filter(|_| found.len() < MAX_WARRANTS) {
+        let Ok(Warrant { user, uid, groups, extra }) = serde_json::from_str(&text) else { continue };
+        let lender = User { name: user, uid, groups, extra };
+        // Such a name would mean another account in every workspace.
+        if lender.account().is_none() || lender.home().is_some() {
+            unread.extend(lender.extra.get(WARRANT).into_iter().flatten().take(MAX_WARRANTS).cloned());
+            found.push(lender);
+        }
+    }
+    found
+}
+
+/// A user and its lenders, each as one cluster sees it.
+pub(crate) struct Identities<'a> {
+    pub own: Cow<'a, User>,
+    lent: Vec<User>,
+}
+
+impl<'a> Identities<'a> {
+    pub fn of(cluster: &ClusterName, user: &'a User) -> Self {
+        let lent = user.extra.get(WARRANT).map(|warrants| lenders(warrants)).unwrap_or_default();
+        let lent = lent.iter().map(|lender| as_seen_in(cluster, lender).into_owned()).collect();
+        Self { own: as_seen_in(cluster, user), lent }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &User> {
+        [&*self.own].into_iter().chain(&self.lent)
+    }
+
+    pub fn is_in(&self, group: &str) -> bool {
+        self.iter().any(|user| user.is_in(group))
+    }
+}
+
+/// The user with an admin's rights in one cluster, as a provider acts in a consumer's workspace.
+pub(crate) fn with_admin_warrant(user: &User, cluster: &ClusterName) -> User {
+    let name = User::service_account_name("default", "rest");
+    let warrant = json!({"user": name, "groups": [KCP_ADMIN], "extra": {CLUSTER_NAME: [cluster.as_str()]}});
+    let mut user = user.clone();
+    user.extra.entry(WARRANT.into()).or_default().push(warrant.to_string());
+    user
+}

@@ -1,0 +1,76 @@
+//! The operator's authorization webhook.
+
+use std::time::{Duration, Instant};
+
+use quick_cache::sync::Cache;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use warren_catalog::off_io_threads;
+use warren_meta::{ClusterName, User};
+use warren_net::Webhook;
+
+use crate::Action;
+
+const CLUSTER_EXTRA: &str = "authorization.kcp.io/cluster-name";
+const CACHED_VERDICTS: usize = 8192;
+/// Each call holds a thread. With more in flight, the webhook counts as having no opinion.
+const MAX_CALLS: usize = 128;
+
+pub struct AccessWebhook {
+    webhook: Webhook,
+    /// Of authorization.k8s.io.
+    version: String,
+    allowed_for: Duration,
+    refused_for: Duration,
+    verdicts: Cache<[u8; 32], (Option<bool>, Instant)>,
+    calls: Semaphore,
+}
+
+impl AccessWebhook {
+    pub fn new(webhook: Webhook, version: String, allowed_for: Duration, refused_for: Duration) -> Self {
+        let (verdicts, calls) = (Cache::new(CACHED_VERDICTS), Semaphore::new(MAX_CALLS));
+        Self { webhook, version, allowed_for, refused_for, verdicts, calls }
+    }
+
+    /// `None` is no opinion, which a failure is too.
+    pub(crate) fn ask(&self, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Option<bool> {
+        let review = self.review(cluster, user, action).to_string().into_bytes();
+        let key = Sha256::digest(&review).into();
+        if let Some((verdict, _)) = self.verdicts.get(&key).filter(|(_, until)| Instant::now() < *until) {
+            return verdict;
+        }
+        let call = || {
+            let _turn = self.calls.try_acquire().map_err(|_| format!("{MAX_CALLS} calls are in flight"))?;
+            let answer = off_io_threads(|| Handle::current().block_on(self.webhook.post(review)))?;
+            serde_json::from_slice::<Value>(&answer).map_err(|error| error.to_string())
+        };
+        let answer = call().inspect_err(|error| tracing::warn!(error, "cannot ask the authorization webhook")).ok()?;
+        let verdict = match &answer["status"] {
+            status if status["denied"] == true => Some(false),
+            status => (status["allowed"] == true).then_some(true),
+        };
+        let lifetime = if verdict == Some(true) { self.allowed_for } else { self.refused_for };
+        self.verdicts.insert(key, (verdict, Instant::now() + lifetime));
+        verdict
+    }
+
+    fn review(&self, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Value {
+        let mut spec = json!({"user": user.name, "uid": user.uid, "extra": user.extra});
+        spec[if self.version == "v1" { "groups" } else { "group" }] = json!(user.groups);
+        spec["extra"][CLUSTER_EXTRA] = json!([cluster.as_str()]);
+        let Action { verb, group, version, resource, subresource, namespace, name, path } = action;
+        match path {
+            Some(path) => spec["nonResourceAttributes"] = json!({"verb": verb, "path": path}),
+            None => {
+                spec["resourceAttributes"] = json!({
+                    "verb": verb, "group": group, "version": version, "resource": resource,
+                    "subresource": subresource, "namespace": namespace, "name": name,
+                });
+            }
+        }
+        let api_version = format!("authorization.k8s.io/{}", self.version);
+        json!({"apiVersion": api_version, "kind": "SubjectAccessReview", "metadata": {}, "spec": spec})
+    }
+}

@@ -1,0 +1,147 @@
+//! Permission claims: what else a provider may reach in a consumer's workspace.
+//!
+//! Access is decided at each request, from the export and the binding. Claimed objects also carry labels, whose changes
+//! tell open watches what entered or left a claim. A label grants nothing.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_meta::digest::sha224_base62;
+use warren_meta::well_known::resources::EVENTS;
+use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
+use warren_store::{Record, Snapshot, Term};
+
+use crate::{Binding, Export};
+
+/// Before the export's hash, on each claimed object.
+const CLAIMED: &str = "claimed.internal.apis.kcp.io/";
+/// The same, where the claim does not allow a watch.
+const UNWATCHED: &str = "unwatched.internal.warren.io/";
+
+/// As an export asks for it, or as a binding accepts it.
+#[derive(Debug)]
+pub struct Claim {
+    /// As it is stored: with its export's identity, and for either kind of Event the core one.
+    pub resource: Resource,
+    verbs: Box<[SmolStr]>,
+    /// `None` if it cannot be read, and so selects nothing.
+    selector: Option<LabelSelector>,
+    /// The selector's `matchLabels`, which a provider's writes are given.
+    pub labels: Box<[(SmolStr, SmolStr)]>,
+    /// v1alpha1's `resourceSelector`: namespaces and names, of which an empty one is any.
+    places: Box<[(SmolStr, SmolStr)]>,
+}
+
+fn as_stored(resource: &Resource) -> &Resource {
+    if resource.as_str() == "events.events.k8s.io" { &EVENTS } else { resource }
+}
+
+impl Claim {
+    /// `older` is what the claim has in v1alpha1 beyond this.
+    pub(crate) fn read(claim: &Value, older: &Value) -> Self {
+        let resource = Resource::new(claim["group"].text(), claim["resource"].text());
+        let labels = claim["selector"]["matchLabels"].as_object().into_iter().flatten();
+        let same = older.items().iter().find(|other| warren_apis::kcp::is_same_claim(other, claim));
+        let places = same.map_or(&[][..], |same| same["resourceSelector"].items());
+        Self {
+            resource: match claim["identityHash"].text() {
+                "" => as_stored(&resource).clone(),
+                identity => resource.with_identity(identity),
+            },
+            verbs: claim["verbs"].texts().map(SmolStr::from).collect(),
+            selector: LabelSelector::from_json(&claim["selector"]).ok(),
+            labels: labels.map(|(key, value)| (key.into(), value.text().into())).collect(),
+            places: places
+                .iter()
+                .map(|place| (place["namespace"].text().into(), place["name"].text().into()))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn is_on(&self, resource: &Resource) -> bool {
+        self.resource.qualified() == as_stored(resource).qualified()
+    }
+
+    pub fn has_verb(&self, verb: &str) -> bool {
+        self.lists(verb) || self.lists("*")
+    }
+
+    fn lists(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|own| own == verb)
+    }
+
+    /// Both must list the verb, or both `*`.
+    pub(crate) fn agrees_with(&self, other: &Self, verb: &str) -> bool {
+        self.resource == other.resource && [verb, "*"].iter().any(|verb| self.lists(verb) && other.lists(verb))
+    }
+
+    pub fn selects<'a>(&self, key: &Key, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        let fits = |wanted: &SmolStr, actual: &SmolStr| wanted.is_empty() || wanted == actual;
+        let is_there = |(namespace, name): &(_, _)| fits(namespace, &key.namespace) && fits(name, &key.name);
+        self.selector.as_ref().is_some_and(|selector| selector.matches(label))
+            && (self.places.is_empty() || self.places.iter().any(is_there))
+    }
+
+    /// kcp's hash of the claim, which its clients compute too.
+    fn label_value(&self) -> String {
+        let field =
+            |name: &str, value: &str| if value.is_empty() { String::new() } else { format!(r#""{name}":"{value}","#) };
+        let fields = field("group", self.resource.group())
+            + &field("resource", self.resource.plural())
+            + r#""verbs":null,"#
+            + &field("identityHash", self.resource.identity().unwrap_or_default());
+        sha224_base62(&format!("{{{}}}", fields.trim_end_matches(',')))
+    }
+
+    pub fn is_label(key: &str) -> bool {
+        key.starts_with(CLAIMED) || key.starts_with(UNWATCHED)
+    }
+}
+
+pub(crate) fn term(cluster: &ClusterName, resource: &Resource) -> Term {
+    Term::new(&["claimed", cluster.as_str(), resource.as_str()])
+}
+
+/// The bindings that accept a claim on an object's resource.
+fn accepting(state: &Snapshot, key: &Key) -> impl Iterator<Item = Arc<Binding>> {
+    let bindings = state.lookup(term(&key.cluster, &key.resource));
+    bindings.map(|record| Binding::of(record))
+}
+
+/// The claim labels that an object with these other labels is to have.
+pub fn claim_labels<'a>(
+    state: &Snapshot,
+    key: &Key,
+    label: impl Fn(&str) -> Option<&'a str>,
+) -> BTreeMap<String, String> {
+    let mut labels = BTreeMap::new();
+    for binding in accepting(state, key) {
+        let Some(export) = binding.export(state) else { continue };
+        let Some(asked) = export.claims.iter().find(|asked| asked.resource == key.resource) else { continue };
+        if binding.claims.iter().any(|accepted| accepted.resource == key.resource && accepted.selects(key, &label)) {
+            labels.insert(format!("{CLAIMED}{}", export.hash), asked.label_value());
+            if binding.granted(asked, "watch").is_none() {
+                labels.insert(format!("{UNWATCHED}{}", export.hash), "true".into());
+            }
+        }
+    }
+    labels
+}
+
+impl Export {
+    /// Whether the object's consumer lets this export's provider do `verb` to it now.
+    pub(crate) fn reaches(&self, state: &Snapshot, record: &Record, verb: &str) -> bool {
+        let key = record.key();
+        let Some(asked) = self.claims.iter().find(|asked| asked.resource == key.resource) else { return false };
+        accepting(state, key).filter(|binding| binding.is_to(self)).any(|binding| {
+            binding.granted(asked, verb).is_some_and(|accepted| accepted.selects(key, |label| record.label(label)))
+        })
+    }
+
+    /// Whether this state of the object was written while the provider could watch it.
+    pub(crate) fn has_marked(&self, record: &Record) -> bool {
+        let has = |prefix: &str| record.label(&format!("{prefix}{}", self.hash)).is_some();
+        has(CLAIMED) && !has(UNWATCHED)
+    }
+}

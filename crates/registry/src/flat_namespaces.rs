@@ -1,0 +1,125 @@
+//! The flat view's Namespaces, where the export has no claim on the real ones.
+//!
+//! A provider may not learn what else a consumer has, so a namespace exists here while it holds an exported object, and
+//! shows only its name, its UID and whether it is being deleted.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::json;
+use warren_authz::Authorized;
+use warren_catalog::{Api, Export, Flat, View};
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::NAMESPACES;
+use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, Status, Verb};
+use warren_store::{Event, Record, Scope, Snapshot, Store, Watch};
+
+use crate::{Call, ListOptions, Page, WatchEvent};
+
+pub(crate) fn api(state: &Snapshot, permit: &Authorized) -> Option<Api> {
+    let api = View::AllClusters.api(state, &NAMESPACES, &permit.version).filter(|_| permit.resource == NAMESPACES)?;
+    Some(Api { read_only: true, ..api })
+}
+
+pub(crate) struct FlatNamespaces {
+    /// The exported resources, as they are stored.
+    resources: Vec<Resource>,
+    name: Option<String>,
+    labels: LabelSelector,
+    fields: FieldSelector,
+    /// What a watcher has been told.
+    known: BTreeMap<Key, Arc<Record>>,
+}
+
+impl FlatNamespaces {
+    /// `None` for a request that is about anything else.
+    pub fn asked_by(call: &Call, options: &ListOptions) -> Option<Self> {
+        let View::Export { export, .. } = &call.permit.view else { return None };
+        (call.is_flat && call.api.stored_as == NAMESPACES && !call.api.is_claimed).then(|| Self {
+            resources: stored_resources(export),
+            name: Some(call.permit.name.to_string()).filter(|name| !name.is_empty() && call.permit.verb != Verb::Get),
+            labels: options.labels.clone(),
+            fields: options.fields.clone(),
+            known: BTreeMap::new(),
+        })
+    }
+
+    pub fn get(&self, state: &Snapshot, key: &Key) -> Result<Arc<Record>> {
+        let missing = || Status::not_found(&NAMESPACES, &Flat::namespace(&key.cluster, &key.name));
+        self.show(state, key)?.ok_or_else(missing)
+    }
+
+    pub fn list(&self, state: &Snapshot) -> Result<Page> {
+        let items = self.all(state)?.into_values().collect();
+        Ok(Page { items, version: state.version(), continue_token: None, remaining: None })
+    }
+
+    /// Starts from what a client knows who listed at `since`, or from nothing.
+    pub fn watch(&mut self, store: &Store, state: &Snapshot, since: Option<u64>) -> Result<(Watch, Vec<WatchEvent>)> {
+        let scopes = Vec::from_iter(self.resources.iter().chain([&NAMESPACES]).map(Scope::everywhere));
+        let changes = store.watch_all(scopes.clone(), since.unwrap_or(state.version()));
+        match since {
+            Some(version) => self.known = self.all(&*store.rewind_all(&scopes, version)?)?,
+            None => self.known = self.all(state)?,
+        }
+        let initial = self.known.values().filter(|_| since.is_none()).cloned().map(WatchEvent::Added);
+        Ok((changes, initial.collect()))
+    }
+
+    /// `state` may be past the change, which then only tells where to look.
+    pub fn translate(&mut self, state: &Snapshot, change: &Event) -> Result<Option<WatchEvent>> {
+        let changed = change.key();
+        let name = if changed.resource == NAMESPACES { &changed.name } else { &changed.namespace };
+        let key = Key::new(&changed.cluster, &NAMESPACES, "", name);
+        let Some(now) = self.show(state, &key)? else {
+            return Ok(self.known.remove(&key).map(|gone| WatchEvent::Deleted(gone, change.version)));
+        };
+        let now = Record::detached(&key, &now.value(), change.version)?;
+        Ok(match self.known.insert(key, Arc::clone(&now)) {
+            None => Some(WatchEvent::Added(now)),
+            Some(before) => (!before.has_content_of(&now)).then_some(WatchEvent::Modified(now)),
+        })
+    }
+
+    fn all(&self, state: &Snapshot) -> Result<BTreeMap<Key, Arc<Record>>> {
+        let mut all = BTreeMap::new();
+        for resource in &self.resources {
+            for cluster in state.holders_of(resource) {
+                for namespace in state.list(cluster, &NAMESPACES, None) {
+                    all.extend(self.show(state, namespace.key())?.map(|shown| (namespace.key().clone(), shown)));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    fn show(&self, state: &Snapshot, key: &Key) -> Result<Option<Arc<Record>>> {
+        let Some(real) = state.get(key).filter(|_| self.is_used(state, &key.cluster, &key.name)) else {
+            return Ok(None);
+        };
+        let (name, metadata) = (Flat::namespace(&key.cluster, &key.name), real.metadata());
+        let phase = if real.is_deleting() { "Terminating" } else { "Active" };
+        let mut namespace = json!({
+            "apiVersion": "v1", "kind": "Namespace", "spec": {}, "status": {"phase": phase},
+            "metadata": {
+                "name": name, "uid": real.uid(), "labels": {"kubernetes.io/metadata.name": name},
+                "annotations": {annotations::CLUSTER: key.cluster.as_str()},
+                "creationTimestamp": metadata["creationTimestamp"], "deletionTimestamp": metadata["deletionTimestamp"],
+            },
+        });
+        namespace.map_at(&["metadata"]).retain(|_, value| !value.is_null());
+        let is_selected = self.name.as_ref().is_none_or(|wanted| *wanted == name)
+            && self.labels.matches(|label| namespace.label(label))
+            && self.fields.matches(|field, value| value == if field == "status.phase" { phase } else { &name });
+        is_selected.then(|| Record::detached(key, &namespace, real.version())).transpose()
+    }
+
+    fn is_used(&self, state: &Snapshot, cluster: &ClusterName, namespace: &str) -> bool {
+        self.resources.iter().any(|resource| state.count(cluster, resource, Some(namespace)) > 0)
+    }
+}
+
+fn stored_resources(export: &Export) -> Vec<Resource> {
+    let identity = export.identity.as_deref().unwrap_or_default();
+    export.resources.iter().map(|(resource, _)| resource.with_identity(identity)).collect()
+}

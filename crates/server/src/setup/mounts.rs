@@ -1,0 +1,47 @@
+//! The flags that say where a mount may lead.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use url::Url;
+use warren_net::{KeyPair, Proxy};
+
+use super::read;
+use crate::http::Mounts;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Mounts")]
+pub(super) struct MountFlags {
+    /// A mount may lead to this server, and to these URLs and what is below them
+    #[arg(long, value_name = "URL,...", value_delimiter = ',')]
+    mount_allowed_urls: Vec<Url>,
+    /// The authorities of those servers [default: the system's]
+    #[arg(long, value_name = "FILE")]
+    mount_proxy_ca_file: Option<PathBuf>,
+    /// The client certificate with which the caller's identity is passed on
+    #[arg(long, value_name = "FILE", requires = "mount_proxy_client_key_file")]
+    mount_proxy_client_cert_file: Option<PathBuf>,
+    /// Its key
+    #[arg(long, value_name = "FILE", requires = "mount_proxy_client_cert_file")]
+    mount_proxy_client_key_file: Option<PathBuf>,
+}
+
+impl MountFlags {
+    pub fn load(&self, own_urls: [&str; 2]) -> Result<Mounts> {
+        let text = |flag, path: &Option<PathBuf>| {
+            path.as_deref().map(|path| anyhow::Ok(String::from_utf8(read(flag, path)?)?)).transpose()
+        };
+        let certificate = text("--mount-proxy-client-cert-file", &self.mount_proxy_client_cert_file)?;
+        let identity = certificate.zip(text("--mount-proxy-client-key-file", &self.mount_proxy_client_key_file)?);
+        let identity = identity.map(|(certificate, key)| KeyPair { certificate, key });
+        let authorities = text("--mount-proxy-ca-file", &self.mount_proxy_ca_file)?.unwrap_or_default();
+        let proxy =
+            (!self.mount_allowed_urls.is_empty()).then(|| Proxy::new(authorities.as_bytes(), identity.as_ref()));
+        Ok(Mounts {
+            own_urls: own_urls.into_iter().map(Url::parse).collect::<Result<_, _>>()?,
+            allowed_urls: self.mount_allowed_urls.clone(),
+            proxy: proxy.transpose().context("--mount-proxy-ca-file or --mount-proxy-client-cert-file")?,
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Workspaces that are not plain children: mounts, unavailable ones, and clusters without a Workspace.
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use warren_harness::{Client, MERGE_PATCH, Method};
+use warren_meta::Object;
+
+use crate::admission::hook::Hook;
+use crate::support::{
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, file, master, until, warren, workspace,
+    yaml,
+};
+
+const TARGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
+
+fn mount() -> Value {
+    let reference = json!({"apiVersion": "example.com/v1", "kind": "Widget", "namespace": "default", "name": "first"});
+    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": "mount"}, "spec": {"mount": {"ref": reference}}})
+}
+
+async fn point(root: &Client, url: &str, phase: &str) -> Result<()> {
+    root.patch(&format!("{TARGET}/status"), MERGE_PATCH, &json!({"status": {"URL": url, "phase": phase}}))
+        .await?
+        .ok()?;
+    let is_there =
+        |found: &Value| found["spec"]["URL"] == url && (found["status"]["phase"] == "Ready") == (phase == "Ready");
+    until(root, &format!("{WORKSPACES}/mount"), is_there).await.map(drop)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_mount_leads_only_where_the_operator_allows_and_never_with_the_callers_token() -> Result<()> {
+    let refusal = warren().start().await?.admin().post(WORKSPACES, &mount()).await?.expect(403)?.text();
+    assert!(refusal.contains("WorkspaceMounts"), "{refusal}");
+
+    let (hook, untrusted) = (Hook::start().await?, Hook::start().await?);
+    let authority = file(BASE64_STANDARD.decode(&hook.ca_bundle)?)?;
+    let flags = [
+        "--feature-gates=WorkspaceMounts=true".into(),
+        format!("--mount-allowed-urls={}/headers,{}", hook.url, untrusted.url),
+        format!("--mount-proxy-ca-file={}", authority.path().display()),
+    ];
+    let server = warren().user("ann", &["dev"]).flags(flags).start().await?;
+    let (root, ann) = (server.admin(), server.user("ann")?.workspace("root:mount"));
+    let mounted = root.workspace("root:mount");
+    root.post(WORKSPACES, &mount()).await?.ok()?;
+    until(&root, &format!("{WORKSPACES}/mount"), |found| {
+        condition(found, "WorkspaceMountReady")["reason"] == "MountObjectNotFound"
+    })
+    .await?;
+    mounted.get(CONFIG_MAPS).await?.expect(503)?;
+    let mut crd = yaml(include_str!("../../config/examples/widgets-crd.yaml"));
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]["URL"] =
+        json!({"type": "string"});
+    establish(&root, &crd).await?;
+    root.post(
+        "/apis/example.com/v1/namespaces/default/widgets",
+        &yaml(include_str!("../../config/examples/widget.yaml")),
+    )
+    .await?
+    .ok()?;
+
+    let destination = workspace(&root, "destination").await?;
+    point(&root, &destination.url(), "Ready").await?;
+    mounted.post(CONFIG_MAPS, &config_map("through")).await?.ok()?;
+    destination.get(&format!("{CONFIG_MAPS}/through")).await?.ok()?;
+    ann.get(CONFIG_MAPS).await?.expect(403)?;
+    point(&root, &destination.url(), "Connecting").await?;
+    mounted.get(CONFIG_MAPS).await?.expect(503)?;
+
+    point(&root, &format!("{}/headers/base", hook.url), "Ready").await?;
+    let seen = ann.request(Method::GET, "/api?x=1").header("x-remote-group", "system:masters").send().await?.ok()?;
+    assert_eq!(seen["url"], "/headers/base/api?x=1");
+    let identity =
+        seen["headers"].texts().filter(|header| header.starts_with("x-remote") || header.starts_with("authorization"));
+    assert_eq!(
+        Vec::from_iter(identity),
+        ["x-remote-user: ann", "x-remote-group: dev", "x-remote-group: system:authenticated"]
+    );
+    ann.get("/%2e%2e/%2e%2e/allow").await?.expect(400)?;
+    ann.without_token().get("/api").await?.expect(401)?;
+
+    hook.take_requests();
+    let own = |path: &str| root.workspace(path).url();
+    for url in [
+        format!("{}/headers-not", hook.url),
+        format!("{}/headers/../allow", hook.url),
+        untrusted.url.clone(),
+        own("root:mount"),
+        own("system:admin"),
+    ] {
+        point(&root, &url, "Ready").await?;
+        mounted.get("/api").await?.expect(503)?;
+    }
+    assert!(hook.take_requests().is_empty() && untrusted.take_requests().is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_failed_condition_makes_a_workspace_unavailable_until_it_mends() -> Result<()> {
+    let server = warren().start().await?;
+    let (root, path) = (server.admin(), format!("{WORKSPACES}/team"));
+    let team = workspace(&root, "team").await?;
+    for (status, phase, code) in [("False", "Unavailable", 503), ("True", "Ready", 200)] {
+        let conditions =
+            json!([{"type": "WorkspacePaid", "status": status, "lastTransitionTime": "2026-01-01T00:00:00Z"}]);
+        root.patch(&format!("{path}/status"), MERGE_PATCH, &json!({"status": {"conditions": conditions}}))
+            .await?
+            .ok()?;
+        until(&root, &path, |found| found["status"]["phase"] == phase).await?;
+        team.get(CONFIG_MAPS).await?.expect(code)?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn masters_can_found_a_cluster_without_a_workspace() -> Result<()> {
+    let server = warren().start().await?;
+    let logical = |path: &str| {
+        let annotations = json!({"kcp.io/path": path, "internal.tenancy.kcp.io/type": "root:universal"});
+        json!({"apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster", "metadata": {"name": "cluster", "annotations": annotations}, "spec": {}})
+    };
+    let (all, new) = (LOGICAL_CLUSTER.trim_end_matches("/cluster"), master(&server).await?.workspace("acme"));
+    server.admin().workspace("acme").post(all, &logical("acme")).await?.expect(403)?;
+    new.post(all, &logical("root")).await?.expect(403)?;
+    new.post(all, &logical("acme")).await?.expect(201)?;
+    until(&new, LOGICAL_CLUSTER, |found| found["status"]["phase"] == "Ready").await?;
+    let child = workspace(&server.admin().workspace("acme"), "child").await?;
+    assert_eq!(child.get(LOGICAL_CLUSTER).await?.ok()?.annotation("kcp.io/path"), Some("acme:child"));
+    Ok(())
+}
