@@ -14,6 +14,7 @@ mod kubectl;
 mod life_cycle;
 mod mounts;
 mod process;
+mod shards;
 mod sharing;
 mod support;
 mod tenancy;

@@ -3,7 +3,7 @@
 //! Deleting any of those marks it first and only then looks for what is left. A create guards all three, so nothing
 //! slips in.
 
-use warren_catalog::LogicalCluster;
+use warren_catalog::{LogicalCluster, Residence};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, SHARDS, WORKSPACES};
 use warren_meta::{Cause, ClusterName, Result, Status};
 use warren_store::{Record, Snapshot};
@@ -14,6 +14,9 @@ const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"
 
 /// Tells `rely_on` each record on which the answer depends.
 pub(crate) fn check(change: &Change<'_>, state: &Snapshot, rely_on: impl FnMut(&Record)) -> Result<()> {
+    if Residence::of(state, &change.key.cluster) != Residence::Here {
+        return Err(Residence::moving());
+    }
     match change.operation {
         Operation::Create if change.is_of_stored_kind() => check_create(change, state, rely_on),
         Operation::Delete => check_delete(change, state),

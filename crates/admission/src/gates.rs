@@ -9,6 +9,7 @@ use crate::Change;
 #[derive(Default)]
 pub(crate) struct Gates {
     pub mounts: bool,
+    pub migrations: bool,
     pub cached_resources: bool,
 }
 
@@ -26,6 +27,8 @@ impl Gates {
                 ("a CachedResource", "CacheAPIs")
             } else if !self.cached_resources && change.is(&API_EXPORTS) && adds(has_virtual) {
                 ("virtual storage", "CacheAPIs")
+            } else if !self.migrations && change.is(&warren_catalog::MIGRATIONS) && adds(Value::is_object) {
+                ("a LogicalClusterMigration", "LogicalClusterMigration")
             } else {
                 return Ok(());
             };

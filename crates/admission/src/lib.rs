@@ -51,6 +51,11 @@ impl Admission {
         self
     }
 
+    pub fn with_migrations(mut self, is_on: bool) -> Self {
+        self.gates.migrations = is_on;
+        self
+    }
+
     pub fn with_cached_resources(mut self, is_on: bool) -> Self {
         self.gates.cached_resources = is_on;
         self

@@ -9,11 +9,7 @@ use crate::Change;
 const UNSUPPORTED: &[(&str, &[&str])] = &[
     ("workspacetypes.tenancy.kcp.io", &["spec.authenticationConfigurations"]),
     ("workspaceauthenticationconfigurations.tenancy.kcp.io", &[""]),
-    ("apiexportendpointslices.apis.kcp.io", &["spec.partition"]),
-    ("partitionsets.topology.kcp.io", &[""]),
-    ("cachedresourceendpointslices.cache.kcp.io", &["spec.partition"]),
     ("cachedobjects.cache.kcp.io", &[""]),
-    ("logicalclustermigrations.migration.kcp.io", &[""]),
     ("logicalclusterdumps.migration.kcp.io", &[""]),
 ];
 

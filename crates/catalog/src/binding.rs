@@ -101,7 +101,8 @@ fn schema_term(uid: &str) -> Term {
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let binding = Binding::of(record);
-    terms.extend(binding.export_cluster.as_ref().map(|cluster| consumer_term(cluster, &binding.export_name)));
+    let consumed = binding.export_cluster.as_ref().filter(|_| !record.is_mirror());
+    terms.extend(consumed.map(|cluster| consumer_term(cluster, &binding.export_name)));
     terms.extend((!binding.settled).then(|| unbound_term(&binding.export_name)));
     terms.extend(binding.claims.iter().map(|claim| crate::claim::term(&record.key().cluster, &claim.resource)));
     for bound in &binding.resources {

@@ -28,6 +28,10 @@ pub struct LogicalCluster {
     pub(crate) terminators: Vec<SmolStr>,
     /// Closed to everybody, but for this object.
     pub is_inactive: bool,
+    /// Closed by a migration, which also makes it inactive.
+    pub is_moving: bool,
+    /// The version at which a migration brought it to this shard.
+    pub arrived_at: Option<u64>,
     /// In place of the server's limit; 0 is none.
     pub max_objects: Option<usize>,
 }
@@ -61,6 +65,7 @@ impl LogicalCluster {
     fn read(record: &Record) -> Self {
         let object = record.value();
         let path = object.annotation(annotations::PATH).and_then(WorkspacePath::parse);
+        let is_moving = object["metadata"][crate::MOVING_FIELD] == true;
         Self {
             path: path.unwrap_or_else(|| (&record.key().cluster).into()),
             phase: match object["status"]["phase"].text() {
@@ -71,7 +76,9 @@ impl LogicalCluster {
             },
             initializers: object["status"]["initializers"].texts().map(SmolStr::from).collect(),
             terminators: object["status"]["terminators"].texts().map(SmolStr::from).collect(),
-            is_inactive: Self::is_marked_inactive(&object),
+            is_inactive: is_moving || Self::is_marked_inactive(&object),
+            is_moving,
+            arrived_at: object.annotation(crate::Migration::ARRIVED_AT).and_then(|version| version.parse().ok()),
             max_objects: object.annotation(annotations::MAX_OBJECTS).and_then(|max| max.parse().ok()),
             workspace_type: object.annotation(annotations::TYPE).and_then(TypeRef::parse),
             required_groups: object.annotation(annotations::REQUIRED_GROUPS).unwrap_or_default().into(),

@@ -93,13 +93,14 @@ impl View {
             return cached.selects(record);
         }
         match self {
+            Self::Schemas { consumer } => bound_schemas(state, consumer).any(|schema| schema.key() == record.key()),
+            _ if record.is_mirror() => false,
             Self::Export { export, .. } if verb.is_read() && is_binding_to(export, record) => true,
             // The provider of today counts, which may have dropped the claim.
             Self::Export { export, .. } if api.is_claimed => Export::get(state, &export.cluster, &export.name)
                 .is_some_and(|export| export.reaches(state, record, verb.as_str())),
             Self::Export { .. } => record.key().resource != API_BINDINGS,
             Self::Duty { duty, .. } => duty.is_due_in(&LogicalCluster::of(record)),
-            Self::Schemas { consumer } => bound_schemas(state, consumer).any(|schema| schema.key() == record.key()),
             _ => true,
         }
     }

@@ -14,6 +14,8 @@ use crate::namespace::new_namespace;
 use crate::new_cluster::new_logical_cluster;
 use crate::{Settings, phase};
 
+/// The shard that holds root.
+pub const ROOT_SHARD: &str = "root";
 /// An object with this annotation is the operator's to change once it exists.
 const CREATE_ONLY: &str = "bootstrap.kcp.io/create-only";
 const BOUND_IN_ROOT: [&str; 3] = ["shards.core.kcp.io", "tenancy.kcp.io", "topology.kcp.io"];
@@ -39,6 +41,9 @@ pub struct RootContent {
 pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent) -> Result<()> {
     let root = &ClusterName::ROOT;
     ensure(store, &ClusterName::ADMIN, shipped!("admin-rbac.yaml")).await?;
+    if settings.shard_name != ROOT_SHARD {
+        return Ok(());
+    }
 
     let mut logical = new_logical_cluster(settings, "root:root");
     logical.set_annotation(annotations::OWNER, r#"{"username":"system:kcp-bootstrapper"}"#);
@@ -73,21 +78,24 @@ pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent
         }
         store.reach(state.version() + 1).await;
     }
-    let shard = json!({
+    let mut objects = shipped!("workspace-types.yaml");
+    if !content.workspace_types {
+        objects.retain(|object| !["organization", "team"].contains(&object.name()));
+        objects.iter_mut().for_each(|object| object.set(&["spec", "defaultChildWorkspaceType", "name"], "universal"));
+    }
+    objects.push(shard_object(settings));
+    ensure(store, root, objects).await
+}
+
+pub fn shard_object(settings: &Settings) -> Value {
+    json!({
         "apiVersion": "core.kcp.io/v1alpha1", "kind": "Shard",
         "metadata": {"name": settings.shard_name, "labels": {"name": settings.shard_name}},
         "spec": {
             "baseURL": settings.base_url, "externalURL": settings.external_url,
             "virtualWorkspaceURL": settings.virtual_workspace_url,
         },
-    });
-    let mut objects = shipped!("workspace-types.yaml");
-    if !content.workspace_types {
-        objects.retain(|object| !["organization", "team"].contains(&object.name()));
-        objects.iter_mut().for_each(|object| object.set(&["spec", "defaultChildWorkspaceType", "name"], "universal"));
-    }
-    objects.push(shard);
-    ensure(store, root, objects).await
+    })
 }
 
 async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::json;
-use warren_catalog::{Cached, Export};
+use warren_catalog::{Cached, Export, Residence};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, CACHED_SLICES, CRDS};
 use warren_meta::{ClusterName, Key, Object, Resource, Result};
 use warren_registry::Plan;
@@ -11,7 +11,7 @@ use warren_store::{Record, Snapshot, Term};
 
 use crate::conditions::{problem, report};
 use crate::controller::{Changed, Controller, Next, may_create_in};
-use crate::{Settings, identity};
+use crate::{Settings, endpoints, identity};
 
 fn cached_term(cluster: &ClusterName, resource: &Resource) -> Term {
     Term::new(&["cached", cluster.as_str(), resource.qualified()])
@@ -84,15 +84,22 @@ impl Controller for Slices {
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        if key.resource == CACHED_SLICES {
-            wake(key);
-        } else if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
+        if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
             state.lookup(slice_term(&key.name)).for_each(|slice| wake(slice.key()));
+        } else {
+            endpoints::wake(state, change, &CACHED_SLICES, wake);
         }
     }
 
+    fn looks_at_other_shards(&self) -> bool {
+        true
+    }
+
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
+        // Every shard serves the objects, with or without consumers.
+        endpoints::tell_holder(plan, &self.0, key, true)?;
+        let is_here = Residence::of(plan.state, &key.cluster) == Residence::Here;
+        let Some(record) = plan.state.get(key).filter(|_| is_here) else { return Ok(Next::Done) };
         let mut slice = record.value();
         let [cached, export] = ["cachedResource", "export"].map(|field| slice["spec"][field].clone());
         let no_cached = Cached::referred_to(plan.state, &key.cluster, &cached).is_none();
@@ -103,12 +110,10 @@ impl Controller for Slices {
             no_export.then(|| problem("APIExportNotFound", format_args!("APIExport {} not found", export["name"])));
         report(&mut slice, "CachedResourceValid", no_cached.as_ref(), &plan.time);
         report(&mut slice, "APIExportValid", no_export.as_ref(), &plan.time);
-        report(&mut slice, "PartitionValid", None, &plan.time);
         slice.unset(&["status", "endpoints"]);
-        if no_cached.is_none() && no_export.is_none() {
-            let url = format!("{}/services/replication/{}/{}", self.0.virtual_workspace_url, key.cluster, key.name);
-            slice.set(&["status", "endpoints"], json!([{"url": url}]));
-        }
+        let path = format!("/services/replication/{}/{}", key.cluster, key.name);
+        let path = (no_cached.is_none() && no_export.is_none()).then_some(path.as_str());
+        endpoints::list(plan, &self.0, (record, &mut slice), path, true);
         plan.update(record, slice).map(|()| Next::Done)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use warren_catalog::LogicalCluster;
+use warren_catalog::{LogicalCluster, Residence};
+use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, SHARDS};
 use warren_meta::{ClusterName, Key, Result};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
@@ -19,6 +20,15 @@ pub(crate) trait Controller {
     /// True if its transactions in one cluster conflict with each other, so that running them together is waste.
     fn takes_turns(&self) -> bool {
         false
+    }
+
+    /// True if it also runs for keys in clusters that are on another shard, or are moving. It never writes there.
+    fn looks_at_other_shards(&self) -> bool {
+        false
+    }
+
+    fn is_concerned_with(&self, state: &Snapshot, key: &Key) -> bool {
+        self.looks_at_other_shards() || Residence::of(state, &key.cluster) == Residence::Here
     }
 }
 
@@ -42,6 +52,17 @@ pub(crate) struct Changed<'a> {
 impl<'a> Changed<'a> {
     pub fn key(self) -> &'a Key {
         self.record.key()
+    }
+
+    pub fn is_of_shard(self) -> bool {
+        self.key().cluster == ClusterName::ROOT && self.key().resource.qualified() == SHARDS.as_str()
+    }
+
+    /// The cluster that this change opens after a migration. Nothing in it was reconciled while it was closed.
+    pub fn opened_cluster(self) -> Option<&'a ClusterName> {
+        let previous = self.previous.filter(|previous| previous.key().resource == LOGICAL_CLUSTERS)?;
+        let residences = [previous, self.record].map(Residence::told_by);
+        (residences == [Residence::Moving, Residence::Here]).then_some(&self.key().cluster)
     }
 }
 

@@ -1,19 +1,18 @@
-//! Lists in an APIExportEndpointSlice where its export's virtual workspace is, while the export has consumers.
+//! Lists in an APIExportEndpointSlice where its export's virtual workspace is, on each shard with consumers.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use serde_json::json;
-use warren_catalog::{Binding, Export, consumers};
+use warren_catalog::{Binding, Export, Residence, consumers};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLICES};
 use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot, Term};
 
-use crate::Settings;
 use crate::conditions::{problem, report};
 use crate::controller::{Changed, Controller, Next};
+use crate::{Settings, endpoints};
 
 fn term(export: &str) -> Term {
     Term::new(&["slice", export])
@@ -56,32 +55,33 @@ impl Controller for EndpointSlices {
                     wake_slices_of(&binding.export_name);
                 }
             }
-        } else if key.resource == ENDPOINT_SLICES {
-            wake(key);
+        } else {
+            endpoints::wake(state, change, &ENDPOINT_SLICES, wake);
         }
     }
 
+    fn looks_at_other_shards(&self) -> bool {
+        true
+    }
+
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
-        let mut slice = record.value();
+        let (state, record) = (plan.state, plan.state.get(key));
+        let mut slice = record.map(|record| record.value()).unwrap_or_default();
         let reference = &slice["spec"]["export"];
-        let export = Export::referred_to(plan.state, &key.cluster, reference);
+        let export = Export::referred_to(state, &key.cluster, reference);
+        let has_consumers =
+            export.as_ref().is_some_and(|export| consumers(state, &export.cluster, &export.name).next().is_some());
+        endpoints::tell_holder(plan, &self.settings, key, has_consumers)?;
+        let Some(record) = record.filter(|_| Residence::of(state, &key.cluster) == Residence::Here) else {
+            return Ok(Next::Done);
+        };
         let missing = problem(
             "APIExportNotFound",
             format_args!("APIExport {}|{} not found", reference["path"].text(), reference["name"].text()),
         );
         report(&mut slice, "APIExportValid", export.is_none().then_some(&missing), &plan.time);
-        report(&mut slice, "PartitionValid", None, &plan.time);
-        match export.filter(|export| consumers(plan.state, &export.cluster, &export.name).next().is_some()) {
-            None => drop(slice.unset(&["status", "endpoints"])),
-            Some(export) => {
-                let url = format!(
-                    "{}/services/apiexport/{}/{}",
-                    self.settings.virtual_workspace_url, export.cluster, export.name
-                );
-                slice.set(&["status", "endpoints"], json!([{"url": url}]));
-            }
-        }
+        let path = export.map(|export| format!("/services/apiexport/{}/{}", export.cluster, export.name));
+        endpoints::list(plan, &self.settings, (record, &mut slice), path.as_deref(), has_consumers);
         plan.update(record, slice).map(|()| Next::Done)
     }
 }

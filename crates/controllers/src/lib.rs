@@ -17,19 +17,25 @@ mod crd;
 mod default_bindings;
 mod drain;
 mod endpoint_slice;
+mod endpoints;
 mod event_expiry;
 mod export;
+mod export_urls;
 mod garbage;
 mod identity;
 mod logical_cluster;
+mod migration;
+mod mirrored_bindings;
 mod mount;
 mod names;
 mod namespace;
 mod new_cluster;
+mod partition_set;
 mod phase;
 mod policy_status;
 mod queue;
 mod quota;
+mod remote_workspace;
 mod run;
 mod token_secret;
 mod workspace;
@@ -39,7 +45,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use bootstrap::{RootContent, bootstrap};
+pub use bootstrap::{ROOT_SHARD, RootContent, bootstrap, shard_object};
 use controller::Controller;
 pub use run::Running;
 use warren_authn::ServiceAccounts;
@@ -62,6 +68,8 @@ pub struct Settings {
     pub base_url: String,
     pub external_url: String,
     pub virtual_workspace_url: String,
+    /// Whether an APIExport's status lists its virtual workspaces.
+    pub lists_export_urls: bool,
     /// Published in every namespace, in PEM.
     pub root_ca: String,
     pub event_ttl: Duration,
@@ -73,6 +81,7 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
         let settings = Rc::new(settings);
         let controllers: Vec<Box<dyn Controller>> = vec![
             Box::new(workspace::Workspaces(Rc::clone(&settings))),
+            Box::new(remote_workspace::RemoteWorkspaces(Rc::clone(&settings))),
             Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
             Box::new(namespace::Namespaces(Rc::clone(&settings))),
             Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
@@ -87,6 +96,10 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
             Box::new(binding::Bindings),
             Box::new(bound_crds::BoundCrds::default()),
             Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
+            Box::new(export_urls::ExportUrls(Rc::clone(&settings))),
+            Box::new(partition_set::PartitionSets),
+            Box::new(mirrored_bindings::MirroredBindings),
+            Box::new(migration::MigrationStatus),
             Box::new(garbage::Collector::default()),
             Box::new(quota::Quotas),
             Box::new(aggregation::Aggregation),

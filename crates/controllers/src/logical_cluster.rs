@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
-use warren_catalog::{LogicalCluster, Phase, root_resource};
+use warren_catalog::{LogicalCluster, Phase, Receipt, Residence, root_resource};
 use warren_meta::well_known::resources::{
     API_BINDINGS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, NAMESPACES, ROLE_BINDINGS, ROLES,
     SERVICE_ACCOUNTS, WORKSPACES,
@@ -67,10 +67,12 @@ impl Controller for LogicalClusters {
         let mut logical = record.value();
         if record.is_deleting() {
             phase::settle(&mut logical, &self.0, &key.cluster, &plan.time);
-            return purge(plan, record, logical);
+            return purge(plan, &self.0, record, logical);
         }
         if let Some((owner, uid)) = owner_of(state, &logical)
             && state.get(&owner).is_none_or(|workspace| workspace.uid() != uid)
+            // On one shard of several, a missing Workspace may only be elsewhere.
+            && (Residence::holds(state, &owner.cluster) || state.get(&Receipt::presence_key(&self.0.shard_name)).is_none())
         {
             return plan.delete(record, None).map(|_| Next::Done);
         }
@@ -101,7 +103,7 @@ pub(crate) fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolSt
     ))
 }
 
-fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Next> {
+fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, mut logical: Value) -> Result<Next> {
     let (state, cluster) = (plan.state, &record.key().cluster);
     // Terminators come first, since their work needs the content.
     if let Some(terminators) = logical["status"].get("terminators") {
@@ -133,7 +135,9 @@ fn purge(plan: &mut Plan<'_>, record: &Record, mut logical: Value) -> Result<Nex
             }
             plan.erase(record);
             // In the same transaction, so that neither is ever seen without the other.
-            if let Some(owner) = owner.filter(|owner| owner.is_deleting()) {
+            if let Some(owner) = owner.filter(|owner| Residence::of(state, &owner.key().cluster) != Residence::Here) {
+                plan.acknowledge(&Receipt::key(owner.key(), &settings.shard_name), Some((owner.uid(), Value::Null)))?;
+            } else if let Some(owner) = owner.filter(|owner| owner.is_deleting()) {
                 let mut workspace = owner.value();
                 workspace.remove_finalizer(finalizers::WORKSPACE);
                 plan.update(owner, workspace)?;

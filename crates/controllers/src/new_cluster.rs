@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLE_BINDINGS, NAMESPACES};
+use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLE_BINDINGS, LOGICAL_CLUSTERS, NAMESPACES};
 use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, finalizers};
-use warren_meta::{ClusterName, Key, Object, Result, User, WorkspacePath};
+use warren_meta::{ClusterName, Key, Object, Result, Status, User, WorkspacePath};
 use warren_registry::Plan;
 
 use crate::binding::bind;
@@ -28,6 +28,35 @@ pub(crate) fn new_logical_cluster(settings: &Settings, workspace_type: &str) -> 
         },
         "spec": {"directlyDeletable": false},
     })
+}
+
+/// Plans the cluster that a scheduled Workspace names, and returns its LogicalCluster.
+pub(crate) fn create_for(
+    plan: &mut Plan<'_>,
+    settings: &Settings,
+    key: &Key,
+    workspace: &Value,
+    blueprint: Blueprint,
+) -> Result<Value> {
+    // The parent, and so its path, may be unknown on this shard.
+    let path = workspace["spec"]["URL"].text().rsplit('/').next().and_then(WorkspacePath::parse);
+    let place = ClusterName::parse(workspace["spec"]["cluster"].text()).zip(path);
+    let (cluster, path) = place.ok_or_else(|| Status::internal("the workspace is not scheduled"))?;
+    let mut logical = new_logical_cluster(settings, &blueprint.workspace_type.to_string());
+    logical.set_annotation(annotations::PATH, path.as_str());
+    if let Some(groups) = workspace.annotation(annotations::REQUIRED_GROUPS) {
+        logical.set_annotation(annotations::REQUIRED_GROUPS, groups);
+    }
+    logical["spec"]["owner"] = json!({
+        "apiVersion": workspace["apiVersion"], "resource": "workspaces", "name": key.name,
+        "cluster": key.cluster.as_str(), "uid": workspace.uid(),
+    });
+    let creator = workspace.annotation(annotations::OWNER).and_then(|owner| serde_json::from_str::<User>(owner).ok());
+    if let Some(creator) = creator.filter(|creator| !creator.name.is_empty()) {
+        logical["spec"]["createdBy"] = json!(creator);
+    }
+    populate(plan, settings, (&cluster, &path), &mut logical, blueprint)?;
+    plan.create(&cluster, &LOGICAL_CLUSTERS, &mut logical).map(|()| logical)
 }
 
 /// Plans the content, and brings `logical`, which the caller then writes, to its first phase.

@@ -119,6 +119,7 @@ impl Loop {
     }
 
     fn wake(&mut self, state: &Snapshot, change: Changed<'_>) {
+        self.unseen.extend(change.opened_cluster().cloned());
         for (index, controller) in self.controllers.iter().enumerate() {
             let wake = || controller.wake(state, change, &mut |key| self.queue.push((index, key.clone())));
             // The panic is logged. One object must not stop the controllers of all tenants.
@@ -144,6 +145,9 @@ impl Loop {
 
     fn reconcile(&mut self, state: &Snapshot, item: Item) {
         let (controller, key) = (&self.controllers[item.0], &item.1);
+        if !controller.is_concerned_with(state, key) {
+            return self.finish(item, &Next::Done);
+        }
         if let Some(waiting) = self.waiting_for_turn.get_mut(&key.cluster).filter(|_| controller.takes_turns()) {
             return waiting.push(item);
         }

@@ -13,6 +13,7 @@ mod options;
 mod outward;
 mod plan;
 mod read;
+mod receipt;
 mod reviews;
 mod scale;
 mod tokens;

@@ -13,6 +13,7 @@ mod operations;
 mod path;
 mod reply;
 mod route;
+mod shards;
 mod verbs;
 mod views;
 
@@ -21,6 +22,7 @@ use std::sync::atomic::AtomicUsize;
 
 pub(crate) use listener::serve;
 pub(crate) use mount::Mounts;
+pub(crate) use shards::ShardServices;
 use tokio_util::sync::CancellationToken;
 use warren_audit::Auditor;
 use warren_catalog::Documents;
@@ -32,6 +34,7 @@ type Response = http::Response<axum::body::Body>;
 
 pub(crate) struct Server {
     registry: Arc<Registry>,
+    shards: ShardServices,
     documents: Documents,
     metrics: Arc<Metrics>,
     operations: axum::Router,
@@ -43,6 +46,7 @@ pub(crate) struct Server {
 impl Server {
     pub fn new(
         registry: Registry,
+        shards: ShardServices,
         backlog: Arc<AtomicUsize>,
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,
@@ -52,6 +56,7 @@ impl Server {
         let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), stopping.clone());
         Ok(Self {
             registry: Arc::new(registry),
+            shards,
             documents: Documents::default(),
             metrics,
             operations,

@@ -4,12 +4,14 @@ mod admin;
 mod authorization;
 mod directory;
 mod egress;
+mod embedded_cache;
 mod encryption;
 mod flags;
 mod gates;
 mod ignored;
 mod mounts;
 mod service_accounts;
+mod sharding;
 mod tenancy;
 mod tls;
 
@@ -18,6 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+pub(crate) use embedded_cache::EmbeddedCache;
 pub use flags::Flags;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
@@ -57,6 +60,7 @@ pub async fn start(flags: Flags) -> Result<()> {
     let cipher = flags.encryption.cipher()?;
     flags.authorization.authorizers()?.install();
     let auditor = flags.audit.start()?.map(Arc::new);
+    let contacts = flags.sharding.contacts().await?;
     let directory = Directory::lock(&flags.root_directory)?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
@@ -72,9 +76,13 @@ pub async fn start(flags: Flags) -> Result<()> {
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
     let options = Options { indexers, cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
-    let store = Store::open(backend, options).await.map_err(|error| anyhow!("cannot open {storage}: {error}"))?;
+    let store = Store::open(backend.clone(), options.clone())
+        .await
+        .map_err(|error| anyhow!("cannot open {storage}: {error}"))?;
+    contacts.check_data(&store.snapshot()).with_context(|| format!("cannot use {storage}"))?;
     let settings = Settings {
-        shard_name: "root".into(),
+        shard_name: flags.sharding.shard_name.clone(),
+        lists_export_urls: flags.gates.export_urls,
         base_url,
         external_url,
         virtual_workspace_url,
@@ -85,6 +93,8 @@ pub async fn start(flags: Flags) -> Result<()> {
     warren_controllers::bootstrap(&store, &settings, &root_content)
         .await
         .context("cannot set up the root workspace")?;
+    let leading = tokio::sync::watch::channel(true).1;
+    let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, leading).await?;
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     if let Some(admins) = &admins {
@@ -99,12 +109,13 @@ pub async fn start(flags: Flags) -> Result<()> {
         store: store.clone(),
         admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit)
             .with_mounts(flags.gates.workspace_mounts)
+            .with_migrations(flags.gates.logical_cluster_migration)
             .with_cached_resources(flags.gates.cache_apis),
         serves_homes: flags.tenancy.enable_home_workspaces,
         authenticator,
     };
     let stopping = CancellationToken::new();
-    let server = Server::new(registry, controllers.backlog(), stopping.clone(), auditor.clone(), mounts)?;
+    let server = Server::new(registry, shards, controllers.backlog(), stopping.clone(), auditor.clone(), mounts)?;
     let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
     flags.ignored.warn();
     flags.gates.warn();
@@ -114,12 +125,14 @@ pub async fn start(flags: Flags) -> Result<()> {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
         fault = store.fault() => Err(anyhow!(fault)),
+        fault = sharding.fault() => Err(fault),
     };
     stopping.cancel();
     let is_drained = serving.await?;
     if let Some(auditor) = auditor {
         let _ = tokio::time::timeout(AUDIT_FLUSH_TIME, auditor.flush()).await;
     }
+    sharding.stop().await;
     controllers.stop().await;
     // A connection that outstayed the drain still holds the store. What it acknowledged is durable either way.
     if is_drained && outcome.is_ok() {

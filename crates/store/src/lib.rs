@@ -24,7 +24,7 @@ pub use error::{CommitError, Expired, OpenError};
 pub use etcd::{EtcdOptions, EtcdTls};
 pub use history::Event;
 pub use index::{Indexer, Term};
-pub use record::{Draft, MAX_OBJECT_BYTES, Record, Rendering};
+pub use record::{Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering};
 pub use snapshot::{Scope, Snapshot};
 pub use store::{Backend, Options, Store};
 pub use txn::{CountLimit, Counted, Txn};

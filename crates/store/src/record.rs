@@ -26,6 +26,8 @@ const DELETION_ALLOWANCE: usize = 4096;
 const MAX_NAME_BYTES: usize = 1024;
 /// What the JSON parser can read back, even inside a review.
 const MAX_DEPTH: usize = 125;
+/// The field in `metadata` that names the shard from which a mirror comes. No client can write it: metadata is pruned.
+pub const MIRROR_FIELD: &str = "warren.io/mirror";
 const METADATA_FIELD: &[u8] = b"\"metadata\":";
 
 pub struct Record {
@@ -38,6 +40,7 @@ pub struct Record {
     labels: Box<[(SmolStr, SmolStr)]>,
     owners: Box<[SmolStr]>,
     deleting: bool,
+    mirror: bool,
     /// A hash of the id of the key that it is encrypted with, if it is.
     sealed_with: u32,
     terms: Box<[Term]>,
@@ -93,6 +96,16 @@ impl Record {
 
     pub fn is_deleting(&self) -> bool {
         self.deleting
+    }
+
+    /// Whether this is the copy of another shard's object, which is looked up but never served or changed.
+    pub fn is_mirror(&self) -> bool {
+        self.mirror
+    }
+
+    /// The shard that holds a mirror's original.
+    pub fn mirrored_from(&self) -> Option<SmolStr> {
+        self.mirror.then(|| self.metadata()[MIRROR_FIELD].text().into())
     }
 
     pub fn size(&self) -> usize {
@@ -184,6 +197,8 @@ struct Metadata {
     labels: BTreeMap<SmolStr, SmolStr>,
     owner_references: Vec<Owner>,
     deletion_timestamp: Option<IgnoredAny>,
+    #[serde(rename = "warren.io/mirror")]
+    mirror: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -251,6 +266,7 @@ impl Draft {
                 labels: metadata.labels.into_iter().collect(),
                 owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
                 deleting: metadata.deletion_timestamp.is_some(),
+                mirror: metadata.mirror.is_some(),
                 sealed_with: 0,
                 terms: Box::default(),
                 memo: OnceLock::new(),

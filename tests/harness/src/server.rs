@@ -68,7 +68,9 @@ impl Server {
             let admin = Client::from_kubeconfig(&root.join(KUBECONFIG), None).await?;
             admin.at("").get("/readyz").await?.expect(200)?;
             // Readiness needs no token, so it does not show that the file is from this start.
-            admin.get("/api/v1/namespaces?limit=1").await?.expect(200)?;
+            let answer = admin.get("/api/v1/namespaces?limit=1").await?;
+            // Any other shard says that root is elsewhere.
+            anyhow::ensure!([200, 429].contains(&answer.status), answer.unexpected());
             Ok(admin)
         };
         process.ready(probe).await

@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use hyper::body::Incoming;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
-use warren_catalog::{Mount, is_unavailable, locate};
+use warren_catalog::{Mount, Residence, is_unavailable, locate};
 use warren_meta::well_known::groups::AUTHENTICATED;
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::Proxy;
@@ -65,8 +65,9 @@ impl Mounts {
         };
         let own = self.own_urls.iter().find_map(|own| below(own, &url)?.strip_prefix("/clusters/"));
         let local = own.and_then(|path| WorkspacePath::parse(path.trim_end_matches('/'))).filter(|_| hops > 0);
+        let is_elsewhere = |cluster: &ClusterName| Residence::of(state, cluster) == Residence::Elsewhere;
         match local.map(|path| self.follow(state, &path, hops - 1)) {
-            Some(Place::Cluster(cluster)) if !cluster.is_system() => Place::Cluster(cluster),
+            Some(Place::Cluster(cluster)) if !cluster.is_system() && !is_elsewhere(&cluster) => Place::Cluster(cluster),
             Some(mounted @ Place::Mounted(_)) => mounted,
             _ if self.allowed_urls.iter().any(|allowed| below(allowed, &url).is_some()) => Place::Mounted(url.into()),
             _ => Place::Unavailable("is a mount whose URL is neither a workspace here nor in --mount-allowed-urls"),

@@ -18,7 +18,7 @@ use super::metrics::Observed;
 use super::mount::Place;
 use super::route::{Objects, Prefix, Route, Target};
 use super::verbs::Exchange;
-use super::{Response, Server, flat, identity, operations, reply, views};
+use super::{Response, Server, flat, identity, operations, reply, shards, views};
 
 /// Until the answer starts. A watch or a list may then go on.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -68,7 +68,11 @@ impl Server {
         if let Place::Mounted(url) = &place {
             return Box::pin(self.mounts.forward(url, &caller, head, body)).await;
         }
+        if shards::is_service(head) {
+            return Box::pin(self.serve_shards(&state, caller, head, body)).await;
+        }
         let view = views::view_of(&state, &prefix, place, &target, &caller)?;
+        let view = shards::held_here(&state, view, (&prefix, &target, head), &caller)?;
         let user = identity::impersonated(&state, &view, caller, &head.headers)?;
         let (view, user) = views::enter_content(&state, view, user, &target)?;
 

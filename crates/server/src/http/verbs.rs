@@ -141,7 +141,7 @@ impl Server {
     }
 }
 
-async fn read(body: Incoming) -> Result<Bytes> {
+pub(super) async fn read(body: Incoming) -> Result<Bytes> {
     let too_large = || Status::too_large(format_args!("limit is {MAX_BODY_BYTES}"));
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(too_large());

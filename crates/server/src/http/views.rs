@@ -61,7 +61,7 @@ fn names_logical_cluster(target: &Target) -> bool {
 }
 
 /// The state of a workspace that cannot be entered is told only to those who could look it up in its nearest ancestor.
-fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> bool {
+pub(super) fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> bool {
     let mut lineage = std::iter::successors(Some(path.clone()), WorkspacePath::parent);
     let nearest = lineage.find_map(|child| Some((locate(state, &child.parent()?)?, child)));
     nearest.is_some_and(|(parent, child)| {

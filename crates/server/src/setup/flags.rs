@@ -103,6 +103,8 @@ pub struct Flags {
     #[command(flatten)]
     pub(super) encryption: super::encryption::EncryptionFlags,
     #[command(flatten)]
+    pub(super) sharding: super::sharding::ShardingFlags,
+    #[command(flatten)]
     pub(super) tenancy: super::tenancy::TenancyFlags,
     #[command(flatten)]
     pub(super) ignored: super::ignored::IgnoredFlags,

@@ -1,0 +1,121 @@
+//! One shard's copy of one object: how it travels, and how it is stored.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use warren_meta::{Key, Object, Result, SmolStr, Status};
+use warren_store::{Draft, Record, Snapshot, Term};
+
+/// The field in a stored copy's `metadata` that holds its [`Stamp`].
+const STAMP: &str = "warren.io/stamp";
+
+/// What the publishing shard says about a copy.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stamp {
+    /// The original's resourceVersion; 0 for an entry that was made by hand.
+    pub version: u64,
+    pub audience: Audience,
+    /// Of the CachedResource that selects the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<SmolStr>,
+}
+
+/// Which shards need a copy.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Audience {
+    #[default]
+    All,
+    Shard(SmolStr),
+    /// The shard that holds this cluster.
+    HolderOf(SmolStr),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub shard: SmolStr,
+    /// The original's.
+    pub key: Key,
+    pub stamp: Stamp,
+    /// Without a resourceVersion. Null if the entry is gone.
+    pub object: Value,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    shard: SmolStr,
+    key: String,
+    stamp: Stamp,
+    object: Value,
+}
+
+impl Entry {
+    pub fn gone(shard: &str, key: &Key) -> Self {
+        Self { shard: shard.into(), key: key.clone(), stamp: Stamp::default(), object: Value::Null }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.object.is_null()
+    }
+
+    pub fn write_line(self, out: &mut Vec<u8>) {
+        let mut line = json!({"shard": self.shard, "key": self.key.encode(), "stamp": self.stamp});
+        line["object"] = self.object;
+        serde_json::to_writer(&mut *out, &line).expect("a JSON tree always encodes");
+        out.push(b'\n');
+    }
+
+    pub fn from_line(line: &[u8]) -> Result<Self> {
+        let Line { shard, key, stamp, object } = serde_json::from_slice(line).map_err(Status::bad_request)?;
+        crate::check_shard_name(&shard)?;
+        let key = Key::decode(&key).filter(|_| object.is_null() || object["metadata"].is_object());
+        let key = key.ok_or_else(|| Status::bad_request("an entry needs a key, and its object needs metadata"))?;
+        Ok(Self { shard, key, stamp, object })
+    }
+
+    pub(crate) fn of(record: &Record) -> Self {
+        let (shard, key) = original(record.key());
+        let mut object = record.value();
+        object.unset(&["metadata", "resourceVersion"]);
+        let stamp = object.unset(&["metadata", STAMP]).and_then(|stamp| serde_json::from_value(stamp).ok());
+        Self { shard: shard.into(), key, stamp: stamp.unwrap_or_default(), object }
+    }
+
+    pub(crate) fn draft(&self) -> Result<Draft> {
+        let mut object = self.object.clone();
+        object.set(&["metadata", STAMP], json!(self.stamp));
+        Draft::new(stored_key(&self.shard, &self.key), &object)
+    }
+}
+
+/// The shard goes before the namespace. The resource stays, so the rules for encryption apply as they do on the shard.
+pub(crate) fn stored_key(shard: &str, key: &Key) -> Key {
+    Key { namespace: format!("{shard}:{}", key.namespace).into(), ..key.clone() }
+}
+
+/// The inverse of [`stored_key`].
+pub(crate) fn original(stored: &Key) -> (&str, Key) {
+    let (shard, namespace) = stored.namespace.split_once(':').unwrap_or_default();
+    (shard, Key { namespace: namespace.into(), ..stored.clone() })
+}
+
+fn object_term(key: &Key) -> Term {
+    Term::new(&[key.cluster.as_str(), key.resource.qualified(), &key.namespace, &key.name])
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let key = record.key();
+    terms.extend([Term::new(&[key.resource.qualified()]), object_term(&original(key).1)]);
+}
+
+/// The entries of a resource, under any identity.
+pub(crate) fn of_resource<'a>(state: &'a Snapshot, qualified: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(Term::new(&[qualified]))
+}
+
+/// Every shard's entry for an object. There are two while its cluster moves.
+pub(crate) fn copies<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(object_term(key))
+}

@@ -1,0 +1,98 @@
+//! LogicalClusterMigrations, and the receipts in which the two shards say how far one is.
+//!
+//! The shards act on each other's receipts alone. The migration's status only shows them, so whoever may write it
+//! cannot make a shard let go of data.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use warren_meta::{ClusterName, Key, Object, Resource, SmolStr};
+use warren_store::{Record, Snapshot};
+
+use crate::{Export, LogicalCluster, Receipt};
+
+pub static MIGRATIONS: Resource = Resource::from_static("logicalclustermigrations.migration.kcp.io");
+
+pub struct Migration {
+    pub key: Key,
+    pub uid: SmolStr,
+    pub cluster: Option<ClusterName>,
+    pub destination: SmolStr,
+    /// Neither finished nor being deleted.
+    pub is_pending: bool,
+}
+
+impl Migration {
+    /// An annotation of a LogicalCluster: the version of this shard at which it arrived.
+    pub const ARRIVED_AT: &str = "warren.io/arrived-at";
+
+    /// How they are stored.
+    pub fn resource(state: &Snapshot) -> Option<Resource> {
+        Some(MIGRATIONS.with_identity(Export::get(state, &ClusterName::ROOT, MIGRATIONS.group())?.identity.as_ref()?))
+    }
+
+    pub fn of(record: &Record) -> Arc<Self> {
+        record.memo(|record| {
+            let object = record.value();
+            Self {
+                key: record.key().clone(),
+                uid: record.uid().into(),
+                cluster: ClusterName::parse(object["spec"]["logicalCluster"].text()),
+                destination: object["spec"]["destinationShard"].text().into(),
+                is_pending: !record.is_deleting()
+                    && !["Completed", "Failed"].contains(&object["status"]["phase"].text()),
+            }
+        })
+    }
+
+    /// Whether the move is the one that this object asks for now.
+    pub fn asks_for(&self, cluster: &ClusterName, wanted: &Move) -> bool {
+        self.uid == wanted.uid && self.destination == wanted.to && self.cluster.as_ref() == Some(cluster)
+    }
+}
+
+/// In the order of a migration that succeeds, and then the ways out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Step {
+    /// The origin has closed the cluster, and is failing the writes that were under way.
+    Freezing,
+    Frozen,
+    /// The destination's.
+    Copying,
+    /// The destination's.
+    Copied,
+    /// From here on there is no way back.
+    Releasing,
+    Released,
+    /// The destination has opened the cluster.
+    Done,
+    /// The destination holds nothing of the cluster.
+    Abandoned,
+    /// The origin has opened the cluster again.
+    Cancelled,
+}
+
+/// What one shard's receipt about a LogicalCluster says.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Move {
+    /// The migration's key, encoded, and its UID.
+    pub migration: String,
+    pub uid: SmolStr,
+    pub from: SmolStr,
+    pub to: SmolStr,
+    pub step: Step,
+    /// The last key that has been copied.
+    pub after: Option<String>,
+    /// Why it was given up.
+    pub why: Option<String>,
+}
+
+impl Move {
+    pub fn told_by(state: &Snapshot, cluster: &ClusterName, shard: &str) -> Option<Self> {
+        Self::of(&*Receipt::get(state, &LogicalCluster::key(cluster), shard)?)
+    }
+
+    pub fn of(receipt: &Receipt) -> Option<Self> {
+        Self::deserialize(&receipt.says).ok()
+    }
+}

@@ -1,0 +1,90 @@
+//! Shards, and which clusters this one holds.
+//!
+//! Objects of other shards are in the snapshot too, as *mirrors* under their own keys, so that a lookup across
+//! workspaces is the same on one shard and on many. A mirror is never served or reconciled.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_meta::well_known::resources::SHARDS;
+use warren_meta::{ClusterName, Object, SmolStr, Status};
+use warren_store::{Record, Snapshot};
+
+use crate::{LogicalCluster, root_resource};
+
+/// A field in the `metadata` of a LogicalCluster that is being moved. No client can write it: metadata is pruned.
+pub const MOVING_FIELD: &str = "warren.io/moving";
+
+pub struct Shard {
+    pub name: SmolStr,
+    pub base_url: String,
+    pub external_url: String,
+    pub virtual_workspace_url: String,
+    pub is_schedulable: bool,
+}
+
+impl Shard {
+    /// The Shard objects in root, by name.
+    pub fn all(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
+        root_resource(state, &SHARDS).into_iter().flat_map(|shards| state.list(&ClusterName::ROOT, &shards, None))
+    }
+
+    pub fn record<'a>(state: &'a Snapshot, name: &str) -> Option<&'a Arc<Record>> {
+        state.find(&ClusterName::ROOT, &root_resource(state, &SHARDS)?, "", name)
+    }
+
+    pub fn of(record: &Record) -> Arc<Self> {
+        record.memo(|record| {
+            let object = record.value();
+            let spec = &object["spec"];
+            let url = |url: &Value| url.as_str().unwrap_or(spec["baseURL"].text()).trim_end_matches('/').to_owned();
+            Self {
+                name: record.key().name.clone(),
+                base_url: url(&spec["baseURL"]),
+                external_url: url(&spec["externalURL"]),
+                virtual_workspace_url: url(&spec["virtualWorkspaceURL"]),
+                is_schedulable: object.annotation("experimental.core.kcp.io/unschedulable").is_none(),
+            }
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Residence {
+    /// Also where nothing is known of the cluster.
+    Here,
+    /// On its way from or to this shard. Only the migration may change it.
+    Moving,
+    Elsewhere,
+}
+
+impl Residence {
+    pub fn of(state: &Snapshot, cluster: &ClusterName) -> Self {
+        match LogicalCluster::record(state, cluster) {
+            Some(logical) => Self::told_by(logical),
+            None if !cluster.is_system() && state.content(cluster).next().is_some_and(|any| any.is_mirror()) => {
+                Self::Elsewhere
+            }
+            None => Self::Here,
+        }
+    }
+
+    /// Of the cluster whose LogicalCluster this is.
+    pub fn told_by(logical: &Record) -> Self {
+        match logical.is_mirror() {
+            true => Self::Elsewhere,
+            false if LogicalCluster::of(logical).is_moving => Self::Moving,
+            false => Self::Here,
+        }
+    }
+
+    /// The answer to a request for a cluster that is moving.
+    pub fn moving() -> Status {
+        Status::unavailable("the logical cluster is being moved to another shard").retry_after(1)
+    }
+
+    /// Whether the cluster exists, and is settled on this shard.
+    pub fn holds(state: &Snapshot, cluster: &ClusterName) -> bool {
+        LogicalCluster::record(state, cluster).is_some_and(|logical| Self::told_by(logical) == Self::Here)
+    }
+}

@@ -1,0 +1,165 @@
+//! A shard's session with the cache server: compare everything, then follow the changes on both sides.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+use warren_cache::{Entry, PREFIX};
+use warren_catalog::{Receipt, Residence};
+use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
+use warren_meta::{Object, SmolStr};
+use warren_registry::Plan;
+use warren_store::{CommitError, Event, Record, Snapshot, Store, Watch};
+
+use crate::Link;
+use crate::mirrors::Mirrors;
+use crate::publisher::Publisher;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
+
+/// The cache holds the entries of other data under this shard's name.
+#[derive(Debug)]
+pub struct NameTaken(SmolStr);
+
+impl Display for NameTaken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the cache server knows another shard named {:?}; choose another --shard-name, or, if that shard's data \
+             is lost for good, DELETE {PREFIX}shards/{}",
+            self.0, self.0
+        )
+    }
+}
+
+impl std::error::Error for NameTaken {}
+
+/// Stores the receipt by which the shard takes part in the cache. It is published after all else.
+pub async fn join(store: &Store, shard: &str) -> warren_meta::Result<()> {
+    let state = store.snapshot();
+    let mut plan = Plan::new(&state);
+    plan.acknowledge(&Receipt::presence_key(shard), Some(("", Value::Null)))?;
+    match store.commit(plan.into_txn()).await {
+        Ok(_) | Err(CommitError::Guard(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub struct Exchange {
+    pub store: Store,
+    pub shard: String,
+    pub link: Link,
+    /// Told whenever the cache and the shard have been compared in full.
+    pub synced: Notify,
+}
+
+impl Exchange {
+    /// Rides out every failure but one. Only one replica of a shard may run it at a time.
+    pub async fn run(&self) -> NameTaken {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let Err(error) = self.session().await else { continue };
+            match error.downcast::<NameTaken>() {
+                Ok(taken) => return taken,
+                Err(error) => tracing::warn!(error = ?format!("{error:#}"), "cannot keep up with the cache server"),
+            }
+            pause = if started.elapsed() > MAX_PAUSE { FIRST_PAUSE } else { MAX_PAUSE.min(pause * 2) };
+            sleep(pause).await;
+        }
+    }
+
+    /// Returns without an error when everything must be compared again.
+    async fn session(&self) -> Result<()> {
+        let (existing, mut feed) = self.link.follow().await?;
+        let complete: HashSet<SmolStr> =
+            existing.iter().filter(|entry| is_presence(entry)).map(|entry| entry.shard.clone()).collect();
+        let (own, others): (Vec<_>, Vec<_>) = existing.into_iter().partition(|entry| entry.shard == self.shard);
+        let mut state = self.store.barrier().await?;
+        self.check_name(&state, &own)?;
+
+        let mut changes = Changes { watch: self.store.changes(state.version()), waiting: Vec::new() };
+        let mut publisher = Publisher::new(&self.shard);
+        for cluster in state.clusters() {
+            publisher.look_over(&state, cluster);
+            tokio::task::coop::consume_budget().await;
+        }
+        own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
+        publisher.flush(&state, &self.link).await?;
+        let mirrors = Mirrors { store: &self.store, shard: &self.shard };
+        mirrors.replace(others, &complete).await?;
+        self.synced.notify_one();
+
+        loop {
+            // An old snapshot would keep its memory while nothing happens.
+            drop(state);
+            let mut entries = Vec::new();
+            tokio::select! {
+                arrived = feed.next() => entries = arrived?,
+                arrived = changes.wait() => arrived?,
+            }
+            state = self.store.snapshot();
+            let events = changes.up_to(&state)?;
+            let is_new_shard =
+                |entry: &Entry| is_presence(entry) && entry.shard != self.shard && !complete.contains(&entry.shard);
+            if entries.iter().any(is_new_shard) || events.iter().any(|event| ends_a_move(event)) {
+                return Ok(());
+            }
+            publisher.note_changes(&state, events.iter().map(Arc::as_ref));
+            let (own, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.shard == self.shard);
+            self.check_name(&state, &own)?;
+            own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
+            publisher.flush(&state, &self.link).await?;
+            mirrors.apply(&others).await?;
+        }
+    }
+
+    fn check_name(&self, state: &Snapshot, own: &[Entry]) -> Result<(), NameTaken> {
+        let is_strangers = |entry: &Entry| state.get(&entry.key).is_none_or(|own| own.uid() != entry.object.uid());
+        // An embedded cache belongs to its shard, whatever it holds.
+        match matches!(self.link, Link::Remote(_)) && own.iter().any(|entry| is_presence(entry) && is_strangers(entry))
+        {
+            true => Err(NameTaken(self.shard.as_str().into())),
+            false => Ok(()),
+        }
+    }
+}
+
+fn is_presence(entry: &Entry) -> bool {
+    !entry.is_gone() && Receipt::presence_of(&entry.key) == Some(&entry.shard)
+}
+
+/// What a shard publishes and mirrors depends on which clusters it holds.
+fn ends_a_move(event: &Event) -> bool {
+    let is_moving = |side: &Option<Arc<Record>>| side.as_deref().map(Residence::told_by) == Some(Residence::Moving);
+    event.key().resource == LOGICAL_CLUSTERS && is_moving(&event.previous) && !is_moving(&event.current)
+}
+
+/// The shard's own changes, handed out in step with a snapshot, so that nothing is published ahead of what preceded it.
+struct Changes {
+    watch: Watch,
+    waiting: Vec<Arc<Event>>,
+}
+
+impl Changes {
+    async fn wait(&mut self) -> Result<()> {
+        if self.waiting.is_empty() {
+            self.waiting = self.watch.next().await?;
+        }
+        Ok(())
+    }
+
+    fn up_to(&mut self, state: &Snapshot) -> Result<Vec<Arc<Event>>> {
+        while self.watch.progress() < state.version() {
+            self.waiting.extend(self.watch.ready()?);
+        }
+        let reached = self.waiting.partition_point(|event| event.version <= state.version());
+        Ok(self.waiting.drain(..reached).collect())
+    }
+}

@@ -1,0 +1,95 @@
+//! A closed cluster's objects, in pages, from its origin to its destination.
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+use http::Method;
+use serde_json::{Value, json};
+use warren_catalog::{Binding, LogicalCluster, Move, Step};
+use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
+use warren_meta::{ClusterName, Key, Object, Result, Status};
+use warren_store::{Record, Rendering, Scope, Snapshot};
+
+use crate::Peer;
+
+const PATH: [&str; 2] =
+    ["/services/migratingworkspaces/clusters/", "/apis/migration.kcp.io/v1alpha1/logicalclusterdumps"];
+const PAGE_BYTES: usize = 4 << 20;
+
+/// The cluster whose dump a URL's path names.
+pub fn dumped_cluster(path: &str) -> Option<ClusterName> {
+    ClusterName::parse(path.strip_prefix(PATH[0])?.strip_suffix(PATH[1])?)
+}
+
+/// The LogicalClusterDump with the page that `token` names, or with the first for an empty one.
+pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -> Result<Value> {
+    if Move::told_by(state, cluster, shard).is_none_or(|own| own.step != Step::Frozen) {
+        return Err(Status::new(
+            409,
+            "Conflict",
+            format_args!("{cluster} is not waiting to be copied from this shard"),
+        ));
+    }
+    let after = BASE64_URL_SAFE_NO_PAD.decode(token).ok().and_then(|key| Key::decode(str::from_utf8(&key).ok()?));
+    if after.is_none() && !token.is_empty() {
+        return Err(Status::bad_request("invalid continue token"));
+    }
+    // The LogicalCluster comes first: it keeps the rest closed.
+    let logical = LogicalCluster::key(cluster);
+    let mut page: Vec<&Arc<Record>> = state.get(&logical).filter(|_| after.is_none()).into_iter().collect();
+    let resources =
+        state.resources(cluster).filter(|resource| after.as_ref().is_none_or(|key| **resource >= key.resource));
+    let scopes: Vec<_> =
+        resources.map(|resource| Scope { cluster: Some(cluster.clone()), ..Scope::everywhere(resource) }).collect();
+    let rest =
+        scopes.iter().flat_map(|scope| state.scan(scope, after.as_ref().filter(|key| key.resource == scope.resource)));
+    let (mut bytes, mut metadata) = (0, json!({}));
+    for record in rest.filter(|record| *record.key() != logical) {
+        let start = page.len();
+        // The provider may have deleted a schema that a binding still serves.
+        if record.key().resource == API_BINDINGS {
+            let binding = Binding::of(record);
+            page.extend(
+                binding
+                    .resources
+                    .iter()
+                    .filter_map(|bound| state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid)),
+            );
+        }
+        page.push(record);
+        bytes += page[start..].iter().map(|record| record.size()).sum::<usize>();
+        if bytes >= PAGE_BYTES {
+            metadata["continue"] = BASE64_URL_SAFE_NO_PAD.encode(record.key().encode()).into();
+            break;
+        }
+    }
+    let entries = page.into_iter().map(|record| {
+        let mut value = Vec::new();
+        record.render(0, Rendering::default(), &mut value);
+        json!({"key": record.key().encode(), "value": BASE64_STANDARD.encode(value)})
+    });
+    Ok(json!({
+        "apiVersion": "migration.kcp.io/v1alpha1", "kind": "LogicalClusterDump", "metadata": metadata,
+        "status": {"entries": entries.collect::<Value>()},
+    }))
+}
+
+/// A page's objects, and the token of the next.
+pub(super) async fn fetch(
+    origin: &Peer,
+    cluster: &ClusterName,
+    token: Option<&str>,
+) -> anyhow::Result<(Vec<(Key, Value)>, Option<String>)> {
+    let path = format!("{}{cluster}{}?continue={}", PATH[0], PATH[1], token.unwrap_or_default());
+    let page = origin.send(Method::POST, &path, Vec::new()).await?;
+    let objects = page["status"]["entries"].items().iter().map(|entry| {
+        let key = Key::decode(entry["key"].text()).context("the dump has an invalid key")?;
+        let is_schema = key.cluster == ClusterName::BOUND_CRDS && key.resource == CRDS;
+        ensure!(key.cluster == *cluster || is_schema, "the dump of {cluster} holds {key}");
+        Ok((key, serde_json::from_slice(&BASE64_STANDARD.decode(entry["value"].text())?)?))
+    });
+    ensure!(page["kind"] == "LogicalClusterDump", "{} does not answer with a LogicalClusterDump", origin.url());
+    Ok((objects.collect::<anyhow::Result<_>>()?, page["metadata"]["continue"].as_str().map(String::from)))
+}

@@ -1,0 +1,170 @@
+//! Which objects other shards need. A workspace that offers nothing, and is on its parent's shard, shares none.
+
+use serde_json::Value;
+use warren_cache::{Audience, Stamp};
+use warren_catalog::{Api, LogicalCluster, RECEIPTS, Receipt, Residence, View, find_kind, root_resource};
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::*;
+use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
+use warren_store::{Record, Snapshot};
+
+/// Shared from any workspace.
+const ALWAYS: [&str; 10] = [
+    "apiconversions.apis.kcp.io",
+    "apiexportendpointslices.apis.kcp.io",
+    "apiexports.apis.kcp.io",
+    "apiresourceschemas.apis.kcp.io",
+    "cachedresourceendpointslices.cache.kcp.io",
+    "cachedresources.cache.kcp.io",
+    "logicalclustermigrations.migration.kcp.io",
+    "shards.core.kcp.io",
+    "workspaceauthenticationconfigurations.tenancy.kcp.io",
+    "workspacetypes.tenancy.kcp.io",
+];
+/// Who may use what a workspace offers, and the accounts of those who serve it.
+static ACCESS: [&Resource; 5] = [&CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS, &ROLES, &ROLE_BINDINGS, &SERVICE_ACCOUNTS];
+static WEBHOOKS: [&Resource; 2] = [&MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
+/// Each kind of policy, with its bindings.
+static POLICIES: [[&Resource; 2]; 2] =
+    [[&MUTATING_POLICIES, &MUTATING_POLICY_BINDINGS], [&VALIDATING_POLICIES, &VALIDATING_POLICY_BINDINGS]];
+
+/// What one cluster shares beyond the kinds that always are.
+#[derive(Default, PartialEq)]
+pub(crate) struct Selection {
+    /// It has something that other workspaces refer to.
+    offers: bool,
+    /// Its webhooks and policies judge consumers' objects.
+    exports: bool,
+    picks: Vec<Pick>,
+}
+
+/// Some objects of a resource: those of a CachedResource, or a policy's params.
+#[derive(PartialEq)]
+struct Pick {
+    resource: Resource,
+    /// The CRD or binding without which they cannot be read.
+    source: Option<Key>,
+    /// Empty for any.
+    namespace: SmolStr,
+    name: SmolStr,
+    labels: LabelSelector,
+    identity: Option<SmolStr>,
+}
+
+impl Selection {
+    pub fn of(state: &Snapshot, cluster: &ClusterName) -> Self {
+        let has = |resource: &Resource| state.count(cluster, resource, None) > 0;
+        let exports = has(&API_EXPORTS);
+        let offers = exports
+            || has(&CACHED_RESOURCES)
+            || root_resource(state, &WORKSPACE_TYPES).is_some_and(|types| has(&types));
+        let mut picks: Vec<_> =
+            state.list(cluster, &CACHED_RESOURCES, None).filter_map(|cached| Pick::cached(state, cached)).collect();
+        for [policies, bindings] in POLICIES.into_iter().filter(|_| exports) {
+            picks.extend(
+                state.list(cluster, bindings, None).filter_map(|binding| Pick::params(state, policies, binding)),
+            );
+        }
+        Self { offers, exports, picks }
+    }
+
+    /// Whether a change to an object of this resource can change its cluster's selection, which was `self`.
+    pub fn depends_on(&self, resource: &Resource) -> bool {
+        let qualified = resource.qualified();
+        [&API_EXPORTS, &CACHED_RESOURCES, &WORKSPACE_TYPES].iter().any(|offer| offer.as_str() == qualified)
+            || (self.offers
+                && ([&CRDS, &API_BINDINGS].contains(&resource) || POLICIES.as_flattened().contains(&resource)))
+    }
+
+    /// `None` if no other shard needs the object. `shard` is the one that holds it.
+    pub fn stamp(&self, state: &Snapshot, shard: &str, record: &Record) -> Option<Stamp> {
+        let Key { cluster, resource, .. } = record.key();
+        let pick = self.picks.iter().find(|pick| pick.selects(record));
+        let audience = if cluster.is_system() {
+            (*resource == RECEIPTS).then_some(Audience::All)?
+        } else if self.is_for_all(record) {
+            Audience::All
+        } else if *resource == LOGICAL_CLUSTERS {
+            // A cluster without a parent, such as a home, is asked for in root.
+            let parent = ClusterName::parse(record.value()["spec"]["owner"]["cluster"].text());
+            let parent = parent.unwrap_or(ClusterName::ROOT);
+            (!Residence::holds(state, &parent)).then(|| Audience::HolderOf(parent.as_str().into()))?
+        } else if resource.qualified() == WORKSPACES.as_str() {
+            let metadata = record.metadata();
+            Audience::Shard(
+                metadata["annotations"][annotations::SHARD].as_str().filter(|holder| *holder != shard)?.into(),
+            )
+        } else {
+            return None;
+        };
+        Some(Stamp { version: record.version(), audience, identity: pick.and_then(|pick| pick.identity.clone()) })
+    }
+
+    pub fn is_for_all(&self, record: &Record) -> bool {
+        let key = record.key();
+        let resource = &key.resource;
+        ALWAYS.contains(&resource.qualified())
+            || (*resource == LOGICAL_CLUSTERS && (self.offers || LogicalCluster::of(record).is_moving))
+            || (self.offers && ACCESS.contains(&resource))
+            || (self.exports && (WEBHOOKS.contains(&resource) || POLICIES.as_flattened().contains(&resource)))
+            // They tell the identities under which Workspaces, types and Shards are stored.
+            || (*resource == API_BINDINGS && key.cluster == ClusterName::ROOT)
+            || self.picks.iter().any(|pick| pick.selects(record) || pick.source.as_ref() == Some(key))
+    }
+}
+
+impl Pick {
+    fn new(api: Api, selector: &Value) -> Option<Self> {
+        Some(Self {
+            resource: api.stored_as,
+            source: api.source.map(|source| source.key().clone()),
+            namespace: SmolStr::default(),
+            name: SmolStr::default(),
+            labels: LabelSelector::from_json(selector).ok()?,
+            identity: None,
+        })
+    }
+
+    fn cached(state: &Snapshot, record: &Record) -> Option<Self> {
+        let cached = record.value();
+        let (spec, identity) = (&cached["spec"], cached["status"]["identityHash"].as_str()?);
+        let resource = Resource::new(spec["group"].text(), spec["resource"].text());
+        let api = View::Cluster(record.key().cluster.clone()).api(state, &resource, spec["version"].text())?;
+        let api = Some(api).filter(|api| !api.kind.namespaced && !record.is_deleting())?;
+        Some(Self { identity: Some(identity.into()), ..Self::new(api, &spec["labelSelector"])? })
+    }
+
+    fn params(state: &Snapshot, policies: &Resource, binding: &Record) -> Option<Self> {
+        let (cluster, binding) = (&binding.key().cluster, binding.value());
+        let reference = binding["spec"].get("paramRef")?;
+        let policy = state.find(cluster, policies, "", binding["spec"]["policyName"].text())?.value();
+        let kind = policy["spec"].get("paramKind")?;
+        let group = kind["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+        let pick = Self::new(find_kind(state, cluster, group, kind["kind"].text())?, &reference["selector"])?;
+        Some(Self { namespace: reference["namespace"].text().into(), name: reference["name"].text().into(), ..pick })
+    }
+
+    fn selects(&self, record: &Record) -> bool {
+        let key = record.key();
+        key.resource == self.resource
+            && (self.namespace.is_empty() || self.namespace == key.namespace)
+            && (self.name.is_empty() || self.name == key.name)
+            && self.labels.matches(|label| record.label(label))
+    }
+}
+
+/// The order in which changes travel. What is offered comes after all that guards it and goes before it, and a receipt
+/// comes after all that it speaks of.
+pub(crate) fn rank(key: &Key, is_gone: bool) -> u8 {
+    let is = |resource: &Resource| key.resource.qualified() == resource.as_str();
+    match is_gone {
+        _ if Receipt::presence_of(key).is_some() => 7,
+        _ if key.resource == RECEIPTS => 6,
+        true if is(&API_EXPORTS) || is(&WORKSPACE_TYPES) => 0,
+        true if is(&LOGICAL_CLUSTERS) => 5,
+        false if is(&LOGICAL_CLUSTERS) => 1,
+        false if is(&API_EXPORTS) || is(&WORKSPACE_TYPES) => 3,
+        false if is(&WORKSPACES) => 4,
+        _ => 2,
+    }
+}

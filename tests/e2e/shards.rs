@@ -1,0 +1,8 @@
+//! Several shards, the cache between them, and the topology that names them.
+
+mod cache;
+mod migration;
+mod pair;
+mod sharing;
+mod topology;
+mod workspaces;
