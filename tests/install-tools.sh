@@ -32,6 +32,17 @@ if ! cmp -s "$requirements" .tools/requirements.txt; then
   cp "$requirements" .tools/requirements.txt
 fi
 
+if ! cmp -s tests/interop/oidc/package-lock.json .tools/oidc/installed; then
+  if ! command -v npm >/dev/null; then
+    echo "The tests need Node.js 20 or later with npm (https://nodejs.org)." >&2
+    exit 1
+  fi
+  mkdir -p .tools/oidc
+  cp tests/interop/oidc/package*.json .tools/oidc/
+  (cd .tools/oidc && npm ci --silent --ignore-scripts --no-audit --no-fund)
+  cp tests/interop/oidc/package-lock.json .tools/oidc/installed
+fi
+
 if ! command -v go >/dev/null; then
   echo "The tests need Go 1.26 or later (https://go.dev/dl)." >&2
   exit 1

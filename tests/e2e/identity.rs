@@ -1,13 +1,18 @@
-//! Service accounts, their tokens, and requests for certificates.
+//! Every way to prove who one is, and requests for certificates.
 
 mod certificates;
+mod delegated;
+mod files;
+pub mod fixtures;
 mod keys;
+mod oidc;
 mod tenancy;
 mod tokens;
+pub mod workspace_issuers;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use warren_harness::{Client, Response};
+use warren_harness::{Client, Response, eventually};
 
 const ACCOUNTS: &str = "/api/v1/namespaces/default/serviceaccounts";
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
@@ -27,7 +32,7 @@ async fn token(admin: &Client, spec: Value) -> Result<String> {
 }
 
 /// Creates the account `robot`, and returns a token for it.
-async fn robot(admin: &Client) -> Result<String> {
+pub async fn robot(admin: &Client) -> Result<String> {
     admin.post(ACCOUNTS, &named("robot")).await?.ok()?;
     token(admin, json!({})).await
 }
@@ -35,6 +40,22 @@ async fn robot(admin: &Client) -> Result<String> {
 /// The status of a request that every user of the workspace may make.
 async fn knock(at: &Client, token: &str) -> Result<u16> {
     Ok(at.with_token(token)?.get("/api").await?.status)
+}
+
+/// The user, or the code of the refusal.
+pub async fn who(client: &Client) -> Result<Value> {
+    let mut answer = client.post(SELF_REVIEWS, &json!({})).await?.json()?;
+    Ok(if answer["kind"] == "Status" { answer["code"].take() } else { answer["status"]["userInfo"].take() })
+}
+
+/// Waits until the token is that user's, or with `None` until it gets 401.
+async fn until_known_as(at: &Client, token: &str, name: Option<&str>) -> Result<()> {
+    eventually("the token's standing to change", async || {
+        let user = who(&at.with_token(token)?).await?;
+        ensure!(name.map_or(user == 401, |name| user["username"] == name), "it is still {user}");
+        Ok(())
+    })
+    .await
 }
 
 async fn review(admin: &Client, token: &str, audiences: &[&str]) -> Result<Value> {

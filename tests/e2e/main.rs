@@ -8,6 +8,7 @@ mod clients;
 mod differential;
 mod durability;
 mod encryption;
+mod front_proxy;
 mod grid;
 mod identity;
 mod kubectl;

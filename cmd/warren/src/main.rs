@@ -29,6 +29,8 @@ enum Command {
         #[command(flatten)]
         flags: Box<warren_server::Flags>,
     },
+    /// Give all shards one address
+    FrontProxy(Box<warren_front_proxy::Flags>),
     #[command(flatten)]
     Client(Box<warren_cli::Command>),
     /// Print a script that completes `warren` in a shell
@@ -48,6 +50,7 @@ const COMPLETE: &str = "__complete";
 fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let implied: &[&str] = match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
+        Some("kcp-front-proxy") => &["front-proxy"],
         Some("kubectl-ws") => &["ws"],
         Some("kubectl-kcp") => &["kcp"],
         Some("kubectl-create-workspace") => &["create", "workspace"],
@@ -82,6 +85,7 @@ async fn main() -> ExitCode {
     exit_code(match arguments.command {
         Command::Start { instead: None, flags } => warren_server::start(*flags).await,
         Command::Start { instead: Some(Instead::Options), .. } => print_options(),
+        Command::FrontProxy(flags) => warren_front_proxy::run(*flags).await,
         Command::Client(command) => warren_cli::run(*command).await,
         Command::Completion { shell } => print_completion(shell),
     })

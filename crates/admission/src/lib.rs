@@ -4,6 +4,7 @@
 //! be true at the commit is not trusted to those: [`Admission::guard`] puts it into the transaction.
 
 mod audit;
+mod authentication;
 mod cached;
 mod certificates;
 mod change;
@@ -56,6 +57,11 @@ impl Admission {
         self
     }
 
+    pub fn with_workspace_authentication(mut self, is_on: bool) -> Self {
+        self.gates.workspace_authentication = is_on;
+        self
+    }
+
     pub fn with_cached_resources(mut self, is_on: bool) -> Self {
         self.gates.cached_resources = is_on;
         self
@@ -94,6 +100,7 @@ impl Admission {
             workspace::validate(change, new)?;
             sharing::validate(change, new)?;
             certificates::validate(change, new)?;
+            authentication::validate(change, new, warnings)?;
             dynamic::check_access_to_params(change, new)?;
             warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
         }

@@ -6,12 +6,8 @@ use warren_meta::{FieldError, Object, Result, Status};
 use crate::Change;
 
 /// A resource, and paths in it. `*` stands for each item of a list, and the empty path for the whole kind.
-const UNSUPPORTED: &[(&str, &[&str])] = &[
-    ("workspacetypes.tenancy.kcp.io", &["spec.authenticationConfigurations"]),
-    ("workspaceauthenticationconfigurations.tenancy.kcp.io", &[""]),
-    ("cachedobjects.cache.kcp.io", &[""]),
-    ("logicalclusterdumps.migration.kcp.io", &[""]),
-];
+const UNSUPPORTED: &[(&str, &[&str])] =
+    &[("cachedobjects.cache.kcp.io", &[""]), ("logicalclusterdumps.migration.kcp.io", &[""])];
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     let kind = &change.api.kind;

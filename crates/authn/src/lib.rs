@@ -1,79 +1,108 @@
 //! Who is asking. It knows no routes.
 
 mod certificate;
+mod config;
+mod jwt;
+mod methods;
+mod oidc;
+mod request_header;
 mod service_account;
 mod tokens;
+mod webhook;
+mod workspace;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-pub use certificate::CertifiedUser;
-use http::HeaderMap;
+pub use certificate::{Authorities, Certificate, CertifiedUser};
+pub use config::{Anonymous, Config};
 use http::header::AUTHORIZATION;
-pub use service_account::{Grant, ServiceAccounts, SigningKey, VerifyingKey};
+use http::{HeaderMap, Uri};
+pub use methods::{Bearer, Methods};
+pub use oidc::{ALGORITHMS, Issuers, Verifier};
+pub use request_header::{RequestHeaders, prefixed_extras};
+pub use service_account::{AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey};
 pub use tokens::{StaticTokens, TokenHash, hash_token};
-use warren_meta::{Result, Status, User};
+use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
+pub use webhook::TokenWebhook;
+pub use workspace::{AUTHENTICATION_CONFIGURATIONS, MAX_CONFIGURATIONS, WorkspaceIssuers};
 
 const INVALID_TOKEN: &str = "invalid bearer token";
 
+/// A shard's: the methods that need no store, and those that do.
 pub struct Authenticator {
-    pub tokens: StaticTokens,
+    pub methods: Methods,
     pub service_accounts: Arc<ServiceAccounts>,
-    /// Stands for a request without credentials, if those are let in.
-    pub anonymous: Option<Arc<User>>,
 }
 
-/// What the TLS handshake showed.
-#[derive(Debug, Clone, Default)]
-pub enum Peer {
-    #[default]
-    NoCertificate,
-    Untrusted,
-    Certified(CertifiedUser),
+/// What the listener knows of a request, besides its headers.
+#[derive(Debug, Clone)]
+pub struct Peer {
+    pub address: SocketAddr,
+    pub certificate: Certificate,
+    /// Anonymous requests may be confined to some paths.
+    pub uri: Uri,
 }
 
 impl Authenticator {
-    /// Credentials that are wrong get 401, and never fall back to anonymous.
-    pub fn authenticate(&self, state: &Snapshot, peer: &Peer, headers: &HeaderMap) -> Result<Arc<User>> {
-        if let Peer::Certified(certified) = peer
-            && let Some(user) = certified.user()
-        {
+    /// Credentials that are wrong get 401, and never fall back to anonymous. The issuers of `cluster` count too.
+    pub async fn authenticate(
+        &self,
+        state: &Snapshot,
+        peer: &Peer,
+        headers: &HeaderMap,
+        cluster: Option<&ClusterName>,
+    ) -> Result<Arc<User>> {
+        if let Some(user) = self.methods.certified(peer, headers)? {
             return Ok(user);
         }
-        let user = match (bearer_token(headers), peer) {
-            (Some(token), _) => self.bearer(state, token, &[]).ok().map(|(user, _)| user),
-            (None, Peer::NoCertificate) => self.anonymous.clone(),
-            (None, _) => None,
-        };
-        user.ok_or_else(Status::unauthorized)
+        match bearer_token(headers) {
+            Some(token) => self.bearer(state, cluster, token, &[]).await.map(|bearer| bearer.user).map_err(refused),
+            None if self.methods.admits_anonymous(peer, true) => Ok(Arc::new(User::anonymous())),
+            None => Err(Status::unauthorized()),
+        }
     }
 
     /// Whose token this is, and which of the `wanted` audiences it is for. With none, this server's are wanted.
-    pub fn bearer<'a>(
+    pub async fn bearer<'a>(
         &'a self,
         state: &Snapshot,
+        cluster: Option<&ClusterName>,
         token: &[u8],
         wanted: &'a [String],
-    ) -> Result<(Arc<User>, Vec<&'a String>), String> {
-        let own = self.service_accounts.audiences.as_slice();
-        let claims;
-        let (user, audiences) = match self.tokens.user(token) {
-            Some(user) => (user, own),
-            None => {
-                claims = self.service_accounts.verify(state, token)?;
-                (Arc::clone(&claims.user), claims.audiences.as_deref().unwrap_or(own))
-            }
-        };
+    ) -> Result<Bearer<'a>, String> {
+        let own = self.methods.audiences.as_slice();
         let wanted = if wanted.is_empty() { own } else { wanted };
-        let common: Vec<&String> = wanted.iter().filter(|audience| audiences.contains(audience)).collect();
-        if common.is_empty() {
-            return Err(format!("token audiences {audiences:?} is invalid for the target audiences {wanted:?}"));
+        if let Some(user) = self.methods.tokens.user(token) {
+            return Bearer::new(user, own, wanted);
         }
-        Ok((user, common))
+        if let Some(claims) = self.service_accounts.verify(token) {
+            claims.check(state)?;
+            return Bearer::new(Arc::clone(&claims.user), claims.audiences.as_deref().unwrap_or(own), wanted);
+        }
+        let cluster = cluster.filter(|_| self.methods.workspace_verifier.is_some());
+        let workspace = cluster.and_then(|cluster| WorkspaceIssuers::of(state, cluster));
+        // Boxed, so that other requests do not carry the room for a call to an issuer.
+        Box::pin(self.methods.foreign_bearer(token, wanted, workspace.as_ref())).await
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+/// The client is not told why. A TokenReview is.
+pub fn refused(why: String) -> Status {
+    tracing::debug!(?why, "a token was refused");
+    Status::unauthorized()
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
+}
+
+/// As a proxy or a webhook gave it, and in `system:authenticated` unless it says that it is anonymous.
+fn vouched_for(user: User) -> User {
+    if user.name == User::ANONYMOUS || user.is_in(warren_meta::well_known::groups::UNAUTHENTICATED) {
+        return user;
+    }
+    User { extra: user.extra, ..User::authenticated(&user.name, &user.uid, user.groups) }
 }

@@ -6,45 +6,48 @@ mod keys;
 use std::sync::Arc;
 
 pub use claims::Grant;
-use jsonwebtoken::{Header, Validation};
+use jsonwebtoken::Header;
 pub use keys::{SigningKey, VerifyingKey};
 use quick_cache::sync::Cache;
 use serde_json::Value;
-use warren_meta::{Result, Status};
-use warren_store::{Record, Snapshot};
+use warren_meta::{ClusterName, Object, Result, Status, User};
+use warren_net::Reloading;
+use warren_store::Record;
 
 use self::claims::{Claims, SECRET_ISSUER};
+use crate::jwt::Jwt;
 use crate::{TokenHash, hash_token};
 
 const MAX_TOKEN_BYTES: usize = 16 * 1024;
 const CACHED_TOKENS: usize = 8192;
 
 pub struct ServiceAccounts {
+    keys: Reloading<AccountKeys>,
+    /// The first is named in new tokens.
+    issuers: Vec<String>,
+}
+
+pub struct AccountKeys {
     signer: SigningKey,
     verifiers: Vec<VerifyingKey>,
-    issuer: String,
-    accepted_issuers: Vec<String>,
-    /// What this server answers to.
-    pub audiences: Vec<String>,
-    /// Saves the signature check alone. Time and revocation are checked on every request.
+    /// Saves the signature check alone, and goes with the keys. Time and revocation are checked on every request.
     verified: Cache<TokenHash, Arc<Claims>>,
 }
 
+impl AccountKeys {
+    pub fn new(signer: SigningKey, others: Vec<VerifyingKey>) -> Self {
+        let verifiers = [signer.public.clone()].into_iter().chain(others).collect();
+        Self { signer, verifiers, verified: Cache::new(CACHED_TOKENS) }
+    }
+}
+
 impl ServiceAccounts {
-    /// The first issuer is named in new tokens. Without `audiences`, the issuers are the audiences.
-    pub fn new(signer: SigningKey, others: Vec<VerifyingKey>, issuers: &[String], audiences: &[String]) -> Self {
-        Self {
-            verifiers: [signer.public.clone()].into_iter().chain(others).collect(),
-            signer,
-            issuer: issuers.first().cloned().unwrap_or_default(),
-            accepted_issuers: issuers.iter().cloned().chain([SECRET_ISSUER.into()]).collect(),
-            audiences: if audiences.is_empty() { issuers } else { audiences }.to_vec(),
-            verified: Cache::new(CACHED_TOKENS),
-        }
+    pub fn new(keys: Reloading<AccountKeys>, issuers: &[String]) -> Self {
+        Self { keys, issuers: issuers.to_vec() }
     }
 
     pub fn issue(&self, grant: &Grant<'_>) -> Result<String> {
-        self.sign(&grant.claims(&self.issuer))
+        self.sign(&grant.claims(self.issuers.first().map_or("", String::as_str)))
     }
 
     /// A token that is valid for as long as the named Secret holds it.
@@ -53,32 +56,49 @@ impl ServiceAccounts {
     }
 
     fn sign(&self, claims: &Value) -> Result<String> {
-        jsonwebtoken::encode(&Header::new(self.signer.public.algorithm), claims, &self.signer.key)
-            .map_err(Status::internal)
+        let signer = &self.keys.get().signer;
+        jsonwebtoken::encode(&Header::new(signer.public.algorithm), claims, &signer.key).map_err(Status::internal)
     }
 
-    pub(crate) fn verify(&self, state: &Snapshot, token: &[u8]) -> Result<Arc<Claims>, &'static str> {
-        let hash = hash_token(token);
-        let claims = match self.verified.get(&hash) {
-            Some(claims) => claims,
-            None => {
-                let claims = self.decode(token).and_then(|claims| Claims::read(&claims, hash));
-                let claims = Arc::new(claims.ok_or(crate::INVALID_TOKEN)?);
-                self.verified.insert(hash, Arc::clone(&claims));
-                claims
-            }
-        };
-        claims.check(state, jsonwebtoken::get_current_timestamp().cast_signed())?;
-        Ok(claims)
+    /// `None` unless one of the keys signed it. Whether it is in force is for [`Claims::check`] to say.
+    pub(crate) fn verify(&self, token: &[u8]) -> Option<Arc<Claims>> {
+        let (keys, hash) = (self.keys.get(), hash_token(token));
+        keys.verified.get(&hash).or_else(|| {
+            let token = AccountToken::parse(token, &self.issuers)?;
+            let claims = token.is_signed_by(&keys.verifiers).then(|| Arc::new(token.claims))?;
+            keys.verified.insert(hash, Arc::clone(&claims));
+            Some(claims)
+        })
+    }
+}
+
+/// What claims to be a service account's token.
+pub struct AccountToken<'a> {
+    jwt: Jwt<'a>,
+    claims: Claims,
+}
+
+impl<'a> AccountToken<'a> {
+    pub fn parse(token: &'a [u8], issuers: &[String]) -> Option<Self> {
+        let jwt = Jwt::parse(token).filter(|_| token.len() <= MAX_TOKEN_BYTES)?;
+        let is_known = issuers.iter().map(String::as_str).chain([SECRET_ISSUER]).any(|known| known == jwt.issuer());
+        Some(Self { claims: is_known.then(|| Claims::read(&jwt.claims, hash_token(token)))??, jwt })
     }
 
-    fn decode(&self, token: &[u8]) -> Option<Value> {
-        self.verifiers.iter().filter(|_| token.len() <= MAX_TOKEN_BYTES).find_map(|verifier| {
-            let mut validation = Validation::new(verifier.algorithm);
-            (validation.validate_exp, validation.validate_aud) = (false, false);
-            validation.set_required_spec_claims(&["iss"]);
-            validation.set_issuer(&self.accepted_issuers);
-            jsonwebtoken::decode(token, &verifier.key, &validation).ok().map(|token| token.claims)
+    /// Whose it claims to be.
+    pub fn user(&self) -> &User {
+        &self.claims.user
+    }
+
+    /// The cluster of the account.
+    pub fn home(&self) -> &ClusterName {
+        &self.claims.account.cluster
+    }
+
+    pub fn is_signed_by(&self, keys: &[VerifyingKey]) -> bool {
+        let Jwt { signed, signature, header, .. } = &self.jwt;
+        keys.iter().filter(|key| header["alg"].text().parse().ok() == Some(key.algorithm)).any(|key| {
+            jsonwebtoken::crypto::verify(signature, signed.as_bytes(), &key.key, key.algorithm).unwrap_or(false)
         })
     }
 }

@@ -49,6 +49,10 @@ impl StaticTokens {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn user(&self, token: &[u8]) -> Option<Arc<User>> {
         self.0.get(&hash_token(token)).cloned()
     }

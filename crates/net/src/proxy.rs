@@ -6,11 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use http::header::{CONNECTION, HOST, PROXY_AUTHORIZATION, TE, TRAILER, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, Method, Request, Response, Uri};
-use hyper::body::Incoming;
+use http_body_util::BodyExt;
+use hyper::body::{Body, Bytes, Incoming};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::{Builder, Client};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -21,8 +23,20 @@ use crate::egress::{transport, trust};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
-#[derive(Clone)]
-pub struct Proxy(Client<HttpsConnector<HttpConnector>, Incoming>);
+/// Well below what servers allow on one HTTP/2 connection. Past that, a request would wait for a watch to end.
+const STREAMS_PER_LANE: usize = 100;
+/// What a reader that has stalled can hold. The connection's window is larger than all its streams' together.
+const STREAM_WINDOW: u32 = 512 << 10;
+
+/// One connection to each backend.
+type Lane = Client<HttpsConnector<HttpConnector>, Incoming>;
+
+pub struct Proxy {
+    builder: Builder,
+    connector: HttpsConnector<HttpConnector>,
+    /// Each open request holds a reference to its lane.
+    lanes: Mutex<Vec<Arc<Lane>>>,
+}
 
 impl Proxy {
     /// Trusts the authorities in `ca_bundle`, or the system's if that is empty.
@@ -39,9 +53,19 @@ impl Proxy {
         tcp.set_nodelay(true);
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_all_versions();
-        let mut client = Client::builder(TokioExecutor::new());
-        client.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).http2_keep_alive_interval(PING_INTERVAL);
-        Ok(Self(client.build(connector.wrap_connector(tcp))))
+        let mut builder = Client::builder(TokioExecutor::new());
+        builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).http2_keep_alive_interval(PING_INTERVAL);
+        builder.http2_initial_stream_window_size(STREAM_WINDOW).http2_initial_connection_window_size(1 << 30);
+        Ok(Self { builder, connector: connector.wrap_connector(tcp), lanes: Mutex::default() })
+    }
+
+    fn lane(&self) -> Arc<Lane> {
+        let mut lanes = self.lanes.lock();
+        lanes.iter().find(|lane| Arc::strong_count(lane) <= STREAMS_PER_LANE).cloned().unwrap_or_else(|| {
+            let lane = Arc::new(self.builder.build(self.connector.clone()));
+            lanes.push(Arc::clone(&lane));
+            lane
+        })
     }
 
     /// The caller decides which of the client's credentials `headers` still holds.
@@ -51,13 +75,19 @@ impl Proxy {
         url: Uri,
         mut headers: HeaderMap,
         body: Incoming,
-    ) -> Result<Response<Incoming>, String> {
+    ) -> Result<Response<impl Body<Data = Bytes, Error = hyper::Error> + use<>>, String> {
         drop_hop_headers(&mut headers);
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, url, headers);
-        let mut response = self.0.request(request).await.map_err(|error| transport(&error).to_string())?;
+        let lane = self.lane();
+        let mut response = lane.request(request).await.map_err(|error| transport(&error).to_string())?;
         drop_hop_headers(response.headers_mut());
-        Ok(response)
+        Ok(response.map(|body| {
+            body.map_err(move |error| {
+                let _held = &lane;
+                error
+            })
+        }))
     }
 }
 

@@ -40,17 +40,26 @@ pub fn acceptor(pair: &KeyPair, ask_for_certificate: bool, tls13_only: bool) -> 
 }
 
 /// The authorities whose client certificates count.
-pub struct ClientAuthority(Arc<dyn ClientCertVerifier>);
+pub struct ClientAuthority {
+    verifier: Arc<dyn ClientCertVerifier>,
+    listed: Vec<CertificateDer<'static>>,
+}
 
 impl ClientAuthority {
     pub fn from_pem(pem: &str) -> Result<Self> {
-        let mut roots = RootCertStore::empty();
-        certificates(pem)?.into_iter().try_for_each(|certificate| roots.add(certificate))?;
-        Ok(Self(WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider()).build()?))
+        let (mut roots, listed) = (RootCertStore::empty(), certificates(pem)?);
+        listed.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
+        Ok(Self { verifier: WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider()).build()?, listed })
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.listed.iter().any(|certificate| other.listed.contains(certificate))
     }
 
     pub fn vouches_for(&self, chain: &[CertificateDer<'_>]) -> bool {
-        chain.split_first().is_some_and(|(leaf, rest)| self.0.verify_client_cert(leaf, rest, UnixTime::now()).is_ok())
+        chain
+            .split_first()
+            .is_some_and(|(leaf, rest)| self.verifier.verify_client_cert(leaf, rest, UnixTime::now()).is_ok())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::uri::PathAndQuery;
@@ -23,10 +23,16 @@ pub struct Webhook {
     path: PathAndQuery,
 }
 
+/// Also readies TLS for the client that is made from it.
+pub fn read_kubeconfig(path: &Path) -> Result<Kubeconfig> {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    // The rest of the message quotes the file, which holds credentials.
+    Kubeconfig::read_from(path).map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
+}
+
 impl Webhook {
     pub fn from_kubeconfig(path: &Path) -> Result<Self> {
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let mut config = Config::try_from(Kubeconfig::read_from(path)?)?;
+        let mut config = Config::try_from(read_kubeconfig(path)?)?;
         // The client would put a slash after the path.
         let mut url = std::mem::take(&mut config.cluster_url).into_parts();
         let root = PathAndQuery::from_static("/");

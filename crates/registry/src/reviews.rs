@@ -53,7 +53,7 @@ impl Registry {
                 }
             }
             "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
-            "TokenReview" => self.token_review(state, &cluster, spec)?,
+            "TokenReview" => self.token_review(state, &cluster, spec).await?,
             other => return Err(Status::method_not_allowed(format_args!("{other} is not supported"))),
         };
         Record::detached(&call.key("")?, &review, 0)

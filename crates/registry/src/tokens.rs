@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use warren_admission::{Change, Operation};
-use warren_authn::Grant;
+use warren_authn::{Bearer, Grant};
 use warren_authz::as_seen_in;
 use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status};
@@ -60,7 +60,7 @@ impl Registry {
         }
         let issuer = &self.authenticator.service_accounts;
         let asked = audiences(&request["spec"]).map_err(|error| invalid(&[error]))?;
-        let audiences = if asked.is_empty() { &issuer.audiences } else { &asked };
+        let audiences = if asked.is_empty() { &self.authenticator.methods.audiences } else { &asked };
         request.set(&["spec", "audiences"], audiences.clone());
         let errors = kind.validate(&request, None, None, &mut call.warnings);
         if !errors.is_empty() {
@@ -80,14 +80,14 @@ impl Registry {
     }
 
     /// Another cluster's service account is reported by its global name, so that it cannot pass for a local one.
-    pub(crate) fn token_review(&self, state: &Snapshot, cluster: &ClusterName, spec: &Value) -> Result<Value> {
+    pub(crate) async fn token_review(&self, state: &Snapshot, cluster: &ClusterName, spec: &Value) -> Result<Value> {
         if spec["token"].text().is_empty() {
             return Err(Status::bad_request("token is required for TokenReview in authentication"));
         }
         let wanted =
             audiences(spec).map_err(|error| Status::invalid("authentication.k8s.io", "TokenReview", "", &[error]))?;
-        Ok(match self.authenticator.bearer(state, spec["token"].text().as_bytes(), &wanted) {
-            Ok((user, audiences)) => {
+        Ok(match self.authenticator.bearer(state, Some(cluster), spec["token"].text().as_bytes(), &wanted).await {
+            Ok(Bearer { user, audiences }) => {
                 json!({"authenticated": true, "user": as_seen_in(cluster, &user), "audiences": audiences})
             }
             Err(error) => json!({"user": {}, "error": error}),

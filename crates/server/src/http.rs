@@ -20,7 +20,7 @@ mod views;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-pub(crate) use listener::serve;
+pub(crate) use listener::{additional_mappings, serve};
 pub(crate) use mount::Mounts;
 pub(crate) use shards::ShardServices;
 use tokio_util::sync::CancellationToken;

@@ -2,59 +2,47 @@
 
 mod admin;
 mod authorization;
-mod directory;
 mod egress;
 mod embedded_cache;
 mod encryption;
 mod flags;
-mod gates;
 mod ignored;
 mod mounts;
 mod service_accounts;
 mod sharding;
 mod tenancy;
-mod tls;
 
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use flags::Flags;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
-use warren_authn::{Authenticator, StaticTokens};
+use warren_authn::Authenticator;
 use warren_controllers::Settings;
-use warren_meta::User;
 use warren_registry::Registry;
+use warren_serving::{Directory, certificates};
 use warren_store::{Backend, EtcdOptions, EtcdTls, Options, Store};
 
 use self::admin::Admins;
-use self::directory::Directory;
-use self::tls::Tls;
-use crate::http::{Server, serve};
+use crate::http::{Server, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn start(flags: Flags) -> Result<()> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(flags.log_level()).init();
-    // Each connection takes a descriptor, and the usual soft limit is 1,024.
-    let descriptors = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors }) {
-        tracing::warn!(%error, limit = descriptors.current, "cannot raise the limit on open files");
-    }
+    warren_serving::raise_file_limit();
     // Whatever can be wrong with the command line is found before anything is stored.
-    let mut tokens = StaticTokens::default();
-    if let Some(path) = &flags.token_auth_file {
-        tokens
-            .add_csv(&read("--token-auth-file", path)?)
-            .with_context(|| format!("--token-auth-file {}", path.display()))?;
-    }
+    let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress.client());
+    let mut methods = flags.authentication.methods(workspace_egress)?;
+    let stopping = CancellationToken::new();
+    let mappings = additional_mappings(flags.additional_mappings_file.as_deref(), &methods.request_headers, &stopping)?;
     let (backend, storage) = backend(&flags)?;
     let (batteries, root_content) = (flags.tenancy.batteries()?, flags.tenancy.root_content()?);
     let cipher = flags.encryption.cipher()?;
@@ -65,13 +53,16 @@ pub async fn start(flags: Flags) -> Result<()> {
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
-    let tls = Tls::new(&flags, &directory, [&base_url, &external_url, &virtual_workspace_url])?;
-    let service_accounts = Arc::new(flags.service_accounts.load(&directory)?);
+    let urls = [&*base_url, &external_url, &virtual_workspace_url];
+    let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &urls)?;
+    let root_ca = flags.root_ca_file.as_deref().map(|path| certificates("--root-ca-file", path)).transpose()?;
+    let root_ca = root_ca.unwrap_or_else(|| tls.client_trust.clone());
+    let service_accounts = Arc::new(flags.service_accounts.load(&flags.authentication, &directory)?);
     let mounts = flags.mounts.load([&base_url, &external_url])?;
-    let kubeconfig = flags.kubeconfig_path.clone().unwrap_or_else(|| directory.path("admin.kubeconfig"));
-    let admins = batteries
-        .contains("admin")
-        .then(|| Admins::new(&directory, &kubeconfig, batteries.contains("user"), &mut tokens));
+    let admins = batteries.contains("admin").then(|| {
+        Admins::new(&directory, flags.kubeconfig_path.as_deref(), batteries.contains("user"), &mut methods.tokens)
+    });
+    let admins = admins.flatten();
 
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
@@ -86,7 +77,7 @@ pub async fn start(flags: Flags) -> Result<()> {
         base_url,
         external_url,
         virtual_workspace_url,
-        root_ca: tls.root_ca.clone(),
+        root_ca,
         event_ttl: flags.event_ttl,
     };
     let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
@@ -98,28 +89,24 @@ pub async fn start(flags: Flags) -> Result<()> {
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     if let Some(admins) = &admins {
-        admins.write(&directory, &kubeconfig, &settings.base_url, &tls.client_trust)?;
+        admins.write(&settings.base_url, &tls.client_trust)?;
     }
-    let authenticator = Arc::new(Authenticator {
-        tokens,
-        service_accounts,
-        anonymous: flags.anonymous_auth.then(|| Arc::new(User::anonymous())),
-    });
+    let authenticator = Arc::new(Authenticator { methods, service_accounts });
     let registry = Registry {
         store: store.clone(),
         admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit)
             .with_mounts(flags.gates.workspace_mounts)
             .with_migrations(flags.gates.logical_cluster_migration)
+            .with_workspace_authentication(flags.gates.workspace_authentication)
             .with_cached_resources(flags.gates.cache_apis),
         serves_homes: flags.tenancy.enable_home_workspaces,
         authenticator,
     };
-    let stopping = CancellationToken::new();
     let server = Server::new(registry, shards, controllers.backlog(), stopping.clone(), auditor.clone(), mounts)?;
-    let serving = tokio::spawn(serve(listener, tls.acceptor, tls.client_authority, server));
+    let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();
     flags.gates.warn();
-    announce(&settings.base_url, &storage, admins.map(|_| &*kubeconfig));
+    announce(&settings.base_url, &storage, admins.as_ref().map(|admins| &*admins.kubeconfig));
 
     let outcome = tokio::select! {
         _ = terminate.recv() => Ok(()),
@@ -148,6 +135,7 @@ fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {
 /// With its name for messages.
 fn backend(flags: &Flags) -> Result<(Backend, String)> {
     if flags.etcd_servers.is_empty() {
+        ensure!(!flags.root_directory.as_os_str().is_empty(), "an empty --root-directory needs --etcd-servers");
         let path = flags.root_directory.join("warren.db");
         return Ok((Backend::Embedded(path.clone()), path.display().to_string()));
     }

@@ -10,13 +10,11 @@ use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
 use warren_meta::{ClusterName, Key, Object, User};
 use warren_store::{Record, Snapshot};
 
+use crate::jwt::{CLOCK_SKEW_SECONDS, audiences_of, note_credential};
 use crate::{TokenHash, hash_token};
 
 /// The issuer of the tokens that Secrets hold.
 pub(super) const SECRET_ISSUER: &str = "kubernetes/serviceaccount";
-const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
-/// Allows for a replica whose clock is ahead.
-const CLOCK_SKEW_SECONDS: i64 = 60;
 
 /// What a TokenRequest is granted.
 pub struct Grant<'a> {
@@ -68,7 +66,7 @@ pub(crate) struct Claims {
     /// `None` for a Secret's token, which is for this server alone.
     pub audiences: Option<Vec<String>>,
     valid: std::ops::Range<i64>,
-    account: Key,
+    pub(super) account: Key,
     secret: Option<(Key, Tie)>,
 }
 
@@ -91,14 +89,12 @@ impl Claims {
         };
         let (cluster, namespace) = (ClusterName::parse(cluster.as_str()?)?, namespace.as_str()?);
         let mut user = User::service_account(&cluster, namespace, name.as_str()?, uid.as_str()?);
-        if let Some(id) = claims["jti"].as_str() {
-            user.extra.insert(CREDENTIAL_ID.into(), vec![format!("JTI={id}")]);
-        }
+        note_credential(&mut user, claims);
         let secret = secret.as_str().map(|name| Key::new(&cluster, &SECRETS, namespace, name));
         let (audiences, valid, secret) = if is_in_secret {
             (None, i64::MIN..i64::MAX, Some((secret?, Tie::Holds(token))))
         } else {
-            let audiences = claims["aud"].texts().chain(claims["aud"].as_str()).map(String::from).collect();
+            let audiences = audiences_of(claims).map(String::from).collect();
             let valid = claims["nbf"].as_i64()?.saturating_sub(CLOCK_SKEW_SECONDS)..claims["exp"].as_i64()?;
             (Some(audiences), valid, secret.map(|key| (key, Tie::Uid(private["secret"]["uid"].text().into()))))
         };
@@ -107,7 +103,8 @@ impl Claims {
     }
 
     /// Whether the token is in force: in its time, and with the objects that it was issued for.
-    pub fn check(&self, state: &Snapshot, now: i64) -> Result<(), &'static str> {
+    pub fn check(&self, state: &Snapshot) -> Result<(), &'static str> {
+        let now = crate::jwt::now();
         if now >= self.valid.end {
             return Err("service account token has expired");
         } else if now < self.valid.start {

@@ -1,12 +1,27 @@
-//! The `Impersonate-*` headers.
+//! Who a request is from, and as whom it goes on.
 
 use std::sync::Arc;
 
 use http::HeaderMap;
-use percent_encoding::percent_decode_str;
+use warren_authn::{Peer, prefixed_extras};
 use warren_catalog::View;
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
+
+use super::Server;
+
+impl Server {
+    /// `cluster` is the workspace that the URL names, whose own issuers count too.
+    pub(super) async fn caller(
+        &self,
+        state: &Snapshot,
+        peer: &Peer,
+        headers: &HeaderMap,
+        cluster: Option<&ClusterName>,
+    ) -> Result<Arc<User>> {
+        self.registry.authenticator.authenticate(state, peer, headers, cluster).await
+    }
+}
 
 /// The user as whom the request goes on.
 pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, headers: &HeaderMap) -> Result<Arc<User>> {
@@ -15,16 +30,14 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
         let Some(part) = name.as_str().strip_prefix("impersonate-") else { continue };
         let value = str::from_utf8(value.as_bytes())
             .map_err(|_| Status::bad_request(format_args!("the header {name} is not UTF-8")))?;
-        match (part, part.strip_prefix("extra-")) {
-            ("user", _) if wanted.name.is_empty() => wanted.name = value.into(),
-            ("uid", _) if wanted.uid.is_empty() => wanted.uid = value.into(),
-            ("group", _) => wanted.groups.push(value.into()),
-            (_, Some(key)) => {
-                wanted.extra.entry(percent_decode_str(key).decode_utf8_lossy().into()).or_default().push(value.into())
-            }
+        match part {
+            "user" if wanted.name.is_empty() => wanted.name = value.into(),
+            "uid" if wanted.uid.is_empty() => wanted.uid = value.into(),
+            "group" => wanted.groups.push(value.into()),
             _ => {}
         }
     }
+    prefixed_extras(headers, "impersonate-extra-", &mut wanted)?;
     if wanted == User::default() {
         return Ok(user);
     }

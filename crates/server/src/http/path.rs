@@ -63,7 +63,7 @@ impl Server {
         }
         let state = self.registry.store.barrier().await?;
         let place = self.mounts.locate(&state, &prefix);
-        let caller = self.registry.authenticator.authenticate(&state, peer, &head.headers)?;
+        let caller = self.caller(&state, peer, &head.headers, place.cluster()).await?;
         trail.begin(head, &state, place.cluster(), &caller).await?;
         if let Place::Mounted(url) = &place {
             return Box::pin(self.mounts.forward(url, &caller, head, body)).await;

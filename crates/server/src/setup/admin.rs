@@ -1,6 +1,6 @@
 //! The built-in users, and the kubeconfig that holds their tokens.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::Engine;
@@ -10,12 +10,13 @@ use warren_authn::{StaticTokens, hash_token};
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::groups;
 use warren_meta::{Object, User, yaml};
-
-use super::directory::{Directory, write_private};
+use warren_serving::{Directory, write_private};
 
 const TOKEN_STORE: &str = ".admin-token-store";
 
 pub(crate) struct Admins {
+    pub kubeconfig: PathBuf,
+    token_store: Option<PathBuf>,
     /// New at every start.
     kcp_admin: String,
     /// Lasts while both the kubeconfig and the token store do.
@@ -25,22 +26,39 @@ pub(crate) struct Admins {
 }
 
 impl Admins {
-    pub fn new(directory: &Directory, kubeconfig: &Path, has_user: bool, tokens: &mut StaticTokens) -> Self {
-        let fresh = || sha256_hex(rand::random::<[u8; 32]>());
+    /// `None` if there is nowhere to write their tokens.
+    pub fn new(
+        directory: &Directory,
+        kubeconfig: Option<&Path>,
+        has_user: bool,
+        tokens: &mut StaticTokens,
+    ) -> Option<Self> {
+        let Some(kubeconfig) =
+            kubeconfig.map(PathBuf::from).or_else(|| Some(directory.root()?.join("admin.kubeconfig")))
+        else {
+            tracing::warn!(
+                "the admin battery needs --root-directory or --kubeconfig-path, so there are no admin tokens"
+            );
+            return None;
+        };
+        let (fresh, token_store) =
+            (|| sha256_hex(rand::random::<[u8; 32]>()), directory.root().map(|root| root.join(TOKEN_STORE)));
         let admins = Self {
             kcp_admin: fresh(),
             user: has_user.then(fresh),
-            shard_admin: lasting_token(directory, kubeconfig).unwrap_or_else(fresh),
+            shard_admin: token_store.as_ref().and_then(|store| lasting_token(store, &kubeconfig)).unwrap_or_else(fresh),
+            kubeconfig,
+            token_store,
         };
         tokens.insert(hash_token(&admins.kcp_admin), User::authenticated("kcp-admin", "", [groups::KCP_ADMIN]));
         tokens.insert(hash_token(&admins.shard_admin), User::authenticated("shard-admin", "", [groups::MASTERS]));
         if let Some(token) = &admins.user {
             tokens.insert(hash_token(token), User::authenticated("user", "", [""; 0]));
         }
-        admins
+        Some(admins)
     }
 
-    pub fn write(&self, directory: &Directory, kubeconfig: &Path, url: &str, authority: &str) -> Result<()> {
+    pub fn write(&self, url: &str, authority: &str) -> Result<()> {
         let authority = BASE64_STANDARD.encode(authority);
         let cluster = |name: &str, path: &str| json!({"name": name, "cluster": {"server": format!("{url}{path}"), "certificate-authority-data": authority}});
         let context = |name: &str, cluster: &str, user: &str| json!({"name": name, "context": {"cluster": cluster, "user": user}});
@@ -61,13 +79,13 @@ impl Admins {
                 config[list] = [config[list].items(), &[entry]].concat().into();
             }
         }
-        write_private(kubeconfig, &yaml::to_string(&config)?)?;
-        write_private(&directory.path(TOKEN_STORE), &sha256_hex(&self.shard_admin))
+        write_private(&self.kubeconfig, &yaml::to_string(&config)?)?;
+        self.token_store.iter().try_for_each(|store| write_private(store, &sha256_hex(&self.shard_admin)))
     }
 }
 
-fn lasting_token(directory: &Directory, kubeconfig: &Path) -> Option<String> {
-    let hash = std::fs::read_to_string(directory.path(TOKEN_STORE)).ok()?;
+fn lasting_token(store: &Path, kubeconfig: &Path) -> Option<String> {
+    let hash = std::fs::read_to_string(store).ok()?;
     let config: Value = yaml::parse(&std::fs::read(kubeconfig).ok()?).ok()?;
     let mut tokens = config["users"].items().iter().map(|user| user["user"]["token"].text());
     tokens.find(|token| sha256_hex(token) == hash).map(String::from)

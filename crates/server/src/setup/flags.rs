@@ -4,17 +4,18 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, ValueEnum};
+use clap::Args;
 
 use tracing::Level;
 use url::Url;
 use warren_meta::parse_duration;
+use warren_serving::{AuthenticationFlags, Directory, TlsFlags};
 
 #[derive(Debug, Args)]
 #[command(args_override_self = true)]
 pub struct Flags {
-    /// Where keys, admin.kubeconfig and the embedded store are kept
-    #[arg(long, value_name = "DIR", default_value = ".kcp")]
+    /// Where keys, admin.kubeconfig and the embedded store are kept; if empty, no file is written
+    #[arg(long, value_name = "DIR", default_value = ".kcp", value_parser = Directory::parser())]
     pub(crate) root_directory: PathBuf,
     /// Where to write the admin's kubeconfig [default: admin.kubeconfig in the root directory]
     #[arg(long, value_name = "FILE")]
@@ -29,15 +30,9 @@ pub struct Flags {
     /// The HTTPS port; 0 picks a free one
     #[arg(long, value_name = "PORT", default_value_t = 6443, help_heading = "Serving")]
     pub(crate) secure_port: u16,
-    /// The serving certificate, followed by its chain [default: made at start]
-    #[arg(long, value_name = "FILE", requires = "tls_private_key_file", help_heading = "Serving")]
-    pub(crate) tls_cert_file: Option<PathBuf>,
-    /// The key of --tls-cert-file
-    #[arg(long, value_name = "FILE", requires = "tls_cert_file", help_heading = "Serving")]
-    pub(crate) tls_private_key_file: Option<PathBuf>,
-    /// The oldest TLS version that clients may use
-    #[arg(long, value_name = "VERSION", default_value = "VersionTLS12", help_heading = "Serving")]
-    pub(crate) tls_min_version: TlsVersion,
+    /// Paths that are passed on to other servers, in the format of the front-proxy's mapping file
+    #[arg(long, value_name = "FILE", help_heading = "Serving")]
+    pub(crate) additional_mappings_file: Option<PathBuf>,
     /// What kube-root-ca.crt holds in every namespace [default: the end of the serving chain]
     #[arg(long, value_name = "FILE", help_heading = "Serving")]
     pub(crate) root_ca_file: Option<PathBuf>,
@@ -51,16 +46,10 @@ pub struct Flags {
     #[arg(long, value_name = "URL", value_parser = https_url, help_heading = "Serving")]
     shard_virtual_workspace_url: Option<String>,
 
-    /// A CSV file of token,user,uid,"group,group"
-    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
-    pub(crate) token_auth_file: Option<PathBuf>,
-    /// Authorities whose client certificates are accepted: CN is the user, each O a group
-    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
-    pub(crate) client_ca_file: Option<PathBuf>,
-    /// Treat a request without credentials as system:anonymous, instead of answering 401
-    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1)]
-    #[arg(require_equals = true, default_missing_value = "true", help_heading = "Authentication")]
-    pub(crate) anonymous_auth: bool,
+    #[command(flatten)]
+    pub(crate) tls: TlsFlags,
+    #[command(flatten)]
+    pub(crate) authentication: AuthenticationFlags,
     #[command(flatten)]
     pub(crate) service_accounts: super::service_accounts::ServiceAccountFlags,
 
@@ -97,7 +86,7 @@ pub struct Flags {
     #[command(flatten)]
     pub(super) mounts: super::mounts::MountFlags,
     #[command(flatten)]
-    pub(super) gates: super::gates::Gates,
+    pub(super) gates: warren_serving::Gates,
     #[command(flatten)]
     pub(super) egress: super::egress::EgressFlags,
     #[command(flatten)]
@@ -108,14 +97,6 @@ pub struct Flags {
     pub(super) tenancy: super::tenancy::TenancyFlags,
     #[command(flatten)]
     pub(super) ignored: super::ignored::IgnoredFlags,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum TlsVersion {
-    #[value(name = "VersionTLS12")]
-    Tls12,
-    #[value(name = "VersionTLS13")]
-    Tls13,
 }
 
 impl Flags {

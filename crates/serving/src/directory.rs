@@ -6,33 +6,47 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use tempfile::NamedTempFile;
 
-pub(crate) struct Directory {
-    root: PathBuf,
-    /// The system lets go of the lock however the process ends.
-    _locked: File,
+pub struct Directory {
+    /// `None` if no file may be written. The system lets go of the lock however the process ends.
+    locked: Option<(PathBuf, File)>,
 }
 
 impl Directory {
+    /// An empty `root` is no directory.
     pub fn lock(root: &Path) -> Result<Self> {
+        if root.as_os_str().is_empty() {
+            return Ok(Self { locked: None });
+        }
         let context = || format!("--root-directory {}", root.display());
         DirBuilder::new().recursive(true).mode(0o700).create(root).with_context(context)?;
         let locked = File::open(root).with_context(context)?;
         match locked.try_lock() {
-            Ok(()) => Ok(Self { root: root.into(), _locked: locked }),
+            Ok(()) => Ok(Self { locked: Some((root.into(), locked)) }),
             Err(TryLockError::WouldBlock) => bail!("{}: another server is using it", context()),
             Err(TryLockError::Error(error)) => Err(error).with_context(context),
         }
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+    /// For the flag, which may be empty.
+    pub fn parser() -> impl TypedValueParser<Value = PathBuf> {
+        OsStringValueParser::new().map(PathBuf::from)
+    }
+
+    pub fn root(&self) -> Option<&Path> {
+        self.locked.as_ref().map(|(root, _)| &**root)
+    }
+
+    /// `instead` is the flag that makes the file unnecessary.
+    pub fn path(&self, name: &str, instead: &str) -> Result<PathBuf> {
+        self.root().map(|root| root.join(name)).with_context(|| format!("an empty --root-directory needs {instead}"))
     }
 }
 
 /// Replaces a file whole or not at all. Only its owner can read it.
-pub(crate) fn write_private(path: &Path, content: &str) -> Result<()> {
+pub fn write_private(path: &Path, content: &str) -> Result<()> {
     let write = || {
         let mut file = NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
         file.write_all(content.as_bytes())?;

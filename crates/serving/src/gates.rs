@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 const FLAG: &str = "feature-gates";
 
 #[derive(Debug, Default)]
-pub(crate) struct Gates {
+pub struct Gates {
     pub workspace_mounts: bool,
     pub cache_apis: bool,
     pub workspace_authentication: bool,

@@ -1,0 +1,31 @@
+//! The issuers that tenants configure.
+
+use serde_json::Value;
+use warren_authn::{AUTHENTICATION_CONFIGURATIONS, Issuers, MAX_CONFIGURATIONS};
+use warren_catalog::off_io_threads;
+use warren_meta::well_known::resources::WORKSPACE_TYPES;
+use warren_meta::{FieldError, Object, Result, Status};
+
+use crate::Change;
+
+/// Only what says where to connect is refused. kcp stores an entry with any other fault, and its clients rely on that,
+/// so those get a warning.
+pub(crate) fn validate(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) -> Result<()> {
+    let mut errors = Vec::new();
+    if change.is(&AUTHENTICATION_CONFIGURATIONS) && new["spec"] != change.before()["spec"] {
+        for error in off_io_threads(|| Issuers::of_workspace(&new["spec"]).1) {
+            if ["spec.jwt", ".url", ".discoveryURL"].iter().any(|field| error.path.ends_with(field)) {
+                errors.push(error);
+            } else {
+                warnings.push(format!("this issuer will accept no token: {}: {}", error.path, error.message()));
+            }
+        }
+    } else if change.is(&WORKSPACE_TYPES) {
+        let count = new["spec"]["authenticationConfigurations"].items().len();
+        if count > MAX_CONFIGURATIONS {
+            errors.push(FieldError::too_many("spec.authenticationConfigurations", count, MAX_CONFIGURATIONS as u64));
+        }
+    }
+    let kind = &change.api.kind;
+    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+}

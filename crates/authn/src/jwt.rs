@@ -1,0 +1,50 @@
+//! A JSON Web Token, taken apart. Nothing in it is to be believed before its signature is checked.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde_json::Value;
+use warren_meta::{Object, User};
+
+const MAX_TOKEN_BYTES: usize = 64 << 10;
+/// Allows for an issuer whose clock is ahead.
+pub(crate) const CLOCK_SKEW_SECONDS: i64 = 60;
+
+pub(crate) struct Jwt<'a> {
+    pub header: Value,
+    pub claims: Value,
+    pub whole: &'a str,
+    pub signed: &'a str,
+    /// Still encoded.
+    pub signature: &'a str,
+}
+
+impl<'a> Jwt<'a> {
+    pub fn parse(token: &'a [u8]) -> Option<Self> {
+        let whole = str::from_utf8(token).ok().filter(|_| token.len() <= MAX_TOKEN_BYTES)?;
+        let (signed, signature) = whole.rsplit_once('.')?;
+        let (header, claims) = signed.split_once('.')?;
+        let decode = |part: &str| serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok();
+        // `crit` lists extensions that a reader must know, and none is known here.
+        let header = decode(header).filter(|header| header["crit"].is_null())?;
+        Some(Self { header, claims: decode(claims)?, whole, signed, signature })
+    }
+
+    pub fn issuer(&self) -> &str {
+        self.claims["iss"].text()
+    }
+}
+
+pub(crate) fn audiences_of(claims: &Value) -> impl Iterator<Item = &str> {
+    claims["aud"].texts().chain(claims["aud"].as_str())
+}
+
+/// Lets an audit log tell one token of a user from another.
+pub(crate) fn note_credential(user: &mut User, claims: &Value) {
+    if let Some(id) = claims["jti"].as_str() {
+        user.extra.insert("authentication.kubernetes.io/credential-id".into(), vec![format!("JTI={id}")]);
+    }
+}
+
+pub(crate) fn now() -> i64 {
+    jsonwebtoken::get_current_timestamp().cast_signed()
+}

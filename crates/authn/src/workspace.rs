@@ -1,0 +1,48 @@
+//! The issuers that a workspace's type names. Tenants run them, so their users count in that workspace alone.
+
+use std::sync::Arc;
+
+use warren_catalog::{LogicalCluster, WorkspaceType, off_io_threads, root_resource};
+use warren_meta::well_known::extras;
+use warren_meta::{ClusterName, Object, Resource, User};
+use warren_store::{Record, Snapshot};
+
+use crate::Issuers;
+
+pub static AUTHENTICATION_CONFIGURATIONS: Resource =
+    Resource::from_static("workspaceauthenticationconfigurations.tenancy.kcp.io");
+/// Of one workspace type.
+pub const MAX_CONFIGURATIONS: usize = 16;
+
+pub struct WorkspaceIssuers {
+    pub cluster: ClusterName,
+    pub configurations: Vec<Arc<Issuers>>,
+}
+
+impl WorkspaceIssuers {
+    pub(crate) fn of(state: &Snapshot, cluster: &ClusterName) -> Option<Self> {
+        let of_type =
+            WorkspaceType::get(state, cluster, LogicalCluster::get(state, cluster)?.workspace_type.as_ref()?)?;
+        let resource = root_resource(state, &AUTHENTICATION_CONFIGURATIONS)?;
+        let named = of_type.spec["authenticationConfigurations"].items().iter().take(MAX_CONFIGURATIONS);
+        let records = named.filter_map(|named| state.find(&of_type.cluster, &resource, "", named["name"].text()));
+        let compile = |record: &Record| off_io_threads(|| Issuers::of_workspace(&record.value()["spec"]).0);
+        Some(Self { cluster: cluster.clone(), configurations: records.map(|record| record.memo(compile)).collect() })
+    }
+
+    pub(crate) fn confine(&self, user: &User) -> Result<User, String> {
+        // A header drops the space around a value, so behind a proxy " system:masters" would be that group.
+        let is_plain = |name: &str| !name.starts_with("system:") && name.trim() == name;
+        if !is_plain(&user.name) {
+            return Err(
+                "a workspace's issuer may not name a user that starts with system:, or has space around it".into()
+            );
+        }
+        let mut confined = User::authenticated(&user.name, &user.uid, user.groups.iter().filter(|name| is_plain(name)));
+        confined.extra = user.extra.clone();
+        confined.extra.retain(|key, _| !key.contains("kcp.io"));
+        confined.extra.insert(extras::SCOPES.into(), vec![format!("cluster:{}", self.cluster)]);
+        confined.extra.insert(extras::CLUSTER_NAME.into(), vec![self.cluster.to_string()]);
+        Ok(confined)
+    }
+}

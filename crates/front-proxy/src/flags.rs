@@ -1,0 +1,78 @@
+//! The flags of `warren front-proxy`. They have the names and meanings of `kcp-front-proxy`'s.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use clap::Args;
+use tracing::Level;
+use warren_serving::{AuthenticationFlags, Directory, Gates, TlsFlags};
+
+use crate::cors::Cors;
+
+const DROPPED_GROUPS: &str =
+    "system:masters,system:kcp:logical-cluster-admin,system:kcp:initializer:*,system:kcp:terminator:*";
+
+#[derive(Debug, Args)]
+#[command(args_override_self = true)]
+pub struct Flags {
+    /// Which paths go to which backend; /clusters/ goes to the shards
+    #[arg(long, value_name = "FILE")]
+    pub(crate) mapping_file: PathBuf,
+    /// The credentials of a master on every shard; its server is replaced with each shard's base URL
+    #[arg(long, value_name = "FILE")]
+    pub(crate) shards_kubeconfig: PathBuf,
+    /// Where the Shard objects are read [default: --shards-kubeconfig]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) root_kubeconfig: Option<PathBuf>,
+    /// Where a serving certificate is made if there is no --tls-cert-file
+    #[arg(long, value_name = "DIR", default_value = ".kcp", value_parser = Directory::parser())]
+    pub(crate) root_directory: PathBuf,
+    /// Log verbosity: 4 and above logs every request
+    #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
+    verbosity: u8,
+    /// How log lines are written
+    #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    logging_format: String,
+
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
+    pub(crate) bind_address: IpAddr,
+    /// The HTTPS port
+    #[arg(long, value_name = "PORT", default_value_t = 443, help_heading = "Serving")]
+    pub(crate) secure_port: u16,
+    #[command(flatten)]
+    pub(crate) tls: TlsFlags,
+    #[command(flatten)]
+    pub(crate) cors: Cors,
+
+    #[command(flatten)]
+    pub(crate) authentication: AuthenticationFlags,
+    /// Groups that are not passed on; a * at the end stands for anything
+    #[arg(long, value_name = "GROUP,...", value_delimiter = ',', default_value = DROPPED_GROUPS)]
+    #[arg(help_heading = "Authentication")]
+    pub(crate) authentication_drop_groups: Vec<String>,
+    /// If set, only these groups are passed on, unless they are dropped
+    #[arg(long, value_name = "GROUP,...", value_delimiter = ',', help_heading = "Authentication")]
+    pub(crate) authentication_pass_on_groups: Vec<String>,
+    #[command(flatten)]
+    pub(crate) gates: Gates,
+
+    /// For Go's profiler
+    #[arg(long, value_name = "ADDRESS", help_heading = "Accepted without effect")]
+    profiler_address: Option<String>,
+}
+
+impl Flags {
+    pub(crate) fn start_logging(&self) {
+        let level = if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO };
+        let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(level);
+        if self.logging_format == "json" { log.json().flatten_event(true).init() } else { log.init() }
+    }
+
+    pub(crate) fn warn(&self) {
+        self.gates.warn();
+        if self.profiler_address.is_some() {
+            tracing::warn!("--profiler-address has no effect in Warren");
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `warren front-proxy`: one address for all shards. It authenticates and routes, and never authorizes.
+
+mod api;
+mod cors;
+mod flags;
+mod identity;
+mod index;
+mod metrics;
+mod route;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+pub use flags::Flags;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use warren_serving::{Directory, Mappings};
+
+use self::api::Credentials;
+use self::identity::Identities;
+use self::index::Index;
+use self::metrics::Metrics;
+use self::route::FrontProxy;
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn run(flags: Flags) -> Result<()> {
+    flags.start_logging();
+    warren_serving::raise_file_limit();
+    let identities = Identities::new(&flags)?;
+    let stopping = CancellationToken::new();
+    let mappings =
+        Mappings::load("--mapping-file", &flags.mapping_file, identities.request_headers(), &stopping, |mapping| {
+            ensure!(mapping.vouches, "proxy_client_cert and proxy_client_key are required");
+            Ok(())
+        })?;
+    let shards = Credentials::new("--shards-kubeconfig", &flags.shards_kubeconfig)?;
+    let root = flags.root_kubeconfig.as_deref().map(|path| Credentials::new("--root-kubeconfig", path)).transpose()?;
+    let root = root.unwrap_or_else(|| shards.clone()).own_server()?;
+    // With a certificate of its own it writes nothing, and the file system may be read-only.
+    let directory = Directory::lock(if flags.tls.is_given() { "".as_ref() } else { &flags.root_directory })?;
+    let address = SocketAddr::new(flags.bind_address, flags.secure_port);
+    let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &[&format!("https://{address}")])?;
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let index = Arc::new(Index::new(root, shards));
+    tokio::spawn(Arc::clone(&index).follow());
+    flags.warn();
+    tracing::info!("the front-proxy listens on {}", listener.local_addr()?);
+    let proxy = FrontProxy {
+        mappings,
+        identities,
+        index,
+        cors: flags.cors,
+        metrics: Metrics::new()?,
+        stopping: stopping.clone(),
+    };
+    let serving = tokio::spawn(warren_serving::serve(listener, tls, proxy, stopping.clone()));
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    stopping.cancel();
+    Ok(serving.await.map(drop)?)
+}

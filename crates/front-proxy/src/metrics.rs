@@ -1,0 +1,47 @@
+//! Prometheus metrics, under kcp's names.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use http::{Method, StatusCode};
+use parking_lot::Mutex;
+use prometheus::{HistogramVec, IntGaugeVec, Registry, TextEncoder, histogram_opts, opts};
+
+use crate::index::Index;
+
+const METHODS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    durations: HistogramVec,
+    /// Filled anew for each scrape.
+    clusters: Mutex<IntGaugeVec>,
+}
+
+impl Metrics {
+    pub fn new() -> Result<Self> {
+        let buckets = prometheus::exponential_buckets(0.000_5, 2.5, 13)?;
+        let durations = histogram_opts!("proxy_request_duration_seconds", "Time until the answer starts.", buckets);
+        let durations = HistogramVec::new(durations, &["method", "code"])?;
+        let clusters = opts!("kcp_indexed_logicalclusters", "Logical clusters in the index.");
+        let (clusters, registry) = (IntGaugeVec::new(clusters, &["shard"])?, Registry::new());
+        registry.register(Box::new(durations.clone()))?;
+        registry.register(Box::new(clusters.clone()))?;
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        Ok(Self { registry, durations, clusters: clusters.into() })
+    }
+
+    pub fn observe(&self, method: &Method, code: StatusCode, took: Duration) {
+        // A client can make methods up.
+        let method = METHODS.into_iter().find(|known| known.eq_ignore_ascii_case(method.as_str())).unwrap_or("unknown");
+        self.durations.with_label_values(&[method, code.as_str()]).observe(took.as_secs_f64());
+    }
+
+    pub fn render(&self, index: &Index) -> String {
+        let clusters = self.clusters.lock();
+        clusters.reset();
+        index.counts().iter().for_each(|(shard, count)| clusters.with_label_values(&[shard]).set(*count as i64));
+        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}

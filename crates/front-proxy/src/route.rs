@@ -1,0 +1,130 @@
+//! The path that every request takes: find the mapping, locate the workspace, authenticate, forward.
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use axum::response::IntoResponse;
+use http::header::CONTENT_TYPE;
+use http::request::Parts;
+use http::{Method, Request, StatusCode};
+use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
+use warren_authn::{Peer, bearer_token};
+use warren_meta::{Result, Status};
+use warren_serving::{Handler, Mapping, Mappings, Response, failure, segments};
+
+use crate::cors::Cors;
+use crate::identity::{Destination, Identities};
+use crate::index::{Index, Place, unreachable};
+use crate::metrics::Metrics;
+
+/// A cluster that no shard has. Requests for what does not exist go there, so that they are refused in the very words
+/// that a stranger gets from a workspace that does exist.
+static NOWHERE: LazyLock<String> = LazyLock::new(|| format!("{:032x}", rand::random::<u128>()));
+
+pub(crate) struct FrontProxy {
+    pub mappings: Mappings,
+    pub identities: Identities,
+    pub index: Arc<Index>,
+    pub cors: Cors,
+    pub metrics: Metrics,
+    pub stopping: CancellationToken,
+}
+
+impl Handler for FrontProxy {
+    async fn respond(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+        let (started, (head, body)) = (Instant::now(), request.into_parts());
+        let (method, origin) = (head.method.clone(), self.cors.origin(&head.headers));
+        let mut response = match origin {
+            Some(_) if method == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+            _ => self.answer(peer, head, body).await.unwrap_or_else(|status| failure(&status)),
+        };
+        origin.into_iter().for_each(|origin| Cors::allow(origin, response.headers_mut()));
+        self.metrics.observe(&method, response.status(), started.elapsed());
+        tracing::debug!(%method, path = ?peer.uri.path(), code = response.status().as_u16(), "request");
+        response
+    }
+}
+
+impl FrontProxy {
+    async fn answer(&self, peer: &Peer, head: Parts, body: Incoming) -> Result<Response> {
+        let path = peer.uri.path();
+        match path {
+            "/livez" => return Ok("ok".into_response()),
+            "/readyz" | "/healthz" => return Ok(self.readiness()),
+            "/metrics" => return self.scrape(peer, &head).await,
+            _ => {}
+        }
+        let found = self.mappings.find(path);
+        if let Some(shards) = self.mappings.of_shards() {
+            if found.as_ref().is_some_and(|(mapping, _)| mapping.is_of_shards()) {
+                let workspace = segments(path).nth(1).unwrap_or_default();
+                let rest = path.trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
+                return self.to_shard(shards, &workspace, rest, peer, head, body).await;
+            }
+            // A pod's client knows no workspace, so a service account's token says which.
+            let is_bare =
+                found.as_ref().is_none_or(|(mapping, _)| mapping.is_fallback()) && !path.starts_with("/services/");
+            if is_bare && let Some(home) = self.identities.account(&head.headers).map(|account| account.home().clone())
+            {
+                return self.to_shard(shards, home.as_str(), path.trim_start_matches('/'), peer, head, body).await;
+            }
+        }
+        let (mapping, named) = found.ok_or_else(Status::no_route)?;
+        let workspace = named.clone().or_else(|| implied_workspace(path));
+        let to = Destination { workspace: workspace.as_deref(), shard: None };
+        let user = self.identities.caller(&self.index, peer, &head.headers, to).await?;
+        if let Some(named) = named.filter(|named| named != "*")
+            && matches!(self.index.locate(&named).await?, Place::Nowhere)
+        {
+            return Err(Status::new(403, "Forbidden", "workspace access not permitted"));
+        }
+        mapping.forward(format!("{}{path}", mapping.backend), user.as_deref(), peer, head, body).await
+    }
+
+    async fn to_shard(
+        &self,
+        mapping: &Mapping,
+        workspace: &str,
+        rest: &str,
+        peer: &Peer,
+        head: Parts,
+        body: Incoming,
+    ) -> Result<Response> {
+        let place = self.index.locate(workspace).await?;
+        let (shard, cluster) = match &place {
+            Place::Cluster(shard, cluster) => (Arc::clone(shard), cluster.as_str()),
+            Place::Mount(shard, path) => (Arc::clone(shard), path.as_str()),
+            Place::Nowhere => (self.index.root_shard().ok_or_else(unreachable)?, NOWHERE.as_str()),
+        };
+        let to = Destination { workspace: matches!(place, Place::Cluster(..)).then_some(cluster), shard: Some(&shard) };
+        let user = self.identities.caller(&self.index, peer, &head.headers, to).await?;
+        if matches!(&place, Place::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster)) {
+            return Err(Status::unavailable("the workspace is unavailable"));
+        }
+        mapping
+            .forward(format!("{}/clusters/{cluster}/{rest}", shard.urls.base), user.as_deref(), peer, head, body)
+            .await
+    }
+
+    fn readiness(&self) -> Response {
+        let why =
+            self.stopping.is_cancelled().then(|| "the proxy is stopping".into()).or_else(|| self.index.why_unready());
+        why.map_or_else(|| "ok".into_response(), |why| (StatusCode::SERVICE_UNAVAILABLE, why).into_response())
+    }
+
+    /// For whoever the proxy would let through, but for the holder of a token that it cannot judge.
+    async fn scrape(&self, peer: &Peer, head: &Parts) -> Result<Response> {
+        let user = self.identities.caller(&self.index, peer, &head.headers, Destination::default()).await?;
+        if user.is_none() && bearer_token(&head.headers).is_some() {
+            return Err(Status::unauthorized());
+        }
+        Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], self.metrics.render(&self.index)).into_response())
+    }
+}
+
+/// What follows the first `clusters` in a path, as in the URLs of virtual workspaces.
+fn implied_workspace(path: &str) -> Option<Cow<'_, str>> {
+    segments(path).skip_while(|segment| segment != "clusters").nth(1)
+}

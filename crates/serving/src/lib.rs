@@ -1,0 +1,29 @@
+//! What a shard and the front-proxy share: the listener, its certificates, mappings, and their flags.
+
+mod authentication;
+mod directory;
+mod gates;
+mod listener;
+mod mapping;
+mod tls;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+pub use authentication::AuthenticationFlags;
+pub use directory::{Directory, write_private};
+pub use gates::Gates;
+pub use listener::{Handler, Response, failure, raise_file_limit, serve};
+pub use mapping::{Mapping, Mappings, segments};
+pub use tls::{Tls, TlsFlags};
+
+/// Reads the text file that a flag names. An error, of `parse` too, names both.
+pub fn load<T>(flag: &str, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let read = || parse(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'));
+    read().with_context(|| format!("{flag} {}", path.display()))
+}
+
+/// A PEM file that holds at least one.
+pub fn certificates(flag: &str, path: &Path) -> Result<String> {
+    load(flag, path, |pem| warren_net::last_certificate(pem).map(|_| pem.into()))
+}

@@ -1,0 +1,255 @@
+//! kcp's mapping file: which paths go to which backend, and how the caller's identity goes with them.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use axum::body::Body;
+use futures_util::{StreamExt, stream};
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use hyper::body::Incoming;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+use warren_authn::{Peer, RequestHeaders};
+use warren_meta::{Result, Status, User, yaml};
+use warren_net::{KeyPair, Proxy, Reloading};
+
+use crate::{Response, load};
+
+const CLUSTER: &str = "{cluster}";
+/// Until the answer starts. A shard gives up sooner, and says why.
+const TIMEOUT: Duration = Duration::from_secs(70);
+/// Of an extra's key, in a header's name.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const FORWARDED_FOR: &str = "x-forwarded-for";
+const UID: HeaderName = HeaderName::from_static("x-remote-uid");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    path: String,
+    backend: Option<String>,
+    backend_server_ca: Option<PathBuf>,
+    proxy_client_cert: Option<PathBuf>,
+    proxy_client_key: Option<PathBuf>,
+    user_header: Option<String>,
+    group_header: Option<String>,
+    extra_header_prefix: Option<String>,
+}
+
+/// The most specific first.
+#[derive(Default)]
+pub struct Mappings(Vec<Mapping>);
+
+pub struct Mapping {
+    segments: Vec<String>,
+    /// Without a slash at the end.
+    pub backend: String,
+    /// Whether it has a client certificate, without which no backend would believe it.
+    pub vouches: bool,
+    proxy: Reloading<Proxy>,
+    /// For the user, the groups and the extras.
+    headers: [HeaderName; 3],
+    /// Those in which another proxy names a user to this one.
+    inbound: RequestHeaders,
+    stopping: CancellationToken,
+}
+
+impl Mappings {
+    /// `check` says what else an entry must be.
+    pub fn load(
+        flag: &str,
+        file: &Path,
+        inbound: &RequestHeaders,
+        stopping: &CancellationToken,
+        check: impl Fn(&Mapping) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Self> {
+        load(flag, file, |text| {
+            let document = yaml::parse(text.as_bytes()).map_err(|error| anyhow!(yaml::explain(&error)))?;
+            let Value::Array(entries) = document else { anyhow::bail!("expected a list of mappings") };
+            let mut mappings = Vec::<Mapping>::new();
+            for (at, mut entry) in entries.into_iter().enumerate() {
+                // kcp's own tools write the fields that are not set as empty strings.
+                entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| value != ""));
+                let read = || {
+                    let mapping = Mapping::new(serde_path_to_error::deserialize(entry)?, inbound, stopping)?;
+                    ensure!(
+                        mappings.iter().all(|other| other.segments != mapping.segments),
+                        "path: it is mapped twice"
+                    );
+                    check(&mapping).map(|()| mapping)
+                };
+                mappings.push(read().with_context(|| format!("entry {}", at + 1))?);
+            }
+            let rank =
+                |mapping: &Mapping| (mapping.segments.len(), !mapping.segments.iter().any(|part| part == CLUSTER));
+            mappings.sort_by_key(|mapping| std::cmp::Reverse(rank(mapping)));
+            Ok(Self(mappings))
+        })
+    }
+
+    /// With what stands for `{cluster}` in the path, if the mapping has that.
+    pub fn find<'a>(&self, path: &'a str) -> Option<(&Mapping, Option<Cow<'a, str>>)> {
+        self.0.iter().find_map(|mapping| {
+            let (mut asked, mut cluster) = (segments(path), None);
+            for wanted in &mapping.segments {
+                match asked.next()? {
+                    segment if wanted == CLUSTER => cluster = Some(segment),
+                    segment if segment != **wanted => return None,
+                    _ => {}
+                }
+            }
+            Some((mapping, cluster))
+        })
+    }
+
+    pub fn of_shards(&self) -> Option<&Mapping> {
+        self.0.iter().find(|mapping| mapping.is_of_shards())
+    }
+}
+
+/// Decoded, as a backend will read them.
+pub fn segments(path: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    path.trim_start_matches('/').split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy())
+}
+
+impl Mapping {
+    fn new(entry: Entry, inbound: &RequestHeaders, stopping: &CancellationToken) -> anyhow::Result<Self> {
+        let segments: Vec<String> = entry.path.split('/').filter(|part| !part.is_empty()).map(String::from).collect();
+        ensure!(entry.path.starts_with('/'), "path: it must start with /");
+        let placeholders: Vec<_> = segments.iter().filter(|part| part.contains(['{', '}'])).collect();
+        ensure!(
+            placeholders.is_empty() || placeholders == [CLUSTER],
+            "path: only one {CLUSTER} may stand for a segment"
+        );
+        let backend = entry.backend.unwrap_or_default();
+        let is_usable = |url: Url| url.scheme() == "https" && url.query().is_none() && url.fragment().is_none();
+        ensure!(
+            segments == ["clusters"] || Url::parse(&backend).is_ok_and(is_usable),
+            "backend: expected a URL that starts with https://, without a query"
+        );
+        let header = |field: &str, given: Option<String>, default: &str| {
+            HeaderName::try_from(given.as_deref().unwrap_or(default)).context(field.to_owned())
+        };
+        let (authority, certificate, key) = (entry.backend_server_ca, entry.proxy_client_cert, entry.proxy_client_key);
+        ensure!(certificate.is_some() == key.is_some(), "proxy_client_cert and proxy_client_key go together");
+        let files = [&authority, &certificate, &key].into_iter().flatten().cloned().collect();
+        Ok(Self {
+            segments,
+            backend: backend.trim_end_matches('/').into(),
+            vouches: certificate.is_some(),
+            headers: [
+                header("user_header", entry.user_header, "x-remote-user")?,
+                header("group_header", entry.group_header, "x-remote-group")?,
+                header("extra_header_prefix", entry.extra_header_prefix, "x-remote-extra-")?,
+            ],
+            inbound: inbound.clone(),
+            stopping: stopping.clone(),
+            proxy: Reloading::new(files, move || proxy(&authority, &certificate, &key))?,
+        })
+    }
+
+    /// `/clusters/`, whose backend is the shard of each workspace.
+    pub fn is_of_shards(&self) -> bool {
+        self.segments == ["clusters"]
+    }
+
+    /// `/`.
+    pub fn is_fallback(&self) -> bool {
+        self.segments.is_empty()
+    }
+
+    /// Sends the request to `url`, with its query. With a `user`, that takes the place of the client's token.
+    pub async fn forward(
+        &self,
+        mut url: String,
+        user: Option<&User>,
+        peer: &Peer,
+        head: Parts,
+        body: Incoming,
+    ) -> Result<Response> {
+        if segments(head.uri.path()).any(|segment| segment.split(['/', '\\']).any(|part| part == "..")) {
+            return Err(Status::bad_request("a path may not have the segment .."));
+        }
+        url.extend(head.uri.query().into_iter().flat_map(|query| ["?", query]));
+        let (url, mut headers, is_safe) =
+            (url.try_into().map_err(Status::bad_request)?, head.headers, head.method.is_safe());
+        self.set_identity(&mut headers, user)?;
+        headers.append(FORWARDED_FOR, peer.address.ip().to_string().try_into().map_err(Status::internal)?);
+        let proxy = self.proxy.get();
+        let answer = tokio::time::timeout(TIMEOUT, proxy.forward(head.method, url, headers, body)).await;
+        let answer =
+            answer.map_err(|_| Status::timeout(format_args!("the backend did not answer within {TIMEOUT:?}")))?;
+        let is_watch = head
+            .uri
+            .query()
+            .is_some_and(|query| query.split('&').any(|pair| ["watch=true", "watch=1"].contains(&pair)));
+        let relay =
+            |body| if is_watch { until_stopping(Body::new(body), self.stopping.clone()) } else { Body::new(body) };
+        answer.map(|response| response.map(relay)).map_err(|why| {
+            let status = Status::unavailable(format_args!("cannot reach the backend: {why}"));
+            // Clients repeat any request that is told when to, and a write may have been done.
+            if is_safe { status.retry_after(1) } else { status }
+        })
+    }
+
+    /// What the client sent is removed whether there is a user or not.
+    fn set_identity(&self, headers: &mut HeaderMap, user: Option<&User>) -> Result<()> {
+        let [name, group, extra] = &self.headers;
+        let is_forged = |header: &&HeaderName| {
+            let is_own = [name, group].contains(header) || header.as_str().starts_with(extra.as_str());
+            is_own || header.as_str().starts_with("x-remote-") || self.inbound.covers(header)
+        };
+        for forged in headers.keys().filter(is_forged).cloned().collect::<Vec<_>>() {
+            headers.remove(forged);
+        }
+        let Some(user) = user else { return Ok(()) };
+        headers.remove(AUTHORIZATION);
+        let unfit = || Status::bad_request("the user's name, groups or extras cannot be passed on in headers");
+        let mut add = |header: &HeaderName, text: &str| {
+            // The space around a value is lost on the way, which would make it another.
+            let value = HeaderValue::from_str(text).ok().filter(|_| text.trim_ascii() == text).ok_or_else(unfit)?;
+            headers.try_append(header, value).map(drop).map_err(|_| unfit())
+        };
+        add(name, &user.name)?;
+        if !user.uid.is_empty() {
+            add(&UID, &user.uid)?;
+        }
+        user.groups.iter().try_for_each(|one| add(group, one))?;
+        for (key, values) in &user.extra {
+            let header =
+                HeaderName::try_from(format!("{extra}{}", utf8_percent_encode(key, ESCAPED))).map_err(|_| unfit())?;
+            values.iter().try_for_each(|value| add(&header, value))?;
+        }
+        Ok(())
+    }
+}
+
+/// Ends a watch between two events, so that its client resumes elsewhere.
+fn until_stopping(watch: Body, stopping: CancellationToken) -> Body {
+    Body::from_stream(stream::unfold(
+        (watch.into_data_stream(), stopping, true),
+        async |(mut chunks, stopping, is_between)| {
+            let chunk =
+                if is_between { stopping.run_until_cancelled(chunks.next()).await? } else { chunks.next().await }?;
+            let is_between = chunk.as_ref().is_ok_and(|chunk| chunk.last().map_or(is_between, |last| *last == b'\n'));
+            Some((chunk, (chunks, stopping, is_between)))
+        },
+    ))
+}
+
+fn proxy(authority: &Option<PathBuf>, certificate: &Option<PathBuf>, key: &Option<PathBuf>) -> anyhow::Result<Proxy> {
+    let certificates =
+        |field, path: &Option<PathBuf>| path.as_deref().map(|path| crate::certificates(field, path)).transpose();
+    let key = key.as_deref().map(|path| load("proxy_client_key", path, |pem| Ok(pem.to_owned()))).transpose()?;
+    let identity =
+        certificates("proxy_client_cert", certificate)?.zip(key).map(|(certificate, key)| KeyPair { certificate, key });
+    let authority = certificates("backend_server_ca", authority)?.unwrap_or_default();
+    Proxy::new(authority.as_bytes(), identity.as_ref()).context("proxy_client_cert with proxy_client_key")
+}

@@ -1,0 +1,79 @@
+use warren_harness::Method;
+
+use super::*;
+use crate::identity::fixtures::Issuer;
+use crate::identity::workspace_issuers::with_issuer;
+use crate::identity::{robot, who};
+use crate::support::{CONFIG_MAPS, grant, workspace};
+
+#[tokio::test]
+async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
+    let site = Site::new()?;
+    let root = site.shard().user("bob", &[]).start().await?;
+    let (mut proxy, stranger) = (site.proxy(&root, &[], &[]).await?, site.stranger().await?);
+    for group in ["system:masters", "system:kcp:logical-cluster-admin", "system:kcp:initializer:a"] {
+        assert_eq!(
+            who(&site.user("ann", group).await?).await?,
+            json!({"username": "ann", "groups": ["system:authenticated"]})
+        );
+    }
+    let bob = stranger.with_token(root.token("bob")?)?;
+    assert_eq!(who(&bob).await?["username"], "bob", "with no way to check tokens, the shard is left to");
+    for client in [&site.user("ann", "").await?, &bob, &stranger] {
+        let request = client.request(Method::GET, CONFIG_MAPS).header("X-Remote-User", "eve");
+        let request = request
+            .header("X-Remote-Extra-Authorization.kcp.io%2fwarrant", r#"{"user":"e","groups":["system:masters"]}"#);
+        let refusal = request.header("X-Remote-Group", "system:masters").send().await?.expect(403)?;
+        assert!(!refusal.text().contains("eve"));
+    }
+    let unknown = connect(&site.url(), &site.ca.pem(), Some(&Ca::new().issue("ann", ""))).await?;
+    assert_eq!(who(&unknown.workspace("root")).await?, 401);
+
+    proxy.kill();
+    let tokens = site.files.flag("token-auth-file", "t,cat,7,\"team:a,team:secret,ops,other\"\n");
+    let flags = [&*tokens, "--authentication-pass-on-groups=team:*,ops", "--authentication-drop-groups=team:secret"];
+    let _proxy = site.proxy(&root, &[], &flags).await?;
+    let stranger = site.stranger().await?;
+    let cat = json!({"username": "cat", "uid": "7", "groups": ["team:a", "ops", "system:authenticated"]});
+    assert_eq!(who(&stranger.with_token("t")?).await?, cat);
+    assert_eq!(
+        (who(&stranger.with_token(root.token("bob")?)?).await?, who(&stranger).await?),
+        (json!(401), json!(401))
+    );
+    stranger.at("").get("/metrics").await?.expect(401).map(drop)
+}
+
+#[tokio::test]
+async fn service_accounts_and_workspace_issuers_pass_but_the_shards_own_admin_does_not() -> Result<()> {
+    let (site, issuer, staff) = (Site::new()?, Issuer::start().await?, Issuer::start().await?);
+    let mut privileged = staff.entry("");
+    privileged["claimMappings"]["groups"] = json!({"expression": "['system:masters']"});
+    let config =
+        site.files.flag("authentication-config", crate::identity::fixtures::authentication_config(&[privileged]));
+    let root = site.shard().flags([config]).start().await?;
+    let keys = format!("--service-account-key-file={}", root.root_directory().join("sa.key").display());
+    let (_proxy, admin, stranger) =
+        (site.proxy(&root, &[], &[&keys]).await?, site.admin().await?, site.stranger().await?);
+
+    let home = workspace(&admin, "home").await?;
+    let pod = stranger.with_token(&robot(&home).await?)?;
+    for client in [pod.at(""), pod.at(&home.url())] {
+        assert_eq!(who(&client).await?["username"], "system:serviceaccount:default:robot");
+    }
+    home.delete("/api/v1/namespaces/default/serviceaccounts/robot").await?.ok()?;
+    assert_eq!(who(&pod.at("")).await?, 401);
+
+    let (team, cluster) = with_issuer(&admin, "shop", issuer.entry("sso:")).await?;
+    grant(&team, "sso:ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let ann = stranger.with_token(&issuer.token(json!({})))?;
+    assert_eq!(
+        who(&ann.at(&team.url())).await?["extra"]["authentication.kcp.io/scopes"],
+        json!([format!("cluster:{cluster}")])
+    );
+    assert_eq!((who(&ann).await?, who(&ann.at(&home.url())).await?), (json!(401), json!(401)));
+
+    let master = staff.token(json!({}));
+    assert_eq!(who(&root.admin().with_token(&master)?).await?["groups"][0], "system:masters");
+    assert_eq!(who(&stranger.at(&team.url()).with_token(&master)?).await?, 401);
+    Ok(())
+}
