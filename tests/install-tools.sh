@@ -49,3 +49,17 @@ if ! command -v go >/dev/null; then
 fi
 # Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that the two share Go's cache.
 go test -C tests/interop/go -c -vet=off -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/go-clients.test"
+
+# conda-forge's prometheus lacks promtool. With package lists of its own, apt needs no root.
+if [ ! -x .tools/bin/promtool ] && ! command -v promtool >/dev/null; then
+  if ! command -v apt-get >/dev/null; then
+    echo "The tests need promtool on PATH (https://prometheus.io/download)." >&2
+    exit 1
+  fi
+  scratch=$(mktemp -d)
+  apt=(apt-get -qq -o "Dir::State::Lists=$scratch" -o "Dir::Cache=$scratch" -o APT::Sandbox::User="$(id -un)")
+  # Later Debian releases have it in a package of its own.
+  (cd "$scratch" && "${apt[@]}" update && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; })
+  dpkg-deb --fsys-tarfile "$scratch"/*.deb | tar -x -C .tools/bin --strip-components 3 ./usr/bin/promtool
+  rm -rf "$scratch"
+fi

@@ -102,7 +102,7 @@ async fn health_is_public_and_metrics_are_not() -> Result<()> {
     admin.with_token("wrong")?.get("/metrics").await?.expect(401)?;
     admin.get("/clusters/root/metrics").await?.expect(501)?;
     let metrics = admin.get("/metrics").await?.expect(200)?.text();
-    assert!(metrics.contains("kcp_logicalcluster_count 1\n"), "{metrics}");
+    assert!(metrics.contains(r#"kcp_logicalcluster_count{phase="Ready",shard="root"} "#), "{metrics}");
     assert!(
         metrics.contains(r#"apiserver_request_total{code="200",group="",resource="namespaces",verb="LIST"}"#),
         "{metrics}"

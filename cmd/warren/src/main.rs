@@ -31,6 +31,8 @@ enum Command {
     },
     /// Give all shards one address
     FrontProxy(Box<warren_front_proxy::Flags>),
+    /// Move all resourceVersions forward, after etcd was restored from a snapshot
+    RaiseVersions(warren_server::EtcdFlags),
     #[command(flatten)]
     Client(Box<warren_cli::Command>),
     /// Print a script that completes `warren` in a shell
@@ -86,6 +88,7 @@ async fn main() -> ExitCode {
         Command::Start { instead: None, flags } => warren_server::start(*flags).await,
         Command::Start { instead: Some(Instead::Options), .. } => print_options(),
         Command::FrontProxy(flags) => warren_front_proxy::run(*flags).await,
+        Command::RaiseVersions(flags) => warren_server::raise_versions(flags).await,
         Command::Client(command) => warren_cli::run(*command).await,
         Command::Completion { shell } => print_completion(shell),
     })
@@ -93,7 +96,7 @@ async fn main() -> ExitCode {
 
 fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    if !error.is::<warren_cli::Denied>() {
+    if !error.is::<warren_cli::Denied>() && !error.is::<warren_server::Logged>() {
         eprintln!("error: {error:#}");
     }
     ExitCode::FAILURE

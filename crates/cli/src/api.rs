@@ -62,7 +62,11 @@ impl Api {
     }
 
     pub async fn create(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {
-        self.send(Method::POST, &url(workspace, path), object.to_string().into()).await
+        self.post(&url(workspace, path), object).await
+    }
+
+    pub async fn post(&self, url: &str, object: &Value) -> Result<Value> {
+        self.send(Method::POST, url, object.to_string().into()).await
     }
 
     pub async fn replace(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {

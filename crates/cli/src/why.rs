@@ -59,7 +59,10 @@ impl std::error::Error for Denied {}
 impl Why {
     pub async fn run(self) -> Result<()> {
         let session = self.connection.clone().open()?;
-        let workspace = session.locate(&self.target)?.path;
+        let is_plain_cluster = session.prefix().is_empty() && self.target.workspace.is_none();
+        let workspace = if is_plain_cluster { None } else { Some(session.locate(&self.target)?.path) };
+        let [prefix, place] = ["/clusters/", " in "]
+            .map(|before| workspace.iter().map(|path| format!("{before}{path}")).collect::<String>());
         let api = session.connect().await?;
 
         let (mut spec, deed) = if self.resource.starts_with('/') {
@@ -67,13 +70,13 @@ impl Why {
             (json!({"nonResourceAttributes": {"verb": self.verb, "path": self.resource}}), self.resource.clone())
         } else {
             let (typed, name) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-            let served = discover(&api, &format!("/clusters/{workspace}")).await?;
+            let served = discover(&api, &prefix).await?;
             let (plural, group, namespaced) = match served.iter().find(|found| found.answers_to(typed)) {
                 Some(found) => (found.plural(), found.group.as_str(), found.entry["namespaced"] == true),
                 None => {
                     // RBAC also names what is not served, such as `users` and `*`.
                     if typed != "*" {
-                        eprintln!("Warning: {workspace} does not serve a resource {typed:?}");
+                        eprintln!("Warning: there is no resource {typed:?}{place}");
                     }
                     let (plural, group) = typed.split_once('.').unwrap_or((typed, ""));
                     (plural, group, self.namespace.is_some())
@@ -103,19 +106,19 @@ impl Why {
         };
         let mut review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
         review.set_annotation(EXPLAIN, "true");
-        let path = format!("apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
-        let mut answer = api.create(&workspace, &path, &review).await;
+        let path = format!("{prefix}/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
+        let mut answer = api.post(&path, &review).await;
         // kcp and Kubernetes demand that a review has no metadata.
         if refusal(&answer) == Some(422) {
             review.remove_annotation(EXPLAIN);
-            answer = api.create(&workspace, &path, &review).await;
+            answer = api.post(&path, &review).await;
         }
         let answer = answer.with_context(|| format!("cannot create a {kind}"))?;
 
         explain(&answer)?;
         let allowed = answer["status"]["allowed"] == true;
         let (verdict, may) = if allowed { ("Allowed", "may") } else { ("Denied", "may not") };
-        say!("{verdict}: {} {may} {} {deed} in {workspace}.", self.subject.as_deref().unwrap_or("you"), self.verb)?;
+        say!("{verdict}: {} {may} {} {deed}{place}.", self.subject.as_deref().unwrap_or("you"), self.verb)?;
         if allowed { Ok(()) } else { Err(Denied.into()) }
     }
 }

@@ -16,6 +16,7 @@ mod controller;
 mod crd;
 mod default_bindings;
 mod drain;
+mod election;
 mod endpoint_slice;
 mod endpoints;
 mod event_expiry;
@@ -24,6 +25,7 @@ mod export_urls;
 mod garbage;
 mod identity;
 mod logical_cluster;
+mod metrics;
 mod migration;
 mod mirrored_bindings;
 mod mount;
@@ -47,6 +49,7 @@ use std::time::Duration;
 
 pub use bootstrap::{ROOT_SHARD, RootContent, bootstrap, shard_object};
 use controller::Controller;
+pub use election::Election;
 pub use run::Running;
 use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
@@ -73,11 +76,13 @@ pub struct Settings {
     /// Published in every namespace, in PEM.
     pub root_ca: String,
     pub event_ttl: Duration,
+    /// Without one, this process runs the controllers whatever others do.
+    pub election: Option<Election>,
 }
 
 /// Runs the controllers on a thread of their own.
 pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> std::io::Result<Running> {
-    run::start(store, move || {
+    run::start(store, settings.election.clone(), move || {
         let settings = Rc::new(settings);
         let controllers: Vec<Box<dyn Controller>> = vec![
             Box::new(workspace::Workspaces(Rc::clone(&settings))),

@@ -10,13 +10,15 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use warren_meta::{ClusterName, Status};
 use warren_registry::Plan;
-use warren_store::{CommitError, Event, Expired, Snapshot, Store, Watch};
+use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
 
 use crate::controller::{Changed, Controller, Next};
+use crate::election::{Candidate, Election};
+use crate::metrics;
 use crate::queue::{Item, Queue};
 
 /// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
@@ -27,12 +29,19 @@ pub struct Running {
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
     backlog: Arc<AtomicUsize>,
+    leadership: watch::Receiver<bool>,
 }
 
 impl Running {
     /// The keys that wait or run, and the clusters yet to be looked over since the start.
     pub fn backlog(&self) -> Arc<AtomicUsize> {
         Arc::clone(&self.backlog)
+    }
+
+    /// Whether this replica runs the controllers. It can stay true for a moment after another has taken over, so work
+    /// that follows it must be idempotent.
+    pub fn leadership(&self) -> watch::Receiver<bool> {
+        self.leadership.clone()
     }
 
     pub async fn stop(self) {
@@ -43,16 +52,44 @@ impl Running {
 
 pub(crate) fn start(
     store: Store,
-    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Send + 'static,
+    election: Option<Election>,
+    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
 ) -> std::io::Result<Running> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
-    let backlog = Arc::new(AtomicUsize::new(1));
+    let backlog = Arc::new(AtomicUsize::new(election.is_none().into()));
+    let (leading, leadership) = watch::channel(election.is_none());
     let published = Arc::clone(&backlog);
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        runtime.block_on(Loop::new(store, controllers()).run(stopped, &published));
+        let lead = async |epoch| Loop::new(store.clone(), controllers.clone()(), epoch).run(&published).await;
+        let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
+        let work = async {
+            let Some(candidate) = &mut candidate else { return lead(None).await };
+            loop {
+                let epoch = candidate.win().await;
+                leading.send_replace(true);
+                tokio::select! {
+                    () = lead(Some(Arc::clone(&epoch))) => {}
+                    () = candidate.hold(&epoch) => {}
+                }
+                leading.send_replace(false);
+                published.store(0, Ordering::Relaxed);
+                tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
+            }
+        };
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = stopped => {}
+                () = work => {}
+            }
+        });
+        leading.send_replace(false);
+        if let Some(candidate) = candidate {
+            runtime.block_on(candidate.resign());
+        }
     })?;
-    Ok(Running { stop, thread, backlog })
+    Ok(Running { stop, thread, backlog, leadership })
 }
 
 type Committed = (Item, Next, Result<(), CommitError>);
@@ -60,6 +97,8 @@ type Committed = (Item, Next, Result<(), CommitError>);
 struct Loop {
     store: Store,
     controllers: Vec<Box<dyn Controller>>,
+    /// What the takeover wrote. Every transaction guards it, so none lands after the next takeover.
+    epoch: Option<Arc<Record>>,
     changes: Watch,
     queue: Queue,
     in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
@@ -70,7 +109,7 @@ struct Loop {
 }
 
 impl Loop {
-    fn new(store: Store, controllers: Vec<Box<dyn Controller>>) -> Self {
+    fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Option<Arc<Record>>) -> Self {
         let state = store.snapshot();
         Self {
             changes: store.changes(state.version()),
@@ -80,18 +119,19 @@ impl Loop {
             waiting_for_turn: HashMap::new(),
             store,
             controllers,
+            epoch,
         }
     }
 
-    async fn run(mut self, mut stopped: oneshot::Receiver<()>, backlog: &AtomicUsize) {
-        loop {
+    /// Until the epoch is over.
+    async fn run(mut self, backlog: &AtomicUsize) {
+        while self.epoch.as_ref().is_none_or(|epoch| is_current(&self.store.snapshot(), epoch)) {
             self.work();
             let alarm = self.queue.ring_alarms();
             backlog.store(self.queue.unfinished() + self.unseen.len(), Ordering::Relaxed);
             let has_work = self.in_flight.len() < MAX_IN_FLIGHT && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;
-                _ = &mut stopped => return,
                 Some(committed) = self.in_flight.next() => self.settle(committed),
                 changes = self.changes.next() => self.absorb(changes),
                 () = tokio::task::yield_now(), if has_work => {}
@@ -102,6 +142,8 @@ impl Loop {
             }
             let changes = self.changes.ready();
             self.absorb(changes);
+            // The lease is renewed on this thread, however much work there is.
+            tokio::task::coop::consume_budget().await;
         }
     }
 
@@ -152,7 +194,10 @@ impl Loop {
             return waiting.push(item);
         }
         let mut plan = Plan::new(state);
+        self.epoch.iter().for_each(|epoch| plan.guard(epoch));
+        let started = Instant::now();
         let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut plan, key)));
+        metrics::WORK.with_label_values(&[controller.name()]).observe(started.elapsed().as_secs_f64());
         match decided.unwrap_or_else(|_| Err(Status::internal("it panicked"))) {
             Err(error) => self.fail(item, &error),
             Ok(next) if plan.is_empty() => self.finish(item, &next),
@@ -189,8 +234,13 @@ impl Loop {
 
     fn fail(&mut self, item: Item, error: &Status) {
         tracing::warn!(controller = self.controllers[item.0].name(), key = %item.1, error = ?error.message, "cannot reconcile");
+        metrics::RETRIES.with_label_values(&[self.controllers[item.0].name()]).inc();
         self.queue.fail(item);
     }
+}
+
+fn is_current(state: &Snapshot, record: &Record) -> bool {
+    state.get(record.key()).is_some_and(|now| now.version() == record.version())
 }
 
 /// Root comes last, and so is looked over first.

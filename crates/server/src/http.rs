@@ -18,10 +18,10 @@ mod verbs;
 mod views;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 pub(crate) use listener::{additional_mappings, serve};
 pub(crate) use mount::Mounts;
+pub(crate) use operations::Vitals;
 pub(crate) use shards::ShardServices;
 use tokio_util::sync::CancellationToken;
 use warren_audit::Auditor;
@@ -47,13 +47,13 @@ impl Server {
     pub fn new(
         registry: Registry,
         shards: ShardServices,
-        backlog: Arc<AtomicUsize>,
+        vitals: Vitals,
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,
         mounts: Mounts,
     ) -> anyhow::Result<Self> {
-        let metrics = Arc::new(Metrics::new(backlog)?);
-        let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), stopping.clone());
+        let metrics = Arc::new(Metrics::new(&vitals)?);
+        let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), vitals.leaving);
         Ok(Self {
             registry: Arc::new(registry),
             shards,

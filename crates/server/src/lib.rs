@@ -3,4 +3,4 @@
 mod http;
 mod setup;
 
-pub use setup::{Flags, start};
+pub use setup::{EtcdFlags, Flags, Logged, raise_versions, start};

@@ -5,9 +5,12 @@ mod authorization;
 mod egress;
 mod embedded_cache;
 mod encryption;
+mod etcd;
 mod flags;
 mod ignored;
+mod logging;
 mod mounts;
+mod replicas;
 mod service_accounts;
 mod sharding;
 mod tenancy;
@@ -18,7 +21,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub(crate) use embedded_cache::EmbeddedCache;
+pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
+pub use logging::Logged;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -27,16 +32,22 @@ use warren_authn::Authenticator;
 use warren_controllers::Settings;
 use warren_registry::Registry;
 use warren_serving::{Directory, certificates};
-use warren_store::{Backend, EtcdOptions, EtcdTls, Options, Store};
+use warren_store::{Backend, Options, Store};
 
 use self::admin::Admins;
-use crate::http::{Server, additional_mappings, serve};
+use self::logging::LogFormat;
+use crate::http::{Server, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn start(flags: Flags) -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(flags.log_level()).init();
+    let format = flags.logging_format;
+    logging::start(format, flags.log_level());
+    run(flags).await.map_err(|error| logging::last_words(format, error))
+}
+
+async fn run(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
     // Whatever can be wrong with the command line is found before anything is stored.
     let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress.client());
@@ -67,9 +78,8 @@ pub async fn start(flags: Flags) -> Result<()> {
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
     let options = Options { indexers, cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
-    let store = Store::open(backend.clone(), options.clone())
-        .await
-        .map_err(|error| anyhow!("cannot open {storage}: {error}"))?;
+    let store =
+        Store::open(backend.clone(), options.clone()).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     contacts.check_data(&store.snapshot()).with_context(|| format!("cannot use {storage}"))?;
     let settings = Settings {
         shard_name: flags.sharding.shard_name.clone(),
@@ -79,13 +89,13 @@ pub async fn start(flags: Flags) -> Result<()> {
         virtual_workspace_url,
         root_ca,
         event_ttl: flags.event_ttl,
+        election: flags.replicas.election(listener.local_addr()?.port()),
     };
     let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
     warren_controllers::bootstrap(&store, &settings, &root_content)
         .await
         .context("cannot set up the root workspace")?;
-    let leading = tokio::sync::watch::channel(true).1;
-    let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, leading).await?;
+    let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, controllers.leadership()).await?;
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     if let Some(admins) = &admins {
@@ -102,18 +112,34 @@ pub async fn start(flags: Flags) -> Result<()> {
         serves_homes: flags.tenancy.enable_home_workspaces,
         authenticator,
     };
-    let server = Server::new(registry, shards, controllers.backlog(), stopping.clone(), auditor.clone(), mounts)?;
+    let leaving = stopping.child_token();
+    let vitals = Vitals {
+        shard: settings.shard_name.clone(),
+        lease: flags.replicas.leader_election_name.clone(),
+        leadership: controllers.leadership(),
+        backlog: controllers.backlog(),
+        max_stored_bytes: flags.max_stored_bytes,
+        leaving: leaving.clone(),
+    };
+    let server = Server::new(registry, shards, vitals, stopping.clone(), auditor.clone(), mounts)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();
     flags.gates.warn();
-    announce(&settings.base_url, &storage, admins.as_ref().map(|admins| &*admins.kubeconfig));
+    announce(flags.logging_format, &settings.base_url, &storage, admins.as_ref().map(|admins| &*admins.kubeconfig));
 
-    let outcome = tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-        fault = store.fault() => Err(anyhow!(fault)),
-        fault = sharding.fault() => Err(fault),
+    let mut end = async || {
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+            fault = store.fault() => Err(anyhow!(fault)),
+            fault = sharding.fault() => Err(fault),
+        }
     };
+    let mut outcome = end().await;
+    if outcome.is_ok() {
+        leaving.cancel();
+        outcome = tokio::time::timeout(flags.replicas.shutdown_delay_duration, end()).await.unwrap_or(Ok(()));
+    }
     stopping.cancel();
     let is_drained = serving.await?;
     if let Some(auditor) = auditor {
@@ -134,24 +160,20 @@ fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {
 
 /// With its name for messages.
 fn backend(flags: &Flags) -> Result<(Backend, String)> {
-    if flags.etcd_servers.is_empty() {
-        ensure!(!flags.root_directory.as_os_str().is_empty(), "an empty --root-directory needs --etcd-servers");
-        let path = flags.root_directory.join("warren.db");
-        return Ok((Backend::Embedded(path.clone()), path.display().to_string()));
+    if let Some((options, name)) = flags.etcd.options()? {
+        return Ok((Backend::Etcd(options), name));
     }
-    let optional = |flag, path: &Option<std::path::PathBuf>| path.as_deref().map(|path| read(flag, path)).transpose();
-    let certificate = optional("--etcd-certfile", &flags.etcd_certfile)?;
-    let tls = EtcdTls {
-        ca: optional("--etcd-cafile", &flags.etcd_cafile)?,
-        certificate_and_key: certificate.zip(optional("--etcd-keyfile", &flags.etcd_keyfile)?),
-    };
-    let (servers, prefix) = (flags.etcd_servers.clone(), flags.etcd_prefix.clone());
-    let name = format!("prefix {prefix} of etcd at {}", servers.join(","));
-    Ok((Backend::Etcd(EtcdOptions { servers, prefix, tls, compaction_interval: flags.etcd_compaction_interval }), name))
+    ensure!(!flags.root_directory.as_os_str().is_empty(), "an empty --root-directory needs --etcd-servers");
+    let path = flags.root_directory.join("warren.db");
+    Ok((Backend::Embedded(path.clone()), path.display().to_string()))
 }
 
-fn announce(url: &str, storage: &str, kubeconfig: Option<&Path>) {
-    eprintln!("Warren is ready at {url}, with its data in {storage}.");
+fn announce(format: LogFormat, url: &str, storage: &str, kubeconfig: Option<&Path>) {
+    let ready = format!("Warren is ready at {url}, with its data in {storage}.");
+    if format == LogFormat::Json {
+        return tracing::info!("{ready}");
+    }
+    eprintln!("{ready}");
     if let Some(kubeconfig) = kubeconfig.and_then(|path| std::path::absolute(path).ok()) {
         let quoted = shlex::try_quote(&kubeconfig.to_string_lossy()).map(String::from).unwrap_or_default();
         eprintln!("To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n");

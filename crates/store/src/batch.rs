@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
-use warren_meta::Key;
+use warren_meta::{ClusterName, Key};
 
 use crate::txn::Change;
 use crate::{CommitError, Event, Snapshot, Txn};
@@ -84,7 +84,9 @@ impl Batch {
         }
         // Marking an object as deleted makes it larger, and must work on a full server.
         let deletes = txn.changes.iter().all(|change| change.draft().is_none_or(|draft| draft.record().is_deleting()));
-        let ceiling = if deletes { max_bytes.saturating_add(max_bytes / 8) } else { max_bytes };
+        // So must the election of the replica that finishes the deletion.
+        let is_own = txn.changes.iter().all(|change| change.key().cluster == ClusterName::ADMIN);
+        let ceiling = if deletes || is_own { max_bytes.saturating_add(max_bytes / 8) } else { max_bytes };
         if txn.growth > 0 && state.bytes().saturating_add_signed(self.growth + txn.growth) > ceiling {
             return Err(CommitError::Full(max_bytes));
         }

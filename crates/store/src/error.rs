@@ -1,3 +1,5 @@
+use std::error::Error;
+
 use warren_meta::{Key, Status};
 
 #[derive(Debug, thiserror::Error)]
@@ -6,8 +8,17 @@ pub enum OpenError {
     Io(#[from] std::io::Error),
     #[error("{0}")]
     Sqlite(#[from] rusqlite::Error),
+    #[error("{}", describe(.0))]
+    Etcd(Box<etcd_client::Error>),
+    /// What went wrong with each member of etcd.
     #[error("{0}")]
-    Etcd(#[from] Box<etcd_client::Error>),
+    Unreachable(String),
+    #[error("it holds no data of Warren's")]
+    Empty,
+    #[error("its resourceVersions were raised while this server ran")]
+    Raised,
+    #[error("it is damaged: {0}")]
+    DamagedFile(String),
     #[error("it holds data that Warren did not write")]
     Foreign,
     #[error("its data has format version {0}, which needs a newer Warren")]
@@ -20,8 +31,19 @@ pub enum OpenError {
 
 impl From<etcd_client::Error> for OpenError {
     fn from(error: etcd_client::Error) -> Self {
-        Box::new(error).into()
+        Self::Etcd(Box::new(error))
     }
+}
+
+/// The cause alone, without gRPC's wrappings.
+pub(crate) fn describe(error: &etcd_client::Error) -> String {
+    let outer: &dyn Error = match error {
+        etcd_client::Error::GRpcStatus(status) if status.source().is_none() => return status.message().into(),
+        etcd_client::Error::GRpcStatus(status) => status,
+        etcd_client::Error::TransportError(error) => error,
+        other => other,
+    };
+    std::iter::successors(Some(outer), |error| (*error).source()).last().unwrap_or(outer).to_string()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -36,6 +58,8 @@ pub enum CommitError {
     TooLarge,
     #[error("the server holds as much data as it may ({0} bytes); deletes still work")]
     Full(u64),
+    #[error("the write was not stored: the server's disk is full")]
+    DiskFull,
     #[error("the write was not stored: {0}")]
     Failed(String),
     #[error("the write may or may not have been stored: {0}")]
@@ -48,7 +72,7 @@ impl From<CommitError> for Status {
             CommitError::Guard(key) => Status::conflict(&key.resource, &key.name, "it changed meanwhile"),
             CommitError::Count { .. } => Status::new(403, "Forbidden", error),
             CommitError::TooLarge => Status::too_large(error),
-            CommitError::Full(_) => Status::new(507, "InsufficientStorage", error),
+            CommitError::Full(_) | CommitError::DiskFull => Status::new(507, "InsufficientStorage", error),
             CommitError::Failed(_) => Status::internal(error),
             CommitError::Unknown(_) => Status::timeout(error),
         }

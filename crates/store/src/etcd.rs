@@ -5,6 +5,8 @@
 
 mod barrier;
 mod follower;
+mod members;
+mod restore;
 mod sequencer;
 
 use std::sync::Arc;
@@ -12,13 +14,14 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 pub(crate) use barrier::Barrier;
-use etcd_client::{
-    Certificate, Client, Compare, CompareOp, ConnectOptions, GetOptions, Identity, KvClient, TlsOptions, Txn, TxnOp,
-};
+use etcd_client::{Compare, CompareOp, GetOptions, KvClient, Txn, TxnOp};
+pub use restore::raise_versions;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use warren_meta::Key;
 
+use self::members::Members;
+use crate::error::describe;
 use crate::format::Format;
 use crate::hub::Hub;
 use crate::store::Link;
@@ -71,7 +74,7 @@ impl Layout {
 
 /// What this replica's tasks share.
 struct Replica {
-    client: Client,
+    members: Members,
     layout: Layout,
     format: Format,
     options: Options,
@@ -80,17 +83,11 @@ struct Replica {
     fault: watch::Sender<Option<String>>,
 }
 
-impl Replica {
-    fn kv(&self) -> KvClient {
-        self.client.kv_client().max_decoding_message_size(usize::MAX)
-    }
-}
-
 pub(crate) async fn start(etcd: EtcdOptions, options: Options, link: Link) -> Result<(Arc<Hub>, Barrier), OpenError> {
-    let client = connect(&etcd).await?;
+    let members = Members::connect(&etcd).await?;
     let layout = Layout::new(&etcd.prefix);
-    let format = claim(client.kv_client(), &layout).await?;
-    let replica = Arc::new(Replica { client, layout, format, options, head: AtomicU64::new(0), fault: link.fault });
+    let format = members.ask(|kv| claim(kv, &layout)).await?.ok_or(OpenError::Foreign)?.checked()?;
+    let replica = Arc::new(Replica { members, layout, format, options, head: AtomicU64::new(0), fault: link.fault });
     let (loaded, revision) = follower::load(&replica).await?;
     let hub = Hub::start(loaded, replica.options.retention());
 
@@ -108,30 +105,8 @@ pub(crate) async fn start(etcd: EtcdOptions, options: Options, link: Link) -> Re
     Ok((hub, barrier))
 }
 
-async fn connect(etcd: &EtcdOptions) -> Result<Client, etcd_client::Error> {
-    let mut options = ConnectOptions::new()
-        .with_connect_timeout(Duration::from_secs(3))
-        .with_timeout(TIMEOUT)
-        // etcd refuses pings that come more often than every 5 seconds.
-        .with_keep_alive(Duration::from_secs(6), Duration::from_secs(3))
-        .with_keep_alive_while_idle(false)
-        // A member that is cut off would otherwise keep a silent watch open.
-        .with_require_leader(true);
-    if etcd.servers.iter().any(|server| server.starts_with("https://")) {
-        let mut tls = TlsOptions::new();
-        if let Some(ca) = &etcd.tls.ca {
-            tls = tls.ca_certificate(Certificate::from_pem(ca));
-        }
-        if let Some((certificate, key)) = &etcd.tls.certificate_and_key {
-            tls = tls.identity(Identity::from_pem(certificate, key));
-        }
-        options = options.with_tls(tls);
-    }
-    Client::connect(&etcd.servers, Some(options)).await
-}
-
 /// Marks an empty prefix as ours, or reads the mark. Replicas may do this at the same moment.
-async fn claim(mut kv: KvClient, layout: &Layout) -> Result<Format, OpenError> {
+async fn claim(mut kv: KvClient, layout: &Layout) -> Result<Option<Format>, etcd_client::Error> {
     let mark = serde_json::to_vec(&Format::NEW).expect("two numbers encode");
     let is_empty = Compare::create_revision(&*layout.all, CompareOp::Equal, 0).with_prefix();
     let puts = [TxnOp::put(&*layout.format, mark, None), TxnOp::put(&*layout.head, "", None)];
@@ -141,8 +116,7 @@ async fn claim(mut kv: KvClient, layout: &Layout) -> Result<Format, OpenError> {
         kv.txn(Txn::new().when([is_empty]).and_then(puts)).await?;
     }
     let found = kv.get(&*layout.format, None).await?;
-    let format = found.kvs().first().and_then(|mark| serde_json::from_slice::<Format>(mark.value()).ok());
-    format.ok_or(OpenError::Foreign)?.checked()
+    Ok(found.kvs().first().and_then(|mark| serde_json::from_slice(mark.value()).ok()))
 }
 
 /// Drops what etcd had one interval ago, as kube-apiserver does.
@@ -150,8 +124,8 @@ async fn compact(replica: Arc<Replica>, interval: Duration) {
     loop {
         let revision = replica.head.load(std::sync::atomic::Ordering::Acquire);
         tokio::time::sleep(interval).await;
-        match replica.kv().compact(revision as i64, None).await {
-            Err(error) if !is_compacted(&error) => tracing::warn!(%error, "cannot compact etcd"),
+        match replica.members.kv().compact(revision as i64, None).await {
+            Err(error) if !is_compacted(&error) => tracing::warn!(error = describe(&error), "cannot compact etcd"),
             _ => {}
         }
     }

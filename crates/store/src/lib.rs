@@ -12,6 +12,7 @@ mod format;
 mod history;
 mod hub;
 mod index;
+mod metrics;
 mod record;
 mod snapshot;
 mod sqlite;
@@ -21,7 +22,7 @@ mod watch;
 
 pub use cipher::{Cipher, MAX_SEALING_BYTES};
 pub use error::{CommitError, Expired, OpenError};
-pub use etcd::{EtcdOptions, EtcdTls};
+pub use etcd::{EtcdOptions, EtcdTls, raise_versions};
 pub use history::Event;
 pub use index::{Indexer, Term};
 pub use record::{Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering};

@@ -9,15 +9,17 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
+use std::time::Instant;
 
-use rusqlite::{Connection, params};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOINT_ON_CLOSE;
+use rusqlite::{Connection, ErrorCode, params};
 
 use crate::batch::{self, Pending};
 use crate::format::{Format, decode_value, encode_value};
 use crate::hub::Hub;
 use crate::store::Link;
 use crate::txn::Change;
-use crate::{CommitError, OpenError, Options, Snapshot};
+use crate::{CommitError, OpenError, Options, Snapshot, metrics};
 
 /// "Wrrn", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x5772_726e;
@@ -34,7 +36,11 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
     let mut database = Database::open(path)?;
     // Plain text that has been rewritten as ciphertext must not linger in free pages.
     database.connection.pragma_update(None, "secure_delete", options.cipher.is_some())?;
-    let hub = Hub::start(database.load(options)?, options.retention());
+    let loaded = database.load(options)?;
+    // After a crash the log may hold a commit that was written but never synced. It is about to be served.
+    database.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+    database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
+    let hub = Hub::start(loaded, options.retention());
     let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
     thread::Builder::new().name("sequencer".into()).spawn(move || {
         let Link { mut writes, fault } = link;
@@ -59,8 +65,16 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
 impl Database {
     fn open(path: &Path) -> Result<Self, OpenError> {
         // It holds Secrets. SQLite gives its log the same mode.
-        OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+        let size = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?.metadata()?.len();
+        let mut log = path.as_os_str().to_owned();
+        log.push("-wal");
+        // SQLite would delete the log and start afresh.
+        if size == 0 && std::fs::metadata(log).is_ok_and(|log| log.len() > 0) {
+            return Err(OpenError::DamagedFile("it is empty, but its log is not".into()));
+        }
         let connection = Connection::open(path)?;
+        // A file that is refused must stay as it is.
+        connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, true)?;
         connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
         let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
         let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
@@ -85,8 +99,10 @@ impl Database {
         let revision = newest_row.max(number("SELECT revision FROM head")? as u64);
         connection
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
-        // After a crash the log may hold a commit that was written but never synced. It is about to be served.
-        connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if verdict != "ok" {
+            return Err(OpenError::DamagedFile(verdict.lines().last().unwrap_or_default().into()));
+        }
         Ok(Self { connection, format, revision })
     }
 
@@ -109,9 +125,18 @@ impl Database {
     fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {
         // Spent even if the commit fails: after a failed sync, it may still be found on disk.
         self.revision += 1;
-        if let Err(error) = self.write(&batch, &hub.snapshot()) {
+        let started = Instant::now();
+        let written = self.write(&batch, &hub.snapshot());
+        metrics::embedded(started, written.is_ok());
+        if let Err(error) = written {
             tracing::error!(%error, "cannot write to the embedded store");
-            return batch.into_iter().for_each(|pending| pending.fail(CommitError::Failed(error.to_string())));
+            let told = match error.sqlite_error_code() {
+                Some(ErrorCode::DiskFull) => CommitError::DiskFull,
+                // If only the sync failed, a crash before the next commit can bring the write back.
+                Some(ErrorCode::SystemIoFailure) => CommitError::Unknown(error.to_string()),
+                _ => CommitError::Failed(error.to_string()),
+            };
+            return batch.into_iter().for_each(|pending| pending.fail(told.clone()));
         }
         let mut revision = hub.begin();
         let mut version = self.format.version_at(self.revision, 0);

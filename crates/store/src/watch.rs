@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::hub::Hub;
-use crate::{Event, Expired, Scope};
+use crate::{Event, Expired, Scope, metrics};
 
 const MAX_UNREAD_EVENTS: usize = 1024;
 const MAX_UNREAD_BYTES: usize = 2 << 20;
@@ -65,6 +65,7 @@ impl Watch {
     pub(crate) fn new(hub: Arc<Hub>, scopes: Vec<Scope>, after: u64) -> Self {
         let inbox = Arc::new(Inbox::default());
         inbox.fall_behind();
+        metrics::WATCHES.inc();
         let opened = hub.subscribe(&scopes, &inbox);
         Self { hub, scopes, inbox, position: after, opened }
     }
@@ -149,6 +150,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
+        metrics::WATCHES.dec();
         self.hub.unsubscribe(&self.scopes, &self.inbox);
     }
 }

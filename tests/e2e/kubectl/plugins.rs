@@ -1,6 +1,7 @@
 //! The commands for tenants and admins.
 
 use anyhow::Result;
+use warren_harness::Launch;
 
 use super::{expect_lines, expect_on};
 use crate::support::warren;
@@ -111,16 +112,66 @@ const WHY: &str = r#"
 #[tokio::test]
 async fn why_gives_the_verdict_and_exits_by_it() -> Result<()> {
     let expected = [
+        "pass",
         "Allowed: ann may get configmaps settings in namespace default in root.",
         "exit 0",
+        "FAIL",
         "Denied: ann may not get configmaps settings in namespace default in root.",
         "exit 1",
         "Denied: ann may not get configmaps settings in namespace kube-system in root.",
         "Allowed: system:serviceaccount:app:robot may get configmaps/status settings",
         "Allowed: you may delete clusterroles.rbac.authorization.k8s.io in root.",
         "Denied: ann may not get /metrics",
-        r#"Warning: root does not serve a resource "users""#,
+        r#"Warning: there is no resource "users" in root"#,
         "Denied: ann may not impersonate users bob",
     ];
     expect_on(&warren().start().await?, WHY, &expected).await.map(drop)
+}
+
+#[tokio::test]
+async fn why_says_so_when_a_server_gives_no_explanation() -> Result<()> {
+    let (cluster, server) = tokio::try_join!(Launch::kube_apiserver().start(), warren().start())?;
+    let script =
+        format!("warren why get pods --as ann --kubeconfig {} || echo exit $?", cluster.kubeconfig().display());
+    let expected = ["This server does not explain", "Denied: ann may not get pods in namespace default.", "exit 1"];
+    expect_on(&server, &script, &expected).await.map(drop)
+}
+
+#[tokio::test]
+async fn claims_are_answered_at_binding_and_later() -> Result<()> {
+    let script = r#"
+        kubectl create workspace provider --enter
+        kubectl apply -f - <<< '{"apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIExport", "metadata": {"name": "tools"},
+          "spec": {"permissionClaims": [{"resource": "secrets", "verbs": ["get", "list"]},
+            {"resource": "configmaps", "verbs": ["*"], "defaultSelector": {"matchLabels": {"for": "tools"}}},
+            {"resource": "leases", "group": "coordination.k8s.io", "verbs": ["create"]}]}}'
+        kubectl create workspace all -w :root
+        kubectl kcp bind apiexport root:provider:tools -w :root:all --accept-all-permission-claims
+        echo accepted $(kubectl kcp claims get apibinding -w :root:all | grep -c '^tools.*Accepted')
+
+        kubectl create workspace some -w :root --enter
+        kubectl kcp bind apiexport root:provider:tools --accept-permission-claim secrets.core \
+          --reject-permission-claim leases.coordination.k8s.io
+        kubectl kcp claims get apibinding tools
+        kubectl kcp claims accept tools --resource configmaps
+        kubectl kcp claims reject tools --resource secrets.core
+        kubectl kcp claims accept tools --resource pods || true
+        kubectl kcp claims accept tools --identity-hash '' || true
+        kubectl kcp claims get apibinding
+        kubectl get apibinding tools -o 'jsonpath={.spec.permissionClaims[2].selector}{"\n"}'
+    "#;
+    let expected = [
+        "accepted 3",
+        "APIBINDING GROUP-RESOURCE VERBS STATUS",
+        "tools secrets get,list Accepted",
+        "tools leases.coordination.k8s.io create Rejected",
+        "tools configmaps * Pending",
+        r#"claim "configmaps" on APIBinding "tools" is accepted"#,
+        r#"error: APIBinding "tools" has no such claim"#,
+        "error: several claims",
+        "tools secrets get,list Rejected",
+        "tools configmaps * Accepted",
+        r#"{"matchLabels":{"for":"tools"}}"#,
+    ];
+    expect_lines(script, &expected).await
 }

@@ -130,13 +130,23 @@ async fn the_kubeconfig_of_an_export_points_at_its_flat_view() -> Result<()> {
           kubectl --kubeconfig flat config view --minify -o 'jsonpath={..server} {..namespace}{"\n"}' | sed s/$cluster/CLUSTER/
         }
         show
-        kubectl --kubeconfig flat --server "$(kubectl config view --minify -o 'jsonpath={..server}')" get apiexport widgets
-        kubectl kcp bind apiexport root:provider:widgets -w :root
+        cp flat local
+        kubectl ws :root
+        kubectl kcp bind apiexport root:provider:widgets
+        kubectl apply -f config/examples/widget.yaml
+        kubectl --kubeconfig local get widgets -A -o name
+        kubectl ws -
         kubectl wait apiexportendpointslice widgets --for 'jsonpath={.status.endpoints[0].url}'
         show
     "#;
     let own = format!("https://127.0.0.1:{}/services/flat/CLUSTER/widgets default", server.port());
-    expect_on(&server, script, &[&own, "https://views.example/services/flat/CLUSTER/widgets default"]).await.map(drop)
+    expect_on(
+        &server,
+        script,
+        &[&own, "widget.example.com/first", "https://views.example/services/flat/CLUSTER/widgets default"],
+    )
+    .await
+    .map(drop)
 }
 
 #[tokio::test]

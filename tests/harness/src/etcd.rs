@@ -43,18 +43,24 @@ impl Etcd {
 
     async fn ready(&mut self) -> Result<()> {
         let port = self.port;
-        let healthy = async || {
-            let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
-            stream.write_all(b"GET /health HTTP/1.0\r\n\r\n").await?;
-            let mut answer = String::new();
-            stream.read_to_string(&mut answer).await?;
-            ensure!(answer.contains(r#""health":"true""#), "{answer}");
-            Ok(())
-        };
-        self.process.ready(healthy).await
+        self.process.ready(async || healthy(port).await).await
     }
 }
 
-fn url(port: u16) -> String {
+pub(crate) async fn healthy(port: u16) -> Result<()> {
+    let answer = get(port, "/health").await?;
+    ensure!(answer.contains(r#""health":"true""#), "{answer}");
+    Ok(())
+}
+
+pub(crate) async fn get(port: u16, path: &str) -> Result<String> {
+    let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await?;
+    Ok(answer)
+}
+
+pub(crate) fn url(port: u16) -> String {
     format!("http://127.0.0.1:{port}")
 }

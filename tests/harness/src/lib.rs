@@ -4,18 +4,22 @@
 
 mod client;
 mod etcd;
+mod etcd_cluster;
 mod launch;
 mod pool;
 mod process;
+mod relay;
 mod server;
 mod wait;
 mod watch;
 
 pub use client::{APPLY_PATCH, Client, JSON, JSON_PATCH, MERGE_PATCH, Request, Response, STRATEGIC_PATCH};
 pub use etcd::Etcd;
+pub use etcd_cluster::EtcdCluster;
 pub use http::Method;
 pub use launch::Launch;
 pub use process::{Process, Signal, free_port};
+pub use relay::Relay;
 pub use server::Server;
 pub use wait::{PATIENCE, eventually, within};
 pub use watch::Watch;

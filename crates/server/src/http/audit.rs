@@ -19,7 +19,7 @@ use warren_store::Snapshot;
 use super::route::{Route, Target};
 use super::{Response, reply};
 
-const AUDIT_ID: &str = "audit-id";
+pub(super) const AUDIT_ID: &str = "audit-id";
 /// A larger answer is left out of its event.
 const MAX_ANSWER_BYTES: usize = 3 << 20;
 const MAX_TEXT_BYTES: usize = 1024;
@@ -44,13 +44,12 @@ impl Trail {
                 let text = head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
                 text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned()
             };
-            let id = header(AUDIT_ID).parse().unwrap_or_else(|_| uuid::Uuid::new_v4());
             // Only the last, the peer's own, cannot be forged.
             let forwarded = header("x-forwarded-for");
             let sources = forwarded.split(',').filter_map(|address| address.trim().parse().ok());
             let sources: Vec<_> = sources.chain(head.extensions.get::<SocketAddr>().map(SocketAddr::ip)).collect();
             let event = json!({
-                "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": id.to_string(),
+                "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": header(AUDIT_ID),
                 "requestURI": head.uri.path_and_query().map(|uri| uri.as_str()), "sourceIPs": sources,
                 "userAgent": header(USER_AGENT.as_str()), "requestReceivedTimestamp": now(),
             });
@@ -208,9 +207,7 @@ impl Audited {
     }
 
     async fn finish(mut self: Box<Self>, response: Response) -> Response {
-        let (mut head, mut body) = response.into_parts();
-        head.headers
-            .extend(self.event["auditID"].text().parse().map(|id| (http::HeaderName::from_static(AUDIT_ID), id)));
+        let (head, mut body) = response.into_parts();
         self.event.set(&["responseStatus", "code"], head.status.as_u16());
         self.event.set(&["responseStatus", "metadata"], json!({}));
         if self.event["verb"] == "watch" && head.status.is_success() {

@@ -1,18 +1,25 @@
 //! Prometheus metrics. The number of series is bounded, whatever tenants do.
 
+mod census;
+
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use prometheus::{HistogramVec, IntCounterVec, IntGauge, PullingGauge, Registry, TextEncoder, histogram_opts, opts};
+use prometheus::{
+    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
+};
+use tokio::sync::watch;
 use warren_apis::Kind;
 use warren_catalog::Api;
-use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Resource, Verb};
-use warren_store::{Scope, Snapshot};
+use warren_store::Snapshot;
+
+use self::census::Census;
+use super::Vitals;
 
 const MAX_NAMED_RESOURCES: usize = 256;
 
@@ -39,11 +46,24 @@ pub(super) struct Metrics {
     listed: Mutex<HashSet<Resource>>,
     objects: IntGauge,
     bytes: IntGauge,
-    clusters: IntGauge,
+    leading: IntGauge,
+    leadership: watch::Receiver<bool>,
+    /// Those that read, and those that write.
+    in_flight: [IntGauge; 2],
+    census: Mutex<Census>,
+}
+
+/// Counts a request until it is answered or its client goes.
+pub(super) struct InFlight<'a>(&'a IntGauge);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
 }
 
 impl Metrics {
-    pub fn new(backlog: Arc<AtomicUsize>) -> prometheus::Result<Self> {
+    pub fn new(vitals: &Vitals) -> prometheus::Result<Self> {
         let registry = Registry::new();
         let gauge = |name: &str, help: &str| {
             let gauge = IntGauge::new(name, help)?;
@@ -53,30 +73,48 @@ impl Metrics {
         let requests = IntCounterVec::new(requests, &["verb", "group", "resource", "code"])?;
         let buckets = prometheus::exponential_buckets(0.000_25, 4.0, 10)?;
         let durations = histogram_opts!("apiserver_request_duration_seconds", "Time until the answer starts", buckets);
-        let durations = HistogramVec::new(durations, &["verb"])?;
+        let durations = HistogramVec::new(durations, &["verb", "group", "resource"])?;
         registry.register(Box::new(requests.clone()))?;
         registry.register(Box::new(durations.clone()))?;
         let lists = opts!("apiserver_cache_list_total", "Lists that were served from memory, as all are");
         let lists = IntCounterVec::new(lists, &["group", "resource"])?;
         registry.register(Box::new(lists.clone()))?;
+        let backlog = Arc::clone(&vitals.backlog);
         let read_backlog = Box::new(move || backlog.load(Ordering::Relaxed) as f64);
         registry.register(Box::new(PullingGauge::new(
             "warren_controller_backlog",
             "What the controllers have yet to reconcile",
             read_backlog,
         )?))?;
-        #[cfg(target_os = "linux")]
-        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        let gauges = |name: &str, help: &str, labels: &[&str]| {
+            let gauges = IntGaugeVec::new(opts!(name, help), labels)?;
+            registry.register(Box::new(gauges.clone())).map(|()| gauges)
+        };
+        let in_flight =
+            gauges("apiserver_current_inflight_requests", "Requests that await their answer", &["request_kind"])?;
+        let leading =
+            gauges("leader_election_master_status", "1 if this replica runs the controllers", &["shard", "name"])?;
+        gauge("warren_max_stored_bytes", "--max-stored-bytes")?
+            .set(vitals.max_stored_bytes.try_into().unwrap_or(i64::MAX));
         Ok(Self {
             objects: gauge("warren_stored_objects", "Objects in the store")?,
             bytes: gauge("warren_stored_bytes", "The size of their JSON, which --max-stored-bytes limits")?,
-            clusters: gauge("kcp_logicalcluster_count", "Logical clusters")?,
+            leading: leading.with_label_values(&[&vitals.shard, &vitals.lease]),
+            leadership: vitals.leadership.clone(),
+            in_flight: ["readOnly", "mutating"].map(|kind| in_flight.with_label_values(&[kind])),
+            census: Census::new(&registry, &vitals.shard)?.into(),
             registry,
             requests,
             durations,
             lists,
             listed: Mutex::default(),
         })
+    }
+
+    pub fn begin(&self, method: &Method) -> InFlight<'_> {
+        let gauge = &self.in_flight[usize::from(!method.is_safe())];
+        gauge.inc();
+        InFlight(gauge)
     }
 
     pub fn observe(&self, request: &Observed, code: StatusCode, duration: Duration) {
@@ -106,13 +144,17 @@ impl Metrics {
                 .inc();
         }
         self.requests.with_label_values(&[verb, group, resource, code.as_str()]).inc();
-        self.durations.with_label_values(&[verb]).observe(duration.as_secs_f64());
+        self.durations.with_label_values(&[verb, group, resource]).observe(duration.as_secs_f64());
     }
 
     pub fn render(&self, state: &Snapshot) -> String {
         self.objects.set(state.objects() as i64);
         self.bytes.set(state.bytes() as i64);
-        self.clusters.set(state.scan(&Scope::everywhere(&LOGICAL_CLUSTERS), None).count() as i64);
-        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+        self.leading.set((*self.leadership.borrow()).into());
+        let mut census = self.census.lock();
+        census.refresh(state);
+        // The process's own registry has what the store and the controllers measure.
+        let families = [self.registry.gather(), prometheus::gather()].concat();
+        TextEncoder::new().encode_to_string(&families).unwrap_or_default()
     }
 }

@@ -1,6 +1,7 @@
 //! Health, version and metrics: the URLs that are about the process, not about a workspace.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use axum::Router;
 use axum::body::Body;
@@ -9,6 +10,8 @@ use axum::routing::get;
 use http::request::Parts;
 use http::{Request, StatusCode};
 use serde_json::json;
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 use warren_meta::{Result, Status};
@@ -17,20 +20,33 @@ use warren_store::Store;
 use super::metrics::Metrics;
 use super::{Response, Server, media, reply};
 
+/// What probes and metrics report about the rest of the process.
+pub(crate) struct Vitals {
+    pub shard: String,
+    pub lease: String,
+    pub leadership: watch::Receiver<bool>,
+    pub backlog: Arc<AtomicUsize>,
+    pub max_stored_bytes: u64,
+    /// Cancelled when the server is about to stop.
+    pub leaving: CancellationToken,
+}
+
 /// Answered below any prefix.
 pub(super) fn is_probe(path: &str) -> bool {
     ["/healthz", "/livez", "/readyz", "/version"].contains(&path)
 }
 
-pub(super) fn router(store: Store, metrics: Arc<Metrics>, stopping: CancellationToken) -> Router {
+pub(super) fn router(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Router {
     let observed = store.clone();
-    let ready = async move || match store.barrier().await {
-        _ if stopping.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "the server is stopping").into_response(),
-        Err(status) => (StatusCode::SERVICE_UNAVAILABLE, status.message).into_response(),
-        Ok(_) => "ok".into_response(),
+    let ready = async move || match leaving.run_until_cancelled(store.barrier()).await {
+        None => (StatusCode::SERVICE_UNAVAILABLE, "the server is stopping").into_response(),
+        Some(Err(status)) => (StatusCode::SERVICE_UNAVAILABLE, status.message).into_response(),
+        Some(Ok(_)) => "ok".into_response(),
     };
-    let scrape =
-        async move || reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, metrics.render(&observed.snapshot()));
+    let scrape = async move || match spawn_blocking(move || metrics.render(&observed.snapshot())).await {
+        Ok(text) => reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, text),
+        Err(error) => reply::failure(&Status::internal(error)),
+    };
     Router::new()
         .route("/livez", get("ok"))
         .route("/readyz", get(ready.clone()))

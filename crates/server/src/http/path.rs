@@ -4,16 +4,18 @@ use std::panic::AssertUnwindSafe;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use http::Request;
 use http::request::Parts;
+use http::{HeaderValue, Request};
 use hyper::body::Incoming;
 use tokio::time::timeout;
+use tracing::Instrument;
+use uuid::Uuid;
 use warren_authn::Peer;
 use warren_authz::{Action, authorize, authorize_path, is_open_path};
 use warren_meta::{Result, Status};
 use warren_registry::Call;
 
-use super::audit::Trail;
+use super::audit::{AUDIT_ID, Trail};
 use super::metrics::Observed;
 use super::mount::Place;
 use super::route::{Objects, Prefix, Route, Target};
@@ -24,7 +26,19 @@ use super::{Response, Server, flat, identity, operations, reply, shards, views};
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Server {
-    pub(super) async fn handle(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+    /// Gives the request the ID that its answer, its audit events and its lines in the log have.
+    pub(super) async fn handle(&self, peer: &Peer, mut request: Request<Incoming>) -> Response {
+        let chosen = request.headers().get(AUDIT_ID).and_then(|id| Uuid::try_parse_ascii(id.as_bytes()).ok());
+        let id = chosen.unwrap_or_else(Uuid::new_v4);
+        let header = HeaderValue::from_str(id.hyphenated().encode_lower(&mut [0; 36])).expect("hex and hyphens");
+        request.headers_mut().insert(AUDIT_ID, header.clone());
+        let _in_flight = self.metrics.begin(request.method());
+        let mut response = self.observe(peer, request).instrument(tracing::error_span!("request", %id)).await;
+        response.headers_mut().insert(AUDIT_ID, header);
+        response
+    }
+
+    async fn observe(&self, peer: &Peer, request: Request<Incoming>) -> Response {
         let (started, (mut head, body)) = (Instant::now(), request.into_parts());
         let (mut observed, mut trail) = (Observed::default(), Trail::new(self.auditor.as_ref(), &mut head));
         let answer = async {
@@ -42,7 +56,11 @@ impl Server {
             *response.body_mut() = ().into();
         }
         self.metrics.observe(&observed, response.status(), started.elapsed());
-        tracing::debug!(method = %head.method, path = ?head.uri.path(), code = response.status().as_u16(), "request");
+        let (method, path, code) = (&head.method, head.uri.path(), response.status().as_u16());
+        match code {
+            ..500 => tracing::debug!(%method, ?path, code, "request"),
+            _ => tracing::warn!(%method, ?path, code, "request"),
+        }
         response
     }
 
@@ -61,7 +79,11 @@ impl Server {
         {
             return self.operate(head, path).await;
         }
-        let state = self.registry.store.barrier().await?;
+        let state = match &target {
+            // Metrics are needed most while etcd is down.
+            Target::Path(path) if path == "/metrics" && prefix == Prefix::None => self.registry.store.snapshot(),
+            _ => self.registry.store.barrier().await?,
+        };
         let place = self.mounts.locate(&state, &prefix);
         let caller = self.caller(&state, peer, &head.headers, place.cluster()).await?;
         trail.begin(head, &state, place.cluster(), &caller).await?;

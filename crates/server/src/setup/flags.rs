@@ -23,6 +23,9 @@ pub struct Flags {
     /// Log verbosity: 4 and above logs every request
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
     verbosity: u8,
+    /// The form of the log
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(super) logging_format: super::logging::LogFormat,
 
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
@@ -53,25 +56,8 @@ pub struct Flags {
     #[command(flatten)]
     pub(crate) service_accounts: super::service_accounts::ServiceAccountFlags,
 
-    /// Store in this etcd cluster instead of the embedded store
-    #[arg(long, value_name = "URL,...", value_delimiter = ',', help_heading = "Storage")]
-    pub(crate) etcd_servers: Vec<String>,
-    /// The key prefix in etcd, which Warren must have to itself
-    #[arg(long, value_name = "PREFIX", default_value = "/warren", requires = "etcd_servers", help_heading = "Storage")]
-    pub(crate) etcd_prefix: String,
-    /// The authority of etcd's certificates
-    #[arg(long, value_name = "FILE", requires = "etcd_servers", help_heading = "Storage")]
-    pub(crate) etcd_cafile: Option<PathBuf>,
-    /// The client certificate for etcd
-    #[arg(long, value_name = "FILE", requires_all = ["etcd_servers", "etcd_keyfile"], help_heading = "Storage")]
-    pub(crate) etcd_certfile: Option<PathBuf>,
-    /// The key of --etcd-certfile
-    #[arg(long, value_name = "FILE", requires = "etcd_certfile", help_heading = "Storage")]
-    pub(crate) etcd_keyfile: Option<PathBuf>,
-    /// How often to compact etcd; 0 never does
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
-    #[arg(requires = "etcd_servers", help_heading = "Storage")]
-    pub(crate) etcd_compaction_interval: Duration,
+    #[command(flatten)]
+    pub(super) etcd: super::etcd::EtcdFlags,
     /// Refuse writes that would take all objects' JSON past this size, since it is all held in memory
     #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
     pub(crate) max_stored_bytes: u64,
@@ -87,6 +73,8 @@ pub struct Flags {
     pub(super) mounts: super::mounts::MountFlags,
     #[command(flatten)]
     pub(super) gates: warren_serving::Gates,
+    #[command(flatten)]
+    pub(super) replicas: super::replicas::ReplicaFlags,
     #[command(flatten)]
     pub(super) egress: super::egress::EgressFlags,
     #[command(flatten)]

@@ -9,6 +9,7 @@ use warren_meta::Status;
 
 use super::{Replica, TIMEOUT};
 use crate::hub::Hub;
+use crate::metrics;
 
 type Waiter = oneshot::Sender<Result<u64, String>>;
 
@@ -22,6 +23,9 @@ impl Barrier {
             // Requests share a read only if it is sent after they arrived.
             while arrivals.recv_many(&mut waiters, usize::MAX).await > 0 {
                 let head = read_head(&replica).await;
+                if let Err(cause) = &head {
+                    tracing::warn!(cause, "cannot read from etcd");
+                }
                 waiters.drain(..).for_each(|waiter| drop(waiter.send(head.clone())));
             }
         });
@@ -31,21 +35,23 @@ impl Barrier {
     pub async fn pass(&self, hub: &Hub) -> Result<(), Status> {
         let passed = tokio::time::timeout(TIMEOUT, async {
             let (waiter, head) = oneshot::channel();
-            self.0.send(waiter).map_err(|error| error.to_string())?;
-            hub.reach(head.await.map_err(|error| error.to_string())??).await;
-            Ok(())
+            self.0.send(waiter).ok()?;
+            hub.reach(head.await.ok()?.ok()?).await;
+            Some(())
         });
-        let passed: Result<(), String> = passed.await.unwrap_or_else(|elapsed| Err(elapsed.to_string()));
-        passed.map_err(|cause| {
-            tracing::warn!(cause, "cannot catch up with etcd");
-            Status::unavailable("the server cannot reach its storage").retry_after(1)
-        })
+        passed
+            .await
+            .ok()
+            .flatten()
+            .ok_or_else(|| Status::unavailable("the server cannot reach its storage").retry_after(1))
     }
 }
 
 async fn read_head(replica: &Replica) -> Result<u64, String> {
     let applied = replica.head.load(Ordering::Acquire);
-    let found = replica.kv().get(&*replica.layout.head, None).await.map_err(|error| error.to_string())?;
+    let read = replica.members.ask(|mut kv| async move { kv.get(&*replica.layout.head, None).await });
+    let found = metrics::etcd("get", read).await.map_err(|error| error.to_string())?;
+    replica.members.note_term(found.header().map_or(0, |header| header.raft_term()));
     let head = found.kvs().first().map_or(0, |head| head.mod_revision() as u64);
     if head < applied {
         let fault = format!("etcd went back from revision {applied} to {head}: it was restored or replaced");

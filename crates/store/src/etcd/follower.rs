@@ -1,10 +1,12 @@
 //! Keeps memory equal to etcd: one load, then one watch.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use etcd_client::{Event, EventType, GetOptions, KeyValue, WatchOptions};
+use etcd_client::{Client, Event, EventType, GetOptions, KeyValue, WatchOptions};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use warren_meta::Key;
 
 use super::Replica;
@@ -18,7 +20,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
 /// Reads everything at one revision, and returns that too.
 pub(super) async fn load(replica: &Replica) -> Result<(Snapshot, u64), OpenError> {
-    let mut kv = replica.kv();
+    let mut kv = replica.members.kv();
     let found = kv.get(&*replica.layout.head, None).await?;
     let head = found.kvs().first().ok_or_else(|| OpenError::Damaged(replica.layout.head.clone()))?.mod_revision();
     let revision = found.header().map_or(head, |header| header.revision());
@@ -45,10 +47,18 @@ pub(super) async fn load(replica: &Replica) -> Result<(Snapshot, u64), OpenError
 }
 
 pub(super) async fn follow(replica: Arc<Replica>, hub: Arc<Hub>, mut revision: u64) {
+    let mut broke_at = None;
     loop {
-        match follow_once(&replica, &hub, &mut revision).await {
+        let (member, client) = replica.members.current();
+        match follow_once(&replica, client, replica.members.left(member), &hub, &mut revision).await {
             Ok(()) => {}
-            Err(OpenError::Etcd(error)) => tracing::warn!(%error, "the watch on etcd broke"),
+            Err(error @ OpenError::Etcd(_)) => {
+                // An outage is logged once, and not at every attempt.
+                if broke_at.replace(revision) != Some(revision) {
+                    tracing::warn!(%error, "the watch on etcd broke");
+                }
+                replica.members.leave(member);
+            }
             // Skipping an event would serve wrong data for good.
             Err(error) => return drop(replica.fault.send_replace(Some(format!("cannot follow etcd: {error}")))),
         }
@@ -56,12 +66,21 @@ pub(super) async fn follow(replica: Arc<Replica>, hub: Arc<Hub>, mut revision: u
     }
 }
 
-async fn follow_once(replica: &Replica, hub: &Hub, revision: &mut u64) -> Result<(), OpenError> {
-    let options = WatchOptions::new().with_prefix().with_start_revision(*revision as i64 + 1);
+/// Until the watch breaks or `left` resolves, which never interrupts a load.
+async fn follow_once(
+    replica: &Replica,
+    client: &Client,
+    left: impl Future<Output = ()>,
+    hub: &Hub,
+    revision: &mut u64,
+) -> Result<(), OpenError> {
+    // Not from the next revision: if etcd was compacted at exactly that one, it would leave out its deletes.
+    let options = WatchOptions::new().with_prefix().with_start_revision(*revision as i64);
     // A catch-up arrives in responses of any size.
-    let mut client = replica.client.watch_client().max_decoding_message_size(usize::MAX);
-    let mut stream = client.watch(&*replica.layout.all, Some(options)).await?;
-    while let Some(response) = stream.message().await? {
+    let mut client = client.watch_client().max_decoding_message_size(usize::MAX);
+    let responses = stream::once(client.watch(&*replica.layout.all, Some(options))).try_flatten().take_until(left);
+    let mut responses = pin!(responses);
+    while let Some(response) = responses.try_next().await? {
         if response.compact_revision() != 0 {
             let (loaded, at) = load(replica).await?;
             if loaded.version() > hub.snapshot().version() {
@@ -69,14 +88,17 @@ async fn follow_once(replica: &Replica, hub: &Hub, revision: &mut u64) -> Result
                 hub.reset(loaded);
             }
             *revision = at;
+            return Ok(());
         }
         if response.canceled() {
             break;
         }
         let revision_of = |event: &Event| event.kv().map_or(0, KeyValue::mod_revision) as u64;
         for events in response.events().chunk_by(|left, right| revision_of(left) == revision_of(right)) {
-            *revision = revision_of(&events[0]);
-            apply(replica, hub, events, *revision)?;
+            if revision_of(&events[0]) > *revision {
+                *revision = revision_of(&events[0]);
+                apply(replica, hub, events, *revision)?;
+            }
         }
     }
     Ok(())
@@ -90,7 +112,8 @@ fn apply(replica: &Replica, hub: &Hub, events: &[Event], at: u64) -> Result<(), 
         if stored.key() == replica.layout.head.as_bytes() {
             has_head = kind == EventType::Put;
         } else if stored.key() == replica.layout.format.as_bytes() {
-            return Err(OpenError::Damaged(replica.layout.format.clone()));
+            let is_put = kind == EventType::Put;
+            return Err(if is_put { OpenError::Raised } else { OpenError::Damaged(replica.layout.format.clone()) });
         } else if kind == EventType::Put {
             let (draft, version) = decode(replica, stored)?;
             revision.put(draft, version);

@@ -8,9 +8,10 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Replica, TIMEOUT};
 use crate::batch::{self, Pending};
+use crate::error::describe;
 use crate::format::encode_value;
 use crate::hub::Hub;
-use crate::{CommitError, Txn};
+use crate::{CommitError, Txn, metrics};
 
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
@@ -29,8 +30,16 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
         }
         let request = request(&replica, &batch, replica.format.revision_of(state.version()));
         drop(state);
-        let sent = tokio::time::timeout(TIMEOUT, send(&replica, &hub, request)).await;
-        match sent.unwrap_or_else(|elapsed| Err(elapsed.to_string())) {
+        let sent = async {
+            tokio::select! {
+                biased;
+                () = replica.members.upheaval() => Err("etcd changed its leader, or the member was lost".into()),
+                sent = tokio::time::timeout(TIMEOUT, send(&replica, &hub, request)) => {
+                    sent.unwrap_or_else(|_| Err("etcd did not answer in time".into()))
+                }
+            }
+        };
+        match metrics::etcd("txn", sent).await {
             Ok((revision, succeeded)) => {
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
                 let lost = answer(&replica, &hub, batch, revision, &succeeded);
@@ -39,7 +48,9 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             // Never retried: etcd may have applied it.
             Err(cause) => {
                 tracing::warn!(cause, "a commit to etcd has no known outcome");
-                batch.into_iter().for_each(|pending| pending.fail(CommitError::Unknown("etcd did not answer".into())));
+                // Only etcd's own messages are for tenants. Others may name its addresses.
+                let told = if cause.starts_with("etcd") { &cause } else { "etcd did not answer" };
+                batch.into_iter().for_each(|pending| pending.fail(CommitError::Unknown(told.into())));
             }
         }
     }
@@ -76,7 +87,7 @@ fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
 
 /// The batch's revision, once it is applied here, and which of its transactions succeeded.
 async fn send(replica: &Replica, hub: &Hub, request: etcd_client::Txn) -> Result<(u64, Vec<bool>), String> {
-    let response = replica.kv().txn(request).await.map_err(|error| error.to_string())?;
+    let response = replica.members.kv().txn(request).await.map_err(|error| describe(&error))?;
     let revision = response.header().ok_or("the answer has no revision")?.revision() as u64;
     let parts = response.op_responses();
     let succeeded = parts.iter().map(|part| matches!(part, TxnOpResponse::Txn(nested) if nested.succeeded())).collect();

@@ -72,9 +72,9 @@ async fn a_replica_that_missed_compacted_changes_reloads() {
     let link = forward(port, etcd).await;
     let far = EtcdOptions { servers: vec![format!("http://127.0.0.1:{port}")], ..etcd_options(etcd) };
     let far = Store::open(Backend::Etcd(far), Options::default()).await.unwrap();
+    let seen = put(&far, "a/n/gone", "x").await.version();
     let compacting = EtcdOptions { compaction_interval: Duration::from_millis(20), ..etcd_options(etcd) };
     let near = Store::open(Backend::Etcd(compacting), Options::default()).await.unwrap();
-    let seen = put(&far, "a/n/gone", "x").await.version();
     let mut watch = far.watch(cluster("a"), seen, []);
     assert!(watch.ready().unwrap().is_empty());
 

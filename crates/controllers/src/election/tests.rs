@@ -1,0 +1,73 @@
+use std::sync::Mutex;
+
+use warren_meta::well_known::resources::CONFIG_MAPS;
+use warren_store::{Backend, Options, Snapshot};
+
+use super::*;
+use crate::controller::{Changed, Controller, Next};
+use crate::run;
+
+/// Decides once to write an object, and stands still between that and the commit.
+struct Stalls {
+    has_decided: tokio::sync::mpsc::UnboundedSender<()>,
+    gate: Arc<Mutex<()>>,
+}
+
+fn written() -> Key {
+    Key::new(&ClusterName::ROOT, &CONFIG_MAPS, "default", "late")
+}
+
+impl Controller for Stalls {
+    fn name(&self) -> &'static str {
+        "stalls"
+    }
+
+    fn wake(&self, _: &Snapshot, _: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+        wake(&written());
+    }
+
+    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
+        if plan.state.get(key).is_none() {
+            let metadata = json!({"name": key.name, "namespace": key.namespace});
+            plan.create(
+                &key.cluster,
+                &key.resource,
+                &mut json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
+            )?;
+            self.has_decided.send(()).unwrap();
+            drop(self.gate.lock());
+        }
+        Ok(Next::Done)
+    }
+}
+
+#[tokio::test]
+#[expect(clippy::await_holding_lock, reason = "the lock is what pauses the leader's thread")]
+async fn a_paused_former_leader_writes_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = Store::open(Backend::Embedded(directory.path().join("db")), Options::default()).await.unwrap();
+    let election = |replica: &str, seconds| {
+        let lease_duration = Duration::from_secs(seconds);
+        Some(Election { namespace: "n".into(), name: "l".into(), replica: replica.into(), lease_duration })
+    };
+    let (gate, (has_decided, mut decisions)) = (Arc::new(Mutex::new(())), tokio::sync::mpsc::unbounded_channel());
+    let (theirs, closed) = (Arc::clone(&gate), gate.lock().unwrap());
+    let stalling = move || vec![Box::new(Stalls { has_decided, gate: theirs }) as Box<dyn Controller>];
+    let former = run::start(store.clone(), election("a", 1), stalling).unwrap();
+    decisions.recv().await;
+
+    let successor = run::start(store.clone(), election("b", 3600), Vec::new).unwrap();
+    successor.leadership().wait_for(|leads| *leads).await.unwrap();
+    assert!(*former.leadership().borrow(), "it cannot know yet");
+    drop(closed);
+    former.leadership().wait_for(|leads| !leads).await.unwrap();
+    former.stop().await;
+
+    // A lease that is given up is taken long before it would run out.
+    successor.stop().await;
+    let third = run::start(store.clone(), election("c", 3600), Vec::new).unwrap();
+    third.leadership().wait_for(|leads| *leads).await.unwrap();
+    // Commits are taken in order, so the late one has been judged by now.
+    assert!(store.snapshot().get(&written()).is_none());
+    third.stop().await;
+}

@@ -1,0 +1,80 @@
+//! The flags that reach etcd, and `warren raise-versions`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use warren_meta::parse_duration;
+use warren_net::{ClientAuthority, KeyPair};
+use warren_store::{EtcdOptions, EtcdTls, OpenError};
+
+#[derive(Debug, Args)]
+pub struct EtcdFlags {
+    /// The members of the etcd cluster to store in [default: the embedded store]
+    #[arg(long, value_name = "URL,...", value_delimiter = ',', help_heading = "Storage")]
+    etcd_servers: Vec<String>,
+    /// The key prefix in etcd, which Warren must have to itself
+    #[arg(long, value_name = "PREFIX", default_value = "/warren", requires = "etcd_servers", help_heading = "Storage")]
+    etcd_prefix: String,
+    /// The authority of etcd's certificates
+    #[arg(long, value_name = "FILE", requires = "etcd_servers", help_heading = "Storage")]
+    etcd_cafile: Option<PathBuf>,
+    /// The client certificate for etcd
+    #[arg(long, value_name = "FILE", requires_all = ["etcd_servers", "etcd_keyfile"], help_heading = "Storage")]
+    etcd_certfile: Option<PathBuf>,
+    /// The key of --etcd-certfile
+    #[arg(long, value_name = "FILE", requires = "etcd_certfile", help_heading = "Storage")]
+    etcd_keyfile: Option<PathBuf>,
+    /// How often to compact etcd; 0 never does
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    #[arg(requires = "etcd_servers", help_heading = "Storage")]
+    etcd_compaction_interval: Duration,
+}
+
+impl EtcdFlags {
+    /// With its name for messages. `None` without `--etcd-servers`.
+    pub(super) fn options(&self) -> Result<Option<(EtcdOptions, String)>> {
+        if self.etcd_servers.is_empty() {
+            return Ok(None);
+        }
+        let read = |flag: &str, path: &Option<PathBuf>| {
+            path.as_deref().map(|path| warren_serving::load(flag, path, |text| Ok(text.to_owned()))).transpose()
+        };
+        let ca = read("--etcd-cafile", &self.etcd_cafile)?;
+        ca.as_deref().map(ClientAuthority::from_pem).transpose().context("--etcd-cafile")?;
+        let pair = read("--etcd-certfile", &self.etcd_certfile)?.zip(read("--etcd-keyfile", &self.etcd_keyfile)?);
+        let pair = pair.map(|(certificate, key)| KeyPair { certificate, key });
+        if let Some(pair) = &pair {
+            // The client would say no more than that TLS failed.
+            warren_net::acceptor(pair, false, false).context("--etcd-certfile and --etcd-keyfile")?;
+        }
+        let certificate_and_key = pair.map(|pair| (pair.certificate.into(), pair.key.into()));
+        let tls = EtcdTls { ca: ca.map(Vec::from), certificate_and_key };
+        let (servers, prefix) = (self.etcd_servers.clone(), self.etcd_prefix.clone());
+        let name = format!("prefix {prefix} of etcd at {}", servers.join(","));
+        Ok(Some((EtcdOptions { servers, prefix, tls, compaction_interval: self.etcd_compaction_interval }, name)))
+    }
+}
+
+/// Names the flag to look at, where TLS has failed.
+pub(super) fn cannot_open(storage: &str, error: &OpenError) -> anyhow::Error {
+    let text = error.to_string();
+    // Under TLS 1.3 the handshake seems to succeed, and then etcd hangs up.
+    let hung_up =
+        ["fatal alert", "connection closed", "roken pipe", "onnection reset"].iter().any(|sign| text.contains(sign));
+    let advice = match error {
+        OpenError::Unreachable(_) if text.contains("invalid peer certificate") => " (check --etcd-cafile)",
+        OpenError::Unreachable(_) if hung_up => " (check --etcd-certfile, and whether the URL needs https)",
+        _ => "",
+    };
+    anyhow!("cannot open {storage}: {text}{advice}")
+}
+
+/// For an etcd that has been restored from a snapshot.
+pub async fn raise_versions(flags: EtcdFlags) -> Result<()> {
+    let (options, storage) = flags.options()?.context("--etcd-servers is required")?;
+    let (old, new) = warren_store::raise_versions(&options).await.map_err(|error| cannot_open(&storage, &error))?;
+    eprintln!("The newest resourceVersion in {storage} was {old}, and is now {new}.");
+    Ok(())
+}

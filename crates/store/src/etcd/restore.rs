@@ -1,0 +1,40 @@
+//! Keeps resourceVersions from going backwards when etcd does.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use etcd_client::{Compare, CompareOp, Txn, TxnOp};
+
+use super::members::Members;
+use super::{EtcdOptions, Layout};
+use crate::OpenError;
+use crate::format::{Format, POSITIONS};
+
+/// More than etcd can make.
+const REVISIONS_PER_SECOND: u64 = 10_000;
+/// In case the clock is wrong.
+const LEAST_REVISIONS: u64 = 1_000_000_000;
+
+/// Raises `base`, and returns the newest version before and after. Replicas that are running exit.
+///
+/// How far the lost history went is unknown, and the same snapshot may be restored twice. So versions continue from a
+/// number that the clock gives, and which no earlier history can have reached.
+pub async fn raise_versions(etcd: &EtcdOptions) -> Result<(u64, u64), OpenError> {
+    let (members, layout) = (Members::connect(etcd).await?, &Layout::new(&etcd.prefix));
+    loop {
+        let found = members.ask(|mut kv| async move { kv.get(&*layout.format, None).await }).await?;
+        let mark = found.kvs().first().ok_or(OpenError::Empty)?;
+        let old = serde_json::from_slice::<Format>(mark.value()).map_err(|_| OpenError::Foreign)?.checked()?;
+        let revision = found.header().map_or(0, |header| header.revision()) as u64;
+
+        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let by_clock = (clock * REVISIONS_PER_SECOND / 1000).saturating_sub(revision) * POSITIONS;
+        let new = Format { base: by_clock.max(old.base + LEAST_REVISIONS * POSITIONS), ..old };
+
+        let is_unchanged = Compare::mod_revision(&*layout.format, CompareOp::Equal, mark.mod_revision());
+        let mark = serde_json::to_vec(&new).expect("two numbers encode");
+        let puts = [TxnOp::put(&*layout.format, mark, None), TxnOp::put(&*layout.head, "", None)];
+        if members.kv().txn(Txn::new().when([is_unchanged]).and_then(puts)).await?.succeeded() {
+            return Ok((old.version_after(revision), new.version_after(revision)));
+        }
+    }
+}

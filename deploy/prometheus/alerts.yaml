@@ -1,0 +1,57 @@
+# Alerts for servers that are scraped under the job "warren". docs/operations.md says what to do about each.
+groups:
+  - name: warren
+    rules:
+      - alert: WarrenDown
+        expr: up{job="warren"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot be scraped."}
+      - alert: WarrenNoLeader
+        expr: sum by (shard) (leader_election_master_status{job="warren"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No replica runs the controllers of shard {{ $labels.shard }}."}
+      - alert: WarrenSeveralLeaders
+        expr: sum by (shard) (leader_election_master_status{job="warren"}) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Several replicas run the controllers of shard {{ $labels.shard }}."}
+      - alert: WarrenRequestsFail
+        expr: |
+          sum by (instance) (rate(apiserver_request_total{job="warren", code=~"5.."}[5m]))
+            / sum by (instance) (rate(apiserver_request_total{job="warren"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "Over 5% of the requests to {{ $labels.instance }} fail."}
+      - alert: WarrenRequestsSlow
+        expr: |
+          histogram_quantile(0.99, sum by (instance, le)
+            (rate(apiserver_request_duration_seconds_bucket{job="warren", verb!="OTHER"}[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Over 1% of the requests to {{ $labels.instance }} take more than a second."}
+      - alert: WarrenEtcdFails
+        expr: sum by (instance) (rate(etcd_request_errors_total{job="warren"}[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Calls from {{ $labels.instance }} to etcd keep failing."}
+      - alert: WarrenDiskFails
+        expr: increase(warren_disk_commit_errors_total{job="warren"}[5m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot write to its disk."}
+      - alert: WarrenStoreNearlyFull
+        expr: warren_stored_bytes{job="warren"} / warren_max_stored_bytes{job="warren"} > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} holds over 80% of --max-stored-bytes."}
+      - alert: WarrenControllersBehind
+        expr: min_over_time(warren_controller_backlog{job="warren"}[15m]) > 1000
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The controllers on {{ $labels.instance }} do not catch up."}
+      - alert: WarrenOutOfFiles
+        expr: process_open_fds{job="warren"} / process_max_fds{job="warren"} > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has used over 80% of its file descriptors."}

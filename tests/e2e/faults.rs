@@ -1,0 +1,115 @@
+//! The embedded store on a disk that fails, in a file that is damaged, and from an earlier release.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use flate2::read::GzDecoder;
+use tempfile::TempDir;
+use warren_harness::Server;
+
+use crate::support::{CONFIG_MAPS, config_map, names, settled, warren, workspace};
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e").join(name)
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_failing_disk_acknowledges_nothing_and_the_server_recovers() -> Result<()> {
+    let disk = TempDir::new()?;
+    let library = disk.path().join("failing_disk.so");
+    let mut compile = Command::new("cc");
+    compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-o"]).args([&library, &source("failing_disk.c")]);
+    ensure!(compile.status()?.success());
+    let mut server = warren().env("LD_PRELOAD", &library).env("DISK", disk.path()).start().await?;
+    settled(&server).await?;
+    let admin = server.admin();
+    let mut watch = admin.watch(&format!("{CONFIG_MAPS}?fieldSelector=metadata.name!=kube-root-ca.crt")).await?;
+
+    for (state, code, message) in [("full", 507, "disk is full"), ("broken", 504, "may or may not have been stored")] {
+        fs::write(disk.path().join(state), "")?;
+        for _ in 0..3 {
+            let refused = admin.post(CONFIG_MAPS, &config_map("refused")).await?.expect(code)?;
+            assert!(refused.text().contains(message), "{}", refused.text());
+        }
+        admin.get(&format!("{CONFIG_MAPS}/refused")).await?.expect(404)?;
+        fs::remove_file(disk.path().join(state))?;
+        admin.post(CONFIG_MAPS, &config_map(&format!("after-{state}"))).await?.ok()?;
+        assert_eq!(watch.next().await?["object"]["metadata"]["name"], format!("after-{state}"));
+    }
+    assert!(admin.at("").get("/metrics").await?.text().contains("warren_disk_commit_errors_total 6\n"));
+    server.restart().await?;
+    assert_eq!(
+        names(&server.admin().get(CONFIG_MAPS).await?.ok()?),
+        ["after-broken", "after-full", "kube-root-ca.crt"]
+    );
+    Ok(())
+}
+
+/// The data file and its log.
+fn stored(server: &Server) -> [Vec<u8>; 2] {
+    ["warren.db", "warren.db-wal"].map(|name| fs::read(server.root_directory().join(name)).unwrap_or_default())
+}
+
+#[tokio::test]
+async fn a_damaged_or_newer_file_is_refused_by_name_and_left_untouched() -> Result<()> {
+    let mut server = warren().start().await?;
+    settled(&server).await?;
+    // Most is then in the file, and the last write only in the log.
+    server.restart().await?;
+    server.admin().post(CONFIG_MAPS, &config_map("last")).await?.ok()?;
+    server.process.kill();
+    let (file, [data, log]) = (server.root_directory().join("warren.db"), stored(&server));
+    let put_back = |data: &[u8]| fs::write(&file, data).and_then(|()| fs::write(file.with_extension("db-wal"), &log));
+
+    let mut zeroed = data.clone();
+    zeroed[data.len() / 4..data.len() / 2].fill(0);
+    put_back(&data)?;
+    rusqlite::Connection::open(&file)?.execute_batch("UPDATE head SET format = 2")?;
+    let newer = fs::read(&file)?;
+    let cases = [
+        (&zeroed[..], "it is damaged"),
+        (&data[..data.len() / 2], "it is damaged"),
+        (&[], "it is empty, but its log is not"),
+        (&newer, "format version 2, which needs a newer Warren"),
+    ];
+    for (data, cause) in cases {
+        put_back(data)?;
+        let before = stored(&server);
+        server.process.restart()?;
+        assert!(!server.process.exited().await?.success());
+        let logs = server.process.logs();
+        let error = logs.lines().last().unwrap();
+        assert!(error.contains(&format!("cannot open {}: ", file.display())) && error.contains(cause), "{error}");
+        assert!(stored(&server) == before, "{cause}: the files changed");
+    }
+
+    put_back(&data)?;
+    server.restart().await?;
+    server.admin().get(&format!("{CONFIG_MAPS}/last")).await?.ok().map(drop)
+}
+
+/// The file is what the README's walk-through left. It is never made again: a new format gets another beside it.
+#[tokio::test]
+async fn a_data_directory_of_format_1_opens_whole() -> Result<()> {
+    const WIDGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
+    let mut server = warren().user("alice", &[]).start().await?;
+    server.process.terminate().await?;
+    let mut fixture = GzDecoder::new(File::open(source("fixtures/format-1.db.gz"))?);
+    std::io::copy(&mut fixture, &mut File::create(server.root_directory().join("warren.db"))?)?;
+    server.restart().await?;
+    settled(&server).await?;
+
+    let alice = server.user("alice")?;
+    let mut widget = alice.workspace("root:alice").get(WIDGET).await?.ok()?;
+    assert_eq!((&widget["spec"]["size"], &widget["status"]["phase"]), (&3.into(), &"Ready".into()));
+    widget["spec"]["size"] = 0.into();
+    alice.workspace("root:alice").put(WIDGET, &widget).await?.expect(422)?;
+    widget["spec"]["size"] = 4.into();
+    alice.workspace("root:alice").put(WIDGET, &widget).await?.ok()?;
+    alice.workspace("root:bob").get(WIDGET).await?.expect(403)?;
+    server.admin().workspace("root:bob").get(WIDGET).await?.ok()?;
+    workspace(&server.admin().workspace("root:alice"), "new").await.map(drop)
+}
