@@ -1,5 +1,6 @@
 //! Real, unmodified clients in a workspace. Their programs are in tests/interop.
 
+mod flat;
 mod helm;
 mod kopf;
 
@@ -42,17 +43,22 @@ impl Tenant {
         let issued =
             admin.post("/api/v1/namespaces/kube-system/serviceaccounts/default/token", &json!({})).await?.ok()?;
 
+        Self::at(server, &admin, issued["status"]["token"].as_str().unwrap())
+    }
+
+    /// The kubeconfig has the client's URL, and this token.
+    fn at(server: Server, admin: &Client, token: &str) -> Result<Self> {
         let mut cluster = yaml(&fs::read_to_string(server.kubeconfig())?)["clusters"][0]["cluster"].take();
         cluster["server"] = admin.url().into();
         let kubeconfig = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "team",
             "contexts": [{"name": "team", "context": {"cluster": "team", "user": "team"}}],
             "clusters": [{"name": "team", "cluster": cluster}],
-            "users": [{"name": "team", "user": {"token": issued["status"]["token"]}}],
+            "users": [{"name": "team", "user": {"token": token}}],
         });
         let home = TempDir::with_prefix("clients-")?;
         fs::write(home.path().join("kubeconfig"), kubeconfig.to_string())?;
-        Ok(Self { admin, home, server })
+        Ok(Self { admin: admin.clone(), home, server })
     }
 
     /// Runs in tests/interop, and sees none of the developer's configuration.

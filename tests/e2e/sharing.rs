@@ -14,18 +14,18 @@ use crate::support::{
     CRDS, WORKSPACES, condition, establish, grant, names, until, until_gone, warren, workspace, yaml,
 };
 
-const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
+pub const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
 const SCHEMAS: &str = "/apis/apis.kcp.io/v1alpha1/apiresourceschemas";
 const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
 const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
-const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
+pub const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
 const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
 
 fn crd() -> Value {
     yaml(include_str!("../../config/examples/widgets-crd.yaml"))
 }
 
-fn widget() -> Value {
+pub fn widget() -> Value {
     yaml(include_str!("../../config/examples/widget.yaml"))
 }
 

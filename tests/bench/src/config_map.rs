@@ -1,11 +1,12 @@
 //! The 1 KiB objects of the benchmark, and checks on answers that are cheap enough to make on every one.
 
 use std::str;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use memchr::memmem;
 use serde_json::json;
-use warren_harness::{JSON, Method, Response};
+use warren_harness::{Client, JSON, Method, Response};
 
 use crate::load::{Bench, Until};
 
@@ -37,33 +38,45 @@ pub fn resource_version(response: &Response) -> Result<String> {
 /// The ConfigMaps of a run's own namespace. Each is named after a number.
 pub struct ConfigMaps<'a> {
     bench: &'a Bench,
+    client: Client,
     pub path: String,
 }
 
 impl<'a> ConfigMaps<'a> {
     /// Makes the namespace and the objects `0..count`, each with its own number as its payload.
     pub async fn prepare(bench: &'a Bench, count: usize) -> Result<Self> {
-        bench.client.post("/api/v1/namespaces", &json!({"metadata": {"name": bench.name}})).await?.ok()?;
-        let maps = Self { bench, path: format!("/api/v1/namespaces/{}/configmaps", bench.name) };
-        bench
-            .drive(bench.sizes.clients.get(), Until::Count(count), async |_, serial| maps.create(serial).await)
-            .await?;
+        Self::prepare_in(bench, &bench.client, count).await
+    }
+
+    pub async fn prepare_in(bench: &'a Bench, client: &Client, count: usize) -> Result<Self> {
+        client.post("/api/v1/namespaces", &json!({"metadata": {"name": bench.name}})).await?.ok()?;
+        let maps =
+            Self { bench, client: client.clone(), path: format!("/api/v1/namespaces/{}/configmaps", bench.name) };
+        bench.next_serial.set(0);
+        maps.fill(count).await?;
         Ok(maps)
     }
 
+    /// Creates this many more.
+    pub async fn fill(&self, count: usize) -> Result<Vec<Duration>> {
+        self.bench
+            .drive(self.bench.sizes.clients.get(), Until::Count(count), async |_, serial| self.create(serial).await)
+            .await
+    }
+
     pub async fn create(&self, number: usize) -> Result<()> {
-        let request = self.bench.client.request(Method::POST, &self.path).body(JSON, body(number, "", number));
+        let request = self.client.request(Method::POST, &self.path).body(JSON, body(number, "", number));
         check(request.send().await?, 201, number).map(drop)
     }
 
     /// For an object that has not been updated.
     pub async fn get(&self, number: usize) -> Result<Response> {
-        check(self.bench.client.get(&format!("{}/o{number}", self.path)).await?, 200, number)
+        check(self.client.get(&format!("{}/o{number}", self.path)).await?, 200, number)
     }
 
     /// Returns the new resourceVersion.
     pub async fn update(&self, number: usize, version: &str, serial: usize) -> Result<String> {
-        let request = self.bench.client.request(Method::PUT, &format!("{}/o{number}", self.path));
+        let request = self.client.request(Method::PUT, &format!("{}/o{number}", self.path));
         resource_version(&check(request.body(JSON, body(number, version, serial)).send().await?, 200, serial)?)
     }
 }

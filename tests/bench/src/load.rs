@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
-use warren_harness::Client;
+use warren_harness::{Client, Server, within};
 
 use crate::Sizes;
 use crate::usage::Usage;
@@ -17,6 +17,8 @@ pub struct Bench {
     /// Of this run's namespace, API group and parent workspace.
     pub name: String,
     pub pids: Vec<u32>,
+    /// If it was started for this run, with the time that it took to be ready.
+    pub server: Option<(Server, Duration)>,
     pub next_serial: Cell<usize>,
 }
 
@@ -69,6 +71,30 @@ impl Bench {
         self.drive(clients, Until::Elapsed(duration / 5), &operation).await?;
         let sample = self.measure(self.drive(clients, Until::Elapsed(duration), &operation)).await?;
         Ok(Sample { added_bytes_each: None, ..sample })
+    }
+
+    /// Of Warren: the lines of its metrics that are series.
+    pub async fn metrics(&self) -> Result<Vec<String>> {
+        let text = self.client.at("").get("/metrics").await?.expect(200)?.text();
+        Ok(text.lines().filter(|line| !line.starts_with('#')).map(String::from).collect())
+    }
+
+    pub async fn gauge(&self, name: &str) -> Result<f64> {
+        let value = self.metrics().await?.iter().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        value.with_context(|| format!("the server has no metric {name}"))
+    }
+
+    /// Waits until Warren's controllers have nothing left to do.
+    pub async fn settle(&self) -> Result<()> {
+        let is_idle = async || {
+            ensure!(self.gauge("warren_controller_backlog").await? == 0.0);
+            Ok(())
+        };
+        within(Duration::from_secs(1800), "the controllers to settle", is_idle).await
+    }
+
+    pub fn resident_bytes(&self) -> Result<f64> {
+        Ok(Usage::of(&self.pids)?.resident_bytes)
     }
 
     /// `work` gives one latency for each operation.

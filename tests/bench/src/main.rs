@@ -1,14 +1,18 @@
 //! Puts the same work on Warren, kube-apiserver and kcp, and compares the cost. Progress goes to standard error, and a
 //! Markdown table to standard output.
 
+mod chart;
 mod config_map;
+mod floor;
 mod load;
 mod report;
 mod scenario;
 mod target;
+mod tree;
 mod usage;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -17,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::report::Report;
 use crate::scenario::Scenario;
-use crate::target::Targets;
+use crate::target::{Target, Targets};
 
 /// Puts the same work on Warren, kube-apiserver and kcp, and compares the cost.
 #[derive(Parser)]
@@ -28,6 +32,12 @@ struct Options {
     /// How often each scenario runs on each target
     #[arg(long, default_value = "3")]
     rounds: NonZeroUsize,
+    /// Also draw the CPU of each server into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Be the bare server of the floor scenario, with what is in this directory
+    #[arg(long, hide = true)]
+    floor: Option<PathBuf>,
     #[command(flatten)]
     targets: Targets,
     #[command(flatten)]
@@ -55,21 +65,47 @@ struct Sizes {
     /// Workspaces to create under one parent
     #[arg(long, default_value = "10000")]
     workspaces: NonZeroUsize,
+    /// The same for kcp, which needs several MiB for each
+    #[arg(long, default_value = "100")]
+    kcp_workspaces: NonZeroUsize,
+    /// Workspaces in the scale scenario
+    #[arg(long, default_value = "100000")]
+    many_workspaces: NonZeroUsize,
+    /// ConfigMaps in the memory scenario
+    #[arg(long, default_value = "1000000")]
+    many_objects: NonZeroUsize,
+    /// Watches on which nothing happens
+    #[arg(long, default_value = "10000")]
+    idle_watches: NonZeroUsize,
+}
+
+// The floor's server has the allocator that Warren has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> Result<ExitCode> {
+    let options = Options::parse();
+    match &options.floor {
+        Some(directory) => floor::serve(directory).map(|()| ExitCode::SUCCESS),
+        None => measure(&options),
+    }
 }
 
 // One thread, so that the client leaves the other cores to the server.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<ExitCode> {
-    let options = Options::parse();
+async fn measure(options: &Options) -> Result<ExitCode> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut report = Report::default();
     // Leaving `run` drops, and so stops, the server that it has started.
     tokio::select! {
-        outcome = run(&options, &mut report) => outcome?,
+        outcome = run(options, &mut report) => outcome?,
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     }
     print!("{}", report.markdown(&options.sizes));
+    if let Some(path) = &options.chart {
+        std::fs::write(path, chart::svg(&report.shares(&options.sizes)))?;
+    }
     Ok(if report.has_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -78,14 +114,17 @@ async fn run(options: &Options, report: &mut Report) -> Result<()> {
     let chosen = |scenario: &&Scenario| options.scenario.is_empty() || options.scenario.contains(scenario);
     for &scenario in Scenario::value_variants().iter().filter(chosen) {
         // Targets take turns, so that a machine whose speed drifts treats them alike.
-        for round in 1..=options.rounds.get() {
+        let rounds = if scenario.is_long() { 1 } else { options.rounds.get() };
+        for round in 1..=rounds {
             for &target in &targets {
-                if report.is_closed(scenario, target) {
+                if report.is_closed(scenario, target) || !scenario.suits(target) {
                     continue;
                 }
-                eprint!("{} on {target}, round {round} of {}: ", scenario.title(&options.sizes), options.rounds);
+                eprint!("{} on {target}, round {round} of {rounds}: ", scenario.title(&options.sizes));
                 let session = options.targets.open(target).await.with_context(|| format!("starting {target}"))?;
-                let outcome = session.run(scenario, options.sizes).await;
+                let workspaces =
+                    if target == Target::Kcp { options.sizes.kcp_workspaces } else { options.sizes.workspaces };
+                let outcome = session.run(scenario, Sizes { workspaces, ..options.sizes }).await;
                 eprintln!("{}", report.add(scenario, target, outcome));
             }
         }

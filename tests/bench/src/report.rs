@@ -13,9 +13,45 @@ use crate::target::Target;
 const HEADER: &str = "| Work | Server | Per second | p50 | p99 | Server CPU each | CPU against kube-apiserver | Memory | Added each |\n\
                       |---|---|--:|--:|--:|--:|--:|--:|--:|\n";
 
+/// A figure that is not about one operation.
+pub struct Fact {
+    name: String,
+    value: f64,
+    unit: Unit,
+}
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Time,
+    Bytes,
+    Times,
+    Share,
+    Count,
+}
+
+impl Fact {
+    pub fn new(name: impl Into<String>, value: f64, unit: Unit) -> Self {
+        Self { name: name.into(), value, unit }
+    }
+}
+
+impl Unit {
+    fn show(self) -> fn(f64) -> String {
+        match self {
+            Self::Time => time,
+            Self::Bytes => bytes,
+            Self::Times => |times| format!("{times:.2}×"),
+            Self::Share => |share| format!("{:.2}%", 100.0 * share),
+            Self::Count => |count| format!("{count:.0}"),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Report {
     samples: BTreeMap<(Scenario, Target), Vec<Sample>>,
+    /// Each round's.
+    facts: BTreeMap<(Scenario, Target), Vec<Vec<Fact>>>,
     /// Why a scenario has no figures on a target.
     notes: BTreeMap<(Scenario, Target), String>,
     failed: bool,
@@ -26,14 +62,22 @@ impl Report {
     pub fn add(&mut self, scenario: Scenario, target: Target, outcome: Result<Outcome>) -> String {
         self.failed |= outcome.is_err();
         let note = match outcome {
-            Ok(Outcome::Measured(sample)) => {
-                self.samples.entry((scenario, target)).or_default().push(sample);
-                return format!("{}/s, {} of CPU each", number(sample.per_second), time(sample.cpu_seconds_each));
+            Ok(Outcome { sample, facts }) => {
+                let cost = sample.map(|sample| {
+                    format!("{}/s, {} of CPU each", number(sample.per_second), time(sample.cpu_seconds_each))
+                });
+                let line = Vec::from_iter(
+                    cost.into_iter()
+                        .chain(facts.iter().map(|fact| format!("{}: {}", fact.name, fact.unit.show()(fact.value)))),
+                );
+                sample.inspect(|sample| self.samples.entry((scenario, target)).or_default().push(*sample));
+                self.facts.entry((scenario, target)).or_default().push(facts);
+                return line.join("; ");
             }
-            Ok(Outcome::Skipped(why)) => format!("skipped: {why}"),
             Err(error) => format!("failed: {error:#}"),
         };
         self.samples.remove(&(scenario, target));
+        self.facts.remove(&(scenario, target));
         self.notes.insert((scenario, target), note.clone());
         note
     }
@@ -47,11 +91,21 @@ impl Report {
         self.failed
     }
 
+    /// kube-apiserver's CPU in multiples of Warren's, for each scenario that ran on both.
+    pub fn shares(&self, sizes: &Sizes) -> Vec<(String, f64)> {
+        let share = |((scenario, target), samples): (&(Scenario, Target), &Vec<Sample>)| {
+            let reference =
+                self.samples.get(&(*scenario, Target::KubeApiserver)).filter(|_| *target == Target::Warren)?;
+            Some((scenario.title(sizes), cpu(reference) / cpu(samples)))
+        };
+        self.samples.iter().filter_map(share).collect()
+    }
+
     pub fn markdown(&self, sizes: &Sizes) -> String {
         let mut text = HEADER.to_owned();
         for ((scenario, target), samples) in &self.samples {
             let column = |value: fn(&Sample) -> f64, unit| Figure::of(samples.iter().map(value)).show(unit);
-            let cpu = |samples: &[Sample]| Figure::of(samples.iter().map(|sample| sample.cpu_seconds_each)).median;
+
             let reference = self.samples.get(&(*scenario, Target::KubeApiserver));
             let added: Option<Vec<f64>> = samples.iter().map(|sample| sample.added_bytes_each).collect();
             let cells = [
@@ -67,18 +121,31 @@ impl Report {
             ];
             text += &format!("| {} |\n", cells.join(" | "));
         }
+        text += "\n| Work | Server | Figure | Value |\n|---|---|---|--:|\n";
+        for ((scenario, target), rounds) in &self.facts {
+            for (at, Fact { name, unit, .. }) in rounds[0].iter().enumerate() {
+                let value = Figure::of(rounds.iter().map(|facts| facts[at].value)).show(unit.show());
+                text += &format!("| {} | {target} | {name} | {value} |\n", scenario.title(sizes));
+            }
+        }
         text += &format!(
             "\nRounds: {}. Each figure is their median, and ± is half their range. Clients: {}, or 2 for lists. Cores, \
-             shared with the client: {}. CPU and resident memory include etcd.\n",
+             shared with the client: {}. Workspaces: {}, or {} on kcp. CPU and resident memory include etcd.\n",
             self.samples.values().map(Vec::len).max().unwrap_or(0),
             sizes.clients,
             available_parallelism().map_or(1, usize::from),
+            sizes.workspaces,
+            sizes.kcp_workspaces,
         );
         for ((scenario, target), note) in &self.notes {
             text += &format!("\n- {} on {target}: {}\n", scenario.title(sizes), note.replace('\n', " "));
         }
         text
     }
+}
+
+fn cpu(samples: &[Sample]) -> f64 {
+    Figure::of(samples.iter().map(|sample| sample.cpu_seconds_each)).median
 }
 
 struct Figure {

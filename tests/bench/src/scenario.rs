@@ -3,8 +3,10 @@
 mod apply;
 mod create;
 mod fan_out;
+mod footprint;
 mod get;
 mod list;
+mod scale;
 mod update;
 mod workspaces;
 
@@ -12,8 +14,11 @@ use anyhow::Result;
 use clap::ValueEnum;
 use warren_harness::{Client, eventually};
 
-use crate::Sizes;
 use crate::load::{Bench, Sample};
+use crate::report::Fact;
+use crate::target::Target;
+use crate::tree::WORKSPACES;
+use crate::{Sizes, floor};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Scenario {
@@ -25,12 +30,28 @@ pub enum Scenario {
     ListSelector,
     Apply,
     Watch,
+    Floor,
+    Start,
     Workspaces,
+    WorkspaceOne,
+    DeleteWorkspaces,
+    Bind,
+    IdleWatches,
+    Crowded,
+    ManyWorkspaces,
+    ManyObjects,
+    Churn,
 }
 
-pub enum Outcome {
-    Measured(Sample),
-    Skipped(&'static str),
+pub struct Outcome {
+    pub sample: Option<Sample>,
+    pub facts: Vec<Fact>,
+}
+
+impl From<Sample> for Outcome {
+    fn from(sample: Sample) -> Self {
+        Self { sample: Some(sample), facts: Vec::new() }
+    }
 }
 
 impl Scenario {
@@ -44,30 +65,65 @@ impl Scenario {
             Self::ListSelector => format!("list a tenth of {} by label", sizes.list_size),
             Self::Apply => "apply with a CEL rule".into(),
             Self::Watch => format!("one write to {} watchers", sizes.watchers),
-            Self::Workspaces => format!("create {} workspaces", sizes.workspaces),
+            Self::Floor => "get, from a bare server".into(),
+            Self::Start => "start to ready, empty".into(),
+            Self::Workspaces => "create workspaces".into(),
+            Self::WorkspaceOne => "create workspaces, one client".into(),
+            Self::DeleteWorkspaces => format!("delete {} workspaces", sizes.workspaces),
+            Self::Bind => format!("bind one export in {} workspaces", sizes.workspaces),
+            Self::IdleWatches => format!("{} idle watches", sizes.idle_watches),
+            Self::Crowded => "a crowded workspace".into(),
+            Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
+            Self::ManyObjects => format!("{} objects", sizes.many_objects),
+            Self::Churn => format!("create and delete {} workspaces, ten times", sizes.workspaces),
         }
     }
 
-    pub async fn run(self, bench: &Bench) -> Result<Outcome> {
-        let sizes = &bench.sizes;
-        Ok(Outcome::Measured(match self {
-            Self::Create => create::run(bench, sizes.clients.get(), sizes.objects.get()).await?,
-            Self::CreateOne => create::run(bench, 1, sizes.objects.get().div_ceil(4)).await?,
-            Self::Update => update::run(bench).await?,
-            Self::Get => get::run(bench).await?,
-            Self::List => list::run(bench, false).await?,
-            Self::ListSelector => list::run(bench, true).await?,
-            Self::Apply => apply::run(bench).await?,
-            Self::Watch => fan_out::run(bench).await?,
-            Self::Workspaces => return workspaces::run(bench).await,
-        }))
+    pub fn suits(self, target: Target) -> bool {
+        match self {
+            Self::Start => target != Target::Kubeconfig,
+            Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
+            Self::DeleteWorkspaces | Self::Bind => matches!(target, Target::Warren | Target::WarrenEtcd),
+            Self::Floor | Self::IdleWatches => target == Target::Warren,
+            _ => !self.is_long() || target == Target::Warren,
+        }
+    }
+
+    /// These take minutes, and run once.
+    pub fn is_long(self) -> bool {
+        self >= Self::Crowded
+    }
+
+    pub async fn run(self, bench: &mut Bench) -> Result<Outcome> {
+        let sizes = bench.sizes;
+        match self {
+            Self::Create => create::run(bench, sizes.clients.get(), sizes.objects.get()).await.map(Into::into),
+            Self::CreateOne => create::run(bench, 1, sizes.objects.get().div_ceil(4)).await.map(Into::into),
+            Self::Update => update::run(bench).await.map(Into::into),
+            Self::Get => get::run(bench).await.map(Into::into),
+            Self::List => list::run(bench, false).await.map(Into::into),
+            Self::ListSelector => list::run(bench, true).await.map(Into::into),
+            Self::Apply => apply::run(bench).await.map(Into::into),
+            Self::Watch => fan_out::run(bench).await.map(Into::into),
+            Self::Floor => floor::run(bench).await.map(Into::into),
+            Self::Start => footprint::start(bench),
+            Self::Workspaces => workspaces::create(bench, sizes.clients.get(), sizes.workspaces.get()).await,
+            Self::WorkspaceOne => workspaces::create(bench, 1, sizes.workspaces.get().div_ceil(10)).await,
+            Self::DeleteWorkspaces => workspaces::delete(bench).await,
+            Self::Bind => workspaces::bind(bench).await,
+            Self::IdleWatches => footprint::idle_watches(bench).await,
+            Self::Crowded => scale::crowded_workspace(bench).await,
+            Self::ManyWorkspaces => scale::many_workspaces(bench).await,
+            Self::ManyObjects => footprint::many_objects(bench).await,
+            Self::Churn => footprint::churn(bench).await,
+        }
     }
 
     /// Removes what a run has made, from a server that outlives it. It waits, so that the next run does not pay.
     pub async fn clean_up(self, bench: &Bench) -> Result<()> {
         let (client, name) = (&bench.client, &bench.name);
         match self {
-            Self::Workspaces => remove(client, &format!("{}/{name}", workspaces::PATH)).await,
+            Self::Workspaces | Self::WorkspaceOne => remove(client, &format!("{WORKSPACES}/{name}")).await,
             Self::Apply => remove(client, &apply::definition_path(bench)).await,
             _ => {
                 // A server without controllers never empties a namespace, and a large deletion may need several tries.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -44,7 +45,7 @@ pub struct Targets {
     /// A release build of warren
     #[arg(long, value_name = "BINARY")]
     warren: Option<PathBuf>,
-    /// A kcp binary. It needs several MiB for each workspace, so lower --workspaces
+    /// A kcp binary
     #[arg(long, value_name = "BINARY")]
     kcp: Option<PathBuf>,
     /// A running server on this machine. Its user must be able to create namespaces, CRDs and workspaces
@@ -59,7 +60,8 @@ pub struct Session {
     client: Client,
     pids: Vec<u32>,
     /// If it was started for this session.
-    server: Option<Server>,
+    /// With the time that it took to be ready.
+    server: Option<(Server, Duration)>,
 }
 
 impl Targets {
@@ -91,7 +93,9 @@ impl Targets {
                 return Ok(Session { client, pids: self.pid.clone(), server: None });
             }
         };
+        let start = Instant::now();
         let server = launch.user(USER, &[]).start().await?;
+        let startup = start.elapsed();
         let binding = json!({
             "metadata": {"name": USER},
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
@@ -100,17 +104,18 @@ impl Targets {
         server.admin().post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok()?;
         let client = server.user(USER)?;
         eventually("the user's rights", async || client.get("/api/v1/namespaces").await?.expect(200)).await?;
-        Ok(Session { client, pids: server.pids(), server: Some(server) })
+        Ok(Session { client, pids: server.pids(), server: Some((server, startup)) })
     }
 }
 
 impl Session {
     pub async fn run(self, scenario: Scenario, sizes: Sizes) -> Result<Outcome> {
         let name = format!("bench-{:08x}", rand::random::<u32>());
-        let bench = Bench { client: self.client, sizes, name, pids: self.pids, next_serial: Cell::new(0) };
-        let outcome = scenario.run(&bench).await;
-        match &self.server {
-            Some(server) if outcome.is_err() => eprintln!("\n{}", server.process.log_tail()),
+        let Self { client, pids, server } = self;
+        let mut bench = Bench { client, sizes, name, pids, server, next_serial: Cell::new(0) };
+        let outcome = scenario.run(&mut bench).await;
+        match &bench.server {
+            Some((server, _)) if outcome.is_err() => eprintln!("\n{}", server.process.log_tail()),
             Some(_) => {}
             None => {
                 if let Err(error) = scenario.clean_up(&bench).await {

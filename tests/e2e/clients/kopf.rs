@@ -12,7 +12,7 @@ fn operator(tenant: &Tenant, name: &str, priority: u32) -> Result<Process> {
     Process::start(command, tenant.home.path().join(name))
 }
 
-async fn logged(operator: &Process, text: &str) -> Result<()> {
+pub(super) async fn logged(operator: &Process, text: &str) -> Result<()> {
     eventually(text, async || operator.logs().contains(text).then_some(()).with_context(|| operator.log_tail())).await
 }
 

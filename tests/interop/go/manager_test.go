@@ -52,19 +52,34 @@ func start(t *testing.T, name string) (ctrl.Manager, func()) {
 	return manager, stop
 }
 
-func TestManager(t *testing.T) {
+// TestMain makes the binary the operator itself if $INSTANCE names it.
+func TestMain(m *testing.M) {
 	ctrl.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(os.Stderr))))
+	name, isOperator := os.LookupEnv("INSTANCE")
+	if !isOperator {
+		os.Exit(m.Run())
+	}
+	manager, err := newManager(name)
+	if err == nil {
+		err = manager.Start(ctrl.SetupSignalHandler())
+	}
+	if err != nil {
+		panic(err)
+	}
+}
+
+func TestManager(t *testing.T) {
 	ctx, key := t.Context(), client.ObjectKey{Namespace: "default", Name: "gear"}
 	direct, err := client.New(ctrl.GetConfigOrDie(), client.Options{})
 	must(t, err)
-	widget, child := newWidget(), &corev1.ConfigMap{}
+	widget, child := newWidget(), &corev1.Secret{}
 	reconciled := func(by string, size int) {
 		t.Helper()
 		eventually(t, fmt.Sprintf("%s to reconcile size %d", by, size), func() bool {
 			must(t, direct.Get(ctx, key, widget))
 			status, _, _ := unstructured.NestedMap(widget.Object, "status")
 			return status["by"] == by && status["observedGeneration"] == widget.GetGeneration() &&
-				direct.Get(ctx, key, child) == nil && child.Data["size"] == fmt.Sprint(size)
+				direct.Get(ctx, key, child) == nil && string(child.Data["size"]) == fmt.Sprint(size)
 		})
 	}
 	resize := func(size int) {
@@ -106,10 +121,10 @@ func TestManager(t *testing.T) {
 	resize(3)
 	reconciled("second", 3)
 	eventually(t, "the cache to hold the child's metadata", func() bool {
-		cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
+		cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 		return second.GetCache().Get(ctx, key, cached) == nil && cached.ResourceVersion == child.ResourceVersion
 	})
-	for _, reason := range []string{"LeaderElection", "Resized"} {
+	for _, reason := range []string{"LeaderElection", "Provided"} {
 		eventually(t, "an event "+reason, func() bool {
 			events := &corev1.EventList{}
 			must(t, direct.List(ctx, events, client.MatchingFields{"reason": reason}))
@@ -121,5 +136,5 @@ func TestManager(t *testing.T) {
 	eventually(t, "the widget and its child to go", func() bool {
 		return apierrors.IsNotFound(direct.Get(ctx, key, widget)) && apierrors.IsNotFound(direct.Get(ctx, key, child))
 	})
-	must(t, direct.Get(ctx, client.ObjectKey{Namespace: "default", Name: "farewell-gear"}, &corev1.Secret{}))
+	must(t, direct.Get(ctx, client.ObjectKey{Namespace: "default", Name: "farewell-gear"}, &corev1.ConfigMap{}))
 }

@@ -23,7 +23,7 @@ func newWidget() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Widget"}}
 }
 
-// reconciler keeps a ConfigMap for each Widget, and signs the Widget's status with its name.
+// reconciler keeps a Secret for each Widget, and signs the Widget's status with its name.
 type reconciler struct {
 	ctrl.Manager
 	name string
@@ -42,7 +42,7 @@ func newManager(name string) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	controller := ctrl.NewControllerManagedBy(manager).Named(name).For(newWidget()).Owns(&corev1.ConfigMap{})
+	controller := ctrl.NewControllerManagedBy(manager).Named(name).For(newWidget()).Owns(&corev1.Secret{})
 	return manager, controller.Complete(reconciler{manager, name})
 }
 
@@ -61,25 +61,25 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 }
 
 func (r reconciler) provide(ctx context.Context, widget *unstructured.Unstructured) error {
-	child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: widget.GetNamespace(), Name: widget.GetName()}}
+	child := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: widget.GetNamespace(), Name: widget.GetName()}}
 	outcome, err := controllerutil.CreateOrUpdate(ctx, r.GetClient(), child, func() error {
 		size, _, _ := unstructured.NestedInt64(widget.Object, "spec", "size")
-		child.Data = map[string]string{"size": fmt.Sprint(size)}
+		child.Data = map[string][]byte{"size": fmt.Append(nil, size)}
 		return ctrl.SetControllerReference(widget, child, r.GetScheme())
 	})
 	if err != nil {
 		return err
 	}
-	if outcome == controllerutil.OperationResultUpdated {
-		r.GetEventRecorder(r.name).Eventf(widget, child, corev1.EventTypeNormal, "Resized", "Resize", "it has a new size")
+	if outcome != controllerutil.OperationResultNone {
+		r.GetEventRecorder(r.name).Eventf(widget, child, corev1.EventTypeNormal, "Provided", "Provide", "it has its Secret")
 	}
-	widget.Object["status"] = map[string]any{"by": r.name, "observedGeneration": widget.GetGeneration()}
+	widget.Object["status"] = map[string]any{"phase": "Ready", "by": r.name, "observedGeneration": widget.GetGeneration()}
 	return r.GetClient().Status().Update(ctx, widget)
 }
 
 func (r reconciler) finalize(ctx context.Context, widget *unstructured.Unstructured) error {
 	name := metav1.ObjectMeta{Namespace: widget.GetNamespace(), Name: "farewell-" + widget.GetName()}
-	if err := r.GetClient().Create(ctx, &corev1.Secret{ObjectMeta: name}); client.IgnoreAlreadyExists(err) != nil {
+	if err := r.GetClient().Create(ctx, &corev1.ConfigMap{ObjectMeta: name}); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
 	controllerutil.RemoveFinalizer(widget, finalizer)
