@@ -65,6 +65,7 @@ pub async fn bind(tenant: &Client, provider: &str) -> Result<String> {
 
 /// The provider asks for these claims, and may use its virtual workspace as the user `operator`.
 pub async fn claim(provider: &Client, claims: Value) -> Result<()> {
+    grant(provider, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
     provider.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"permissionClaims": claims}})).await?.ok()?;
     grant(
         provider,
@@ -119,6 +120,8 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
         json!({"verbs": ["*"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports/content"]}),
     )
     .await?;
+    all.get(ALL_WIDGETS).await?.expect(403)?;
+    grant(&ours, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
     let mut watch = all.watch(ALL_WIDGETS).await?;
     assert!(until(&ours, SLICE, |slice| slice["status"].is_object()).await?["status"]["endpoints"].is_null());
 
@@ -284,5 +287,55 @@ async fn an_endpoint_serves_the_same_after_a_restart() -> Result<()> {
     let before = everything(&server).await?;
     server.restart().await?;
     assert_eq!(everything(&server).await?, before);
+    Ok(())
+}
+
+#[tokio::test]
+async fn masters_see_the_metadata_of_every_resource_of_one_name() -> Result<()> {
+    let server = warren().start().await?;
+    let (root, all) = (server.admin(), crate::support::master(&server).await?.workspace("*"));
+    let metadata = async |query: &str, shape: &str| {
+        let accept = format!("application/json;as={shape};g=meta.k8s.io;v=v1");
+        all.request(warren_harness::Method::GET, &format!("{ALL_WIDGETS}?{query}"))
+            .header("accept", &accept)
+            .stream()
+            .await
+    };
+    establish(&root, &crd()).await?;
+    let mut watch = metadata("watch=true", "PartialObjectMetadata").await?;
+    root.post(WIDGETS, &widget()).await?.ok()?;
+    watch.next().await?;
+    for name in ["one", "two"] {
+        let (provider, _) = provider(&root, name).await?;
+        bind(&provider, name).await?;
+        let created = provider.post(WIDGETS, &widget()).await?.ok()?;
+        assert_eq!(watch.next().await?["object"]["metadata"], created["metadata"]);
+    }
+    let (mut token, mut pages) = (String::new(), 0);
+    while pages == 0 || !token.is_empty() {
+        let page = metadata(&format!("limit=1&continue={token}"), "PartialObjectMetadataList").await?.next().await?;
+        (token, pages) = (page["metadata"]["continue"].as_str().unwrap_or_default().into(), pages + names(&page).len());
+    }
+    assert_eq!(pages, 3);
+    all.get(ALL_WIDGETS).await?.expect(404).map(drop)
+}
+
+#[tokio::test]
+async fn a_crd_for_a_kubernetes_kind_takes_strategic_merge_patches() -> Result<()> {
+    let server = warren().start().await?;
+    let mut crd = crd();
+    (crd["metadata"]["name"], crd["spec"]["group"]) = ("widgets.apps".into(), "apps".into());
+    let item = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["parts"] = json!({"type": "array", "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]});
+    establish(&server.admin(), &crd).await?;
+    let (path, parts) = (WIDGETS.replace("example.com", "apps"), |name: &str| json!({"parts": [{"name": name}]}));
+    let object = json!({"apiVersion": "apps/v1", "kind": "Widget", "metadata": {"name": "first"}, "spec": parts("a")});
+    server.admin().post(&path, &object).await?.ok()?;
+    let patched = server
+        .admin()
+        .patch(&format!("{path}/first"), warren_harness::STRATEGIC_PATCH, &json!({"spec": parts("b")}))
+        .await?
+        .ok()?;
+    assert_eq!(patched["spec"]["parts"], json!([{"name": "b"}, {"name": "a"}]));
     Ok(())
 }

@@ -111,7 +111,7 @@ pub async fn api_resources(client: &Client) -> Result<Vec<(String, Value)>> {
     let mut all = Vec::new();
     for prefix in core.chain(versions.map(|version| format!("/apis/{}", version["groupVersion"].text()))) {
         all.extend(
-            client.get(&prefix).await?.ok()?["resources"]
+            client.get(&prefix).await?.json()?["resources"]
                 .items()
                 .iter()
                 .map(|resource| (prefix.clone(), resource.clone())),

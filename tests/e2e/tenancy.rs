@@ -368,3 +368,18 @@ async fn events_expire() -> Result<()> {
     server.admin().post("/api/v1/namespaces/default/events", &event).await?.ok()?;
     until_gone(&server.admin(), "/apis/events.k8s.io/v1/namespaces/default/events/e").await
 }
+
+#[tokio::test]
+async fn an_owner_in_another_namespace_counts_as_gone_and_an_event_says_so() -> Result<()> {
+    let server = warren().start().await?;
+    let root = server.admin();
+    let owner = root.post("/api/v1/namespaces/kcp-system/configmaps", &config_map("owner")).await?.ok()?;
+    let mut child = config_map("child");
+    child["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["metadata"]["uid"]}]);
+    root.post(CONFIG_MAPS, &child).await?.ok()?;
+    until_gone(&root, &format!("{CONFIG_MAPS}/child")).await?;
+    let events = root.get("/api/v1/events?fieldSelector=reason%3DOwnerRefInvalidNamespace").await?.ok()?;
+    assert_eq!(events["items"][0]["involvedObject"]["name"], "child");
+    Ok(())
+}

@@ -61,7 +61,7 @@ impl Converter<'_> {
             return Ok(());
         }
         // A read across clusters borrows some tenant's CRD, whose webhook must not get the others' objects.
-        let is_borrowed = self.api.source.is_none() && self.api.stored_as.identity().is_none();
+        let is_borrowed = self.api.stored_as.has_any_identity();
         if let Some(webhook) = to.conversion_webhook.as_ref().filter(|_| !is_borrowed) {
             self.call(webhook, to, &mut objects).await.map_err(|why| {
                 let kind = describe(&from.api_version, &from.kind);

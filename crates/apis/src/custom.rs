@@ -56,7 +56,8 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
     let (group, names, subresources) = (spec["group"].text(), &spec["names"], &version["subresources"]);
     let (kind, served_as) = (names["kind"].text(), api_version(group, version["name"].text()));
     let resource = Resource::new(group, names["plural"].text());
-    let schema = Schema::compile(source)?;
+    let merging = is_kubernetes_group(group).then(|| with_merge_keys(source.clone()));
+    let schema = Schema::compile(merging.as_ref().unwrap_or(source))?;
     let selectable = version["selectableFields"].items().iter();
     let custom = Custom {
         compiles: false,
@@ -100,6 +101,30 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
         schema: OnceLock::new(),
         blank: OnceLock::new(),
     })
+}
+
+/// Clients know these groups' kinds from Kubernetes, and send them strategic merge patches even where a CRD serves them.
+pub(crate) fn is_kubernetes_group(group: &str) -> bool {
+    let named = ["discovery", "networking", "node", "resource", "scheduling", "storage"];
+    crate::crd::validate::PLAIN_GROUPS.contains(&group)
+        || group.strip_suffix(".k8s.io").is_some_and(|name| named.contains(&name))
+}
+
+/// Kubernetes merges a map list by its first key.
+fn with_merge_keys(mut schema: Value) -> Value {
+    if let Some(key) = schema["x-kubernetes-list-map-keys"].get(0).cloned() {
+        (schema["x-kubernetes-patch-merge-key"], schema["x-kubernetes-patch-strategy"]) = (key, "merge".into());
+    }
+    for (keyword, child) in schema.as_object_mut().into_iter().flatten() {
+        match (keyword.as_str(), child) {
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(|child| *child = with_merge_keys(child.take()))
+            }
+            ("items" | "additionalProperties", child) => *child = with_merge_keys(child.take()),
+            _ => {}
+        }
+    }
+    schema
 }
 
 fn deprecation_warning(spec: &Value, version: &Value) -> String {

@@ -101,9 +101,13 @@ impl fmt::Debug for Kind {
 }
 
 impl Kind {
-    /// Built-in kinds take strategic merge patches and protobuf; custom kinds, kcp's among them, do not.
+    /// Built-in kinds take protobuf; custom kinds, kcp's among them, do not.
     pub fn is_builtin(&self) -> bool {
         matches!(self.origin, Origin::Builtin(..))
+    }
+
+    pub fn takes_strategic_merge(&self) -> bool {
+        self.is_builtin() || crate::custom::is_kubernetes_group(&self.group)
     }
 
     /// A review is answered and never stored.

@@ -31,7 +31,7 @@ impl Denied {
         match self {
             Self::Excluded | Self::NoAccess => "workspace access not permitted",
             Self::SystemStatus => "only the system may change this status",
-            Self::AboveCeiling => "the APIExport's maximal permission policy does not allow it",
+            Self::AboveCeiling => "access denied by the APIExport's maximal permission policy",
             Self::NoRule => "",
             Self::ByWebhook => "access denied",
         }

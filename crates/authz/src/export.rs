@@ -6,12 +6,12 @@ use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
 use crate::chain::{ceiling_allows, writes_system_status};
-use crate::{Action, Denied, permits};
+use crate::{Action, Denied, decide};
 
 pub(crate) fn check_content(state: &Snapshot, user: &User, export: &Export, verb: &str) -> Result<(), &'static str> {
     let content = Action { subresource: "content", ..Action::on(verb, &API_EXPORTS, &export.name) };
     // The same words as for an export that does not exist.
-    if permits(state, &export.cluster, user, &content) { Ok(()) } else { Err(Denied::NoAccess.reason()) }
+    decide(state, &export.cluster, user, &content).map_err(|_| Denied::NoAccess.reason())
 }
 
 /// Across consumers, each one's answer to a claim is checked object by object, by the view.

@@ -55,8 +55,11 @@ fn widens(user: &User, cluster: &ClusterName, action: &Action<'_>) -> bool {
         ("userextras", SCOPES) => false,
         ("userextras", CLUSTER_NAME) => action.name != cluster.as_str() && !is_admin_everywhere,
         ("userextras", WARRANT) => {
-            let lenders = lenders(&[action.name.into()]);
-            !is_admin_everywhere || lenders.iter().flat_map(|lender| &lender.groups).any(|group| is_foreign(group))
+            let here = format!("cluster:{cluster}");
+            let is_confined = |lender: &User| lender.extra.get(SCOPES).is_some_and(|scopes| scopes.contains(&here));
+            lenders(&[action.name.into()]).iter().any(|lender| {
+                !(is_admin_everywhere || is_confined(lender)) || lender.groups.iter().any(|group| is_foreign(group))
+            })
         }
         ("userextras", key) => key.contains("kcp.io/"),
         _ => false,

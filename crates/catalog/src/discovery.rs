@@ -32,7 +32,9 @@ pub(crate) fn groups(apis: &[Api]) -> Vec<Group<'_>> {
 /// `/api`.
 pub(crate) fn core_versions(groups: &[Group<'_>]) -> Value {
     let core = groups.iter().filter(|group| group.name.is_empty());
-    let versions: Vec<&str> = core.flat_map(|group| group.versions.iter().map(|(version, _)| *version)).collect();
+    let mut versions: Vec<&str> = core.flat_map(|group| group.versions.iter().map(|(version, _)| *version)).collect();
+    // Clients expect it of every server, even one that has nothing in it.
+    versions.extend(versions.is_empty().then_some("v1"));
     json!({"kind": "APIVersions", "versions": versions, "serverAddressByClientCIDRs": []})
 }
 
@@ -83,7 +85,7 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
         });
         add_aliases(&mut main, kind);
         if !kind.is_review() {
-            main["storageVersionHash"] = storage_version_hash(kind).into();
+            main["storageVersionHash"] = storage_version_hash(kind, api.duty.is_some()).into();
         }
         resources.push(main);
         for subresource in subresources(api) {
@@ -94,6 +96,10 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
             if let Some(body) = subresource.body() {
                 (entry["group"], entry["version"], entry["kind"]) =
                     (json!(body.group), json!(body.version), json!(body.kind));
+            }
+            // As in kcp, though a duty is reported done through it.
+            if api.duty.is_some() {
+                entry["verbs"] = Value::Null;
             }
             resources.push(entry);
         }
@@ -149,9 +155,7 @@ fn main_verbs(api: &Api) -> Vec<&'static str> {
 }
 
 fn verbs(api: &Api, all: &[&'static str]) -> Vec<&'static str> {
-    // A duty is reported done through the status.
-    let is_open = !api.read_only || (api.duty.is_some() && all == Subresource::Status.verbs());
-    all.iter().copied().filter(|verb| is_open || ["get", "list", "watch"].contains(verb)).collect()
+    all.iter().copied().filter(|verb| !api.read_only || ["get", "list", "watch"].contains(verb)).collect()
 }
 
 fn add_aliases(resource: &mut Value, kind: &Kind) {
@@ -163,10 +167,10 @@ fn add_aliases(resource: &mut Value, kind: &Kind) {
 }
 
 /// Storage migrators watch this to learn that the stored version changed.
-fn storage_version_hash(kind: &Kind) -> String {
+fn storage_version_hash(kind: &Kind, as_kcp: bool) -> String {
     use base64::Engine;
     use sha2::Digest;
-    let slash = if kind.storage_api_version.contains('/') { "" } else { "/" };
+    let slash = if kind.storage_api_version.contains('/') && !as_kcp { "" } else { "/" };
     let digest = sha2::Sha256::digest(format!("{slash}{}/{}", kind.storage_api_version, kind.kind));
     base64::prelude::BASE64_STANDARD.encode(&digest[..8])
 }

@@ -32,6 +32,8 @@ pub enum Page {
     OpenApiV2Json,
     OpenApiV2Protobuf,
     OpenApiV3Index,
+    /// Of a URL that names no resource, such as `apis`.
+    OpenApiV3Of(SmolStr),
     OpenApiV3 {
         group: SmolStr,
         version: SmolStr,
@@ -44,8 +46,8 @@ pub struct Document {
     pub hash: SmolStr,
 }
 
-/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed or terminating.
-type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, [bool; 3])>);
+/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed, on duty or terminating.
+type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, [bool; 4])>);
 
 #[derive(Clone)]
 struct BySize;
@@ -84,7 +86,7 @@ impl Documents {
                 api.schema_id(),
                 api.kind.api_version.clone(),
                 api.kind.plural.clone(),
-                [api.read_only, api.is_claimed, discovery::is_terminating(api)],
+                [api.read_only, api.is_claimed, api.duty.is_some(), discovery::is_terminating(api)],
             )
         });
         let key = (page, ids.collect());
@@ -105,6 +107,9 @@ fn render(page: &Page, apis: &[Api]) -> Option<Vec<u8>> {
         Page::OpenApiV2Protobuf => return Some(openapi::v2_protobuf(&kinds())),
         Page::OpenApiV3 { .. } => return Some(openapi::v3(&kinds())),
         Page::OpenApiV3Index => v3_index(&groups),
+        Page::OpenApiV3Of(path) => {
+            v3_index(&groups)["paths"].get(path.as_str()).map(|_| openapi::v3_of_document(path))?
+        }
         Page::CoreVersions => discovery::core_versions(&groups),
         Page::Groups => discovery::group_list(&groups),
         Page::Aggregated { core, version } => discovery::aggregated(&groups, *core, version),
@@ -117,13 +122,12 @@ fn render(page: &Page, apis: &[Api]) -> Option<Vec<u8>> {
 /// The URLs are relative to the workspace, so they survive aliases and proxies. They carry no hash, which would make
 /// every index render every document; clients revalidate by ETag instead.
 fn v3_index(groups: &[discovery::Group<'_>]) -> Value {
-    let mut paths = Map::new();
+    let mut paths = Vec::from(["api", "apis", "version"].map(String::from));
     for group in groups {
-        for (version, _) in &group.versions {
-            let path =
-                if group.name.is_empty() { format!("api/{version}") } else { format!("apis/{}/{version}", group.name) };
-            paths.insert(path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}));
-        }
+        let base = if group.name.is_empty() { "api".into() } else { format!("apis/{}", group.name) };
+        paths.extend(group.versions.iter().map(|(version, _)| format!("{base}/{version}")));
+        paths.push(base);
     }
-    json!({"paths": paths})
+    let entry = |path: String| (path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}));
+    json!({"paths": Map::from_iter(paths.into_iter().map(entry))})
 }

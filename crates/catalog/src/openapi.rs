@@ -25,6 +25,12 @@ pub fn v3(kinds: &[Arc<Kind>]) -> Vec<u8> {
     document.to_string().into_bytes()
 }
 
+/// The v3 document of a URL that only tells of others.
+pub(crate) fn v3_of_document(path: &str) -> Value {
+    let answer = json!({"description": "OK", "content": {"application/json": {"schema": {"type": "object"}}}});
+    json!({"openapi": "3.0.0", "info": info(), "paths": {format!("/{path}/"): {"get": {"responses": {"200": answer}}}}})
+}
+
 /// The v2 document of all the kinds of a workspace.
 pub fn v2_json(kinds: &[Arc<Kind>]) -> Vec<u8> {
     swagger::document(kinds).to_string().into_bytes()

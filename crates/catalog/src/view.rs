@@ -6,7 +6,7 @@ mod export;
 
 use std::sync::Arc;
 
-use warren_meta::well_known::resources::{API_BINDINGS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Resource, Verb};
 use warren_store::{Record, Scope, Snapshot};
 
@@ -145,12 +145,26 @@ pub(crate) fn read_only(api: Api) -> Api {
     Api { read_only: true, ..api }
 }
 
-/// Any cluster's idea of a resource. CRDs of one name may disagree, so callers show only their objects' metadata.
+/// Any cluster's idea of a resource. CRDs and exports of one name may disagree, so callers show only their objects' metadata.
 fn served_anywhere(state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
     if resource.identity().is_some() {
         return export::by_identity(state, resource)?.version(version);
     }
     let scope = Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
     let served = state.scan(&scope, None).filter_map(Served::by_crd).find_map(|served| served.version(version));
-    served.map(|api| Api { source: None, ..api })
+    let offered = || {
+        let identities = state
+            .scan(&Scope::everywhere(&API_EXPORTS), None)
+            .filter_map(|export| Export::of(export).identity.clone())
+            .collect::<Vec<_>>();
+        identities
+            .iter()
+            .find_map(|identity| export::by_identity(state, &resource.with_identity(identity))?.version(version))
+    };
+    served.or_else(offered).map(|api| Api {
+        source: None,
+        cached: None,
+        stored_as: resource.with_any_identity(),
+        ..api
+    })
 }

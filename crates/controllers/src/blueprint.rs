@@ -55,7 +55,7 @@ impl Blueprint {
         }
         let mut duties = Stage::ALL.map(|stage| {
             // Bases come first.
-            let asking = all.iter().rev().filter(|each| each.spec[stage.role()] == true);
+            let asking = all[1..].iter().chain(&all[..1]).filter(|each| each.spec[stage.role()] == true);
             (stage, asking.map(|each| format!("{}:{}", each.cluster, each.name)).collect::<Vec<_>>())
         });
         duties[0].1.extend((!bindings.is_empty()).then(|| BINDINGS_INITIALIZER.into()));

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use warren_catalog::find_kind;
 use warren_meta::well_known::finalizers::{FOREGROUND, ORPHAN};
-use warren_meta::well_known::resources::EVENTS;
+use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
 use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
 use warren_registry::{Plan, Propagation};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::controller::{Changed, Controller, Next};
+use crate::controller::{Changed, Controller, Next, may_create_in};
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
@@ -158,7 +158,42 @@ impl Collector {
                 .update(record, with_owners(record, |all| all.into_iter().map(unblock).collect()))
                 .map(|()| Next::Again);
         }
+        self.warn_of_stray_owner(plan, record, references)?;
         plan.delete(record, passes_on.then_some(Propagation::Foreground)).map(|_| Next::Done)
+    }
+
+    /// An owner in another namespace counts as gone, which its dependent's author will not expect.
+    fn warn_of_stray_owner(&self, plan: &mut Plan<'_>, record: &Record, references: &[Value]) -> Result<()> {
+        let (state, key) = (plan.state, record.key());
+        let is_stray = |reference: &&Value| {
+            let uid = reference["uid"].text();
+            let Owner::Gone(Some(owner)) = self.owner(state, key, reference) else { return false };
+            let is_in = |namespace: &Arc<Record>| {
+                state
+                    .find(&key.cluster, &owner.resource, &namespace.key().name, &owner.name)
+                    .is_some_and(|found| found.uid() == uid)
+            };
+            !self.gone.borrow().contains(&(key.cluster.clone(), uid.into()))
+                && state.list(&key.cluster, &NAMESPACES, None).any(is_in)
+        };
+        let Some(owner) = references.iter().take(16).find(is_stray) else { return Ok(()) };
+        let namespace =
+            state.find(&key.cluster, &NAMESPACES, "", &key.namespace).filter(|namespace| !namespace.is_deleting());
+        let name = format!("{}.{}", record.uid(), record.version());
+        let Some(namespace) = namespace.filter(|_| may_create_in(plan, &key.cluster)) else { return Ok(()) };
+        plan.guard(namespace);
+        let object = record.value();
+        let mut event = json!({
+            "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": key.namespace},
+            "type": "Warning", "reason": "OwnerRefInvalidNamespace", "source": {"component": "garbage-collector-controller"},
+            "message": format!("the owner {} {} does not exist in namespace {:?}", owner["kind"].text(), owner["name"], key.namespace),
+            "involvedObject": {
+                "apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": key.namespace, "name": key.name, "uid": record.uid(),
+            },
+            "count": 1, "firstTimestamp": plan.time, "lastTimestamp": plan.time,
+            "eventTime": null, "reportingComponent": "", "reportingInstance": "",
+        });
+        plan.create(&key.cluster, &EVENTS, &mut event)
     }
 }
 

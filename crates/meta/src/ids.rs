@@ -101,6 +101,19 @@ impl Resource {
         Self(format_smolstr!("{}:{identity}", self.qualified()))
     }
 
+    /// Stands for the resource under every identity, and under none.
+    pub fn with_any_identity(&self) -> Self {
+        self.with_identity("*")
+    }
+
+    pub fn has_any_identity(&self) -> bool {
+        self.0.ends_with(":*")
+    }
+
+    pub fn covers(&self, stored: &Self) -> bool {
+        self == stored || (self.has_any_identity() && self.qualified() == stored.qualified())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

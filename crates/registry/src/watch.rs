@@ -170,7 +170,7 @@ impl Watcher {
         }
         let is_foundation = |change: &Arc<Event>| {
             let resource = &change.key().resource;
-            *resource != self.selection.scope.resource || *resource == LOGICAL_CLUSTERS
+            !self.selection.scope.resource.covers(resource) || *resource == LOGICAL_CLUSTERS
         };
         // A watch must not go on showing a cluster that has been closed.
         let is_inactive =

@@ -126,6 +126,7 @@ impl Hub {
             watchers.of_everything.insert(id, Arc::clone(inbox));
         }
         for scope in scopes {
+            watchers.of_any_identity += usize::from(scope.resource.has_any_identity());
             let (collection, place) = split(scope);
             watchers.by_key.entry(collection).or_default().entry(place).or_default().insert(id, Arc::clone(inbox));
         }
@@ -136,6 +137,7 @@ impl Hub {
         let watchers = &mut self.shared.lock().watchers;
         let id = Arc::as_ptr(inbox).addr();
         watchers.of_everything.remove(&id);
+        watchers.of_any_identity -= scopes.iter().filter(|scope| scope.resource.has_any_identity()).count();
         for (collection, place) in scopes.iter().map(split) {
             let Some(places) = watchers.by_key.get_mut(&collection) else { continue };
             if places.get_mut(&place).is_some_and(|inboxes| inboxes.remove(&id).is_some() && inboxes.is_empty()) {
@@ -157,6 +159,8 @@ type Place = (Option<SmolStr>, Option<SmolStr>);
 struct Watchers {
     by_key: HashMap<Collection, HashMap<Place, Inboxes>>,
     of_everything: Inboxes,
+    /// Scopes that cover several identities, which are rare.
+    of_any_identity: usize,
 }
 
 fn split(scope: &Scope) -> (Collection, Place) {
@@ -168,8 +172,11 @@ impl Watchers {
     fn deliver(&self, event: &Arc<Event>) {
         let key = event.key();
         self.of_everything.values().for_each(|inbox| inbox.deliver(event));
-        for cluster in [Some(key.cluster.clone()), None] {
-            let Some(places) = self.by_key.get(&(cluster, key.resource.clone())) else { continue };
+        let any = (self.of_any_identity > 0).then(|| (None, key.resource.with_any_identity()));
+        for collection in
+            [Some(key.cluster.clone()), None].map(|cluster| (cluster, key.resource.clone())).into_iter().chain(any)
+        {
+            let Some(places) = self.by_key.get(&collection) else { continue };
             for namespace in [Some(&key.namespace), None] {
                 for name in [Some(&key.name), None] {
                     let inboxes = places.get(&(namespace.cloned(), name.cloned()));

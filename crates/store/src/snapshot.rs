@@ -30,7 +30,7 @@ impl Scope {
     }
 
     pub fn contains(&self, key: &Key) -> bool {
-        self.resource == key.resource
+        self.resource.covers(&key.resource)
             && self.cluster.as_ref().is_none_or(|cluster| *cluster == key.cluster)
             && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
             && self.name.as_ref().is_none_or(|name| *name == key.name)
@@ -95,12 +95,36 @@ impl Snapshot {
 
     /// The records of `scope` in key order, starting after the given key.
     pub fn scan<'a>(&'a self, scope: &'a Scope, after: Option<&'a Key>) -> impl Iterator<Item = &'a Arc<Record>> {
+        let is_one = !scope.resource.has_any_identity();
+        let all = (!is_one).then(|| {
+            self.identities(&scope.resource).filter(move |stored| after.is_none_or(|key| **stored >= key.resource))
+        });
+        let resources = is_one.then_some(&scope.resource).into_iter().chain(all.into_iter().flatten());
+        resources.flat_map(move |stored| self.scan_one(scope, stored, after.filter(|key| key.resource == *stored)))
+    }
+
+    /// Each way in which the resource is stored.
+    fn identities<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Resource> {
+        let first = self.clusters.keys().next().unwrap_or(&ClusterName::ROOT).clone();
+        let from =
+            self.by_resource.range((Resource::from_text(resource.qualified()), first)..).map(|(stored, _)| stored);
+        let mut last = None;
+        from.take_while(|stored| stored.as_str().starts_with(resource.qualified()))
+            .filter(move |stored| resource.covers(stored) && last.replace(*stored) != Some(*stored))
+    }
+
+    fn scan_one<'a>(
+        &'a self,
+        scope: &'a Scope,
+        resource: &'a Resource,
+        after: Option<&'a Key>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> {
         let first = after.map(|key| &key.cluster);
-        let every = scope.cluster.is_none().then(|| self.holders(&scope.resource, first));
+        let every = scope.cluster.is_none().then(|| self.holders(resource, first));
         let clusters = scope.cluster.iter().filter(move |cluster| first.is_none_or(|first| *cluster >= first));
         clusters.chain(every.into_iter().flatten()).flat_map(move |cluster| {
             let after = after.filter(|key| key.cluster == *cluster).map(|key| Place(&key.namespace, &key.name));
-            let collection = self.collection(cluster, &scope.resource);
+            let collection = self.collection(cluster, resource);
             let (namespace, name) = (scope.namespace.as_deref(), scope.name.as_deref());
             collection.into_iter().flat_map(move |collection| collection.scan(namespace, name, after))
         })

@@ -44,7 +44,7 @@ async fn serve(start: impl Fn(&Tenant, u32) -> Result<Process>, waiting: &str) -
     let root = server.admin();
     let (provider, base) = provider(&root, "provider").await?;
     claim(&provider, claims()).await?;
-    grant(&provider, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+
     let own = json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["leases", "events", "clusterkopfpeerings"]});
     grant(&provider, "operator", own).await?;
     let mut peerings = yaml(&include_str!("../../interop/python/peering.yaml").replace("kopfpeer", "clusterkopfpeer"));

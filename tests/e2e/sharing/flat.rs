@@ -90,7 +90,7 @@ async fn names_are_translated_both_ways_and_never_reach_another_tenant() -> Resu
     // Its own workspace is open to the operator as far as RBAC there says.
     let leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
     flat.get(leases).await?.expect(403)?;
-    grant(&provider, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+
     grant(
         &provider,
         "operator",

@@ -15,7 +15,7 @@ use crate::wire::canonical::decode_bytes;
 const BOUND: &str = "apis.kcp.io/bound-crd";
 const MAX_VERSIONS: usize = 64;
 /// Kubernetes' own groups without a dot. A workspace serves none of them, so a CRD may.
-const PLAIN_GROUPS: [&str; 6] = ["", "apps", "autoscaling", "batch", "extensions", "policy"];
+pub(crate) const PLAIN_GROUPS: [&str; 6] = ["", "apps", "autoscaling", "batch", "extensions", "policy"];
 
 pub(super) fn validate(Change { new, old, subresource }: &Change<'_>) {
     let (metadata, spec, status) = (new.at("metadata"), new.at("spec"), new.at("status"));

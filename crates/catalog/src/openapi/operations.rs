@@ -6,7 +6,7 @@ use warren_apis::{Kind, Subresource};
 use super::schemas::{Names, gvk, meta};
 
 pub(super) const ANSWER_TYPES: &[&str] = &["application/json", "application/yaml"];
-/// Custom kinds take all but the last.
+/// Most custom kinds take all but the last.
 const PATCH_TYPES: &[&str] = &[
     "application/apply-patch+yaml",
     "application/json-patch+json",
@@ -112,7 +112,7 @@ fn operation(
     let payload = subresource.and_then(Subresource::body).map_or(kind, |body| body);
     let object = || Some(Body { types: &["*/*"], schema: names.of(payload), required: true });
     let options = || Some(Body { types: &["*/*"], schema: meta("DeleteOptions"), required: false });
-    let patch_types = if kind.is_builtin() { PATCH_TYPES } else { &PATCH_TYPES[..3] };
+    let patch_types = if kind.takes_strategic_merge() { PATCH_TYPES } else { &PATCH_TYPES[..3] };
     let patch = || Some(Body { types: patch_types, schema: meta("Patch"), required: true });
     let (method, action, word, query, body): (_, _, _, &[&[Parameter]], _) = match verb {
         "get" => ("get", "get", "read", &[], None),

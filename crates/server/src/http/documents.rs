@@ -20,7 +20,7 @@ const AGGREGATED: [(&str, &str); 2] = [
 impl Server {
     /// A stale `?hash=` gets the current document. A redirect would lose the client's workspace prefix.
     pub(super) fn document(&self, state: &Snapshot, view: &View, head: &Parts, path: &str) -> Result<Response> {
-        let (page, content_type) = page_at(path, &head.headers)?;
+        let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Duty { .. }))?;
         if head.method != Method::GET && head.method != Method::HEAD {
             return Err(Status::wrong_method());
         }
@@ -39,7 +39,8 @@ impl Server {
     }
 }
 
-fn page_at(path: &str, headers: &HeaderMap) -> Result<(Page, &'static str)> {
+/// kcp's life cycle endpoints have only the older form of discovery.
+fn page_at(path: &str, headers: &HeaderMap, aggregates: bool) -> Result<(Page, &'static str)> {
     let segments: Vec<&str> = path[1..].split('/').collect();
     let plain = match segments[..] {
         ["api"] => Page::CoreVersions,
@@ -50,6 +51,7 @@ fn page_at(path: &str, headers: &HeaderMap) -> Result<(Page, &'static str)> {
         ["apis", group, version] => Page::Resources { group: group.into(), version: version.into() },
         ["openapi", "v2"] => Page::OpenApiV2Json,
         ["openapi", "v3"] => Page::OpenApiV3Index,
+        ["openapi", "v3", _] | ["openapi", "v3", "apis", _] => Page::OpenApiV3Of(segments[2..].join("/").into()),
         ["openapi", "v3", "api", version] => Page::OpenApiV3 { group: "".into(), version: version.into() },
         ["openapi", "v3", "apis", group, version] => Page::OpenApiV3 { group: group.into(), version: version.into() },
         _ => return Err(Status::no_route()),
@@ -62,7 +64,7 @@ fn page_at(path: &str, headers: &HeaderMap) -> Result<(Page, &'static str)> {
             Some((plain.clone(), YAML))
         }
         _ if !accepted.takes_json() => None,
-        (Page::CoreVersions | Page::Groups, "APIGroupDiscoveryList") => {
+        (Page::CoreVersions | Page::Groups, "APIGroupDiscoveryList") if aggregates => {
             let (version, content_type) =
                 AGGREGATED.into_iter().find(|(version, _)| *version == accepted.parameter("v"))?;
             Some((Page::Aggregated { core: plain == Page::CoreVersions, version }, content_type))

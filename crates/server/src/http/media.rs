@@ -64,16 +64,15 @@ pub(super) fn body_format(headers: &HeaderMap, kind: &Kind) -> Result<Format> {
     if headers.get(CONTENT_TYPE).is_none_or(|value| value.is_empty()) {
         return Ok(Format::Json);
     }
-    content_type(headers, kind, &FORMATS)
+    content_type(headers, &FORMATS, kind.is_builtin())
 }
 
 pub(super) fn patch_kind(headers: &HeaderMap, kind: &Kind) -> Result<PatchKind> {
-    content_type(headers, kind, &PATCHES)
+    content_type(headers, &PATCHES, kind.takes_strategic_merge())
 }
 
-/// The last of `known` is for built-in kinds only.
-fn content_type<T: Copy>(headers: &HeaderMap, kind: &Kind, known: &[(&str, T)]) -> Result<T> {
-    let known = &known[..known.len() - usize::from(!kind.is_builtin())];
+fn content_type<T: Copy>(headers: &HeaderMap, known: &[(&str, T)], takes_last: bool) -> Result<T> {
+    let known = &known[..known.len() - usize::from(!takes_last)];
     let sent = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let sent = sent.split(';').next().unwrap_or_default().trim();
     let found = known.iter().find(|(media, _)| media.eq_ignore_ascii_case(sent)).map(|(_, found)| *found);

@@ -8,7 +8,7 @@ use http::{Method, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use serde_json::{Value, json};
-use warren_catalog::View;
+
 use warren_meta::{Result, Status, Verb};
 use warren_registry::{Body, Call, DeleteOptions, Format, ListOptions, PatchKind, Watcher, WriteOptions, Written};
 use warren_store::Record;
@@ -46,10 +46,8 @@ impl Server {
             return Err(Status::wrong_method());
         }
         let encoder = Encoder::negotiate(exchange, call.kind(), verb)?;
-        let is_anybodys_crd = call.api.definition.is_some() && call.api.stored_as.identity().is_none();
-        if matches!(call.permit.view, View::AllClusters) && is_anybodys_crd && !encoder.is_metadata_only() {
-            let why =
-                "across clusters, a CRD's objects are served only as PartialObjectMetadata, since schemas may differ";
+        if call.api.stored_as.has_any_identity() && !encoder.is_metadata_only() {
+            let why = "across clusters, objects without an export's identity are served only as PartialObjectMetadata, since schemas may differ";
             return Err(Status::new(404, "NotFound", why));
         }
         match verb {

@@ -23,8 +23,10 @@ pub(super) fn view_of(state: &Snapshot, prefix: &Prefix, place: Place, target: &
         Prefix::Duty { duty, cluster } => View::Duty { duty: Arc::new(duty.clone()), cluster: cluster.clone() },
         Prefix::Workspace(path) => match (place, ClusterName::parse(path.as_str())) {
             (Place::Cluster(cluster), _) => View::Cluster(cluster),
-            // This is how a cluster without a Workspace comes to be.
-            (_, Some(new)) if names_logical_cluster(target) && (user.is_master() || user.is_in(CLUSTER_ADMIN)) => {
+            // To the system any name is an empty cluster, which is how one without a Workspace comes to be.
+            (Place::Nowhere, Some(new))
+                if user.is_master() || (user.is_in(CLUSTER_ADMIN) && names_logical_cluster(target)) =>
+            {
                 View::Cluster(new)
             }
             _ if !may_know_of(state, path, user) => View::Missing,
