@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 PLUGINS := kubectl-ws kubectl-kcp kubectl-create-workspace
 
-.PHONY: build run tools test lint bench
+.PHONY: build run cluster tools test lint bench
 
 # The kubectl plugins are the same binary under other names.
 build:
@@ -11,6 +11,9 @@ build:
 
 run: build
 	target/release/warren start $(ARGS)
+
+cluster: build
+	deploy/local-cluster.sh
 
 tools:
 	tests/install-tools.sh
@@ -21,7 +24,7 @@ test: tools
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run tests/*.sh
+	shellcheck .ci/run tests/*.sh deploy/*.sh
 	gofmt -d tests/interop/go
 	go vet -C tests/interop/go -gcflags='all=-N -l -dwarf=false'
 	ruff check --no-cache

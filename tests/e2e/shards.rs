@@ -1,6 +1,7 @@
 //! Several shards, the cache between them, and the topology that names them.
 
 mod cache;
+mod cluster;
 mod migration;
 mod pair;
 mod sharing;

@@ -31,6 +31,8 @@ enum Command {
     },
     /// Give all shards one address
     FrontProxy(Box<warren_front_proxy::Flags>),
+    /// Hold what shards share with each other
+    CacheServer(Box<warren_server::CacheFlags>),
     /// Move all resourceVersions forward, after etcd was restored from a snapshot
     RaiseVersions(warren_server::EtcdFlags),
     #[command(flatten)]
@@ -53,6 +55,7 @@ fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let implied: &[&str] = match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
         Some("kcp-front-proxy") => &["front-proxy"],
+        Some("cache-server") => &["cache-server"],
         Some("kubectl-ws") => &["ws"],
         Some("kubectl-kcp") => &["kcp"],
         Some("kubectl-create-workspace") => &["create", "workspace"],
@@ -88,6 +91,7 @@ async fn main() -> ExitCode {
         Command::Start { instead: None, flags } => warren_server::start(*flags).await,
         Command::Start { instead: Some(Instead::Options), .. } => print_options(),
         Command::FrontProxy(flags) => warren_front_proxy::run(*flags).await,
+        Command::CacheServer(flags) => warren_server::cache_server(*flags).await,
         Command::RaiseVersions(flags) => warren_server::raise_versions(flags).await,
         Command::Client(command) => warren_cli::run(*command).await,
         Command::Completion { shell } => print_completion(shell),

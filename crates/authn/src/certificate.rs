@@ -76,7 +76,7 @@ impl CertifiedUser {
     }
 
     /// A connection can outlive its certificate.
-    pub(crate) fn user(&self) -> Option<Arc<User>> {
+    pub fn user(&self) -> Option<Arc<User>> {
         (ASN1Time::now() <= self.expires).then(|| Arc::clone(&self.user))
     }
 }

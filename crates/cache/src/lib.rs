@@ -15,7 +15,7 @@ use http::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use warren_meta::{Key, Result, Status, names};
-use warren_store::{Backend, OpenError, Options, Store};
+use warren_store::{Backend, OpenError, Options, Snapshot, Store};
 
 /// What every URL of the cache starts with.
 pub const PREFIX: &str = "/services/cache/";
@@ -70,6 +70,11 @@ impl Cache {
             _ => Err(Status::no_route()),
         }
     }
+}
+
+/// Whether a store's data is a cache's. `None` if it has none.
+pub fn is_cache(state: &Snapshot) -> Option<bool> {
+    Some(!entry::original(state.content(state.clusters().next()?).next()?.key()).0.is_empty())
 }
 
 fn check_shard_name(shard: &str) -> Result<()> {

@@ -108,7 +108,7 @@ impl Controller for Slices {
         let no_export = Export::referred_to(plan.state, &key.cluster, &export).is_none();
         let no_export =
             no_export.then(|| problem("APIExportNotFound", format_args!("APIExport {} not found", export["name"])));
-        report(&mut slice, "CachedResourceValid", no_cached.as_ref(), &plan.time);
+        report(&mut slice, "ResourceValid", no_cached.as_ref(), &plan.time);
         report(&mut slice, "APIExportValid", no_export.as_ref(), &plan.time);
         slice.unset(&["status", "endpoints"]);
         let path = format!("/services/replication/{}/{}", key.cluster, key.name);

@@ -26,6 +26,12 @@ pub struct Election {
     pub lease_duration: Duration,
 }
 
+impl Election {
+    pub fn epoch_key(&self) -> Key {
+        Key::new(&ClusterName::ADMIN, &LEASES, &self.namespace, &format!("{}-epoch", self.name))
+    }
+}
+
 pub(crate) struct Candidate {
     store: Store,
     election: Election,
@@ -40,8 +46,8 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     pub fn new(store: Store, election: Election) -> Self {
-        let key = |name: &str| Key::new(&ClusterName::ADMIN, &LEASES, &election.namespace, name);
-        let (lease, epoch) = (key(&election.name), key(&format!("{}-epoch", election.name)));
+        let lease = Key::new(&ClusterName::ADMIN, &LEASES, &election.namespace, &election.name);
+        let epoch = election.epoch_key();
         let identity = format!("{}_{:016x}", election.replica, rand::random::<u64>());
         Self { store, election, identity, lease, epoch, is_starting: true }
     }

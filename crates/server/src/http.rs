@@ -1,6 +1,7 @@
 //! The server's side of HTTP.
 
 mod audit;
+mod cache_server;
 mod documents;
 mod encode;
 mod flat;
@@ -19,6 +20,7 @@ mod views;
 
 use std::sync::Arc;
 
+pub(crate) use cache_server::CacheServer;
 pub(crate) use listener::{additional_mappings, serve};
 pub(crate) use mount::Mounts;
 pub(crate) use operations::Vitals;

@@ -3,4 +3,4 @@
 mod http;
 mod setup;
 
-pub use setup::{EtcdFlags, Flags, Logged, raise_versions, start};
+pub use setup::{CacheFlags, EtcdFlags, Flags, Logged, cache_server, raise_versions, start};

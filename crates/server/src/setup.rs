@@ -2,6 +2,7 @@
 
 mod admin;
 mod authorization;
+mod cache_server;
 mod egress;
 mod embedded_cache;
 mod encryption;
@@ -20,6 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub use cache_server::{CacheFlags, cache_server};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;

@@ -55,6 +55,8 @@ pub struct Exchange {
     pub store: Store,
     pub shard: String,
     pub link: Link,
+    /// The leader's, with which a replica that was paused cannot store what it had read before.
+    pub epoch: Option<Arc<Record>>,
     /// Told whenever the cache and the shard have been compared in full.
     pub synced: Notify,
 }
@@ -92,7 +94,7 @@ impl Exchange {
         }
         own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
         publisher.flush(&state, &self.link).await?;
-        let mirrors = Mirrors { store: &self.store, shard: &self.shard };
+        let mirrors = Mirrors { store: &self.store, shard: &self.shard, epoch: self.epoch.as_deref() };
         mirrors.replace(others, &complete).await?;
         self.synced.notify_one();
 

@@ -7,13 +7,14 @@ use serde_json::Value;
 use warren_cache::{Audience, Entry};
 use warren_catalog::{LogicalCluster, RECEIPTS};
 use warren_meta::{ClusterName, Key, Object, SmolStr};
-use warren_store::{CommitError, Draft, MIRROR_FIELD, Snapshot, Store, Txn};
+use warren_store::{CommitError, Draft, MIRROR_FIELD, Record, Snapshot, Store, Txn};
 
 use crate::selection::rank;
 
 pub(crate) struct Mirrors<'a> {
     pub store: &'a Store,
     pub shard: &'a str,
+    pub epoch: Option<&'a Record>,
 }
 
 impl Mirrors<'_> {
@@ -47,7 +48,7 @@ impl Mirrors<'_> {
             let (txn, taken) = self.plan(&self.store.snapshot(), entries);
             match self.store.commit(txn).await {
                 Ok(_) => entries = &entries[taken..],
-                Err(CommitError::Guard(_)) => {}
+                Err(CommitError::Guard(key)) if self.epoch.is_none_or(|epoch| *epoch.key() != *key) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -57,6 +58,7 @@ impl Mirrors<'_> {
     /// As many of the first entries as fit one transaction.
     fn plan(&self, state: &Snapshot, entries: &[Entry]) -> (Txn, usize) {
         let mut txn = Txn::default();
+        self.epoch.inspect(|epoch| txn.guard(epoch));
         for (taken, entry) in entries.iter().enumerate() {
             let (key, old) = (&entry.key, state.get(&entry.key));
             // Whatever the cache says, it cannot touch what this shard holds, nor the bootstrap RBAC.

@@ -15,12 +15,12 @@ async fn start() -> Result<Pair> {
     bind(&pair.top(), "root", "migration.kcp.io").await.map(|()| pair)
 }
 
-async fn ask(pair: &Pair, name: &str, cluster: &str, shard: &str) -> Result<()> {
+pub async fn ask(root: &Client, name: &str, cluster: &str, shard: &str) -> Result<()> {
     let migration = json!({
         "apiVersion": "migration.kcp.io/v1alpha1", "kind": "LogicalClusterMigration", "metadata": {"name": name},
         "spec": {"logicalCluster": cluster, "destinationShard": shard},
     });
-    pair.top().post(MIGRATIONS, &migration).await?.ok().map(drop)
+    root.post(MIGRATIONS, &migration).await?.ok().map(drop)
 }
 
 async fn until_phase(pair: &Pair, name: &str, phase: &str) -> Result<Value> {
@@ -51,7 +51,7 @@ async fn a_workspace_moves_with_its_objects_exports_and_children() -> Result<()>
     let mut consumer = near.client.watch(&format!("{BINDINGS}?fieldSelector=metadata.name%3Dwidgets")).await?;
     consumer.next().await?;
 
-    ask(&pair, "out", &team.cluster, "other").await?;
+    ask(&pair.top(), "out", &team.cluster, "other").await?;
     assert_eq!(until_phase(&pair, "out", "Completed").await?["status"]["originShard"], "root");
     assert_eq!(watch.next_line().await?, None);
     let moved = pair.client("other", "admin", "root:team");
@@ -72,7 +72,7 @@ async fn a_workspace_moves_with_its_objects_exports_and_children() -> Result<()>
     moved.delete(&format!("{WORKSPACES}/near")).await?.ok()?;
     until_gone(&moved, &format!("{WORKSPACES}/near")).await?;
 
-    ask(&pair, "home", &team.cluster, "root").await?;
+    ask(&pair.top(), "home", &team.cluster, "root").await?;
     until_phase(&pair, "home", "Completed").await?;
     assert_eq!(content(&team.client, WIDGETS).await?, widgets);
     pair.top().delete(&format!("{WORKSPACES}/team")).await?.ok()?;
@@ -109,7 +109,8 @@ async fn a_migration_loses_no_write_and_resumes_after_crashes() -> Result<()> {
         }
         anyhow::bail!("it never closed")
     };
-    let (acknowledged, asked) = tokio::join!(writing, ask(&pair, "move", &team.cluster, "other"));
+    let top = pair.top();
+    let (acknowledged, asked) = tokio::join!(writing, ask(&top, "move", &team.cluster, "other"));
     asked?;
 
     let moved = pair.client("other", "admin", &team.cluster);
@@ -135,11 +136,11 @@ async fn a_migration_can_be_cancelled_and_a_wrong_one_says_why() -> Result<()> {
         ("root:team", "other", "a cluster's name"),
     ];
     for (index, (cluster, shard, why)) in wrong.into_iter().enumerate() {
-        ask(&pair, &format!("wrong-{index}"), cluster, shard).await?;
+        ask(&pair.top(), &format!("wrong-{index}"), cluster, shard).await?;
         let failed = until_phase(&pair, &format!("wrong-{index}"), "Failed").await?;
         assert!(condition(&failed, "Completed")["message"].text().contains(why), "{failed}");
     }
-    ask(&pair, "nowhere", &team.cluster, "nowhere").await?;
+    ask(&pair.top(), "nowhere", &team.cluster, "nowhere").await?;
     until(&pair.top(), &format!("{MIGRATIONS}/nowhere"), |one| {
         condition(one, "Completed")["reason"] == "DestinationNotFound"
     })
@@ -154,7 +155,7 @@ async fn a_migration_can_be_cancelled_and_a_wrong_one_says_why() -> Result<()> {
     assert_eq!(read("master").await?, 409);
 
     pair.other.process.kill();
-    ask(&pair, "stuck", &team.cluster, "other").await?;
+    ask(&pair.top(), "stuck", &team.cluster, "other").await?;
     let mut stuck = until_phase(&pair, "stuck", "Migrating").await?;
     team.client.get(CONFIG_MAPS).await?.expect(503)?;
     assert_eq!([read("master").await?, read("admin").await?], [200, 403]);
@@ -166,7 +167,7 @@ async fn a_migration_can_be_cancelled_and_a_wrong_one_says_why() -> Result<()> {
     eventually("it to open", async || team.client.post(CONFIG_MAPS, &config_map("later")).await?.ok()).await?;
 
     pair.other.restart().await?;
-    ask(&pair, "again", &team.cluster, "other").await?;
+    ask(&pair.top(), "again", &team.cluster, "other").await?;
     until_phase(&pair, "again", "Completed").await?;
     pair.client("other", "admin", "root:team").get(&format!("{CONFIG_MAPS}/later")).await?.ok().map(drop)
 }

@@ -67,7 +67,7 @@ impl Files {
         warren()
             .flags(self.serving())
             .flags(keys)
-            .flags(["--feature-gates=CacheAPIs=true,LogicalClusterMigration=true"])
+            .flags(["--feature-gates=CacheAPIs=true,WorkspaceAuthentication=true,LogicalClusterMigration=true"])
     }
 
     pub fn joining(&self, name: &str, root: &Server, cache_port: u16) -> Result<Launch> {

@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 use serde_json::json;
-use warren_harness::{MERGE_PATCH, eventually};
+use warren_harness::{Etcd, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use super::pair::{EXPORTS, Pair, SHARDS, workspace_on};
+use super::pair::{EXPORTS, Files, Pair, SHARDS, workspace_on};
+use crate::identity::fixtures::Issuer;
+use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
     CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, names, until, until_gone, warren, yaml,
 };
@@ -146,4 +148,31 @@ async fn a_wrong_set_up_is_refused_and_overwrites_nothing() -> Result<()> {
     until(&pair.top(), &format!("{SHARDS}/other"), |shard| shard["spec"]["baseURL"] == pair.url("other"))
         .await
         .map(drop)
+}
+
+#[tokio::test]
+async fn a_types_issuer_counts_on_another_shard() -> Result<()> {
+    let (pair, issuer) = (Pair::start().await?, Issuer::start().await?);
+    let org = pair.workspace(&pair.top(), "org", "root").await?.client;
+    let closed = json!({"metadata": {"annotations": {"experimental.core.kcp.io/unschedulable": ""}}});
+    pair.top().patch(&format!("{SHARDS}/root"), MERGE_PATCH, &closed).await?.ok()?;
+    let (_, cluster) = with_issuer(&org, "team", issuer.entry("")).await?;
+    let team = pair.client("other", "admin", &cluster);
+    let visitor = team.with_token(&issuer.token(json!({})))?;
+    visitor.get(CONFIG_MAPS).await?.expect(403)?;
+    org.delete("/apis/tenancy.kcp.io/v1alpha1/workspaceauthenticationconfigurations/team").await?.ok()?;
+    eventually("the issuer to go", async || visitor.get(CONFIG_MAPS).await?.expect(401).map(drop)).await
+}
+
+#[tokio::test]
+async fn another_replica_of_a_shard_takes_over_the_exchange() -> Result<()> {
+    let (files, etcd) = (Files::new()?, Etcd::start().await?);
+    let root = files.shard().start().await?;
+    let replica =
+        || anyhow::Ok(files.joining("other", &root, root.port())?.flags([format!("--etcd-servers={}", etcd.url())]));
+    let (mut first, other) = (replica()?.start().await?, replica()?.start().await?);
+    first.process.terminate().await?;
+    let pair = Pair { root, other, files };
+    until(&pair.top(), &format!("{SHARDS}/other"), |shard| shard["spec"]["baseURL"] == pair.url("other")).await?;
+    pair.workspace(&pair.top(), "team", "other").await?.client.get(CONFIG_MAPS).await?.ok().map(drop)
 }

@@ -10,8 +10,8 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use warren_catalog::{Receipt, Residence, Shard};
-use warren_controllers::{ROOT_SHARD, Settings, shard_object};
-use warren_meta::{ClusterName, names};
+use warren_controllers::{Election, ROOT_SHARD, Settings, shard_object};
+use warren_meta::{ClusterName, Key, names};
 use warren_sharding::{Exchange, Link, Migrations, Peer};
 use warren_store::{Backend, Options, Snapshot, Store};
 
@@ -111,6 +111,7 @@ async fn peer(flag: &str, path: Option<&Path>, contexts: &[&str]) -> Result<Opti
 impl Contacts {
     /// Refuses data that another shard wrote.
     pub fn check_data(&self, state: &Snapshot) -> Result<()> {
+        ensure!(warren_cache::is_cache(state) != Some(true), "the stored data is that of a cache server");
         let mut own = Receipt::all(state).filter(|receipt| !receipt.is_mirror());
         let joined = own.find_map(|receipt| Receipt::presence_of(receipt.key()));
         let owner = joined.or(Residence::holds(state, &ClusterName::ROOT).then_some(ROOT_SHARD)).unwrap_or(&self.name);
@@ -137,7 +138,8 @@ impl Contacts {
         };
         let embedded = if let Source::Embedded(embedded) = &cache { Some(Arc::clone(embedded)) } else { None };
         let migrations = Migrations { store: store.clone(), shard: name.clone(), peers: self.shards };
-        let work = Work { cache, registration: self.root.map(|root| (root, shard_object(settings))), migrations };
+        let registration = self.root.map(|root| (root, shard_object(settings)));
+        let work = Work { cache, registration, migrations, epoch: settings.election.as_ref().map(Election::epoch_key) };
         let mut sharding = Sharding(JoinSet::new());
         sharding.0.spawn(async move {
             while leading.wait_for(|leads| *leads).await.is_ok() {
@@ -189,6 +191,7 @@ struct Work {
     /// The root shard, and the Shard object to keep there.
     registration: Option<(Peer, Value)>,
     migrations: Migrations,
+    epoch: Option<Key>,
 }
 
 impl Work {
@@ -201,8 +204,14 @@ impl Work {
 
     async fn exchange(&self) -> Error {
         let Migrations { store, shard, .. } = &self.migrations;
-        let exchange =
-            Exchange { store: store.clone(), shard: shard.clone(), link: self.link().await, synced: Notify::new() };
+        let epoch = self.epoch.as_ref().and_then(|key| store.snapshot().get(key).cloned());
+        let exchange = Exchange {
+            store: store.clone(),
+            shard: shard.clone(),
+            link: self.link().await,
+            epoch,
+            synced: Notify::new(),
+        };
         // Only after the cache has accepted the name, so that a second shard of that name cannot take its URLs.
         let register = async {
             if let Some((root, object)) = &self.registration {

@@ -1,0 +1,59 @@
+//! The requests of a cache server that runs on its own.
+
+use std::time::Duration;
+
+use http::request::Parts;
+use http::{Request, StatusCode};
+use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
+use warren_authn::{Certificate, Peer, StaticTokens, bearer_token};
+use warren_cache::Cache;
+use warren_meta::well_known::groups::MASTERS;
+use warren_meta::{Result, Status};
+use warren_serving::Handler;
+
+use super::shards::{from_cache, require};
+use super::{Response, reply, verbs};
+
+pub(crate) struct CacheServer {
+    pub cache: Cache,
+    pub tokens: StaticTokens,
+    pub delay: Duration,
+    pub stopping: CancellationToken,
+}
+
+impl Handler for CacheServer {
+    async fn respond(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+        let (head, body) = request.into_parts();
+        let response = self.answer(peer, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
+        tracing::debug!(method = %head.method, path = ?head.uri.path(), code = response.status().as_u16(), "request");
+        response
+    }
+}
+
+impl CacheServer {
+    async fn answer(&self, peer: &Peer, head: &Parts, body: Incoming) -> Result<Response> {
+        let text = |text: String| reply::whole(StatusCode::OK, "text/plain; charset=utf-8", text);
+        match head.uri.path() {
+            "/livez" => return Ok(text("ok".into())),
+            "/readyz" | "/healthz" => return self.cache.store.barrier().await.map(|_| text("ok".into())),
+            _ => {}
+        }
+        let user = match &peer.certificate {
+            Certificate::User(holder) => holder.user(),
+            _ => bearer_token(&head.headers).and_then(|token| self.tokens.user(token)),
+        };
+        let user = user.ok_or_else(Status::unauthorized)?;
+        if head.uri.path() == "/metrics" {
+            return prometheus::TextEncoder::new()
+                .encode_to_string(&prometheus::gather())
+                .map(text)
+                .map_err(Status::internal);
+        }
+        require(&user, &[MASTERS])?;
+        if !self.delay.is_zero() {
+            tokio::time::sleep(self.delay).await;
+        }
+        Ok(from_cache(self.cache.answer(head, &verbs::read(body).await?).await?, &self.stopping))
+    }
+}

@@ -1,0 +1,125 @@
+//! `warren cache-server`: the cache as a process of its own, so that it does not go down with the root shard.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{ArgGroup, Args};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::Level;
+use warren_authn::{Authorities, StaticTokens};
+use warren_cache::Cache;
+use warren_meta::parse_duration;
+use warren_net::{ClientAuthority, Reloading};
+use warren_serving::{Directory, TlsFlags, load};
+use warren_store::{Backend, Options};
+
+use super::encryption::EncryptionFlags;
+use super::etcd::{self, EtcdFlags};
+use super::ignored::IgnoredFlags;
+use super::logging::{self, LogFormat};
+use crate::http::CacheServer;
+
+#[derive(Debug, Args)]
+#[command(args_override_self = true, mut_arg("etcd_prefix", |prefix| prefix.default_value("/warren-cache")))]
+#[command(group(ArgGroup::new("masters").args(["client_ca_file", "token_auth_file"]).required(true).multiple(true)))]
+pub struct CacheFlags {
+    /// Where the embedded store, and a certificate made at start, are kept
+    #[arg(long, value_name = "DIR", default_value = ".kcp-cache", value_parser = Directory::parser())]
+    root_directory: PathBuf,
+    /// Log verbosity: 4 and above logs every request
+    #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
+    verbosity: u8,
+    /// The form of the log
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    logging_format: LogFormat,
+    /// Wait this long before each answer, for trying out a slow cache
+    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = parse_duration)]
+    synthetic_delay: Duration,
+
+    /// Authorities whose client certificates are accepted; one with O=system:masters may use the cache
+    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
+    client_ca_file: Option<PathBuf>,
+    /// A CSV file of token,user,uid,"group,group"
+    #[arg(long, value_name = "FILE", help_heading = "Authentication")]
+    token_auth_file: Option<PathBuf>,
+
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
+    bind_address: IpAddr,
+    /// The HTTPS port
+    #[arg(long, value_name = "PORT", default_value_t = 6443, help_heading = "Serving")]
+    secure_port: u16,
+    #[command(flatten)]
+    tls: TlsFlags,
+
+    /// Refuse writes that would take all entries past this size, since they are all held in memory
+    #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
+    max_stored_bytes: u64,
+    #[command(flatten)]
+    etcd: EtcdFlags,
+    #[command(flatten)]
+    encryption: EncryptionFlags,
+    #[command(flatten)]
+    ignored: IgnoredFlags,
+}
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn cache_server(flags: CacheFlags) -> Result<()> {
+    let format = flags.logging_format;
+    logging::start(format, if flags.verbosity >= 4 { Level::DEBUG } else { Level::INFO });
+    run(flags).await.map_err(|error| logging::last_words(format, error))
+}
+
+async fn run(flags: CacheFlags) -> Result<()> {
+    warren_serving::raise_file_limit();
+    let mut tokens = StaticTokens::default();
+    if let Some(path) = &flags.token_auth_file {
+        load("--token-auth-file", path, |csv| tokens.add_csv(csv.as_bytes()))?;
+    }
+    let authority = flags.client_ca_file.clone();
+    let authorities = Reloading::new(authority.iter().cloned().collect(), move || {
+        let users = authority.as_deref().map(|path| load("--client-ca-file", path, ClientAuthority::from_pem));
+        Authorities::new(users.transpose()?, None, &[])
+    })?;
+    let (etcd, cipher) = (flags.etcd.options()?, flags.encryption.cipher()?);
+    // Then it writes no file, and the file system may be read-only.
+    let needs_no_files = etcd.is_some() && flags.tls.is_given();
+    let directory = Directory::lock(if needs_no_files { "".as_ref() } else { &flags.root_directory })?;
+    let (backend, storage) = match etcd {
+        Some((options, name)) => (Backend::Etcd(options), name),
+        None => {
+            let path = directory.path("cache.db", "--etcd-servers")?;
+            (Backend::Embedded(path.clone()), path.display().to_string())
+        }
+    };
+    let address = SocketAddr::new(flags.bind_address, flags.secure_port);
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;
+    let options = Options { cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
+    let cache = Cache::open(backend, options).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
+    ensure!(
+        warren_cache::is_cache(&cache.store.snapshot()) != Some(false),
+        "cannot use {storage}: it holds the data of a shard"
+    );
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    flags.ignored.warn();
+    tracing::info!("the cache server listens on {}, with its data in {storage}", listener.local_addr()?);
+    let stopping = CancellationToken::new();
+    let server = CacheServer { cache: cache.clone(), tokens, delay: flags.synthetic_delay, stopping: stopping.clone() };
+    let serving = tokio::spawn(warren_serving::serve(listener, tls, server, stopping.clone()));
+    let outcome = tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        fault = cache.store.fault() => Err(anyhow!(fault)),
+    };
+    stopping.cancel();
+    if serving.await? && outcome.is_ok() {
+        cache.store.close().await;
+    }
+    outcome
+}
