@@ -3,6 +3,7 @@
 mod identity;
 mod mappings;
 mod routing;
+mod shards;
 
 use std::process::Command;
 

@@ -10,14 +10,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 use tokio::process::Command;
-use warren_harness::{PATIENCE, Server};
+use warren_harness::{Client, PATIENCE, Server};
 
 use crate::support::{WARREN, warren};
 
 const README: &str = include_str!("../../README.md");
 
 /// Runs a script in a directory that looks like a checkout after `make run`. Returns both streams as one.
-async fn shell(server: &Server, script: &str) -> Result<String> {
+async fn shell(root_directory: &Path, script: &str) -> Result<String> {
     let home = TempDir::new()?;
     let plugins = home.path().join("target/release");
     fs::create_dir_all(&plugins)?;
@@ -25,7 +25,7 @@ async fn shell(server: &Server, script: &str) -> Result<String> {
     for name in names.into_iter().chain(["kubectl_complete-ws", "kubectl_complete-kcp"]) {
         symlink(WARREN, plugins.join(name))?;
     }
-    symlink(server.root_directory(), home.path().join(".kcp"))?;
+    symlink(root_directory, home.path().join(".kcp"))?;
     for folder in ["config", "tests"] {
         symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder), home.path().join(folder))?;
     }
@@ -49,10 +49,15 @@ fn walk_through() -> &'static str {
 }
 
 async fn run_walk_through(server: Server) -> Result<()> {
-    let output = shell(&server, walk_through()).await?;
+    check_walk_through(server.root_directory(), &server.admin()).await
+}
+
+/// `root_directory` has an admin.kubeconfig.
+pub async fn check_walk_through(root_directory: &Path, admin: &Client) -> Result<()> {
+    let output = shell(root_directory, walk_through()).await?;
     let count = |wanted: &str| lines(&output).iter().filter(|line| *line == wanted).count();
     for tenant in ["alice", "bob"] {
-        let found = server.admin().get(&format!("{}/{tenant}", crate::support::WORKSPACES)).await?.ok()?;
+        let found = admin.get(&format!("{}/{tenant}", crate::support::WORKSPACES)).await?.ok()?;
         assert_eq!(count(&format!("{} first", found["spec"]["cluster"].as_str().unwrap())), 1, "the watch:\n{output}");
         assert_eq!(count(&format!("{tenant} is kept out")), 1, "{output}");
     }
@@ -77,7 +82,8 @@ async fn expect_lines(script: &str, expected: &[&str]) -> Result<()> {
 
 /// Runs a script as the admin, and checks that lines start with each of `expected`, in order.
 async fn expect_on(server: &Server, script: &str, expected: &[&str]) -> Result<String> {
-    let output = shell(server, &format!("{}\n{script}", walk_through().lines().next().unwrap())).await?;
+    let output =
+        shell(server.root_directory(), &format!("{}\n{script}", walk_through().lines().next().unwrap())).await?;
     let mut rest = lines(&output).into_iter();
     for wanted in expected {
         ensure!(rest.any(|line| line.starts_with(wanted)), "{wanted:?} is missing, or out of order, in:\n{output}");

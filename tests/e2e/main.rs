@@ -5,6 +5,7 @@ mod audit;
 mod authorization;
 mod bad_input;
 mod clients;
+mod deploy;
 mod differential;
 mod durability;
 mod encryption;
