@@ -10,10 +10,12 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use warren_harness::{Client, JSON, Method};
 
+use crate::sharing::cached::catalog;
 use crate::sharing::flat::flat_url;
 use crate::sharing::{accept, bind, claim, provider};
 use crate::support::{WORKSPACES, api_resources, grant, settled, until, warren, workspace};
 
+const CACHE: &str = "/services/cache";
 const PATHS: [&str; 9] =
     ["/api", "/api/v1", "/apis", "/openapi/v2", "/openapi/v3", "/metrics", "/version", "/readyz", "/unknown"];
 
@@ -63,13 +65,16 @@ async fn passed(client: &Client, probes: &[Probe]) -> Result<String> {
 
 #[tokio::test]
 async fn outsiders_get_what_the_grid_says() -> Result<()> {
-    let server = warren().user("stranger", &[]).user("rival", &[]).start().await?;
+    let server =
+        warren().user("stranger", &[]).user("rival", &[]).flags(["--feature-gates=CacheAPIs=true"]).start().await?;
     let root = server.admin();
     let (offering, export) = provider(&root, "provider").await?;
     let victim = bind(&workspace(&root, "victim").await?, "provider").await?;
     let claims = json!([{"resource": "secrets", "verbs": ["*"]}]);
     claim(&offering, claims.clone()).await?;
     accept(&root.workspace(&victim), claims).await?;
+    let (_, replicas) = catalog(&root, "catalog").await?;
+    let reader = bind(&workspace(&root, "reader").await?, "catalog").await?;
     let object = |kind: &str, spec: Value| json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": "new"}, "spec": spec});
     root.post("/apis/tenancy.kcp.io/v1alpha1/workspacetypes", &object("WorkspaceType", json!({"initializer": true})))
         .await?
@@ -104,6 +109,8 @@ async fn outsiders_get_what_the_grid_says() -> Result<()> {
         ("an export, one consumer", format!("{export}/{victim}")),
         ("an export, flat", flat_url(&export)),
         ("a consumer's schemas", format!("/services/apiresourceschema/{victim}/clusters/*")),
+        ("a provider's cached objects", format!("{replicas}/{reader}")),
+        ("the cache server", format!("{CACHE}/shards/*/clusters/*")),
         ("an initializer, all clusters", "/services/initializingworkspaces/root:new/clusters/*".into()),
         (
             "an initializer, one cluster",
@@ -116,7 +123,9 @@ async fn outsiders_get_what_the_grid_says() -> Result<()> {
             .to_owned();
     for (title, prefix) in views {
         let mut by_outcome: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for (route, probes) in routes(&master.at(&prefix)).await? {
+        // The cache has a workspace's URLs, but no discovery.
+        let discovered = if prefix.starts_with(CACHE) { master.workspace("root") } else { master.at(&prefix) };
+        for (route, probes) in routes(&discovered).await? {
             let clients = actors.each_ref().map(|actor| actor.at(&prefix));
             by_outcome
                 .entry(try_join_all(clients.iter().map(|client| passed(client, &probes))).await?.join(" | "))

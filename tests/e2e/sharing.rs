@@ -1,6 +1,6 @@
 //! Exports, bindings and the virtual workspace.
 
-mod cached;
+pub mod cached;
 mod claims;
 pub mod flat;
 mod versions;

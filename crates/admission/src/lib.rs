@@ -93,7 +93,7 @@ impl Admission {
         logical_cluster::validate(change, new)?;
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::validate(change, new)?;
-            unsupported::validate(change, new)?;
+            unsupported::validate(change)?;
             self.gates.validate(change, new)?;
 
             cached::validate(change, new)?;

@@ -3,6 +3,7 @@
 mod authentication;
 mod directory;
 mod gates;
+mod gather;
 mod listener;
 mod mapping;
 mod tls;

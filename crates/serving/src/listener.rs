@@ -23,6 +23,7 @@ use warren_authn::{Authorities, Certificate, Peer};
 use warren_meta::Status;
 
 use crate::Tls;
+use crate::gather::Gathering;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -119,7 +120,9 @@ async fn connect(front: Arc<Front<impl Handler>>, stream: TcpStream, address: So
         // Boxed, so that a watch does not keep the room that its request needed.
         Box::pin(async move { Ok::<_, Infallible>(front.handler.respond(&peer, request).await) })
     });
-    if let Err(error) = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await {
+    let stream = Gathering::new(stream);
+    let connection = watcher.watch(builder.serve_connection(TokioIo::new(stream.clone()), service));
+    if let Err(error) = stream.sending(connection).await.map_err(Into::into).flatten() {
         tracing::debug!(%error, "a connection broke");
     }
 }

@@ -57,6 +57,10 @@ impl<'a> ConfigMaps<'a> {
         Ok(maps)
     }
 
+    pub fn through(&self, client: &Client) -> Self {
+        Self { bench: self.bench, client: client.clone(), path: self.path.clone() }
+    }
+
     /// Creates this many more.
     pub async fn fill(&self, count: usize) -> Result<Vec<Duration>> {
         self.bench

@@ -6,6 +6,7 @@ mod fan_out;
 mod footprint;
 mod get;
 mod list;
+mod proxy;
 mod scale;
 mod update;
 mod workspaces;
@@ -31,6 +32,7 @@ pub enum Scenario {
     Apply,
     Watch,
     Floor,
+    Proxy,
     Start,
     Workspaces,
     WorkspaceOne,
@@ -66,6 +68,7 @@ impl Scenario {
             Self::Apply => "apply with a CEL rule".into(),
             Self::Watch => format!("one write to {} watchers", sizes.watchers),
             Self::Floor => "get, from a bare server".into(),
+            Self::Proxy => "get through the front-proxy, one client".into(),
             Self::Start => "start to ready, empty".into(),
             Self::Workspaces => "create workspaces".into(),
             Self::WorkspaceOne => "create workspaces, one client".into(),
@@ -84,7 +87,7 @@ impl Scenario {
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
             Self::DeleteWorkspaces | Self::Bind => matches!(target, Target::Warren | Target::WarrenEtcd),
-            Self::Floor | Self::IdleWatches => target == Target::Warren,
+            Self::Floor | Self::Proxy | Self::IdleWatches => target == Target::Warren,
             _ => !self.is_long() || target == Target::Warren,
         }
     }
@@ -106,6 +109,7 @@ impl Scenario {
             Self::Apply => apply::run(bench).await.map(Into::into),
             Self::Watch => fan_out::run(bench).await.map(Into::into),
             Self::Floor => floor::run(bench).await.map(Into::into),
+            Self::Proxy => proxy::run(bench).await,
             Self::Start => footprint::start(bench),
             Self::Workspaces => workspaces::create(bench, sizes.clients.get(), sizes.workspaces.get()).await,
             Self::WorkspaceOne => workspaces::create(bench, 1, sizes.workspaces.get().div_ceil(10)).await,

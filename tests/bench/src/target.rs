@@ -59,8 +59,7 @@ pub struct Targets {
 pub struct Session {
     client: Client,
     pids: Vec<u32>,
-    /// If it was started for this session.
-    /// With the time that it took to be ready.
+    /// If it was started for this session, with the time that it took to be ready.
     server: Option<(Server, Duration)>,
 }
 

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tempfile::TempDir;
-use warren_harness::{Client, Etcd, MERGE_PATCH, Process, eventually, free_port};
+
+use warren_harness::{Client, Etcd, LocalCluster, MERGE_PATCH, Process, eventually, free_port};
 use warren_meta::Object;
 
 use super::pair::{BINDINGS, EXPORTS, Files, Pair, WIDGETS, bind, export_widgets, widget, workspace_on};
@@ -71,34 +71,10 @@ async fn a_cache_and_a_shard_refuse_each_others_data() -> Result<()> {
     Ok(())
 }
 
-/// The script ends its servers at SIGTERM, but not when it is killed.
-struct Script(Process);
-
-impl Drop for Script {
-    fn drop(&mut self) {
-        let _ = self.0.signal(warren_harness::Signal::TERM);
-        let ending = async { self.0.exited().await };
-        let _ = tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(ending));
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn the_local_cluster_serves_and_moves_workspaces_behind_one_address() -> Result<()> {
-    let (directory, mut ports) = (TempDir::new()?, Vec::new());
-    while ports.len() < 6 || ports[ports.len() - 6] + 5 != ports[ports.len() - 1] {
-        ports.push(free_port()?);
-    }
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/local-cluster.sh"));
-    command.env("WARREN", WARREN).env("DIR", directory.path()).env("PORT", ports[ports.len() - 6].to_string());
-    let (log, kubeconfig) = (directory.path().join("script.log"), directory.path().join("admin.kubeconfig"));
-    let mut script = Script(Process::start(command, log.clone())?);
-    let printed = async || {
-        ensure!(std::fs::read_to_string(&log)?.contains(&format!("export KUBECONFIG={}", kubeconfig.display())));
-        Ok(())
-    };
-    script.0.ready(printed).await?;
-
-    let root = Client::from_kubeconfig(&kubeconfig, None).await?;
+    let mut cluster = LocalCluster::start(WARREN.as_ref()).await?;
+    let root = cluster.admin.clone();
     let mut made = Vec::new();
     for (name, shard) in [("provider", "second"), ("tenant", "root")] {
         root.post(WORKSPACES, &workspace_on(name, shard)).await?.ok()?;
@@ -118,7 +94,7 @@ async fn the_local_cluster_serves_and_moves_workspaces_behind_one_address() -> R
     assert_eq!(moved.uid(), created.uid());
     root.delete(&format!("{WORKSPACES}/tenant")).await?.ok()?;
     until_gone(&root, &format!("{WORKSPACES}/tenant")).await?;
-    assert!(script.0.terminate().await?.success());
+    assert!(cluster.script.terminate().await?.success());
     assert!(root.get("/api").await.is_err());
     Ok(())
 }

@@ -2,37 +2,38 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warren_harness::MERGE_PATCH;
+use warren_harness::{Client, MERGE_PATCH};
 use warren_meta::Object;
 
 use super::{ALL_WIDGETS, APIS, SCHEMAS, bind, crd, schema};
 use crate::support::{cluster_of, establish, grant, names, until, warren, workspace};
 
-const CACHE: &str = "/apis/cache.kcp.io/v1alpha1";
+const CACHED: &str = "/apis/cache.kcp.io/v1alpha1/cachedresources";
+const SLICES: &str = "/apis/cache.kcp.io/v1alpha1/cachedresourceendpointslices";
 
 fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
-#[tokio::test]
-async fn consumers_read_the_providers_selected_objects() -> Result<()> {
-    let server = warren().user("rival", &[]).flags(["--feature-gates=CacheAPIs=true"]).start().await?;
-    let (provider, tenant) =
-        (workspace(&server.admin(), "provider").await?, workspace(&server.admin(), "tenant").await?);
+fn slice(provider: &str) -> Value {
+    let references = json!({"cachedResource": {"path": format!("root:{provider}"), "name": "catalog"}, "export": {"name": "widgets"}});
+    object("cache.kcp.io/v1alpha1", "CachedResourceEndpointSlice", "catalog", references)
+}
+
+/// A provider that exports its own public Widgets, and the URL of their replication view, up to the cluster.
+pub async fn catalog(root: &Client, name: &str) -> Result<(Client, String)> {
+    let provider = workspace(root, name).await?;
     let (mut crd, mut schema) = (crd(), schema("v1"));
     (crd["spec"]["scope"], schema["spec"]["scope"]) = ("Cluster".into(), "Cluster".into());
     establish(&provider, &crd).await?;
     provider.post(SCHEMAS, &schema).await?.ok()?;
     let cached = |spec| object("cache.kcp.io/v1alpha1", "CachedResource", "catalog", spec);
-    let (all_cached, slices) = (format!("{CACHE}/cachedresources"), format!("{CACHE}/cachedresourceendpointslices"));
-    provider.post(&all_cached, &cached(json!({"version": "v1", "resource": "secrets"}))).await?.expect(403)?;
+
+    provider.post(CACHED, &cached(json!({"version": "v1", "resource": "secrets"}))).await?.expect(403)?;
     let spec = json!({"group": "example.com", "version": "v1", "resource": "widgets", "labelSelector": {"matchLabels": {"public": "yes"}}});
-    provider.post(&all_cached, &cached(spec)).await?.ok()?;
-    let ready = until(&provider, &format!("{all_cached}/catalog"), |found| found["status"]["phase"] == "Ready").await?;
-    let references =
-        json!({"cachedResource": {"path": "root:provider", "name": "catalog"}, "export": {"name": "widgets"}});
-    let slice = object("cache.kcp.io/v1alpha1", "CachedResourceEndpointSlice", "catalog", references);
-    provider.post(&slices, &slice).await?.ok()?;
+    provider.post(CACHED, &cached(spec)).await?.ok()?;
+    let ready = until(&provider, &format!("{CACHED}/catalog"), |found| found["status"]["phase"] == "Ready").await?;
+    provider.post(SLICES, &slice(name)).await?.ok()?;
     let reference = json!({"apiGroup": "cache.kcp.io", "kind": "CachedResourceEndpointSlice", "name": "catalog"});
     let storage = json!({"virtual": {"reference": reference, "identityHash": ready["status"]["identityHash"]}});
     let resources = json!({"resources": [{"group": "example.com", "name": "widgets", "schema": schema.name(), "storage": storage}]});
@@ -40,6 +41,16 @@ async fn consumers_read_the_providers_selected_objects() -> Result<()> {
         .post(&format!("{APIS}/apiexports"), &object("apis.kcp.io/v1alpha2", "APIExport", "widgets", resources))
         .await?
         .ok()?;
+    let listed =
+        until(&provider, &format!("{SLICES}/catalog"), |found| found["status"]["endpoints"].is_array()).await?;
+    Ok((provider, format!("{}/clusters", listed["status"]["endpoints"][0]["url"].text())))
+}
+
+#[tokio::test]
+async fn consumers_read_the_providers_selected_objects() -> Result<()> {
+    let server = warren().user("rival", &[]).flags(["--feature-gates=CacheAPIs=true"]).start().await?;
+    let ((provider, replicas), tenant) =
+        (catalog(&server.admin(), "provider").await?, workspace(&server.admin(), "tenant").await?);
     let cluster = bind(&tenant, "provider").await?;
 
     let (mut watch, widget) =
@@ -57,16 +68,14 @@ async fn consumers_read_the_providers_selected_objects() -> Result<()> {
     tenant.get(&format!("{ALL_WIDGETS}/hidden")).await?.expect(404)?;
     tenant.post(ALL_WIDGETS, &widget("own")).await?.expect(405)?;
     tenant.delete(&format!("{ALL_WIDGETS}/shown")).await?.expect(405)?;
-    until(&provider, &format!("{all_cached}/catalog"), |found| found["status"]["resourceCounts"]["cache"] == 1).await?;
+    until(&provider, &format!("{CACHED}/catalog"), |found| found["status"]["resourceCounts"]["cache"] == 1).await?;
 
-    let listed =
-        until(&provider, &format!("{slices}/catalog"), |found| found["status"]["endpoints"].is_array()).await?;
-    let replica = format!("{}/clusters/{cluster}", listed["status"]["endpoints"][0]["url"].text());
+    let replica = format!("{replicas}/{cluster}");
     assert_eq!(names(&provider.at(&replica).get(ALL_WIDGETS).await?.ok()?), ["shown"]);
     server.user("rival")?.at(&replica).get(ALL_WIDGETS).await?.expect(403)?;
     grant(&tenant, "rival", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
     grant(&tenant, "rival", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
-    server.user("rival")?.workspace("root:tenant").post(&slices, &slice).await?.expect(403)?;
+    server.user("rival")?.workspace("root:tenant").post(SLICES, &slice("provider")).await?.expect(403)?;
 
     tenant.delete(&format!("{APIS}/apibindings/provider")).await?.ok()?;
     crate::support::until_gone(&tenant, &format!("{APIS}/apibindings/provider")).await?;

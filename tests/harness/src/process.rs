@@ -29,6 +29,8 @@ pub fn free_port() -> Result<u16> {
 pub struct Process {
     /// What the next start runs.
     pub command: Command,
+    /// SIGKILL, unless it has children of its own to end.
+    pub(crate) drop_signal: Signal,
     child: Child,
     log: PathBuf,
 }
@@ -38,7 +40,7 @@ impl Process {
     pub fn start(mut command: Command, log: PathBuf) -> Result<Self> {
         let file = File::options().create(true).append(true).open(&log)?;
         command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
-        Ok(Self { child: spawn(&mut command)?, command, log })
+        Ok(Self { child: spawn(&mut command)?, command, drop_signal: Signal::KILL, log })
     }
 
     pub fn pid(&self) -> u32 {
@@ -106,7 +108,8 @@ fn spawn(command: &mut Command) -> Result<Child> {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.kill();
+        _ = self.signal(self.drop_signal);
+        _ = self.child.wait();
         if thread::panicking() {
             eprintln!("{}", self.log_tail());
         }

@@ -79,13 +79,20 @@ impl Metrics {
         let lists = opts!("apiserver_cache_list_total", "Lists that were served from memory, as all are");
         let lists = IntCounterVec::new(lists, &["group", "resource"])?;
         registry.register(Box::new(lists.clone()))?;
-        let backlog = Arc::clone(&vitals.backlog);
-        let read_backlog = Box::new(move || backlog.load(Ordering::Relaxed) as f64);
-        registry.register(Box::new(PullingGauge::new(
+        let pulled = |name: &str, help: &str, read: Box<dyn Fn() -> f64 + Send + Sync>| {
+            registry.register(Box::new(PullingGauge::new(name, help, read)?))
+        };
+        let (backlog, runtime) = (Arc::clone(&vitals.backlog), tokio::runtime::Handle::current().metrics());
+        pulled(
             "warren_controller_backlog",
             "What the controllers have yet to reconcile",
-            read_backlog,
-        )?))?;
+            Box::new(move || backlog.load(Ordering::Relaxed) as f64),
+        )?;
+        pulled(
+            "warren_tasks",
+            "Connections, requests and background tasks",
+            Box::new(move || runtime.num_alive_tasks() as f64),
+        )?;
         let gauges = |name: &str, help: &str, labels: &[&str]| {
             let gauges = IntGaugeVec::new(opts!(name, help), labels)?;
             registry.register(Box::new(gauges.clone())).map(|()| gauges)
