@@ -1,8 +1,14 @@
 //! A CRD for a resource of another cluster, from what that cluster says about it.
 
+mod columns;
+mod discovered;
+mod snapshot;
+
 use serde_json::{Value, json};
 use warren_meta::Object;
 
+pub use self::discovered::{Discovered, root_of};
+pub use self::snapshot::resource_schema;
 use crate::REF_PREFIX;
 use crate::crd::{APPROVAL, is_protected, name_of};
 
@@ -25,16 +31,11 @@ pub fn from_crd(crd: &Value, version: &str) -> Result<Value, String> {
     Ok(assemble(spec["group"].text(), spec["names"].clone(), spec["scope"].text(), only, crd.annotation(APPROVAL)))
 }
 
-/// `entry` is from the APIResourceList of `group` and `version`, and `document` is their OpenAPI v3 document.
-pub fn from_openapi(
-    group: &str,
-    version: &str,
-    entry: &Value,
-    subresources: &[String],
-    document: &Value,
-) -> Result<Value, String> {
+/// `document` is the OpenAPI v3 document of the resource's group and version.
+pub fn from_openapi(resource: &Discovered, document: &Value) -> Result<Value, String> {
+    let Discovered { group, version, entry, subresources } = resource;
     let (kind, definitions) = (entry["kind"].text(), &document["components"]["schemas"]);
-    let is_it = |of: &Value| of["group"].text() == group && of["version"] == version && of["kind"] == kind;
+    let is_it = |of: &Value| of["group"].text() == group && of["version"] == *version && of["kind"] == kind;
     let mut all = definitions.as_object().into_iter().flatten();
     let found = all.find(|(_, schema)| schema["x-kubernetes-group-version-kind"].items().iter().any(is_it));
     let (name, source) = found.ok_or_else(|| format!("the OpenAPI document has no schema for {kind}"))?;
@@ -59,9 +60,12 @@ pub fn from_openapi(
     for field in ["shortNames", "categories"].into_iter().filter(|field| !entry[field].items().is_empty()) {
         names[field] = entry[field].clone();
     }
-    let only = json!({
+    let mut only = json!({
         "name": version, "served": true, "storage": true, "subresources": offered, "schema": {"openAPIV3Schema": schema},
     });
+    if let Some(columns) = columns::of(&resource.name()) {
+        only["additionalPrinterColumns"] = columns;
+    }
     Ok(assemble(group, names, if entry["namespaced"] == true { "Namespaced" } else { "Cluster" }, only, None))
 }
 
@@ -71,10 +75,15 @@ fn assemble(group: &str, names: Value, scope: &str, version: Value, approval: Op
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": name_of(&spec)}, "spec": spec,
     });
-    if is_protected(&crd) {
+    approve(&mut crd, approval);
+    crd
+}
+
+/// A definition in one of Kubernetes' own groups is refused without this annotation.
+pub fn approve(crd: &mut Value, approval: Option<&str>) {
+    if is_protected(crd) {
         crd.set_annotation(APPROVAL, approval.unwrap_or("unapproved, a copy of a cluster's own API"));
     }
-    crd
 }
 
 /// Makes a structural schema of one with references.
@@ -186,7 +195,8 @@ mod tests {
         let of = json!([{"group": "ex.io", "version": "v1", "kind": "Gear"}]);
         let gear = json!({"type": "object", "x-kubernetes-group-version-kind": of, "properties": {"spec": spec}});
         let document = json!({"components": {"schemas": {"Gear": gear}}});
-        let crd = from_openapi("ex.io", "v1", &json!({"name": "gears", "kind": "Gear"}), &[], &document)?;
+        let list = json!({"resources": [{"name": "gears", "kind": "Gear"}]});
+        let crd = from_openapi(&Discovered::listed("ex.io", "v1", &list)[0], &document)?;
         crate::Kind::from_crd(&crd).unwrap();
         Ok(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].clone())
     }

@@ -66,7 +66,7 @@ async fn pull(
     resource: &Discovered,
     documents: &mut BTreeMap<String, Value>,
 ) -> Result<Value> {
-    let Discovered { group, version, entry, subresources } = resource;
+    let Discovered { group, version, .. } = resource;
     let url = format!("{prefix}/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", resource.name());
     let own = api.fetch(&url).await;
     if !matches!(refusal(&own), Some(403 | 404)) {
@@ -79,5 +79,5 @@ async fn pull(
             place.insert(document.context("cannot read its OpenAPI v3 document")?)
         }
     };
-    pulled::from_openapi(group, version, entry, subresources, document).map_err(anyhow::Error::msg)
+    pulled::from_openapi(resource, document).map_err(anyhow::Error::msg)
 }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
-use warren_apis::crd::APPROVAL;
-use warren_apis::system_kinds;
+use serde_json::Value;
+use warren_apis::{pulled, system_kinds};
 use warren_meta::{Object, names};
 
 use crate::manifests;
@@ -58,23 +57,10 @@ pub fn convert(crd: &Value, prefix: &str) -> Result<Value> {
     if let Some(problem) = names::dns_subdomain(&name).first() {
         bail!("invalid schema name {name:?}: {problem}");
     }
-    let source = &crd["spec"];
-    let mut spec = pick(source, &["group", "names", "scope"]);
-    let kind = source["names"]["kind"].text();
-    for (field, default) in [("singular", kind.to_lowercase()), ("listKind", format!("{kind}List"))] {
-        if source["names"][field].text().is_empty() {
-            spec.set(&["names", field], default);
-        }
+    for version in crd["spec"]["versions"].items().iter().filter(|own| !own["selectableFields"].items().is_empty()) {
+        eprintln!("Warning: an APIResourceSchema has no selectableFields; those of {} are left out", version["name"]);
     }
-    spec["conversion"] = conversion(&source["conversion"]).with_context(|| crd.name().to_owned())?;
-    spec["versions"] = source["versions"].items().iter().map(version).collect();
-    let mut schema = json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "spec": spec});
-    schema.set(&["metadata", "name"], name);
-    // A schema in one of Kubernetes' own groups is refused without it.
-    if let Some(approval) = crd.annotation(APPROVAL) {
-        schema.set_annotation(APPROVAL, approval);
-    }
-    Ok(schema)
+    pulled::resource_schema(crd, &name).map_err(anyhow::Error::msg).with_context(|| crd.name().to_owned())
 }
 
 /// Refuses a schema that a server would.
@@ -88,36 +74,10 @@ pub fn check(schema: &Value) -> Result<()> {
     Ok(())
 }
 
-fn version(source: &Value) -> Value {
-    let mut version = pick(source, &["name", "deprecated", "deprecationWarning", "additionalPrinterColumns"]);
-    version["served"] = (source["served"] == true).into();
-    version["storage"] = (source["storage"] == true).into();
-    version["schema"] = source["schema"]["openAPIV3Schema"].clone();
-    version["subresources"] = pick(&source["subresources"], &["status", "scale"]);
-    if !source["selectableFields"].items().is_empty() {
-        eprintln!("Warning: an APIResourceSchema has no selectableFields; those of {} are left out", source["name"]);
-    }
-    version
-}
-
-fn conversion(source: &Value) -> Result<Value> {
-    if source["strategy"] != "Webhook" {
-        return Ok(json!({"strategy": source["strategy"].as_str().unwrap_or("None")}));
-    }
-    let client = &source["webhook"]["clientConfig"];
-    ensure!(
-        client["url"].is_string() && client["service"].is_null(),
-        "a conversion webhook needs a URL, not a service"
-    );
-    Ok(pick(source, &["strategy", "webhook"]))
-}
-
-fn pick(source: &Value, fields: &[&str]) -> Value {
-    fields.iter().filter(|field| !source[field].is_null()).map(|field| (*field, source[field].clone())).collect()
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     const CRD: &str = "apiVersion: apiextensions.k8s.io/v1

@@ -88,7 +88,8 @@ impl Candidate {
             }
             let mut changes = self.store.watch(Scope::of(&self.lease), state.version(), []);
             drop(state);
-            let _ = timeout(self.period(), changes.next()).await;
+            let left = lasts.checked_sub(seen.1.elapsed()).unwrap_or(Duration::MAX);
+            let _ = timeout(left.min(self.period()), changes.next()).await;
         }
     }
 
