@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tracing::Level;
+use warren_serving::logging::LogFormat;
 use warren_serving::{AuthenticationFlags, Directory, Gates, TlsFlags};
 
 use crate::cors::Cors;
@@ -30,9 +31,9 @@ pub struct Flags {
     /// Log verbosity: 4 and above logs every request
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
     verbosity: u8,
-    /// How log lines are written
-    #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json"])]
-    logging_format: String,
+    /// The form of the log
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(crate) logging_format: LogFormat,
 
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
@@ -63,10 +64,8 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn start_logging(&self) {
-        let level = if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO };
-        let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(level);
-        if self.logging_format == "json" { log.json().flatten_event(true).init() } else { log.init() }
+    pub(crate) fn log_level(&self) -> Level {
+        if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO }
     }
 
     pub(crate) fn warn(&self) {

@@ -16,7 +16,7 @@ pub use flags::Flags;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use warren_serving::{Directory, Mappings};
+use warren_serving::{Directory, Mappings, logging};
 
 use self::api::Credentials;
 use self::identity::Identities;
@@ -26,7 +26,12 @@ use self::route::FrontProxy;
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(flags: Flags) -> Result<()> {
-    flags.start_logging();
+    let format = flags.logging_format;
+    logging::start(format, flags.log_level());
+    serve(flags).await.map_err(|error| logging::last_words(format, error))
+}
+
+async fn serve(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
     let identities = Identities::new(&flags)?;
     let stopping = CancellationToken::new();

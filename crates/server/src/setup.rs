@@ -9,7 +9,6 @@ mod encryption;
 mod etcd;
 mod flags;
 mod ignored;
-mod logging;
 mod mounts;
 mod replicas;
 mod service_accounts;
@@ -33,11 +32,11 @@ use warren_admission::Admission;
 use warren_authn::Authenticator;
 use warren_controllers::Settings;
 use warren_registry::Registry;
+use warren_serving::logging::{self, LogFormat};
 use warren_serving::{Directory, certificates};
 use warren_store::{Backend, Options, Store};
 
 use self::admin::Admins;
-use self::logging::LogFormat;
 use crate::http::{Server, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);

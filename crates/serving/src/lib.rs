@@ -5,6 +5,7 @@ mod directory;
 mod gates;
 mod gather;
 mod listener;
+pub mod logging;
 mod mapping;
 mod tls;
 

@@ -8,6 +8,8 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
+  # The alert rules expect the job warren.
+  jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
       {{- include "warren.selector" . | nindent 6 }}

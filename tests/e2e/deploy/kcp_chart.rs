@@ -82,5 +82,7 @@ async fn its_command_lines_work() -> Result<()> {
     );
     assert_eq!(who(&admin.with_token(&issuer.token(json!({})))?).await?["username"], "sso:ann");
     assert!(running[1].logs().lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()));
+    let audited = std::fs::read_to_string(files.0.path().join("audit.log"))?;
+    assert!(audited.contains(r#""sourceIPs":["127.0.0.1","127.0.0.1"]"#), "the client's address, then the proxy's");
     Ok(())
 }

@@ -20,7 +20,10 @@ struct Front {
 }
 
 impl Handler for Front {
-    async fn respond(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+    async fn respond(&self, peer: &Peer, mut request: Request<Incoming>) -> Response {
+        if self.server.auditor.is_some() {
+            request.extensions_mut().insert(peer.address);
+        }
         let Some((mapping, workspace)) = self.mappings.find(peer.uri.path()) else {
             return self.server.handle(peer, request).await;
         };

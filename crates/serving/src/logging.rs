@@ -7,13 +7,13 @@ use clap::ValueEnum;
 use tracing::Level;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum LogFormat {
+pub enum LogFormat {
     Text,
     /// One object on each line
     Json,
 }
 
-pub(super) fn start(format: LogFormat, level: Level) {
+pub fn start(format: LogFormat, level: Level) {
     let log = tracing_subscriber::fmt().with_writer(stderr).with_target(false).with_max_level(level);
     if format == LogFormat::Text {
         return log.init();
@@ -33,7 +33,7 @@ impl Display for Logged {
 }
 
 /// In a JSON log, the error that ends the process is JSON too.
-pub(super) fn last_words(format: LogFormat, error: anyhow::Error) -> anyhow::Error {
+pub fn last_words(format: LogFormat, error: anyhow::Error) -> anyhow::Error {
     if format == LogFormat::Text {
         return error;
     }
