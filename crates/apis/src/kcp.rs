@@ -10,7 +10,6 @@ pub mod migration;
 mod older;
 mod rules;
 pub mod schemas;
-pub mod syncagent;
 pub mod tenancy;
 pub mod topology;
 
