@@ -16,8 +16,8 @@ use crate::sharing::{accept, bind, claim, provider};
 use crate::support::{WORKSPACES, api_resources, grant, settled, until, warren, workspace};
 
 const CACHE: &str = "/services/cache";
-const PATHS: [&str; 9] =
-    ["/api", "/api/v1", "/apis", "/openapi/v2", "/openapi/v3", "/metrics", "/version", "/readyz", "/unknown"];
+const PATHS: [&str; 10] =
+    ["/api", "/api/v1", "/apis", "/openapi/v2", "/openapi/v3", "/metrics", "/version", "/readyz", "/usage", "/unknown"];
 
 /// A verb, its method and its URL.
 type Probe = (&'static str, Method, String);

@@ -11,6 +11,7 @@ mod change;
 mod claims;
 mod containers;
 mod conversion;
+mod descendants;
 mod dynamic;
 mod endpoint;
 mod gates;
@@ -27,7 +28,7 @@ pub use claims::relabel;
 pub use conversion::Converter;
 pub use dynamic::type_warnings;
 use serde_json::Value;
-use warren_catalog::Api;
+use warren_catalog::{Api, Limits};
 use warren_meta::Result;
 use warren_meta::well_known::resources::{
     MUTATING_POLICY_BINDINGS, MUTATING_WEBHOOKS, VALIDATING_POLICY_BINDINGS, VALIDATING_WEBHOOKS,
@@ -39,12 +40,22 @@ pub struct Admission {
     egress: Egress,
     /// The most objects in a workspace that has no limit of its own; 0 is none.
     max_objects: usize,
+    /// The defaults of the others.
+    limits: Limits,
     gates: gates::Gates,
 }
 
 impl Admission {
     pub fn new(egress: Egress, max_objects: usize) -> Self {
-        Self { egress, max_objects, gates: gates::Gates::default() }
+        Self { egress, max_objects, limits: Limits::default(), gates: gates::Gates::default() }
+    }
+
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
     }
 
     pub fn with_mounts(mut self, is_on: bool) -> Self {
@@ -113,7 +124,17 @@ impl Admission {
     /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
     pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Result<quota::Charges> {
         containers::check(change, state, |container| txn.guard(container))?;
-        Ok(quota::charge(change, state, self.max_objects, txn))
+        self.limit_growth(change, txn);
+        let room = descendants::room(change, state, self.limits)?;
+        Ok(quota::charge(change, state, self.max_objects, room, txn))
+    }
+
+    /// Holds a create or an update to the workspace's limit on bytes, which the operator must be able to raise.
+    pub fn limit_growth(&self, change: &Change<'_>, txn: &mut Txn) {
+        let cluster = &change.key.cluster;
+        if let Some(max) = self.limits.of(change.state, cluster).bytes.filter(|_| !reserved::is_operator(change.user)) {
+            txn.limit_bytes(cluster, max as u64);
+        }
     }
 
     pub fn converter<'a>(&'a self, api: &'a Api) -> Converter<'a> {

@@ -8,6 +8,7 @@ use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, S
 use warren_meta::{ClusterName, Key, Object, Resource, SmolStr, Status};
 use warren_store::{CountLimit, Counted, Record, Snapshot, Term, Txn};
 
+use crate::descendants::Room;
 use crate::{Change, Operation};
 
 /// On a quota: it covers the whole workspace.
@@ -71,12 +72,24 @@ pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &
     namespaces.flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, &key.resource)))
 }
 
-/// The limits that were put into a transaction, in its order: each is the lowest of a quota, and the
-/// workspace's limit on all its objects comes last.
+/// The limits that were put into a transaction, in its order.
 #[derive(Default)]
-pub struct Charges(Vec<Arc<Record>>, usize);
+pub struct Charges(Vec<Charge>);
 
-pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, max_objects: usize, txn: &mut Txn) -> Charges {
+enum Charge {
+    /// Its lowest limit.
+    Quota(Arc<Record>),
+    Objects(usize),
+    Workspaces(Room),
+}
+
+pub(crate) fn charge(
+    change: &Change<'_>,
+    state: &Snapshot,
+    max_objects: usize,
+    room: Option<Room>,
+    txn: &mut Txn,
+) -> Charges {
     let key = change.key;
     let mut charges = Charges::default();
     if change.operation != Operation::Create {
@@ -100,21 +113,30 @@ pub(crate) fn charge(change: &Change<'_>, state: &Snapshot, max_objects: usize, 
                 counted: Counted::Resource(key.resource.clone(), namespace),
                 max,
             });
-            charges.0.push(Arc::clone(quota));
+            charges.0.push(Charge::Quota(Arc::clone(quota)));
         }
     }
     let own_limit = LogicalCluster::get(state, &key.cluster).map(|logical| logical.max_objects.unwrap_or(max_objects));
     if let Some(max) = own_limit.filter(|max| *max > 0 && key.resource != EVENTS) {
         txn.limit(CountLimit { cluster: key.cluster.clone(), counted: Counted::AllBut(EVENTS.clone()), max });
-        charges.1 = max;
+        charges.0.push(Charge::Objects(max));
+    }
+    if let Some(room) = room {
+        let counted = Counted::Resource(key.resource.clone(), None);
+        txn.limit(CountLimit { cluster: key.cluster.clone(), counted, max: room.children });
+        charges.0.push(Charge::Workspaces(room));
     }
     charges
 }
 
 impl Charges {
     pub fn refusal(&self, change: &Change<'_>, limit: usize, used: usize) -> Status {
-        let Some(record) = self.0.get(limit) else {
-            return change.forbidden(format_args!("the workspace has {used} objects, and its limit is {}", self.1));
+        let record = match &self.0[limit] {
+            Charge::Quota(record) => record,
+            Charge::Objects(max) => {
+                return change.forbidden(format_args!("the workspace has {used} objects, and its limit is {max}"));
+            }
+            Charge::Workspaces(room) => return change.forbidden(&room.why),
         };
         let (name, quota) = (&record.key().name, Quota::of(record));
         let reached = |limit: &&Limit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;

@@ -6,8 +6,8 @@ use warren_meta::well_known::resources::{
     API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CACHED_RESOURCES, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES,
     WORKSPACES,
 };
-use warren_meta::well_known::{annotations, finalizers, labels};
-use warren_meta::{ClusterName, Object, Resource, Result};
+use warren_meta::well_known::{annotations, finalizers, groups, labels};
+use warren_meta::{ClusterName, Object, Resource, Result, User};
 
 use crate::Change;
 
@@ -73,20 +73,22 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     Ok(())
 }
 
-/// A tenant may not lift its own limit, or end every provider's wildcard watches by going inactive.
+/// A tenant may not lift its own limits, or end every provider's wildcard watches by going inactive.
 fn check_operators_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
-    let mut keys = annotations::INACTIVE.into_iter().chain([annotations::MAX_OBJECTS]);
-    let is_operator = change.user.is_master() || change.user.is_in(warren_meta::well_known::groups::KCP_ADMIN);
+    let mut keys = annotations::INACTIVE.into_iter().chain(annotations::LIMITS);
+    let is_operator = is_operator(change.user);
     if let Some(key) = keys.find(|key| !is_operator && new.annotation(key) != change.before().annotation(key)) {
         return Err(change.forbidden(format_args!("metadata.annotations[{key}] is set by the server's operator")));
     }
-    match new.annotation(annotations::MAX_OBJECTS).map(str::parse::<usize>) {
-        Some(Err(_)) => {
-            Err(change
-                .forbidden(format_args!("metadata.annotations[{}] must be a whole number", annotations::MAX_OBJECTS)))
-        }
-        _ => Ok(()),
+    let is_malformed = |key: &&str| new.annotation(key).is_some_and(|max| max.parse::<usize>().is_err());
+    match annotations::LIMITS.into_iter().find(is_malformed) {
+        Some(key) => Err(change.forbidden(format_args!("metadata.annotations[{key}] must be a whole number"))),
+        None => Ok(()),
     }
+}
+
+pub(crate) fn is_operator(user: &User) -> bool {
+    user.is_master() || user.is_in(groups::KCP_ADMIN)
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {

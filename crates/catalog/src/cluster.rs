@@ -7,7 +7,7 @@ use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations};
 use warren_meta::{ClusterName, Key, Object, SmolStr, WorkspacePath};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::TypeRef;
+use crate::{Limits, TypeRef};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -34,6 +34,7 @@ pub struct LogicalCluster {
     pub arrived_at: Option<u64>,
     /// In place of the server's limit; 0 is none.
     pub max_objects: Option<usize>,
+    pub(crate) limits: Limits,
 }
 
 impl LogicalCluster {
@@ -80,6 +81,7 @@ impl LogicalCluster {
             is_moving,
             arrived_at: object.annotation(crate::Migration::ARRIVED_AT).and_then(|version| version.parse().ok()),
             max_objects: object.annotation(annotations::MAX_OBJECTS).and_then(|max| max.parse().ok()),
+            limits: Limits::read(&object),
             workspace_type: object.annotation(annotations::TYPE).and_then(TypeRef::parse),
             required_groups: object.annotation(annotations::REQUIRED_GROUPS).unwrap_or_default().into(),
         }

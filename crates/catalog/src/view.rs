@@ -48,6 +48,16 @@ impl View {
         }
     }
 
+    /// The cluster that grants the use of the view. For a virtual workspace, that is the export's or the type's.
+    pub fn owner(&self) -> ClusterName {
+        match self {
+            Self::Cluster(cluster) | Self::Schemas { consumer: cluster } => cluster.clone(),
+            Self::Export { export, .. } | Self::Flat(export) => export.cluster.clone(),
+            Self::Duty { duty, .. } => duty.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
+            Self::AllClusters | Self::Missing => ClusterName::ADMIN,
+        }
+    }
+
     /// Across clusters, `resource` may carry an export's identity.
     pub fn api(&self, state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
         match self {

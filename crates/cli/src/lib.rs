@@ -23,6 +23,7 @@ mod puller;
 mod quickstart;
 mod session;
 mod snapshot;
+mod top;
 mod why;
 mod ws;
 
@@ -45,6 +46,8 @@ pub enum Command {
     Kcp(Kcp),
     /// Show why a user may or may not do something
     Why(why::Why),
+    /// Show which workspaces use the most
+    Top(top::Top),
     /// Print a kubeconfig that shows all consumers of an APIExport as one cluster
     Kubeconfig(flat::FlatKubeconfig),
     /// Report which stored objects new schemas would make invalid or prune
@@ -104,6 +107,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Kcp(Kcp::Crd(Crd::Snapshot(snapshot))) => snapshot.run(),
         Command::Kcp(Kcp::Claims(claims)) => claims.run().await,
         Command::Kcp(Kcp::Quickstart(quickstart)) => quickstart.run().await,
+        Command::Top(top) => top.run().await,
         Command::Why(why) => why.run().await,
         Command::Kubeconfig(kubeconfig) => kubeconfig.run().await,
         Command::CheckExport(check) => check.run().await,

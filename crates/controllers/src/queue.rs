@@ -1,11 +1,13 @@
-//! The keys that wait to be reconciled. Clusters take turns, so a busy tenant delays only itself.
+//! The keys that wait to be reconciled. Tenants take turns, so a busy one delays only itself, however many
+//! workspaces it has.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
 use tokio::time::Instant;
-use warren_meta::{ClusterName, Key};
+use warren_fairness::{Tenant, Turns};
+use warren_meta::{ClusterName, Key, WorkspacePath};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
@@ -21,10 +23,10 @@ enum State {
     },
 }
 
-#[derive(Default)]
 pub(crate) struct Queue {
-    turns: VecDeque<ClusterName>,
-    waiting: HashMap<ClusterName, VecDeque<Item>>,
+    path_of: Box<dyn Fn(&ClusterName) -> WorkspacePath>,
+    turns: Turns<ClusterName>,
+    waiting: HashMap<ClusterName, (Tenant, VecDeque<Item>)>,
     states: HashMap<Item, State>,
     alarms: BTreeSet<(Instant, Item)>,
     alarm_of: HashMap<Item, Instant>,
@@ -32,6 +34,11 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
+    pub fn new(path_of: impl Fn(&ClusterName) -> WorkspacePath + 'static) -> Self {
+        let (turns, waiting, states, alarms, alarm_of, failures) = Default::default();
+        Self { path_of: Box::new(path_of), turns, waiting, states, alarms, alarm_of, failures }
+    }
+
     pub fn push(&mut self, item: Item) {
         match self.states.entry(item) {
             Entry::Occupied(mut known) => {
@@ -41,9 +48,10 @@ impl Queue {
             }
             Entry::Vacant(new) => {
                 let cluster = &new.key().1.cluster;
-                let line = self.waiting.entry(cluster.clone()).or_insert_with(|| {
-                    self.turns.push_back(cluster.clone());
-                    VecDeque::new()
+                let (_, line) = self.waiting.entry(cluster.clone()).or_insert_with(|| {
+                    let tenant = Tenant::Workspace((self.path_of)(cluster));
+                    self.turns.push(&tenant, cluster.clone());
+                    (tenant, VecDeque::new())
                 });
                 line.push_back(new.key().clone());
                 new.insert(State::Waiting);
@@ -53,13 +61,13 @@ impl Queue {
 
     /// The item counts as running until [`Queue::finish`].
     pub fn pop(&mut self) -> Option<Item> {
-        let cluster = self.turns.pop_front()?;
-        let line = self.waiting.get_mut(&cluster)?;
+        let cluster = self.turns.pop()?;
+        let (tenant, line) = self.waiting.get_mut(&cluster)?;
         let item = line.pop_front()?;
         if line.is_empty() {
             self.waiting.remove(&cluster);
         } else {
-            self.turns.push_back(cluster);
+            self.turns.push(tenant, cluster);
         }
         if let Some(alarm) = self.alarm_of.remove(&item) {
             self.alarms.remove(&(alarm, item.clone()));
@@ -126,7 +134,7 @@ mod tests {
 
     #[test]
     fn a_busy_cluster_does_not_hold_up_a_quiet_one() {
-        let mut queue = Queue::default();
+        let mut queue = Queue::new(|cluster| cluster.into());
         [item("busy", "1"), item("busy", "2"), item("busy", "2"), item("busy", "3"), item("quiet", "1")]
             .into_iter()
             .for_each(|item| queue.push(item));
@@ -136,7 +144,7 @@ mod tests {
 
     #[test]
     fn an_item_woken_while_it_runs_runs_again_afterwards() {
-        let mut queue = Queue::default();
+        let mut queue = Queue::new(|cluster| cluster.into());
         queue.push(item("a", "1"));
         let running = queue.pop().unwrap();
         queue.push(running.clone());

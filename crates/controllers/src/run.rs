@@ -12,6 +12,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
+use warren_catalog::LogicalCluster;
 use warren_meta::{ClusterName, Status};
 use warren_registry::Plan;
 use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
@@ -23,6 +24,8 @@ use crate::queue::{Item, Queue};
 
 /// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
 const MAX_IN_FLIGHT: usize = 64;
+/// The same for their changes: two batches. A request's write waits behind them all.
+const MAX_CHANGES_IN_FLIGHT: usize = 250;
 const RECONCILES_PER_SNAPSHOT: usize = 32;
 
 pub struct Running {
@@ -92,7 +95,8 @@ pub(crate) fn start(
     Ok(Running { stop, thread, backlog, leadership })
 }
 
-type Committed = (Item, Next, Result<(), CommitError>);
+/// With the number of its changes.
+type Committed = (Item, Next, usize, Result<(), CommitError>);
 
 struct Loop {
     store: Store,
@@ -102,6 +106,7 @@ struct Loop {
     changes: Watch,
     queue: Queue,
     in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
+    changes_in_flight: usize,
     /// The clusters in which a controller that takes turns has a transaction in flight, and who waits for it.
     waiting_for_turn: HashMap<ClusterName, Vec<Item>>,
     /// The clusters yet to be looked over since the start. New work goes first.
@@ -110,11 +115,12 @@ struct Loop {
 
 impl Loop {
     fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Option<Arc<Record>>) -> Self {
-        let state = store.snapshot();
+        let (state, paths) = (store.snapshot(), store.clone());
         Self {
             changes: store.changes(state.version()),
             unseen: all_clusters(&state),
-            queue: Queue::default(),
+            queue: Queue::new(move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
+            changes_in_flight: 0,
             in_flight: FuturesUnordered::new(),
             waiting_for_turn: HashMap::new(),
             store,
@@ -129,7 +135,7 @@ impl Loop {
             self.work();
             let alarm = self.queue.ring_alarms();
             backlog.store(self.queue.unfinished() + self.unseen.len(), Ordering::Relaxed);
-            let has_work = self.in_flight.len() < MAX_IN_FLIGHT && !(self.queue.is_empty() && self.unseen.is_empty());
+            let has_work = self.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;
                 Some(committed) = self.in_flight.next() => self.settle(committed),
@@ -145,6 +151,10 @@ impl Loop {
             // The lease is renewed on this thread, however much work there is.
             tokio::task::coop::consume_budget().await;
         }
+    }
+
+    fn has_room(&self) -> bool {
+        self.in_flight.len() < MAX_IN_FLIGHT && self.changes_in_flight < MAX_CHANGES_IN_FLIGHT
     }
 
     fn absorb(&mut self, changes: Result<Vec<Arc<Event>>, Expired>) {
@@ -179,8 +189,8 @@ impl Loop {
                 .for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
             self.unseen.shrink_to(self.unseen.len() * 2);
         }
-        for _ in 0..RECONCILES_PER_SNAPSHOT.min(MAX_IN_FLIGHT - self.in_flight.len()) {
-            let Some(item) = self.queue.pop() else { return };
+        for _ in 0..RECONCILES_PER_SNAPSHOT {
+            let Some(item) = self.has_room().then(|| self.queue.pop()).flatten() else { return };
             self.reconcile(&state, item);
         }
     }
@@ -205,13 +215,16 @@ impl Loop {
                 if controller.takes_turns() {
                     self.waiting_for_turn.insert(key.cluster.clone(), Vec::new());
                 }
-                let outcome = self.store.commit(plan.into_txn());
-                self.in_flight.push(async move { (item, next, outcome.await.map(drop)) }.boxed_local());
+                let txn = plan.into_txn();
+                let (changes, outcome) = (txn.len(), self.store.commit(txn));
+                self.changes_in_flight += changes;
+                self.in_flight.push(async move { (item, next, changes, outcome.await.map(drop)) }.boxed_local());
             }
         }
     }
 
-    fn settle(&mut self, (item, next, outcome): Committed) {
+    fn settle(&mut self, (item, next, changes, outcome): Committed) {
+        self.changes_in_flight -= changes;
         if self.controllers[item.0].takes_turns() {
             let waiting = self.waiting_for_turn.remove(&item.1.cluster).unwrap_or_default();
             waiting.into_iter().for_each(|item| self.finish(item, &Next::Again));

@@ -32,6 +32,11 @@ pub mod annotations {
     /// With the spelling that older clients use.
     pub const INACTIVE: [&str; 2] = ["core.kcp.io/inactive", "internal.kcp.io/inactive"];
     pub const MAX_OBJECTS: &str = "core.kcp.io/max-total-objects";
+    pub const MAX_BYTES: &str = "warren.io/max-bytes";
+    pub const MAX_WATCHES: &str = "warren.io/max-watches";
+    pub const MAX_WORKSPACES: &str = "warren.io/max-workspaces";
+    /// The operator's, on a LogicalCluster.
+    pub const LIMITS: [&str; 4] = [MAX_OBJECTS, MAX_BYTES, MAX_WATCHES, MAX_WORKSPACES];
     pub const RESOURCE_BINDINGS: &str = "internal.apis.kcp.io/resource-bindings";
 }
 

@@ -92,7 +92,8 @@ impl Registry {
             {
                 txn.replace(stored, draft);
             }
-            let events = match self.store.commit(if change.dry_run { Txn::default() } else { txn }).await {
+            let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await
+            {
                 Err(CommitError::Guard(_)) => continue,
                 outcome => outcome?,
             };

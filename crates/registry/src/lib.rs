@@ -34,8 +34,9 @@ use warren_apis::{Kind, Subresource};
 use warren_authn::Authenticator;
 use warren_authz::Authorized;
 use warren_catalog::{Api, View};
+use warren_fairness::Share;
 use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
-use warren_store::{Record, Snapshot, Store};
+use warren_store::{CommitError, Event, Record, Snapshot, Store, Txn};
 pub use watch::{WatchEvent, Watcher};
 pub use write::Written;
 
@@ -49,6 +50,16 @@ pub struct Registry {
     pub serves_homes: bool,
 }
 
+impl Registry {
+    /// When it is the turn of whoever asked.
+    async fn commit(&self, share: Option<&Share>, txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
+        match share {
+            Some(share) => share.write(txn.bytes(), || self.store.commit(txn)).await,
+            None => self.store.commit(txn).await,
+        }
+    }
+}
+
 /// One request, from its authorization to its answer.
 pub struct Call {
     pub permit: Authorized,
@@ -57,6 +68,8 @@ pub struct Call {
     pub state: Arc<Snapshot>,
     /// For the client, whether the request succeeds or not.
     pub warnings: Vec<String>,
+    /// Whose turn at the store its writes take.
+    pub share: Option<Share>,
     /// Whether the client knows consumers' objects by the flat view's names.
     is_flat: bool,
 }
@@ -93,7 +106,7 @@ impl Call {
             return Err(Status::bad_request(format_args!("Name parameter invalid: {:?}: {problem}", permit.name)));
         }
         let warnings = kind.deprecation_warning.iter().cloned().collect();
-        let call = Self { permit, api, subresource, state, warnings, is_flat };
+        let call = Self { permit, api, subresource, state, warnings, share: None, is_flat };
         // In the flat view, a new object's name says where it goes.
         let is_placed_later = (is_flat && verb == Verb::Create) || matches!(call.permit.view, View::Schemas { .. });
         if !is_collection_read && !is_placed_later {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
 use warren_catalog::off_io_threads;
+use warren_fairness::Share;
 use warren_meta::well_known::annotations;
 use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
 use warren_store::{CommitError, Record, Txn};
@@ -127,7 +128,7 @@ impl Registry {
 
         let (creates, user, claim) = (stored.is_none(), Arc::clone(&call.permit.user), call.accepted_claim());
         claim.iter().filter(|_| !is_scale).try_for_each(|claim| claim_scope::enter(claim, &mut new, &key, &kind))?;
-        let Call { state, api, subresource, warnings, .. } = call;
+        let Call { state, api, subresource, warnings, share, .. } = call;
         let options = || job.options.to_json(creates);
         let operation = if creates { Operation::Create } else { Operation::Update };
         let (subresource, dry_run, asked) = (*subresource, job.options.dry_run, key.clone());
@@ -176,14 +177,20 @@ impl Registry {
         claim.iter().try_for_each(|claim| claim_scope::check(claim, &new, &key, &api.kind))?;
         self.to_storage(&change, &mut new).await?;
         let record = match &stored {
-            Some(stored) => self.commit_update(&change, stored, new).await?,
-            None => self.commit_create(&change, new, call.permit.verb).await?,
+            Some(stored) => self.commit_update(&change, share.as_ref(), stored, new).await?,
+            None => self.commit_create(&change, share.as_ref(), new, call.permit.verb).await?,
         };
         let Some(record) = record else { return Ok(None) };
         Ok(Some(Written { record: self.answer(call, record).await?, created: creates }))
     }
 
-    async fn commit_create(&self, change: &Change<'_>, mut new: Value, verb: Verb) -> Result<Option<Arc<Record>>> {
+    async fn commit_create(
+        &self,
+        change: &Change<'_>,
+        share: Option<&Share>,
+        mut new: Value,
+        verb: Verb,
+    ) -> Result<Option<Arc<Record>>> {
         let key = change.key;
         // Only the surroundings can have changed when a guard fails, so admission is not asked again.
         loop {
@@ -211,7 +218,7 @@ impl Registry {
             note_conformance(change, draft.record());
             txn.create(draft);
             drop(state);
-            match self.store.commit(txn).await {
+            match self.commit(share, txn).await {
                 Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
                 Err(CommitError::Guard(_)) => {}
                 Err(CommitError::Count { limit, used }) => return Err(charges.refusal(change, limit, used)),
@@ -223,6 +230,7 @@ impl Registry {
     async fn commit_update(
         &self,
         change: &Change<'_>,
+        share: Option<&Share>,
         stored: &Arc<Record>,
         mut new: Value,
     ) -> Result<Option<Arc<Record>>> {
@@ -236,13 +244,14 @@ impl Registry {
             return unsaved();
         }
         let mut txn = Txn::default();
+        self.admission.limit_growth(change, &mut txn);
         note_conformance(change, draft.record());
         if goes {
             txn.delete(stored)
         } else {
             txn.replace(stored, draft)
         }
-        match self.store.commit(txn).await {
+        match self.commit(share, txn).await {
             Ok(_) if goes => unsaved(),
             Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
             Err(CommitError::Guard(_)) => Ok(None),

@@ -4,6 +4,7 @@ mod audit;
 mod cache_server;
 mod documents;
 mod encode;
+mod fair;
 mod flat;
 mod identity;
 mod listener;
@@ -15,6 +16,7 @@ mod path;
 mod reply;
 mod route;
 mod shards;
+mod usage;
 mod verbs;
 mod views;
 
@@ -28,6 +30,7 @@ pub(crate) use shards::ShardServices;
 use tokio_util::sync::CancellationToken;
 use warren_audit::Auditor;
 use warren_catalog::Documents;
+use warren_fairness::Fairness;
 use warren_registry::Registry;
 
 use self::metrics::Metrics;
@@ -42,6 +45,7 @@ pub(crate) struct Server {
     operations: axum::Router,
     auditor: Option<Arc<Auditor>>,
     mounts: Mounts,
+    fairness: Fairness,
     stopping: CancellationToken,
 }
 
@@ -53,6 +57,7 @@ impl Server {
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,
         mounts: Mounts,
+        fairness: Fairness,
     ) -> anyhow::Result<Self> {
         let metrics = Arc::new(Metrics::new(&vitals)?);
         let operations = operations::router(registry.store.clone(), Arc::clone(&metrics), vitals.leaving);
@@ -64,6 +69,7 @@ impl Server {
             operations,
             auditor,
             mounts,
+            fairness,
             stopping,
         })
     }

@@ -7,6 +7,7 @@ mod egress;
 mod embedded_cache;
 mod encryption;
 mod etcd;
+mod fairness;
 mod flags;
 mod ignored;
 mod mounts;
@@ -106,6 +107,7 @@ async fn run(flags: Flags) -> Result<()> {
     let registry = Registry {
         store: store.clone(),
         admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit)
+            .with_limits(flags.fairness.limits())
             .with_mounts(flags.gates.workspace_mounts)
             .with_migrations(flags.gates.logical_cluster_migration)
             .with_workspace_authentication(flags.gates.workspace_authentication)
@@ -122,7 +124,8 @@ async fn run(flags: Flags) -> Result<()> {
         max_stored_bytes: flags.max_stored_bytes,
         leaving: leaving.clone(),
     };
-    let server = Server::new(registry, shards, vitals, stopping.clone(), auditor.clone(), mounts)?;
+    let server =
+        Server::new(registry, shards, vitals, stopping.clone(), auditor.clone(), mounts, flags.fairness.start())?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();
     flags.gates.warn();

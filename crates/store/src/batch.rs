@@ -82,6 +82,16 @@ impl Batch {
                 return Ok(false);
             }
         }
+        if let Some((cluster, max)) = txn.byte_limit.as_ref().filter(|_| txn.growth > 0) {
+            let used = state.bytes_in(cluster);
+            if used.saturating_add_signed(txn.growth) > *max {
+                return Err(CommitError::ClusterFull { used, max: *max });
+            }
+            let earlier = self.taken.iter().map(|earlier| &earlier.txn).filter(|own| own.byte_limit == txn.byte_limit);
+            if used.saturating_add_signed(txn.growth + earlier.map(|own| own.growth.max(0)).sum::<i64>()) > *max {
+                return Ok(false);
+            }
+        }
         // Marking an object as deleted makes it larger, and must work on a full server.
         let deletes = txn.changes.iter().all(|change| change.draft().is_none_or(|draft| draft.record().is_deleting()));
         // So must the election of the replica that finishes the deletion.

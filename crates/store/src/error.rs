@@ -54,6 +54,8 @@ pub enum CommitError {
     /// Nothing was written. `limit` counts the transaction's limits from 0.
     #[error("a limit on the number of objects is reached")]
     Count { limit: usize, used: usize },
+    #[error("the workspace holds {used} bytes, and this write would take it past its limit of {max}")]
+    ClusterFull { used: u64, max: u64 },
     #[error("a transaction may touch {} keys and {} bytes at most", crate::batch::MAX_KEYS, crate::batch::MAX_BYTES)]
     TooLarge,
     #[error("the server holds as much data as it may ({0} bytes); deletes still work")]
@@ -70,7 +72,7 @@ impl From<CommitError> for Status {
     fn from(error: CommitError) -> Self {
         match &error {
             CommitError::Guard(key) => Status::conflict(&key.resource, &key.name, "it changed meanwhile"),
-            CommitError::Count { .. } => Status::new(403, "Forbidden", error),
+            CommitError::Count { .. } | CommitError::ClusterFull { .. } => Status::new(403, "Forbidden", error),
             CommitError::TooLarge => Status::too_large(error),
             CommitError::Full(_) | CommitError::DiskFull => Status::new(507, "InsufficientStorage", error),
             CommitError::Failed(_) => Status::internal(error),

@@ -53,6 +53,7 @@ pub struct Snapshot {
 struct Cluster {
     collections: OrdMap<Resource, Collection>,
     objects: usize,
+    bytes: u64,
     /// No collection that is empty now has changed after this version.
     last_emptied: u64,
 }
@@ -147,8 +148,12 @@ impl Snapshot {
         })
     }
 
-    pub(crate) fn objects_in(&self, cluster: &ClusterName) -> usize {
+    pub fn objects_in(&self, cluster: &ClusterName) -> usize {
         self.clusters.get(cluster).map_or(0, |cluster| cluster.objects)
+    }
+
+    pub fn bytes_in(&self, cluster: &ClusterName) -> u64 {
+        self.clusters.get(cluster).map_or(0, |cluster| cluster.bytes)
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &ClusterName> {
@@ -191,7 +196,7 @@ impl Snapshot {
     /// Returns the record that it replaces. `changed` is the version at which the collection counts as changed.
     pub(crate) fn put(&mut self, record: Arc<Record>, changed: u64) -> Option<Arc<Record>> {
         let key = record.key();
-        let new_cluster = || Cluster { collections: OrdMap::new(), objects: 0, last_emptied: changed };
+        let new_cluster = || Cluster { collections: OrdMap::new(), objects: 0, bytes: 0, last_emptied: changed };
         let cluster = self.clusters.entry(key.cluster.clone()).or_insert_with(new_cluster);
         let collection = cluster.collections.entry(key.resource.clone()).or_insert_with(|| {
             self.by_resource.insert((key.resource.clone(), key.cluster.clone()));
@@ -200,6 +205,8 @@ impl Snapshot {
         collection.last_change = changed;
         let previous = collection.records.insert(ByName(Arc::clone(&record))).map(|replaced| replaced.0);
         cluster.objects += usize::from(previous.is_none());
+        cluster.bytes += record.size() as u64;
+        cluster.bytes -= previous.as_ref().map_or(0, |previous| previous.size() as u64);
         match &previous {
             Some(previous) => self.forget(previous),
             None if key.namespace.is_empty() => {}
@@ -219,6 +226,7 @@ impl Snapshot {
         let previous = collection.records.remove(&Place(&key.namespace, &key.name))?.0;
         collection.last_change = changed;
         cluster.objects -= 1;
+        cluster.bytes -= previous.size() as u64;
         match collection.per_namespace.get_mut(&key.namespace) {
             Some(1) => drop(collection.per_namespace.remove(&key.namespace)),
             Some(count) => *count -= 1,

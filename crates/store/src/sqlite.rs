@@ -51,6 +51,8 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
                 waiting.push_back(first);
             }
             waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
+            // Clients that hang up at once must not fill the queue.
+            waiting.retain(|pending| !pending.reply.is_closed());
             let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), max_bytes);
             if !batch.is_empty() {
                 database.commit(batch, &sequencer_hub);

@@ -17,6 +17,8 @@ pub struct Txn {
     pub(crate) bytes: usize,
     /// By how many bytes the stored JSON grows.
     pub(crate) growth: i64,
+    /// The most JSON that a cluster may hold after growing by that.
+    pub(crate) byte_limit: Option<(ClusterName, u64)>,
 }
 
 #[derive(Debug)]
@@ -73,6 +75,21 @@ impl Txn {
     pub fn limit(&mut self, limit: CountLimit) {
         self.bytes += 2 * (BYTES_PER_KEY + limit.key_prefix().len());
         self.limits.push(limit);
+    }
+
+    /// For a transaction that changes only this cluster. One that does not add to it always passes.
+    pub fn limit_bytes(&mut self, cluster: &ClusterName, max: u64) {
+        self.byte_limit = Some((cluster.clone(), max));
+    }
+
+    /// The number of changes.
+    pub fn len(&self) -> usize {
+        self.changes.len()
+    }
+
+    /// How much of a batch it takes.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn is_empty(&self) -> bool {

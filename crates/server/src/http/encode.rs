@@ -159,10 +159,12 @@ impl Encoder {
         restyle(StatusCode::OK, chunks.collect::<Vec<_>>().concat(), style, may_gzip)
     }
 
-    /// One line for each event.
-    pub fn events(&mut self, events: &[WatchEvent]) -> Bytes {
+    /// One line for each event, until they make a chunk.
+    pub fn events(&mut self, events: &mut impl Iterator<Item = WatchEvent>) -> Bytes {
         let mut out = Vec::new();
-        for event in events {
+        while out.len() < CHUNK_BYTES
+            && let Some(event) = &events.next()
+        {
             let change = match event {
                 WatchEvent::Added(_) => "ADDED",
                 WatchEvent::Modified(_) => "MODIFIED",

@@ -44,12 +44,5 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
     if wanted.name.is_empty() {
         return Err(Status::bad_request("groups, a UID or extras cannot be impersonated without a user"));
     }
-    // A virtual workspace's rights are granted in the export's workspace, so that is where the new identity counts.
-    let cluster = match view {
-        View::Cluster(cluster) | View::Schemas { consumer: cluster } => cluster,
-        View::Export { export, .. } | View::Flat(export) => &export.cluster,
-        View::Duty { duty, .. } => &duty.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
-        View::AllClusters | View::Missing => &ClusterName::ADMIN,
-    };
-    warren_authz::impersonate(state, cluster, &user, wanted).map(Arc::new)
+    warren_authz::impersonate(state, &view.owner(), &user, wanted).map(Arc::new)
 }

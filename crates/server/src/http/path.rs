@@ -1,6 +1,7 @@
 //! The one path that every request takes.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ use tracing::Instrument;
 use uuid::Uuid;
 use warren_authn::Peer;
 use warren_authz::{Action, authorize, authorize_path, is_open_path};
+use warren_fairness::Lane;
 use warren_meta::{Result, Status};
 use warren_registry::Call;
 
@@ -20,7 +22,7 @@ use super::metrics::Observed;
 use super::mount::Place;
 use super::route::{Objects, Prefix, Route, Target};
 use super::verbs::Exchange;
-use super::{Response, Server, flat, identity, operations, reply, shards, views};
+use super::{Response, Server, fair, flat, identity, operations, reply, shards, usage, verbs, views};
 
 /// Until the answer starts. A watch or a list may then go on.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -110,7 +112,15 @@ impl Server {
                         Err(Status::new(501, "NotImplemented", "metrics are served at /metrics, outside any workspace"))
                     }
                     path if path == "/metrics" || operations::is_probe(path) => self.operate(head, path).await,
-                    path => self.document(&state, &view, head, path),
+                    path => {
+                        let read = async {
+                            match path {
+                                usage::PATH => self.usage(&state, &view, head),
+                                path => self.document(&state, &view, head, path),
+                            }
+                        };
+                        fair::answer(&self.share(&state, &view, &user, Lane::Requests)?, 0, read).await
+                    }
                 };
             }
         };
@@ -123,10 +133,16 @@ impl Server {
         let is_flat = flat::unfold(&state, &mut request)?;
         trail.note_decision(&state, &request.view, &request.user, &request.action());
         let permit = trail.note_verdict(authorize(&state, request))?;
-        let mut call = Call::new(state, permit, is_flat)?;
-        observed.note(&call.api);
-        let answer = self.perform(&mut call, Exchange { head, query: &query }, body, trail).await;
-        Ok(reply::with_warnings(answer.unwrap_or_else(|status| trail.refusal(head, &status)), &call.warnings))
+        let share = self.share(&state, &permit.view, &permit.user, fair::lane_of(&permit))?;
+        let announced = if verb.is_read() { 0 } else { verbs::announced_bytes(&body) };
+        let perform = pin!(async {
+            let mut call = Call::new(state, permit, is_flat)?;
+            call.share = Some(share.clone());
+            observed.note(&call.api);
+            let answer = self.perform(&mut call, Exchange { head, query: &query }, body, trail).await;
+            Ok(reply::with_warnings(answer.unwrap_or_else(|status| trail.refusal(head, &status)), &call.warnings))
+        });
+        fair::answer(&share, announced, perform).await
     }
 }
 

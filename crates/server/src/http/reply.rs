@@ -49,22 +49,15 @@ pub(super) fn in_chunks(
             None => encoder.take()?.finish().ok(),
         });
         let mut response =
-            streamed(content_type, cooperative(compressed.filter(|chunk| !chunk.is_empty()).map(Bytes::from)));
+            streamed(content_type, stream::iter(compressed.filter(|chunk| !chunk.is_empty()).map(Bytes::from)));
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         response.headers_mut().append(VARY, HeaderValue::from_static("Accept-Encoding"));
         response
     } else {
-        streamed(content_type, cooperative(chunks))
+        streamed(content_type, stream::iter(chunks))
     };
     *response.status_mut() = code;
     response
-}
-
-fn cooperative(chunks: impl Iterator<Item = Bytes>) -> impl Stream<Item = Bytes> {
-    stream::iter(chunks).then(|chunk| async {
-        tokio::task::coop::consume_budget().await;
-        chunk
-    })
 }
 
 /// One piece, compressed if that is allowed and worth it.

@@ -126,10 +126,12 @@ impl Server {
 
     /// An error ends the stream with an event of its own, since the status line has gone out.
     fn stream(&self, watcher: Watcher, encoder: Encoder) -> Response {
-        let lines = stream::unfold(Some((watcher, encoder)), |open| async {
-            let (mut watcher, mut encoder) = open?;
-            match watcher.next().await.transpose()? {
-                Ok(events) => Some((encoder.events(&events), Some((watcher, encoder)))),
+        let lines = stream::unfold(Some((watcher, encoder, Vec::new().into_iter())), |open| async {
+            let (mut watcher, mut encoder, unsent) = open?;
+            let events =
+                if unsent.len() > 0 { Ok(unsent) } else { watcher.next().await.transpose()?.map(Vec::into_iter) };
+            match events {
+                Ok(mut events) => Some((encoder.events(&mut events), Some((watcher, encoder, events)))),
                 Err(status) => {
                     Some((format!("{}\n", json!({"type": "ERROR", "object": status.to_json()})).into(), None))
                 }
@@ -137,6 +139,11 @@ impl Server {
         });
         reply::streamed(media::JSON, lines.take_until(self.stopping.clone().cancelled_owned()))
     }
+}
+
+/// The most that [`read`] may come to hold.
+pub(super) fn announced_bytes(body: &Incoming) -> usize {
+    body.size_hint().upper().unwrap_or(u64::MAX).min(MAX_BODY_BYTES as u64) as usize
 }
 
 pub(super) async fn read(body: Incoming) -> Result<Bytes> {

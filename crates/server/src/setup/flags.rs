@@ -84,6 +84,8 @@ pub struct Flags {
     #[command(flatten)]
     pub(super) tenancy: super::tenancy::TenancyFlags,
     #[command(flatten)]
+    pub(super) fairness: super::fairness::FairnessFlags,
+    #[command(flatten)]
     pub(super) ignored: super::ignored::IgnoredFlags,
 }
 

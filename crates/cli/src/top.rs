@@ -1,0 +1,47 @@
+//! `top`: the workspaces that use the most.
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::Value;
+use warren_meta::Object;
+
+use crate::print::table;
+use crate::session::{Connection, Target};
+
+#[derive(Debug, Args)]
+pub struct Top {
+    /// The column to sort by
+    #[arg(long, value_name = "COLUMN", default_value = "cpu")]
+    #[arg(value_parser = ["cpu", "requests", "refusals", "watches", "objects", "bytes"])]
+    sort_by: String,
+    /// How many workspaces to show
+    #[arg(long, value_name = "COUNT", default_value_t = 20)]
+    limit: usize,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Top {
+    pub async fn run(self) -> Result<()> {
+        let session = self.connection.open()?;
+        let path = format!("usage?sortBy={}&limit={}", self.sort_by, self.limit);
+        let usage = session.connect().await?.get(&session.locate(&self.target)?.path, &path).await?;
+        let header = ["WORKSPACE", "CPU", "REQUESTS/S", "REFUSALS/S", "WATCHES", "OBJECTS", "BYTES"].map(String::from);
+        table(&Vec::from_iter([header].into_iter().chain(usage["items"].items().iter().map(row))))
+    }
+}
+
+fn row(usage: &Value) -> [String; 7] {
+    let number = |field: &str| usage[field].as_f64().unwrap_or_default();
+    [
+        usage["workspace"].text().into(),
+        format!("{:.0}m", 1000.0 * number("cpu")),
+        format!("{:.1}", number("requests")),
+        format!("{:.1}", number("refusals")),
+        usage["watches"].to_string(),
+        usage["objects"].to_string(),
+        format!("{:.0}Ki", (number("bytes") / 1024.0).ceil()),
+    ]
+}

@@ -1,0 +1,96 @@
+//! Whose share a request takes, and how its answer stays within it.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::BodyExt;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use warren_authz::{Authorized, as_seen_in};
+use warren_catalog::{LogicalCluster, View};
+use warren_fairness::{Lane, Share, Tenant};
+use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN, MASTERS};
+use warren_meta::well_known::resources::LEASES;
+use warren_meta::{ClusterName, Result, Status, User, Verb};
+use warren_store::Snapshot;
+
+use super::{Response, Server};
+
+const OPERATORS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
+/// A stream whose client takes nothing for this long is ended, which frees the objects that it has yet to send.
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// With only one, the stream's task would wait after each.
+const CHUNKS_AHEAD: usize = 2;
+
+pub(super) fn lane_of(permit: &Authorized) -> Lane {
+    match permit.verb {
+        Verb::Watch => Lane::Watches,
+        Verb::Get | Verb::Update | Verb::Patch if permit.resource == LEASES => Lane::Leases,
+        _ => Lane::Requests,
+    }
+}
+
+impl Server {
+    /// Only for an authorized request, so that no stranger can spend a workspace's share.
+    pub(super) fn share(&self, state: &Snapshot, view: &View, user: &User, lane: Lane) -> Result<Share> {
+        let is_operator = |user: &User| OPERATORS.iter().any(|group| user.is_in(group));
+        if is_operator(user) && is_operator(&as_seen_in(&ClusterName::ADMIN, user)) {
+            return self.fairness.admit(&Tenant::Operator, lane, None);
+        }
+        let cluster = view.owner();
+        let limits = (lane == Lane::Watches).then(|| self.registry.admission.limits().of(state, &cluster));
+        let tenant = Tenant::Workspace(LogicalCluster::path_of(state, &cluster));
+        self.fairness.admit(&tenant, lane, limits.and_then(|limits| limits.watches))
+    }
+}
+
+/// Works out an answer in turns. `announced` is the size of the request's body, at most.
+pub(super) async fn answer(
+    share: &Share,
+    announced: usize,
+    work: impl Future<Output = Result<Response>>,
+) -> Result<Response> {
+    let work = pin!(async {
+        share.check_memory()?;
+        let _body = share.hold(announced);
+        work.await
+    });
+    let size = |answer: &Result<Response>| answer.as_ref().map_or(0, |answer| answer.size_hint().lower() as usize);
+    let (head, body) = share.run(work, size).await?.into_parts();
+    let body = match body.size_hint().exact() {
+        Some(_) => share.keep(body.collect().await.map_err(Status::internal)?.to_bytes()).into(),
+        None => in_turns(share.clone(), body),
+    };
+    Ok(Response::from_parts(head, body))
+}
+
+/// The chunks are made by a task of their own. A connection polls a body only while its client reads, so it cannot be
+/// trusted with a seat or a timeout.
+fn in_turns(share: Share, body: Body) -> Body {
+    let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
+    let open = share.clone();
+    tokio::spawn(async move {
+        let send_all = async {
+            let mut chunks = body.into_data_stream();
+            let size = |chunk: &Option<Result<Bytes, _>>| chunk.iter().flatten().map(Bytes::len).sum();
+            while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await
+                && let Some(chunk) = share.run(pin!(chunks.next()), size).await
+                && share.check_memory().is_ok()
+            {
+                room.send(chunk.map(|chunk| share.keep(chunk)));
+            }
+        };
+        tokio::select! {
+            biased;
+            () = sender.closed() => {}
+            () = send_all => {}
+        }
+    });
+    Body::from_stream(stream::poll_fn(move |context| {
+        let _counted_while_it_is_open = &open;
+        receiver.poll_recv(context)
+    }))
+}
