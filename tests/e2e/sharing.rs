@@ -148,6 +148,10 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
     inside.get("/api/v1/secrets").await?.expect(404)?;
     inside.delete(&format!("{APIS}/apibindings/ours")).await?.expect(405)?;
     operator.workspace("root:tenant").get(WIDGETS).await?.expect(403)?;
+    // Its binding to us has lost the name to the rival's.
+    theirs.post(&format!("{APIS}/apibindings"), &binding("ours")).await?.ok()?;
+    until(&theirs, &format!("{APIS}/apibindings/ours"), |lost| condition(lost, "Ready")["reason"] == "NamingConflicts")
+        .await?;
     for stranger in [their_name.as_str(), "root"] {
         let outside = operator.at(&format!("{base}/{stranger}"));
         outside.get(WIDGETS).await?.expect(403)?;
@@ -155,6 +159,7 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
         outside.delete(&format!("{WIDGETS}/first")).await?.expect(403)?;
     }
 
+    theirs.delete(&format!("{APIS}/apibindings/ours")).await?.ok()?;
     tenant.delete(&format!("{APIS}/apibindings/ours")).await?.ok()?;
     watch.until(|event| event["type"] == "DELETED").await?;
     until_gone(&tenant, &format!("{APIS}/apibindings/ours")).await?;

@@ -21,7 +21,7 @@ use http::{HeaderMap, Uri};
 pub use methods::{Bearer, Methods};
 pub use oidc::{ALGORITHMS, Issuers, Verifier};
 pub use request_header::{RequestHeaders, prefixed_extras};
-pub use service_account::{AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey};
+pub use service_account::{AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey, is_token_secret, token_witness};
 pub use tokens::{StaticTokens, TokenHash, hash_token};
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;

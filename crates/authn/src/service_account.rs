@@ -2,6 +2,7 @@
 
 mod claims;
 mod keys;
+mod secret;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ pub use claims::Grant;
 use jsonwebtoken::Header;
 pub use keys::{SigningKey, VerifyingKey};
 use quick_cache::sync::Cache;
+pub use secret::{is_token_secret, token_witness};
 use serde_json::Value;
 use warren_meta::{ClusterName, Object, Result, Status, User};
 use warren_net::Reloading;

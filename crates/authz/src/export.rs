@@ -30,6 +30,9 @@ pub(crate) fn check(
     let binding = binding.map(|found| found.ok_or("that workspace has no APIBinding to this export")).transpose()?;
     let resource = Resource::new(action.group, action.resource);
     let is_read = ["get", "list", "watch"].contains(&action.verb);
+    if export.offers(&resource) && binding.as_ref().is_some_and(|binding| binding.bound(&resource).is_none()) {
+        return Err("that workspace's APIBinding has not bound this resource");
+    }
     let claim = export.claim_on(&resource);
     let is_its_own = export.offers(&resource) || (resource == API_BINDINGS && is_read);
     let Some(claim) = claim.filter(|_| !is_its_own) else {

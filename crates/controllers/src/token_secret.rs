@@ -5,17 +5,15 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
-use warren_authn::ServiceAccounts;
-use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
-use warren_meta::{Key, Object, Result, SmolStr};
+use warren_authn::{ServiceAccounts, is_token_secret};
+use warren_meta::well_known::resources::SERVICE_ACCOUNTS;
+use warren_meta::{Key, Object, Result};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot, Term};
 
 use crate::Settings;
 use crate::controller::{Changed, Controller, Next};
 
-const TYPE: &str = "kubernetes.io/service-account-token";
 const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 
@@ -26,12 +24,8 @@ pub(crate) struct TokenSecrets {
 
 /// The account that a token Secret is for. `None` for any other object.
 fn account_of(record: &Record) -> Option<Key> {
-    #[derive(Default, Deserialize)]
-    struct Secret {
-        r#type: SmolStr,
-    }
     let key = record.key();
-    (key.resource == SECRETS && record.parse::<Secret>().r#type == TYPE).then(|| {
+    is_token_secret(record).then(|| {
         Key::new(&key.cluster, &SERVICE_ACCOUNTS, &key.namespace, record.metadata()["annotations"][ACCOUNT_NAME].text())
     })
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use warren_authn::{is_token_secret, token_witness};
 use warren_cache::{Entry, Stamp};
 use warren_meta::{ClusterName, Key, Object, SmolStr};
 use warren_store::{Event, Record, Snapshot};
@@ -124,7 +125,7 @@ impl Publisher {
     }
 
     fn entry(&self, record: &Record, stamp: Stamp) -> Entry {
-        let mut object = record.value();
+        let mut object = if is_token_secret(record) { token_witness(record) } else { record.value() };
         object.unset(&["metadata", "resourceVersion"]);
         Entry { shard: self.shard.clone(), key: record.key().clone(), stamp, object }
     }

@@ -1,6 +1,7 @@
 //! Which objects other shards need. A workspace that offers nothing, and is on its parent's shard, shares none.
 
 use serde_json::Value;
+use warren_authn::is_token_secret;
 use warren_cache::{Audience, Stamp};
 use warren_catalog::{Api, LogicalCluster, RECEIPTS, Receipt, Residence, View, find_kind, root_resource};
 use warren_meta::well_known::annotations;
@@ -105,7 +106,7 @@ impl Selection {
         let resource = &key.resource;
         ALWAYS.contains(&resource.qualified())
             || (*resource == LOGICAL_CLUSTERS && (self.offers || LogicalCluster::of(record).is_moving))
-            || (self.offers && ACCESS.contains(&resource))
+            || (self.offers && (ACCESS.contains(&resource) || is_token_secret(record)))
             || (self.exports && (WEBHOOKS.contains(&resource) || POLICIES.as_flattened().contains(&resource)))
             // They tell the identities under which Workspaces, types and Shards are stored.
             || (*resource == API_BINDINGS && key.cluster == ClusterName::ROOT)

@@ -1,6 +1,8 @@
 //! A provider on one shard, and its consumers on another.
 
 use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
@@ -12,6 +14,7 @@ use crate::admission::hook::{Hook, configuration};
 use crate::support::{CONFIG_MAPS, condition, config_map, establish, grant, names, until, yaml};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
 
 /// A provider on root, and a workspace on the other shard in which ann may do anything.
@@ -57,6 +60,21 @@ async fn the_providers_rbac_decides_on_another_shard() -> Result<()> {
     let content = json!({"verbs": ["list"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports/content"]});
     grant(&provider.client, "system:serviceaccount:default:default", content).await?;
     until(&controller, ALL_WIDGETS, |list| names(list) == ["a"]).await?;
+
+    // A Secret's token works there too, though the Secret stays at home.
+    let secret = yaml(
+        "{metadata: {name: kept, annotations: {kubernetes.io/service-account.name: default}},
+          type: kubernetes.io/service-account-token}",
+    );
+    provider.client.post(SECRETS, &secret).await?.ok()?;
+    let filled = until(&provider.client, &format!("{SECRETS}/kept"), |kept| kept["data"]["token"].is_string()).await?;
+    let controller = controller.with_token(str::from_utf8(&BASE64_STANDARD.decode(filled["data"]["token"].text())?)?)?;
+    until(&controller, ALL_WIDGETS, |list| names(list) == ["a"]).await?;
+    let cache = pair.client("root", "master", "").at("/services/cache/shards/*/clusters/*");
+    let copies = cache.get("/api/v1/secrets").await?.ok()?;
+    assert_eq!((names(&copies), copies["items"][0].get("data")), (vec!["kept"], None));
+    provider.client.delete(&format!("{SECRETS}/kept")).await?.ok()?;
+    eventually("the token to be revoked", async || controller.get(ALL_WIDGETS).await?.expect(401)).await?;
 
     let ceiling = json!({"spec": {"maximalPermissionPolicy": {"local": {}}}});
     provider.client.patch(&format!("{EXPORTS}/widgets"), MERGE_PATCH, &ceiling).await?.ok()?;

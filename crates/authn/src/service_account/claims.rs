@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
 use warren_meta::{ClusterName, Key, Object, User};
 use warren_store::{Record, Snapshot};
 
+use super::secret::HeldToken;
+use crate::TokenHash;
 use crate::jwt::{CLOCK_SKEW_SECONDS, audiences_of, note_credential};
-use crate::{TokenHash, hash_token};
 
 /// The issuer of the tokens that Secrets hold.
 pub(super) const SECRET_ISSUER: &str = "kubernetes/serviceaccount";
@@ -119,21 +117,5 @@ impl Claims {
         });
         let has_account = live(&self.account).is_some_and(|account| account.uid() == self.user.uid);
         if has_account && has_secret { Ok(()) } else { Err("service account token has been invalidated") }
-    }
-}
-
-struct HeldToken(Option<TokenHash>);
-
-impl HeldToken {
-    fn of(secret: &Record) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Secret {
-            data: Data,
-        }
-        #[derive(Default, Deserialize)]
-        struct Data {
-            token: String,
-        }
-        Self(BASE64_STANDARD.decode(secret.parse::<Secret>().data.token).ok().map(hash_token))
     }
 }
