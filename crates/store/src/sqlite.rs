@@ -23,8 +23,11 @@ use crate::{CommitError, OpenError, Options, Snapshot, metrics};
 
 /// "Wrrn", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x5772_726e;
-/// Free pages are handed back to the file system once in this many commits.
-const COMMITS_PER_VACUUM: u64 = 256;
+/// Free pages are handed back to the file system once in this many commits. Every writer waits meanwhile, and also
+/// while the log is checkpointed, so both go in small steps.
+const COMMITS_PER_VACUUM: u64 = 8;
+const PAGES_PER_VACUUM: u32 = 64;
+const PAGES_PER_CHECKPOINT: u32 = 400;
 
 struct Database {
     connection: Connection,
@@ -64,6 +67,13 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
     Ok(hub)
 }
 
+/// SQLite checks its own structure, and not what a row holds.
+fn checksum(version: i64, key: &str, value: &[u8]) -> i64 {
+    let mut crc = crc32fast::Hasher::new();
+    [&version.to_be_bytes(), key.as_bytes(), value].into_iter().for_each(|part| crc.update(part));
+    crc.finalize().into()
+}
+
 impl Database {
     fn open(path: &Path) -> Result<Self, OpenError> {
         // It holds Secrets. SQLite gives its log the same mode.
@@ -90,7 +100,7 @@ impl Database {
                  BEGIN;
                  PRAGMA application_id = {APPLICATION_ID};
                  CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
-                 CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL);
+                 CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL, crc INTEGER NOT NULL);
                  INSERT INTO head VALUES({version}, {base}, 0);
                  COMMIT;"
             ))?;
@@ -101,6 +111,7 @@ impl Database {
         let revision = newest_row.max(number("SELECT revision FROM head")? as u64);
         connection
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
+        connection.pragma_update(None, "wal_autocheckpoint", PAGES_PER_CHECKPOINT)?;
         let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
             return Err(OpenError::DamagedFile(verdict.lines().last().unwrap_or_default().into()));
@@ -112,12 +123,16 @@ impl Database {
         let floor = self.format.version_after(self.revision);
         let mut state = Snapshot::default();
         state.set_version(floor);
-        let mut select = self.connection.prepare("SELECT version, key, value FROM objects")?;
+        let mut select = self.connection.prepare("SELECT version, key, value, crc FROM objects")?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             let key = row.get_ref(1)?.as_str().map_err(rusqlite::Error::from)?;
-            let (draft, _) = decode_value(key, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?, options)?;
-            if state.put(draft.committed(row.get::<_, i64>(0)? as u64), floor).is_some() {
+            let (version, value) = (row.get(0)?, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?);
+            if row.get::<_, i64>(3)? != checksum(version, key, value) {
+                return Err(OpenError::Damaged(key.into()));
+            }
+            let (draft, _) = decode_value(key, value, options)?;
+            if state.put(draft.committed(version as u64), floor).is_some() {
                 return Err(OpenError::Damaged(key.into()));
             }
         }
@@ -168,7 +183,7 @@ impl Database {
         let transaction = self.connection.transaction()?;
         let mut has_newest_row = false;
         {
-            let mut insert = transaction.prepare_cached("INSERT INTO objects VALUES(?, ?, ?)")?;
+            let mut insert = transaction.prepare_cached("INSERT INTO objects VALUES(?, ?, ?, ?)")?;
             let mut delete = transaction.prepare_cached("DELETE FROM objects WHERE version = ?")?;
             for (change, position) in batch.iter().flat_map(|pending| &pending.txn.changes).zip(0..) {
                 if !matches!(change, Change::Create(_))
@@ -178,7 +193,8 @@ impl Database {
                 }
                 if let Some(draft) = change.draft() {
                     let version = self.format.version_at(self.revision, position) as i64;
-                    insert.execute(params![version, change.key().encode(), encode_value(draft, position)])?;
+                    let (key, value) = (change.key().encode(), encode_value(draft, position));
+                    insert.execute(params![version, key, value, checksum(version, &key, &value)])?;
                     has_newest_row = true;
                 }
             }
@@ -194,7 +210,7 @@ impl Database {
     fn vacuum(&self) -> rusqlite::Result<()> {
         let pages = |pragma: &str| self.connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
         if pages("freelist_count")? > pages("page_count")? / 4 + 256 {
-            self.connection.pragma(None, "incremental_vacuum", 2048, |_| Ok(()))?;
+            self.connection.pragma(None, "incremental_vacuum", PAGES_PER_VACUUM, |_| Ok(()))?;
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ async fn a_newer_format_or_a_damaged_value_is_refused_by_name() {
     put(&store, "a/n/x", "x").await;
     store.close().await;
     let edit = |statement| Connection::open(file(&place)).unwrap().execute_batch(statement).unwrap();
-    edit("UPDATE objects SET value = x'0100007b'");
+    edit(r#"UPDATE objects SET value = unhex(replace(hex(value), hex('"x"}'), hex('"y"}')))"#);
     assert_eq!(refusal(&place).await.to_string(), r#"the stored value of "a/configmaps/n/x" is damaged"#);
     edit("UPDATE head SET format = 2");
     assert!(matches!(refusal(&place).await, OpenError::NewerFormat(2)));
@@ -44,12 +44,12 @@ async fn opens_format_1() {
     let database = Connection::open(file(&place)).unwrap();
     let schema = "PRAGMA application_id = 1467118190;
         CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
-        CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL);
+        CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL, crc INTEGER NOT NULL);
         INSERT INTO head VALUES(1, 1280, 5);";
     database.execute_batch(schema).unwrap();
     let value =
         b"\x01\x02\x00{\"apiVersion\":\"v1\",\"kind\":\"ConfigMap\",\"metadata\":{\"name\":\"x\"},\"data\":\"kept\"}";
-    database.execute("INSERT INTO objects VALUES(1666, 'a/configmaps/n/x', ?)", [value]).unwrap();
+    database.execute("INSERT INTO objects VALUES(1666, 'a/configmaps/n/x', ?, 1906160652)", [value]).unwrap();
     drop(database);
 
     let state = place.open().await.snapshot();
