@@ -51,6 +51,7 @@ END
 
 for authority in serving-ca client-ca proxy-ca; do certify $authority "/CN=$authority"; done
 issue apiserver /CN=warren serving-ca -addext subjectAltName=DNS:localhost,IP:127.0.0.1
+cat apiserver.crt serving-ca.crt >chain.crt
 issue admin /O=system:kcp:admin/CN=kcp-admin client-ca
 issue master /O=system:masters/CN=shard-admin client-ca
 issue proxy /CN=front-proxy proxy-ca
@@ -81,14 +82,14 @@ start() {
     done
 }
 
-serving=(--bind-address=127.0.0.1 --tls-cert-file=apiserver.crt --tls-private-key-file=apiserver.key --client-ca-file=client-ca.crt)
+serving=(--bind-address=127.0.0.1 --tls-cert-file=chain.crt --tls-private-key-file=apiserver.key --client-ca-file=client-ca.crt)
 storage=("--etcd-servers=http://127.0.0.1:$etcd")
 
 # NAME PORT
 shard() {
     start "$1" "https://127.0.0.1:$2/readyz" "$warren" start "${serving[@]}" "${storage[@]}" \
         "--shard-name=$1" "--secure-port=$2" "--root-directory=$1" "--etcd-prefix=/$1" \
-        "--shard-external-url=https://127.0.0.1:$proxy" --root-ca-file=serving-ca.crt \
+        "--shard-external-url=https://127.0.0.1:$proxy" \
         --root-shard-kubeconfig-file=master.kubeconfig --cache-kubeconfig=cache.kubeconfig \
         --service-account-private-key-file=sa.key --service-account-key-file=sa.key \
         --requestheader-client-ca-file=proxy-ca.crt --requestheader-username-headers=X-Remote-User \

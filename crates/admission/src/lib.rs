@@ -27,6 +27,7 @@ pub use change::{Change, Operation};
 pub use claims::relabel;
 pub use conversion::Converter;
 pub use dynamic::type_warnings;
+pub use reserved::is_reserved_group;
 use serde_json::Value;
 use warren_catalog::{Api, Limits};
 use warren_meta::Result;

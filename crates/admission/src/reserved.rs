@@ -14,6 +14,11 @@ use crate::Change;
 const KCP_GROUPS: [&str; 6] =
     ["apis.kcp.io", "core.kcp.io", "tenancy.kcp.io", "topology.kcp.io", "cache.kcp.io", "migration.kcp.io"];
 
+/// Whether no tenant may define a resource in the group.
+pub fn is_reserved_group(group: &str) -> bool {
+    KCP_GROUPS.contains(&group) || group.ends_with(".apis.kcp.io") || group == "core"
+}
+
 /// What only the system may set on a kind, as (field of metadata, key).
 fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static str)], Option<&'static str>) {
     const A: &str = "annotations";
@@ -100,7 +105,7 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     }
     if change.old.is_none() && (change.is(&CRDS) || change.is(&API_RESOURCE_SCHEMAS)) {
         let group = new["spec"]["group"].text();
-        if KCP_GROUPS.contains(&group) || group.ends_with(".apis.kcp.io") || group == "core" {
+        if is_reserved_group(group) {
             return Err(change.forbidden(format_args!("{group} is a reserved group")));
         }
         // Its objects would share the storage of the built-in ones.

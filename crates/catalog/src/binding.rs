@@ -71,6 +71,11 @@ impl Binding {
             && self.resources.iter().all(|bound| bound.stored_as.identity() == export.identity.as_deref())
     }
 
+    /// The shard's copies of the schemas that it serves. The provider may have deleted the originals.
+    pub fn schemas<'a>(&self, state: &'a Snapshot) -> impl Iterator<Item = &'a Arc<Record>> {
+        self.resources.iter().filter_map(|bound| state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid))
+    }
+
     pub fn bound(&self, resource: &Resource) -> Option<&Bound> {
         self.resources.iter().find(|bound| bound.stored_as.qualified() == resource.qualified())
     }

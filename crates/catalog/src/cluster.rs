@@ -28,9 +28,9 @@ pub struct LogicalCluster {
     pub(crate) terminators: Vec<SmolStr>,
     /// Closed to everybody, but for this object.
     pub is_inactive: bool,
-    /// Closed by a migration, which also makes it inactive.
+    /// Closed by a migration or a restore, which also makes it inactive.
     pub is_moving: bool,
-    /// The version at which a migration brought it to this shard.
+    /// The version at which a migration or a restore brought it to this shard.
     pub arrived_at: Option<u64>,
     /// In place of the server's limit; 0 is none.
     pub max_objects: Option<usize>,
@@ -59,6 +59,11 @@ impl LogicalCluster {
         annotations::INACTIVE.iter().any(|key| object.annotation(key) == Some("true"))
     }
 
+    /// Makes watches from before `state` list again.
+    pub fn note_arrival(object: &mut serde_json::Value, state: &Snapshot) {
+        object.set_annotation(crate::Migration::ARRIVED_AT, &state.version().to_string());
+    }
+
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(Self::read)
     }
@@ -66,7 +71,7 @@ impl LogicalCluster {
     fn read(record: &Record) -> Self {
         let object = record.value();
         let path = object.annotation(annotations::PATH).and_then(WorkspacePath::parse);
-        let is_moving = object["metadata"][crate::MOVING_FIELD] == true;
+        let is_moving = !object["metadata"][crate::MOVING_FIELD].is_null();
         Self {
             path: path.unwrap_or_else(|| (&record.key().cluster).into()),
             phase: match object["status"]["phase"].text() {

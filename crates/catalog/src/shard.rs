@@ -12,7 +12,7 @@ use warren_store::{Record, Snapshot};
 
 use crate::{LogicalCluster, root_resource};
 
-/// A field in the `metadata` of a LogicalCluster that is being moved. No client can write it: metadata is pruned.
+/// A field in the `metadata` of a LogicalCluster that is being moved or restored. No client can write it: metadata is pruned.
 pub const MOVING_FIELD: &str = "warren.io/moving";
 
 pub struct Shard {
@@ -53,7 +53,7 @@ impl Shard {
 pub enum Residence {
     /// Also where nothing is known of the cluster.
     Here,
-    /// On its way from or to this shard. Only the migration may change it.
+    /// On its way from or to this shard, or out of an archive. Only the migration or the restore may change it.
     Moving,
     Elsewhere,
 }
@@ -62,6 +62,7 @@ impl Residence {
     pub fn of(state: &Snapshot, cluster: &ClusterName) -> Self {
         match LogicalCluster::record(state, cluster) {
             Some(logical) => Self::told_by(logical),
+            None if *cluster == ClusterName::STAGING => Self::Moving,
             None if !cluster.is_system() && state.content(cluster).next().is_some_and(|any| any.is_mirror()) => {
                 Self::Elsewhere
             }
@@ -80,7 +81,7 @@ impl Residence {
 
     /// The answer to a request for a cluster that is moving.
     pub fn moving() -> Status {
-        Status::unavailable("the logical cluster is being moved to another shard").retry_after(1)
+        Status::unavailable("the logical cluster is being moved to another shard, or restored").retry_after(1)
     }
 
     /// Whether the cluster exists, and is settled on this shard.

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::header::{CONTENT_TYPE, USER_AGENT};
-use http::{HeaderValue, Method, Request};
+use http::{HeaderValue, Method, Request, Response};
+use kube::client::Body;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use serde_json::{Value, json};
@@ -38,7 +39,11 @@ impl std::error::Error for Refusal {}
 
 /// The HTTP status, if the server refused.
 pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
-    result.as_ref().err()?.downcast_ref::<Refusal>().map(|refusal| refusal.code)
+    refusal_code(result.as_ref().err()?)
+}
+
+pub fn refusal_code(error: &anyhow::Error) -> Option<u16> {
+    error.downcast_ref::<Refusal>().map(|refusal| refusal.code)
 }
 
 impl Api {
@@ -99,15 +104,20 @@ impl Api {
 
     async fn send(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Value> {
         let request = Request::builder().method(method).uri(url);
-        self.0.request(request.header(CONTENT_TYPE, "application/json").body(body)?).await.map_err(
-            |error| match error {
-                kube::Error::Api(status) => Refusal { code: status.code, message: status.message }.into(),
-                other => {
-                    let other = anyhow::Error::new(other);
-                    anyhow::anyhow!("cannot reach the server: {}", other.root_cause())
-                }
-            },
-        )
+        self.0.request(request.header(CONTENT_TYPE, "application/json").body(body)?).await.map_err(explain)
+    }
+
+    /// A success, whose body is still to be read.
+    pub async fn stream(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Response<Body>> {
+        let response =
+            self.0.send(Request::builder().method(method).uri(url).body(body.into())?).await.map_err(explain)?;
+        let code = response.status();
+        if code.is_success() {
+            return Ok(response);
+        }
+        let status: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?).unwrap_or_default();
+        let message = status["message"].as_str().map_or_else(|| code.to_string(), String::from);
+        Err(Refusal { code: code.as_u16(), message }.into())
     }
 
     /// Reads an object until its `status.phase` is `phase`. On a timeout, the error gives the conditions that fail.
@@ -134,6 +144,13 @@ impl Api {
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(500));
         }
+    }
+}
+
+fn explain(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => Refusal { code: status.code, message: status.message }.into(),
+        other => anyhow::anyhow!("cannot reach the server: {}", anyhow::Error::new(other).root_cause()),
     }
 }
 

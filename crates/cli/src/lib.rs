@@ -7,6 +7,7 @@ macro_rules! say {
 
 mod api;
 mod apigen;
+mod archive;
 mod bind;
 mod check_export;
 mod claims;
@@ -52,6 +53,12 @@ pub enum Command {
     Kubeconfig(flat::FlatKubeconfig),
     /// Report which stored objects new schemas would make invalid or prune
     CheckExport(check_export::CheckExport),
+    /// Write an archive of a workspace tree, or of everything
+    Backup(archive::Backup),
+    /// Put an archive back, whole or not at all
+    Restore(archive::Restore),
+    /// Copy the workspaces of a running kcp
+    Import(archive::Import),
     /// Turn a directory of CustomResourceDefinitions into APIResourceSchemas and APIExports
     Apigen(apigen::Apigen),
     /// Write a cluster's resources as CustomResourceDefinitions
@@ -111,6 +118,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Why(why) => why.run().await,
         Command::Kubeconfig(kubeconfig) => kubeconfig.run().await,
         Command::CheckExport(check) => check.run().await,
+        Command::Backup(backup) => backup.run().await,
+        Command::Restore(restore) => restore.run().await,
+        Command::Import(import) => import.run().await,
         Command::Apigen(apigen) => apigen.run(),
         Command::CrdPuller(puller) => puller.run().await,
     }

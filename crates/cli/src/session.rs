@@ -11,7 +11,7 @@ use crate::api::Api;
 use crate::kubeconfig::{Entry, Kubeconfig, Section};
 use crate::location::{self, Location};
 
-#[derive(Debug, Clone, Args)]
+#[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// The kubeconfig file [default: the files in KUBECONFIG, or ~/.kube/config]
@@ -55,6 +55,11 @@ pub struct Session {
 }
 
 impl Connection {
+    /// The current context of a kubeconfig, or of the usual ones.
+    pub fn to(kubeconfig: Option<PathBuf>) -> Self {
+        Self { kubeconfig, ..Self::default() }
+    }
+
     pub fn open(self) -> Result<Session> {
         let config = Kubeconfig::find(self.kubeconfig.as_deref())?;
         let name = self.context.as_deref().unwrap_or(config.current_context());

@@ -65,8 +65,7 @@ impl Blueprint {
 
 impl DefaultBinding {
     pub fn object(&self, state: &Snapshot, cluster: &ClusterName, path: &WorkspacePath) -> Value {
-        let hash = sha224_base62(&format!("{cluster}|{}|{}", self.path, self.export));
-        let name = format!("{}-{}", &self.export[..self.export.floor_char_boundary(247)], hash[..5].to_lowercase());
+        let name = default_binding_name(cluster, &self.path, &self.export);
         let mut binding = new_binding(&name, path.as_str(), &self.path, &self.export);
         let export = Export::referred_to(state, cluster, &binding["spec"]["reference"]["export"]);
         if let Some(export) = export.filter(|export| !export.claims.is_empty()) {
@@ -74,6 +73,11 @@ impl DefaultBinding {
         }
         binding
     }
+}
+
+pub fn default_binding_name(cluster: &ClusterName, export_path: &str, export: &str) -> String {
+    let hash = sha224_base62(&format!("{cluster}|{export_path}|{export}"));
+    format!("{}-{}", &export[..export.floor_char_boundary(247)], hash[..5].to_lowercase())
 }
 
 pub(crate) fn new_binding(name: &str, cluster_path: &str, export_path: &str, export: &str) -> Value {

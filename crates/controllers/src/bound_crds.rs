@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 use warren_catalog::{Binding, users_of_schema};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Object, Result};
@@ -36,13 +36,19 @@ pub(crate) fn prepare(plan: &mut Plan<'_>, schema: &Record) -> Result<()> {
         crd.remove_label(UNUSED_SINCE);
         return plan.update(copy, crd);
     }
-    let mut crd = warren_apis::crd_from_resource_schema(&schema.value());
-    crd.set(&["metadata", "name"], schema.uid());
-    crd.set_annotation("apis.kcp.io/schema-cluster", schema.key().cluster.as_str());
-    crd.set_annotation("apis.kcp.io/schema-name", &schema.key().name);
-    let established = json!({"type": "Established", "status": "True", "lastTransitionTime": plan.time});
-    crd["status"] = json!({"acceptedNames": crd["spec"]["names"], "conditions": [established]});
+    let mut crd = bound_crd(schema.key(), &schema.value(), &plan.time);
     plan.create(&ClusterName::BOUND_CRDS, &CRDS, &mut crd)
+}
+
+/// The copy of the APIResourceSchema under `key`.
+pub fn bound_crd(key: &Key, schema: &Value, time: &str) -> Value {
+    let mut crd = warren_apis::crd_from_resource_schema(schema);
+    crd.set(&["metadata", "name"], schema.uid());
+    crd.set_annotation("apis.kcp.io/schema-cluster", key.cluster.as_str());
+    crd.set_annotation("apis.kcp.io/schema-name", &key.name);
+    let established = json!({"type": "Established", "status": "True", "lastTransitionTime": time});
+    crd["status"] = json!({"acceptedNames": crd["spec"]["names"], "conditions": [established]});
+    crd
 }
 
 #[derive(Default)]

@@ -13,7 +13,7 @@ use crate::names::Names;
 use crate::namespace::{furnish, new_namespace};
 use crate::{Settings, phase};
 
-pub(crate) fn random_name() -> ClusterName {
+pub fn random_name() -> ClusterName {
     let digits = (0..16).filter_map(|_| char::from_digit(rand::random_range(0..36), 36));
     ClusterName::parse(&digits.collect::<String>()).expect("letters and digits are a name")
 }

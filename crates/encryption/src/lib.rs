@@ -39,7 +39,8 @@ impl Encryption {
     }
 
     fn providers(&self, key: &Key) -> &[Provider] {
-        self.rules.iter().find(|rule| rule.covers(&key.resource)).map_or(&[Provider::Identity], |rule| &rule.providers)
+        let resource = key.resource.unstaged();
+        self.rules.iter().find(|rule| rule.covers(&resource)).map_or(&[Provider::Identity], |rule| &rule.providers)
     }
 }
 

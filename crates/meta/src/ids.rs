@@ -16,6 +16,8 @@ impl ClusterName {
     pub const ADMIN: Self = Self(SmolStr::new_inline("system:admin"));
     /// Holds one CRD for each schema that a binding uses.
     pub const BOUND_CRDS: Self = Self(SmolStr::new_inline("system:bound-crds"));
+    /// Holds the objects of a restore until they are put in place.
+    pub const STAGING: Self = Self(SmolStr::new_inline("system:staging"));
 
     pub fn parse(name: &str) -> Option<Self> {
         names::is_dns_label(name.strip_prefix("system:").unwrap_or(name)).then(|| Self(name.into()))
@@ -104,6 +106,15 @@ impl Resource {
     /// Stands for the resource under every identity, and under none.
     pub fn with_any_identity(&self) -> Self {
         self.with_identity("*")
+    }
+
+    /// Where a restore keeps the resource's objects out of sight. No API can have such a name.
+    pub fn staged(&self) -> Self {
+        Self(format_smolstr!("~{}", self.0))
+    }
+
+    pub fn unstaged(&self) -> Self {
+        Self::from_text(self.0.trim_start_matches('~'))
     }
 
     pub fn has_any_identity(&self) -> bool {

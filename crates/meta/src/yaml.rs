@@ -46,6 +46,7 @@ pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
 pub fn explain(error: &Error) -> String {
     let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     text.replace("total_replayed_events=", "events added by aliases: ")
+        .replace("recursion limit exceeded", &format!("it nests more than {MAX_DEPTH} levels"))
 }
 
 /// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.

@@ -1,5 +1,6 @@
 //! The server's side of HTTP.
 
+mod archive;
 mod audit;
 mod cache_server;
 mod documents;
@@ -14,7 +15,7 @@ mod mount;
 mod operations;
 mod path;
 mod reply;
-mod route;
+pub mod route;
 mod shards;
 mod usage;
 mod verbs;
@@ -22,6 +23,7 @@ mod views;
 
 use std::sync::Arc;
 
+pub(crate) use archive::Archives;
 pub(crate) use cache_server::CacheServer;
 pub(crate) use listener::{additional_mappings, serve};
 pub(crate) use mount::Mounts;
@@ -40,6 +42,7 @@ type Response = http::Response<axum::body::Body>;
 pub(crate) struct Server {
     registry: Arc<Registry>,
     shards: ShardServices,
+    archives: Archives,
     documents: Documents,
     metrics: Arc<Metrics>,
     operations: axum::Router,
@@ -52,7 +55,7 @@ pub(crate) struct Server {
 impl Server {
     pub fn new(
         registry: Registry,
-        shards: ShardServices,
+        (shards, archives): (ShardServices, Archives),
         vitals: Vitals,
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,
@@ -64,6 +67,7 @@ impl Server {
         Ok(Self {
             registry: Arc::new(registry),
             shards,
+            archives,
             documents: Documents::default(),
             metrics,
             operations,

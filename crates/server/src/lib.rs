@@ -3,4 +3,5 @@
 mod http;
 mod setup;
 
+pub use http::route;
 pub use setup::{CacheFlags, EtcdFlags, Flags, Logged, cache_server, raise_versions, start};

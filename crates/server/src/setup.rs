@@ -30,6 +30,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
+use warren_archive::Restores;
 use warren_authn::Authenticator;
 use warren_controllers::Settings;
 use warren_registry::Registry;
@@ -38,7 +39,7 @@ use warren_serving::{Directory, certificates};
 use warren_store::{Backend, Options, Store};
 
 use self::admin::Admins;
-use crate::http::{Server, Vitals, additional_mappings, serve};
+use crate::http::{Archives, Server, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -94,7 +95,9 @@ async fn run(flags: Flags) -> Result<()> {
         election: flags.replicas.election(listener.local_addr()?.port()),
     };
     let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
-    warren_controllers::bootstrap(&store, &settings, &root_content)
+    let restores = Arc::new(Restores { store: store.clone(), settings: settings.clone(), root_content });
+    restores.recover().context("cannot finish the restore that was under way")?;
+    warren_controllers::bootstrap(&store, &settings, &restores.root_content)
         .await
         .context("cannot set up the root workspace")?;
     let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, controllers.leadership()).await?;
@@ -124,8 +127,11 @@ async fn run(flags: Flags) -> Result<()> {
         max_stored_bytes: flags.max_stored_bytes,
         leaving: leaving.clone(),
     };
+    let archives = Archives::new(Arc::clone(&restores), flags.max_stored_bytes);
+    let watching_restores = tokio::spawn(async move { restores.watch_over().await });
+    let fairness = flags.fairness.start();
     let server =
-        Server::new(registry, shards, vitals, stopping.clone(), auditor.clone(), mounts, flags.fairness.start())?;
+        Server::new(registry, (shards, archives), vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();
     flags.gates.warn();
@@ -149,6 +155,7 @@ async fn run(flags: Flags) -> Result<()> {
     if let Some(auditor) = auditor {
         let _ = tokio::time::timeout(AUDIT_FLUSH_TIME, auditor.flush()).await;
     }
+    watching_restores.abort();
     sharding.stop().await;
     controllers.stop().await;
     // A connection that outstayed the drain still holds the store. What it acknowledged is durable either way.

@@ -102,6 +102,9 @@ impl Server {
 
         let objects = match target {
             Target::Objects(objects) => objects,
+            Target::Path(path) if path == warren_archive::PATH => {
+                return self.archives.answer(&state, (&view, user), (head, body), trail);
+            }
             Target::Path(path) => {
                 let verb = head.method.as_str().to_lowercase();
                 let verdict = authorize_path(&state, &user, &view, &verb, &path);

@@ -11,13 +11,13 @@ use warren_registry::ListOptions;
 const MAX_SEGMENTS: usize = 32;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Route {
+pub struct Route {
     pub prefix: Prefix,
     pub target: Target,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Prefix {
+pub enum Prefix {
     None,
     Workspace(WorkspacePath),
     AllClusters,
@@ -48,7 +48,7 @@ pub(crate) enum Prefix {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Target {
+pub enum Target {
     Objects(Objects),
     /// Discovery, health and the like, decoded and without a trailing slash.
     Path(String),
@@ -56,7 +56,7 @@ pub(crate) enum Target {
 
 /// Parts that the URL lacks are empty.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Objects {
+pub struct Objects {
     pub resource: Resource,
     pub version: SmolStr,
     pub namespace: SmolStr,

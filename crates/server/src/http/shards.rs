@@ -77,7 +77,11 @@ pub(super) fn held_here(
     (prefix, target, head): (&Prefix, &Target, &Parts),
     user: &User,
 ) -> Result<View> {
-    let Some(cluster) = view.cluster() else { return Ok(view) };
+    let Some(cluster) = view.cluster() else {
+        // Root arrives when everything is restored, and with it all that a view across clusters shows.
+        let holds_root = Residence::holds(state, &ClusterName::ROOT);
+        return if holds_root { check_watch(state, &ClusterName::ROOT, head).map(|()| view) } else { Ok(view) };
+    };
     let elsewhere = || Status::too_many_requests("the logical cluster is on another shard").retry_after(1);
     match (Residence::of(state, cluster), prefix) {
         (Residence::Here, _) => check_watch(state, cluster, head).map(|()| view),
@@ -92,16 +96,16 @@ pub(super) fn held_here(
     }
 }
 
-/// A version from the shard that a cluster has left means nothing here. The client must list again.
+/// A version from the shard that a cluster has left, or from before its restore, means nothing here. The client must list again.
 fn check_watch(state: &Snapshot, cluster: &ClusterName, head: &Parts) -> Result<()> {
     let logical = head.uri.query().and_then(|_| LogicalCluster::get(state, cluster));
     let Some(arrived_at) = logical.and_then(|logical| logical.arrived_at) else { return Ok(()) };
     let query = query(head);
     let resumes = ListOptions::peek(&query).0 && parameter(&query, "sendInitialEvents") != "true";
     match ListOptions::version(&query)? {
-        Some(version @ 1..) if resumes && !(arrived_at..=state.version()).contains(&version) => {
-            Err(Status::expired(format_args!("too old resource version: {version} (the workspace has moved)")))
-        }
+        Some(version @ 1..) if resumes && !(arrived_at..=state.version()).contains(&version) => Err(Status::expired(
+            format_args!("too old resource version: {version} (the workspace has moved, or was restored)"),
+        )),
         _ => Ok(()),
     }
 }

@@ -1,7 +1,7 @@
 //! The steps of the shard that a cluster arrives at.
 
 use anyhow::{Context, Result};
-use warren_catalog::{LogicalCluster, Migration, Move, Receipt, Residence, Shard, Step};
+use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Shard, Step};
 use warren_meta::Object;
 use warren_meta::well_known::annotations;
 use warren_store::{Draft, Txn};
@@ -18,7 +18,7 @@ pub(super) async fn advance(migrations: &Migrations, turn: &Turn<'_>, own: Optio
         }
         (Step::Copied, Some(Step::Released)) => turn.open(Move { step: Step::Done, ..own }, |logical| {
             logical.set_annotation(annotations::SHARD, turn.shard);
-            logical.set_annotation(Migration::ARRIVED_AT, &turn.state.version().to_string());
+            LogicalCluster::note_arrival(logical, turn.state);
         }),
         (Step::Done | Step::Abandoned, None) => turn.tell(None),
         _ => Ok(Txn::default()),

@@ -48,15 +48,8 @@ pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -
     let (mut bytes, mut metadata) = (0, json!({}));
     for record in rest.filter(|record| *record.key() != logical) {
         let start = page.len();
-        // The provider may have deleted a schema that a binding still serves.
         if record.key().resource == API_BINDINGS {
-            let binding = Binding::of(record);
-            page.extend(
-                binding
-                    .resources
-                    .iter()
-                    .filter_map(|bound| state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid)),
-            );
+            page.extend(Binding::of(record).schemas(state));
         }
         page.push(record);
         bytes += page[start..].iter().map(|record| record.size()).sum::<usize>();

@@ -1,0 +1,79 @@
+//! Takes an archive of a tree from one snapshot, which is what makes it consistent.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use warren_catalog::{Binding, LogicalCluster};
+use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLES};
+use warren_meta::{ClusterName, Key, Object, Result, now};
+use warren_store::{Record, Rendering, Snapshot};
+
+use crate::tree::{Tree, path_of};
+use crate::{Encoder, Origin};
+
+/// Of JSON, for each piece of the archive.
+const PIECE_BYTES: usize = 128 << 10;
+
+/// The pieces of an archive, each made when it is asked for.
+pub struct Backup {
+    records: std::vec::IntoIter<Arc<Record>>,
+    encoder: Option<Encoder>,
+}
+
+impl Backup {
+    pub fn of(state: &Snapshot, top: &ClusterName) -> Result<Self> {
+        let tree = Tree::of(state, top);
+        tree.check_settled(state)?;
+        let logical = LogicalCluster::record(state, top).map(|logical| logical.value()).unwrap_or_default();
+        let workspace = warren_controllers::owner_of(state, &logical).and_then(|(owner, _)| state.get(&owner));
+        let mut encoder = Encoder::new(Origin {
+            path: LogicalCluster::path_of(state, top).to_string(),
+            cluster: top.to_string(),
+            created: now(),
+            workspace: workspace.map(|workspace| workspace.value()),
+        });
+        for workspace in &tree.elsewhere {
+            encoder.skipped(&format!("{}, with all below it: it is on another shard", path_of(state, workspace)));
+        }
+
+        let left_out: HashSet<&Key> = tree.elsewhere.iter().map(|workspace| workspace.key()).collect();
+        let content = tree.clusters.iter().flat_map(|cluster| state.content(cluster));
+        let mut records: Vec<_> = content.filter(|record| !left_out.contains(record.key())).cloned().collect();
+        let mut schemas = BTreeMap::new();
+        for binding in tree.clusters.iter().flat_map(|cluster| state.list(cluster, &API_BINDINGS, None)) {
+            schemas.extend(Binding::of(binding).schemas(state).map(|schema| (schema.key(), schema)));
+        }
+        records.extend(schemas.into_values().cloned());
+        if *top == ClusterName::ROOT {
+            let is_rbac = |record: &&Arc<Record>| record.key().resource.group() == CLUSTER_ROLES.group();
+            records.extend(state.content(&ClusterName::ADMIN).filter(is_rbac).filter(|own| is_edited(own)).cloned());
+        }
+        Ok(Self { records: records.into_iter(), encoder: Some(encoder) })
+    }
+
+    /// How many are still to come.
+    pub fn objects(&self) -> usize {
+        self.records.len()
+    }
+}
+
+/// Whether a client has written the object. What the server alone has made has no field managers.
+pub(crate) fn is_edited(record: &Record) -> bool {
+    !record.metadata()["managedFields"].items().is_empty()
+}
+
+impl Iterator for Backup {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let (mut bytes, mut json) = (0, Vec::new());
+        while bytes < PIECE_BYTES {
+            let Some(record) = self.records.next() else { return self.encoder.take().map(Encoder::finish) };
+            json.clear();
+            record.render(0, Rendering::default(), &mut json);
+            self.encoder.as_mut()?.object(record.key(), &json);
+            bytes += json.len();
+        }
+        self.encoder.as_mut().map(Encoder::take)
+    }
+}

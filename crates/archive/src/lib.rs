@@ -1,0 +1,16 @@
+//! Archives of workspace trees: their format, taking one from a snapshot, and restoring one. It knows no routes.
+
+mod backup;
+mod format;
+pub mod passphrase;
+mod restore;
+mod tree;
+
+pub use backup::Backup;
+pub use format::{Decoder, Encoder, Origin, Summary};
+pub use restore::{Objects, Outcome, Progress, Request, Restores, check_tree, is_operator};
+
+/// The URL below a workspace at which `GET` takes an archive and `POST` restores one.
+pub const PATH: &str = "/archive";
+/// The header that tells how many objects a backup will have.
+pub const OBJECTS_HEADER: &str = "warren-objects";

@@ -1,0 +1,247 @@
+//! What changes in an object on its way from the archive to the target. For the same place on the same server, nothing.
+
+mod identities;
+mod references;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use warren_catalog::{LogicalCluster, TypeRef};
+use warren_controllers::{default_binding_name, random_name};
+use warren_meta::well_known::resources::*;
+use warren_meta::well_known::{annotations, finalizers};
+use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, now};
+use warren_store::{Record, Scope, Snapshot};
+
+use self::identities::Identities;
+use super::contents::{Contents, invalid};
+use super::target::Target;
+use super::{Request, is_operator};
+
+pub(super) struct Rewrite<'a> {
+    pub state: &'a Snapshot,
+    pub contents: &'a Contents,
+    pub target: &'a Target,
+    pub request: &'a Request,
+    shard: &'a str,
+    /// Beside a live original, nothing may pass for it: names, UIDs, identities and tokens are all new.
+    pub is_clone: bool,
+    salt: [u8; 16],
+    /// By the cluster's name in the archive.
+    pub places: BTreeMap<ClusterName, Place>,
+    /// The names that they get.
+    names: HashSet<ClusterName>,
+    pub identities: Identities,
+}
+
+pub(super) struct Place {
+    name: ClusterName,
+    path: WorkspacePath,
+    /// The cluster, name and UID of its Workspace.
+    owner: Option<(ClusterName, String, String)>,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn new(
+        state: &'a Snapshot,
+        contents: &'a Contents,
+        target: &'a Target,
+        request: &'a Request,
+        shard: &'a str,
+    ) -> Result<Self> {
+        if contents.is_everything() != target.workspace.is_none() || (contents.is_everything() && request.wants_clone) {
+            return Err(Status::bad_request("an archive of root is restored at root, as it is, and no other is"));
+        }
+        let is_clone =
+            request.wants_clone || (!contents.is_everything() && has_live_original(state, contents, target)?);
+        let identities = Identities::of(state, contents, is_clone)?;
+        let (places, names, salt) = (BTreeMap::new(), HashSet::new(), rand::random());
+        let mut rewrite = Self { state, contents, target, request, shard, is_clone, salt, places, names, identities };
+        for (cluster, workspace) in &contents.lineage {
+            let place = rewrite.place(cluster, workspace.as_ref())?;
+            rewrite.names.insert(place.name.clone());
+            rewrite.places.insert(cluster.clone(), place);
+        }
+        Ok(rewrite)
+    }
+
+    fn place(&self, cluster: &ClusterName, workspace: Option<&Key>) -> Result<Place> {
+        // Others may have granted rights to a name, so only the operator can take one that the target does not have.
+        let may_keep = is_operator(&self.request.user) || self.target.tree.clusters.contains(cluster);
+        let name = if may_keep && !self.is_clone { cluster.clone() } else { random_name() };
+        let Some(key) = workspace else {
+            let logical = self.contents.object(&LogicalCluster::key(cluster))?;
+            let Some(key) = self.target.workspace.as_ref() else {
+                let path = logical.annotation(annotations::PATH).and_then(WorkspacePath::parse);
+                return Ok(Place { path: path.unwrap_or_else(|| cluster.into()), name, owner: None });
+            };
+            let uid = self.contents.workspace.as_ref().map(Object::uid).filter(|uid| !uid.is_empty());
+            let uid = uid.map_or_else(|| self.fresh_uid(cluster.as_str()), |uid| self.uid(uid));
+            let owner = Some((key.cluster.clone(), key.name.to_string(), uid));
+            return Ok(Place { name, path: self.target.path.clone(), owner });
+        };
+        let parent = &self.places[&key.cluster];
+        let path = parent.path.join(&key.name).filter(|path| path.base() == key.name);
+        let path = path.ok_or_else(|| invalid(key, "its path would be invalid, or nest too deep"))?;
+        let uid = self.uid(self.contents.object(key)?.uid());
+        Ok(Place { name, path, owner: Some((parent.name.clone(), key.name.to_string(), uid)) })
+    }
+
+    /// Whether a cluster of this name is among those being restored.
+    pub fn makes(&self, cluster: &ClusterName) -> bool {
+        self.names.contains(cluster)
+    }
+
+    pub fn uid(&self, old: &str) -> String {
+        if self.is_clone { self.fresh_uid(old) } else { old.into() }
+    }
+
+    /// The same for the same seed, so that owner references follow without a table.
+    fn fresh_uid(&self, seed: &str) -> String {
+        let digest = Sha256::new_with_prefix(self.salt).chain_update(seed).finalize();
+        uuid::Builder::from_random_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string()
+    }
+
+    /// Whether the object is restored under its own key.
+    pub fn keeps(&self, key: &Key) -> bool {
+        match &key.cluster {
+            cluster if *cluster == ClusterName::ADMIN => self.request.user.is_master(),
+            cluster if *cluster == ClusterName::ROOT && key.resource.qualified() == SHARDS.as_str() => {
+                key.name == self.shard
+            }
+            cluster => !cluster.is_system(),
+        }
+    }
+
+    pub fn bindings(&self) -> Result<Vec<Arc<Record>>> {
+        let rewritten = self.contents.keys_of(&API_BINDINGS).map(|key| self.object(key));
+        rewritten.map(|found| found.and_then(|(key, binding)| Record::detached(&key, &binding, 0))).collect()
+    }
+
+    pub fn object(&self, old: &Key) -> Result<(Key, Value)> {
+        let mut object = self.contents.object(old)?;
+        let Some(place) = self.places.get(&old.cluster) else { return Ok((old.clone(), object)) };
+        let mut key =
+            Key { cluster: place.name.clone(), resource: self.identities.resource(&old.resource), ..old.clone() };
+        self.metadata(&mut object, (&place.name, &place.path));
+        self.references(&key, &mut object);
+        match &old.resource {
+            resource if *resource == LOGICAL_CLUSTERS => self.logical_cluster(place, &mut object),
+            resource if *resource == SECRETS => self.secret(old, &key, &mut object),
+            resource if *resource == API_BINDINGS => {
+                self.rebind(&key, &mut object);
+                if let Some(name) = self.default_binding_name(old, &key, &object)? {
+                    object.set(&["metadata", "name"], name.as_str());
+                    key.name = name.into();
+                }
+            }
+            _ => {}
+        }
+        Ok((key, object))
+    }
+
+    /// The top's Workspace, for the target's parent.
+    pub fn workspace(&self) -> Option<(Key, Value)> {
+        let (key, place) = (self.target.workspace.clone()?, &self.places[&self.contents.top]);
+        let mut workspace = self.contents.workspace.clone().filter(Value::is_object).unwrap_or_else(|| {
+            let logical = self.contents.object(&self.contents.top_key()).unwrap_or_default();
+            let own = logical.annotation(annotations::TYPE).and_then(TypeRef::parse);
+            let own = own.map_or(json!({}), |own| json!({"name": own.name, "path": own.path}));
+            json!({"metadata": {"creationTimestamp": now()}, "spec": {"type": own}})
+        });
+        workspace["apiVersion"] = "tenancy.kcp.io/v1alpha1".into();
+        workspace["kind"] = "Workspace".into();
+        workspace.set(&["spec", "cluster"], self.contents.top.as_str());
+        workspace.unset(&["spec", "mount"]);
+        self.metadata(&mut workspace, (&key.cluster, &LogicalCluster::path_of(self.state, &key.cluster)));
+        self.references(&key, &mut workspace);
+        workspace.set(&["metadata", "name"], key.name.as_str());
+        workspace.set(&["metadata", "uid"], place.owner.as_ref()?.2.as_str());
+        workspace.unset(&["metadata", "namespace"]);
+        workspace.add_finalizer(finalizers::WORKSPACE);
+        // The garbage collector would delete the whole tree for an owner that is not there.
+        let is_there = |owner: &Value| self.state.content(&key.cluster).any(|record| owner["uid"] == record.uid());
+        if !workspace["metadata"]["ownerReferences"].items().iter().take(16).all(is_there) {
+            workspace.unset(&["metadata", "ownerReferences"]);
+        }
+        Some((key, workspace))
+    }
+
+    fn metadata(&self, object: &mut Value, (cluster, path): (&ClusterName, &WorkspacePath)) {
+        object.set_annotation(annotations::CLUSTER, cluster.as_str());
+        if object.annotation(annotations::PATH).is_some() {
+            object.set_annotation(annotations::PATH, path.as_str());
+        }
+        if self.is_clone {
+            object.set(&["metadata", "uid"], self.uid(object.uid()));
+            let owners = object["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
+            owners.into_iter().flatten().for_each(|owner| owner.set(&["uid"], self.uid(owner["uid"].text())));
+        }
+    }
+
+    /// Its place is the one that the tree gives it, whatever the archive claims.
+    fn logical_cluster(&self, place: &Place, logical: &mut Value) {
+        logical.set_annotation(annotations::SHARD, self.shard);
+        logical.unset(&["metadata", "ownerReferences"]);
+        if let Some(own) = logical.annotation(annotations::TYPE).and_then(TypeRef::parse) {
+            logical.set_annotation(annotations::TYPE, &format!("{}:{}", self.path(&own.path), own.name));
+        }
+        let Some((cluster, name, uid)) = &place.owner else { return };
+        logical.set_annotation(annotations::PATH, place.path.as_str());
+        let owner = json!({
+            "apiVersion": "tenancy.kcp.io/v1alpha1", "resource": "workspaces",
+            "cluster": cluster.as_str(), "name": name, "uid": uid,
+        });
+        logical.set(&["spec", "owner"], owner);
+    }
+
+    /// A token names its cluster, so under another name the Secret is emptied, and then filled anew by its controller.
+    fn secret(&self, old: &Key, key: &Key, secret: &mut Value) {
+        const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+        if let Some(identity) = self.identities.new_key_in(old) {
+            secret.set(&["data", "key"], identity);
+        }
+        if secret["type"] == "kubernetes.io/service-account-token" && key.cluster != old.cluster {
+            secret.unset(&["data", "token"]);
+            if let Some(uid) = secret.annotation(ACCOUNT_UID).filter(|uid| !uid.is_empty()).map(|uid| self.uid(uid)) {
+                secret.set_annotation(ACCOUNT_UID, &uid);
+            }
+        }
+    }
+
+    /// A type finds the bindings that it maintains by a name that follows from the cluster's.
+    fn default_binding_name(&self, old: &Key, key: &Key, binding: &Value) -> Result<Option<String>> {
+        let name = |cluster, binding: &Value| {
+            let export = &binding["spec"]["reference"]["export"];
+            default_binding_name(cluster, export["path"].text(), export["name"].text())
+        };
+        let (is_default, new) =
+            (name(&old.cluster, &self.contents.object(old)?) == old.name, name(&key.cluster, binding));
+        Ok((is_default && !self.contents.has(&Key { name: new.as_str().into(), ..old.clone() })).then_some(new))
+    }
+}
+
+/// For an object that [`Rewrite::keeps`] does not. `None` if nobody misses it.
+pub(super) fn why_left_out(key: &Key) -> Option<String> {
+    match &key.cluster {
+        cluster if *cluster == ClusterName::ADMIN => Some(format!("{key}: only system:masters may write there")),
+        cluster if *cluster == ClusterName::ROOT => Some(format!("the Shard {}: it is not this server", key.name)),
+        _ => None,
+    }
+}
+
+/// Whether a cluster's name or a schema's UID is in use outside the tree that is replaced. Both are shard-wide keys.
+fn has_live_original(state: &Snapshot, contents: &Contents, target: &Target) -> Result<bool> {
+    let stays = |cluster: &ClusterName| !target.tree.clusters.contains(cluster);
+    let everywhere = Scope::everywhere(&API_RESOURCE_SCHEMAS);
+    let schemas = state.scan(&everywhere, None).filter(|schema| stays(&schema.key().cluster));
+    let schemas: HashSet<&str> = schemas.map(|schema| schema.uid()).collect();
+    for key in contents.keys_of(&API_RESOURCE_SCHEMAS) {
+        if schemas.contains(contents.object(key)?.uid()) {
+            return Ok(true);
+        }
+    }
+    Ok(contents.lineage.iter().any(|(cluster, _)| stays(cluster) && state.content(cluster).next().is_some()))
+}

@@ -1,0 +1,79 @@
+//! Which export identities change: a clone's own, and root's if the archive is from another server.
+
+use std::collections::{HashMap, HashSet};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+use warren_catalog::Export;
+use warren_meta::digest::sha256_hex;
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, SECRETS};
+use warren_meta::{ClusterName, Key, Object, Resource, Result};
+use warren_store::Snapshot;
+
+use crate::restore::contents::Contents;
+
+#[derive(Default)]
+pub(in crate::restore) struct Identities {
+    changed: HashMap<String, String>,
+    /// What a clone's identity Secrets hold in place of the original's key.
+    new_keys: HashMap<Key, String>,
+    /// Those of the restored tree whose key the restorer has, or that are new.
+    pub proven: HashSet<String>,
+}
+
+impl Identities {
+    pub fn of(state: &Snapshot, contents: &Contents, is_clone: bool) -> Result<Self> {
+        let (mut identities, mut keys) = (Self::default(), HashMap::new());
+        for key in contents.keys_of(&API_EXPORTS).chain(contents.keys_of(&CACHED_RESOURCES)) {
+            let owner = contents.object(key)?;
+            let (hash, reference) = (owner["status"]["identityHash"].text(), &owner["spec"]["identity"]["secretRef"]);
+            let secret = Key::new(&key.cluster, &SECRETS, reference["namespace"].text(), reference["name"].text());
+            if is_clone && !hash.is_empty() {
+                let new: &String =
+                    keys.entry(hash.to_owned()).or_insert_with(|| BASE64_STANDARD.encode(rand::random::<[u8; 48]>()));
+                identities.changed.insert(hash.into(), sha256_hex(new));
+                identities.new_keys.insert(secret, BASE64_STANDARD.encode(new));
+                identities.proven.insert(sha256_hex(new));
+            } else if let Ok(secret) = contents.object(&secret) {
+                identities.proven.extend(BASE64_STANDARD.decode(secret["data"]["key"].text()).map(sha256_hex));
+            }
+        }
+        if !contents.is_everything() {
+            identities.follow_root(state, contents)?;
+        }
+        Ok(identities)
+    }
+
+    /// Root's exports have other identities on each server. Bindings and claims tell what they were.
+    fn follow_root(&mut self, state: &Snapshot, contents: &Contents) -> Result<()> {
+        let exports = warren_apis::kcp::root_export_names();
+        let exports: Vec<_> = exports.filter_map(|name| Export::get(state, &ClusterName::ROOT, name)).collect();
+        let mut follow = |entry: &Value, old: &Value| {
+            let resource = Resource::new(entry["group"].text(), entry["resource"].text());
+            let new =
+                exports.iter().find(|export| export.offers(&resource)).and_then(|export| export.identity.as_ref());
+            self.changed.extend(old.as_str().zip(new).map(|(old, new)| (old.into(), new.to_string())));
+        };
+        for key in contents.keys_of(&API_BINDINGS).chain(contents.keys_of(&API_EXPORTS)) {
+            let object = contents.object(key)?;
+            let (bound, claims) = (&object["status"]["boundResources"], &object["spec"]["permissionClaims"]);
+            bound.items().iter().for_each(|bound| follow(bound, &bound["schema"]["identityHash"]));
+            claims.items().iter().for_each(|claim| follow(claim, &claim["identityHash"]));
+        }
+        self.changed.remove("");
+        Ok(())
+    }
+
+    pub fn hash<'a>(&'a self, old: &'a str) -> &'a str {
+        self.changed.get(old).map_or(old, String::as_str)
+    }
+
+    pub fn resource(&self, old: &Resource) -> Resource {
+        old.identity().map_or_else(|| old.clone(), |identity| old.with_identity(self.hash(identity)))
+    }
+
+    pub fn new_key_in(&self, secret: &Key) -> Option<&str> {
+        self.new_keys.get(secret).map(String::as_str)
+    }
+}

@@ -1,0 +1,114 @@
+//! Makes what points into the archive's tree point into the restored one.
+
+use serde_json::Value;
+use warren_catalog::Export;
+use warren_meta::digest::sha224_base62;
+use warren_meta::well_known::resources::*;
+use warren_meta::well_known::{annotations, labels};
+use warren_meta::{ClusterName, Key, Object, Resource, WorkspacePath};
+
+use super::Rewrite;
+use crate::restore::is_operator;
+
+/// The kinds with paths, cluster names or identities. Each spells them with the same fields.
+static REFERRING: [&Resource; 8] = [
+    &API_BINDINGS,
+    &API_EXPORTS,
+    &CACHED_RESOURCES,
+    &CACHED_SLICES,
+    &ENDPOINT_SLICES,
+    &LOGICAL_CLUSTERS,
+    &WORKSPACES,
+    &WORKSPACE_TYPES,
+];
+
+impl Rewrite<'_> {
+    pub(super) fn references(&self, key: &Key, object: &mut Value) {
+        if REFERRING.iter().any(|resource| resource.as_str() == key.resource.qualified()) {
+            let parts = object.map_at(&[]).iter_mut().filter(|(field, _)| *field != "metadata");
+            parts.for_each(|(field, part)| self.follow(field, part));
+        }
+        if key.resource.qualified() == WORKSPACES.as_str() && object["spec"]["cluster"].is_string() {
+            let cluster = object["spec"]["cluster"].text().to_owned();
+            object.set_annotation(annotations::WORKSPACE_CLUSTER, &cluster);
+        }
+        // Service accounts of other workspaces are named with their cluster.
+        if key.resource == ROLE_BINDINGS || key.resource == CLUSTER_ROLE_BINDINGS {
+            let subjects = object.get_mut("subjects").and_then(Value::as_array_mut).into_iter().flatten();
+            for subject in subjects.filter(|subject| subject["name"].text().contains("system:")) {
+                subject.set(&["name"], self.renamed(subject["name"].text()));
+            }
+        }
+    }
+
+    fn follow(&self, field: &str, value: &mut Value) {
+        match (field, value) {
+            ("path", Value::String(path)) => *path = self.path(path),
+            ("identityHash", Value::String(hash)) => *hash = self.identities.hash(hash).into(),
+            ("cluster" | "apiExportClusterName" | "initializers" | "terminators", Value::String(text)) => {
+                *text = self.starting_anew(text);
+            }
+            ("additionalWorkspaceLabels" | "createdBy" | "matchLabels", _) => {}
+            (_, Value::Array(items)) => items.iter_mut().for_each(|item| self.follow(field, item)),
+            (_, Value::Object(fields)) => fields.iter_mut().for_each(|(field, value)| self.follow(field, value)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn path(&self, old: &str) -> String {
+        match below(old, &self.contents.path) {
+            Some(rest) => format!("{}{rest}", self.target.path),
+            None => self.starting_anew(old),
+        }
+    }
+
+    /// Whether a path, as rewritten, leads into the restored tree. An empty one names the cluster that it is in.
+    pub fn is_inside(&self, path: &str) -> bool {
+        let first = path.split(':').next().and_then(ClusterName::parse);
+        path.is_empty() || below(path, &self.target.path).is_some() || first.is_some_and(|first| self.makes(&first))
+    }
+
+    /// With the new name of the cluster that the text starts with.
+    fn starting_anew(&self, text: &str) -> String {
+        let (first, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
+        self.renamed(first) + rest
+    }
+
+    /// With the new name of each cluster between its colons.
+    fn renamed(&self, text: &str) -> String {
+        let place = |word| self.places.get(&ClusterName::parse(word)?);
+        Vec::from_iter(text.split(':').map(|word| place(word).map_or(word, |place| place.name.as_str()))).join(":")
+    }
+
+    /// Root's schemas differ between servers, and only the operator may say that an older one of a provider is in use.
+    pub(super) fn rebind(&self, key: &Key, binding: &mut Value) {
+        let reference = binding["spec"]["reference"]["export"].clone();
+        let is_inside = self.is_inside(reference["path"].text());
+        let export = Export::referred_to(self.state, &key.cluster, &reference).filter(|export| {
+            let is_shipped = export.cluster == ClusterName::ROOT
+                && warren_apis::kcp::root_export_names().any(|own| own == export.name);
+            !is_inside && (is_shipped || !is_operator(&self.request.user))
+        });
+        let entries = binding.pointer_mut("/status/boundResources").and_then(Value::as_array_mut);
+        for entry in entries.into_iter().flatten() {
+            let resource = Resource::new(entry["group"].text(), entry["resource"].text());
+            let current = export.as_ref().and_then(|export| {
+                export.schema(self.state, &export.resources.iter().find(|(own, _)| *own == resource)?.1)
+            });
+            if let Some(schema) = current {
+                entry.set(&["schema", "name"], schema.key().name.as_str());
+                entry.set(&["schema", "UID"], schema.uid());
+            } else if is_inside {
+                entry.set(&["schema", "UID"], self.uid(entry["schema"]["UID"].text()));
+            }
+        }
+        if let Some(cluster) = binding["status"]["apiExportClusterName"].as_str().map(String::from) {
+            binding.set_label(labels::EXPORT, &sha224_base62(&format!("{cluster}:{}", reference["name"].text())));
+        }
+    }
+}
+
+/// What a path has beyond `top`, if it is at or below it.
+fn below<'a>(path: &'a str, top: &WorkspacePath) -> Option<&'a str> {
+    path.strip_prefix(top.as_str()).filter(|rest| rest.is_empty() || rest.starts_with(':'))
+}

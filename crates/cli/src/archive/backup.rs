@@ -1,0 +1,52 @@
+//! `warren backup`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use http::Method;
+use http_body_util::BodyExt;
+use warren_archive::{Decoder, OBJECTS_HEADER, PATH};
+use warren_meta::WorkspacePath;
+
+use super::file::Encryption;
+use super::progress::Progress;
+use super::{absolute_path, report_skipped};
+use crate::session::Connection;
+
+#[derive(Debug, Args)]
+pub struct Backup {
+    /// The top of the tree, such as root:org. With root, it is everything
+    #[arg(value_parser = absolute_path)]
+    path: WorkspacePath,
+    /// The archive to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    encryption: Encryption,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Backup {
+    pub async fn run(self) -> Result<()> {
+        let output = self.encryption.create(&self.output)?;
+        let api = self.connection.open()?.connect().await?;
+        let mut response = api.stream(Method::GET, &format!("/clusters/{}{PATH}", self.path), Vec::new()).await?;
+        let total = response.headers().get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
+
+        // Reading it on the way shows that what is written can be restored.
+        let (mut archive, mut decoder, mut progress) = (Vec::new(), Decoder::new(u64::MAX), Progress::default());
+        while let Some(frame) = response.frame().await {
+            let piece = frame.context("the backup broke off")?.into_data().unwrap_or_default();
+            decoder.feed(&piece, &mut |_, _| Ok(()))?;
+            archive.extend_from_slice(&piece);
+            progress.show("reading", decoder.objects(), total.unwrap_or(0));
+        }
+        drop(progress);
+        let summary = decoder.finish()?;
+        output.write(archive)?;
+        report_skipped(&summary.skipped);
+        Ok(say!("Wrote {} objects of {} to {}.", summary.objects, summary.origin.path, self.output.display())?)
+    }
+}

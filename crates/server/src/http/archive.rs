@@ -1,0 +1,138 @@
+//! The URL at which a tree is backed up and restored.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream;
+use http::request::Parts;
+use http::{Method, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, mpsc};
+use tokio::time::{Instant, timeout_at};
+use warren_archive::{Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, Summary, is_operator};
+use warren_authz::{Action, permits};
+use warren_catalog::{LogicalCluster, View, off_io_threads};
+use warren_meta::{ClusterName, Resource, Result, Status, User, WorkspacePath};
+use warren_store::Snapshot;
+
+use super::audit::Trail;
+use super::{Response, media, reply};
+
+/// Rights on it are granted in root, by a tree's path, so that no tenant has them for being an admin at home.
+static ARCHIVES: Resource = Resource::from_static("archives.warren.io");
+const MAX_UPLOAD_TIME: Duration = Duration::from_secs(30 * 60);
+const MAX_UPLOAD_PAUSE: Duration = Duration::from_secs(60);
+/// Unpacked, for a restorer who is not the operator.
+const MAX_DELEGATED_BYTES: u64 = 1 << 30;
+
+pub(crate) struct Archives {
+    restores: Arc<Restores>,
+    max_stored_bytes: u64,
+    /// An archive is in memory while it is restored, so one at a time is.
+    turn: Arc<Mutex<()>>,
+}
+
+impl Archives {
+    pub fn new(restores: Arc<Restores>, max_stored_bytes: u64) -> Self {
+        Self { restores, max_stored_bytes, turn: Arc::default() }
+    }
+
+    pub(super) fn answer(
+        &self,
+        state: &Snapshot,
+        (view, user): (&View, Arc<User>),
+        (head, body): (&Parts, Incoming),
+        trail: &mut Trail,
+    ) -> Result<Response> {
+        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        let parameter = |name: &str| query.clone().find(|(own, _)| own == name).map(|(_, value)| value.into_owned());
+        let (verb, child) = if head.method == Method::GET { ("backup", None) } else { ("restore", parameter("name")) };
+        let cluster = if let View::Cluster(cluster) = view { Some(cluster) } else { None };
+        let path = cluster.and_then(|cluster| LogicalCluster::get(state, cluster)).map(|logical| logical.path.clone());
+        let path = path.map(|path| child.as_ref().and_then(|child| path.join(child)).unwrap_or(path));
+        authorize(state, &user, verb, path, trail)?;
+        let cluster = cluster.ok_or_else(Status::no_route)?;
+        match head.method {
+            Method::GET => backup(state, cluster),
+            Method::POST if child.is_none() && *cluster != ClusterName::ROOT => {
+                Err(Status::bad_request("a restore is sent to the parent, with the workspace's name in ?name="))
+            }
+            Method::POST => {
+                let [may_replace, wants_clone] =
+                    ["replace", "clone"].map(|name| parameter(name).is_some_and(|on| on == "true"));
+                let place = child.map(|name| (cluster.clone(), name));
+                self.restore(state, Request { user, place, may_replace, wants_clone }, body)
+            }
+            _ => Err(Status::wrong_method()),
+        }
+    }
+
+    /// The answer starts at once. Its lines tell the progress, and the last has the outcome or a `Status`.
+    fn restore(&self, state: &Snapshot, request: Request, body: Incoming) -> Result<Response> {
+        self.restores.check(&request)?;
+        let busy = |_| Status::too_many_requests("another restore is under way");
+        let turn = Arc::clone(&self.turn).try_lock_owned().map_err(busy)?;
+        let room = self.max_stored_bytes.saturating_sub(state.bytes());
+        let max_bytes = if is_operator(&request.user) { room } else { room.min(MAX_DELEGATED_BYTES) };
+        let (restores, (lines, mut receiver)) = (Arc::clone(&self.restores), mpsc::unbounded_channel());
+        // Once the archive is here, the restore goes on whether or not the client stays.
+        tokio::spawn(async move {
+            let say = |line: Value| drop(lines.send(Bytes::from(format!("{line}\n"))));
+            let progress =
+                |step: &str, done: usize, total: usize| say(json!({"step": step, "done": done, "total": total}));
+            let archive = receive(body, max_bytes, &|done| progress("sending", done, 0)).await;
+            let outcome: Result<Outcome> =
+                archive.and_then(|archive| off_io_threads(|| restores.restore(&request, archive, &progress)));
+            drop(turn);
+            say(outcome.map_or_else(|status| status.to_json(), |outcome| json!({"restored": outcome})));
+        });
+        Ok(reply::streamed(media::JSON, stream::poll_fn(move |context| receiver.poll_recv(context))))
+    }
+}
+
+/// A right on a path covers all below it. The refusal is the same whether or not the workspace exists.
+fn authorize(state: &Snapshot, user: &User, verb: &str, path: Option<WorkspacePath>, trail: &mut Trail) -> Result<()> {
+    let root = ClusterName::ROOT;
+    let mut paths = std::iter::successors(path, WorkspacePath::parent);
+    let granted = paths.find(|path| permits(state, &root, user, &Action::on(verb, &ARCHIVES, path.as_str())));
+    let name = granted.as_ref().map_or("", WorkspacePath::as_str);
+    trail.note_decision(state, &View::Cluster(root), user, &Action::on(verb, &ARCHIVES, name));
+    let why = format!("User {:?} has not been granted the verb {verb:?}, in root, on such a workspace", user.name);
+    trail.note_verdict(granted.map(drop).ok_or_else(|| Status::forbidden(&ARCHIVES, "", why)))
+}
+
+fn backup(state: &Snapshot, top: &ClusterName) -> Result<Response> {
+    let backup = off_io_threads(|| Backup::of(state, top))?;
+    let objects = backup.objects();
+    let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
+    let mut response = reply::in_chunks(StatusCode::OK, "application/gzip", pieces, false);
+    response.headers_mut().insert(OBJECTS_HEADER, objects.into());
+    Ok(response)
+}
+
+async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) + Sync)) -> Result<(Summary, Objects)> {
+    let (mut decoder, mut objects) = (Decoder::new(max_bytes), Objects::new());
+    let (deadline, mut told_at) = (Instant::now() + MAX_UPLOAD_TIME, Instant::now());
+    let too_slow = |_| {
+        let limits = format!("in {MAX_UPLOAD_TIME:?}, with pauses of {MAX_UPLOAD_PAUSE:?} at most");
+        Status::timeout(format_args!("an archive must arrive {limits}"))
+    };
+    while let Some(frame) =
+        timeout_at(deadline.min(Instant::now() + MAX_UPLOAD_PAUSE), body.frame()).await.map_err(too_slow)?
+    {
+        let frame = frame.map_err(|error| Status::bad_request(format_args!("cannot read the archive: {error}")))?;
+        let mut keep = |key, object| match objects.insert(key, object) {
+            None => Ok(()),
+            Some(_) => Err(Status::bad_request("the archive has an object twice")),
+        };
+        off_io_threads(|| decoder.feed(&frame.into_data().unwrap_or_default(), &mut keep))?;
+        if told_at.elapsed() > Duration::from_millis(200) {
+            progress(decoder.objects());
+            told_at = Instant::now();
+        }
+    }
+    Ok((decoder.finish()?, objects))
+}
