@@ -33,6 +33,8 @@ enum Command {
     FrontProxy(Box<warren_front_proxy::Flags>),
     /// Hold what shards share with each other
     CacheServer(Box<warren_server::CacheFlags>),
+    /// Offer a cluster's APIs to workspaces, and keep their objects in step
+    SyncAgent(Box<warren_sync_agent::Flags>),
     /// Move all resourceVersions forward, after etcd was restored from a snapshot
     RaiseVersions(warren_server::EtcdFlags),
     #[command(flatten)]
@@ -92,6 +94,7 @@ async fn main() -> ExitCode {
         Command::Start { instead: Some(Instead::Options), .. } => print_options(),
         Command::FrontProxy(flags) => warren_front_proxy::run(*flags).await,
         Command::CacheServer(flags) => warren_server::cache_server(*flags).await,
+        Command::SyncAgent(flags) => warren_sync_agent::run(*flags).await,
         Command::RaiseVersions(flags) => warren_server::raise_versions(flags).await,
         Command::Client(command) => warren_cli::run(*command).await,
         Command::Completion { shell } => print_completion(shell),

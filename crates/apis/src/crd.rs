@@ -42,7 +42,7 @@ pub(crate) static DEFINITION: Rules = Rules {
 };
 
 /// `<plural>.<group>`, with `core` for the empty group.
-pub(crate) fn name_of(spec: &Value) -> String {
+pub fn name_of(spec: &Value) -> String {
     let group = Some(spec["group"].text()).filter(|group| !group.is_empty());
     format!("{}.{}", spec["names"]["plural"].text(), group.unwrap_or("core"))
 }

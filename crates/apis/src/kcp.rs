@@ -10,6 +10,7 @@ pub mod migration;
 mod older;
 mod rules;
 pub mod schemas;
+pub mod syncagent;
 pub mod tenancy;
 pub mod topology;
 
@@ -183,6 +184,10 @@ pub struct RootExport {
     pub export: Value,
     /// A schema's name changes with its content.
     pub schemas: Vec<Value>,
+}
+
+pub fn root_export_names() -> impl Iterator<Item = &'static str> {
+    EXPORTED.iter().map(|(name, _)| *name)
 }
 
 pub fn root_exports() -> Vec<RootExport> {

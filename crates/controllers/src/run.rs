@@ -13,19 +13,22 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use warren_catalog::LogicalCluster;
-use warren_meta::{ClusterName, Status};
+use warren_fairness::Queue;
+use warren_meta::{ClusterName, Key, Status};
 use warren_registry::Plan;
 use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
 
 use crate::controller::{Changed, Controller, Next};
 use crate::election::{Candidate, Election};
 use crate::metrics;
-use crate::queue::{Item, Queue};
 
 /// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
 const MAX_IN_FLIGHT: usize = 64;
 /// The same for their changes: two batches. A request's write waits behind them all.
 const MAX_CHANGES_IN_FLIGHT: usize = 250;
+
+/// A controller's place in the list, and one of its keys.
+type Item = (usize, Key);
 const RECONCILES_PER_SNAPSHOT: usize = 32;
 
 pub struct Running {
@@ -104,7 +107,7 @@ struct Loop {
     /// What the takeover wrote. Every transaction guards it, so none lands after the next takeover.
     epoch: Option<Arc<Record>>,
     changes: Watch,
-    queue: Queue,
+    queue: Queue<Item>,
     in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
     changes_in_flight: usize,
     /// The clusters in which a controller that takes turns has a transaction in flight, and who waits for it.
@@ -119,7 +122,7 @@ impl Loop {
         Self {
             changes: store.changes(state.version()),
             unseen: all_clusters(&state),
-            queue: Queue::new(move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
+            queue: Queue::new(usize::MAX, move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
             changes_in_flight: 0,
             in_flight: FuturesUnordered::new(),
             waiting_for_turn: HashMap::new(),

@@ -29,7 +29,7 @@ pub(crate) struct Line {
     pub waiting: usize,
     /// In microseconds of one seat.
     clock: u64,
-    /// The latest clock at which a child was seated. No child's stays behind it, so idleness earns no credit.
+    /// The latest clock at which a child was seated. A child that was idle starts there, and so has no credit.
     front: u64,
     /// The children that wait, by rank.
     children: BTreeSet<(usize, u64, Id)>,
@@ -105,11 +105,12 @@ impl Accounts {
             let seats = line.seats;
             if line.waiting > 0 {
                 above.children.remove(&(seats, line.clock, id));
+            } else if seats == 0 {
+                line.clock = line.clock.max(above.front);
             }
-            line.clock = line.clock.max(above.front);
             change(line);
             if line.seats > seats {
-                above.front = line.clock;
+                above.front = above.front.max(line.clock);
             }
             if line.waiting > 0 {
                 above.children.insert((line.seats, line.clock, id));

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod gate;
+mod queue;
 mod share;
 mod tenant;
 #[cfg(test)]
@@ -17,9 +18,9 @@ use std::time::{Duration, Instant};
 
 pub use accounts::Usage;
 use parking_lot::Mutex;
+pub use queue::{Queue, Work};
 pub use share::{Held, Share};
 pub use tenant::{Lane, Tenant};
-pub use turns::Turns;
 use warren_meta::{Result, Status};
 
 use crate::accounts::Accounts;

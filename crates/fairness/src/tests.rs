@@ -103,7 +103,7 @@ async fn memory_is_bounded_for_a_workspace_and_for_its_tree() {
 
 #[test]
 fn children_divide_their_parents_turns() {
-    let mut turns = Turns::default();
+    let mut turns = crate::turns::Turns::default();
     let paths = ["root:a:x", "root:a:y", "root:a:z", "root:b", "root:c"];
     paths.into_iter().for_each(|path| turns.push(&tenant(path), path));
     let order = Vec::from_iter(std::iter::from_fn(|| turns.pop()));

@@ -14,6 +14,7 @@ use kube::Config;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
@@ -71,6 +72,29 @@ impl Client {
     /// At a workspace's path or name, or `*`.
     pub fn workspace(&self, path: &str) -> Self {
         self.at(&format!("/clusters/{path}"))
+    }
+
+    /// With connections of its own.
+    pub fn apart(&self) -> Self {
+        Self { pool: Arc::new(self.pool.another()), ..self.clone() }
+    }
+
+    /// Sends the head of a request over HTTP/1.1, and leaves the rest to the caller. `headers` are whole lines.
+    pub async fn begin(
+        &self,
+        method: Method,
+        path: &str,
+        headers: &str,
+    ) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<>> {
+        let token = self.authorization.as_ref().map_or(Ok(""), HeaderValue::to_str)?;
+        let head = format!(
+            "{method} {}{path} HTTP/1.1\r\nHost: server\r\nAuthorization: {token}\r\n{headers}\r\n",
+            self.prefix
+        );
+        let mut socket = self.pool.socket().await?;
+        socket.write_all(head.as_bytes()).await?;
+        socket.flush().await?;
+        Ok(socket)
     }
 
     pub fn url(&self) -> String {

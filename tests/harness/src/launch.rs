@@ -30,7 +30,8 @@ pub struct Launch {
     program: Program,
     binary: PathBuf,
     own_etcd: bool,
-    controllers: bool,
+    /// For kube-controller-manager.
+    controllers: Option<String>,
     users: Vec<(String, String)>,
     flags: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
@@ -52,7 +53,7 @@ impl Launch {
 
     fn new(program: Program, binary: PathBuf) -> Self {
         let (users, flags, environment) = Default::default();
-        Self { program, binary, own_etcd: false, controllers: false, users, flags, environment }
+        Self { program, binary, own_etcd: false, controllers: None, users, flags, environment }
     }
 
     /// Starts an etcd for this server alone. To share one, pass `--etcd-servers` with [`Launch::flags`].
@@ -62,7 +63,12 @@ impl Launch {
 
     /// Also runs kube-controller-manager, for kube-apiserver.
     pub fn controllers(self) -> Self {
-        Self { controllers: true, ..self }
+        Self { controllers: Some(CONTROLLERS.into()), ..self }
+    }
+
+    /// The same, with those that make Pods. No node runs them.
+    pub fn workload_controllers(self) -> Self {
+        Self { controllers: Some(format!("{CONTROLLERS},deployment,replicaset,job")), ..self }
     }
 
     /// Adds a user with a random token to `--token-auth-file`; see [`Server::user`].
@@ -83,7 +89,10 @@ impl Launch {
 
     /// Returns once `/readyz` answers.
     pub async fn start(self) -> Result<Server> {
-        ensure!(!self.controllers || self.program == Program::KubeApiserver, "only kube-apiserver needs controllers");
+        ensure!(
+            self.controllers.is_none() || self.program == Program::KubeApiserver,
+            "only kube-apiserver needs controllers"
+        );
         let (directory, port) = (TempDir::with_prefix("server-")?, free_port()?);
         let root = directory.path().join("root");
         let etcd = if self.own_etcd { Some(Etcd::start().await?) } else { None };
@@ -117,7 +126,8 @@ impl Launch {
         let mut process = Process::start(command, directory.path().join("server.log"))?;
         let admin = Server::await_ready(&mut process, &root).await?;
         let log = directory.path().join("controllers.log");
-        let controllers = self.controllers.then(|| Process::start(controller_manager(&root), log)).transpose()?;
+        let controllers =
+            self.controllers.map(|all| Process::start(controller_manager(&root, &all), log)).transpose()?;
         Ok(Server { controllers, process, etcd, admin, tokens, port, root, _directory: directory })
     }
 }
@@ -147,11 +157,11 @@ fn prepare_reference(command: &mut Command, root: &Path, port: u16, token: &str)
     Ok(())
 }
 
-fn controller_manager(root: &Path) -> Command {
+fn controller_manager(root: &Path, controllers: &str) -> Command {
     let mut command = Command::new("kube-controller-manager");
     command.arg("--kubeconfig").arg(root.join(KUBECONFIG));
     command.arg("--service-account-private-key-file").arg(root.join("sa.key"));
     command.arg("--root-ca-file").arg(root.join("apiserver.crt"));
-    command.args(["--secure-port", "0", "--leader-elect=false", "--controllers", CONTROLLERS]);
+    command.args(["--secure-port", "0", "--leader-elect=false", "--controllers", controllers]);
     command
 }

@@ -13,6 +13,7 @@ use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 const STREAMS_PER_CONNECTION: usize = 100;
 
@@ -39,6 +40,18 @@ impl Pool {
         })
     }
 
+    /// To the same server, with no connection yet.
+    pub fn another(&self) -> Self {
+        let (authority, name, tls) = (self.authority.clone(), self.name.clone(), self.tls.clone());
+        Self { authority, name, tls, connections: Mutex::default() }
+    }
+
+    /// A connection of its own that speaks HTTP/1.1.
+    pub async fn socket(&self) -> Result<TlsStream<TcpStream>> {
+        let tcp = TcpStream::connect(&self.authority).await?;
+        Ok(self.tls.with_alpn(Vec::new()).connect(self.name.clone(), tcp).await?)
+    }
+
     /// A connection, and one of its streams for as long as the permit is held.
     pub async fn stream(&self) -> Result<(Sender, OwnedSemaphorePermit)> {
         let mut connections = self.connections.lock().await;
@@ -61,6 +74,7 @@ impl Pool {
         let (sender, connection) = Builder::new(TokioExecutor::new())
             .initial_stream_window_size(4 << 20)
             .initial_connection_window_size(1 << 30)
+            .max_header_list_size(1 << 20)
             .handshake(TokioIo::new(tls))
             .await?;
         tokio::spawn(connection);

@@ -47,6 +47,14 @@ impl Process {
         self.child.id()
     }
 
+    /// An allocation past this fails, which ends the process.
+    #[cfg(target_os = "linux")]
+    pub fn cap_memory(&self, bytes: u64) -> Result<()> {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let cap = Rlimit { current: Some(bytes), maximum: Some(bytes) };
+        Ok(prlimit(Some(Pid::from_child(&self.child)), Resource::Data, cap).map(drop)?)
+    }
+
     /// Does nothing once the process has ended.
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
         if self.child.try_wait()?.is_none() {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use kube::config::Kubeconfig;
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{Client, Etcd, Process};
@@ -40,6 +42,18 @@ impl Server {
 
     pub fn kubeconfig(&self) -> PathBuf {
         self.root.join(KUBECONFIG)
+    }
+
+    /// The text of a kubeconfig for a URL of this server.
+    pub fn kubeconfig_for(&self, url: &str, token: &str) -> Result<String> {
+        let mut cluster = Kubeconfig::read_from(self.kubeconfig())?.clusters.swap_remove(0).cluster.unwrap_or_default();
+        cluster.server = Some(url.into());
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "only",
+            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+            "clusters": [{"name": "only", "cluster": cluster}], "users": [{"name": "only", "user": {"token": token}}],
+        });
+        Ok(config.to_string())
     }
 
     pub fn root_directory(&self) -> &Path {

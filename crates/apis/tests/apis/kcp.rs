@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use warren_apis::kcp::{apis, crds, root_exports, schemas};
+use warren_apis::kcp::{apis, crds, root_exports, schemas, syncagent};
 use warren_apis::{Kind, builtin, crd_from_resource_schema, system_kinds};
 use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS};
 use warren_meta::{Object, Resource, yaml};
@@ -27,7 +27,10 @@ fn config_crds_holds_the_generated_crds() {
     let bundle = folder.with_file_name("crds.yaml");
     let documents = generated.values().map(|text| text.replacen(header, "---\n", 1));
     let bundled = header.to_owned() + &documents.collect::<String>();
+    let published = folder.join("../../deploy/warren-sync-agent/crds/publishedresources.yaml");
+    let (_, agents) = file(syncagent::crd());
     if std::env::var_os("UPDATE_CRDS").is_some() {
+        fs::write(&published, &agents).unwrap();
         fs::write(&bundle, &bundled).unwrap();
         fs::remove_dir_all(&folder).unwrap();
         fs::create_dir(&folder).unwrap();
@@ -37,6 +40,7 @@ fn config_crds_holds_the_generated_crds() {
     let present: BTreeMap<_, _> = paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
     assert!(present == generated, "config/crds is out of date\n{header}");
     assert!(fs::read_to_string(bundle).unwrap() == bundled, "config/crds.yaml is out of date\n{header}");
+    assert!(fs::read_to_string(published).unwrap() == agents, "the sync agent's CRD is out of date\n{header}");
 }
 
 #[test]

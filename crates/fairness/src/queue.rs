@@ -1,19 +1,29 @@
 //! The keys that wait to be reconciled. Tenants take turns, so a busy one delays only itself, however many
 //! workspaces it has.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::hash::Hash;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use warren_fairness::{Tenant, Turns};
 use warren_meta::{ClusterName, Key, WorkspacePath};
+
+use crate::Tenant;
+use crate::turns::Turns;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
-/// A controller's place in the list, and one of its keys.
-pub(crate) type Item = (usize, Key);
+pub trait Work: Clone + Ord + Hash {
+    fn cluster(&self) -> ClusterName;
+}
+
+/// A controller's place in a list, and one of its keys.
+impl Work for (usize, Key) {
+    fn cluster(&self) -> ClusterName {
+        self.1.cluster.clone()
+    }
+}
 
 enum State {
     Waiting,
@@ -23,51 +33,71 @@ enum State {
     },
 }
 
-pub(crate) struct Queue {
-    path_of: Box<dyn Fn(&ClusterName) -> WorkspacePath>,
+/// One cluster's. It has a turn while [`Line::is_due`].
+struct Line<Item> {
+    tenant: Tenant,
+    waiting: VecDeque<Item>,
+    /// How many more may run.
+    room: usize,
+}
+
+impl<Item> Line<Item> {
+    fn is_due(&self) -> bool {
+        self.room > 0 && !self.waiting.is_empty()
+    }
+}
+
+pub struct Queue<Item> {
+    path_of: Box<dyn Fn(&ClusterName) -> WorkspacePath + Send>,
+    max_running: usize,
     turns: Turns<ClusterName>,
-    waiting: HashMap<ClusterName, (Tenant, VecDeque<Item>)>,
+    lines: HashMap<ClusterName, Line<Item>>,
     states: HashMap<Item, State>,
     alarms: BTreeSet<(Instant, Item)>,
     alarm_of: HashMap<Item, Instant>,
     failures: HashMap<Item, u32>,
 }
 
-impl Queue {
-    pub fn new(path_of: impl Fn(&ClusterName) -> WorkspacePath + 'static) -> Self {
-        let (turns, waiting, states, alarms, alarm_of, failures) = Default::default();
-        Self { path_of: Box::new(path_of), turns, waiting, states, alarms, alarm_of, failures }
+impl<Item: Work> Queue<Item> {
+    /// No cluster has more than `max_running` items running.
+    pub fn new(max_running: usize, path_of: impl Fn(&ClusterName) -> WorkspacePath + Send + 'static) -> Self {
+        let (turns, lines, states, alarms, alarm_of, failures) = Default::default();
+        Self { path_of: Box::new(path_of), max_running, turns, lines, states, alarms, alarm_of, failures }
     }
 
     pub fn push(&mut self, item: Item) {
-        match self.states.entry(item) {
-            Entry::Occupied(mut known) => {
-                if let State::Running { woken } = known.get_mut() {
-                    *woken = true;
-                }
+        match self.states.get_mut(&item) {
+            Some(State::Running { woken }) => *woken = true,
+            Some(State::Waiting) => {}
+            None => {
+                self.states.insert(item.clone(), State::Waiting);
+                self.change_line(item.cluster(), |line| line.waiting.push_back(item));
             }
-            Entry::Vacant(new) => {
-                let cluster = &new.key().1.cluster;
-                let (_, line) = self.waiting.entry(cluster.clone()).or_insert_with(|| {
-                    let tenant = Tenant::Workspace((self.path_of)(cluster));
-                    self.turns.push(&tenant, cluster.clone());
-                    (tenant, VecDeque::new())
-                });
-                line.push_back(new.key().clone());
-                new.insert(State::Waiting);
-            }
+        }
+    }
+
+    fn change_line(&mut self, cluster: ClusterName, change: impl FnOnce(&mut Line<Item>)) {
+        let line = self.lines.entry(cluster.clone()).or_insert_with(|| {
+            let tenant = Tenant::Workspace((self.path_of)(&cluster));
+            Line { tenant, waiting: VecDeque::new(), room: self.max_running }
+        });
+        let was_due = line.is_due();
+        change(line);
+        if line.is_due() && !was_due {
+            self.turns.push(&line.tenant, cluster);
+        } else if line.waiting.is_empty() && line.room == self.max_running {
+            self.lines.remove(&cluster);
         }
     }
 
     /// The item counts as running until [`Queue::finish`].
     pub fn pop(&mut self) -> Option<Item> {
         let cluster = self.turns.pop()?;
-        let (tenant, line) = self.waiting.get_mut(&cluster)?;
-        let item = line.pop_front()?;
-        if line.is_empty() {
-            self.waiting.remove(&cluster);
-        } else {
-            self.turns.push(tenant, cluster);
+        let line = self.lines.get_mut(&cluster)?;
+        let item = line.waiting.pop_front()?;
+        line.room -= 1;
+        if line.is_due() {
+            self.turns.push(&line.tenant, cluster);
         }
         if let Some(alarm) = self.alarm_of.remove(&item) {
             self.alarms.remove(&(alarm, item.clone()));
@@ -90,6 +120,7 @@ impl Queue {
     }
 
     fn release(&mut self, item: Item, again: Option<Duration>) {
+        self.change_line(item.cluster(), |line| line.room += 1);
         let woken = matches!(self.states.remove(&item), Some(State::Running { woken: true }));
         match again {
             _ if woken || again == Some(Duration::ZERO) => self.push(item),
@@ -128,23 +159,32 @@ mod tests {
 
     use super::*;
 
-    fn item(cluster: &str, name: &str) -> Item {
+    fn item(cluster: &str, name: &str) -> (usize, Key) {
         (0, Key::new(&ClusterName::parse(cluster).unwrap(), &SECRETS, "", name))
     }
 
     #[test]
     fn a_busy_cluster_does_not_hold_up_a_quiet_one() {
-        let mut queue = Queue::new(|cluster| cluster.into());
+        let mut queue = Queue::new(9, |cluster| cluster.into());
         [item("busy", "1"), item("busy", "2"), item("busy", "2"), item("busy", "3"), item("quiet", "1")]
             .into_iter()
             .for_each(|item| queue.push(item));
-        let order: Vec<Item> = std::iter::from_fn(|| queue.pop()).collect();
+        let order: Vec<_> = std::iter::from_fn(|| queue.pop()).collect();
         assert_eq!(order, [item("busy", "1"), item("quiet", "1"), item("busy", "2"), item("busy", "3")]);
     }
 
     #[test]
+    fn a_cluster_that_is_slow_leaves_room_for_others() {
+        let mut queue = Queue::new(1, |cluster| cluster.into());
+        [item("slow", "1"), item("slow", "2")].into_iter().for_each(|item| queue.push(item));
+        assert_eq!((queue.pop(), queue.pop()), (Some(item("slow", "1")), None));
+        queue.finish(item("slow", "1"), None);
+        assert_eq!(queue.pop(), Some(item("slow", "2")));
+    }
+
+    #[test]
     fn an_item_woken_while_it_runs_runs_again_afterwards() {
-        let mut queue = Queue::new(|cluster| cluster.into());
+        let mut queue = Queue::new(9, |cluster| cluster.into());
         queue.push(item("a", "1"));
         let running = queue.pop().unwrap();
         queue.push(running.clone());

@@ -1,0 +1,200 @@
+//! A collection in memory, as compact JSON without managedFields. While its server is away it stays as it was.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use warren_fairness::Work;
+use warren_meta::well_known::annotations::CLUSTER;
+use warren_meta::{ClusterName, Object};
+
+use super::Follower;
+use super::api::behind;
+use super::follow::{Change, version_of};
+
+const CATCH_UP: Duration = Duration::from_secs(5);
+
+/// An object's cluster, namespace and name. The first two may be empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Id(Arc<str>);
+
+impl Id {
+    pub fn new(cluster: &str, namespace: &str, name: &str) -> Self {
+        Self(format!("{cluster}/{namespace}/{name}").into())
+    }
+
+    pub fn of(object: &Value) -> Self {
+        Self::new(object.annotation(CLUSTER).unwrap_or_default(), object.namespace(), object.name())
+    }
+
+    pub fn cluster(&self) -> &str {
+        self.part(0)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.part(1)
+    }
+
+    pub fn name(&self) -> &str {
+        self.part(2)
+    }
+
+    fn part(&self, place: usize) -> &str {
+        self.0.splitn(3, '/').nth(place).unwrap_or_default()
+    }
+}
+
+impl Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Work for Id {
+    fn cluster(&self) -> ClusterName {
+        ClusterName::parse(self.part(0)).unwrap_or(ClusterName::ROOT)
+    }
+}
+
+/// Objects are filed under keys. That of a copy is its original's id.
+#[derive(Default)]
+struct Table {
+    /// By their own ids.
+    objects: BTreeMap<Id, (Box<str>, Box<[Id]>)>,
+    /// A key, and the id of an object under it.
+    index: BTreeSet<(Id, Id)>,
+}
+
+impl Table {
+    /// Returns the keys.
+    fn put(&mut self, mut object: Value, file: &impl Fn(&mut Value) -> Vec<Id>) -> Vec<Id> {
+        object.unset(&["metadata", "managedFields"]);
+        let (keys, id) = (file(&mut object), Id::of(&object));
+        let id = keys.iter().find(|key| **key == id).cloned().unwrap_or(id);
+        self.index.extend(keys.iter().map(|key| (key.clone(), id.clone())));
+        if !keys.is_empty() {
+            self.objects.insert(id, (object.to_string().as_str().into(), keys.as_slice().into()));
+        }
+        keys
+    }
+
+    /// Returns the keys that it was under.
+    fn remove(&mut self, object: &Value) -> Vec<Id> {
+        let Some((id, (_, keys))) = self.objects.remove_entry(&Id::of(object)) else { return Vec::new() };
+        keys.iter().for_each(|key| _ = self.index.remove(&(key.clone(), id.clone())));
+        keys.into()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    table: RwLock<Table>,
+    /// The newest version seen. `None` until a list is whole.
+    progress: watch::Sender<Option<u64>>,
+    /// The newest version that this process has written.
+    written: AtomicU64,
+}
+
+fn number(version: &str) -> u64 {
+    version.parse().unwrap_or(0)
+}
+
+impl Cache {
+    /// `file` gives an object's keys, and may trim it. One without keys is left out. `changed` is told each key once
+    /// the cache shows the change.
+    pub async fn fill(&self, from: Follower, file: impl Fn(&mut Value) -> Vec<Id>, changed: impl Fn(&Id)) {
+        let mut next = Table::default();
+        let visit = |change: Change<'_>| {
+            let (version, keys) = match change {
+                Change::Listing => {
+                    next = Table::default();
+                    // The server may have come back with lower versions.
+                    self.written.store(0, Relaxed);
+                    self.progress.send_replace(None);
+                    return;
+                }
+                Change::Item(object) => return drop(next.put(object, &file)),
+                Change::Listed(version) => {
+                    let old = self.keys();
+                    *self.table.write() = std::mem::take(&mut next);
+                    (number(version), [old, self.keys()].concat())
+                }
+                Change::Put(object) => {
+                    let mut table = self.table.write();
+                    (number(version_of(&object)), [table.remove(&object), table.put(object, &file)].concat())
+                }
+                Change::Removed(object) => (number(version_of(&object)), self.table.write().remove(&object)),
+            };
+            self.progress.send_replace(Some(version));
+            keys.iter().for_each(&changed);
+        };
+        from.run(true, visit).await;
+    }
+
+    pub async fn filled(&self) {
+        let _ = self.progress.subscribe().wait_for(Option::is_some).await;
+    }
+
+    /// Makes [`Cache::current`] wait for this write.
+    pub fn expect(&self, written: &Value) {
+        self.written.fetch_max(number(version_of(written)), Relaxed);
+    }
+
+    /// Fails unless the cache shows all that this process has written, so that no step is taken twice.
+    pub async fn current(&self) -> Result<&Self> {
+        let (written, mut progress) = (self.written.load(Relaxed), self.progress.subscribe());
+        let settled = progress.wait_for(|seen| seen.is_none_or(|seen| seen >= written));
+        let is_current = matches!(timeout(CATCH_UP, settled).await, Ok(Ok(seen)) if seen.is_some());
+        if is_current { Ok(self) } else { Err(behind()) }
+    }
+
+    pub fn keys(&self) -> Vec<Id> {
+        self.table.read().index.iter().map(|(key, _)| key.clone()).collect()
+    }
+
+    pub fn has(&self, key: &Id) -> bool {
+        self.table.read().index.range((key.clone(), Id::default())..).next().is_some_and(|(own, _)| own == key)
+    }
+
+    pub fn get(&self, key: &Id) -> Vec<Value> {
+        let table = self.table.read();
+        let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
+        filed.filter_map(|(_, id)| serde_json::from_str(&table.objects.get(id)?.0).ok()).collect()
+    }
+
+    pub fn all(&self) -> Vec<Value> {
+        self.table.read().objects.values().filter_map(|(text, _)| serde_json::from_str(text).ok()).collect()
+    }
+}
+
+/// Files an object under its own id.
+pub(crate) fn by_id(object: &mut Value) -> Vec<Id> {
+    vec![Id::of(object)]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn objects_are_found_by_their_key_and_have_no_managed_fields() {
+        let (cache, key) = (Cache::default(), Id::new("a", "b", "c"));
+        let named = |name: &str| json!({"metadata": {"name": name, "managedFields": [{"manager": "m"}]}});
+        for (key, name) in [(key.clone(), "one"), (Id::new("a", "b", "cd"), "two"), (key.clone(), "three")] {
+            cache.table.write().put(named(name), &|_| vec![key.clone()]);
+        }
+        cache.table.write().remove(&named("three"));
+        assert_eq!(cache.get(&key), [json!({"metadata": {"name": "one"}})]);
+    }
+}

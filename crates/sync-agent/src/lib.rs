@@ -1,0 +1,75 @@
+//! `warren sync-agent`: offers a service cluster's APIs to workspaces. It is a client of both, and nothing more.
+//!
+//! A tenant's object is the *original*, and what stands for it in the service cluster is its *copy*. `publish` keeps
+//! schemas and the export, `rules` is what a PublishedResource asks for, and `sync` carries that out.
+
+mod client;
+mod election;
+mod flags;
+mod hash;
+mod health;
+mod metrics;
+mod probes;
+mod publish;
+mod rules;
+mod sync;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+pub use flags::Flags;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::client::{Api, Credentials};
+use self::election::Election;
+use self::health::Health;
+use self::metrics::Metrics;
+use self::sync::Records;
+
+/// What all parts of the agent share.
+struct Agent {
+    name: String,
+    flags: Flags,
+    service: Api,
+    /// For the provider's workspace, and for each shard's virtual workspace.
+    kcp: Credentials,
+    health: Arc<Health>,
+    metrics: Metrics,
+    records: Records,
+}
+
+/// Runs until SIGTERM or SIGINT, or until it loses its lease.
+pub async fn run(flags: Flags) -> Result<()> {
+    flags.start_logging();
+    let agent = Arc::new(Agent {
+        name: flags.agent_name()?,
+        service: flags.service_credentials().connect()?,
+        kcp: Credentials::file("--kcp-kubeconfig", &flags.kcp_kubeconfig),
+        health: Arc::default(),
+        metrics: Metrics::new()?,
+        records: Records::default(),
+        flags,
+    });
+    let home = agent.kcp.connect()?;
+    let starting = agent.health.check("", "the start");
+    probes::serve(&agent).await?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let election = agent.flags.enable_leader_election.then(|| Election::new(&agent)).transpose()?;
+    let work = async {
+        let Some(election) = &election else { return publish::run(&agent, home, starting).await };
+        election.win(&starting).await;
+        tokio::select! {
+            outcome = publish::run(&agent, home, starting) => outcome,
+            lost = election.keep() => Err(lost),
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = work => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    if let Some(election) = election.filter(|_| outcome.is_ok()) {
+        election.resign().await;
+    }
+    outcome
+}

@@ -1,0 +1,41 @@
+# A spec, and how its error starts.
+- - {naming: {name: "{{ .Object"}}
+  - "spec.naming.name: "
+- - {naming: {name: "{{ .ClusterName | nope }}"}}
+  - 'spec.naming.name: the function "nope" is not supported'
+- - {naming: {name: "{{ if true }}{{ randAlpha 5 }}{{ end }}"}}
+  - 'spec.naming.name: the function "randAlpha" is not supported'
+- - {naming: {namespace: "{{ .Clustername }}"}}
+  - "spec.naming.namespace: there is no .Clustername, only .Object, .ClusterName, .ClusterPath"
+- - {naming: {namespace: "{{ trunc 5 }}"}}
+  - "spec.naming.namespace: trunc needs 2 arguments"
+- - {naming: {name: $remoteNome}}
+  - "spec.naming.name: $remoteNome is not a variable"
+- - {filter: {resource: {matchExpressions: [{key: a, operator: Near}]}}}
+  - "spec.filter.resource: "
+- - {mutation: {spec: [{}]}}
+  - "spec.mutation.spec[0]: give exactly one of"
+- - {mutation: {spec: [{delete: {path: a}}, {delete: {path: .spec.size}}]}}
+  - "spec.mutation.spec[1].delete.path: "
+- - {mutation: {spec: [{delete: {path: "spec.ports[0]"}}]}}
+  - "spec.mutation.spec[0].delete.path: "
+- - {mutation: {spec: [{delete: {path: "spec.a*"}}]}}
+  - "spec.mutation.spec[0].delete.path: "
+- - {mutation: {status: [{regex: {path: a, pattern: "("}}]}}
+  - "spec.mutation.status[0].regex.pattern: "
+- - {mutation: {spec: [{template: {path: a, template: "{{ .Value.Time }}"}}]}}
+  - "spec.mutation.spec[0].template.template: .Value.Time is not supported"
+- - {mutation: {spec: [{cel: {path: a, expression: "nobody + 1"}}]}}
+  - "spec.mutation.spec[0].cel.expression: compilation failed"
+- - {related: [{identifier: a, origin: kcp, kind: Secret, object: {}}]}
+  - "spec.related[0].object: give exactly one of"
+- - {related: [{identifier: a b, origin: kcp, kind: Secret, object: {reference: {path: a}}}]}
+  - "spec.related[0].identifier: "
+- - {related: [{identifier: a, origin: kcp, kind: Secret, object: {reference: {path: "a.#(b"}}}]}
+  - "spec.related[0].object.reference.path: "
+- - {related: [{identifier: a, origin: kcp, kind: Secret, object: {selector: {matchLabels: {a: b}, rewrite: {}}}}]}
+  - "spec.related[0].object.selector.rewrite: give exactly one of"
+- - related: [&twice {identifier: a, origin: kcp, kind: Secret, object: {reference: {path: a}}}, *twice]
+  - 'spec.related[1].identifier: "a" is used twice'
+- - {related: [{identifier: a, origin: elsewhere}]}
+  - "spec.related[0].origin: unknown variant"

@@ -1,0 +1,109 @@
+//! Go templates, with the functions of Sprig that give the same result each time.
+
+mod check;
+mod collections;
+mod functions;
+mod numbers;
+mod strings;
+
+use std::fmt;
+
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
+use warren_meta::Object;
+
+use self::check::Checker;
+use super::path::as_text;
+
+/// Of the output, and of any string on the way.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_ITERATIONS: u64 = 100_000;
+const NAME: &str = "template";
+
+pub(crate) struct Template(Box<gotmpl::Template>);
+
+impl Template {
+    /// `fields` are those that the data will have.
+    pub fn new(source: &str, fields: &[&str]) -> Result<Self> {
+        Self::checked(source, Checker { fields, value_is_gjson: false })
+    }
+
+    /// Its `.Value` is a [`gjson_result`].
+    pub fn for_mutation(source: &str) -> Result<Self> {
+        Self::checked(source, Checker { fields: &["Value", "LocalObject", "RemoteObject"], value_is_gjson: true })
+    }
+
+    fn checked(source: &str, checker: Checker<'_>) -> Result<Self> {
+        let mut template = gotmpl::Template::new(NAME).max_range_iters(MAX_ITERATIONS).parse(source)?;
+        for name in template.templates().into_iter().map(String::from).collect::<Vec<_>>() {
+            let Some(mut tree) = template.lookup(&name).cloned() else { continue };
+            checker.list(&mut tree, name == NAME)?;
+            template = template.add_parse_tree(&name, tree);
+        }
+        Ok(Self(Box::new(template.funcs(functions::ALL.clone()))))
+    }
+
+    pub fn render(&self, data: &Value) -> Result<String> {
+        let mut output = Bounded(String::new());
+        if self.0.lookup(NAME).is_some() {
+            self.0.execute_template_fmt(&mut output, NAME, &gotmpl::to_value(data)?).map_err(|error| match error {
+                gotmpl::TemplateError::Write => anyhow!("the output is longer than {MAX_BYTES} bytes"),
+                other => other.into(),
+            })?;
+        }
+        Ok(output.0.trim().into())
+    }
+}
+
+/// The fields and methods of Go's `gjson.Result` that take no argument.
+pub(super) fn gjson_result(found: Option<Value>) -> Value {
+    let raw = found.as_ref().map(Value::to_string).unwrap_or_default();
+    let (read, value) = (gjson::parse(&raw), found.unwrap_or_default());
+    json!({
+        "String": as_text(&value), "Str": value.text(), "Raw": raw, "Value": value, "Exists": read.exists(),
+        "Int": read.i64(), "Uint": read.u64(), "Float": read.f64(), "Num": value.as_f64().unwrap_or(0.0),
+        "Bool": read.bool(), "IsArray": value.is_array(), "IsObject": value.is_object(), "IsBool": value.is_boolean(),
+        "Array": value.items(), "Map": value.as_object().cloned().unwrap_or_default(),
+    })
+}
+
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MAX_BYTES { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(source: &str) -> Result<String> {
+        Template::new(source, &["Object"])?.render(&json!({"Object": {"name": "My App", "n": 3, "l": ["b", "a", "b"]}}))
+    }
+
+    #[test]
+    fn functions_give_what_sprig_gives() {
+        let cases: Vec<(String, String)> = warren_meta::yaml::parse(include_bytes!("template/cases.yaml")).unwrap();
+        let wrong = cases.iter().filter_map(|(source, expected)| {
+            let found = render(source).unwrap_or_else(|error| error.to_string());
+            (found != *expected).then(|| format!("{source} gives {found}"))
+        });
+        assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
+    fn work_is_bounded() {
+        for (source, limit) in [
+            (r#"{{ repeat 99999999999 "a" }}"#, "1048576"),
+            ("{{ until 99999999999 }}", "1048576"),
+            (r#"{{ range until 9999 }}{{ repeat 9999 "a" }}{{ end }}"#, "1048576"),
+            ("{{ range until 999 }}{{ range until 999 }}{{ end }}{{ end }}", "iteration"),
+            ("{{ div 1 0 }}", "zero"),
+        ] {
+            let error = render(source).unwrap_err().to_string();
+            assert!(error.contains(limit), "{source}: {error}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+# A template, and what it gives.
+- ['{{ .Object.name | lower | replace " " "-" | trunc 4 }}', my-a]
+- ['{{ .Object.name | kebabcase }} {{ "HTTPServer" | snakecase }} {{ "a_b c" | camelcase }}', my-app http_server ABC]
+- ['{{ .Object.missing | default "none" }} {{ coalesce "" .Object.n }}', none 3]
+- ['{{ .Object.l | uniq | sortAlpha | join "," }}', "a,b"]
+- ['{{ add .Object.n 1 2 }} {{ div 7 2 }} {{ max 1 5 }}', 6 3 5]
+- ['{{ "hi" | b64enc }} {{ "aGk=" | b64dec | quote }}', 'aGk= "hi"']
+- ['{{ regexReplaceAll "(a+)" "baab" "<${1}>" }}', b<aa>b]
+- ['{{ (split "/" "a/b")._1 }} {{ splitList "." "x.y" | last }}', b y]
+- ['{{ dict "a" 1 | toJson }} {{ dig "x" "y" "no" .Object }}', '{"a":1} no']
+- ['{{ if hasPrefix "My" .Object.name }}{{ substr 3 6 .Object.name }}{{ end }}', App]
+- ['{{ "abc" | shortHash }} {{ sha3short "abc" 6 }}', a9993e364706816aba3e 3a985d]
