@@ -292,6 +292,11 @@ async fn its_owner_can_still_clear_what_holds_a_deleted_workspace() -> Result<()
     let ann = server.user("ann")?.workspace("root:team");
     ann.post(CONFIG_MAPS, &json!({"metadata": {"name": "held", "finalizers": ["example.com/hold"]}})).await?.ok()?;
 
+    let hold = |all: &[&str]| json!({"metadata": {"finalizers": all}});
+    ann.patch(LOGICAL_CLUSTER, MERGE_PATCH, &hold(&["core.kcp.io/logicalcluster-deletion", "example.com/last"]))
+        .await?
+        .ok()?;
+
     assert_eq!(root.delete(&path).await?.ok()?["status"]["phase"], "Deleting");
     until(&root, &path, |held| {
         condition(held, "WorkspaceContentDeleted")["message"].to_string().contains("example.com/hold")
@@ -299,6 +304,8 @@ async fn its_owner_can_still_clear_what_holds_a_deleted_workspace() -> Result<()
     .await?;
     ann.post(CONFIG_MAPS, &config_map("late")).await?.expect(403)?;
     ann.patch(&format!("{CONFIG_MAPS}/held"), MERGE_PATCH, &json!({"metadata": {"finalizers": null}})).await?.ok()?;
+    until(&ann, LOGICAL_CLUSTER, |last| last["metadata"]["finalizers"] == json!(["example.com/last"])).await?;
+    ann.patch(LOGICAL_CLUSTER, MERGE_PATCH, &hold(&[])).await?.ok()?;
     until_gone(&root, &path).await?;
     root.workspace("root:team").get(LOGICAL_CLUSTER).await?.expect(404).map(drop)
 }
@@ -374,12 +381,14 @@ async fn an_owner_in_another_namespace_counts_as_gone_and_an_event_says_so() -> 
     let server = warren().start().await?;
     let root = server.admin();
     let owner = root.post("/api/v1/namespaces/kcp-system/configmaps", &config_map("owner")).await?.ok()?;
-    let mut child = config_map("child");
-    child["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["metadata"]["uid"]}]);
-    root.post(CONFIG_MAPS, &child).await?.ok()?;
-    until_gone(&root, &format!("{CONFIG_MAPS}/child")).await?;
-    let events = root.get("/api/v1/events?fieldSelector=reason%3DOwnerRefInvalidNamespace").await?.ok()?;
-    assert_eq!(events["items"][0]["involvedObject"]["name"], "child");
+    for (name, kind, owners_name) in [("child", "ConfigMap", "owner"), ("confused", "Secret", "other")] {
+        let mut child = config_map(name);
+        child["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": "v1", "kind": kind, "name": owners_name, "uid": owner["metadata"]["uid"]}]);
+        root.post(CONFIG_MAPS, &child).await?.ok()?;
+        until_gone(&root, &format!("{CONFIG_MAPS}/{name}")).await?;
+        let about = format!("/api/v1/events?fieldSelector=involvedObject.name%3D{name}");
+        assert_eq!(root.get(&about).await?.ok()?["items"][0]["reason"], "OwnerRefInvalidNamespace");
+    }
     Ok(())
 }

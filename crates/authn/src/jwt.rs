@@ -5,7 +5,6 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::Value;
 use warren_meta::{Object, User};
 
-const MAX_TOKEN_BYTES: usize = 64 << 10;
 /// Allows for an issuer whose clock is ahead.
 pub(crate) const CLOCK_SKEW_SECONDS: i64 = 60;
 
@@ -20,7 +19,7 @@ pub(crate) struct Jwt<'a> {
 
 impl<'a> Jwt<'a> {
     pub fn parse(token: &'a [u8]) -> Option<Self> {
-        let whole = str::from_utf8(token).ok().filter(|_| token.len() <= MAX_TOKEN_BYTES)?;
+        let whole = str::from_utf8(token).ok().filter(|_| token.len() <= crate::MAX_TOKEN_BYTES)?;
         let (signed, signature) = whole.rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
         let decode = |part: &str| serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok();

@@ -21,7 +21,9 @@ use http::{HeaderMap, Uri};
 pub use methods::{Bearer, Methods};
 pub use oidc::{ALGORITHMS, Issuers, Verifier};
 pub use request_header::{RequestHeaders, prefixed_extras};
-pub use service_account::{AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey, is_token_secret, token_witness};
+pub use service_account::{
+    AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey, is_token_secret, token_witness,
+};
 pub use tokens::{StaticTokens, TokenHash, hash_token};
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
@@ -29,6 +31,7 @@ pub use webhook::TokenWebhook;
 pub use workspace::{AUTHENTICATION_CONFIGURATIONS, MAX_CONFIGURATIONS, WorkspaceIssuers};
 
 const INVALID_TOKEN: &str = "invalid bearer token";
+const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 /// A shard's: the methods that need no store, and those that do.
 pub struct Authenticator {
@@ -58,10 +61,18 @@ impl Authenticator {
             return Ok(user);
         }
         match bearer_token(headers) {
+            Some(token) if token.len() > MAX_TOKEN_BYTES => {
+                Err(Status::new(401, "Unauthorized", format_args!("a token may have {MAX_TOKEN_BYTES} bytes at most")))
+            }
             Some(token) => self.bearer(state, cluster, token, &[]).await.map(|bearer| bearer.user).map_err(refused),
             None if self.methods.admits_anonymous(peer, true) => Ok(Arc::new(User::anonymous())),
             None => Err(Status::unauthorized()),
         }
+    }
+
+    /// The workspace of the account whose token a request has, if its signature is good.
+    pub fn home_of_account(&self, headers: &HeaderMap) -> Option<ClusterName> {
+        Some(self.service_accounts.verify(bearer_token(headers)?)?.account.cluster.clone())
     }
 
     /// Whose token this is, and which of the `wanted` audiences it is for. With none, this server's are wanted.

@@ -13,7 +13,6 @@ use warren_net::Webhook;
 use crate::{INVALID_TOKEN, TokenHash, hash_token};
 
 const CACHED_ANSWERS: usize = 8192;
-const MAX_TOKEN_BYTES: usize = 64 << 10;
 /// Anybody can cause a call, by making a token up.
 const CONCURRENT_CALLS: usize = 64;
 /// With the wait for a turn.
@@ -50,7 +49,7 @@ impl TokenWebhook {
 
     /// A yes and a no are both kept for the TTL. A failed call is not.
     pub(crate) async fn review(&self, token: &[u8], audiences: &[String]) -> Verdict {
-        let token = str::from_utf8(token).ok().filter(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()));
+        let token = str::from_utf8(token).ok().filter(|token| (1..=crate::MAX_TOKEN_BYTES).contains(&token.len()));
         let spec = json!({"token": token.ok_or(INVALID_TOKEN)?, "audiences": audiences});
         let review = json!({"apiVersion": self.api_version, "kind": "TokenReview", "spec": spec}).to_string();
         let key = hash_token(&review);

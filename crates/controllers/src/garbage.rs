@@ -17,6 +17,8 @@ use crate::controller::{Changed, Controller, Next, may_create_in};
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
+/// Objects that are searched for the UID of an owner whose reference is wrong in other ways too.
+const SEARCHED: usize = 2000;
 
 fn term(cluster: &ClusterName, owner: &str) -> Term {
     Term::new(&["owner", cluster.as_str(), owner])
@@ -173,8 +175,11 @@ impl Collector {
                     .find(&key.cluster, &owner.resource, &namespace.key().name, &owner.name)
                     .is_some_and(|found| found.uid() == uid)
             };
+            let is_elsewhere =
+                |found: &Arc<Record>| found.uid() == uid && !["", &*key.namespace].contains(&&*found.key().namespace);
             !self.gone.borrow().contains(&(key.cluster.clone(), uid.into()))
-                && state.list(&key.cluster, &NAMESPACES, None).any(is_in)
+                && (state.list(&key.cluster, &NAMESPACES, None).any(is_in)
+                    || state.content(&key.cluster).take(SEARCHED).any(is_elsewhere))
         };
         let Some(owner) = references.iter().take(16).find(is_stray) else { return Ok(()) };
         let namespace =

@@ -60,7 +60,7 @@ impl Controller for LogicalClusters {
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
         let state = plan.state;
         let Some(record) = state.get(key) else {
-            // Its finalizer was taken off by hand. Nothing can reach what is left.
+            // Nothing can reach what was written into a cluster that does not exist.
             plan.guard_absent(key);
             return Ok(if erase(plan, state.content(&key.cluster)) { Next::Done } else { Next::Again });
         };
@@ -94,7 +94,7 @@ impl Controller for LogicalClusters {
 }
 
 /// The key and UID of the Workspace that a LogicalCluster belongs to.
-pub(crate) fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolStr)> {
+pub fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolStr)> {
     let owner = &logical["spec"]["owner"];
     let cluster = ClusterName::parse(owner["cluster"].text())?;
     Some((
@@ -103,8 +103,16 @@ pub(crate) fn owner_of(state: &Snapshot, logical: &Value) -> Option<(Key, SmolSt
     ))
 }
 
+fn content<'a>(state: &'a Snapshot, cluster: &ClusterName) -> impl Iterator<Item = &'a Resource> {
+    state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource))
+}
+
 fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, mut logical: Value) -> Result<Next> {
     let (state, cluster) = (plan.state, &record.key().cluster);
+    // The content has gone already, or a master has taken the finalizers off by hand.
+    if logical["metadata"]["finalizers"].items().is_empty() {
+        return finish(plan, settings, record, &logical);
+    }
     // Terminators come first, since their work needs the content.
     if let Some(terminators) = logical["status"].get("terminators") {
         let waiting =
@@ -113,42 +121,48 @@ fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, mut logical:
         return plan.update(record, logical).map(|()| Next::Done);
     }
     let of = |resource| state.list(cluster, resource, None);
-    let content =
-        state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
-    let mut drained = drain(plan, content.flat_map(of), record.size())?;
-    let scaffolding = || SCAFFOLDING.into_iter().flat_map(of);
+    let mut drained = drain(plan, content(state, cluster).flat_map(of), record.size())?;
     if matches!(drained, Drained::Wholly) {
-        drained = drain(plan, scaffolding().filter(|record| is_held_by_others(record)), record.size())?;
+        drained = drain(
+            plan,
+            SCAFFOLDING.into_iter().flat_map(of).filter(|record| is_held_by_others(record)),
+            record.size(),
+        )?;
     }
     let blocked = match drained {
         Drained::Partly => return Ok(Next::Again),
         Drained::Held(held) => held.problem("SomeResourcesRemain"),
-        Drained::Wholly if is_held_by_others(record) => problem(
-            "SomeResourcesRemain",
-            format_args!("The LogicalCluster has the finalizers {}", logical["metadata"]["finalizers"]),
-        ),
-        Drained::Wholly => {
-            let owner =
-                owner_of(state, &logical).and_then(|(owner, uid)| state.get(&owner).filter(|found| found.uid() == uid));
-            if !erase(plan, scaffolding()) || !plan.has_room_for(owner.map_or(0, |owner| owner.size())) {
-                return Ok(Next::Again);
-            }
-            plan.erase(record);
-            // In the same transaction, so that neither is ever seen without the other.
-            if let Some(owner) = owner.filter(|owner| Residence::of(state, &owner.key().cluster) != Residence::Here) {
-                plan.acknowledge(&Receipt::key(owner.key(), &settings.shard_name), Some((owner.uid(), Value::Null)))?;
-            } else if let Some(owner) = owner.filter(|owner| owner.is_deleting()) {
-                let mut workspace = owner.value();
-                workspace.remove_finalizer(finalizers::WORKSPACE);
-                plan.update(owner, workspace)?;
-            } else if let Some(owner) = owner {
-                plan.delete(owner, None)?;
-            }
-            return Ok(Next::Done);
+        Drained::Wholly if is_held_by_others(record) => {
+            logical.remove_finalizer(finalizers::LOGICAL_CLUSTER);
+            let held = &logical["metadata"]["finalizers"];
+            problem("SomeResourcesRemain", format_args!("The LogicalCluster has the finalizers {held}"))
         }
+        Drained::Wholly => return finish(plan, settings, record, &logical),
     };
     report(&mut logical, "WorkspaceContentDeleted", Some(&blocked), &plan.time);
     plan.update(record, logical).map(|()| Next::Done)
+}
+
+/// Erases what is left, and then the LogicalCluster.
+fn finish(plan: &mut Plan<'_>, settings: &Settings, record: &Record, logical: &Value) -> Result<Next> {
+    let (state, cluster) = (plan.state, &record.key().cluster);
+    let owner = owner_of(state, logical).and_then(|(owner, uid)| state.get(&owner).filter(|found| found.uid() == uid));
+    let left = content(state, cluster).chain(SCAFFOLDING).flat_map(|resource| state.list(cluster, resource, None));
+    if !erase(plan, left) || !plan.has_room_for(owner.map_or(0, |owner| owner.size())) {
+        return Ok(Next::Again);
+    }
+    plan.erase(record);
+    // In the same transaction, so that neither is ever seen without the other.
+    if let Some(owner) = owner.filter(|owner| Residence::of(state, &owner.key().cluster) != Residence::Here) {
+        plan.acknowledge(&Receipt::key(owner.key(), &settings.shard_name), Some((owner.uid(), Value::Null)))?;
+    } else if let Some(owner) = owner.filter(|owner| owner.is_deleting()) {
+        let mut workspace = owner.value();
+        workspace.remove_finalizer(finalizers::WORKSPACE);
+        plan.update(owner, workspace)?;
+    } else if let Some(owner) = owner {
+        plan.delete(owner, None)?;
+    }
+    Ok(Next::Done)
 }
 
 fn is_held_by_others(record: &Record) -> bool {

@@ -15,7 +15,10 @@ use tokio_rustls::TlsAcceptor;
 use crate::KeyPair;
 
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(aws_lc_rs::default_provider())
+    let mut provider = aws_lc_rs::default_provider();
+    // As Go's servers prefer. Encryption is a fifth of the cost of a large list.
+    provider.cipher_suites.sort_by_key(|suite| suite.suite() != rustls::CipherSuite::TLS13_AES_128_GCM_SHA256);
+    Arc::new(provider)
 }
 
 fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>> {
@@ -35,6 +38,7 @@ pub fn acceptor(pair: &KeyPair, ask_for_certificate: bool, tls13_only: bool) -> 
     };
     let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).context("cannot read the private key")?;
     let mut config = builder.with_single_cert(certificates(&pair.certificate)?, key)?;
+    config.ignore_client_order = true;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }

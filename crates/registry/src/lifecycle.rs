@@ -54,9 +54,11 @@ pub(crate) fn draft(key: &Key, object: &mut Value) -> Result<Draft> {
     Draft::new(key.clone(), object)
 }
 
-/// Whether nothing holds the object back from going.
+/// Whether nothing holds the object back from going. A LogicalCluster is left to its controller, which takes the
+/// content along and tells the Workspace.
 pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
     object["metadata"]["finalizers"].items().is_empty()
+        && key.resource != LOGICAL_CLUSTERS
         && (key.resource != NAMESPACES || object["spec"]["finalizers"].items().is_empty())
 }
 

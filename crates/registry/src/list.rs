@@ -208,7 +208,11 @@ impl Registry {
         let invalid = || Status::bad_request("invalid continue token: continue key is not valid");
         let token = BASE64_URL_SAFE_NO_PAD.decode(token).map_err(|_| invalid())?;
         let Continue { version, after, seen } = serde_json::from_slice(&token).map_err(|_| invalid())?;
-        let after = Key::decode(&after).ok_or_else(invalid)?;
+        let mut after = Key::decode(&after).ok_or_else(invalid)?;
+        // As in Kubernetes, a token of another resource's list still names a place.
+        if !scope.resource.has_any_identity() {
+            after.resource = scope.resource.clone();
+        }
         self.not_older_than(&call.state, Some(version)).await?;
         let why = "The provided continue parameter is too old to display a consistent list result. \
                    You can start a new list without the continue parameter.";

@@ -64,7 +64,7 @@ pub(crate) struct Claims {
     /// `None` for a Secret's token, which is for this server alone.
     pub audiences: Option<Vec<String>>,
     valid: std::ops::Range<i64>,
-    pub(super) account: Key,
+    pub account: Key,
     secret: Option<(Key, Tie)>,
 }
 

@@ -21,7 +21,8 @@ pub fn is_token_secret(record: &Record) -> bool {
 /// Enough to check the Secret's token, and not enough to use it.
 pub fn token_witness(secret: &Record) -> Value {
     let (metadata, hash) = (secret.metadata(), secret.memo(HeldToken::of).0);
-    let mut witness = json!({"apiVersion": "v1", "kind": "Secret", "tokenHash": hash.map(|hash| BASE64_STANDARD.encode(hash))});
+    let mut witness =
+        json!({"apiVersion": "v1", "kind": "Secret", "tokenHash": hash.map(|hash| BASE64_STANDARD.encode(hash))});
     for field in ["name", "namespace", "uid", "deletionTimestamp"] {
         metadata.get(field).inspect(|value| witness.set(&["metadata", field], (*value).clone()));
     }

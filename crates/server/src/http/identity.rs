@@ -1,14 +1,18 @@
 //! Who a request is from, and as whom it goes on.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::HeaderMap;
+use tokio::time::{Instant, sleep};
 use warren_authn::{Peer, prefixed_extras};
-use warren_catalog::View;
+use warren_catalog::{Residence, View};
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
 
 use super::Server;
+
+const MIRROR_DELAY: Duration = Duration::from_secs(1);
 
 impl Server {
     /// `cluster` is the workspace that the URL names, whose own issuers count too.
@@ -19,7 +23,18 @@ impl Server {
         headers: &HeaderMap,
         cluster: Option<&ClusterName>,
     ) -> Result<Arc<User>> {
-        self.registry.authenticator.authenticate(state, peer, headers, cluster).await
+        let authenticator = &self.registry.authenticator;
+        let mut caller = authenticator.authenticate(state, peer, headers, cluster).await;
+        // A token that is used at once can be faster than the mirrors of its account and its Secret.
+        let is_foreign = |home: ClusterName| Residence::of(state, &home) == Residence::Elsewhere;
+        if caller.is_err() && authenticator.home_of_account(headers).is_some_and(is_foreign) {
+            let deadline = Instant::now() + MIRROR_DELAY;
+            while caller.is_err() && Instant::now() < deadline {
+                sleep(MIRROR_DELAY / 20).await;
+                caller = authenticator.authenticate(&self.registry.store.snapshot(), peer, headers, cluster).await;
+            }
+        }
+        caller
     }
 }
 
