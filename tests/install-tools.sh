@@ -44,7 +44,7 @@ if ! cmp -s tests/interop/oidc/package-lock.json .tools/oidc/installed; then
 fi
 
 if ! command -v go >/dev/null; then
-  echo "The tests need Go 1.26 or later (https://go.dev/dl)." >&2
+  echo "The tests need Go 1.26.3 or later (https://go.dev/dl)." >&2
   exit 1
 fi
 # Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that the two share Go's cache.

@@ -3,6 +3,7 @@
 mod flat;
 mod helm;
 mod kopf;
+mod multicluster;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,16 +49,8 @@ impl Tenant {
 
     /// The kubeconfig has the client's URL, and this token.
     fn at(server: Server, admin: &Client, token: &str) -> Result<Self> {
-        let mut cluster = yaml(&fs::read_to_string(server.kubeconfig())?)["clusters"][0]["cluster"].take();
-        cluster["server"] = admin.url().into();
-        let kubeconfig = json!({
-            "apiVersion": "v1", "kind": "Config", "current-context": "team",
-            "contexts": [{"name": "team", "context": {"cluster": "team", "user": "team"}}],
-            "clusters": [{"name": "team", "cluster": cluster}],
-            "users": [{"name": "team", "user": {"token": token}}],
-        });
         let home = TempDir::with_prefix("clients-")?;
-        fs::write(home.path().join("kubeconfig"), kubeconfig.to_string())?;
+        fs::write(home.path().join("kubeconfig"), server.kubeconfig_for(&admin.url(), token)?)?;
         Ok(Self { admin: admin.clone(), home, server })
     }
 

@@ -17,7 +17,7 @@ use crate::support::{WARREN, warren};
 const README: &str = include_str!("../../README.md");
 
 /// Runs a script in a directory that looks like a checkout after `make run`. Returns both streams as one.
-async fn shell(root_directory: &Path, script: &str) -> Result<String> {
+pub async fn shell(root_directory: &Path, script: &str) -> Result<String> {
     let home = TempDir::new()?;
     let plugins = home.path().join("target/release");
     fs::create_dir_all(&plugins)?;
@@ -81,7 +81,7 @@ async fn expect_lines(script: &str, expected: &[&str]) -> Result<()> {
 }
 
 /// Runs a script as the admin, and checks that lines start with each of `expected`, in order.
-async fn expect_on(server: &Server, script: &str, expected: &[&str]) -> Result<String> {
+pub async fn expect_on(server: &Server, script: &str, expected: &[&str]) -> Result<String> {
     let output =
         shell(server.root_directory(), &format!("{}\n{script}", walk_through().lines().next().unwrap())).await?;
     let mut rest = lines(&output).into_iter();

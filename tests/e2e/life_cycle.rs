@@ -9,11 +9,11 @@ use crate::support::{
     CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, names, until, until_gone, warren, workspace,
 };
 
-const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
+pub const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
 const LOGICAL_CLUSTERS: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters";
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 
-fn tenancy(kind: &str, name: &str, spec: Value) -> Value {
+pub fn tenancy(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 

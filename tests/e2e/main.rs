@@ -1,6 +1,7 @@
 //! Tests of the real binary, with real clients and a real etcd.
 
 mod admission;
+mod archive;
 mod audit;
 mod authorization;
 mod bad_input;
@@ -9,12 +10,14 @@ mod deploy;
 mod differential;
 mod durability;
 mod encryption;
+mod fairness;
 mod faults;
 mod front_proxy;
 mod grid;
 mod identity;
 mod kubectl;
 mod life_cycle;
+mod limits;
 mod mounts;
 mod operations;
 mod process;
@@ -22,5 +25,6 @@ mod replicas;
 mod shards;
 mod sharing;
 mod support;
+mod sync_agent;
 mod tenancy;
 mod watch;

@@ -3,7 +3,7 @@
 mod cache;
 mod cluster;
 mod migration;
-mod pair;
+pub mod pair;
 mod sharing;
 mod topology;
 mod workspaces;

@@ -93,6 +93,20 @@ pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
     workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
 }
 
+/// Makes a user the admin of a workspace, and returns that user's client for it.
+pub async fn hand_over(server: &Server, workspace: &Client, user: &str) -> Result<Client> {
+    let subjects = json!([{"kind": "User", "name": user}]);
+    let role = json!({"kind": "ClusterRole", "name": "cluster-admin"});
+    let binding = json!({"metadata": {"name": user}, "roleRef": role, "subjects": subjects});
+    workspace.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok()?;
+    workspace.with_token(server.token(user)?)
+}
+
+/// A number from the environment, for running a test at another size.
+pub fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().expect("a number"))
+}
+
 /// Waits until the controllers have nothing left to do.
 pub async fn settled(server: &Server) -> Result<()> {
     let client = server.admin().at("");

@@ -70,8 +70,10 @@ impl Fleet {
 #[tokio::test]
 async fn the_history_is_linearizable_and_every_watch_is_whole() -> Result<()> {
     use Fault::*;
-    let setting = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a number"));
-    let (minutes, seed) = (setting("WARREN_HISTORY_MINUTES"), setting("WARREN_HISTORY_SEED").unwrap_or(1));
+    let (minutes, seed) = (
+        crate::support::setting("WARREN_HISTORY_MINUTES"),
+        crate::support::setting("WARREN_HISTORY_SEED").unwrap_or(1),
+    );
     let (pause, longest_fault) = if minutes.is_some() { (300, 12_000) } else { (30, 2500) };
 
     let mut fleet = Fleet::start(&["--etcd-compaction-interval=1s", "--leader-election-lease-duration=5s"]).await?;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use warren_harness::{Client, Etcd, LocalCluster, MERGE_PATCH, Process, eventually, free_port};

@@ -68,7 +68,8 @@ async fn the_providers_rbac_decides_on_another_shard() -> Result<()> {
     );
     provider.client.post(SECRETS, &secret).await?.ok()?;
     let filled = until(&provider.client, &format!("{SECRETS}/kept"), |kept| kept["data"]["token"].is_string()).await?;
-    let controller = controller.with_token(str::from_utf8(&BASE64_STANDARD.decode(filled["data"]["token"].text())?)?)?;
+    let controller =
+        controller.with_token(str::from_utf8(&BASE64_STANDARD.decode(filled["data"]["token"].text())?)?)?;
     until(&controller, ALL_WIDGETS, |list| names(list) == ["a"]).await?;
     let cache = pair.client("root", "master", "").at("/services/cache/shards/*/clusters/*");
     let copies = cache.get("/api/v1/secrets").await?.ok()?;
