@@ -39,6 +39,11 @@ pub struct Sample {
     pub added_bytes_each: Option<f64>,
 }
 
+/// In seconds.
+pub fn percentile(sorted: &[Duration], percent: usize) -> f64 {
+    sorted[(sorted.len() * percent).div_ceil(100) - 1].as_secs_f64()
+}
+
 impl Bench {
     /// Runs `operation` in a loop for each client, and returns the latencies. It is given the client's number and a
     /// serial number that counts from zero over the whole run.
@@ -105,11 +110,10 @@ impl Bench {
         ensure!(!latencies.is_empty(), "no operation finished");
         latencies.sort();
         let count = latencies.len() as f64;
-        let percentile = |percent: usize| latencies[(latencies.len() * percent).div_ceil(100) - 1].as_secs_f64();
         Ok(Sample {
             per_second: count / elapsed.as_secs_f64(),
-            p50_seconds: percentile(50),
-            p99_seconds: percentile(99),
+            p50_seconds: percentile(&latencies, 50),
+            p99_seconds: percentile(&latencies, 99),
             cpu_seconds_each: (after.cpu - before.cpu).as_secs_f64() / count,
             resident_bytes: after.resident_bytes,
             added_bytes_each: Some((after.resident_bytes - before.resident_bytes) / count),

@@ -26,7 +26,7 @@ use crate::target::{Target, Targets};
 /// Puts the same work on Warren, kube-apiserver and kcp, and compares the cost.
 #[derive(Parser)]
 struct Options {
-    /// The scenarios to run [default: all]
+    /// The scenarios to run [default: all but soak]
     #[arg(long, value_delimiter = ',')]
     scenario: Vec<Scenario>,
     /// How often each scenario runs on each target
@@ -77,6 +77,9 @@ struct Sizes {
     /// Watches on which nothing happens
     #[arg(long, default_value = "10000")]
     idle_watches: NonZeroUsize,
+    /// How long the soak lasts
+    #[arg(long, default_value = "1800")]
+    soak_seconds: NonZeroUsize,
 }
 
 // The floor's server has the allocator that Warren has.
@@ -111,7 +114,9 @@ async fn measure(options: &Options) -> Result<ExitCode> {
 
 async fn run(options: &Options, report: &mut Report) -> Result<()> {
     let targets = options.targets.chosen()?;
-    let chosen = |scenario: &&Scenario| options.scenario.is_empty() || options.scenario.contains(scenario);
+    let chosen = |scenario: &&Scenario| {
+        (options.scenario.is_empty() && **scenario != Scenario::Soak) || options.scenario.contains(scenario)
+    };
     for &scenario in Scenario::value_variants().iter().filter(chosen) {
         // Targets take turns, so that a machine whose speed drifts treats them alike.
         let rounds = if scenario.is_long() { 1 } else { options.rounds.get() };

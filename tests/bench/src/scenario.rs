@@ -1,13 +1,16 @@
 //! The kinds of work, each in a module.
 
+mod agent;
 mod apply;
 mod create;
 mod fan_out;
+mod flood;
 mod footprint;
 mod get;
 mod list;
 mod proxy;
 mod scale;
+mod soak;
 mod update;
 mod workspaces;
 
@@ -40,9 +43,13 @@ pub enum Scenario {
     Bind,
     IdleWatches,
     Crowded,
+    Flood,
+    SyncAgent,
     ManyWorkspaces,
     ManyObjects,
     Churn,
+    /// Only when it is named
+    Soak,
 }
 
 pub struct Outcome {
@@ -76,6 +83,9 @@ impl Scenario {
             Self::Bind => format!("bind one export in {} workspaces", sizes.workspaces),
             Self::IdleWatches => format!("{} idle watches", sizes.idle_watches),
             Self::Crowded => "a crowded workspace".into(),
+            Self::Flood => "a flood from 256 connections".into(),
+            Self::SyncAgent => "sync 5000 objects of 100 tenants".into(),
+            Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
             Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
             Self::ManyObjects => format!("{} objects", sizes.many_objects),
             Self::Churn => format!("create and delete {} workspaces, ten times", sizes.workspaces),
@@ -117,6 +127,9 @@ impl Scenario {
             Self::Bind => workspaces::bind(bench).await,
             Self::IdleWatches => footprint::idle_watches(bench).await,
             Self::Crowded => scale::crowded_workspace(bench).await,
+            Self::Flood => flood::run(bench).await,
+            Self::SyncAgent => agent::run(bench).await,
+            Self::Soak => soak::run(bench).await,
             Self::ManyWorkspaces => scale::many_workspaces(bench).await,
             Self::ManyObjects => footprint::many_objects(bench).await,
             Self::Churn => footprint::churn(bench).await,

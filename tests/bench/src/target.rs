@@ -93,7 +93,7 @@ impl Targets {
             }
         };
         let start = Instant::now();
-        let server = launch.user(USER, &[]).start().await?;
+        let server = launch.user(USER, &[]).user("sync-agent", &[]).start().await?;
         let startup = start.elapsed();
         let binding = json!({
             "metadata": {"name": USER},

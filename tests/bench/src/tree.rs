@@ -35,16 +35,20 @@ struct Awaited<'a> {
     mark: &'a str,
 }
 
-fn workspace(name: &str) -> Value {
+pub fn workspace(name: &str) -> Value {
     let spec = json!({"type": {"path": "root", "name": "universal"}});
     json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}, "spec": spec})
 }
 
 impl<'a> Tree<'a> {
     pub async fn plant(bench: &'a Bench) -> Result<Self> {
-        bench.client.post(WORKSPACES, &workspace(&bench.name)).await?.ok()?;
+        Self::plant_in(bench, &bench.client).await
+    }
+
+    pub async fn plant_in(bench: &'a Bench, above: &Client) -> Result<Self> {
+        above.post(WORKSPACES, &workspace(&bench.name)).await?.ok()?;
         let parent = eventually("the parent workspace", async || {
-            let parent = bench.client.get(&format!("{WORKSPACES}/{}", bench.name)).await?.ok()?;
+            let parent = above.get(&format!("{WORKSPACES}/{}", bench.name)).await?.ok()?;
             ensure!(parent["status"]["phase"] == "Ready", "it is {}", parent["status"]);
             let parent = bench.client.at(parent["spec"]["URL"].as_str().context("it has no URL")?);
             parent.get(WORKSPACES).await?.expect(200)?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use warren_harness::{APPLY_PATCH, Method, eventually};
+use warren_harness::{APPLY_PATCH, Client, Method, eventually};
 
 use crate::config_map::{check, payload};
 use crate::load::{Bench, Sample, Until};
@@ -10,7 +10,7 @@ use crate::load::{Bench, Sample, Until};
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const MAX_REPLICAS: usize = 100;
 
-fn group(bench: &Bench) -> String {
+pub fn group(bench: &Bench) -> String {
     format!("{}.example.com", bench.name)
 }
 
@@ -18,12 +18,13 @@ pub fn definition_path(bench: &Bench) -> String {
     format!("{DEFINITIONS}/widgets.{}", group(bench))
 }
 
-pub async fn run(bench: &Bench) -> Result<Sample> {
-    let (group, clients) = (group(bench), bench.sizes.clients.get());
+/// Widgets with this rule on their spec. Returns their path.
+pub async fn define(bench: &Bench, client: &Client, rule: &str) -> Result<String> {
+    let group = group(bench);
     let spec = json!({
         "type": "object",
         "properties": {"replicas": {"type": "integer"}, "maxReplicas": {"type": "integer"}, "payload": {"type": "string"}},
-        "x-kubernetes-validations": [{"rule": "self.replicas <= self.maxReplicas"}],
+        "x-kubernetes-validations": [{"rule": rule}],
     });
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
     let definition = json!({
@@ -37,10 +38,15 @@ pub async fn run(bench: &Bench) -> Result<Sample> {
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
         },
     });
-    bench.client.post(DEFINITIONS, &definition).await?.ok()?;
+    client.post(DEFINITIONS, &definition).await?.ok()?;
     let path = format!("/apis/{group}/v1/widgets");
-    eventually("the CRD to be served", async || bench.client.get(&path).await?.expect(200)).await?;
+    eventually("the CRD to be served", async || client.get(&path).await?.expect(200)).await?;
+    Ok(path)
+}
 
+pub async fn run(bench: &Bench) -> Result<Sample> {
+    let (group, clients) = (group(bench), bench.sizes.clients.get());
+    let path = define(bench, &bench.client, "self.replicas <= self.maxReplicas").await?;
     let apply = async |number: usize, replicas: usize, serial: usize| {
         let spec = format!(r#"{{"replicas":{replicas},"maxReplicas":{MAX_REPLICAS},{}}}"#, payload(serial));
         let body =
