@@ -26,6 +26,8 @@ use crate::metrics;
 const MAX_IN_FLIGHT: usize = 64;
 /// The same for their changes: two batches. A request's write waits behind them all.
 const MAX_CHANGES_IN_FLIGHT: usize = 250;
+/// New rows share pages and old ones are scattered, so an erasure keeps the store as long as this many more changes.
+const ERASURE_SURCHARGE: usize = 7;
 
 /// A controller's place in the list, and one of its keys.
 type Item = (usize, Key);
@@ -218,8 +220,8 @@ impl Loop {
                 if controller.takes_turns() {
                     self.waiting_for_turn.insert(key.cluster.clone(), Vec::new());
                 }
-                let txn = plan.into_txn();
-                let (changes, outcome) = (txn.len(), self.store.commit(txn));
+                let (surcharge, txn) = (plan.erased * ERASURE_SURCHARGE, plan.into_txn());
+                let (changes, outcome) = (txn.len() + surcharge, self.store.commit(txn));
                 self.changes_in_flight += changes;
                 self.in_flight.push(async move { (item, next, changes, outcome.await.map(drop)) }.boxed_local());
             }

@@ -18,8 +18,6 @@ use crate::{Lane, Shared};
 
 /// After this much work a thread looks at its sockets, so that new requests get into line.
 const SLICE: Duration = Duration::from_millis(1);
-/// How much a stream may do between two turns.
-const CREDIT: Duration = Duration::from_micros(300);
 /// What HTTP and TLS add to a turn, and to each byte of an answer. That happens elsewhere, so it cannot be measured.
 const TURN_COST: Duration = Duration::from_micros(10);
 const NANOSECONDS_PER_BYTE: u64 = 1;
@@ -59,36 +57,7 @@ impl Share {
     /// `sent` tells the bytes that its outcome puts on the wire.
     ///
     /// The caller must poll this whenever it is woken, or a seat stays empty.
-    pub async fn run<T>(&self, work: Pin<&mut impl Future<Output = T>>, sent: impl Fn(&T) -> usize) -> T {
-        self.run_owing(Duration::ZERO, work, sent).await
-    }
-
-    /// The same for one piece of a stream. A turn would cost more than a watch event, so cheap pieces run at once, and
-    /// are `owed` until they add up to one.
-    pub async fn run_piece<T>(
-        &self,
-        owed: &mut Duration,
-        mut work: Pin<&mut impl Future<Output = T>>,
-        sent: impl Fn(&T) -> usize,
-    ) -> T {
-        while *owed < CREDIT {
-            let since = Instant::now();
-            let polled = poll_once(&mut work).await;
-            *owed += since.elapsed() + unmeasured(&polled, &sent);
-            match polled {
-                Poll::Ready(outcome) => return outcome,
-                Poll::Pending => until_woken().await,
-            }
-        }
-        self.run_owing(std::mem::take(owed), work, sent).await
-    }
-
-    async fn run_owing<T>(
-        &self,
-        mut owed: Duration,
-        mut work: Pin<&mut impl Future<Output = T>>,
-        sent: impl Fn(&T) -> usize,
-    ) -> T {
+    pub async fn run<T>(&self, mut work: Pin<&mut impl Future<Output = T>>, sent: impl Fn(&T) -> usize) -> T {
         loop {
             let mut seat = self.seat(Gate::Cpu, 1).await;
             if WORKED.get() > SLICE {
@@ -97,9 +66,10 @@ impl Share {
                 WORKED.set(Duration::ZERO);
                 seat.since = Instant::now();
             }
-            let polled = poll_once(&mut work).await;
-            seat.surcharge = std::mem::take(&mut owed) + unmeasured(&polled, &sent);
+            let polled = poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await;
+            seat.surcharge = TURN_COST;
             if let Poll::Ready(outcome) = polled {
+                seat.surcharge += Duration::from_nanos(sent(&outcome) as u64 * NANOSECONDS_PER_BYTE);
                 return outcome;
             }
             drop(seat);
@@ -167,15 +137,6 @@ impl Share {
         }
         seat
     }
-}
-
-async fn poll_once<F: Future>(work: &mut Pin<&mut F>) -> Poll<F::Output> {
-    poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await
-}
-
-fn unmeasured<T>(polled: &Poll<T>, sent: impl Fn(&T) -> usize) -> Duration {
-    let bytes = if let Poll::Ready(outcome) = polled { sent(outcome) } else { 0 };
-    TURN_COST + Duration::from_nanos(bytes as u64 * NANOSECONDS_PER_BYTE)
 }
 
 /// The work has registered the task's waker, so the next poll is for its sake.

@@ -18,12 +18,14 @@ pub struct Plan<'a> {
     pub state: &'a Snapshot,
     /// The time of all its changes.
     pub time: String,
+    /// How many objects it has erased.
+    pub erased: usize,
     txn: Txn,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(state: &'a Snapshot) -> Self {
-        Self { state, time: now(), txn: Txn::default() }
+        Self { state, time: now(), erased: 0, txn: Txn::default() }
     }
 
     pub fn into_txn(self) -> Txn {
@@ -112,6 +114,7 @@ impl<'a> Plan<'a> {
 
     /// Removes the object whatever its finalizers say.
     pub fn erase(&mut self, record: &Record) {
+        self.erased += 1;
         self.txn.delete(record);
     }
 }

@@ -74,10 +74,10 @@ fn in_turns(share: Share, body: Body) -> Body {
     let open = share.clone();
     tokio::spawn(async move {
         let send_all = async {
-            let (mut chunks, mut owed) = (body.into_data_stream(), Duration::ZERO);
+            let mut chunks = body.into_data_stream();
             let size = |chunk: &Option<Result<Bytes, _>>| chunk.iter().flatten().map(Bytes::len).sum();
             while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await
-                && let Some(chunk) = share.run_piece(&mut owed, pin!(chunks.next()), size).await
+                && let Some(chunk) = share.run(pin!(chunks.next()), size).await
                 && share.check_memory().is_ok()
             {
                 room.send(chunk.map(|chunk| share.keep(chunk)));
