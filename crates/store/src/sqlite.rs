@@ -3,6 +3,8 @@
 //! Rows are keyed by version and have no other index. A write appends a row and deletes the one that it replaces,
 //! whose version memory knows.
 
+mod load;
+
 use std::collections::VecDeque;
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,8 +16,9 @@ use std::time::Instant;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOINT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, params};
 
+use self::load::{checksum, load};
 use crate::batch::{self, Pending};
-use crate::format::{Format, decode_value, encode_value};
+use crate::format::{Format, encode_value};
 use crate::hub::Hub;
 use crate::store::Link;
 use crate::txn::Change;
@@ -39,7 +42,7 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
     let mut database = Database::open(path)?;
     // Plain text that has been rewritten as ciphertext must not linger in free pages.
     database.connection.pragma_update(None, "secure_delete", options.cipher.is_some())?;
-    let loaded = database.load(options)?;
+    let loaded = load(&database.connection, database.format.version_after(database.revision), options)?;
     // After a crash the log may hold a commit that was written but never synced. It is about to be served.
     database.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
@@ -65,13 +68,6 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
         drop(fault);
     })?;
     Ok(hub)
-}
-
-/// SQLite checks its own structure, and not what a row holds.
-fn checksum(version: i64, key: &str, value: &[u8]) -> i64 {
-    let mut crc = crc32fast::Hasher::new();
-    [&version.to_be_bytes(), key.as_bytes(), value].into_iter().for_each(|part| crc.update(part));
-    crc.finalize().into()
 }
 
 impl Database {
@@ -112,31 +108,7 @@ impl Database {
         connection
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
         connection.pragma_update(None, "wal_autocheckpoint", PAGES_PER_CHECKPOINT)?;
-        let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(OpenError::DamagedFile(verdict.lines().last().unwrap_or_default().into()));
-        }
         Ok(Self { connection, format, revision })
-    }
-
-    fn load(&self, options: &Options) -> Result<Snapshot, OpenError> {
-        let floor = self.format.version_after(self.revision);
-        let mut state = Snapshot::default();
-        state.set_version(floor);
-        let mut select = self.connection.prepare("SELECT version, key, value, crc FROM objects")?;
-        let mut rows = select.query([])?;
-        while let Some(row) = rows.next()? {
-            let key = row.get_ref(1)?.as_str().map_err(rusqlite::Error::from)?;
-            let (version, value) = (row.get(0)?, row.get_ref(2)?.as_blob().map_err(rusqlite::Error::from)?);
-            if row.get::<_, i64>(3)? != checksum(version, key, value) {
-                return Err(OpenError::Damaged(key.into()));
-            }
-            let (draft, _) = decode_value(key, value, options)?;
-            if state.put(draft.committed(version as u64), floor).is_some() {
-                return Err(OpenError::Damaged(key.into()));
-            }
-        }
-        Ok(state)
     }
 
     fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {
