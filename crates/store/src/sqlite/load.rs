@@ -33,7 +33,7 @@ pub(super) fn load(connection: &Connection, floor: u64, options: &Options) -> Re
             let state = &state;
             scope.spawn(move || decode(&chunks, state, floor, options))
         };
-        let decoders = Vec::from_iter(vec![Arc::new(Mutex::new(chunks)); count].into_iter().map(start));
+        let decoders = Vec::from_iter(std::iter::repeat_n(Arc::new(Mutex::new(chunks)), count).map(start));
         let read = read(connection, sender);
         // Last, when the pages are cached. Its verdict explains the other errors, so it comes first.
         let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
