@@ -89,21 +89,22 @@ async fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    exit_code(match arguments.command {
+    match arguments.command {
         Command::Start { instead: None, flags } => warren_server::start(*flags).await,
-        Command::Start { instead: Some(Instead::Options), .. } => print_options(),
         Command::FrontProxy(flags) => warren_front_proxy::run(*flags).await,
         Command::CacheServer(flags) => warren_server::cache_server(*flags).await,
         Command::SyncAgent(flags) => warren_sync_agent::run(*flags).await,
-        Command::RaiseVersions(flags) => warren_server::raise_versions(flags).await,
-        Command::Client(command) => warren_cli::run(*command).await,
-        Command::Completion { shell } => print_completion(shell),
-    })
+        Command::Start { instead: Some(Instead::Options), .. } => return exit_code(print_options()),
+        Command::RaiseVersions(flags) => return exit_code(warren_server::raise_versions(flags).await),
+        Command::Client(command) => return exit_code(warren_cli::run(*command).await),
+        Command::Completion { shell } => return exit_code(print_completion(shell)),
+    }
+    ExitCode::SUCCESS
 }
 
 fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    if !error.is::<warren_cli::Denied>() && !error.is::<warren_server::Logged>() {
+    if !error.is::<warren_cli::Denied>() {
         eprintln!("error: {error:#}");
     }
     ExitCode::FAILURE

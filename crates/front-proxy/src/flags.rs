@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::Args;
-use tracing::Level;
 use warren_serving::logging::LogFormat;
 use warren_serving::{AuthenticationFlags, Directory, Gates, TlsFlags};
 
@@ -30,7 +29,7 @@ pub struct Flags {
     pub(crate) root_directory: PathBuf,
     /// Log verbosity: 4 and above logs every request
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
-    verbosity: u8,
+    pub(crate) verbosity: u8,
     /// The form of the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(crate) logging_format: LogFormat,
@@ -64,10 +63,6 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn log_level(&self) -> Level {
-        if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO }
-    }
-
     pub(crate) fn warn(&self) {
         self.gates.warn();
         if self.profiler_address.is_some() {

@@ -25,10 +25,8 @@ use self::metrics::Metrics;
 use self::route::FrontProxy;
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(flags: Flags) -> Result<()> {
-    let format = flags.logging_format;
-    logging::start(format, flags.log_level());
-    serve(flags).await.map_err(|error| logging::last_words(format, error))
+pub async fn run(flags: Flags) {
+    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, serve(flags)).await
 }
 
 async fn serve(flags: Flags) -> Result<()> {

@@ -25,7 +25,6 @@ pub use cache_server::{CacheFlags, cache_server};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
-pub use logging::Logged;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -44,10 +43,8 @@ use crate::http::{Archives, Server, Vitals, additional_mappings, serve};
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn start(flags: Flags) -> Result<()> {
-    let format = flags.logging_format;
-    logging::start(format, flags.log_level());
-    run(flags).await.map_err(|error| logging::last_words(format, error))
+pub async fn start(flags: Flags) {
+    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)).await
 }
 
 async fn run(flags: Flags) -> Result<()> {

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{ArgAction, Args, ValueEnum};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 use warren_meta::{LabelSelector, names};
+use warren_serving::logging::LogFormat;
 
 use crate::client::Credentials;
 
@@ -51,9 +49,10 @@ pub struct Flags {
     disabled_controllers: Vec<Controller>,
     /// Also log each write
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", value_name = "BOOL")]
-    log_debug: bool,
+    pub(crate) log_debug: bool,
+    /// The form of the log; `console` is another name for `text`
     #[arg(long, default_value = "json", ignore_case = true)]
-    log_format: LogFormat,
+    pub(crate) log_format: LogFormat,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -62,12 +61,6 @@ pub(crate) enum Controller {
     ApiExport,
     ApiResourceSchema,
     Sync,
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Json,
-    Console,
 }
 
 fn valid(name: &str, rule: fn(&str) -> Vec<String>) -> Result<String, String> {
@@ -98,17 +91,6 @@ impl Flags {
             kubeconfig: self.kubeconfig.clone(),
             server: self.kubeconfig_host_override.clone(),
             authority: self.kubeconfig_ca_file_override.clone(),
-        }
-    }
-
-    pub(crate) fn start_logging(&self) {
-        let level = if self.log_debug { Level::DEBUG } else { Level::INFO };
-        // The client library would repeat each failure.
-        let own = Targets::new().with_target("warren", level);
-        let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(level);
-        match self.log_format {
-            LogFormat::Json => log.json().flatten_event(true).finish().with(own).init(),
-            LogFormat::Console => log.finish().with(own).init(),
         }
     }
 }

@@ -39,8 +39,11 @@ struct Agent {
 }
 
 /// Runs until SIGTERM or SIGINT, or until it loses its lease.
-pub async fn run(flags: Flags) -> Result<()> {
-    flags.start_logging();
+pub async fn run(flags: Flags) {
+    warren_serving::logging::run(flags.log_format, flags.log_debug, serve(flags)).await
+}
+
+async fn serve(flags: Flags) -> Result<()> {
     let agent = Arc::new(Agent {
         name: flags.agent_name()?,
         service: flags.service_credentials().connect()?,

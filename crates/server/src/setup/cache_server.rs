@@ -9,7 +9,6 @@ use clap::{ArgGroup, Args};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing::Level;
 use warren_authn::{Authorities, StaticTokens};
 use warren_cache::Cache;
 use warren_meta::parse_duration;
@@ -68,10 +67,8 @@ pub struct CacheFlags {
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn cache_server(flags: CacheFlags) -> Result<()> {
-    let format = flags.logging_format;
-    logging::start(format, if flags.verbosity >= 4 { Level::DEBUG } else { Level::INFO });
-    run(flags).await.map_err(|error| logging::last_words(format, error))
+pub async fn cache_server(flags: CacheFlags) {
+    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)).await
 }
 
 async fn run(flags: CacheFlags) -> Result<()> {

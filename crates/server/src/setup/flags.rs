@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use clap::Args;
 
-use tracing::Level;
 use url::Url;
 use warren_meta::parse_duration;
 use warren_serving::{AuthenticationFlags, Directory, TlsFlags};
@@ -22,7 +21,7 @@ pub struct Flags {
     pub(crate) kubeconfig_path: Option<PathBuf>,
     /// Log verbosity: 4 and above logs every request
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
-    verbosity: u8,
+    pub(crate) verbosity: u8,
     /// The form of the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(super) logging_format: super::logging::LogFormat,
@@ -90,10 +89,6 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn log_level(&self) -> Level {
-        if self.verbosity >= 4 { Level::DEBUG } else { Level::INFO }
-    }
-
     /// The base, external and virtual workspace URLs.
     pub(crate) fn urls(&self, port: u16) -> [String; 3] {
         let host = if self.bind_address.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.bind_address };
