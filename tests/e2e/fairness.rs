@@ -95,6 +95,13 @@ async fn the_operators_limits_hold_and_only_the_operator_moves_them() -> Result<
         let answers = [annotate(&loud, key, "0").await?, annotate(&operator, key, "many").await?];
         assert_eq!((answers, annotate(&operator, key, "0").await?), ([403, 403], 200), "{key}");
     }
+    // Impersonation confines an identity to the workspace.
+    let confined = operator
+        .request(Method::PATCH, LOGICAL_CLUSTER)
+        .header("impersonate-user", "loud")
+        .header("impersonate-group", "system:kcp:admin")
+        .body(MERGE_PATCH, json!({"metadata": {"annotations": {"warren.io/max-bytes": "1"}}}).to_string());
+    refused(confined.send().await?, 403, "set by the server's operator");
     loud.post(CONFIG_MAPS, &sized("second", 50_000)).await?.ok()?;
     child.post(WORKSPACES, &third).await?.ok()?;
     loud.workspace("root").get("/usage").await?.expect(403)?;

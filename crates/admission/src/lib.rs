@@ -133,7 +133,9 @@ impl Admission {
     /// Holds a create or an update to the workspace's limit on bytes, which the operator must be able to raise.
     pub fn limit_growth(&self, change: &Change<'_>, txn: &mut Txn) {
         let cluster = &change.key.cluster;
-        if let Some(max) = self.limits.of(change.state, cluster).bytes.filter(|_| !reserved::is_operator(change.user)) {
+        if let Some(max) =
+            self.limits.of(change.state, cluster).bytes.filter(|_| !warren_authz::is_operator(change.user))
+        {
             txn.limit_bytes(cluster, max as u64);
         }
     }

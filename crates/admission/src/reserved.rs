@@ -6,8 +6,8 @@ use warren_meta::well_known::resources::{
     API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CACHED_RESOURCES, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES,
     WORKSPACES,
 };
-use warren_meta::well_known::{annotations, finalizers, groups, labels};
-use warren_meta::{ClusterName, Object, Resource, Result, User};
+use warren_meta::well_known::{annotations, finalizers, labels};
+use warren_meta::{ClusterName, Object, Resource, Result};
 
 use crate::Change;
 
@@ -81,7 +81,7 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
 /// A tenant may not lift its own limits, or end every provider's wildcard watches by going inactive.
 fn check_operators_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
     let mut keys = annotations::INACTIVE.into_iter().chain(annotations::LIMITS);
-    let is_operator = is_operator(change.user);
+    let is_operator = warren_authz::is_operator(change.user);
     if let Some(key) = keys.find(|key| !is_operator && new.annotation(key) != change.before().annotation(key)) {
         return Err(change.forbidden(format_args!("metadata.annotations[{key}] is set by the server's operator")));
     }
@@ -90,10 +90,6 @@ fn check_operators_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
         Some(key) => Err(change.forbidden(format_args!("metadata.annotations[{key}] must be a whole number"))),
         None => Ok(()),
     }
-}
-
-pub(crate) fn is_operator(user: &User) -> bool {
-    user.is_master() || user.is_in(groups::KCP_ADMIN)
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {

@@ -8,7 +8,7 @@ mod tree;
 
 pub use backup::Backup;
 pub use format::{Decoder, Encoder, Origin, Summary};
-pub use restore::{Objects, Outcome, Progress, Request, Restores, check_tree, is_operator};
+pub use restore::{Objects, Outcome, Progress, Request, Restores, check_tree};
 
 /// The URL below a workspace at which `GET` takes an archive and `POST` restores one.
 pub const PATH: &str = "/archive";

@@ -19,9 +19,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::runtime::Handle;
+use warren_authz::is_operator;
 use warren_catalog::off_io_threads;
 use warren_controllers::{RootContent, Settings, bootstrap};
-use warren_meta::well_known::groups::KCP_ADMIN;
 use warren_meta::{ClusterName, Key, Result, Status, User};
 use warren_store::{Draft, Scope, Store};
 
@@ -56,12 +56,6 @@ pub struct Outcome {
     pub objects: usize,
     pub is_clone: bool,
     pub skipped: Vec<String>,
-}
-
-/// An operator's archive is trusted as the store is. Anybody else's is held to that user's rights.
-pub fn is_operator(user: &User) -> bool {
-    let user = warren_authz::as_seen_in(&ClusterName::ADMIN, user);
-    user.is_master() || user.is_in(KCP_ADMIN)
 }
 
 /// Fails unless the archive is one tree of well-formed objects.
@@ -105,6 +99,7 @@ impl Restores {
         let target = Target::find(&state, request)?;
         let rewrite = Rewrite::new(&state, &contents, &target, request, &self.settings.shard_name)?;
         let bindings = rewrite.bindings()?;
+        // An operator's archive is trusted as the store is. Anybody else's is held to that user's rights.
         let delegate = (!is_operator(&request.user)).then(|| Delegate::new(&rewrite, &bindings));
         let mut skipped = contents.skipped.clone();
         let mut finish = |(key, mut object): (Key, serde_json::Value)| {

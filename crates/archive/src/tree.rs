@@ -18,7 +18,7 @@ pub(crate) struct Tree {
 impl Tree {
     /// Root's tree is everything: it also has the clusters without a parent, such as homes.
     pub fn of(state: &Snapshot, top: &ClusterName) -> Self {
-        let held = |cluster: &ClusterName| LogicalCluster::record(state, cluster).filter(|found| !found.is_mirror());
+        let held = |cluster: &ClusterName| LogicalCluster::own_record(state, cluster);
         let mut open = vec![top.clone()];
         if *top == ClusterName::ROOT {
             let is_top =

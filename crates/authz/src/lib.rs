@@ -24,5 +24,5 @@ pub use explain::{Step, explain};
 pub use impersonation::impersonate;
 pub use order::{Authorizer, Authorizers, is_open_path};
 pub use rbac::{Rule, index, rules_of};
-pub use scope::as_seen_in;
+pub use scope::{as_seen_in, is_everywhere_in, is_operator};
 pub use webhook::AccessWebhook;

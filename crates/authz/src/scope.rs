@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use warren_meta::well_known::extras::SCOPES;
+use warren_meta::well_known::groups::{KCP_ADMIN, MASTERS};
 use warren_meta::{ClusterName, User};
 
 /// Outside its scope a user counts only as somebody who comes from there, and a service account by its global name.
@@ -20,6 +21,16 @@ pub fn as_seen_in<'a>(cluster: &ClusterName, user: &'a User) -> Cow<'a, User> {
             User::authenticated(User::ANONYMOUS, "", origins.map(origin_group))
         }
     })
+}
+
+/// Whether the user runs the server. One who is confined to some clusters does not, whatever its groups.
+pub fn is_operator(user: &User) -> bool {
+    is_everywhere_in(user, &[MASTERS, KCP_ADMIN])
+}
+
+pub fn is_everywhere_in(user: &User, groups: &[&str]) -> bool {
+    let is_member = |user: &User| groups.iter().any(|group| user.is_in(group));
+    is_member(user) && is_member(&as_seen_in(&ClusterName::ADMIN, user))
 }
 
 pub(crate) fn origin_group(cluster: &str) -> String {

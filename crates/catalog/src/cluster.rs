@@ -46,6 +46,11 @@ impl LogicalCluster {
         state.find(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
     }
 
+    /// The record, unless it only mirrors another shard's.
+    pub fn own_record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
+        Self::record(state, cluster).filter(|record| !record.is_mirror())
+    }
+
     pub fn get(state: &Snapshot, cluster: &ClusterName) -> Option<Arc<Self>> {
         Self::record(state, cluster).map(|record| Self::of(record))
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use warren_authn::{ServiceAccounts, is_token_secret};
+use warren_meta::well_known::annotations::{ACCOUNT_NAME, ACCOUNT_UID};
 use warren_meta::well_known::resources::SERVICE_ACCOUNTS;
 use warren_meta::{Key, Object, Result};
 use warren_registry::Plan;
@@ -13,9 +14,6 @@ use warren_store::{Record, Snapshot, Term};
 
 use crate::Settings;
 use crate::controller::{Changed, Controller, Next};
-
-const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
-const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 
 pub(crate) struct TokenSecrets {
     pub settings: Rc<Settings>,

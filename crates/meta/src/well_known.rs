@@ -38,6 +38,9 @@ pub mod annotations {
     /// The operator's, on a LogicalCluster.
     pub const LIMITS: [&str; 4] = [MAX_OBJECTS, MAX_BYTES, MAX_WATCHES, MAX_WORKSPACES];
     pub const RESOURCE_BINDINGS: &str = "internal.apis.kcp.io/resource-bindings";
+    /// On a token's Secret.
+    pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
+    pub const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 }
 
 pub mod labels {
@@ -96,6 +99,9 @@ pub mod resources {
         CACHED_SLICES = "cachedresourceendpointslices.cache.kcp.io",
     }
 }
+
+/// The type of a Secret that holds a service account's token.
+pub const TOKEN_SECRET_TYPE: &str = "kubernetes.io/service-account-token";
 
 /// The name of the one LogicalCluster object in each cluster.
 pub const LOGICAL_CLUSTER_NAME: &str = "cluster";

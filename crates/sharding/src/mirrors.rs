@@ -98,7 +98,7 @@ impl Mirrors<'_> {
 }
 
 fn is_held(state: &Snapshot, cluster: &ClusterName) -> bool {
-    LogicalCluster::record(state, cluster).is_some_and(|logical| !logical.is_mirror())
+    LogicalCluster::own_record(state, cluster).is_some()
 }
 
 /// The mirror of an object that `shard` holds.

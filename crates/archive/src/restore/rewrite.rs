@@ -8,17 +8,18 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use warren_authz::is_operator;
 use warren_catalog::{LogicalCluster, TypeRef};
 use warren_controllers::{default_binding_name, random_name};
 use warren_meta::well_known::resources::*;
-use warren_meta::well_known::{annotations, finalizers};
+use warren_meta::well_known::{TOKEN_SECRET_TYPE, annotations, finalizers};
 use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, now};
 use warren_store::{Record, Scope, Snapshot};
 
 use self::identities::Identities;
+use super::Request;
 use super::contents::{Contents, invalid};
 use super::target::Target;
-use super::{Request, is_operator};
 
 pub(super) struct Rewrite<'a> {
     pub state: &'a Snapshot,
@@ -199,11 +200,11 @@ impl<'a> Rewrite<'a> {
 
     /// A token names its cluster, so under another name the Secret is emptied, and then filled anew by its controller.
     fn secret(&self, old: &Key, key: &Key, secret: &mut Value) {
-        const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+        use annotations::ACCOUNT_UID;
         if let Some(identity) = self.identities.new_key_in(old) {
             secret.set(&["data", "key"], identity);
         }
-        if secret["type"] == "kubernetes.io/service-account-token" && key.cluster != old.cluster {
+        if secret["type"] == TOKEN_SECRET_TYPE && key.cluster != old.cluster {
             secret.unset(&["data", "token"]);
             if let Some(uid) = secret.annotation(ACCOUNT_UID).filter(|uid| !uid.is_empty()).map(|uid| self.uid(uid)) {
                 secret.set_annotation(ACCOUNT_UID, &uid);

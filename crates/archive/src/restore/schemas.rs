@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_authz::is_operator;
 use warren_catalog::Binding;
 use warren_controllers::bound_crd;
 use warren_meta::well_known::annotations;
@@ -11,7 +12,6 @@ use warren_meta::well_known::resources::{API_RESOURCE_SCHEMAS, CRDS};
 use warren_meta::{ClusterName, Key, Object, Result, now};
 use warren_store::Record;
 
-use super::is_operator;
 use super::rewrite::Rewrite;
 
 pub(super) fn missing_copies(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>]) -> Result<Vec<(Key, Value)>> {

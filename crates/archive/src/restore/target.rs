@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use warren_authz::{Action, decide};
+use warren_authz::{Action, decide, is_operator};
 use warren_catalog::{LogicalCluster, Phase as ClusterPhase, Residence, Shard, View};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, Result, Status, WorkspacePath, names};
 use warren_store::{Draft, Record, Snapshot, Txn};
 
 use super::journal::{Change, Journal, Phase};
-use super::{Request, is_operator, rollout};
+use super::{Request, rollout};
 use crate::backup::is_edited;
 use crate::tree::{Tree, cluster_of, path_of};
 
@@ -79,8 +79,7 @@ impl Target {
             return Err(occupied(&path));
         }
         let replaced = existing.and_then(|workspace| cluster_of(workspace));
-        let is_held = |cluster| LogicalCluster::record(state, cluster).is_some_and(|logical| !logical.is_mirror());
-        if !replaced.iter().all(is_held) {
+        if replaced.iter().any(|top| LogicalCluster::own_record(state, top).is_none()) {
             return Err(on_another_shard(path.as_str()));
         }
         let tree = replaced.as_ref().map(|top| Tree::of(state, top)).unwrap_or_default();

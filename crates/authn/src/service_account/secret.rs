@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use warren_meta::well_known::TOKEN_SECRET_TYPE;
 use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{Object, SmolStr};
 use warren_store::Record;
@@ -15,7 +16,7 @@ pub fn is_token_secret(record: &Record) -> bool {
     struct Typed {
         r#type: SmolStr,
     }
-    record.key().resource == SECRETS && record.parse::<Typed>().r#type == "kubernetes.io/service-account-token"
+    record.key().resource == SECRETS && record.parse::<Typed>().r#type == TOKEN_SECRET_TYPE
 }
 
 /// Enough to check the Secret's token, and not enough to use it.

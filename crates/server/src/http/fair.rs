@@ -9,17 +9,17 @@ use futures_util::{StreamExt, stream};
 use http_body_util::BodyExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use warren_authz::{Authorized, as_seen_in};
+use warren_authz::{Authorized, is_everywhere_in};
 use warren_catalog::{LogicalCluster, View};
 use warren_fairness::{Lane, Share, Tenant};
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN, MASTERS};
 use warren_meta::well_known::resources::LEASES;
-use warren_meta::{ClusterName, Result, Status, User, Verb};
+use warren_meta::{Result, Status, User, Verb};
 use warren_store::Snapshot;
 
 use super::{Response, Server};
 
-const OPERATORS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
+const OPERATOR_AND_SHARDS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
 /// A stream whose client takes nothing for this long is ended, which frees the objects that it has yet to send.
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// With only one, the stream's task would wait after each.
@@ -36,8 +36,7 @@ pub(super) fn lane_of(permit: &Authorized) -> Lane {
 impl Server {
     /// Only for an authorized request, so that no stranger can spend a workspace's share.
     pub(super) fn share(&self, state: &Snapshot, view: &View, user: &User, lane: Lane) -> Result<Share> {
-        let is_operator = |user: &User| OPERATORS.iter().any(|group| user.is_in(group));
-        if is_operator(user) && is_operator(&as_seen_in(&ClusterName::ADMIN, user)) {
+        if is_everywhere_in(user, &OPERATOR_AND_SHARDS) {
             return self.fairness.admit(&Tenant::Operator, lane, None);
         }
         let cluster = view.owner();

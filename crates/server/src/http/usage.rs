@@ -51,7 +51,7 @@ impl Server {
     fn rows(&self, state: &Snapshot, top: &ClusterName) -> Vec<Row> {
         let (is_all, top) = (*top == ClusterName::ROOT, LogicalCluster::path_of(state, top));
         let row = |cluster| {
-            let record = LogicalCluster::record(state, cluster).filter(|record| !record.is_mirror())?;
+            let record = LogicalCluster::own_record(state, cluster)?;
             let path = LogicalCluster::of(record).path.clone();
             let below = path.as_str().strip_prefix(top.as_str());
             (is_all || below.is_some_and(|below| below.is_empty() || below.starts_with(':'))).then(|| {

@@ -1,6 +1,7 @@
 //! Makes what points into the archive's tree point into the restored one.
 
 use serde_json::Value;
+use warren_authz::is_operator;
 use warren_catalog::Export;
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::resources::*;
@@ -8,7 +9,6 @@ use warren_meta::well_known::{annotations, labels};
 use warren_meta::{ClusterName, Key, Object, Resource, WorkspacePath};
 
 use super::Rewrite;
-use crate::restore::is_operator;
 
 /// The kinds with paths, cluster names or identities. Each spells them with the same fields.
 static REFERRING: [&Resource; 8] = [
