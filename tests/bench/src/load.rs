@@ -1,6 +1,7 @@
 //! Driving requests, and measuring them.
 
 use std::cell::Cell;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -19,6 +20,7 @@ pub struct Bench {
     pub pids: Vec<u32>,
     /// If it was started for this run, with the time that it took to be ready.
     pub server: Option<(Server, Duration)>,
+    pub api_syncagent: Option<PathBuf>,
     pub next_serial: Cell<usize>,
 }
 

@@ -129,7 +129,8 @@ async fn run(options: &Options, report: &mut Report) -> Result<()> {
                 let session = options.targets.open(target).await.with_context(|| format!("starting {target}"))?;
                 let workspaces =
                     if target == Target::Kcp { options.sizes.kcp_workspaces } else { options.sizes.workspaces };
-                let outcome = session.run(scenario, Sizes { workspaces, ..options.sizes }).await;
+                let sizes = Sizes { workspaces, ..options.sizes };
+                let outcome = session.run(scenario, sizes, options.targets.api_syncagent.clone()).await;
                 eprintln!("{}", report.add(scenario, target, outcome));
             }
         }

@@ -48,6 +48,9 @@ pub struct Targets {
     /// A kcp binary
     #[arg(long, value_name = "BINARY")]
     kcp: Option<PathBuf>,
+    /// An api-syncagent binary, to measure beside the sync agent, which then takes over from it
+    #[arg(long, value_name = "BINARY")]
+    pub api_syncagent: Option<PathBuf>,
     /// A running server on this machine. Its user must be able to create namespaces, CRDs and workspaces
     #[arg(long, value_name = "FILE", requires = "pid")]
     kubeconfig: Option<PathBuf>,
@@ -95,23 +98,27 @@ impl Targets {
         let start = Instant::now();
         let server = launch.user(USER, &[]).user("sync-agent", &[]).start().await?;
         let startup = start.elapsed();
-        let binding = json!({
-            "metadata": {"name": USER},
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
-            "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": USER}],
-        });
-        server.admin().post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok()?;
+        make_admin(&server.admin(), USER).await?;
         let client = server.user(USER)?;
         eventually("the user's rights", async || client.get("/api/v1/namespaces").await?.expect(200)).await?;
         Ok(Session { client, pids: server.pids(), server: Some((server, startup)) })
     }
 }
 
+pub async fn make_admin(client: &Client, user: &str) -> Result<()> {
+    let binding = json!({
+        "metadata": {"name": format!("{user}-admin")},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": user}],
+    });
+    client.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok().map(drop)
+}
+
 impl Session {
-    pub async fn run(self, scenario: Scenario, sizes: Sizes) -> Result<Outcome> {
+    pub async fn run(self, scenario: Scenario, sizes: Sizes, api_syncagent: Option<PathBuf>) -> Result<Outcome> {
         let name = format!("bench-{:08x}", rand::random::<u32>());
         let Self { client, pids, server } = self;
-        let mut bench = Bench { client, sizes, name, pids, server, next_serial: Cell::new(0) };
+        let mut bench = Bench { client, sizes, name, pids, server, api_syncagent, next_serial: Cell::new(0) };
         let outcome = scenario.run(&mut bench).await;
         match &bench.server {
             Some((server, _)) if outcome.is_err() => eprintln!("\n{}", server.process.log_tail()),

@@ -206,3 +206,10 @@ impl Awaited<'_> {
         }
     }
 }
+
+/// A new workspace in root.
+pub async fn tenant(bench: &Bench, name: &str) -> Result<Client> {
+    bench.client.post(WORKSPACES, &workspace(name)).await?.ok()?;
+    let tenant = bench.client.workspace(&format!("root:{name}"));
+    eventually(name, async || tenant.get("/api/v1/namespaces/default").await?.expect(200)).await.map(|_| tenant)
+}

@@ -43,8 +43,14 @@ impl Publishing {
 
     /// Runs the agent. Returns the port of its probes too.
     pub fn start(&self, warren: &Path, flags: &[&str]) -> Result<(Process, u16)> {
-        let (mut command, port) = (Command::new(warren), free_port()?);
-        command.args(["sync-agent", "--log-format=console"]).args(flags).args([
+        self.start_program(warren, &[&["sync-agent"], flags].concat())
+    }
+
+    /// The same for any program that takes api-syncagent's flags after `arguments`.
+    pub fn start_program(&self, program: &Path, arguments: &[&str]) -> Result<(Process, u16)> {
+        let (mut command, port) = (Command::new(program), free_port()?);
+        command.args(arguments).args([
+            "--log-format=console",
             "--apiexportendpointslice-ref=services",
             "--namespace=default",
             "--metrics-address=0",

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use futures_util::future::{try_join, try_join_all};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use warren_harness::{Client, Response, eventually};
+use warren_harness::{Client, Response};
 
 use super::{Outcome, apply};
 use crate::config_map::{ConfigMaps, payload};
 use crate::load::{Bench, Until};
 use crate::report::{Fact, Unit};
-use crate::tree::{Tree, WORKSPACES, workspace};
+use crate::tree::{Tree, WORKSPACES, tenant, workspace};
 
 const CONNECTIONS: usize = 256;
 const QUIET_PAUSE: Duration = Duration::from_millis(5);
@@ -81,12 +81,6 @@ pub async fn run(bench: &Bench) -> Result<Outcome> {
     };
     measure("mass deletion", &mut from_all(&clients, delete)).await?;
     Ok(Outcome { sample: None, facts })
-}
-
-async fn tenant(bench: &Bench, name: &str) -> Result<Client> {
-    bench.client.post(WORKSPACES, &workspace(name)).await?.ok()?;
-    let tenant = bench.client.workspace(&format!("root:{name}"));
-    eventually(name, async || tenant.get("/api/v1/namespaces/default").await?.expect(200)).await.map(|_| tenant)
 }
 
 fn from_all(
