@@ -1,7 +1,16 @@
 //! The meter for work that a tenant controls.
 
+use std::cell::Cell;
+
 /// Ticks in one unit of cost. A tick is about one byte read or written.
 pub(crate) const UNIT: usize = 10;
+/// About 0.2 ms. Left alone, a busy thread keeps its core for milliseconds, and each step of another tenant's request
+/// would wait that long.
+const TICKS_BETWEEN_PAUSES: usize = 100_000;
+
+thread_local! {
+    static SINCE_PAUSE: Cell<usize> = const { Cell::new(0) };
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Fuel {
@@ -20,6 +29,11 @@ impl Fuel {
     #[inline]
     pub fn burn(&mut self, ticks: usize) -> Result<(), OutOfFuel> {
         self.ticks = self.ticks.saturating_sub_unsigned(ticks as u64);
+        SINCE_PAUSE.set(SINCE_PAUSE.get().saturating_add(ticks));
+        if SINCE_PAUSE.get() > TICKS_BETWEEN_PAUSES {
+            SINCE_PAUSE.set(0);
+            std::thread::yield_now();
+        }
         if self.is_spent() { Err(OutOfFuel) } else { Ok(()) }
     }
 

@@ -14,6 +14,7 @@ mod metrics;
 mod mount;
 mod operations;
 mod path;
+mod query;
 mod reply;
 pub mod route;
 mod shards;
@@ -53,9 +54,11 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    #[expect(clippy::too_many_arguments, reason = "each is a part of the server")]
     pub fn new(
         registry: Registry,
-        (shards, archives): (ShardServices, Archives),
+        shards: ShardServices,
+        archives: Archives,
         vitals: Vitals,
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,

@@ -127,8 +127,7 @@ async fn run(flags: Flags) -> Result<()> {
     let archives = Archives::new(Arc::clone(&restores), flags.max_stored_bytes);
     let watching_restores = tokio::spawn(async move { restores.watch_over().await });
     let fairness = flags.fairness.start();
-    let server =
-        Server::new(registry, (shards, archives), vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
+    let server = Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();
     flags.gates.warn();

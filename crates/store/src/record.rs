@@ -7,7 +7,6 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -126,7 +125,9 @@ impl Record {
         out.extend_from_slice(METADATA_FIELD);
         out.push(b'{');
         if version > 0 && close > open + 1 {
-            write!(out, "\"resourceVersion\":\"{version}\",").expect("a Vec takes any write");
+            out.extend_from_slice(b"\"resourceVersion\":\"");
+            write_json(out, version);
+            out.extend_from_slice(b"\",");
         }
         if how.metadata_only {
             out.extend_from_slice(&self.json[open + 1..=close]);

@@ -48,8 +48,7 @@ impl Archives {
         (head, body): (&Parts, Incoming),
         trail: &mut Trail,
     ) -> Result<Response> {
-        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        let parameter = |name: &str| query.clone().find(|(own, _)| own == name).map(|(_, value)| value.into_owned());
+        let parameter = |name: &str| super::query::parameter(head, name).map(String::from);
         let (verb, child) = if head.method == Method::GET { ("backup", None) } else { ("restore", parameter("name")) };
         let cluster = if let View::Cluster(cluster) = view { Some(cluster) } else { None };
         let path = cluster.and_then(|cluster| LogicalCluster::get(state, cluster)).map(|logical| logical.path.clone());

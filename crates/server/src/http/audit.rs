@@ -152,9 +152,7 @@ impl Audited {
         match &target {
             Target::Path(path) => asked.path = Some(path),
             Target::Objects(objects) => {
-                let query = Vec::from_iter(
-                    form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned(),
-                );
+                let query = super::query::all(head);
                 asked.verb = objects.verb_and_name(&head.method, &query).map_or(&method, |(verb, _)| verb.as_str());
                 (asked.group, asked.resource) = (objects.resource.group(), objects.resource.plural());
                 (asked.subresource, asked.namespace, asked.name) =

@@ -22,7 +22,7 @@ use super::metrics::Observed;
 use super::mount::Place;
 use super::route::{Objects, Prefix, Route, Target};
 use super::verbs::Exchange;
-use super::{Response, Server, fair, flat, identity, operations, reply, shards, usage, verbs, views};
+use super::{Response, Server, fair, flat, identity, operations, query, reply, shards, usage, verbs, views};
 
 /// Until the answer starts. A watch or a list may then go on.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -127,8 +127,7 @@ impl Server {
                 };
             }
         };
-        let query: Vec<_> =
-            form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let query = query::all(head);
         let (verb, name) = objects.verb_and_name(&head.method, &query)?;
         observed.verb = Some(verb);
         let Objects { resource, version, namespace, subresource, .. } = objects;
@@ -151,8 +150,7 @@ impl Server {
 
 /// A client's `timeout` can only shorten the server's own.
 fn time_limit(head: &Parts) -> Result<Duration> {
-    let mut query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    let Some((_, text)) = query.find(|(name, text)| name == "timeout" && !["", "0"].contains(&&**text)) else {
+    let Some(text) = query::parameter(head, "timeout").filter(|text| !["", "0"].contains(&&**text)) else {
         return Ok(REQUEST_TIMEOUT);
     };
     let invalid = |_| format!("invalid timeout specified in the request URL - time: invalid duration {text:?}");

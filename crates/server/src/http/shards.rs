@@ -15,7 +15,7 @@ use warren_registry::ListOptions;
 use warren_store::Snapshot;
 
 use super::route::{Prefix, Target};
-use super::{Response, Server, identity, media, reply, verbs, views};
+use super::{Response, Server, identity, media, query, reply, verbs, views};
 use crate::setup::EmbeddedCache;
 
 const DUMP_READERS: [&str; 3] = [MASTERS, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
@@ -52,7 +52,8 @@ impl Server {
         if head.method != Method::POST {
             return Err(Status::wrong_method());
         }
-        let dump = warren_sharding::dump(state, &self.shards.name, &cluster, parameter(&query(head), "continue"))?;
+        let after = query::parameter(head, "continue").unwrap_or_default();
+        let dump = warren_sharding::dump(state, &self.shards.name, &cluster, &after)?;
         Ok(reply::whole(StatusCode::OK, media::JSON, dump.to_string()))
     }
 }
@@ -100,20 +101,12 @@ pub(super) fn held_here(
 fn check_watch(state: &Snapshot, cluster: &ClusterName, head: &Parts) -> Result<()> {
     let logical = head.uri.query().and_then(|_| LogicalCluster::get(state, cluster));
     let Some(arrived_at) = logical.and_then(|logical| logical.arrived_at) else { return Ok(()) };
-    let query = query(head);
-    let resumes = ListOptions::peek(&query).0 && parameter(&query, "sendInitialEvents") != "true";
+    let query = query::all(head);
+    let resumes = ListOptions::peek(&query).0 && query::parameter(head, "sendInitialEvents").as_deref() != Some("true");
     match ListOptions::version(&query)? {
         Some(version @ 1..) if resumes && !(arrived_at..=state.version()).contains(&version) => Err(Status::expired(
             format_args!("too old resource version: {version} (the workspace has moved, or was restored)"),
         )),
         _ => Ok(()),
     }
-}
-
-fn query(head: &Parts) -> Vec<(String, String)> {
-    form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect()
-}
-
-fn parameter<'a>(query: &'a [(String, String)], name: &str) -> &'a str {
-    query.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
 }

@@ -9,7 +9,7 @@ use warren_fairness::Tenant;
 use warren_meta::{ClusterName, Result, Status};
 use warren_store::Snapshot;
 
-use super::{Response, Server, media, reply};
+use super::{Response, Server, media, query, reply};
 
 pub(super) const PATH: &str = "/usage";
 const DEFAULT_ROWS: usize = 20;
@@ -32,10 +32,8 @@ impl Server {
         if head.method != Method::GET {
             return Err(Status::wrong_method());
         }
-        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        let parameter = |name: &str| query.clone().find(|(key, _)| key == name).map(|(_, value)| value);
-        let figure = figure(parameter("sortBy").as_deref().unwrap_or("cpu"))?;
-        let limit = parameter("limit").map_or(Some(DEFAULT_ROWS), |limit| limit.parse().ok());
+        let figure = figure(query::parameter(head, "sortBy").as_deref().unwrap_or("cpu"))?;
+        let limit = query::parameter(head, "limit").map_or(Some(DEFAULT_ROWS), |limit| limit.parse().ok());
         let limit = limit.filter(|limit| *limit <= MAX_ROWS);
         let limit = limit.ok_or_else(|| Status::bad_request(format_args!("limit must be 0 to {MAX_ROWS}")))?;
         let rows = off_io_threads(|| {
