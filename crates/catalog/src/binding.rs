@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
+use warren_apis::kcp::{claim_key, claims_by_key, older_claims};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Resource, SmolStr};
+use warren_meta::{ClusterName, Object, Resource, SmolStr};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::{Claim, Definition, Export};
@@ -45,9 +46,13 @@ impl Binding {
             is_virtual: resource.storage_versions.is_empty(),
         };
         let accepted = Vec::from_iter(spec.permission_claims.iter().filter(|claim| claim["state"] == "Accepted"));
-        let older = if accepted.is_empty() { Value::Null } else { warren_apis::kcp::older_claims(&record.metadata()) };
+        let older = if accepted.is_empty() { Value::Null } else { older_claims(&record.metadata()) };
+        let older = claims_by_key(older.items());
+        let claims = accepted
+            .into_iter()
+            .map(|claim| Arc::new(Claim::read(claim, older.get(&claim_key(claim)).copied().unwrap_or(&Value::Null))));
         Self {
-            claims: accepted.into_iter().map(|claim| Arc::new(Claim::read(claim, &older))).collect(),
+            claims: claims.collect(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),
             resources: status.bound_resources.iter().map(bound).collect(),

@@ -38,12 +38,11 @@ fn as_stored(resource: &Resource) -> &Resource {
 }
 
 impl Claim {
-    /// `older` is what the claim has in v1alpha1 beyond this.
+    /// `older` is the same claim in v1alpha1, or null.
     pub(crate) fn read(claim: &Value, older: &Value) -> Self {
         let resource = Resource::new(claim["group"].text(), claim["resource"].text());
         let labels = claim["selector"]["matchLabels"].as_object().into_iter().flatten();
-        let same = older.items().iter().find(|other| warren_apis::kcp::is_same_claim(other, claim));
-        let places = same.map_or(&[][..], |same| same["resourceSelector"].items());
+        let places = older["resourceSelector"].items();
         Self {
             resource: match claim["identityHash"].text() {
                 "" => as_stored(&resource).clone(),

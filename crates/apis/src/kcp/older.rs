@@ -1,7 +1,9 @@
 //! APIExports and APIBindings in v1alpha1. What one version cannot say rides in annotations, so nothing is lost.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
-use warren_meta::Object;
+use warren_meta::{Object, SmolStr};
 
 use crate::check::Change;
 use crate::system_kinds;
@@ -47,8 +49,20 @@ static LISTS: [List; 4] = [
     },
 ];
 
+/// What tells one claim from another.
+const KEY_FIELDS: [&str; 3] = ["group", "resource", "identityHash"];
+
 pub fn is_same_claim(one: &Value, other: &Value) -> bool {
-    ["group", "resource", "identityHash"].iter().all(|field| one[field].text() == other[field].text())
+    KEY_FIELDS.iter().all(|field| one[field].text() == other[field].text())
+}
+
+pub fn claim_key(claim: &Value) -> [SmolStr; 3] {
+    KEY_FIELDS.map(|field| SmolStr::from(claim[field].text()))
+}
+
+/// Of equal claims, the first counts.
+pub fn claims_by_key(claims: &[Value]) -> HashMap<[SmolStr; 3], &Value> {
+    claims.iter().rev().map(|claim| (claim_key(claim), claim)).collect()
 }
 
 /// The claims of a stored object's spec that have a `resourceSelector`.
@@ -73,10 +87,12 @@ impl List {
     /// `rewrite` gets each claim and what the annotation `from` has for it, and says whether to keep the claim in `to`.
     fn convert(&self, object: &mut Value, [from, to]: [&str; 2], rewrite: impl Fn(&mut Value, Option<&Value>) -> bool) {
         let (carried, mut kept) = (take_annotation(object, &format!("{PREFIX}{from}")), Vec::new());
+        // Each is used once. A webhook can have an object converted before its repeated claims are refused.
+        let mut unused = claims_by_key(&carried);
         let claims = object.get_mut(self.path[0]).and_then(|part| part.get_mut(self.path[1]));
         for claim in claims.and_then(Value::as_array_mut).into_iter().flatten().filter(|claim| claim.is_object()) {
             let before = claim.clone();
-            kept.extend(rewrite(claim, carried.iter().find(|other| is_same_claim(other, &before))).then_some(before));
+            kept.extend(rewrite(claim, unused.remove(&claim_key(&before))).then_some(before));
         }
         put_annotation(object, &format!("{PREFIX}{to}"), kept);
     }
@@ -188,4 +204,20 @@ pub(super) fn export_schema(schema: &mut Value) {
         "description": "The names of the APIResourceSchemas on offer.",
     });
     spec.insert("latestResourceSchemas".into(), names);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_annotation_is_not_multiplied_by_repeated_claims() {
+        let claims = json!([{"resource": "secrets"}, {"resource": "secrets"}]);
+        let carried = json!([{"resource": "secrets", "verbs": ["get"]}, {"resource": "secrets", "verbs": ["list"]}]);
+        let mut export = json!({"kind": "APIExport", "spec": {"permissionClaims": claims}});
+        export.set_annotation(&format!("{PREFIX}permission-claims"), &carried.to_string());
+        upgrade(&mut export);
+        let expected = json!([{"resource": "secrets", "verbs": ["get"]}, {"resource": "secrets", "verbs": ["*"]}]);
+        assert_eq!(export["spec"]["permissionClaims"], expected);
+    }
 }
