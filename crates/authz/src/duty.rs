@@ -8,7 +8,7 @@ use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
 
-use crate::rbac::Role;
+use crate::rbac::{Role, groups_of};
 use crate::{Action, Denied, Rule, as_seen_in, permits};
 
 pub fn may_serve(state: &Snapshot, user: &User, duty: &Duty) -> bool {
@@ -50,7 +50,7 @@ pub(crate) fn roles_on_duty<'a>(
     cluster: &'a ClusterName,
     user: &'a User,
 ) -> impl Iterator<Item = Arc<Role>> {
-    let duties = user.groups.iter().filter_map(|group| Duty::of_group(group));
+    let duties = groups_of(user).filter_map(|group| Duty::of_group(group));
     let due = duties.filter(|duty| LogicalCluster::get(state, cluster).is_some_and(|logical| duty.is_due_in(&logical)));
     due.filter_map(|duty| permissions(state, &duty)).map(Arc::new)
 }

@@ -6,7 +6,7 @@ use warren_store::Snapshot;
 
 use crate::chain::Question;
 use crate::order::ask_in_order;
-use crate::rbac::{Granted, grants_to};
+use crate::rbac::{Granted, first_allowing, grants_to};
 use crate::{Action, Authorizer, Check, Denied};
 
 /// Bindings that one step names.
@@ -86,14 +86,13 @@ fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> String {
     let Question { state, cluster, users, .. } = question;
     let grants: Vec<Granted<'_>> =
         users.iter().flat_map(|user| grants_to(state, cluster, action.namespace, user)).collect();
-    for grant in &grants {
-        if let Some(rule) = grant.role.iter().flat_map(|role| &role.rules).find(|rule| rule.allows(action)) {
-            return match own_binding(grant, cluster) {
-                Some(binding) => format!("{binding} has the rule {}", serde_json::json!(rule)),
-                None if grant.binding.is_some() => "a binding that holds in every workspace allows it".into(),
-                None => "the workspace's type allows it to its initializer or terminator".into(),
-            };
-        }
+    if let Some((grant, index)) = first_allowing(grants.iter().cloned(), action) {
+        let rule = grant.role.as_ref().map(|role| &role.rules[index]);
+        return match own_binding(&grant, cluster) {
+            Some(binding) => format!("{binding} has the rule {}", serde_json::json!(rule)),
+            None if grant.binding.is_some() => "a binding that holds in every workspace allows it".into(),
+            None => "the workspace's type allows it to its initializer or terminator".into(),
+        };
     }
     let named = grants.iter().filter_map(|grant| {
         own_binding(grant, cluster)

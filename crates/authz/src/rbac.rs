@@ -2,6 +2,7 @@
 
 mod rule;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use rule::Rule;
@@ -13,6 +14,10 @@ use warren_store::{Record, Snapshot, Term};
 use crate::Action;
 use crate::scope::origin_group;
 use crate::warrant::Identities;
+
+/// A check skips the groups and roles that it has met before, once it has met this many. Most stay below that, and
+/// so allocate nothing for it.
+const FEW: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -75,9 +80,15 @@ pub(crate) fn role(
 }
 
 /// A role that a user has. A duty's comes without a binding, and a binding may name a role that does not exist.
+#[derive(Clone)]
 pub(crate) struct Granted<'a> {
     pub binding: Option<&'a Arc<Record>>,
     pub role: Option<Arc<Role>>,
+}
+
+pub(crate) fn groups_of(user: &User) -> impl Iterator<Item = &String> {
+    let mut seen = HashSet::new();
+    user.groups.iter().enumerate().filter(move |&(at, group)| at < FEW || seen.insert(group)).map(|(_, group)| group)
 }
 
 /// What is bound to a user in a cluster, and in one of its namespaces unless that is empty.
@@ -94,7 +105,7 @@ pub(crate) fn grants_to<'a>(
         // A service account's plain name means it only in its own cluster's bindings.
         let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
         let global = user.home().map(|home| [term("User", &user.global_name()), term("Group", &origin_group(home))]);
-        let groups = user.groups.iter().map(move |group| term("Group", group));
+        let groups = groups_of(user).map(move |group| term("Group", group));
         let bindings =
             name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
         bindings.map(move |binding| {
@@ -106,15 +117,53 @@ pub(crate) fn grants_to<'a>(
         .chain(crate::duty::roles_on_duty(state, cluster, user).map(|role| Granted { binding: None, role: Some(role) }))
 }
 
+/// The first grant that allows the action, and the index of its rule. Any number of bindings may name one large role.
+pub(crate) fn first_allowing<'a>(
+    grants: impl Iterator<Item = Granted<'a>>,
+    action: &Action<'_>,
+) -> Option<(Granted<'a>, usize)> {
+    // It keeps the roles, so that no other can get the address of one.
+    let mut tried = HashMap::new();
+    for (at, grant) in grants.enumerate() {
+        let Some(role) = &grant.role else { continue };
+        if (at < FEW || tried.insert(Arc::as_ptr(role), Arc::clone(role)).is_none())
+            && let Some(index) = role.rules.iter().position(|rule| rule.allows(action))
+        {
+            return Some((grant, index));
+        }
+    }
+    None
+}
+
 pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
-    let mut roles = grants_to(state, cluster, action.namespace, user).filter_map(|grant| grant.role);
-    roles.any(|role| role.rules.iter().any(|rule| rule.allows(action)))
+    first_allowing(grants_to(state, cluster, action.namespace, user), action).is_some()
 }
 
 /// Every rule that a user holds there.
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
-    let (users, mut seen) = (Identities::of(cluster, user), std::collections::HashSet::new());
+    let (users, mut seen) = (Identities::of(cluster, user), HashSet::new());
     let grants = users.iter().flat_map(|user| grants_to(state, cluster, namespace, user));
     let all: Vec<_> = grants.filter_map(|grant| grant.role).collect();
     all.iter().filter(|role| seen.insert(Arc::as_ptr(role))).flat_map(|role| role.rules.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_group_is_not_looked_up_again() {
+        let user = User::authenticated("ann", "", std::iter::repeat_n("dev", 1000).chain(["ops"]));
+        assert!(groups_of(&user).count() < 2 * FEW);
+        assert!(groups_of(&user).any(|group| group == "ops"));
+    }
+
+    #[test]
+    fn a_role_that_many_bindings_name_is_not_searched_for_each() {
+        let rule = |path: &str| Rule { verbs: vec!["get".into()], paths: vec![path.into()], ..Rule::default() };
+        let grant = |rules: Vec<Rule>| Granted { binding: None, role: Some(Arc::new(Role { rules })) };
+        let repeated = std::iter::repeat_n(grant(vec![rule("/a"); 50_000]), 50_000);
+        let grants = repeated.chain([grant(vec![rule("/a"), rule("/b")])]);
+        assert_eq!(first_allowing(grants, &Action::on_path("get", "/b")).map(|(_, index)| index), Some(1));
+    }
 }
