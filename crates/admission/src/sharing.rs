@@ -1,5 +1,7 @@
 //! Whatever makes the system bind an export, or reveal it, needs `bind` on that export.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 use warren_authz::{Action, permits};
 use warren_catalog::Export;
@@ -15,7 +17,7 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     } else if change.is(&ENDPOINT_SLICES) && spec["export"] != before["export"] {
         may_bind(change, &spec["export"])
     } else if change.is(&WORKSPACE_TYPES) {
-        let known = before["defaultAPIBindings"].items();
+        let known: HashSet<&Value> = before["defaultAPIBindings"].items().iter().collect();
         let mut added = spec["defaultAPIBindings"].items().iter().filter(|binding| !known.contains(binding));
         added.try_for_each(|binding| may_bind(change, &json!({"path": binding["path"], "name": binding["export"]})))
     } else {
