@@ -7,6 +7,9 @@ use super::Custom;
 use super::json_path::JsonPath;
 use crate::table::{Column, NAME, age};
 
+/// Each column may show the whole object. Once a row has this much text, its other cells are empty.
+const MAX_ROW_BYTES: usize = 2 << 20;
+
 pub(super) struct PrinterColumn {
     column: Column,
     /// `None` if the path cannot be read; its cells are then empty.
@@ -61,7 +64,12 @@ impl Custom {
     }
 
     pub fn cells(&self, object: &Value) -> Vec<Value> {
-        let cells = self.columns.iter().map(|printer| printer.cell(object).unwrap_or_default());
+        let mut bytes = 0;
+        let cells = self.columns.iter().map(|printer| {
+            let cell = if bytes < MAX_ROW_BYTES { printer.cell(object).unwrap_or_default() } else { Value::Null };
+            bytes += cell.text().len();
+            cell
+        });
         std::iter::once(object.name().into()).chain(cells).collect()
     }
 }

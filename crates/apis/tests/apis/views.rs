@@ -35,6 +35,15 @@ fn rows_have_the_usual_cells() {
 }
 
 #[test]
+fn columns_cannot_multiply_an_object() {
+    let mut crd = parse(include_str!("../cases/gadgets.crd.yaml"));
+    let column = json!({"name": "Spec", "type": "string", "jsonPath": ".spec"});
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = vec![column; 100].into();
+    let cells = Kind::from_crd(&crd).unwrap()[0].cells(&json!({"spec": "x".repeat(1 << 20)}));
+    assert_eq!((cells.len(), cells.iter().filter(|cell| cell.is_null()).count()), (101, 98));
+}
+
+#[test]
 fn fields_are_selectable_by_kind() {
     let custom = gadgets();
     let object = parse("{type: t, reportingComponent: c, spec: {replicas: 2}}");
