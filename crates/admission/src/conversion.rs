@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use warren_apis::Kind;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
+use warren_meta::wording::group_version_kind;
 use warren_meta::{FieldError, Object, Result, Status, names};
 use warren_net::egress::Egress;
 
-use crate::endpoint::{Endpoint, Failure, describe};
+use crate::endpoint::{Endpoint, Failure};
 
 const TIMEOUT_SECONDS: u64 = 30;
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
@@ -64,7 +65,7 @@ impl Converter<'_> {
         let is_borrowed = self.api.stored_as.has_any_identity();
         if let Some(webhook) = to.conversion_webhook.as_ref().filter(|_| !is_borrowed) {
             self.call(webhook, to, &mut objects).await.map_err(|why| {
-                let kind = describe(&from.api_version, &from.kind);
+                let kind = group_version_kind(&from.api_version, &from.kind);
                 Status::new(500, "", format_args!("conversion webhook for {kind} {why}"))
             })?;
         }

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use warren_catalog::off_io_threads;
 use warren_meta::Object;
+use warren_meta::wording::group_version_kind;
 use warren_net::egress::{Call, Egress};
 
 const MAX_ANSWER_BYTES: usize = 8 << 20;
@@ -97,14 +98,10 @@ impl Endpoint {
             return Err(Failure::Answer(format!("expected response.uid={uid:?}, got {answered:?}")));
         }
         if self.is_v1() && (api_version != self.api_version || kind != self.kind) {
-            let (expected, got) = (describe(&self.api_version, self.kind), describe(&api_version, &kind));
+            let (expected, got) =
+                (group_version_kind(&self.api_version, self.kind), group_version_kind(&api_version, &kind));
             return Err(Failure::Answer(format!("expected webhook response of {expected}, got {got}")));
         }
         Ok(Some(rest))
     }
-}
-
-/// As Kubernetes' messages name a kind.
-pub(crate) fn describe(api_version: &str, kind: &str) -> String {
-    format!("{}{api_version}, Kind={kind}", if api_version.contains('/') { "" } else { "/" })
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use serde_json::Value;
-use warren_meta::{FieldError, Object};
+use warren_meta::{FieldError, Object, wording};
 
 use crate::Subresource;
 use crate::path::Path;
@@ -210,11 +210,7 @@ impl<'a> At<'a> {
 }
 
 pub(crate) fn clip(text: String) -> String {
-    if text.len() <= MAX_TEXT_BYTES {
-        text
-    } else {
-        format!("{}...", &text[..text.floor_char_boundary(MAX_TEXT_BYTES)])
-    }
+    wording::clip(text, MAX_TEXT_BYTES)
 }
 
 /// The start of a value, more than any message shows. Many errors may quote the same huge list.

@@ -7,6 +7,7 @@ mod scale;
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
+use warren_meta::wording::cannot_unmarshal;
 use warren_meta::{FieldError, Object, Resource, SmolStr};
 use warren_schema::{NeedsMore, Options, Schema};
 
@@ -188,10 +189,7 @@ impl Custom {
         prune: fn(&Schema, &mut Value) -> Vec<String>,
     ) -> Result<Vec<String>, String> {
         if !object.is_object() {
-            return Err(format!(
-                "json: cannot unmarshal {} into Go value of type map[string]interface {{}}",
-                canonical::sort(object)
-            ));
+            return Err(cannot_unmarshal(object, "map[string]interface {}"));
         }
         let mut unknown = Vec::new();
         coerce_metadata(object, &Path::ROOT, &mut unknown)?;

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use serde_json::Value;
 
 use crate::Cause;
+use crate::wording::clip;
 
 /// A longer rejected value is cut in the message, so that an answer never grows with its request.
 const MAX_SHOWN_VALUE_BYTES: usize = 4096;
@@ -53,14 +54,7 @@ pub struct FieldError {
 
 impl FieldError {
     pub fn new(kind: FieldErrorKind, path: impl Display, value: Option<Value>, detail: impl Display) -> Self {
-        let value = value.map(|value| {
-            let mut shown = value.to_string();
-            if shown.len() > MAX_SHOWN_VALUE_BYTES {
-                shown.truncate(shown.floor_char_boundary(MAX_SHOWN_VALUE_BYTES));
-                shown.push_str("...");
-            }
-            shown
-        });
+        let value = value.map(|value| clip(value.to_string(), MAX_SHOWN_VALUE_BYTES));
         Self { kind, path: path.to_string(), value, detail: detail.to_string() }
     }
 

@@ -10,6 +10,7 @@ mod selector;
 mod status;
 mod user;
 pub mod well_known;
+pub mod wording;
 pub mod yaml;
 
 pub use duration::parse_duration;

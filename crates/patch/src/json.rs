@@ -6,6 +6,7 @@ use json_patch::jsonptr::{Pointer, PointerBuf};
 use json_patch::{AddOperation, PatchOperation};
 use serde::Deserialize;
 use serde_json::Value;
+use warren_meta::wording::cannot_unmarshal;
 use warren_meta::yaml::MAX_DEPTH;
 use warren_meta::{Object, Result, Status};
 
@@ -170,15 +171,5 @@ pub fn rejected() -> Status {
 }
 
 pub fn undecodable(found: &Value, wanted: &str) -> Status {
-    let found = match found {
-        Value::Null => "null",
-        Value::Bool(_) => "bool",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    };
-    Status::bad_request(format_args!(
-        "error decoding patch: json: cannot unmarshal {found} into Go value of type {wanted}"
-    ))
+    Status::bad_request(format_args!("error decoding patch: {}", cannot_unmarshal(found, wanted)))
 }

@@ -15,6 +15,7 @@ mod shape;
 use std::mem::{replace, take};
 
 use serde_json::{Map, Value};
+use warren_meta::wording::group_version_kind;
 use warren_meta::{Object, Result, Status};
 use warren_schema::Schema;
 
@@ -240,7 +241,5 @@ fn group_of(api_version: &str) -> &str {
 }
 
 fn type_of(object: &Value) -> String {
-    let api_version = object["apiVersion"].text();
-    let slash = if api_version.contains('/') { "" } else { "/" };
-    clip(format!("{slash}{api_version}, Kind={}", object["kind"].text()))
+    clip(group_version_kind(object["apiVersion"].text(), object["kind"].text()))
 }

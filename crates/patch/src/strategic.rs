@@ -5,12 +5,13 @@ use std::fmt::Display;
 use std::mem::{discriminant, take};
 
 use serde_json::{Map, Value};
+use warren_meta::wording::go_type;
 use warren_meta::{Object, Result, Status};
 use warren_schema::Schema;
 
 use crate::budget::Budget;
 use crate::json::{check_depth, rejected, undecodable};
-use crate::value::{Extent, drop_null_fields, go_text, go_type};
+use crate::value::{Extent, drop_null_fields, go_text};
 
 const DIRECTIVE: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 use serde_json::{Map, Value};
+use warren_meta::wording;
 
 /// Longer text from a request is cut in a message.
 const MAX_SHOWN_BYTES: usize = 1024;
@@ -80,25 +81,8 @@ pub fn go_text(value: &Value) -> String {
     })
 }
 
-/// The Go type that a value decodes to.
-pub fn go_type(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "<nil>",
-        Value::Bool(_) => "bool",
-        Value::Number(number) if number.is_i64() => "int64",
-        Value::Number(_) => "float64",
-        Value::String(_) => "string",
-        Value::Array(_) => "[]interface {}",
-        Value::Object(_) => "map[string]interface {}",
-    }
-}
-
-pub fn clip(mut text: String) -> String {
-    if text.len() > MAX_SHOWN_BYTES {
-        text.truncate(text.floor_char_boundary(MAX_SHOWN_BYTES));
-        text.push_str("...");
-    }
-    text
+pub fn clip(text: String) -> String {
+    wording::clip(text, MAX_SHOWN_BYTES)
 }
 
 /// Removes the null fields of every map in `value`.

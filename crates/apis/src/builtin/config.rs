@@ -2,13 +2,14 @@
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::Value;
+use warren_meta::wording::cannot_unmarshal;
 use warren_meta::{FieldError, Object};
 
 use super::Rules;
 use crate::check::{At, Change};
 use crate::strategy::default;
 use crate::table::{AGE, NAME, column, count};
-use crate::wire::canonical::{decode_bytes, encode_bytes, sort};
+use crate::wire::canonical::{decode_bytes, encode_bytes};
 use crate::wire::definitions::describe;
 
 const MAX_DATA_BYTES: usize = 1 << 20;
@@ -139,9 +140,7 @@ fn json_object(entry: &At<'_>) {
     let bytes = decode_bytes(entry);
     let problem = match (serde_json::from_slice(&bytes), bytes.trim_ascii_start().first()) {
         (Ok(Value::Object(_) | Value::Null), _) => return,
-        (Ok(other), _) => {
-            format!("json: cannot unmarshal {} into Go value of type map[string]interface {{}}", sort(&other))
-        }
+        (Ok(other), _) => cannot_unmarshal(&other, "map[string]interface {}"),
         (Err(error), _) if error.is_eof() => "unexpected end of JSON input".into(),
         (Err(_), Some(first)) if !b"{[\"-0123456789tfn".contains(first) => {
             format!("invalid character {:?} looking for beginning of value", char::from(*first))

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use warren_meta::Object;
+use warren_meta::wording::go_type;
 
 use crate::Subresource;
 use crate::check::At;
@@ -33,14 +34,7 @@ fn find<'a>(object: &'a Value, path: &str) -> &'a Value {
 }
 
 fn accessor_error(path: &str, found: &Value, wanted: &str) -> String {
-    let ty = match found {
-        Value::String(_) => "string",
-        Value::Bool(_) => "bool",
-        Value::Number(number) if number.is_i64() => "int64",
-        Value::Number(_) => "float64",
-        Value::Array(_) => "[]interface {}",
-        _ => "map[string]interface {}",
-    };
+    let ty = go_type(found);
     let shown = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
     format!("{path} accessor error: {shown:.256} is of the type {ty}, expected {wanted}")
 }

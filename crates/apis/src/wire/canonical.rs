@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
 use serde_json::{Map, Value};
+use warren_meta::wording::{cannot_unmarshal, json_type};
 
 use super::layout::{Field, Message, SCHEMA_PROPS, Shape, Ty};
 use super::time;
@@ -27,13 +28,7 @@ pub(crate) fn decode_bytes(value: &Value) -> Vec<u8> {
 
 /// For a whole object, whose `apiVersion` and `kind` are in no message. Returns the paths of the dropped fields.
 pub(crate) fn object(value: &mut Value, message: &'static Message) -> Result<Vec<String>, String> {
-    let Value::Object(map) = value else {
-        return Err(format!(
-            "json: cannot unmarshal {} into Go value of type v1.{}",
-            sort(value),
-            message.short_name()
-        ));
-    };
+    let Value::Object(map) = value else { return Err(not_a(message, value)) };
     let mut unknown = Vec::new();
     Walk { unknown: &mut unknown }.fields(map, message, &Path::ROOT, true)?;
     Ok(unknown)
@@ -48,8 +43,12 @@ pub(crate) fn part(
 ) -> Result<(), String> {
     match value {
         Value::Object(map) => Walk { unknown }.fields(map, message, path, false),
-        _ => Err(format!("json: cannot unmarshal {} into Go value of type v1.{}", sort(value), message.short_name())),
+        _ => Err(not_a(message, value)),
     }
+}
+
+fn not_a(message: &Message, found: &Value) -> String {
+    cannot_unmarshal(found, &format!("v1.{}", message.short_name()))
 }
 
 struct Walk<'a> {
@@ -176,7 +175,7 @@ impl Site {
         let Field { ty, type_name, .. } = *self.field;
         let found = match ty {
             Ty::Int32 | Ty::Int64 if container.is_empty() && value.is_number() => format!("number {value}"),
-            _ => sort(value).into(),
+            _ => json_type(value).into(),
         };
         let wanted = match type_name {
             "string" | "bool" | "int32" | "int64" => type_name.into(),
@@ -209,16 +208,5 @@ fn is_empty(value: &Value, shape: Shape) -> bool {
         Value::String(text) => text.is_empty(),
         Value::Array(items) => items.is_empty(),
         Value::Object(entries) => entries.is_empty(),
-    }
-}
-
-pub(crate) fn sort(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "bool",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
     }
 }

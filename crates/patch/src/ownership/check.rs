@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use serde_json::Value;
+use warren_meta::wording::go_type;
 use warren_schema::Type;
 
 use super::path::extend;
 use super::set::field_step;
 use super::shape::{Form, Shape};
-use crate::value::{clip, go_text, go_type};
+use crate::value::{clip, go_text};
 
 const MAX_LISTED: usize = 100;
 /// Over all list items. A key may come from a default, so keys can be far larger than the request.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use warren_apis::{Kind, admission_env};
 use warren_catalog::View;
+use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, Object, Resource};
 use warren_schema::cel::{Env, Returns};
 use warren_store::Snapshot;
 
 use super::params::ParamKind;
 use super::with_variables;
-use crate::endpoint::describe;
 
 const MAX_KINDS: usize = 10;
 /// Combinations of group, version and resource that are looked up.
@@ -61,5 +61,5 @@ fn named_kinds(state: &Snapshot, cluster: &ClusterName, spec: &Value) -> BTreeMa
         })
     });
     let apis = named.take(MAX_LOOKUPS).filter_map(|(resource, version)| view.api(state, &resource, version));
-    apis.take(MAX_KINDS).map(|api| (describe(&api.kind.api_version, &api.kind.kind), api.kind)).collect()
+    apis.take(MAX_KINDS).map(|api| (group_version_kind(&api.kind.api_version, &api.kind.kind), api.kind)).collect()
 }
