@@ -132,6 +132,18 @@ impl Object for Value {
     }
 }
 
+/// Removes the null fields of every map in `value`.
+pub fn drop_null_fields(value: &mut Value) {
+    match value {
+        Value::Object(map) => map.retain(|_, field| {
+            drop_null_fields(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
+        _ => {}
+    }
+}
+
 fn remove_entry(object: &mut Value, field: &str, key: &str) {
     let removed = object.unset(&["metadata", field, key]).is_some();
     if removed && object["metadata"][field].as_object().is_some_and(Map::is_empty) {

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use warren_meta::wording::cannot_unmarshal;
 use warren_meta::yaml::MAX_DEPTH;
-use warren_meta::{Object, Result, Status};
+use warren_meta::{Object, Result, Status, drop_null_fields};
 
 use crate::budget::Budget;
-use crate::value::{Extent, drop_null_fields, same};
+use crate::value::{Extent, same};
 
 pub const MAX_OPERATIONS: usize = 10_000;
 /// The sum over all `copy` operations of a patch.

@@ -6,12 +6,12 @@ use std::mem::{discriminant, take};
 
 use serde_json::{Map, Value};
 use warren_meta::wording::go_type;
-use warren_meta::{Object, Result, Status};
+use warren_meta::{Object, Result, Status, drop_null_fields};
 use warren_schema::Schema;
 
 use crate::budget::Budget;
 use crate::json::{check_depth, rejected, undecodable};
-use crate::value::{Extent, drop_null_fields, go_text};
+use crate::value::{Extent, go_text};
 
 const DIRECTIVE: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";

@@ -85,18 +85,6 @@ pub fn clip(text: String) -> String {
     wording::clip(text, MAX_SHOWN_BYTES)
 }
 
-/// Removes the null fields of every map in `value`.
-pub fn drop_null_fields(value: &mut Value) {
-    match value {
-        Value::Object(map) => map.retain(|_, field| {
-            drop_null_fields(field);
-            !field.is_null()
-        }),
-        Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
-        _ => {}
-    }
-}
-
 #[derive(Default)]
 pub struct Extent {
     /// Maps and lists around the deepest value.

@@ -4,6 +4,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use warren_meta::drop_null_fields;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -67,17 +68,6 @@ pub(crate) struct UserRule {
 
 /// The error names the field. A null is a field that is not set, as it is to Kubernetes.
 pub(crate) fn read<T: DeserializeOwned>(mut document: Value) -> Result<T, String> {
-    drop_nulls(&mut document);
+    drop_null_fields(&mut document);
     serde_path_to_error::deserialize(document).map_err(|error| error.to_string())
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => fields.retain(|_, field| {
-            drop_nulls(field);
-            !field.is_null()
-        }),
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }
