@@ -8,13 +8,12 @@ use warren_apis::Kind;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::wording::group_version_kind;
-use warren_meta::{FieldError, Object, Result, Status, names};
+use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, Result, Status, names};
 use warren_net::egress::Egress;
 
 use crate::endpoint::{Endpoint, Failure};
 
 const TIMEOUT_SECONDS: u64 = 30;
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 pub struct Converter<'a> {
     pub(crate) egress: &'a Egress,

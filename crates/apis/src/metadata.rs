@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use warren_meta::well_known::finalizers::{FOREGROUND, NAMESPACE, ORPHAN};
-use warren_meta::{FieldError, Object, names};
+use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, names};
 
 use crate::check::{At, Findings};
 
-const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 const OWNER_FIELDS: &[&str] = &["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

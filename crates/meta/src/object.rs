@@ -3,6 +3,9 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
+/// The keys and values of one object's annotations together.
+pub const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
 /// The present, in the whole seconds that Kubernetes timestamps have.
 pub fn now() -> String {
     format!("{:.0}", Timestamp::now())

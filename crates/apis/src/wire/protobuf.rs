@@ -3,13 +3,12 @@
 use jiff::Timestamp;
 use prost::encoding::{WireType, decode_key, decode_varint};
 use serde_json::{Map, Value};
+use warren_meta::yaml::MAX_DEPTH;
 
 use super::canonical::encode_bytes;
 use super::layout::{Message, SCHEMA_PROPS, Shape, Ty};
 use super::time;
 
-/// Counted in levels of JSON. serde_json reads no more than 128, and what is stored must be readable.
-const MAX_DEPTH: usize = 120;
 /// Two bytes can stand for an empty message, which normalizing fills; JSON of 3 MiB holds hardly more values.
 const MAX_VALUES: usize = 500_000;
 
@@ -174,6 +173,7 @@ impl Reader {
     }
 }
 
+/// Counted in levels of JSON.
 fn within_depth(depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
         Err(format!("a protobuf body may be nested {MAX_DEPTH} levels deep at most"))

@@ -1,7 +1,7 @@
 //! Moving an object from kubectl's client-side apply to server-side apply, and back.
 
 use serde_json::{Map, Value};
-use warren_meta::Object;
+use warren_meta::{MAX_ANNOTATION_BYTES, Object};
 
 use super::check::check;
 use super::entries::MANAGED_FIELDS;
@@ -12,7 +12,6 @@ use crate::value::go_json;
 
 pub const KUBECTL: &str = "kubectl";
 const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// What client-side apply set and nobody has changed since. kubectl takes that over without a conflict.
 pub fn untouched_fields(live: &Value, api_version: &str, shape: Shape) -> Option<FieldSet> {
