@@ -28,6 +28,12 @@ impl<'a> Action<'a> {
         Self { verb, path: Some(path), ..Self::default() }
     }
 
+    /// With the subresource, as a rule lists it.
+    pub(crate) fn rule_resource(&self) -> String {
+        let slash = if self.subresource.is_empty() { "" } else { "/" };
+        [self.resource, slash, self.subresource].concat()
+    }
+
     pub(crate) fn refusal(&self, user: &User, why: &str) -> Status {
         let colon = if why.is_empty() { "" } else { ": " };
         let message = format_args!("User {:?} cannot {self}{colon}{why}", user.name);
@@ -40,8 +46,7 @@ impl Display for Action<'_> {
         if let Some(path) = self.path {
             return write!(f, "{} path {path:?}", self.verb);
         }
-        let slash = if self.subresource.is_empty() { "" } else { "/" };
-        let resource = [self.resource, slash, self.subresource].concat();
+        let resource = self.rule_resource();
         write!(f, "{} resource {resource:?} in API group {:?} ", self.verb, self.group)?;
         match self.namespace {
             "" => f.write_str("at the cluster scope"),

@@ -94,8 +94,7 @@ fn describe(action: &Action<'_>) -> String {
     if let Some(path) = action.path {
         return format!("NonResourceURLs:[{path:?}]");
     }
-    let slash = if action.subresource.is_empty() { "" } else { "/" };
-    let resource = [action.resource, slash, action.subresource].concat();
+    let resource = action.rule_resource();
     let name =
         if action.name == Rule::ANY_NAME { String::new() } else { format!(", ResourceNames:[{:?}]", action.name) };
     format!("APIGroups:[{:?}], Resources:[{resource:?}]{name}", action.group)

@@ -30,7 +30,7 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
     }
 
     if let Some((namespace, _)) = account.filter(|_| wanted.groups.is_empty()) {
-        wanted.groups = vec!["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+        wanted.groups = User::service_account_groups(namespace);
     }
     if !wanted.is_in(AUTHENTICATED) && !wanted.is_in(UNAUTHENTICATED) {
         wanted.groups.push(if wanted.name == User::ANONYMOUS { UNAUTHENTICATED } else { AUTHENTICATED }.into());

@@ -40,8 +40,12 @@ impl User {
         format!("{SERVICE_ACCOUNT}{namespace}:{name}")
     }
 
+    pub fn service_account_groups(namespace: &str) -> Vec<String> {
+        vec!["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")]
+    }
+
     pub fn service_account(cluster: &ClusterName, namespace: &str, name: &str, uid: &str) -> Self {
-        let groups = ["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+        let groups = Self::service_account_groups(namespace);
         let mut user = Self::authenticated(&Self::service_account_name(namespace, name), uid, groups);
         user.place_account_in(cluster);
         user
