@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::SignedDuration;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use warren_meta::parse_duration;
 
 use crate::algorithm::{Algorithm, Secret};
 use crate::kms::Kms;
@@ -115,7 +115,7 @@ fn kms(entry: KmsEntry) -> Result<Provider> {
     let is_name = (1..=MAX_NAME_BYTES).contains(&entry.name.len()) && !entry.name.contains(':');
     ensure!(is_name, "kms.name: must have 1 to {MAX_NAME_BYTES} bytes and no colon");
     ensure!(entry.endpoint.starts_with("unix://"), "kms.endpoint: must start with unix://");
-    let timeout = entry.timeout.map(|text| text.parse::<SignedDuration>().and_then(Duration::try_from)).transpose();
-    let timeout = timeout.context("kms.timeout")?.unwrap_or(DEFAULT_KMS_TIMEOUT);
+    let timeout = entry.timeout.as_deref().map_or(Ok(DEFAULT_KMS_TIMEOUT), parse_duration);
+    let timeout = timeout.map_err(|why| anyhow!("kms.timeout: {why}"))?;
     Kms::connect(&entry.name, entry.endpoint, timeout).map(Provider::Kms).context("kms.endpoint")
 }

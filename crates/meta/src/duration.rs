@@ -1,4 +1,4 @@
-//! Durations in flags.
+//! Durations in flags and files.
 
 use std::time::Duration;
 
