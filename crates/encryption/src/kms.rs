@@ -3,21 +3,21 @@
 //! The plugin wraps one secret of ours, once for each of its keys. Every value carries that wrapped secret, so the
 //! plugin is asked at a start and at a rotation, and never for a request.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Weak, mpsc};
+mod plugin;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use arc_swap::ArcSwap;
-use http::uri::PathAndQuery;
 use parking_lot::Mutex;
 use prost::Message;
-use tokio::runtime::{Builder, Runtime};
-use tonic::transport::{Channel, Endpoint};
 use warren_meta::SmolStr;
 use warren_meta::digest::sha256_hex;
 use warren_store::MAX_SEALING_BYTES;
 
+use self::plugin::{Envelope, Plugin};
 use crate::algorithm::{Algorithm, Secret, random};
 
 const ROTATION_CHECK: Duration = Duration::from_secs(60);
@@ -70,18 +70,11 @@ impl Kms {
         let (envelope, body) = parts.context("the value is cut short")?;
         let mut unwrapped = self.unwrapped.lock();
         if !unwrapped.contains_key(envelope) {
-            let Envelope { ciphertext, key_id, annotations } = Envelope::decode(envelope)?;
-            let answer: Plaintext =
-                self.plugin.call("Decrypt", DecryptRequest { ciphertext, uid: uid(), key_id, annotations })?;
-            unwrapped
-                .insert(envelope.into(), Arc::new(Secret { algorithm: Algorithm::AesGcm, bytes: answer.plaintext }));
+            let bytes = self.plugin.decrypt(Envelope::decode(envelope)?)?;
+            unwrapped.insert(envelope.into(), Arc::new(Secret { algorithm: Algorithm::AesGcm, bytes }));
         }
         unwrapped[envelope].open(place, body)
     }
-}
-
-fn uid() -> String {
-    uuid::Uuid::new_v4().to_string()
 }
 
 fn id_of(prefix: &str, key_id: &str) -> SmolStr {
@@ -90,7 +83,7 @@ fn id_of(prefix: &str, key_id: &str) -> SmolStr {
 
 fn wrap_new_secret(id_prefix: &str, plugin: &Plugin) -> Result<Wrapped> {
     let secret = Secret { algorithm: Algorithm::AesGcm, bytes: random::<32>().into() };
-    let answer: Envelope = plugin.call("Encrypt", EncryptRequest { plaintext: secret.bytes.clone(), uid: uid() })?;
+    let answer = plugin.encrypt(secret.bytes.clone())?;
     let most = MAX_SEALING_BYTES - 512;
     ensure!(
         !answer.ciphertext.is_empty() && !answer.key_id.is_empty(),
@@ -119,97 +112,4 @@ fn follow_rotations(kms: &Weak<Kms>) {
             );
         }
     }
-}
-
-/// Has a runtime of its own, so that it can be called from any thread, and while the server's runtime waits for it.
-struct Plugin {
-    runtime: Option<Runtime>,
-    channel: Channel,
-}
-
-impl Plugin {
-    fn new(endpoint: String, timeout: Duration) -> Result<Self> {
-        let endpoint = Endpoint::from_shared(endpoint)?.timeout(timeout).connect_timeout(timeout);
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let channel = {
-            let _inside = runtime.enter();
-            endpoint.connect_lazy()
-        };
-        Ok(Self { runtime: Some(runtime), channel })
-    }
-
-    fn key_id(&self) -> Result<String> {
-        let status: StatusResponse = self.call("Status", ())?;
-        ensure!(["v2", "v2beta1"].contains(&status.version.as_str()), "the plugin speaks {:?}, not v2", status.version);
-        ensure!(status.healthz == "ok", "the plugin reports {:?}", status.healthz);
-        Ok(status.key_id)
-    }
-
-    fn call<A: Message + Default + 'static>(&self, method: &str, request: impl Message + 'static) -> Result<A> {
-        let path = PathAndQuery::try_from(format!("/v2.KeyManagementService/{method}"))?;
-        let (mut client, (sender, answer)) = (tonic::client::Grpc::new(self.channel.clone()), mpsc::channel());
-        self.runtime.as_ref().context("the plugin is closed")?.spawn(async move {
-            let call = async {
-                client.ready().await?;
-                let answer = client.unary(tonic::Request::new(request), path, tonic_prost::ProstCodec::default()).await;
-                answer.map_err(|status| anyhow::anyhow!("{}", status.message()))
-            };
-            drop(sender.send(call.await));
-        });
-        Ok(answer.recv()?.with_context(|| format!("the KMS plugin's {method} failed"))?.into_inner())
-    }
-}
-
-impl Drop for Plugin {
-    /// A runtime may not be waited for inside another.
-    fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
-    }
-}
-
-#[derive(Message)]
-struct StatusResponse {
-    #[prost(string, tag = 1)]
-    version: String,
-    #[prost(string, tag = 2)]
-    healthz: String,
-    #[prost(string, tag = 3)]
-    key_id: String,
-}
-
-#[derive(Message)]
-struct EncryptRequest {
-    #[prost(bytes = "vec", tag = 1)]
-    plaintext: Vec<u8>,
-    #[prost(string, tag = 2)]
-    uid: String,
-}
-
-/// The plugin's answer to Encrypt, which is also how it is stored.
-#[derive(Message)]
-struct Envelope {
-    #[prost(bytes = "vec", tag = 1)]
-    ciphertext: Vec<u8>,
-    #[prost(string, tag = 2)]
-    key_id: String,
-    #[prost(btree_map = "string, bytes", tag = 3)]
-    annotations: BTreeMap<String, Vec<u8>>,
-}
-
-#[derive(Message)]
-struct DecryptRequest {
-    #[prost(bytes = "vec", tag = 1)]
-    ciphertext: Vec<u8>,
-    #[prost(string, tag = 2)]
-    uid: String,
-    #[prost(string, tag = 3)]
-    key_id: String,
-    #[prost(btree_map = "string, bytes", tag = 4)]
-    annotations: BTreeMap<String, Vec<u8>>,
-}
-
-#[derive(Message)]
-struct Plaintext {
-    #[prost(bytes = "vec", tag = 1)]
-    plaintext: Vec<u8>,
 }
