@@ -43,6 +43,18 @@ fn is_made_by_an_agent(object: &Value) -> bool {
         && object["metadata"]["managedFields"].items().iter().any(|entry| entry["manager"] == MANAGER)
 }
 
+/// Whether api-syncagent made the copy. `last` is what it last synced, and `content` is what is due now.
+fn is_inherited(copy: &Value, last: Option<&Value>, content: &Value, shares_state: bool) -> bool {
+    let holds = |object: &Value, known: &Value| {
+        known.as_object().into_iter().flatten().all(|(field, value)| field == "metadata" || object[field] == *value)
+    };
+    match last {
+        Some(last) => holds(copy, last) || holds(copy, content),
+        // Without a state to vouch for it, the copy may have nothing that the original lacks.
+        None => shares_state && holds(copy, content) && holds(content, &content::of(copy)),
+    }
+}
+
 impl Turn<'_> {
     pub(super) async fn sync_pair(&self, pair: &Pair<'_>, inherited: &Inherited) -> Result<()> {
         let (Pair { related, resources: [originals, copies], original, place }, agent) = (pair, &self.syncer.agent);
@@ -55,6 +67,8 @@ impl Turn<'_> {
         let from =
             originals.id(if related.origin == Side::Kcp { cluster } else { "" }, original.namespace(), original.name());
         let last = inherited.of(&originals.kind, &from).map(|state| content::of(&state));
+        // api-syncagent kept one state for an original and a primary of the same name. It may be the primary's.
+        let shares_state = inherited.exists() && from == *self.id && original.has_finalizer(FINALIZER);
 
         let (original_path, shape) = (originals.path_of(original)?, content::shape(&content));
         let taken = || anyhow::anyhow!("the name {:?} is in use by another {}", place.name(), copies.kind);
@@ -67,17 +81,11 @@ impl Turn<'_> {
             Some(_) => return Err(taken()),
             None => {
                 // api-syncagent made it, or it stayed in the workspace when an earlier holder went.
-                let holds = |copy: &Value, known: &Value| {
-                    known
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .all(|(field, value)| field == "metadata" || copy[field] == *value)
+                let is_ours = |copy: &Value| {
+                    is_inherited(copy, last.as_ref(), &content, shares_state)
+                        || (side == Side::Kcp && is_made_by_an_agent(copy))
                 };
-                let is_inherited =
-                    |copy: &Value| last.as_ref().is_some_and(|last| holds(copy, last) || holds(copy, &content));
-                let is_left_over = |copy: &Value| side == Side::Kcp && is_made_by_an_agent(copy);
-                if !copy.iter().all(|copy| is_inherited(copy) || is_left_over(copy)) {
+                if !copy.iter().all(is_ours) {
                     return Err(taken());
                 }
                 Record {
@@ -116,7 +124,7 @@ impl Turn<'_> {
         };
         (record.uid, record.shape) = (copy.uid().into(), shape);
         agent.records.save(agent, &mut record).await?;
-        if last.is_some() && related.origin == Side::Kcp {
+        if (last.is_some() || shares_state) && related.origin == Side::Kcp {
             self.free_original(pair).await?;
         }
         if related.sync_status { self.forward_status(pair, copy).await } else { Ok(()) }
@@ -174,5 +182,22 @@ impl Turn<'_> {
             Err(error) if record.side == Side::Kcp && matches!(refusal(&error), Some(403 | 404)) => Ok(()),
             other => other,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_whose_state_the_primary_took_is_inherited_only_if_it_is_equal() {
+        let copy = json!({"kind": "Secret", "metadata": {"name": "a"}, "type": "Opaque", "data": {"word": "b25l"}});
+        let (same, less) = (content::of(&copy), content::of(&json!({"type": "Opaque"})));
+        assert!(is_inherited(&copy, None, &same, true));
+        assert!(!is_inherited(&copy, None, &same, false));
+        assert!(!is_inherited(&copy, None, &less, true));
+        assert!(is_inherited(&copy, Some(&same), &less, false));
     }
 }
