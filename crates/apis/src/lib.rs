@@ -4,6 +4,7 @@
 
 mod builtin;
 mod check;
+mod conditions;
 pub mod crd;
 mod custom;
 pub mod kcp;
@@ -12,6 +13,7 @@ mod metadata;
 mod path;
 pub mod pulled;
 mod quantity;
+mod selector;
 mod strategy;
 mod table;
 mod webhook;

@@ -1,4 +1,4 @@
-//! The rules for ObjectMeta, label selectors and conditions, which all kinds share.
+//! The rules for ObjectMeta, which all kinds share.
 
 use std::collections::HashSet;
 
@@ -97,7 +97,7 @@ pub(crate) fn update(metadata: &At<'_>, old: &Value) {
     }
 }
 
-fn labels(labels: &At<'_>) {
+pub(crate) fn labels(labels: &At<'_>) {
     for (key, value) in labels.entries() {
         labels.text_satisfies(key, names::qualified_name);
         labels.text_satisfies(value.text(), names::label_value);
@@ -201,62 +201,5 @@ fn managed_fields(entry: &At<'_>) {
     }
     if entry["subresource"].text().len() > 256 {
         entry.at("subresource").too_long(256);
-    }
-}
-
-pub(crate) fn label_selector(selector: &At<'_>) {
-    labels(&selector.at("matchLabels"));
-    selector.at("matchExpressions").each().for_each(|requirement| label_requirement(&requirement, false));
-}
-
-pub(crate) fn label_requirement(requirement: &At<'_>, any_operator: bool) {
-    operator_and_values(requirement, any_operator);
-    requirement.at("key").satisfies(names::qualified_name);
-    requirement.at("values").each().for_each(|value| value.satisfies(names::label_value));
-}
-
-pub(crate) fn operator_and_values(requirement: &At<'_>, any_operator: bool) {
-    let (operator, values) = (requirement.at("operator"), requirement.at("values"));
-    match (operator.str(), values.is_blank()) {
-        ("In" | "NotIn", true) => values.required("must be specified when `operator` is 'In' or 'NotIn'"),
-        ("Exists" | "DoesNotExist", false) => {
-            values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
-        }
-        ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
-        _ if any_operator => {}
-        _ => operator.invalid("not a valid selector operator"),
-    }
-}
-
-/// For a list of the standard `Condition`.
-pub(crate) fn conditions(conditions: &At<'_>) {
-    let mut seen = HashSet::new();
-    for condition in conditions.each() {
-        let (ty, reason) = (condition.at("type"), condition.at("reason"));
-        if !seen.insert(condition.value["type"].text()) {
-            ty.duplicate();
-        }
-        ty.satisfies(names::qualified_name);
-        condition.at("status").one_of(&["False", "True", "Unknown"]);
-        if condition["observedGeneration"].as_i64().is_some_and(|generation| generation < 0) {
-            condition.at("observedGeneration").invalid("must be greater than or equal to zero");
-        }
-        condition.at("lastTransitionTime").require();
-        let is_word = reason.str().starts_with(|first: char| first.is_ascii_alphabetic())
-            && !reason.str().ends_with([',', ':'])
-            && reason.str().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_,:".contains(&byte));
-        if reason.require() && !is_word {
-            reason.invalid(
-                "a condition reason must start with alphabetic character, optionally followed by a string of \
-                 alphanumeric characters or '_,:', and must end with an alphanumeric character or '_' (e.g. 'my_name',  \
-                 or 'MY_NAME',  or 'MyName',  or 'ReasonA,ReasonB',  or 'ReasonA:ReasonB', regex used for validation is \
-                 '[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?')",
-            );
-        }
-        for (text, most) in [(reason, 1024), (condition.at("message"), 32 * 1024)] {
-            if text.str().len() > most {
-                text.too_long(most);
-            }
-        }
     }
 }

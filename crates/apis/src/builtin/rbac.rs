@@ -6,7 +6,8 @@ use warren_meta::{LabelSelector, Object, names};
 
 use super::Rules;
 use crate::check::{At, Change};
-use crate::metadata::{NameRule, label_selector};
+use crate::metadata::NameRule;
+use crate::selector::label_selector;
 use crate::strategy::{default, items_mut};
 use crate::table::{AGE, NAME, column};
 use crate::wire::definitions::{Describe, describe};

@@ -9,7 +9,7 @@ use warren_meta::Object;
 
 use super::Rules;
 use crate::check::{At, Change};
-use crate::metadata::{label_requirement, operator_and_values};
+use crate::selector::{label_requirement, operator_and_values};
 use crate::strategy::default;
 use crate::wire::definitions::{Describe, describe};
 

@@ -5,8 +5,8 @@ use warren_meta::{Object, names};
 
 use crate::check::{At, Change};
 use crate::crd::{self, validate, version};
-use crate::metadata::label_selector;
 use crate::path::Path;
+use crate::selector::label_selector;
 use crate::wire::canonical;
 use crate::wire::layout::SCHEMA_PROPS;
 use crate::{Subresource, webhook};

@@ -8,7 +8,7 @@ use warren_schema::cel::{Env, Returns};
 
 use super::expressions::compile;
 use crate::check::At;
-use crate::metadata::label_selector;
+use crate::selector::label_selector;
 use crate::strategy::{default, items_mut};
 
 const MAX_CONDITIONS: usize = 64;
