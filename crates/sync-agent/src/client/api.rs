@@ -84,9 +84,20 @@ impl Api {
         }
     }
 
-    pub async fn list(&self, path: &str, selector: &str) -> Result<Vec<Value>> {
-        let mut list = self.get(&format!("{path}?labelSelector={}", escaped(selector))).await?;
-        Ok(if let Value::Array(items) = list["items"].take() { items } else { Vec::new() })
+    /// It stops reading once it has more than `most`.
+    pub async fn list(&self, path: &str, selector: &str, most: usize) -> Result<Vec<Value>> {
+        let (mut all, mut next) = (Vec::new(), String::new());
+        loop {
+            let page = format!("{path}?labelSelector={}&limit={}&continue={next}", escaped(selector), most + 1);
+            let mut page = self.get(&page).await?;
+            next = escaped(page["metadata"]["continue"].text());
+            if let Some(Value::Array(items)) = page.unset(&["items"]) {
+                all.extend(items);
+            }
+            if next.is_empty() || all.len() > most {
+                return Ok(all);
+            }
+        }
     }
 
     pub async fn create(&self, path: &str, object: &Value) -> Result<Value> {

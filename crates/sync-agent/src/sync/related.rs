@@ -165,7 +165,7 @@ impl Turn<'_> {
             }
             Located::Labelled(query, selector) => {
                 follow("");
-                for item in self.on(side).list(&resource.collection(namespace)?, &query).await? {
+                for item in self.on(side).list(&resource.collection(namespace)?, &query, MAX_OBJECTS).await? {
                     let (name, other) = (item.name().to_owned(), selector.rewrite(&item, primaries)?);
                     found.push((resource.stamp(item, namespace, &name), other));
                 }
