@@ -71,18 +71,16 @@ impl Locator {
     }
 
     pub fn locate(&self, primaries: &Primaries<'_>, origin: Side, destination: Side) -> Result<Located<'_>> {
-        let names_on = |side: Side| match self {
-            Self::Reference(path, regex) => Ok(referred(path, regex.as_ref(), primaries.on(side))),
-            Self::Template(template) => {
-                let data = primaries.workspace.with(json!({"Side": side, "Object": primaries.on(side)}));
-                template.render(&data).map(|name| vec![name])
+        let [originals, copies] = match self {
+            Self::Selector(selector) => return Ok(Located::Labelled(selector.query(primaries)?, selector)),
+            Self::Reference(path, regex) => {
+                [origin, destination].map(|side| referred(path, regex.as_ref(), primaries.on(side)))
             }
-            Self::Selector(_) => Ok(Vec::new()),
+            Self::Template(template) => {
+                let data = |side: Side| primaries.workspace.with(json!({"Side": side, "Object": primaries.on(side)}));
+                [vec![template.render(&data(origin))?], vec![template.render(&data(destination))?]]
+            }
         };
-        if let Self::Selector(selector) = self {
-            return Ok(Located::Labelled(selector.query(primaries)?, selector));
-        }
-        let (originals, copies) = (names_on(origin)?, names_on(destination)?);
         let (found, wanted) = (originals.len(), copies.len());
         ensure!(found == 0 || found == wanted, "it names {found} originals, but {wanted} copies");
         let is_named = |name: &str| !name.is_empty() && name != "<no value>";
