@@ -40,10 +40,12 @@ impl Controller for Aggregation {
             return Ok(Next::Done);
         }
         let (mut rules, mut seen) = (Vec::new(), HashSet::new());
+        let mut others: Vec<_> =
+            plan.state.list(&key.cluster, &CLUSTER_ROLES, None).filter(|other| other.key() != key).collect();
         for selector in role["aggregationRule"]["clusterRoleSelectors"].items() {
             let selector = LabelSelector::from_json(selector)?;
-            let others = plan.state.list(&key.cluster, &CLUSTER_ROLES, None).filter(|other| other.key() != key);
-            for other in others.filter(|other| selector.matches(|label| other.label(label))) {
+            // A role is parsed once, however many selectors choose it.
+            for other in others.extract_if(.., |other| selector.matches(|label| other.label(label))) {
                 rules.extend(
                     other.value()["rules"].items().iter().filter(|rule| seen.insert(rule.to_string())).cloned(),
                 );
