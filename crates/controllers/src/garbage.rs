@@ -17,8 +17,10 @@ use crate::controller::{Changed, Controller, Next, may_create_in};
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
-/// Objects that are searched for the UID of an owner whose reference is wrong in other ways too.
+/// Objects that are searched for an owner in another namespace. Only a warning depends on it.
 const SEARCHED: usize = 2000;
+/// The owners of one object that get a guard, or that search.
+const CHECKED_OWNERS: usize = 16;
 
 fn term(cluster: &ClusterName, owner: &str) -> Term {
     Term::new(&["owner", cluster.as_str(), owner])
@@ -134,7 +136,7 @@ impl Collector {
                 Owner::Alive => alive.push(reference.clone()),
                 Owner::Waiting(_) => is_awaited = true,
                 // A UID never returns, but a restore brings its object back.
-                Owner::Gone(Some(key)) if state.get(&key).is_none() && references.len() <= 16 => {
+                Owner::Gone(Some(key)) if state.get(&key).is_none() && references.len() <= CHECKED_OWNERS => {
                     plan.guard_absent(&key)
                 }
                 Owner::Gone(_) => {}
@@ -169,19 +171,13 @@ impl Collector {
         let (state, key) = (plan.state, record.key());
         let is_stray = |reference: &&Value| {
             let uid = reference["uid"].text();
-            let Owner::Gone(Some(owner)) = self.owner(state, key, reference) else { return false };
-            let is_in = |namespace: &Arc<Record>| {
-                state
-                    .find(&key.cluster, &owner.resource, &namespace.key().name, &owner.name)
-                    .is_some_and(|found| found.uid() == uid)
-            };
             let is_elsewhere =
                 |found: &Arc<Record>| found.uid() == uid && !["", &*key.namespace].contains(&&*found.key().namespace);
-            !self.gone.borrow().contains(&(key.cluster.clone(), uid.into()))
-                && (state.list(&key.cluster, &NAMESPACES, None).any(is_in)
-                    || state.content(&key.cluster).take(SEARCHED).any(is_elsewhere))
+            matches!(self.owner(state, key, reference), Owner::Gone(Some(_)))
+                && !self.gone.borrow().contains(&(key.cluster.clone(), uid.into()))
+                && state.content(&key.cluster).take(SEARCHED).any(is_elsewhere)
         };
-        let Some(owner) = references.iter().take(16).find(is_stray) else { return Ok(()) };
+        let Some(owner) = references.iter().take(CHECKED_OWNERS).find(is_stray) else { return Ok(()) };
         let namespace =
             state.find(&key.cluster, &NAMESPACES, "", &key.namespace).filter(|namespace| !namespace.is_deleting());
         let name = format!("{}.{}", record.uid(), record.version());
