@@ -9,6 +9,7 @@ mod blueprint;
 mod bootstrap;
 mod bound_crds;
 mod cached_resource;
+mod cached_slice;
 mod claim_labels;
 mod claims;
 mod conditions;
@@ -58,7 +59,7 @@ use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 7] = [
+pub const INDEXERS: [Indexer; 8] = [
     garbage::index,
     aggregation::index,
     endpoint_slice::index,
@@ -66,6 +67,7 @@ pub const INDEXERS: [Indexer; 7] = [
     token_secret::index,
     mount::index,
     cached_resource::index,
+    cached_slice::index,
 ];
 
 #[derive(Debug, Clone)]
@@ -98,7 +100,7 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
             Box::new(mount::Mounts),
             Box::new(claim_labels::ClaimLabels),
             Box::new(cached_resource::CachedResources),
-            Box::new(cached_resource::Slices(Rc::clone(&settings))),
+            Box::new(cached_slice::CachedSlices(Rc::clone(&settings))),
             Box::new(crd::Crds),
             Box::new(export::Exports),
             Box::new(binding::Bindings),
