@@ -222,10 +222,10 @@ fn bind_resource(
         "group": resource.group(), "resource": resource.plural(), "storageVersions": versions,
         "schema": {"name": schema_name, "UID": schema.uid(), "identityHash": resource.identity()},
     });
-    match (at, binding.map_at(&["status"]).entry("boundResources").or_insert(json!([]))) {
-        (Some(at), entries) => entries[at] = entry,
-        (None, entries) => {
-            entries.as_array_mut().into_iter().zip([entry]).for_each(|(entries, entry)| entries.push(entry))
+    if let Value::Array(entries) = binding.map_at(&["status"]).entry("boundResources").or_insert(json!([])) {
+        match at {
+            Some(at) => entries[at] = entry,
+            None => entries.push(entry),
         }
     }
     Ok(())

@@ -51,7 +51,9 @@ impl Controller for EndpointSlices {
                 let Some(cluster) = binding.export_cluster.clone() else { continue };
                 let is_consumed = consumers(state, &cluster, &binding.export_name).next().is_some();
                 let (export, mut consumed) = ((cluster, binding.export_name.clone()), self.consumed.borrow_mut());
-                if if is_consumed { consumed.insert(export) } else { consumed.remove(&export) | change.is_gone } {
+                let is_news =
+                    if is_consumed { consumed.insert(export) } else { consumed.remove(&export) || change.is_gone };
+                if is_news {
                     wake_slices_of(&binding.export_name);
                 }
             }
