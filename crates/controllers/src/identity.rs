@@ -54,7 +54,7 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Result<Res
                 Some(namespace) => plan.guard(namespace),
                 None => plan.create(cluster, &NAMESPACES, &mut new_namespace(IDENTITY_NAMESPACE))?,
             }
-            let identity = BASE64_STANDARD.encode(rand::random::<[u8; 48]>());
+            let identity = new_identity_key();
             plan.create(cluster, &SECRETS, &mut identity_secret(&key.name, &identity))?;
             return Ok(Ok(identity.into()));
         }
@@ -71,6 +71,10 @@ fn identity_key(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Result<Res
         )
     };
     Ok(identity.filter(|identity| !identity.is_empty()).ok_or_else(missing))
+}
+
+pub fn new_identity_key() -> String {
+    BASE64_STANDARD.encode(rand::random::<[u8; 48]>())
 }
 
 pub(crate) fn identity_secret(name: &str, identity: &str) -> Value {

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use warren_catalog::Export;
+use warren_controllers::new_identity_key;
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, SECRETS};
 use warren_meta::{ClusterName, Key, Object, Resource, Result};
@@ -30,8 +31,7 @@ impl Identities {
             let (hash, reference) = (owner["status"]["identityHash"].text(), &owner["spec"]["identity"]["secretRef"]);
             let secret = Key::new(&key.cluster, &SECRETS, reference["namespace"].text(), reference["name"].text());
             if is_clone && !hash.is_empty() {
-                let new: &String =
-                    keys.entry(hash.to_owned()).or_insert_with(|| BASE64_STANDARD.encode(rand::random::<[u8; 48]>()));
+                let new: &String = keys.entry(hash.to_owned()).or_insert_with(new_identity_key);
                 identities.changed.insert(hash.into(), sha256_hex(new));
                 identities.new_keys.insert(secret, BASE64_STANDARD.encode(new));
                 identities.proven.insert(sha256_hex(new));
