@@ -7,6 +7,7 @@ mod exchange;
 mod link;
 mod migration;
 mod mirrors;
+mod order;
 mod peer;
 mod publisher;
 mod registration;

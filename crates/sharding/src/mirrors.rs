@@ -9,7 +9,7 @@ use warren_catalog::{LogicalCluster, RECEIPTS};
 use warren_meta::{ClusterName, Key, Object, SmolStr};
 use warren_store::{CommitError, Draft, MIRROR_FIELD, Record, Snapshot, Store, Txn};
 
-use crate::selection::rank;
+use crate::order::rank;
 
 pub(crate) struct Mirrors<'a> {
     pub store: &'a Store,

@@ -9,7 +9,8 @@ use warren_meta::{ClusterName, Key, Object, SmolStr};
 use warren_store::{Event, Record, Snapshot};
 
 use crate::Link;
-use crate::selection::{Selection, rank};
+use crate::order::rank;
+use crate::selection::Selection;
 
 /// With one more object, a batch stays below the limit on a request's body.
 const BATCH_BYTES: usize = 1 << 20;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use warren_authn::is_token_secret;
 use warren_cache::{Audience, Stamp};
-use warren_catalog::{Api, LogicalCluster, RECEIPTS, Receipt, Residence, View, find_kind, root_resource};
+use warren_catalog::{Api, LogicalCluster, RECEIPTS, Residence, View, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
@@ -151,21 +151,5 @@ impl Pick {
             && (self.namespace.is_empty() || self.namespace == key.namespace)
             && (self.name.is_empty() || self.name == key.name)
             && self.labels.matches(|label| record.label(label))
-    }
-}
-
-/// The order in which changes travel. What is offered comes after all that guards it and goes before it, and a receipt
-/// comes after all that it speaks of.
-pub(crate) fn rank(key: &Key, is_gone: bool) -> u8 {
-    let is = |resource: &Resource| key.resource.qualified() == resource.as_str();
-    match is_gone {
-        _ if Receipt::presence_of(key).is_some() => 7,
-        _ if key.resource == RECEIPTS => 6,
-        true if is(&API_EXPORTS) || is(&WORKSPACE_TYPES) => 0,
-        true if is(&LOGICAL_CLUSTERS) => 5,
-        false if is(&LOGICAL_CLUSTERS) => 1,
-        false if is(&API_EXPORTS) || is(&WORKSPACE_TYPES) => 3,
-        false if is(&WORKSPACES) => 4,
-        _ => 2,
     }
 }
