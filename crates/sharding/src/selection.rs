@@ -3,7 +3,7 @@
 use serde_json::Value;
 use warren_authn::is_token_secret;
 use warren_cache::{Audience, Stamp};
-use warren_catalog::{Api, LogicalCluster, RECEIPTS, Residence, View, find_kind, root_resource};
+use warren_catalog::{Api, Cached, LogicalCluster, RECEIPTS, Residence, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
@@ -128,11 +128,9 @@ impl Pick {
 
     fn cached(state: &Snapshot, record: &Record) -> Option<Self> {
         let cached = record.value();
-        let (spec, identity) = (&cached["spec"], cached["status"]["identityHash"].as_str()?);
-        let resource = Resource::new(spec["group"].text(), spec["resource"].text());
-        let api = View::Cluster(record.key().cluster.clone()).api(state, &resource, spec["version"].text())?;
-        let api = Some(api).filter(|api| !api.kind.namespaced && !record.is_deleting())?;
-        Some(Self { identity: Some(identity.into()), ..Self::new(api, &spec["labelSelector"])? })
+        let identity = cached["status"]["identityHash"].as_str()?;
+        let api = Cached::of(record).api(state).filter(|api| !api.kind.namespaced && !record.is_deleting())?;
+        Some(Self { identity: Some(identity.into()), ..Self::new(api, &cached["spec"]["labelSelector"])? })
     }
 
     fn params(state: &Snapshot, policies: &Resource, binding: &Record) -> Option<Self> {
