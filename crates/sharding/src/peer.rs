@@ -15,8 +15,7 @@ use kube::{Client, Config};
 use serde_json::Value;
 use warren_meta::{Object, Status};
 
-/// Several heartbeats of the cache's feed.
-const SILENCE: Duration = Duration::from_secs(20);
+const SILENCE: Duration = warren_cache::HEARTBEAT.saturating_mul(4);
 
 #[derive(Clone)]
 pub struct Peer {
