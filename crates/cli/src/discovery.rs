@@ -1,6 +1,6 @@
 //! The resources that a cluster serves.
 
-use anyhow::Result;
+use anyhow::{Context, Error, Result};
 use futures_util::future::join_all;
 pub use warren_apis::pulled::{Discovered, root_of};
 use warren_meta::Object;
@@ -9,6 +9,12 @@ use crate::api::Api;
 
 /// Each resource once, in the best version that has it. `prefix` selects the cluster.
 pub async fn discover(api: &Api, prefix: &str) -> Result<Vec<Discovered>> {
+    // An aggregated API may be down without harm to the rest.
+    discover_despite(api, prefix, |_| true).await
+}
+
+/// A group version that cannot be read is left out with a warning if its error `is_harmless`, and else fails it all.
+pub async fn discover_despite(api: &Api, prefix: &str, is_harmless: fn(&Error) -> bool) -> Result<Vec<Discovered>> {
     let groups = api.fetch(&format!("{prefix}/apis")).await?;
     let mut versions = vec![("", "v1")];
     for group in groups["groups"].items() {
@@ -20,9 +26,13 @@ pub async fn discover(api: &Api, prefix: &str) -> Result<Vec<Discovered>> {
 
     let mut all: Vec<Discovered> = Vec::new();
     for ((group, version), list) in versions.into_iter().zip(lists) {
-        // An aggregated API may be down without harm to the rest.
-        let list =
-            list.inspect_err(|error| eprintln!("Warning: {}: {error}", root_of(group, version))).unwrap_or_default();
+        let list = match list {
+            Err(error) if is_harmless(&error) => {
+                eprintln!("Warning: {}: {error}", root_of(group, version));
+                continue;
+            }
+            other => other.with_context(|| root_of(group, version))?,
+        };
         for found in Discovered::listed(group, version, &list) {
             if !all.iter().any(|known| known.group == group && known.plural() == found.plural()) {
                 all.push(found);

@@ -9,7 +9,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Resource};
 
 use crate::api::{Api, refusal_code};
-use crate::discovery::{discover, root_of};
+use crate::discovery::{discover_despite, root_of};
 use crate::manifests::defined_by;
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Content {
         for (resource, version) in first {
             content.objects.extend(list(api, cluster, resource, version).await?);
         }
-        let served = discover(api, &format!("/clusters/{cluster}")).await?;
+        let served = discover_despite(api, &format!("/clusters/{cluster}"), is_out_of_reach).await?;
         let mut defined = defined(&content.objects);
         for found in served.iter().filter(|found| found.entry["verbs"].texts().any(|verb| verb == "list")) {
             let resource = Resource::new(&found.group, found.plural());
