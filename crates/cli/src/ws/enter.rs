@@ -14,6 +14,7 @@ use super::context;
 use crate::api::{Api, BINDINGS, WORKSPACES, refusal};
 use crate::claims::{resource_of, subject};
 use crate::location::{self, Location};
+use crate::print::plain;
 use crate::session::Session;
 
 /// The server makes a home workspace on first use, and asks for retries meanwhile.
@@ -116,7 +117,7 @@ async fn home(api: &Api) -> Result<WorkspacePath> {
 async fn warn_of_claims(api: &Api, path: &WorkspacePath) {
     let bindings = api.get(path, BINDINGS).await.unwrap_or_default();
     for warning in bindings["items"].items().iter().flat_map(open_claims) {
-        eprintln!("Warning: {warning}");
+        eprintln!("Warning: {}", plain(&warning));
     }
 }
 
