@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use jiff::SignedDuration;
 use serde_json::{Value, json};
-use warren_meta::{Object, WorkspacePath};
+use warren_meta::{Object, WorkspacePath, parse_duration};
 
 use crate::api::{BINDINGS, EXPORTS, refusal};
 use crate::export::reference;
@@ -24,7 +23,7 @@ pub struct BindExport {
     #[arg(long)]
     name: Option<String>,
     /// How long to wait until it is bound
-    #[arg(long, default_value = "30s", value_parser = duration)]
+    #[arg(long, default_value = "30s", value_parser = parse_duration)]
     timeout: Duration,
     /// Claims to accept, such as `secrets.core`
     #[arg(long, value_name = "RESOURCE.GROUP", value_delimiter = ',', value_parser = claim)]
@@ -114,10 +113,6 @@ impl BindExport {
 fn claim(text: &str) -> Result<Claim> {
     let (resource, group) = text.split_once('.').context("expected resource.group, such as secrets.core")?;
     Ok((resource.into(), if group == "core" { "" } else { group }.into()))
-}
-
-pub fn duration(text: &str) -> Result<Duration> {
-    Ok(text.parse::<SignedDuration>()?.try_into()?)
 }
 
 #[cfg(test)]

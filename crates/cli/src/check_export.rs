@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::Value;
+use warren_meta::well_known::annotations;
 use warren_meta::{Object, WorkspacePath};
 
 use self::upgrade::Upgrade;
@@ -107,7 +108,7 @@ impl CheckExport {
 async fn check_shard(api: &Api, upgrades: &mut [Upgrade], tally: &mut Tally) -> Result<()> {
     let mut paths: BTreeMap<String, String> = BTreeMap::new();
     let note = |binding: &Value| {
-        let place = binding.annotation("kcp.io/cluster").zip(binding.annotation("kcp.io/path"));
+        let place = binding.annotation(annotations::CLUSTER).zip(binding.annotation(annotations::PATH));
         paths.extend(place.map(|(cluster, path)| (cluster.into(), path.into())));
         upgrades.iter_mut().for_each(|upgrade| upgrade.note(binding));
         Ok(())
@@ -119,7 +120,7 @@ async fn check_shard(api: &Api, upgrades: &mut [Upgrade], tally: &mut Tally) -> 
             let url = format!("/clusters/*/{}/{}", root_of(&read_as.group, &read_as.version), read_as.plural);
             let check = |object: &Value| {
                 tally.objects += usize::from(index == 0);
-                let cluster = object.annotation("kcp.io/cluster").unwrap_or_default();
+                let cluster = object.annotation(annotations::CLUSTER).unwrap_or_default();
                 let workspace = paths.get(cluster).map_or(cluster, String::as_str);
                 let name = [object.namespace(), object.name()].join("/");
                 let subject = format!("{workspace} {} {}", upgrade.resource, name.trim_start_matches('/'));

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
+use warren_apis::kcp::is_same_claim;
 use warren_meta::{Object, WorkspacePath, names};
 
 use crate::api::{Api, BINDINGS, refusal};
@@ -121,7 +122,7 @@ impl Choice {
             _ => bail!("several claims of APIBinding {:?} match; pass --resource and --identity-hash", self.binding),
         };
         let (resource, mut answers) = (resource_of(&chosen), binding["spec"]["permissionClaims"].items().to_vec());
-        match answers.iter_mut().find(|earlier| subject(earlier) == subject(&chosen)) {
+        match answers.iter_mut().find(|earlier| is_same_claim(earlier, &chosen)) {
             Some(earlier) => earlier["state"] = state.into(),
             None => answers.push(chosen),
         }
@@ -134,7 +135,7 @@ impl Choice {
 fn all(binding: &Value) -> impl Iterator<Item = &Value> {
     let answers = binding["spec"]["permissionClaims"].items();
     let asked = binding["status"]["exportPermissionClaims"].items().iter();
-    answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| subject(answer) != subject(claim))))
+    answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| !is_same_claim(answer, claim))))
 }
 
 /// It covers the objects that the export's claim proposes, or else all.
@@ -142,11 +143,6 @@ fn answer(mut claim: Value, state: &str) -> Value {
     claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or_else(|| json!({"matchAll": true}));
     claim["state"] = state.into();
     claim
-}
-
-/// What a claim and its answer have in common.
-pub fn subject(claim: &Value) -> [&str; 3] {
-    ["resource", "group", "identityHash"].map(|field| claim[field].text())
 }
 
 pub fn resource_of(claim: &Value) -> String {

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Object, WorkspacePath, names};
 
 use crate::api::{Api, EXPORTS, refusal};
@@ -19,7 +20,7 @@ impl Export {
     pub async fn find(api: &Api, (path, name): &(WorkspacePath, String)) -> Result<Self> {
         let object = api.get(path, &format!("{EXPORTS}/{name}")).await;
         let object = object.with_context(|| format!("failed to get APIExport {name:?} in {path}"))?;
-        let cluster = object.annotation("kcp.io/cluster").and_then(ClusterName::parse);
+        let cluster = object.annotation(annotations::CLUSTER).and_then(ClusterName::parse);
         let cluster = cluster.context("the APIExport does not name its cluster")?;
         let slice = api.get(path, &format!("{SLICES}/{name}")).await;
         let slice = match refusal(&slice) {

@@ -8,10 +8,9 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
-use warren_meta::{ClusterName, Object, WorkspacePath, names};
+use warren_meta::{ClusterName, Object, WorkspacePath, names, parse_duration};
 
 use crate::api::{Api, BINDINGS, EXPORTS, SCHEMAS, WORKSPACES, refusal};
-use crate::bind::duration;
 use crate::location::{self, Location};
 use crate::manifests;
 use crate::session::Connection;
@@ -39,7 +38,7 @@ pub struct Quickstart {
     #[arg(long)]
     with_samples: bool,
     /// How long it may all take
-    #[arg(long, default_value = "10m", value_parser = duration)]
+    #[arg(long, default_value = "10m", value_parser = parse_duration)]
     timeout: Duration,
     /// The most levels of the tree
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u8).range(1..=32))]

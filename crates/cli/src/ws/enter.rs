@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tokio::time::sleep;
+use warren_apis::kcp::is_same_claim;
 use warren_meta::{ClusterName, Object, WorkspacePath};
 
 use super::context;
 use crate::api::{Api, BINDINGS, WORKSPACES, refusal};
-use crate::claims::{resource_of, subject};
+use crate::claims::resource_of;
 use crate::location::{self, Location};
 use crate::print::plain;
 use crate::session::Session;
@@ -126,7 +127,7 @@ fn open_claims(binding: &Value) -> impl Iterator<Item = String> {
     binding["status"]["exportPermissionClaims"].items().iter().filter_map(move |asked| {
         let claim = format!("claim for {}", resource_of(asked));
         let name = binding.name();
-        match binding["spec"]["permissionClaims"].items().iter().find(|answer| subject(answer) == subject(asked)) {
+        match binding["spec"]["permissionClaims"].items().iter().find(|answer| is_same_claim(answer, asked)) {
             None => Some(format!(
                 "{claim} exported but not specified on APIBinding {name}. Answer it with `kubectl kcp claims`."
             )),
