@@ -162,7 +162,7 @@ impl Kind {
         let Origin::Builtin(_, message) = self.origin else {
             return Err(format!("{} has no protobuf form", self.kind));
         };
-        protobuf::decode(body, |_, kind| if kind.is_empty() || kind == self.kind { message } else { Message::EMPTY })
+        protobuf::decode(body, |kind| if kind.is_empty() || kind == self.kind { message } else { Message::EMPTY })
     }
 
     /// Gives a decoded object its stored form, with defaults. Returns the paths of the unknown fields that it

@@ -1,4 +1,5 @@
-//! TLS set-up, certificates and the egress client. It knows nothing of Kubernetes.
+//! TLS set-up, certificates, reloading, the reverse proxy, and the clients for tenants' URLs and the operator's
+//! webhooks. Of Kubernetes it knows only kubeconfig files.
 
 mod certificates;
 pub mod egress;

@@ -208,7 +208,7 @@ pub struct PolicyRule {
     /// Paths that are not resources.
     #[serde(rename = "nonResourceURLs")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
-    pub non_resource_ur_ls: Option<Vec<String>>,
+    pub non_resource_urls: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -15,12 +15,12 @@ const MAX_VALUES: usize = 500_000;
 type Result<T> = std::result::Result<T, String>;
 
 /// `message` finds the layout for the kind that the envelope names.
-pub(crate) fn decode(body: &[u8], message: impl FnOnce(&str, &str) -> &'static Message) -> Result<Value> {
+pub(crate) fn decode(body: &[u8], message: impl FnOnce(&str) -> &'static Message) -> Result<Value> {
     let envelope = body.strip_prefix(b"k8s\0").ok_or("provided data does not appear to be a protobuf message")?;
     let type_meta = chunk(envelope, 1)?;
     let (api_version, kind) = (text(chunk(type_meta, 1)?), text(chunk(type_meta, 2)?));
     let mut object = Map::new();
-    Reader { values: 0 }.fields(chunk(envelope, 2)?, message(&api_version, &kind), &mut object, 0)?;
+    Reader { values: 0 }.fields(chunk(envelope, 2)?, message(&kind), &mut object, 0)?;
     for (name, value) in [("apiVersion", api_version), ("kind", kind)] {
         if !value.is_empty() {
             object.insert(name.into(), value.into());
