@@ -220,6 +220,25 @@ async fn of_workspaces() -> Result<()> {
     })
     .await?;
 
+    let export = async |field: &str, entries: Value| {
+        let export = json!({"apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIExport", "metadata": {"name": "e"}, "spec": {field: entries}});
+        create(client, "/apis/apis.kcp.io/v1alpha2/apiexports", export).await
+    };
+    let resource = |at| json!({"group": "a.io", "name": format!("r{at}"), "schema": format!("v1.r{at}.a.io"), "storage": {"crd": {}}});
+    check("at most 1000", [1000, 10_000], async |count| export("resources", many(count, resource)).await).await?;
+    let claim = |at| json!({"group": "a.io", "resource": format!("r{at}"), "identityHash": "a", "verbs": ["get"]});
+    check("at most 1000", [1000, 10_000], async |count| export("permissionClaims", many(count, claim)).await).await?;
+    let aggregate = async |count| {
+        let selectors = many(count, |at| json!({"matchLabels": {"part": format!("p{at}")}}));
+        create(
+            client,
+            ROLES,
+            json!({"metadata": {"name": "all"}, "aggregationRule": {"clusterRoleSelectors": selectors}}),
+        )
+        .await
+    };
+    check("at most 100", [100, 10_000], aggregate).await?;
+
     for at in 0..200 {
         client.post(TYPES, &tenancy("WorkspaceType", &format!("b{at}"), json!({}))).await?.ok()?;
     }

@@ -192,6 +192,14 @@ impl<'a> At<'a> {
         self.record(|| FieldError::too_many(self.path, count, max as u64));
     }
 
+    /// Whether the list is short enough.
+    pub fn at_most(&self, max: usize) -> bool {
+        if self.items().len() > max {
+            self.too_many(self.items().len(), max);
+        }
+        self.items().len() <= max
+    }
+
     pub fn unchanged(&self, old: &Value) {
         if self.value != old {
             self.invalid("field is immutable");

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
-use warren_apis::kcp::is_same_claim;
+use warren_apis::kcp::claim_key;
 use warren_meta::{Object, WorkspacePath, names};
 
 use crate::api::{Api, BINDINGS, refusal};
@@ -122,7 +122,7 @@ impl Choice {
             _ => bail!("several claims of APIBinding {:?} match; pass --resource and --identity-hash", self.binding),
         };
         let (resource, mut answers) = (resource_of(&chosen), binding["spec"]["permissionClaims"].items().to_vec());
-        match answers.iter_mut().find(|earlier| is_same_claim(earlier, &chosen)) {
+        match answers.iter_mut().find(|earlier| claim_key(earlier) == claim_key(&chosen)) {
             Some(earlier) => earlier["state"] = state.into(),
             None => answers.push(chosen),
         }
@@ -135,7 +135,7 @@ impl Choice {
 fn all(binding: &Value) -> impl Iterator<Item = &Value> {
     let answers = binding["spec"]["permissionClaims"].items();
     let asked = binding["status"]["exportPermissionClaims"].items().iter();
-    answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| !is_same_claim(answer, claim))))
+    answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| claim_key(answer) != claim_key(claim))))
 }
 
 /// It covers the objects that the export's claim proposes, or else all.

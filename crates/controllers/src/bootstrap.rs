@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use warren_catalog::{Api, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{SHARDS, WORKSPACE_TYPES};
-use warren_meta::{ClusterName, Object, Result, Status, yaml};
+use warren_meta::{ClusterName, Object, Result, Status, group_of, yaml};
 use warren_registry::Plan;
 use warren_store::{CommitError, Store};
 
@@ -120,7 +120,7 @@ async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Re
 
 /// Creates the object, or restores the fields that it names outside metadata and status.
 fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> Result<()> {
-    let group = object["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(object["apiVersion"].text());
     let api = find_kind(plan.state, cluster, group, object["kind"].text());
     let Api { kind, stored_as, .. } =
         api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use warren_apis::kcp::is_same_claim;
+use warren_apis::kcp::{claim_key, claims_by_key};
 use warren_catalog::Export;
 use warren_meta::Object;
 
@@ -15,10 +15,11 @@ const MAX_NAMED: usize = 10;
 /// Requests are judged by the binding as it is, so an accepted claim is applied at once.
 pub(crate) fn report_claims(binding: &mut Value, export: &Export, time: &str) {
     let (mut applied, mut unexpected, mut differing) = (Vec::new(), Vec::new(), Vec::new());
+    let asked_for = claims_by_key(export.claims_json.items());
     for claim in binding["spec"]["permissionClaims"].items().iter().filter(|claim| claim["state"] == "Accepted") {
         let name =
             format!("{}.{} (identity {})", claim["resource"].text(), claim["group"].text(), claim["identityHash"]);
-        let Some(asked) = export.claims_json.items().iter().find(|asked| is_same_claim(asked, claim)) else {
+        let Some(asked) = asked_for.get(&claim_key(claim)) else {
             unexpected.push(name);
             continue;
         };

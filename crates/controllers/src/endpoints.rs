@@ -84,24 +84,5 @@ fn selector_of(state: &Snapshot, slice: &Key, partition: &str) -> Result<(LabelS
     let selector = found.ok_or_else(|| invalid("does not exist in this workspace"))?.value()["spec"]["selector"].take();
     let parsed =
         LabelSelector::from_json(&selector).map_err(|why| invalid(&format!("has an invalid selector: {why}")))?;
-    Ok((parsed, selector_text(&selector)))
-}
-
-/// As in a query, sorted by key.
-fn selector_text(selector: &Value) -> String {
-    let labels = selector["matchLabels"].as_object().into_iter().flatten();
-    let labels = labels.map(|(key, value)| (key.as_str(), format!("{key}={}", value.text())));
-    let expressions = selector["matchExpressions"].items().iter().map(|expression| {
-        let (key, mut values) = (expression["key"].text(), expression["values"].texts().collect::<Vec<_>>());
-        values.sort_unstable();
-        let text = match expression["operator"].text() {
-            "Exists" => key.to_owned(),
-            "DoesNotExist" => format!("!{key}"),
-            operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
-        };
-        (key, text)
-    });
-    let mut terms: Vec<_> = labels.chain(expressions).collect();
-    terms.sort();
-    terms.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(",")
+    Ok((parsed, LabelSelector::text_of(&selector)))
 }

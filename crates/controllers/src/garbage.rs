@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use warren_catalog::find_kind;
 use warren_meta::well_known::finalizers::{FOREGROUND, ORPHAN};
 use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
-use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
+use warren_meta::{ClusterName, Key, Object, Result, SmolStr, group_of};
 use warren_registry::{Plan, Propagation};
 use warren_store::{Record, Snapshot, Term};
 
@@ -105,7 +105,7 @@ impl Controller for Collector {
 impl Collector {
     fn owner<'a>(&self, state: &'a Snapshot, dependent: &Key, reference: &Value) -> Owner<'a> {
         let (cluster, uid) = (&dependent.cluster, reference["uid"].text());
-        let group = reference["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+        let group = group_of(reference["apiVersion"].text());
         let Some(api) = find_kind(state, cluster, group, reference["kind"].text()) else {
             return if self.gone.borrow().contains(&(cluster.clone(), uid.into())) {
                 Owner::Gone(None)

@@ -14,9 +14,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 pub use flags::Flags;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use warren_serving::{Directory, Mappings, logging};
+use warren_serving::{Directory, Mappings, StopSignals, logging};
 
 use self::api::Credentials;
 use self::identity::Identities;
@@ -47,7 +46,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &[&format!("https://{address}")])?;
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = StopSignals::catch()?;
     let index = Arc::new(Index::new(root, shards));
     tokio::spawn(Arc::clone(&index).follow());
     flags.warn();
@@ -61,10 +60,7 @@ async fn serve(flags: Flags) -> Result<()> {
         stopping: stopping.clone(),
     };
     let serving = tokio::spawn(warren_serving::serve(listener, tls, proxy, stopping.clone()));
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    signals.next().await;
     stopping.cancel();
     Ok(serving.await.map(drop)?)
 }

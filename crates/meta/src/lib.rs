@@ -16,7 +16,7 @@ pub mod yaml;
 pub use duration::parse_duration;
 pub use field::{FieldError, FieldErrorKind};
 pub use ids::{ClusterName, Key, Resource, WorkspacePath};
-pub use object::{MAX_ANNOTATION_BYTES, Object, drop_null_fields, now};
+pub use object::{MAX_ANNOTATION_BYTES, Object, drop_null_fields, group_of, now};
 pub use selector::{FieldSelector, LabelSelector};
 pub use smol_str::SmolStr;
 pub use status::{Cause, Result, Status};

@@ -135,6 +135,11 @@ impl Object for Value {
     }
 }
 
+/// Empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
 /// Removes the null fields of every map in `value`.
 pub fn drop_null_fields(value: &mut Value) {
     match value {

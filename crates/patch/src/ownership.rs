@@ -16,7 +16,7 @@ use std::mem::{replace, take};
 
 use serde_json::{Map, Value};
 use warren_meta::wording::group_version_kind;
-use warren_meta::{Object, Result, Status};
+use warren_meta::{Object, Result, Status, group_of};
 use warren_schema::Schema;
 
 use self::entries::{Entry, MANAGED_FIELDS};
@@ -234,10 +234,6 @@ fn absorb_parts(set: &mut FieldSet, shape: Shape) {
         }
         absorb_parts(below, shape);
     });
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 fn type_of(object: &Value) -> String {

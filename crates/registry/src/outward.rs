@@ -6,7 +6,7 @@ use serde_json::Value;
 use warren_catalog::{Flat, View, find_kind};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
-use warren_meta::{ClusterName, Key, Object, Result, Status};
+use warren_meta::{ClusterName, Key, Object, Result, Status, group_of};
 use warren_store::{Record, Snapshot};
 
 use crate::Call;
@@ -60,7 +60,7 @@ fn visit_names(state: &Snapshot, key: &Key, object: &mut Value, mut visit: impl 
         _ => {}
     };
     let name_part = |reference: &Value| {
-        let group = reference["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+        let group = group_of(reference["apiVersion"].text());
         let api = find_kind(state, &key.cluster, group, reference["kind"].text()).filter(|api| !api.kind.namespaced)?;
         Some(if api.stored_as == NAMESPACES { Part::Namespace } else { Part::Name })
     };

@@ -108,10 +108,8 @@ fn bound_secret<'a>(state: &'a Snapshot, account: &Key, reference: &Value) -> Re
     }
     let [version, kind, name, uid] = ["apiVersion", "kind", "name", "uid"].map(|field| reference[field].text());
     if version.contains('/') || kind != "Secret" {
-        let slash = if version.contains('/') { "" } else { "/" };
-        return Err(Status::bad_request(format_args!(
-            "cannot bind token to object of type {slash}{version}, Kind={kind}"
-        )));
+        let kind = warren_meta::wording::group_version_kind(version, kind);
+        return Err(Status::bad_request(format_args!("cannot bind token to object of type {kind}")));
     }
     let secret = state.find(&account.cluster, &SECRETS, &account.namespace, name);
     let secret = secret.ok_or_else(|| Status::not_found(&SECRETS, name))?;

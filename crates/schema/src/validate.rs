@@ -73,9 +73,7 @@ pub(crate) fn too_costly(path: &Path) -> FieldError {
 /// Adds an error, within the limits on their number and length.
 pub(crate) fn record(errors: &mut Vec<FieldError>, mut error: FieldError) {
     if errors.len() < limits::ERRORS {
-        if error.detail.len() > limits::MESSAGE_BYTES {
-            error.detail = format!("{}...", &error.detail[..error.detail.floor_char_boundary(limits::MESSAGE_BYTES)]);
-        }
+        error.detail = warren_meta::wording::clip(error.detail, limits::MESSAGE_BYTES);
         errors.push(error);
     }
 }

@@ -26,7 +26,6 @@ pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
 use warren_archive::Restores;
@@ -34,7 +33,7 @@ use warren_authn::Authenticator;
 use warren_controllers::Settings;
 use warren_registry::Registry;
 use warren_serving::logging::{self, LogFormat};
-use warren_serving::{Directory, certificates};
+use warren_serving::{Directory, StopSignals, certificates};
 use warren_store::{Backend, Options, Store};
 
 use self::admin::Admins;
@@ -99,7 +98,7 @@ async fn run(flags: Flags) -> Result<()> {
         .context("cannot set up the root workspace")?;
     let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, controllers.leadership()).await?;
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = StopSignals::catch()?;
     if let Some(admins) = &admins {
         admins.write(&settings.base_url, &tls.client_trust)?;
     }
@@ -135,8 +134,7 @@ async fn run(flags: Flags) -> Result<()> {
 
     let mut end = async || {
         tokio::select! {
-            _ = terminate.recv() => Ok(()),
-            _ = interrupt.recv() => Ok(()),
+            () = signals.next() => Ok(()),
             fault = store.fault() => Err(anyhow!(fault)),
             fault = sharding.fault() => Err(fault),
         }

@@ -7,6 +7,7 @@ mod gather;
 mod listener;
 pub mod logging;
 mod mapping;
+mod signals;
 mod tls;
 
 use std::path::Path;
@@ -17,6 +18,7 @@ pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use listener::{Handler, Response, failure, raise_file_limit, serve};
 pub use mapping::{Mapping, Mappings, segments};
+pub use signals::StopSignals;
 pub use tls::{Tls, TlsFlags};
 
 /// Reads the text file that a flag names. An error, of `parse` too, names both.

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request};
 use http_body_util::BodyExt;
-use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, KubeConfigOptions};
 use kube::{Client, Config};
 use serde_json::Value;
 use warren_meta::{Object, Status};
@@ -26,7 +26,7 @@ pub struct Peer {
 impl Peer {
     /// With the first of these contexts that the file has, and else its current one.
     pub async fn from_kubeconfig(path: &Path, contexts: &[&str]) -> Result<Self> {
-        let file = Kubeconfig::read_from(path)?;
+        let file = warren_net::read_kubeconfig(path)?;
         let context = contexts.iter().find(|name| file.contexts.iter().any(|named| named.name == **name));
         let options =
             KubeConfigOptions { context: context.map(|name| name.to_string()), ..KubeConfigOptions::default() };

@@ -6,7 +6,7 @@ use warren_cache::{Audience, Stamp};
 use warren_catalog::{Api, Cached, LogicalCluster, RECEIPTS, Residence, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
-use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
+use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr, group_of};
 use warren_store::{Record, Snapshot};
 
 /// Shared from any workspace.
@@ -138,7 +138,7 @@ impl Pick {
         let reference = binding["spec"].get("paramRef")?;
         let policy = state.find(cluster, policies, "", binding["spec"]["policyName"].text())?.value();
         let kind = policy["spec"].get("paramKind")?;
-        let group = kind["apiVersion"].text().split_once('/').map_or("", |(group, _)| group);
+        let group = group_of(kind["apiVersion"].text());
         let pick = Self::new(find_kind(state, cluster, group, kind["kind"].text())?, &reference["selector"])?;
         Some(Self { namespace: reference["namespace"].text().into(), name: reference["name"].text().into(), ..pick })
     }

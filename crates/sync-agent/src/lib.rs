@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use flags::Flags;
-use tokio::signal::unix::{SignalKind, signal};
+use warren_serving::StopSignals;
 
 use self::client::{Api, Credentials};
 use self::election::Election;
@@ -56,7 +56,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let home = agent.kcp.connect()?;
     let starting = agent.health.check("", "the start");
     probes::serve(&agent).await?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = StopSignals::catch()?;
     let election = agent.flags.enable_leader_election.then(|| Election::new(&agent)).transpose()?;
     let work = async {
         let Some(election) = &election else { return publish::run(&agent, home, starting).await };
@@ -68,8 +68,7 @@ async fn serve(flags: Flags) -> Result<()> {
     };
     let outcome = tokio::select! {
         outcome = work => outcome,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        () = signals.next() => Ok(()),
     };
     if let Some(election) = election.filter(|_| outcome.is_ok()) {
         election.resign().await;

@@ -155,8 +155,8 @@ fn validate_signer(signer: &At<'_>) {
 }
 
 fn validate_conditions(conditions: &At<'_>) {
-    if conditions.items().len() > MAX_CONDITIONS {
-        return conditions.too_many(conditions.items().len(), MAX_CONDITIONS);
+    if !conditions.at_most(MAX_CONDITIONS) {
+        return;
     }
     let mut seen = HashSet::new();
     for condition in conditions.each() {

@@ -105,6 +105,9 @@ fn validate_rules(role: &At<'_>, namespaced: bool) {
     }
 }
 
+/// The controllers match each against all roles of the workspace.
+const MAX_SELECTORS: usize = 100;
+
 fn validate_cluster_role(Change { new, .. }: &Change<'_>) {
     validate_rules(new, false);
     let aggregation = new.at("aggregationRule");
@@ -112,6 +115,7 @@ fn validate_cluster_role(Change { new, .. }: &Change<'_>) {
     if !aggregation.is_null() && selectors.is_blank() {
         selectors.required("at least one clusterRoleSelector required if aggregationRule is non-nil");
     }
+    selectors.at_most(MAX_SELECTORS);
     for selector in selectors.each() {
         label_selector(&selector);
         if LabelSelector::from_json(&selector).is_err() {

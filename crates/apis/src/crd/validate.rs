@@ -59,10 +59,7 @@ pub(crate) fn group(group: &At<'_>) {
 
 /// Says whether there are few enough versions to look into each.
 pub(crate) fn within_limit(versions: &At<'_>) -> bool {
-    if versions.items().len() > MAX_VERSIONS {
-        versions.too_many(versions.items().len(), MAX_VERSIONS);
-    }
-    versions.items().len() <= MAX_VERSIONS
+    versions.at_most(MAX_VERSIONS)
 }
 
 pub(crate) fn version_list(versions: &At<'_>) {

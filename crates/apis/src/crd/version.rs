@@ -69,8 +69,8 @@ pub(crate) fn subresources(subresources: &At<'_>) {
 }
 
 pub(crate) fn columns(columns: &At<'_>) {
-    if columns.items().len() > MAX_COLUMNS {
-        return columns.too_many(columns.items().len(), MAX_COLUMNS);
+    if !columns.at_most(MAX_COLUMNS) {
+        return;
     }
     for column in columns.each() {
         let (ty, format) = (column.at("type"), column.at("format"));

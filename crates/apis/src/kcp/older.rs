@@ -50,14 +50,8 @@ static LISTS: [List; 4] = [
 ];
 
 /// What tells one claim from another.
-const KEY_FIELDS: [&str; 3] = ["group", "resource", "identityHash"];
-
-pub fn is_same_claim(one: &Value, other: &Value) -> bool {
-    KEY_FIELDS.iter().all(|field| one[field].text() == other[field].text())
-}
-
 pub fn claim_key(claim: &Value) -> [SmolStr; 3] {
-    KEY_FIELDS.map(|field| SmolStr::from(claim[field].text()))
+    ["group", "resource", "identityHash"].map(|field| SmolStr::from(claim[field].text()))
 }
 
 /// Of equal claims, the first counts.

@@ -11,6 +11,9 @@ use crate::wire::canonical;
 use crate::wire::layout::SCHEMA_PROPS;
 use crate::{Subresource, webhook};
 
+/// An export's resources, and likewise its claims. Each request to its virtual workspace looks through them.
+const MAX_EXPORTED: usize = 1000;
+
 pub(super) fn resource_schema(Change { new, old, .. }: &Change<'_>) {
     let spec = new.at("spec");
     if let Some(old) = old {
@@ -69,6 +72,9 @@ pub(super) fn export(Change { new, subresource, .. }: &Change<'_>) {
         return;
     }
     let spec = new.at("spec");
+    if !(spec.at("resources").at_most(MAX_EXPORTED) & spec.at("permissionClaims").at_most(MAX_EXPORTED)) {
+        return;
+    }
     for claim in spec.at("permissionClaims").each() {
         if claim["identityHash"].text().is_empty() && !is_claimable_without_identity(&claim) {
             claim.at("identityHash").invalid("identityHash is required for API types that are not built-in");

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tokio::time::sleep;
-use warren_apis::kcp::is_same_claim;
+use warren_apis::kcp::claim_key;
 use warren_meta::{ClusterName, Object, WorkspacePath};
 
 use super::context;
@@ -127,7 +127,7 @@ fn open_claims(binding: &Value) -> impl Iterator<Item = String> {
     binding["status"]["exportPermissionClaims"].items().iter().filter_map(move |asked| {
         let claim = format!("claim for {}", resource_of(asked));
         let name = binding.name();
-        match binding["spec"]["permissionClaims"].items().iter().find(|answer| is_same_claim(answer, asked)) {
+        match binding["spec"]["permissionClaims"].items().iter().find(|answer| claim_key(answer) == claim_key(asked)) {
             None => Some(format!(
                 "{claim} exported but not specified on APIBinding {name}. Answer it with `kubectl kcp claims`."
             )),

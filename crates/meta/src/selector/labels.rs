@@ -20,6 +20,25 @@ enum Test {
 }
 
 impl LabelSelector {
+    /// A selector in JSON as a query has it, sorted by key.
+    pub fn text_of(selector: &Value) -> String {
+        let labels = selector["matchLabels"].as_object().into_iter().flatten();
+        let labels = labels.map(|(key, value)| (key.as_str(), format!("{key}={}", value.text())));
+        let expressions = selector["matchExpressions"].items().iter().map(|expression| {
+            let (key, mut values) = (expression["key"].text(), expression["values"].texts().collect::<Vec<_>>());
+            values.sort_unstable();
+            let text = match expression["operator"].text() {
+                "Exists" => key.to_owned(),
+                "DoesNotExist" => format!("!{key}"),
+                operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
+            };
+            (key, text)
+        });
+        let mut terms: Vec<_> = labels.chain(expressions).collect();
+        terms.sort();
+        terms.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(",")
+    }
+
     /// The query parameter's form.
     pub fn parse(text: &str) -> Result<Self> {
         if text.trim().is_empty() {

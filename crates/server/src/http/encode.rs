@@ -125,12 +125,6 @@ impl Encoder {
             return self.finish(StatusCode::OK, out);
         }
         let size: usize = page.items.iter().map(|record| record.size()).sum();
-        if self.style != Style::Json && size > MAX_RESTYLED_BYTES {
-            let why = format!(
-                "YAML and pretty JSON are served up to {MAX_RESTYLED_BYTES} bytes; ask for JSON, or set a limit"
-            );
-            return Err(Status::new(406, "NotAcceptable", why));
-        }
         let (style, may_gzip) = (self.style, self.may_gzip);
         let mut items = page.items.into_iter().enumerate();
         let mut open = Some(out);
@@ -156,7 +150,18 @@ impl Encoder {
                 may_gzip && size >= GZIP_FROM_BYTES,
             ));
         }
-        restyle(StatusCode::OK, chunks.collect::<Vec<_>>().concat(), style, may_gzip)
+        // A table's cells can repeat their object, so its size tells nothing.
+        let mut whole = Vec::new();
+        for chunk in chunks {
+            whole.extend(chunk);
+            if whole.len() > MAX_RESTYLED_BYTES {
+                let why = format!(
+                    "YAML and pretty JSON are served up to {MAX_RESTYLED_BYTES} bytes; ask for JSON, or set a limit"
+                );
+                return Err(Status::new(406, "NotAcceptable", why));
+            }
+        }
+        restyle(StatusCode::OK, whole, style, may_gzip)
     }
 
     /// One line for each event, until they make a chunk.

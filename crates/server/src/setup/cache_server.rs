@@ -7,13 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, StaticTokens};
 use warren_cache::Cache;
 use warren_meta::parse_duration;
 use warren_net::{ClientAuthority, Reloading};
-use warren_serving::{Directory, TlsFlags, load};
+use warren_serving::{Directory, StopSignals, TlsFlags, load};
 use warren_store::{Backend, Options};
 
 use super::encryption::EncryptionFlags;
@@ -103,15 +102,14 @@ async fn run(flags: CacheFlags) -> Result<()> {
         "cannot use {storage}: it holds the data of a shard"
     );
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = StopSignals::catch()?;
     flags.ignored.warn();
     tracing::info!("the cache server listens on {}, with its data in {storage}", listener.local_addr()?);
     let stopping = CancellationToken::new();
     let server = CacheServer { cache: cache.clone(), tokens, delay: flags.synthetic_delay, stopping: stopping.clone() };
     let serving = tokio::spawn(warren_serving::serve(listener, tls, server, stopping.clone()));
     let outcome = tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        () = signals.next() => Ok(()),
         fault = cache.store.fault() => Err(anyhow!(fault)),
     };
     stopping.cancel();

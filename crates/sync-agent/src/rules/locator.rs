@@ -130,18 +130,10 @@ impl Selector {
             labels.insert(key.render(&data)?, value.render(&data)?.into());
         }
         labels.remove("");
+        let selector = json!({"matchLabels": labels, "matchExpressions": self.expressions});
         // A tenant's text must not become a term of its own.
-        LabelSelector::from_json(&json!({"matchLabels": labels}))?;
-        let expressions = self.expressions.items().iter().map(|term| {
-            let (key, values) = (term["key"].text(), term["values"].texts().collect::<Vec<_>>().join(","));
-            match term["operator"].text() {
-                "Exists" => key.into(),
-                "DoesNotExist" => format!("!{key}"),
-                operator => format!("{key} {} ({values})", operator.to_lowercase()),
-            }
-        });
-        let terms = labels.iter().map(|(key, value)| format!("{key}={}", value.text())).chain(expressions);
-        Ok(terms.collect::<Vec<_>>().join(","))
+        LabelSelector::from_json(&selector)?;
+        Ok(LabelSelector::text_of(&selector))
     }
 
     /// The name for the copy of what was `found`.

@@ -87,8 +87,8 @@ fn resources(list: &At<'_>) {
 }
 
 pub(super) fn conditions(conditions: &At<'_>, env: &mut Env) {
-    if conditions.items().len() > MAX_CONDITIONS {
-        return conditions.too_many(conditions.items().len(), MAX_CONDITIONS);
+    if !conditions.at_most(MAX_CONDITIONS) {
+        return;
     }
     let mut seen = HashSet::new();
     for condition in conditions.each() {
