@@ -1,7 +1,7 @@
 //! A child process that can be stopped and started again.
 
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::LazyLock;
@@ -11,6 +11,7 @@ use std::thread;
 use anyhow::{Context, Result};
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
+use tokio::net::TcpSocket;
 
 use crate::eventually;
 
@@ -23,7 +24,15 @@ pub fn free_port() -> Result<u16> {
     const COUNT: u32 = 20_000;
     static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| rand::random_range(0..COUNT).into());
     let mut ports = (0..COUNT).map(|_| (FIRST + NEXT.fetch_add(1, Ordering::Relaxed) % COUNT) as u16);
-    ports.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()).context("no free port on loopback")
+    ports.find(|port| try_port(*port).is_ok()).context("no free port on loopback")
+}
+
+/// It never listens: a child that another test is starting holds a copy of the socket for a moment, and a listening
+/// one would keep the port from the caller.
+fn try_port(port: u16) -> Result<()> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    Ok(socket.bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?)
 }
 
 pub struct Process {
