@@ -27,7 +27,7 @@ cases:
   a dry run: [POST $two?dryRun=All: {spec: {length: 1}}]
   an update: [POST $two: {spec: {length: 1}}, EDIT $two/a: {spec: {length: 2}}, MERGE $two/a/status: {status: {a: b}}, GET $one/a]
   a list: [GET $two, POST $one: {spec: {size: 1}}, POST $one: {name: b, spec: {size: 2}}, {GET $two: null, until: {items: [{spec: {length: 2}}]}}]
-  a watch: [POST $one: {spec: {size: 1}}, WATCH $two: 1, MERGE $one/a: {spec: {size: 2}}, DELETE $one/a, EVENTS: 2]
+  a watch: [POST $one: {spec: {size: 1}}, WATCH $two?resourceVersion=0: 1, MERGE $one/a: {spec: {size: 2}}, DELETE $one/a, EVENTS: 2]
   an apply: [APPLY $two/a: {spec: {length: 1}}, APPLY $two/a: {spec: {length: 2}}]
   only labels and annotations may change:
     - POST $one: {spec: {fault: '{"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}, "finalizers": ["a.b/c"], "generation": 9}, "spec": {"odd": 1}}'}}
