@@ -11,13 +11,14 @@ cases:
     - DELETE $secrets/a
     - {GET $leases/a: null, until: 404}
     - GET $cm/a
+  # Of one kind, or the reference's collector may hear of the deletion before it hears of the dependent.
   foreground deletion waits for blocking dependents:
     - POST $secrets: {}
-    - POST $cm: {metadata: {ownerReferences: [$blocking], finalizers: [a.io/a]}}
+    - POST $secrets: {name: b, metadata: {ownerReferences: [$blocking], finalizers: [a.io/a]}}
     - DELETE $secrets/a?propagationPolicy=Foreground
-    - {GET $cm/a: null, until: {metadata: {deletionGracePeriodSeconds: 0}}}
+    - {GET $secrets/b: null, until: {metadata: {deletionGracePeriodSeconds: 0}}}
     - GET $secrets/a
-    - MERGE $cm/a: {metadata: {finalizers: null}}
+    - MERGE $secrets/b: {metadata: {finalizers: null}}
     - {GET $secrets/a: null, until: 404}
   foreground deletion does not wait for others:
     - POST $secrets: {}
