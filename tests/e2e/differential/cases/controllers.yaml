@@ -83,8 +83,11 @@ cases:
     - {PUT $gone/finalize: {spec: {}, status: {phase: Terminating}}, quiet: true}
     - {GET $gone: null, until: 404}
   quota of a built-in:
-    - POST $quotas: {spec: {hard: {secrets: "1"}}}
+    - POST $quotas: {spec: {hard: {secrets: "0"}}}
     - {GET $quotas/a: null, until: {status: {used: {secrets: "0"}}}}
+    # The reference never counts an object that it admits before it has heard of the status. A refusal shows that it has.
+    - {"POST $secrets?dryRun=All": {}, until: 403, quiet: true}
+    - {MERGE $quotas/a: {spec: {hard: {secrets: "1"}}}, quiet: true}
     - {POST $secrets: {}, until: 201}
     - {GET $quotas/a: null, until: {status: {used: {secrets: "1"}}}, pick: status}
     - {"POST $secrets?dryRun=All": {name: b}, until: 403}
@@ -101,6 +104,9 @@ cases:
   quota below what is used:
     - POST $secrets: {}
     - POST $secrets: {name: b}
+    # If the reference hears of these after the quota, only a deletion makes it count again.
+    - {POST $secrets: {name: c}, quiet: true}
+    - {DELETE $secrets/c: null, quiet: true}
     - POST $quotas: {spec: {hard: {count/secrets: "1", secrets: "2"}}}
     - {GET $quotas/a: null, until: {status: {used: {secrets: "2"}}}, pick: status}
     - {"POST $secrets?dryRun=All": {name: c}, until: {code: 403}}
