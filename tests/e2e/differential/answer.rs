@@ -60,7 +60,7 @@ pub fn remove_clocks(object: &mut Value) {
 }
 
 /// UIDs and the versions of objects are numbered as they appear in a case, so it still shows which are the same.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Masks {
     uids: Vec<String>,
     versions: Vec<String>,

@@ -74,6 +74,11 @@ impl Step {
         fields.extend([("verb".into(), json!(verb)), ("path".into(), path), ("body".into(), json!(body))]);
         Ok(serde_json::from_value(fields.into())?)
     }
+
+    /// Whether it waits for a state, and changes none.
+    pub fn only_waits(&self) -> bool {
+        !self.until.is_null() && (self.verb == "GET" || self.path.contains("dryRun=All"))
+    }
 }
 
 /// Unknown names stay, since patches have directives such as `$patch`.

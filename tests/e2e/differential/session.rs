@@ -37,16 +37,19 @@ pub struct Session<'a> {
     case: &'a Case,
     bodies: Vec<Value>,
     masks: Masks,
+    /// The number of bodies, and the masks, before the last step.
+    before: (usize, Masks),
     watch: Option<Watch>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(side: &'a Side, case: &'a Case) -> Self {
-        Self { side, case, bodies: Vec::new(), masks: Masks::default(), watch: None }
+        Self { side, case, bodies: Vec::new(), masks: Masks::default(), before: Default::default(), watch: None }
     }
 
     /// The step as this server got it, and the answer as it is compared.
     pub async fn take(&mut self, written: &Value) -> Result<(Step, Value)> {
+        self.before = (self.bodies.len(), self.masks.clone());
         let variables = self.case.variables.clone().into_iter().chain(self.side.variables.clone()).collect();
         let step = Step::parse(written, &variables, &self.bodies)?;
         let mut answer = self.perform(&step).await?;
@@ -64,6 +67,13 @@ impl<'a> Session<'a> {
         self.masks.note_name(answer["body"]["details"]["name"].text(), step.body["metadata"]["generateName"].text());
         self.masks.apply(&mut answer, step.unmasked);
         Ok((step, answer))
+    }
+
+    /// Forgets the answer to the last step, and gets another.
+    pub async fn retake(&mut self, written: &Value) -> Result<Value> {
+        self.bodies.truncate(self.before.0);
+        self.masks.clone_from(&self.before.1);
+        Ok(self.take(written).await?.1)
     }
 
     async fn perform(&mut self, step: &Step) -> Result<Value> {

@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use warren_harness::Launch;
+use warren_harness::{Launch, eventually};
 use warren_meta::Object;
 
 use super::answer;
@@ -144,7 +144,13 @@ async fn run_case(sides: &[Side; 2], case: &Case) -> Result<()> {
         if env::var_os("SHOW").is_some() {
             println!("{} {} at {:.1?}: {} {}", case.name, at + 1, start.elapsed(), expected["code"], expected["body"]);
         }
-        if let Err(error) = judge(&step, &expected, &actual) {
+        let mut verdict = judge(&step, &expected, &actual);
+        if verdict.is_err() && step.only_waits() {
+            // On its way the reference may pass through a state that meets the condition too. Warren's answer stands.
+            let agrees = async || judge(&step, &reference.retake(written).await?, &actual);
+            verdict = eventually("the reference to agree", agrees).await.or(verdict);
+        }
+        if let Err(error) = verdict {
             writeln!(report, "{}\n{}", title(), error.to_string().trim_end())?;
             // The servers now hold different objects, so the later steps would only repeat this.
             if step.verb != "GET" && [&expected, &actual].iter().any(|answer| answer["code"].as_u64() < Some(300)) {
