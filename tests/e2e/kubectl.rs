@@ -16,6 +16,9 @@ use crate::support::{WARREN, warren};
 
 const README: &str = include_str!("../../README.md");
 
+/// `kubectl wait` gives up at once on a new CRD, whose conditions are null.
+const ESTABLISHED: &str = r#"established() { until kubectl wait --for condition=Established "$@"; do :; done; }"#;
+
 /// Runs a script in a directory that looks like a checkout after `make run`. Returns both streams as one.
 pub async fn shell(root_directory: &Path, script: &str) -> Result<String> {
     let home = TempDir::new()?;
@@ -30,7 +33,7 @@ pub async fn shell(root_directory: &Path, script: &str) -> Result<String> {
         symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder), home.path().join(folder))?;
     }
     let mut bash = Command::new("bash");
-    bash.args(["-euo", "pipefail", "-c", &format!("exec 2>&1\n{script}")])
+    bash.args(["-euo", "pipefail", "-c", &format!("exec 2>&1\n{ESTABLISHED}\n{script}")])
         .current_dir(home.path())
         .env("HOME", home.path());
     let output = tokio::time::timeout(2 * PATIENCE, bash.kill_on_drop(true).output()).await??;
@@ -113,7 +116,7 @@ async fn everyday_commands_need_no_special_flag() -> Result<()> {
         kubectl -n app get configmaps,secrets -o yaml | kubectl apply -f -
 
         kubectl apply -f config/examples/widgets-crd.yaml
-        kubectl wait --for condition=Established crd/widgets.example.com
+        established crd/widgets.example.com
         kubectl apply -f config/examples/widget.yaml
         sed 's/size: 3/size: 0/' config/examples/widget.yaml | kubectl apply -f - || true
         sed 's/size: 3/sighs: 3/' config/examples/widget.yaml | kubectl create -f - || true

@@ -155,7 +155,7 @@ async fn every_kind_of_a_real_cluster_becomes_a_crd_and_a_schema() -> Result<()>
     let script = r#"
         there() { KUBECONFIG=$SOURCE "$@"; }
         there kubectl create -f config/examples/widgets-crd.yaml
-        there kubectl wait --for condition=Established crd/widgets.example.com
+        there established crd/widgets.example.com
         there warren crd-puller --output-dir all -r "$(there kubectl api-resources -o name | paste -sd ,)" > /dev/null
         test "$(ls all | wc -l)" = "$(there kubectl api-resources -o name | wc -l)"
         # This validates each. A server would refuse those that are named like its own kinds.
@@ -170,7 +170,7 @@ async fn every_kind_of_a_real_cluster_becomes_a_crd_and_a_schema() -> Result<()>
 
         there warren crd-puller -r po,deploy,widget
         kubectl create -f pods.yaml -f deployments.apps.yaml -f widgets.example.com.yaml
-        kubectl wait --for condition=Established crd --all
+        established crd --all
         there kubectl create deployment web --image web --port 80 -o yaml | grep -v resourceVersion: | kubectl create -f -
         kubectl scale deployment web --replicas 3
         kubectl create -f - <<< '{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers":

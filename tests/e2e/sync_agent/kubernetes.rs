@@ -77,7 +77,7 @@ async fn workloads_and_custom_resources_run_there_and_report_here() -> Result<()
          helm lint --strict {chart} --values {values}
          helm install agent {chart} --namespace agent --values {values}
          kubectl create -f config/examples/widgets-crd.yaml
-         kubectl wait --for condition=Established crd --all
+         established crd --all
          kubectl create -f config/examples/published-widgets.yaml
          kubectl create token agent -n agent",
         values = files.save("values.yaml", VALUES),
