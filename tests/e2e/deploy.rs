@@ -8,7 +8,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
-use warren_harness::{Client, Etcd, Launch, MERGE_PATCH, Server};
+use warren_harness::{Client, Etcd, Launch, MERGE_PATCH, Server, eventually};
 use warren_meta::Object;
 
 use self::node::Node;
@@ -132,6 +132,7 @@ async fn options_are_accepted_and_mistakes_are_named() -> Result<()> {
         let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]});
         establish(&cluster.server.admin(), &json!({"metadata": {"name": format!("{plural}.{group}")}, "spec": spec}))
             .await?;
+        eventually("discovery", async || cluster.run(&format!("kubectl get {plural}.{group}")).await).await?;
     }
     let far =
         json!({"name": "far", "etcdServers": ["https://far.example"], "virtualWorkspaceURL": "https://192.0.2.1"});

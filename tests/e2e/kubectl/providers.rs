@@ -156,6 +156,7 @@ async fn every_kind_of_a_real_cluster_becomes_a_crd_and_a_schema() -> Result<()>
         there() { KUBECONFIG=$SOURCE "$@"; }
         there kubectl create -f config/examples/widgets-crd.yaml
         there established crd/widgets.example.com
+        until there kubectl get widgets; do :; done
         there warren crd-puller --output-dir all -r "$(there kubectl api-resources -o name | paste -sd ,)" > /dev/null
         test "$(ls all | wc -l)" = "$(there kubectl api-resources -o name | wc -l)"
         # This validates each. A server would refuse those that are named like its own kinds.
