@@ -85,6 +85,12 @@ pub async fn accept(tenant: &Client, mut claims: Value) -> Result<()> {
     tenant.patch(&format!("{APIS}/apibindings/provider"), MERGE_PATCH, &patch).await?.ok().map(drop)
 }
 
+/// Waits until the binding's status has answered the first [`accept`].
+async fn until_applied(tenant: &Client) -> Result<()> {
+    let has_answered = |binding: &Value| binding["status"]["appliedPermissionClaims"].is_array();
+    until(tenant, &format!("{APIS}/apibindings/provider"), has_answered).await.map(drop)
+}
+
 #[tokio::test]
 async fn binding_needs_the_right_to_bind() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
@@ -276,6 +282,7 @@ async fn an_endpoint_serves_the_same_after_a_restart() -> Result<()> {
     claim(&provider, claims.clone()).await?;
     bind(&tenant, "provider").await?;
     accept(&tenant, claims).await?;
+    until_applied(&tenant).await?;
     tenant.post(WIDGETS, &widget()).await?.ok()?;
     let everything = async |server: &warren_harness::Server| {
         crate::support::settled(server).await?;

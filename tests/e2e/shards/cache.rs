@@ -51,9 +51,9 @@ async fn a_copy_follows_its_original_and_is_repaired() -> Result<()> {
     let mut watch = cache.watch(EXPORTS).await?;
     export_widgets(&provider).await?;
     assert_eq!(watch.next().await?["type"], "ADDED");
-    settled(&server).await?;
 
     let path = format!("{EXPORTS}/widgets");
+    until(&provider, &path, |export| export["status"]["identityHash"].is_string()).await?;
     let is_true_copy = async || {
         let original = provider.get(&path).await?.ok()?;
         let mut wanted = original.clone();

@@ -51,7 +51,7 @@ fn shared_only() -> Value {
 
 #[tokio::test]
 async fn the_next_request_obeys_a_changed_claim_and_open_watches_hear_of_it() -> Result<()> {
-    let Scene { tenant, all, inside, provider, server } = scene(secrets(&["*"])).await?;
+    let Scene { tenant, all, inside, provider, server: _server } = scene(secrets(&["*"])).await?;
     tenant.post(SECRETS, &secret("private", json!({}))).await?.ok()?;
     tenant.post(SECRETS, &secret("shared", json!({"shared": "yes"}))).await?.ok()?;
     let mut watch = all.watch(ALL_SECRETS).await?;
@@ -79,9 +79,8 @@ async fn the_next_request_obeys_a_changed_claim_and_open_watches_hear_of_it() ->
     let binding =
         until(&tenant, BINDING, |binding| condition(binding, "PermissionClaimsValid")["status"] == "False").await?;
     assert!(condition(&binding, "PermissionClaimsValid")["message"].text().contains("secrets"));
-    settled(&server).await?;
-    assert_eq!(tenant.get(&format!("{SECRETS}/shared")).await?.ok()?["metadata"]["labels"], json!({"shared": "yes"}));
-    Ok(())
+    let is_unmarked = |shared: &Value| shared["metadata"]["labels"] == json!({"shared": "yes"});
+    until(&tenant, &format!("{SECRETS}/shared"), is_unmarked).await.map(drop)
 }
 
 #[tokio::test]

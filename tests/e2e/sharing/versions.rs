@@ -5,8 +5,8 @@ use serde_json::json;
 use warren_harness::MERGE_PATCH;
 use warren_meta::Object;
 
-use super::{APIS, EXPORT, SCHEMAS, accept, bind, claim, provider, schema};
-use crate::support::{CONFIG_MAPS, config_map, names, settled, warren, workspace};
+use super::{APIS, EXPORT, SCHEMAS, accept, bind, claim, provider, schema, until_applied};
+use crate::support::{CONFIG_MAPS, config_map, names, warren, workspace};
 
 const OLDER: &str = "/apis/apis.kcp.io/v1alpha1";
 
@@ -19,7 +19,7 @@ async fn nothing_is_lost_or_widened_on_the_way_through_v1alpha1() -> Result<()> 
     let tenant = workspace(&server.admin(), "tenant").await?;
     bind(&tenant, "provider").await?;
     accept(&tenant, json!([{"resource": "secrets", "verbs": ["get"], "selector": selector}])).await?;
-    settled(&server).await?;
+    until_applied(&tenant).await?;
 
     let (export, binding) = (format!("{OLDER}/apiexports/widgets"), format!("{OLDER}/apibindings/provider"));
     assert_eq!(provider.get(&export).await?.ok()?["spec"]["latestResourceSchemas"], json!(["v1.widgets.example.com"]));
