@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warren_harness::{Client, MERGE_PATCH};
+use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
 use super::hook::{Hook, configuration};
@@ -114,7 +114,7 @@ async fn a_bound_resource_is_judged_by_its_provider_alone() -> Result<()> {
     assert_eq!(hook.take_requests().len(), 1, "a list is converted in one call");
 
     drop(hook);
-    consumer.get(V2).await?.expect(500)?;
+    eventually("the webhook to stop", async || consumer.get(V2).await?.expect(500)).await?;
     consumer.get(V1).await?.expect(200).map(drop)
 }
 
