@@ -100,8 +100,11 @@ async fn an_id_token_that_is_wrong_in_any_way_gets_401() -> Result<()> {
     }
     assert_eq!(stranger.mock.calls(), 0);
 
-    let brief = issuer.token(json!({"exp": jsonwebtoken::get_current_timestamp() + 5}));
-    assert_eq!(knock(&admin, &brief).await?, 200);
+    let brief = eventually("a brief token to arrive in time", async || {
+        let brief = issuer.token(json!({"exp": jsonwebtoken::get_current_timestamp() + 5}));
+        admin.with_token(&brief)?.get("/api").await?.expect(200).map(|_| brief)
+    })
+    .await?;
     until_known_as(&admin, &brief, None).await
 }
 
