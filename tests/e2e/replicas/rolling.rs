@@ -29,7 +29,7 @@ async fn create(clients: &[Client], ready: &[Cell<bool>], path: &str, object: &V
 #[tokio::test]
 async fn a_rolling_restart_loses_nothing_and_fails_no_request() -> Result<()> {
     // The lease outlasts the test, so the controllers move only because each leader hands them over.
-    let mut fleet = Fleet::start(&["--shutdown-delay-duration=2s", "--leader-election-lease-duration=1h"]).await?;
+    let mut fleet = Fleet::start(&["--shutdown-delay-duration=5s", "--leader-election-lease-duration=1h"]).await?;
     let (clients, ready) = (fleet.clients(), [true; 3].map(Cell::new));
     let (is_done, acknowledged) = (Cell::new(false), RefCell::new(BTreeSet::new()));
 
