@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, names, until, until_gone, warren, workspace,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, names, until, until_gone, until_logged, warren,
+    workspace,
 };
 
 pub const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
@@ -206,7 +207,7 @@ async fn batteries_and_identities_shape_root() -> Result<()> {
     workspace(&root, "plain").await?;
     let export = root.get("/apis/apis.kcp.io/v1alpha2/apiexports/tenancy.kcp.io").await?.ok()?;
     assert_eq!(export["status"]["identityHash"], warren_meta::digest::sha256_hex("chosen"));
-    assert!(server.process.logs().contains("--embedded-etcd-peer-port has no effect"));
+    until_logged(&server.process, "--embedded-etcd-peer-port has no effect", 1).await?;
 
     let user = Client::from_kubeconfig(&server.kubeconfig(), Some("user")).await?;
     assert_eq!([user.get(WORKSPACES).await?.status, user.get(SECRETS).await?.status], [200, 403]);

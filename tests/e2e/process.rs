@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use warren_harness::{Client, Server, free_port};
 
-use crate::support::{CONFIG_MAPS, WARREN, establish, settled, warren, workspace, yaml};
+use crate::support::{CONFIG_MAPS, WARREN, establish, settled, until_logged, warren, workspace, yaml};
 
 /// The one line with which a start fails.
 fn refusal(directory: &Path, flags: &[&str]) -> String {
@@ -63,8 +63,7 @@ async fn the_root_directory_is_private_and_has_one_server() -> Result<()> {
     let kubeconfig = fs::read(server.kubeconfig())?;
     assert!(refusal(server.root_directory(), &[]).contains("another server is using it"));
     assert_eq!(fs::read(server.kubeconfig())?, kubeconfig);
-    assert!(server.process.logs().contains(&format!("export KUBECONFIG={}", server.kubeconfig().display())));
-    Ok(())
+    until_logged(&server.process, &format!("export KUBECONFIG={}", server.kubeconfig().display()), 1).await
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use warren_harness::{Client, Launch, Server, eventually};
+use warren_harness::{Client, Launch, Process, Server, eventually};
 use warren_meta::Object;
 
 pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
@@ -63,6 +63,15 @@ pub async fn until(client: &Client, path: &str, wanted: impl Fn(&Value) -> bool)
 
 pub async fn until_gone(client: &Client, path: &str) -> Result<()> {
     eventually(&format!("{path} to go"), async || client.get(path).await?.expect(404).map(drop)).await
+}
+
+/// Waits until the log has `text` at least this many times.
+pub async fn until_logged(process: &Process, text: &str, times: usize) -> Result<()> {
+    eventually(text, async || {
+        ensure!(process.logs().matches(text).count() >= times, "{}", process.log_tail());
+        Ok(())
+    })
+    .await
 }
 
 /// Null if the object lacks it.

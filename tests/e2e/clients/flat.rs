@@ -7,10 +7,9 @@ use warren_harness::{Client, Process};
 use warren_meta::Object;
 
 use super::Tenant;
-use super::kopf::logged;
 use crate::sharing::flat::flat_url;
 use crate::sharing::{APIS, WIDGETS, accept, bind, claim, provider, widget};
-use crate::support::{establish, grant, until, until_gone, warren, workspace, yaml};
+use crate::support::{establish, grant, until, until_gone, until_logged, warren, workspace, yaml};
 
 const TENANTS: usize = 100;
 const CHILD: &str = "/api/v1/namespaces/default/secrets/first";
@@ -61,7 +60,7 @@ async fn serve(start: impl Fn(&Tenant, u32) -> Result<Process>, waiting: &str) -
         is_served(tenant).await.with_context(|| leader.log_tail())?;
     }
     let standby = start(&flat, 1)?;
-    logged(&standby, waiting).await?;
+    until_logged(&standby, waiting, 1).await?;
     let binding = format!("{APIS}/apibindings/provider");
     tenants[0].delete(&binding).await?.ok()?;
     is_served(&join(&root, "late".into()).await?).await.with_context(|| leader.log_tail())?;

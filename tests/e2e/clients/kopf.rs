@@ -3,17 +3,13 @@ use serde_json::json;
 use warren_harness::{Client, MERGE_PATCH, Process, eventually};
 
 use super::{Tenant, WIDGETS_CRD};
-use crate::support::{CONFIG_MAPS, until, until_gone};
+use crate::support::{CONFIG_MAPS, until, until_gone, until_logged};
 
 fn operator(tenant: &Tenant, name: &str, priority: u32) -> Result<Process> {
     let options = format!("--namespace=team-* --peering=default --priority={priority}");
     let mut command = tenant.command(&format!("python -B -m kopf run python/widget_operator.py {options}"));
     command.env("INSTANCE", name);
     Process::start(command, tenant.home.path().join(name))
-}
-
-pub(super) async fn logged(operator: &Process, text: &str) -> Result<()> {
-    eventually(text, async || operator.logs().contains(text).then_some(()).with_context(|| operator.log_tail())).await
 }
 
 async fn namespace(admin: &Client, name: &str) -> Result<()> {
@@ -90,7 +86,7 @@ async fn an_operator_yields_to_a_peer_of_higher_priority() -> Result<()> {
     handled(admin, &widget(admin, "team-a", "first", 1).await?, "low").await.with_context(|| low.log_tail())?;
 
     let mut high = operator(&tenant, "high", 2)?;
-    logged(&low, "Pausing operations in favour of").await?;
+    until_logged(&low, "Pausing operations in favour of", 1).await?;
     handled(admin, &widget(admin, "team-a", "second", 1).await?, "high").await.with_context(|| high.log_tail())?;
     assert!(!low.logs().contains("team-a/second"), "{}", low.logs());
 

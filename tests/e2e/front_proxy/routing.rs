@@ -3,7 +3,7 @@ use futures_util::future::try_join_all;
 use warren_harness::{Method, eventually};
 
 use super::*;
-use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, until_gone, workspace};
+use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, until_gone, until_logged, workspace};
 
 #[tokio::test]
 async fn a_workspace_is_routable_once_it_is_ready_and_counted() -> Result<()> {
@@ -59,7 +59,9 @@ async fn what_the_index_lacks_is_asked_of_the_shards() -> Result<()> {
     admin.workspace("root:a:b").get(CONFIG_MAPS).await?.expect(200)?;
     admin.workspace("root:a:c").get(CONFIG_MAPS).await?.expect(403)?;
     assert!(admin.at("").get("/metrics").await?.text().contains("kcp_indexed_logicalclusters{shard=\"root\"} 0\n"));
-    assert_eq!(proxy.logs().matches("cannot follow the clusters of the shard root").count(), 1);
+    let complaint = "cannot follow the clusters of the shard root";
+    until_logged(&proxy, complaint, 1).await?;
+    assert_eq!(proxy.logs().matches(complaint).count(), 1);
     Ok(())
 }
 

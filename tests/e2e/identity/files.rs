@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use warren_harness::{Etcd, Process, Server, free_port};
+use warren_harness::{Etcd, Process, free_port};
 
 use super::fixtures::{Ca, Files, Issuer, authentication_config, certified, connect};
 use super::*;
-use crate::support::{WARREN, warren, workspace};
+use crate::support::{WARREN, until_logged, warren, workspace};
 
 fn start(files: &Files, flags: &[impl AsRef<std::ffi::OsStr>]) -> Command {
     let mut command = Command::new(WARREN);
@@ -76,14 +76,6 @@ async fn a_bad_file_stops_the_start_and_names_file_and_field() -> Result<()> {
     Ok(())
 }
 
-async fn until_logged(server: &Server, text: &str, times: usize) -> Result<()> {
-    eventually(text, async || {
-        ensure!(server.process.logs().matches(text).count() >= times);
-        Ok(())
-    })
-    .await
-}
-
 #[tokio::test]
 async fn files_are_reloaded_and_a_bad_one_changes_nothing() -> Result<()> {
     let (files, issuer, [first, second]) = (Files::new(), Issuer::start().await?, [Ca::new(), Ca::new()]);
@@ -107,7 +99,7 @@ async fn files_are_reloaded_and_a_bad_one_changes_nothing() -> Result<()> {
     for flag in &flags {
         std::fs::write(flag.split_once('=').unwrap().1, "junk")?;
     }
-    until_logged(&server, "the previous content stays in use", 4).await?;
+    until_logged(&server.process, "the previous content stays in use", 4).await?;
     assert_eq!(who(&ann).await?["username"], "ann");
     assert_eq!(
         who(&connect(&admin.url(), &first.pem(), None).await?.with_token(&id_token)?).await?["username"],
@@ -116,7 +108,7 @@ async fn files_are_reloaded_and_a_bad_one_changes_nothing() -> Result<()> {
     assert_eq!(knock(&admin, &account).await?, 200);
 
     save(&second, "new:");
-    until_logged(&server, "reloaded", 4).await?;
+    until_logged(&server.process, "reloaded", 4).await?;
     assert_eq!(who(&ann).await?, 401, "on the connection that she already had");
     let bob = connect(&admin.url(), &second.pem(), Some(&second.issue("bob", ""))).await?;
     assert_eq!(who(&bob).await?["username"], "bob");
