@@ -92,6 +92,15 @@ impl Scene {
         })
         .await
     }
+
+    async fn until_unready_for(&self, cause: &str) -> Result<()> {
+        eventually(cause, async || {
+            let answer = self.until_ready(false).await?;
+            ensure!(answer.contains(cause), "{answer}");
+            Ok(())
+        })
+        .await
+    }
 }
 
 async fn merge(client: &Client, path: &str, patch: &str) -> Result<Value> {

@@ -19,7 +19,7 @@ async fn an_unreachable_side_deletes_nothing_and_an_object_can_be_detached() -> 
 
     // The agent even starts anew while it sees copies and no original.
     scene.server.process.kill();
-    assert!(scene.until_ready(false).await?.contains("cannot reach the server"));
+    scene.until_unready_for("cannot reach the server").await?;
     scene.agent.restart()?;
     scene.until_ready(false).await?;
     scene.server.restart().await?;
@@ -52,11 +52,7 @@ async fn watches_survive_a_rotation_and_readiness_tells_when_they_do_not() -> Re
     let rotate = |file: &Path| std::fs::write(file, std::fs::read_to_string(file)?.replace(&old, "the-next-token"));
     rotate(&tokens)?;
     scene.cluster.restart().await?;
-    eventually("the refusal", async || {
-        ensure!(scene.until_ready(false).await?.contains("Unauthorized"));
-        Ok(())
-    })
-    .await?;
+    scene.until_unready_for("Unauthorized").await?;
     rotate(&scene.publishing.path("service"))?;
     scene.until_ready(true).await?;
     tenant.post(WIDGETS, &widget("a", 1)).await?.ok()?;
