@@ -2,21 +2,19 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warren_harness::{Client, JSON, MERGE_PATCH, Method};
+use warren_harness::{JSON, MERGE_PATCH, Method};
 use warren_meta::Object;
 
 use crate::admission::hook::Hook;
-use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, cluster_of, config_map, grant, master, names, warren, workspace};
+use crate::support::{
+    CONFIG_MAPS, LOGICAL_CLUSTER, cluster_of, config_map, grant, let_in, master, names, warren, workspace,
+};
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 
 fn review(user: &str, extra: Value) -> Value {
     let asked = json!({"verb": "list", "resource": "configmaps", "namespace": "default"});
     json!({"spec": {"user": user, "groups": ["system:authenticated"], "extra": extra, "resourceAttributes": asked}})
-}
-
-async fn let_in(workspace: &Client, user: &str) -> Result<()> {
-    grant(workspace, user, json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use warren_harness::{JSON, Method};
 
-use crate::support::{CONFIG_MAPS, establish, names, warren, workspace, yaml};
+use crate::support::{CONFIG_MAPS, establish, example_crd, names, warren, workspace};
 
 #[tokio::test]
 async fn is_refused_by_cause() -> Result<()> {
@@ -13,7 +13,7 @@ async fn is_refused_by_cause() -> Result<()> {
     const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
     let server = warren().start().await?;
     let client = workspace(&server.admin(), "team").await?;
-    establish(&client, &yaml(include_str!("../../config/examples/widgets-crd.yaml"))).await?;
+    establish(&client, &example_crd()).await?;
 
     let bomb: String =
         (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(9))).collect();

@@ -13,7 +13,7 @@ use warren_harness::{Client, JSON, Method};
 use crate::sharing::cached::catalog;
 use crate::sharing::flat::flat_url;
 use crate::sharing::{accept, bind, claim, provider};
-use crate::support::{WORKSPACES, api_resources, grant, settled, until, warren, workspace};
+use crate::support::{WORKSPACES, api_resources, grant, master, settled, until, warren, workspace};
 
 const CACHE: &str = "/services/cache";
 const PATHS: [&str; 10] =
@@ -97,7 +97,7 @@ async fn outsiders_get_what_the_grid_says() -> Result<()> {
     let actors = [root.without_token(), server.user("stranger")?, server.user("rival")?, account];
     settled(&server).await?;
 
-    let master = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
+    let master = master(&server).await?;
     let views = [
         ("the rival's own workspace, as a control", "/clusters/root:rival".to_owned()),
         ("another tenant's workspace", "/clusters/root:victim".into()),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, names, until, until_gone, until_logged, warren,
-    workspace,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, let_in, master, names, until, until_gone,
+    until_logged, until_ready, warren, workspace,
 };
 
 pub const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
@@ -70,7 +70,7 @@ async fn a_workspace_is_ready_once_each_initializer_has_taken_its_own_entry_off(
     }
     narrow.patch(LOGICAL_CLUSTER, MERGE_PATCH, &json!({})).await?.expect(405)?;
     let inside = root.workspace(&cluster);
-    grant(&inside, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&inside, "ann").await?;
     grant(&inside, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     server.user("ann")?.workspace(&cluster).patch(&status, MERGE_PATCH, &leave(&[])).await?.expect(403)?;
 
@@ -85,7 +85,7 @@ async fn a_workspace_is_ready_once_each_initializer_has_taken_its_own_entry_off(
     let review = wide.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &json!({})).await?.ok()?;
     assert_eq!(review["status"]["userInfo"]["username"], "kcp-admin");
     wide.patch(&status, MERGE_PATCH, &leave(&[])).await?.ok()?;
-    until(&root, &format!("{WORKSPACES}/typed"), |found| found["status"]["phase"] == "Ready").await.map(drop)
+    until_ready(&root, "typed").await.map(drop)
 }
 
 #[tokio::test]
@@ -151,7 +151,7 @@ async fn a_user_gets_a_home_of_its_own() -> Result<()> {
 async fn only_the_operator_closes_a_workspace_or_changes_its_limit() -> Result<()> {
     let server = warren().user("ann", &[]).flags(["--logical-cluster-total-object-limit=100"]).start().await?;
     let admin = workspace(&server.admin(), "team").await?;
-    grant(&admin, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&admin, "ann").await?;
     grant(&admin, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     let ann = server.user("ann")?.workspace("root:team");
     let annotate = |key: &str, value: Value| json!({"metadata": {"annotations": {key: value}}});
@@ -175,7 +175,7 @@ async fn only_the_operator_closes_a_workspace_or_changes_its_limit() -> Result<(
     admin.patch(LOGICAL_CLUSTER, MERGE_PATCH, &raise).await?.ok()?;
     ann.post(CONFIG_MAPS, &config_map("more")).await?.ok()?;
 
-    let master = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
+    let master = master(&server).await?;
     let watches = [ann.watch(SECRETS).await?, master.workspace("*").watch("/api/v1/resourcequotas").await?];
     admin.patch(LOGICAL_CLUSTER, MERGE_PATCH, &close).await?.ok()?;
     for mut watch in watches {

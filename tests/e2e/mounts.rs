@@ -8,8 +8,8 @@ use warren_meta::Object;
 
 use crate::admission::hook::Hook;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, file, master, until, warren, workspace,
-    yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, example_crd, file, master, until,
+    warren, workspace, yaml,
 };
 
 const TARGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
@@ -49,7 +49,7 @@ async fn a_mount_leads_only_where_the_operator_allows_and_never_with_the_callers
     })
     .await?;
     mounted.get(CONFIG_MAPS).await?.expect(503)?;
-    let mut crd = yaml(include_str!("../../config/examples/widgets-crd.yaml"));
+    let mut crd = example_crd();
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]["URL"] =
         json!({"type": "string"});
     establish(&root, &crd).await?;

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use warren_harness::{Client, Server, free_port};
 
-use crate::support::{CONFIG_MAPS, WARREN, establish, settled, until_logged, warren, workspace, yaml};
+use crate::support::{
+    CONFIG_MAPS, WARREN, establish, example_crd, master, settled, until_logged, warren, workspace, yaml,
+};
 
 /// The one line with which a start fails.
 fn refusal(directory: &Path, flags: &[&str]) -> String {
@@ -70,10 +72,10 @@ async fn the_root_directory_is_private_and_has_one_server() -> Result<()> {
 async fn a_restart_drains_keeps_everything_and_writes_nothing() -> Result<()> {
     let mut server = warren().start().await?;
     let team = workspace(&server.admin(), "team").await?;
-    establish(&team, &yaml(include_str!("../../config/examples/widgets-crd.yaml"))).await?;
+    establish(&team, &example_crd()).await?;
     settled(&server).await?;
     let (discovery, before) = (team.get("/apis").await?.ok()?, team.get(CONFIG_MAPS).await?.ok()?);
-    let shard_admin = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
+    let shard_admin = master(&server).await?;
     let version = before["metadata"]["resourceVersion"].as_str().unwrap();
     let mut watch = team.watch(&format!("{CONFIG_MAPS}?resourceVersion={version}")).await?;
 

@@ -11,7 +11,8 @@ use warren_harness::{Client, MERGE_PATCH};
 
 use crate::admission::hook::{Hook, configuration};
 use crate::support::{
-    CRDS, WORKSPACES, condition, establish, grant, names, until, until_gone, warren, workspace, yaml,
+    CRDS, WORKSPACES, condition, establish, example_crd, grant, let_in, names, until, until_gone, warren, workspace,
+    yaml,
 };
 
 pub const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
@@ -21,16 +22,12 @@ const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets"
 pub const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
 const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
 
-fn crd() -> Value {
-    yaml(include_str!("../../config/examples/widgets-crd.yaml"))
-}
-
 pub fn widget() -> Value {
     yaml(include_str!("../../config/examples/widget.yaml"))
 }
 
 fn schema(prefix: &str) -> Value {
-    let mut spec = crd()["spec"].take();
+    let mut spec = example_crd()["spec"].take();
     spec["versions"][0]["schema"] = spec["versions"][0]["schema"]["openAPIV3Schema"].take();
     let metadata = json!({"name": format!("{prefix}.widgets.example.com")});
     json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema", "metadata": metadata, "spec": spec})
@@ -65,7 +62,7 @@ pub async fn bind(tenant: &Client, provider: &str) -> Result<String> {
 
 /// The provider asks for these claims, and may use its virtual workspace as the user `operator`.
 pub async fn claim(provider: &Client, claims: Value) -> Result<()> {
-    grant(provider, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(provider, "operator").await?;
     provider.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"permissionClaims": claims}})).await?.ok()?;
     grant(
         provider,
@@ -96,7 +93,7 @@ async fn binding_needs_the_right_to_bind() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     let (provider, _) = provider(&server.admin(), "provider").await?;
     let tenant = workspace(&server.admin(), "tenant").await?;
-    grant(&tenant, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&tenant, "ann").await?;
     grant(&tenant, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     let ann = server.user("ann")?.workspace("root:tenant");
     for path in ["provider", "nowhere"] {
@@ -127,7 +124,7 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
     )
     .await?;
     all.get(ALL_WIDGETS).await?.expect(403)?;
-    grant(&ours, "operator", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&ours, "operator").await?;
     let mut watch = all.watch(ALL_WIDGETS).await?;
     assert!(until(&ours, SLICE, |slice| slice["status"].is_object()).await?["status"]["endpoints"].is_null());
 
@@ -190,7 +187,7 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
     // The first few go on until every claimant has had the name.
     for round in 0..200 {
         let tenant = workspace(&root, &format!("t{round}")).await?;
-        let (one, two, crd) = (binding("one"), binding("two"), crd());
+        let (one, two, crd) = (binding("one"), binding("two"), example_crd());
         tokio::try_join!(tenant.post(&bindings, &one), tenant.post(&bindings, &two), tenant.post(CRDS, &crd))?;
         let mut left = paths.to_vec();
         while !left.is_empty() {
@@ -244,7 +241,7 @@ async fn consumers_follow_a_new_schema_and_outlive_the_provider() -> Result<()> 
     assert_eq!(tenant.get(&first).await?.ok()?["spec"]["size"], 3);
     tenant.delete(&binding).await?.ok()?;
     until_gone(&tenant, &binding).await?;
-    establish(&tenant, &crd()).await?;
+    establish(&tenant, &example_crd()).await?;
     tenant.get(&first).await?.expect(404).map(drop)
 }
 
@@ -313,7 +310,7 @@ async fn masters_see_the_metadata_of_every_resource_of_one_name() -> Result<()> 
             .stream()
             .await
     };
-    establish(&root, &crd()).await?;
+    establish(&root, &example_crd()).await?;
     let mut watch = metadata("watch=true", "PartialObjectMetadata").await?;
     root.post(WIDGETS, &widget()).await?.ok()?;
     watch.next().await?;
@@ -335,7 +332,7 @@ async fn masters_see_the_metadata_of_every_resource_of_one_name() -> Result<()> 
 #[tokio::test]
 async fn a_crd_for_a_kubernetes_kind_takes_strategic_merge_patches() -> Result<()> {
     let server = warren().start().await?;
-    let mut crd = crd();
+    let mut crd = example_crd();
     (crd["metadata"]["name"], crd["spec"]["group"]) = ("widgets.apps".into(), "apps".into());
     let item = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["parts"] = json!({"type": "array", "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]});

@@ -36,12 +36,20 @@ pub fn cluster_of(object: &Value) -> &str {
     object.annotation("kcp.io/cluster").unwrap()
 }
 
+pub async fn cluster_name(workspace: &Client) -> Result<String> {
+    Ok(cluster_of(&workspace.get(LOGICAL_CLUSTER).await?.ok()?).into())
+}
+
 /// Creates a workspace below `parent`, and returns the same user's client for it once it is ready.
 pub async fn workspace(parent: &Client, name: &str) -> Result<Client> {
     let object = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}});
     parent.post(WORKSPACES, &object).await?.ok()?;
-    let ready = until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?;
-    Ok(parent.at(ready["spec"]["URL"].as_str().unwrap()))
+    Ok(parent.at(until_ready(parent, name).await?["spec"]["URL"].as_str().unwrap()))
+}
+
+/// The Workspace of this name, once it is Ready.
+pub async fn until_ready(parent: &Client, name: &str) -> Result<Value> {
+    until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await
 }
 
 /// Creates a CRD, and waits until it is served.
@@ -80,6 +88,10 @@ pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
     all.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
 }
 
+pub fn example_crd() -> Value {
+    yaml(include_str!("../../config/examples/widgets-crd.yaml"))
+}
+
 pub fn config_map(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
 }
@@ -100,6 +112,11 @@ pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
     let binding =
         json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
     workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
+}
+
+/// Lets a user into a workspace, with no other right.
+pub async fn let_in(workspace: &Client, user: &str) -> Result<()> {
+    grant(workspace, user, json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await
 }
 
 /// Makes a user the admin of a workspace, and returns that user's client for it.

@@ -32,7 +32,7 @@ struct Scene {
 }
 
 fn widgets_crd() -> Value {
-    let mut crd = yaml(include_str!("../../config/examples/widgets-crd.yaml"));
+    let mut crd = example_crd();
     let properties = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
     properties["spec"]["x-kubernetes-preserve-unknown-fields"] = true.into();
     properties["status"]["x-kubernetes-preserve-unknown-fields"] = true.into();
@@ -65,7 +65,7 @@ impl Scene {
     async fn tenant(&self, name: &str) -> Result<(Client, String)> {
         let tenant = workspace(&self.server.admin(), name).await?;
         self.publishing.bind(&tenant, 1).await?;
-        let cluster = cluster_of(&tenant.get(LOGICAL_CLUSTER).await?.ok()?).into();
+        let cluster = cluster_name(&tenant).await?;
         Ok((tenant, cluster))
     }
 

@@ -6,24 +6,17 @@ use std::process::Command;
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value, json};
-use warren_harness::{Client, MERGE_PATCH, Method, Server};
+use warren_harness::{MERGE_PATCH, Method, Server};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, api_resources, condition, config_map, establish, names, settled, until,
-    until_gone, warren, workspace, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, api_resources, cluster_name, condition, config_map, establish,
+    example_crd, master, names, settled, until, until_gone, warren, workspace, yaml,
 };
 
 const CLUSTER_ROLE_BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
 
 fn binding(name: &str, role: &str, user: &str) -> Value {
     json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "User", "name": user}]})
-}
-
-async fn cluster_name(workspace: &Client) -> Result<String> {
-    Ok(workspace.get(LOGICAL_CLUSTER).await?.ok()?["metadata"]["annotations"]["kcp.io/cluster"]
-        .as_str()
-        .unwrap()
-        .into())
 }
 
 #[tokio::test]
@@ -59,7 +52,7 @@ async fn what_the_system_writes_is_valid_and_in_stored_form() -> Result<()> {
     let server = warren().start().await?;
     workspace(&server.admin(), "team").await?;
     settled(&server).await?;
-    let master = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?;
+    let master = master(&server).await?;
     for path in ["root", "root:team", "system:admin"] {
         let client = master.workspace(path);
         for (prefix, resource) in api_resources(&client).await? {
@@ -143,7 +136,7 @@ async fn a_workspaces_admin_cannot_reach_beyond_it() -> Result<()> {
         request.send().await?.expect(403)?;
     }
     for (group, plural) in [("tenancy.kcp.io", "workspaces"), ("rbac.authorization.k8s.io", "roles")] {
-        let mut crd = yaml(include_str!("../../config/examples/widgets-crd.yaml"));
+        let mut crd = example_crd();
         crd["metadata"] =
             json!({"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved"}});
         (crd["spec"]["group"], crd["spec"]["names"]["plural"]) = (group.into(), plural.into());
@@ -189,7 +182,7 @@ async fn types_limit_where_a_workspace_may_be_and_unsupported_fields_are_named()
 async fn masters_list_and_watch_across_workspaces() -> Result<()> {
     let server = warren().start().await?;
     let (a, b) = (workspace(&server.admin(), "a").await?, workspace(&server.admin(), "b").await?);
-    let all = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?.workspace("*");
+    let all = master(&server).await?.workspace("*");
     let selected = "/api/v1/configmaps?fieldSelector=metadata.name%3Dsame";
     a.post(CONFIG_MAPS, &config_map("same")).await?.ok()?;
     let mut watch = all.watch(selected).await?;
@@ -243,7 +236,7 @@ async fn delete_beside_similar_names(mut server: Server) -> Result<()> {
     for name in ["a", "a1", "a-b"] {
         let parent = workspace(&server.admin(), name).await?;
         for tenant in [workspace(&parent, "child").await?, parent] {
-            establish(&tenant, &yaml(include_str!("../../config/examples/widgets-crd.yaml"))).await?;
+            establish(&tenant, &example_crd()).await?;
             tenant
                 .post(
                     "/apis/example.com/v1/namespaces/default/widgets",

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{MERGE_PATCH, Watch};
 
-use crate::support::{CONFIG_MAPS, CRDS, config_map, establish, names, warren, workspace, yaml};
+use crate::support::{CONFIG_MAPS, CRDS, config_map, establish, example_crd, names, warren, workspace, yaml};
 
 async fn next(watch: &mut Watch) -> Result<String> {
     let event = watch.next().await?;
@@ -93,7 +93,7 @@ async fn a_watch_sees_the_last_objects_go_and_ends_with_their_crd() -> Result<()
     let server = warren().start().await?;
     let (client, widgets) =
         (workspace(&server.admin(), "team").await?, "/apis/example.com/v1/namespaces/default/widgets");
-    establish(&client, &yaml(include_str!("../../config/examples/widgets-crd.yaml"))).await?;
+    establish(&client, &example_crd()).await?;
     client.post(widgets, &yaml(include_str!("../../config/examples/widget.yaml"))).await?.ok()?;
     let mut watch = client.watch(widgets).await?;
     client.delete(&format!("{CRDS}/widgets.example.com")).await?.ok()?;

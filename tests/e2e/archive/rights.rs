@@ -28,13 +28,13 @@ async fn a_tenant_needs_the_right_and_gains_nothing_by_forging() -> Result<()> {
     let app = workspace(&ann, "app").await?;
     app.get("/archive").await?.expect(403)?;
     let rule = |verb| json!({"verbs": [verb], "apiGroups": ["warren.io"], "resources": ["archives"], "resourceNames": ["root:ann"]});
-    grant(&root, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&root, "ann").await?;
     grant(&root, "ann", rule("backup")).await?;
     ann.workspace("root:org").get("/archive").await?.expect(403)?;
     let file = files.save("app", "");
     std::fs::write(&file, app.get("/archive").await?.expect(200)?.body)?;
     let own = objects(&file)?;
-    let top = cluster_of(&app.get(LOGICAL_CLUSTER).await?.ok()?).to_owned();
+    let top = cluster_name(&app).await?;
     assert!(restore(&ann, "copy", forge(&own, &top)).await?.contains("has not been granted"));
     grant(&root, "ann", rule("restore")).await?;
     assert!(restore(&ann.workspace("root:org"), "copy", forge(&own, &top)).await?.contains("Forbidden"));

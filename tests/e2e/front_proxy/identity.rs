@@ -4,7 +4,7 @@ use super::*;
 use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
-use crate::support::{CONFIG_MAPS, grant, workspace};
+use crate::support::{CONFIG_MAPS, let_in, workspace};
 
 #[tokio::test]
 async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
@@ -64,7 +64,7 @@ async fn service_accounts_and_workspace_issuers_pass_but_the_shards_own_admin_do
     assert_eq!(who(&pod.at("")).await?, 401);
 
     let (team, cluster) = with_issuer(&admin, "shop", issuer.entry("sso:")).await?;
-    grant(&team, "sso:ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&team, "sso:ann").await?;
     let ann = stranger.with_token(&issuer.token(json!({})))?;
     assert_eq!(
         who(&ann.at(&team.url())).await?["extra"]["authentication.kcp.io/scopes"],

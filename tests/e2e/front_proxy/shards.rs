@@ -5,7 +5,7 @@ use super::*;
 use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
-use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, grant, until, yaml};
+use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, example_crd, let_in, until_ready};
 
 /// The shards `root` and `east`, and the proxy.
 async fn two_shards(site: &Site) -> Result<(Server, Server, Process)> {
@@ -27,7 +27,7 @@ async fn place(parent: &Client, name: &str, shard: &str) -> Result<(Client, Stri
         .post(WORKSPACES, &object(name, json!({"location": {"selector": {"matchLabels": {"name": shard}}}})))
         .await?
         .ok()?;
-    let ready = until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?;
+    let ready = until_ready(parent, name).await?;
     Ok((parent.at(ready["spec"]["URL"].text()), ready["spec"]["cluster"].text().into()))
 }
 
@@ -69,20 +69,19 @@ async fn identities_mounts_and_unavailability_cross_shards() -> Result<()> {
     let ((root, _east, _proxy), admin, stranger) =
         (two_shards(&site).await?, site.admin().await?, site.stranger().await?);
     let ((home, cluster), (near, _)) = (place(&admin, "home", "east").await?, place(&admin, "near", "root").await?);
-    let access = json!({"verbs": ["access"], "nonResourceURLs": ["/"]});
 
     let (pod, _namesake) = (stranger.with_token(&robot(&home).await?)?, robot(&near).await?);
     assert_eq!((pod.at("").get("/api").await?.status, pod.at(&near.url()).get("/api").await?.status), (200, 403));
-    grant(&near, &format!("system:kcp:serviceaccount:{cluster}:default:robot"), access.clone()).await?;
+    let_in(&near, &format!("system:kcp:serviceaccount:{cluster}:default:robot")).await?;
     pod.at(&near.url()).get("/api").await?.expect(200)?;
 
     let unschedulable = json!({"metadata": {"annotations": {"experimental.core.kcp.io/unschedulable": "true"}}});
     admin.patch("/apis/core.kcp.io/v1alpha1/shards/root", MERGE_PATCH, &unschedulable).await?.ok()?;
     let (shop, _) = with_issuer(&admin, "shop", issuer.entry("sso:")).await?;
-    grant(&shop, "sso:ann", access).await?;
+    let_in(&shop, "sso:ann").await?;
     assert_eq!(who(&stranger.at(&shop.url()).with_token(&issuer.token(json!({})))?).await?["username"], "sso:ann");
 
-    let mut crd = yaml(include_str!("../../../config/examples/widgets-crd.yaml"));
+    let mut crd = example_crd();
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     crd["spec"]["versions"] =
         json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": open}}]);
@@ -91,7 +90,7 @@ async fn identities_mounts_and_unavailability_cross_shards() -> Result<()> {
     admin.post("/apis/example.com/v1/namespaces/default/widgets", &widget).await?.ok()?;
     let reference = json!({"apiVersion": "example.com/v1", "kind": "Widget", "namespace": "default", "name": "w"});
     admin.post(WORKSPACES, &object("mounted", json!({"mount": {"ref": reference}}))).await?.ok()?;
-    until(&admin, &format!("{WORKSPACES}/mounted"), |found| found["status"]["phase"] == "Ready").await?;
+    until_ready(&admin, "mounted").await?;
     let mounted = admin.workspace("root:mounted");
     assert_eq!(mounted.post(CONFIG_MAPS, &config_map("a")).await?.ok()?.annotation("kcp.io/cluster"), Some(&*cluster));
     admin.delete("/apis/example.com/v1/namespaces/default/widgets/w").await?.ok()?;

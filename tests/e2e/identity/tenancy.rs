@@ -1,7 +1,7 @@
 use warren_harness::Method;
 
 use super::*;
-use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, until, warren, workspace};
+use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, let_in, master, until_ready, warren, workspace};
 
 fn local_robot() -> Value {
     json!({"kind": "ServiceAccount", "namespace": "default", "name": "robot"})
@@ -52,13 +52,13 @@ async fn an_account_belongs_to_its_workspace() -> Result<()> {
 #[tokio::test]
 async fn an_account_passes_required_groups_and_owns_the_workspaces_that_it_creates() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
-    let shard_admin = Client::from_kubeconfig(&server.kubeconfig(), Some("shard-base")).await?.workspace("root");
+    let shard_admin = master(&server).await?;
     let metadata = json!({"name": "closed", "annotations": {"authorization.kcp.io/required-groups": "staff"}});
     let closed = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": metadata});
     shard_admin.post(WORKSPACES, &closed).await?.ok()?;
-    until(&shard_admin, &format!("{WORKSPACES}/closed"), |found| found["status"]["phase"] == "Ready").await?;
+    until_ready(&shard_admin, "closed").await?;
     let closed = shard_admin.workspace("root:closed");
-    crate::support::grant(&closed, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&closed, "ann").await?;
     server.user("ann")?.workspace("root:closed").get("/api").await?.expect(403)?;
     assert_eq!(knock(&closed, &robot(&closed).await?).await?, 200);
 

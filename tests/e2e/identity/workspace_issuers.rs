@@ -2,7 +2,7 @@ use warren_harness::Launch;
 
 use super::fixtures::{Files, Issuer, authentication_config};
 use super::*;
-use crate::support::{CONFIG_MAPS, WORKSPACES, until, warren, workspace};
+use crate::support::{CONFIG_MAPS, WORKSPACES, until_ready, warren, workspace};
 
 const CONFIGURATIONS: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaceauthenticationconfigurations";
 const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
@@ -26,7 +26,7 @@ pub async fn with_issuer(parent: &Client, name: &str, entry: Value) -> Result<(C
     let references = json!({"authenticationConfigurations": named, "extend": {"with": [base]}});
     parent.post(TYPES, &object("WorkspaceType", name, references)).await?.ok()?;
     parent.post(WORKSPACES, &object("Workspace", name, json!({"type": {"name": name}}))).await?.ok()?;
-    let ready = until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?;
+    let ready = until_ready(parent, name).await?;
     Ok((parent.at(ready["spec"]["URL"].as_str().unwrap()), ready["spec"]["cluster"].as_str().unwrap().into()))
 }
 

@@ -26,7 +26,7 @@ async fn of_what_an_issuer_says() -> Result<()> {
 #[tokio::test]
 async fn of_the_escalation_check() -> Result<()> {
     let server = capped(warren().user("ann", &[])).await?;
-    grant(&server.admin(), "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&server.admin(), "ann").await?;
     grant(&server.admin(), "ann", json!({"verbs": ["get", "create"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     let ann = server.user("ann")?;
     let role = async |side| {

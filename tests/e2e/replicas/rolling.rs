@@ -12,7 +12,7 @@ use warren_harness::{Client, Signal, eventually};
 use warren_meta::Object;
 
 use super::{Fleet, until_readiness};
-use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, names};
+use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, names, until_ready};
 
 /// As a client of Kubernetes does, this tries again if the connection fails, and at no status.
 async fn create(clients: &[Client], ready: &[Cell<bool>], path: &str, object: &Value) -> Result<()> {
@@ -60,8 +60,7 @@ async fn a_rolling_restart_loses_nothing_and_fails_no_request() -> Result<()> {
                 json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}});
             create(&clients, &ready, WORKSPACES, &workspace).await?;
             let other = &clients[(number + 1) % 3];
-            crate::support::until(other, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready")
-                .await?;
+            until_ready(other, &name).await?;
             replica.restart().await?;
         }
         is_done.set(true);

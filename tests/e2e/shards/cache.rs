@@ -6,7 +6,9 @@ use warren_harness::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
 use super::pair::{EXPORTS, Files, WIDGETS, bind, export_widgets, widget};
-use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, names, settled, until, until_gone, warren, workspace};
+use crate::support::{
+    CONFIG_MAPS, LOGICAL_CLUSTER, cluster_name, names, settled, until, until_gone, warren, workspace,
+};
 
 #[tokio::test]
 async fn the_cache_is_for_masters_and_costs_nothing_until_it_is_asked() -> Result<()> {
@@ -46,7 +48,7 @@ async fn a_copy_follows_its_original_and_is_repaired() -> Result<()> {
     let files = Files::new()?;
     let mut server = files.shard().start().await?;
     let provider = workspace(&server.admin(), "provider").await?.with_token("admin")?;
-    let cluster = provider.get(LOGICAL_CLUSTER).await?.ok()?.annotation("kcp.io/cluster").unwrap().to_owned();
+    let cluster = cluster_name(&provider).await?;
     let cache = provider.with_token("master")?.at(&format!("/services/cache/shards/root/clusters/{cluster}"));
     let mut watch = cache.watch(EXPORTS).await?;
     export_widgets(&provider).await?;

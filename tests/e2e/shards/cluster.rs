@@ -9,7 +9,7 @@ use warren_harness::{Client, Etcd, LocalCluster, MERGE_PATCH, Process, eventuall
 use warren_meta::Object;
 
 use super::pair::{BINDINGS, EXPORTS, Files, Pair, WIDGETS, bind, export_widgets, widget, workspace_on};
-use crate::support::{WARREN, WORKSPACES, names, until, until_gone};
+use crate::support::{WARREN, WORKSPACES, names, until, until_gone, until_ready};
 
 fn cache_server(files: &Files, port: u16, flags: &[String]) -> Result<Process> {
     let mut command = Command::new(WARREN);
@@ -49,7 +49,7 @@ async fn shards_ride_out_the_loss_of_their_cache_server() -> Result<()> {
 
     process.restart()?;
     assert_eq!(binding.next().await?["object"].annotation("extra.apis.kcp.io/note"), Some("meanwhile"));
-    until(&pair.top(), &format!("{WORKSPACES}/waiting"), |waiting| waiting["status"]["phase"] == "Ready").await?;
+    until_ready(&pair.top(), "waiting").await?;
     until(&all, EXPORTS, |list| names(list).contains(&"widgets")).await.map(drop)
 }
 
@@ -78,7 +78,7 @@ async fn the_local_cluster_serves_and_moves_workspaces_behind_one_address() -> R
     let mut made = Vec::new();
     for (name, shard) in [("provider", "second"), ("tenant", "root")] {
         root.post(WORKSPACES, &workspace_on(name, shard)).await?.ok()?;
-        made.push(until(&root, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?);
+        made.push(until_ready(&root, name).await?);
     }
     let (provider, tenant) = (root.workspace("root:provider"), root.workspace("root:tenant"));
     assert_eq!(made[0]["spec"]["URL"], provider.url());

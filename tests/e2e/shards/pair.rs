@@ -10,7 +10,7 @@ use warren_harness::{Client, Launch, Server, eventually};
 use warren_meta::Object;
 use warren_net::Authority;
 
-use crate::support::{WORKSPACES, until, warren, yaml};
+use crate::support::{WORKSPACES, until, until_ready, warren, yaml};
 
 pub const SHARDS: &str = "/apis/core.kcp.io/v1alpha1/shards";
 pub const EXPORTS: &str = "/apis/apis.kcp.io/v1alpha2/apiexports";
@@ -116,7 +116,7 @@ impl Pair {
 
     pub async fn workspace(&self, parent: &Client, name: &str, shard: &str) -> Result<Placed> {
         parent.post(WORKSPACES, &workspace_on(name, shard)).await?.ok()?;
-        let ready = until(parent, &format!("{WORKSPACES}/{name}"), |found| found["status"]["phase"] == "Ready").await?;
+        let ready = until_ready(parent, name).await?;
         assert_eq!(ready.annotation("core.kcp.io/shard"), Some(shard));
         let url = ready["spec"]["URL"].text();
         assert!(url.starts_with(&self.url(shard)), "{url}");

@@ -11,7 +11,7 @@ use super::pair::{
     BINDINGS, EXPORTS, Pair, Placed, SCHEMAS, SLICES, WIDGETS, bind, binding, export_widgets, until_listed, widget,
 };
 use crate::admission::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, condition, config_map, establish, grant, names, until, yaml};
+use crate::support::{CONFIG_MAPS, condition, config_map, establish, grant, let_in, names, until, yaml};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
@@ -22,7 +22,7 @@ async fn parties(pair: &Pair) -> Result<(Placed, Placed)> {
     let provider = pair.workspace(&pair.top(), "provider", "root").await?;
     let tenant = pair.workspace(&pair.top(), "tenant", "other").await?;
     export_widgets(&provider.client).await?;
-    grant(&tenant.client, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&tenant.client, "ann").await?;
     grant(&tenant.client, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     Ok((provider, tenant))
 }

@@ -9,7 +9,8 @@ use super::pair::{EXPORTS, Files, Pair, SHARDS, workspace_on};
 use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, names, until, until_gone, warren, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, let_in, names, until, until_gone,
+    until_ready, warren, yaml,
 };
 
 const CLUSTERS: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters";
@@ -71,7 +72,7 @@ async fn a_type_and_its_initializer_reach_another_shard() -> Result<()> {
           spec: {initializer: true, extend: {with: [{path: root, name: universal}]}}}",
     );
     types.client.post(TYPES, &special).await?.ok()?;
-    grant(&parent.client, "ann", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&parent.client, "ann").await?;
     grant(&parent.client, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     let (ann, mut child) = (parent.client.with_token("ann")?, workspace_on("child", "other"));
     child["spec"]["type"] = json!({"path": "root:types", "name": "special"});
@@ -93,7 +94,7 @@ async fn a_type_and_its_initializer_reach_another_shard() -> Result<()> {
         .patch(&format!("{LOGICAL_CLUSTER}/status"), MERGE_PATCH, &json!({"status": {"initializers": []}}))
         .await?
         .ok()?;
-    until(&ann, &format!("{WORKSPACES}/child"), |child| child["status"]["phase"] == "Ready").await.map(drop)
+    until_ready(&ann, "child").await.map(drop)
 }
 
 #[tokio::test]
@@ -117,7 +118,7 @@ async fn work_for_a_shard_that_is_down_waits_for_it() -> Result<()> {
 
     pair.other.restart().await?;
     until(&top, WORKSPACES, |list| names(list) == ["near", "new"]).await?;
-    until(&top, &format!("{WORKSPACES}/new"), |new| new["status"]["phase"] == "Ready").await?;
+    until_ready(&top, "new").await?;
     assert_eq!(names(&pair.client("other", "master", "*").get(CLUSTERS).await?.ok()?).len(), 1);
     Ok(())
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 use warren_meta::Object;
 
-use super::{ALL_WIDGETS, APIS, SCHEMAS, bind, crd, schema};
-use crate::support::{cluster_of, establish, grant, names, until, warren, workspace};
+use super::{ALL_WIDGETS, APIS, SCHEMAS, bind, schema};
+use crate::support::{cluster_of, establish, example_crd, grant, let_in, names, until, warren, workspace};
 
 const CACHED: &str = "/apis/cache.kcp.io/v1alpha1/cachedresources";
 const SLICES: &str = "/apis/cache.kcp.io/v1alpha1/cachedresourceendpointslices";
@@ -23,7 +23,7 @@ fn slice(provider: &str) -> Value {
 /// A provider that exports its own public Widgets, and the URL of their replication view, up to the cluster.
 pub async fn catalog(root: &Client, name: &str) -> Result<(Client, String)> {
     let provider = workspace(root, name).await?;
-    let (mut crd, mut schema) = (crd(), schema("v1"));
+    let (mut crd, mut schema) = (example_crd(), schema("v1"));
     (crd["spec"]["scope"], schema["spec"]["scope"]) = ("Cluster".into(), "Cluster".into());
     establish(&provider, &crd).await?;
     provider.post(SCHEMAS, &schema).await?.ok()?;
@@ -73,7 +73,7 @@ async fn consumers_read_the_providers_selected_objects() -> Result<()> {
     let replica = format!("{replicas}/{cluster}");
     assert_eq!(names(&provider.at(&replica).get(ALL_WIDGETS).await?.ok()?), ["shown"]);
     server.user("rival")?.at(&replica).get(ALL_WIDGETS).await?.expect(403)?;
-    grant(&tenant, "rival", json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await?;
+    let_in(&tenant, "rival").await?;
     grant(&tenant, "rival", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     server.user("rival")?.workspace("root:tenant").post(SLICES, &slice("provider")).await?.expect(403)?;
 

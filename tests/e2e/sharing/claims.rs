@@ -7,7 +7,7 @@ use warren_meta::Object;
 
 use super::{APIS, EXPORT, WIDGETS, accept, bind, claim, provider, widget};
 use crate::admission::hook::{Hook, configuration};
-use crate::support::{WORKSPACES, condition, grant, names, settled, until, warren, workspace};
+use crate::support::{WORKSPACES, condition, grant, names, settled, until, until_ready, warren, workspace};
 
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const ALL_SECRETS: &str = "/api/v1/secrets";
@@ -166,7 +166,7 @@ async fn a_types_default_binding_accepts_claims_with_their_default_selector_and_
     let spec = json!({"defaultAPIBindings": [{"path": "root:provider", "export": "widgets"}], "defaultAPIBindingLifecycle": "Maintain"});
     root.post("/apis/tenancy.kcp.io/v1alpha1/workspacetypes", &object("WorkspaceType", spec)).await?.ok()?;
     root.post(WORKSPACES, &object("Workspace", json!({"type": {"name": "served"}}))).await?.ok()?;
-    until(&root, &format!("{WORKSPACES}/served"), |found| found["status"]["phase"] == "Ready").await?;
+    until_ready(&root, "served").await?;
     let served = root.workspace("root:served");
     served.post(SECRETS, &secret("private", json!({}))).await?.ok()?;
     served.post(SECRETS, &secret("shared", json!({"shared": "yes"}))).await?.ok()?;

@@ -105,7 +105,7 @@ async fn workloads_and_custom_resources_run_there_and_report_here() -> Result<()
     let tenant = workspace(&server.admin(), "tenant").await?;
     let serve = async {
         publishing.bind(&tenant, 5).await?;
-        let namespace = cluster_of(&tenant.get(LOGICAL_CLUSTER).await?.ok()?).to_owned();
+        let namespace = cluster_name(&tenant).await?;
         let script = format!("SERVICE={} NAMESPACE={namespace}\n{TENANT}", cluster.kubeconfig().display());
         expect_on(
             &server,
