@@ -7,9 +7,10 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 use warren_harness::{Client, JSON, Method};
 
+use crate::life_cycle::{TYPES, tenancy};
 use crate::sharing::cached::catalog;
 use crate::sharing::flat::flat_url;
 use crate::sharing::{accept, bind, claim, provider};
@@ -75,11 +76,8 @@ async fn outsiders_get_what_the_grid_says() -> Result<()> {
     accept(&root.workspace(&victim), claims).await?;
     let (_, replicas) = catalog(&root, "catalog").await?;
     let reader = bind(&workspace(&root, "reader").await?, "catalog").await?;
-    let object = |kind: &str, spec: Value| json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": "new"}, "spec": spec});
-    root.post("/apis/tenancy.kcp.io/v1alpha1/workspacetypes", &object("WorkspaceType", json!({"initializer": true})))
-        .await?
-        .ok()?;
-    root.post(WORKSPACES, &object("Workspace", json!({"type": {"name": "new"}}))).await?.ok()?;
+    root.post(TYPES, &tenancy("WorkspaceType", "new", json!({"initializer": true}))).await?.ok()?;
+    root.post(WORKSPACES, &tenancy("Workspace", "new", json!({"type": {"name": "new"}}))).await?.ok()?;
     let new = until(&root, &format!("{WORKSPACES}/new"), |found| found["spec"]["cluster"].is_string()).await?;
 
     // Both have every right at home, and the account has a namesake in the victim's workspace.

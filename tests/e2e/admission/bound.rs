@@ -6,19 +6,15 @@ use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
 use super::hook::{Hook, configuration};
+use crate::shards::pair::{BINDINGS, widget};
 use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, until, warren, workspace, yaml};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
-const BINDINGS: &str = "/apis/apis.kcp.io/v1alpha2/apibindings";
 const V1: &str = "/apis/example.com/v1/namespaces/default/widgets";
 const V2: &str = "/apis/example.com/v2/namespaces/default/widgets";
 
 async fn configure(client: &Client, resource: &str, object: &Value) -> Result<()> {
     client.post(&format!("{ADMISSION}/{resource}"), object).await?.ok().map(drop)
-}
-
-fn widget(name: &str, size: u32) -> Value {
-    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": name}, "spec": {"size": size}})
 }
 
 /// The spec of a CRD or an APIResourceSchema, which hold a version's schema in different places.

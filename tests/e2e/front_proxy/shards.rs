@@ -5,6 +5,8 @@ use super::*;
 use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
+use crate::life_cycle::tenancy;
+use crate::shards::pair::workspace_on;
 use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, example_crd, let_in, until_ready};
 
 /// The shards `root` and `east`, and the proxy.
@@ -17,16 +19,9 @@ async fn two_shards(site: &Site) -> Result<(Server, Server, Process)> {
     Ok((root, east, proxy))
 }
 
-fn object(name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name}, "spec": spec})
-}
-
 /// Returns a client for it, and its cluster.
 async fn place(parent: &Client, name: &str, shard: &str) -> Result<(Client, String)> {
-    parent
-        .post(WORKSPACES, &object(name, json!({"location": {"selector": {"matchLabels": {"name": shard}}}})))
-        .await?
-        .ok()?;
+    parent.post(WORKSPACES, &workspace_on(name, shard)).await?.ok()?;
     let ready = until_ready(parent, name).await?;
     Ok((parent.at(ready["spec"]["URL"].text()), ready["spec"]["cluster"].text().into()))
 }
@@ -89,7 +84,7 @@ async fn identities_mounts_and_unavailability_cross_shards() -> Result<()> {
     let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "status": {"phase": "Ready", "URL": home.url()}});
     admin.post("/apis/example.com/v1/namespaces/default/widgets", &widget).await?.ok()?;
     let reference = json!({"apiVersion": "example.com/v1", "kind": "Widget", "namespace": "default", "name": "w"});
-    admin.post(WORKSPACES, &object("mounted", json!({"mount": {"ref": reference}}))).await?.ok()?;
+    admin.post(WORKSPACES, &tenancy("Workspace", "mounted", json!({"mount": {"ref": reference}}))).await?.ok()?;
     until_ready(&admin, "mounted").await?;
     let mounted = admin.workspace("root:mounted");
     assert_eq!(mounted.post(CONFIG_MAPS, &config_map("a")).await?.ok()?.annotation("kcp.io/cluster"), Some(&*cluster));

@@ -2,21 +2,17 @@ use warren_harness::Launch;
 
 use super::fixtures::{Files, Issuer, authentication_config};
 use super::*;
+use crate::life_cycle::{TYPES, tenancy};
 use crate::support::{CONFIG_MAPS, WORKSPACES, until_ready, warren, workspace};
 
 const CONFIGURATIONS: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaceauthenticationconfigurations";
-const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
 
 fn gated() -> Launch {
     warren().flags(["--feature-gates=WorkspaceAuthentication=true"])
 }
 
-fn object(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
 fn configuration(name: &str, entries: Value) -> Value {
-    object("WorkspaceAuthenticationConfiguration", name, json!({"jwt": entries}))
+    tenancy("WorkspaceAuthenticationConfiguration", name, json!({"jwt": entries}))
 }
 
 /// A configuration, a type and a workspace of one name. Returns a client for the workspace, and its cluster.
@@ -24,8 +20,8 @@ pub async fn with_issuer(parent: &Client, name: &str, entry: Value) -> Result<(C
     parent.post(CONFIGURATIONS, &configuration(name, json!([entry]))).await?.ok()?;
     let (named, base) = (json!([{"name": "missing"}, {"name": name}]), json!({"path": "root", "name": "universal"}));
     let references = json!({"authenticationConfigurations": named, "extend": {"with": [base]}});
-    parent.post(TYPES, &object("WorkspaceType", name, references)).await?.ok()?;
-    parent.post(WORKSPACES, &object("Workspace", name, json!({"type": {"name": name}}))).await?.ok()?;
+    parent.post(TYPES, &tenancy("WorkspaceType", name, references)).await?.ok()?;
+    parent.post(WORKSPACES, &tenancy("Workspace", name, json!({"type": {"name": name}}))).await?.ok()?;
     let ready = until_ready(parent, name).await?;
     Ok((parent.at(ready["spec"]["URL"].as_str().unwrap()), ready["spec"]["cluster"].as_str().unwrap().into()))
 }
@@ -103,7 +99,7 @@ async fn a_bad_configuration_is_refused_or_warned_of() -> Result<()> {
     for (path, object, field) in [
         (CONFIGURATIONS, configuration("b", json!([entry("http://issuer.invalid")])), "spec.jwt[0].issuer.url"),
         (CONFIGURATIONS, configuration("b", json!(many)), "spec.jwt"),
-        (TYPES, object("WorkspaceType", "b", references), "spec.authenticationConfigurations"),
+        (TYPES, tenancy("WorkspaceType", "b", references), "spec.authenticationConfigurations"),
     ] {
         assert_eq!(admin.post(path, &object).await?.expect(422)?.json()?["details"]["causes"][0]["field"], field);
     }

@@ -10,6 +10,7 @@ use warren_harness::{Client, Launch, Server, eventually};
 use warren_meta::Object;
 use warren_net::Authority;
 
+use crate::life_cycle::tenancy;
 use crate::support::{WORKSPACES, until, until_ready, warren, yaml};
 
 pub const SHARDS: &str = "/apis/core.kcp.io/v1alpha1/shards";
@@ -125,10 +126,7 @@ impl Pair {
 }
 
 pub fn workspace_on(name: &str, shard: &str) -> Value {
-    json!({
-        "apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": name},
-        "spec": {"location": {"selector": {"matchLabels": {"name": shard}}}},
-    })
+    tenancy("Workspace", name, json!({"location": {"selector": {"matchLabels": {"name": shard}}}}))
 }
 
 pub fn widget(name: &str, size: u32) -> Value {

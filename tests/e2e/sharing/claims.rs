@@ -7,6 +7,7 @@ use warren_meta::Object;
 
 use super::{APIS, EXPORT, WIDGETS, accept, bind, claim, provider, widget};
 use crate::admission::hook::{Hook, configuration};
+use crate::life_cycle::{TYPES, tenancy};
 use crate::support::{WORKSPACES, condition, grant, names, settled, until, until_ready, warren, workspace};
 
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
@@ -162,10 +163,9 @@ async fn a_types_default_binding_accepts_claims_with_their_default_selector_and_
     claims[0]["defaultSelector"] = json!({"matchLabels": {"shared": "yes"}});
     let Scene { server, provider, all, .. } = scene(claims.clone()).await?;
     let root = server.admin();
-    let object = |kind: &str, spec: Value| json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": "served"}, "spec": spec});
     let spec = json!({"defaultAPIBindings": [{"path": "root:provider", "export": "widgets"}], "defaultAPIBindingLifecycle": "Maintain"});
-    root.post("/apis/tenancy.kcp.io/v1alpha1/workspacetypes", &object("WorkspaceType", spec)).await?.ok()?;
-    root.post(WORKSPACES, &object("Workspace", json!({"type": {"name": "served"}}))).await?.ok()?;
+    root.post(TYPES, &tenancy("WorkspaceType", "served", spec)).await?.ok()?;
+    root.post(WORKSPACES, &tenancy("Workspace", "served", json!({"type": {"name": "served"}}))).await?.ok()?;
     until_ready(&root, "served").await?;
     let served = root.workspace("root:served");
     served.post(SECRETS, &secret("private", json!({}))).await?.ok()?;
