@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use warren_harness::{Client, MERGE_PATCH, Server};
 
-use crate::support::{CONFIG_MAPS, config_map, warren};
+use crate::support::{CONFIG_MAPS, config_map, preloadable, version_of, warren};
 
 const WRITERS: usize = 8;
 
@@ -26,10 +24,6 @@ struct Ledger {
     /// The write that got no answer may or may not have happened.
     in_doubt: Option<String>,
     versions: Vec<u64>,
-}
-
-fn version(object: &Value) -> u64 {
-    object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
 }
 
 impl Ledger {
@@ -49,7 +43,7 @@ impl Ledger {
                 break;
             };
             let answer = answer.ok()?;
-            let written = (!deletes).then(|| version(&answer));
+            let written = (!deletes).then(|| version_of(&answer));
             self.versions.extend(written);
             self.objects.insert(name, written);
             acknowledged.add_permits(1);
@@ -99,9 +93,10 @@ async fn crash(mut server: Server, rounds: usize, damage: impl Fn(&Server) -> Re
         server.restart().await?;
         let list = server.admin().get(CONFIG_MAPS).await?.ok()?;
         let items = list["items"].as_array().unwrap().iter();
-        let stored = items.map(|item| (item["metadata"]["name"].as_str().unwrap().to_owned(), version(item))).collect();
+        let stored =
+            items.map(|item| (item["metadata"]["name"].as_str().unwrap().to_owned(), version_of(item))).collect();
         ledgers.iter_mut().try_for_each(|ledger| ledger.check(&stored))?;
-        highest = version(&list);
+        highest = version_of(&list);
         ensure!(versions.iter().all(|version| *version <= highest), "the store's version went back");
     }
     Ok(())
@@ -120,16 +115,8 @@ async fn kill_9_loses_nothing_on_etcd() -> Result<()> {
 /// After each kill, the store's files are put back to what they were at their last sync.
 async fn cut_power(rounds: usize, disk_lies: bool) -> Result<()> {
     let scratch = TempDir::new()?;
-    let (library, synced) = (scratch.path().join("lose_unsynced.so"), scratch.path().join("synced"));
+    let (library, synced) = (preloadable("lose_unsynced.c", scratch.path()).await?, scratch.path().join("synced"));
     fs::create_dir(&synced)?;
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e/lose_unsynced.c");
-    ensure!(
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-Wall", "-Werror", "-o"])
-            .args([&library, &source])
-            .status()?
-            .success()
-    );
     let mut server = warren().env("LD_PRELOAD", &library).env("SYNCED_COPIES", &synced).start().await?;
     if disk_lies {
         server.process.command.env("IGNORE_SYNCS", "1");

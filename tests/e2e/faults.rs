@@ -1,28 +1,19 @@
 //! The embedded store on a disk that fails, in a file that is damaged, and from an earlier release.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 use warren_harness::Server;
 
-use crate::support::{CONFIG_MAPS, config_map, names, settled, warren, workspace};
-
-fn source(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e").join(name)
-}
+use crate::support::{CONFIG_MAPS, config_map, names, preloadable, settled, source, warren, workspace};
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_failing_disk_acknowledges_nothing_and_the_server_recovers() -> Result<()> {
     let disk = TempDir::new()?;
-    let library = disk.path().join("failing_disk.so");
-    let mut compile = Command::new("cc");
-    compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-o"]).args([&library, &source("failing_disk.c")]);
-    ensure!(compile.status()?.success());
+    let library = preloadable("failing_disk.c", disk.path()).await?;
     let mut server = warren().env("LD_PRELOAD", &library).env("DISK", disk.path()).start().await?;
     settled(&server).await?;
     let admin = server.admin();

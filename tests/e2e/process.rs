@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -14,28 +13,15 @@ use tempfile::TempDir;
 use warren_harness::{Client, Server, free_port};
 
 use crate::support::{
-    CONFIG_MAPS, WARREN, establish, example_crd, master, settled, until_logged, warren, workspace, yaml,
+    CONFIG_MAPS, establish, example_crd, master, refused_start, settled, until_logged, warren, workspace, yaml,
 };
 
-/// The one line with which a start fails.
-fn refusal(directory: &Path, flags: &[&str]) -> String {
-    let mut command = Command::new(WARREN);
-    command
-        .args(["start", "--bind-address=127.0.0.1", "--secure-port=0", "--root-directory"])
-        .arg(directory)
-        .args(flags);
-    let output = command.output().unwrap();
-    let error = String::from_utf8(output.stderr).unwrap();
-    assert!(!output.status.success() && error.lines().count() == 1, "{flags:?}: {error}");
-    error
-}
-
-#[test]
-fn a_bad_flag_is_named_in_one_line_and_nothing_is_stored() {
-    let directory = TempDir::new().unwrap();
+#[tokio::test]
+async fn a_bad_flag_is_named_in_one_line_and_nothing_is_stored() -> Result<()> {
+    let directory = TempDir::new()?;
     let junk = directory.path().join("junk");
-    fs::write(&junk, "junk\n").unwrap();
-    let (junk, no_etcd) = (junk.to_str().unwrap(), format!("http://127.0.0.1:{}", free_port().unwrap()));
+    fs::write(&junk, "junk\n")?;
+    let (junk, no_etcd) = (junk.to_str().unwrap(), format!("http://127.0.0.1:{}", free_port()?));
     let cases: [(&[&str], &str); 10] = [
         (&["--enable-teleport"], "--enable-teleport"),
         (&["--secure-port", "99999"], "--secure-port"),
@@ -49,10 +35,11 @@ fn a_bad_flag_is_named_in_one_line_and_nothing_is_stored() {
         (&["--etcd-servers", &no_etcd], "cannot open prefix /warren of etcd"),
     ];
     for (flags, cause) in cases {
-        let error = refusal(directory.path(), flags);
+        let error = refused_start(directory.path(), flags).await?;
         assert!(error.contains(cause), "{flags:?}: {error}");
         assert!(!directory.path().join("warren.db").exists());
     }
+    Ok(())
 }
 
 #[tokio::test]
@@ -63,7 +50,7 @@ async fn the_root_directory_is_private_and_has_one_server() -> Result<()> {
         assert_eq!(entry.metadata()?.permissions().mode() & 0o077, 0, "{:?}", entry.file_name());
     }
     let kubeconfig = fs::read(server.kubeconfig())?;
-    assert!(refusal(server.root_directory(), &[]).contains("another server is using it"));
+    assert!(refused_start(server.root_directory(), &[""; 0]).await?.contains("another server is using it"));
     assert_eq!(fs::read(server.kubeconfig())?, kubeconfig);
     until_logged(&server.process, &format!("export KUBECONFIG={}", server.kubeconfig().display()), 1).await
 }
@@ -186,6 +173,7 @@ async fn reaches_etcd_over_mutual_tls() -> Result<()> {
     let flags = ["--etcd-servers", &url, "--etcd-cafile", &ca, "--etcd-certfile", &certificate, "--etcd-keyfile", &key];
     let server = etcd.ready(async || warren().flags(flags).start().await).await?;
     workspace(&server.admin(), "team").await?;
-    assert!(refusal(&directory.path().join("other"), &flags[..4]).contains("cannot open prefix /warren of etcd"));
+    let refusal = refused_start(&directory.path().join("other"), &flags[..4]).await?;
+    assert!(refusal.contains("cannot open prefix /warren of etcd"), "{refusal}");
     Ok(())
 }

@@ -1,7 +1,11 @@
 //! What most tests start from.
 
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use tokio::process::Command;
 use warren_harness::{Client, Launch, Process, Server, eventually};
 use warren_meta::Object;
 
@@ -13,6 +17,29 @@ pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
 pub fn warren() -> Launch {
     Launch::warren(WARREN)
+}
+
+/// The one line with which a start on this root directory fails.
+pub async fn refused_start(directory: &Path, flags: &[impl AsRef<OsStr>]) -> Result<String> {
+    let mut command = Command::new(WARREN);
+    command.args(["start", "--bind-address=127.0.0.1", "--secure-port=0", "--root-directory"]).arg(directory);
+    let output = command.args(flags).kill_on_drop(true).output().await?;
+    let error = String::from_utf8(output.stderr)?;
+    ensure!(!output.status.success() && error.lines().count() == 1, "{command:?}: {error}");
+    Ok(error)
+}
+
+/// A file below `tests/e2e`.
+pub fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e").join(name)
+}
+
+/// Compiles a C file of the tests into `directory`, and returns the library for `LD_PRELOAD`.
+pub async fn preloadable(name: &str, directory: &Path) -> Result<PathBuf> {
+    let (library, mut cc) = (directory.join(name).with_extension("so"), Command::new("cc"));
+    cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-o"]).arg(&library).arg(source(name));
+    ensure!(cc.status().await?.success(), "cannot compile {name}");
+    Ok(library)
 }
 
 /// One YAML document.
@@ -94,6 +121,10 @@ pub fn example_crd() -> Value {
 
 pub fn config_map(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
+}
+
+pub fn version_of(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].text().parse().unwrap()
 }
 
 /// The names in a list, in its order.

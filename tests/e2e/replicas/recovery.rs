@@ -5,28 +5,15 @@ use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use serde_json::Value;
 use tempfile::TempDir;
 use warren_harness::{Etcd, EtcdCluster, free_port};
-use warren_meta::Object;
 
-use crate::support::{CONFIG_MAPS, WARREN, config_map, names, warren};
+use crate::support::{CONFIG_MAPS, WARREN, config_map, names, refused_start, version_of, warren};
 
 fn etcdctl(etcd: &Etcd, arguments: &[&str]) -> Result<String> {
     let output = Command::new("etcdctl").args(["--endpoints", &etcd.url()]).args(arguments).output()?;
     ensure!(output.status.success(), "{output:?}");
     Ok(String::from_utf8(output.stdout)?)
-}
-
-/// The one line with which a start fails.
-async fn refusal(flags: Vec<String>) -> Result<String> {
-    let directory = TempDir::new()?;
-    let mut command = tokio::process::Command::new(WARREN);
-    command.args(["start", "--bind-address=127.0.0.1", "--secure-port=0", "--root-directory"]).arg(directory.path());
-    let output = command.args(&flags).kill_on_drop(true).output().await?;
-    let error = String::from_utf8(output.stderr)?;
-    ensure!(!output.status.success() && error.lines().count() == 1, "{flags:?}: {error}");
-    Ok(error)
 }
 
 #[tokio::test]
@@ -52,7 +39,8 @@ async fn a_wrong_etcd_is_named_in_one_line_and_left_alone() -> Result<()> {
         (vec![format!("--etcd-servers={}", plain.url())], "it holds data that Warren did not write".to_owned()),
     ];
     try_join_all(cases.into_iter().map(async |(flags, cause)| {
-        let error = refusal(flags).await?;
+        let directory = TempDir::new()?;
+        let error = refused_start(directory.path(), &flags).await?;
         ensure!(error.contains(&cause), "{cause:?} is not in {error}");
         Ok(())
     }))
@@ -68,7 +56,6 @@ async fn versions_rise_after_a_restore_even_of_the_same_snapshot() -> Result<()>
     let raise = || -> Result<Output> { Ok(Command::new(WARREN).args(["raise-versions", &servers]).output()?) };
     assert!(String::from_utf8(raise()?.stderr)?.contains("it holds no data of Warren's"));
 
-    let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().unwrap();
     let mut server = warren().flags([&servers]).start().await?;
     server.admin().post(CONFIG_MAPS, &config_map("kept")).await?.ok()?;
     crate::support::settled(&server).await?;
@@ -77,7 +64,7 @@ async fn versions_rise_after_a_restore_even_of_the_same_snapshot() -> Result<()>
     for round in ["first", "second"] {
         let mut newest = 0;
         for number in 0..5 {
-            newest = version(&server.admin().post(CONFIG_MAPS, &config_map(&format!("lost-{number}"))).await?.ok()?);
+            newest = version_of(&server.admin().post(CONFIG_MAPS, &config_map(&format!("lost-{number}"))).await?.ok()?);
         }
         let restored = scratch.path().join(round);
         etcdctl(&etcd, &["snapshot", "restore", snapshot.to_str().unwrap(), "--data-dir", restored.to_str().unwrap()])?;
@@ -92,7 +79,7 @@ async fn versions_rise_after_a_restore_even_of_the_same_snapshot() -> Result<()>
         server.restart().await?;
         let list = server.admin().get(CONFIG_MAPS).await?.ok()?;
         assert_eq!(names(&list), ["kept", "kube-root-ca.crt"]);
-        assert!(version(&list) > newest);
+        assert!(version_of(&list) > newest);
         let mut watch = server.admin().watch(&format!("{CONFIG_MAPS}?resourceVersion={newest}")).await?;
         assert_eq!(watch.next().await?["object"]["code"], 410);
         server.admin().put(&format!("{CONFIG_MAPS}/kept"), &list["items"][0]).await?.ok()?;

@@ -12,7 +12,7 @@ use warren_harness::{Client, JSON, MERGE_PATCH, Method, eventually};
 use warren_meta::Object;
 
 use super::check::{Change, Entry, History, KEYS, Op, Outcome};
-use crate::support::{CONFIG_MAPS, config_map};
+use crate::support::{CONFIG_MAPS, config_map, version_of};
 
 /// Shorter than most faults, so that clients give up on writes that are still under way.
 const GIVE_UP: Duration = Duration::from_millis(1200);
@@ -38,10 +38,6 @@ fn number(text: &Value) -> u64 {
     text.text().parse().unwrap()
 }
 
-fn version(object: &Value) -> u64 {
-    number(&object["metadata"]["resourceVersion"])
-}
-
 /// `None` for the ConfigMaps that are not part of the history.
 fn key_of(object: &Value) -> Option<usize> {
     object.name().strip_prefix("key-")?.parse().ok()
@@ -49,7 +45,7 @@ fn key_of(object: &Value) -> Option<usize> {
 
 impl Traffic {
     pub async fn new(replicas: Vec<Client>, watchers: usize) -> Result<Self> {
-        let position = version(&replicas[0].post(CONFIG_MAPS, &config_map("mark")).await?.ok()?);
+        let position = version_of(&replicas[0].post(CONFIG_MAPS, &config_map("mark")).await?.ok()?);
         let watchers = (0..watchers).map(|_| Watcher { position, ..Watcher::default() }.into()).collect();
         Ok(Self { replicas, started: Instant::now(), last_value: 0.into(), entries: RefCell::default(), watchers })
     }
@@ -99,7 +95,7 @@ impl Traffic {
                 _ => bail!("unexpected answer {status}: {body}"),
             };
 
-            let seen = |object: &Value| (number(&object["data"]["to"]), version(object));
+            let seen = |object: &Value| (number(&object["data"]["to"]), version_of(object));
             let has_object = outcome == Outcome::Done && body["kind"] == "ConfigMap";
             if has_object || outcome == Outcome::NotFound || (outcome == Outcome::Done && to == 0) {
                 known[key] = if has_object { seen(&body) } else { (0, 0) };
@@ -118,7 +114,7 @@ impl Traffic {
                 // It may yet happen at any time.
                 returned = i64::MAX;
             }
-            let version = body["metadata"]["resourceVersion"].is_string().then(|| version(&body));
+            let version = body["metadata"]["resourceVersion"].is_string().then(|| version_of(&body));
             self.entries.borrow_mut().push(Entry { op, version, called, returned });
         }
         Ok(())
@@ -141,12 +137,12 @@ impl Traffic {
                     ensure!(object["code"] == 410, "{event}");
                     break;
                 }
-                watcher.position = version(object);
+                watcher.position = version_of(object);
                 let Some(key) = key_of(object) else { continue };
                 let (from, to) = (number(&object["data"]["from"]), number(&object["data"]["to"]));
                 ensure!(event["type"] == "DELETED" || (event["type"] == "ADDED") == (from == 0), "{event}");
                 let (from, to) = if event["type"] == "DELETED" { (to, 0) } else { (from, to) };
-                watcher.changes.push(Change { version: version(object), key, from, to });
+                watcher.changes.push(Change { version: version_of(object), key, from, to });
             }
         }
         unreachable!("a cycle has no end")
@@ -158,7 +154,7 @@ impl Traffic {
             let patch = json!({"data": {"name": self.fresh_value().to_string()}});
             self.replicas[0].patch(&format!("{CONFIG_MAPS}/mark"), MERGE_PATCH, &patch).await?.ok()
         };
-        let version = version(&eventually("a write", mark).await?);
+        let version = version_of(&eventually("a write", mark).await?);
         eventually("the watchers to catch up", async || {
             let positions: Vec<u64> = self.watchers.iter().map(|watcher| watcher.borrow().position).collect();
             ensure!(positions.iter().all(|position| *position >= version), "{positions:?} have not reached {version}");
