@@ -5,15 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use anyhow::Result;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
-use warren_harness::{Client, Server, free_port};
+use warren_harness::free_port;
 
+use crate::identity::fixtures::{Ca, Files, certified};
+use crate::identity::who;
 use crate::support::{
-    CONFIG_MAPS, establish, example_crd, master, refused_start, settled, until_logged, warren, workspace, yaml,
+    CONFIG_MAPS, establish, example_crd, master, refused_start, settled, until_logged, warren, workspace,
 };
 
 #[tokio::test]
@@ -98,68 +97,35 @@ async fn health_is_public_and_metrics_are_not() -> Result<()> {
     Ok(())
 }
 
-type Authority = CertifiedIssuer<'static, KeyPair>;
-
-fn authority() -> Result<Authority> {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
-}
-
-/// The certificate and its key, in PEM.
-fn issue(authority: &Authority, name: &str, group: &str) -> Result<[String; 2]> {
-    let (mut params, key) = (CertificateParams::new(["127.0.0.1".to_owned()])?, KeyPair::generate()?);
-    params.distinguished_name.push(DnType::CommonName, name);
-    params.distinguished_name.push(DnType::OrganizationName, group);
-    Ok([params.signed_by(&key, authority)?.pem(), key.serialize_pem()])
-}
-
-async fn who_am_i(server: &Server, [certificate, key]: [String; 2]) -> Result<Value> {
-    let mut config = yaml(&fs::read_to_string(server.kubeconfig())?);
-    let user = json!({"client-certificate-data": BASE64_STANDARD.encode(certificate), "client-key-data": BASE64_STANDARD.encode(key)});
-    config["users"] = json!([{"name": "kcp-admin", "user": user}]);
-    let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, config.to_string())?;
-    let client = Client::from_kubeconfig(file.path(), None).await?;
-    client.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &json!({})).await?.json()
-}
-
 #[tokio::test]
 async fn serves_the_given_certificate_and_accepts_the_given_authority() -> Result<()> {
-    let (directory, trusted) = (TempDir::new()?, authority()?);
-    let [certificate, key] = issue(&trusted, "server", "")?;
+    let (files, trusted) = (Files::new(), Ca::new());
+    let pair = trusted.issue("server", "");
     // As a Windows editor saves them.
-    let save = |name: &str, pem: String| {
-        let path = directory.path().join(name);
-        fs::write(&path, format!("\u{feff}{}", pem.replace('\n', "\r\n"))).unwrap();
-        format!("--{name}={}", path.display())
-    };
+    let save = |name: &str, pem: String| files.flag(name, format!("\u{feff}{}", pem.replace('\n', "\r\n")));
     let flags = [
-        save("tls-cert-file", certificate + &trusted.pem()),
-        save("tls-private-key-file", key),
+        save("tls-cert-file", pair.certificate),
+        save("tls-private-key-file", pair.key),
         save("client-ca-file", trusted.pem()),
     ];
     let server = warren().flags(flags).start().await?;
     assert!(!server.root_directory().join("apiserver.key").exists());
 
-    let user = &who_am_i(&server, issue(&trusted, "ann", "dev")?).await?["status"]["userInfo"];
+    let user = who(&certified(&server, &trusted.issue("ann", "dev")).await?).await?;
     assert_eq!((&user["username"], &user["groups"]), (&json!("ann"), &json!(["dev", "system:authenticated"])));
-    assert_eq!(who_am_i(&server, issue(&authority()?, "ann", "system:masters")?).await?["code"], 401);
+    assert_eq!(who(&certified(&server, &Ca::new().issue("ann", "system:masters")).await?).await?, 401);
     Ok(())
 }
 
 #[tokio::test]
 async fn reaches_etcd_over_mutual_tls() -> Result<()> {
-    let (directory, trusted) = (TempDir::new()?, authority()?);
-    let save = |name: &str, pem: &str| {
-        fs::write(directory.path().join(name), pem).unwrap();
-        directory.path().join(name).display().to_string()
-    };
-    let [certificate, key] = issue(&trusted, "both ends", "")?;
-    let (ca, certificate, key) = (save("ca", &trusted.pem()), save("certificate", &certificate), save("key", &key));
+    let (files, trusted) = (Files::new(), Ca::new());
+    let (directory, pair) = (files.0.path(), trusted.issue("both ends", ""));
+    let (ca, certificate, key) =
+        (files.save("ca", trusted.pem()), files.save("certificate", pair.certificate), files.save("key", pair.key));
     let (url, peer) = (format!("https://127.0.0.1:{}", free_port()?), format!("http://127.0.0.1:{}", free_port()?));
     let mut etcd = Command::new("etcd");
-    etcd.current_dir(directory.path()).args([
+    etcd.current_dir(directory).args([
         "--listen-client-urls",
         &url,
         "--advertise-client-urls",
@@ -168,12 +134,12 @@ async fn reaches_etcd_over_mutual_tls() -> Result<()> {
         &peer,
     ]);
     etcd.args(["--client-cert-auth", "--trusted-ca-file", &ca, "--cert-file", &certificate, "--key-file", &key]);
-    let mut etcd = warren_harness::Process::start(etcd, directory.path().join("etcd.log"))?;
+    let mut etcd = warren_harness::Process::start(etcd, directory.join("etcd.log"))?;
 
     let flags = ["--etcd-servers", &url, "--etcd-cafile", &ca, "--etcd-certfile", &certificate, "--etcd-keyfile", &key];
     let server = etcd.ready(async || warren().flags(flags).start().await).await?;
     workspace(&server.admin(), "team").await?;
-    let refusal = refused_start(&directory.path().join("other"), &flags[..4]).await?;
+    let refusal = refused_start(&directory.join("other"), &flags[..4]).await?;
     assert!(refusal.contains("cannot open prefix /warren of etcd"), "{refusal}");
     Ok(())
 }
