@@ -118,6 +118,21 @@ impl RuleChecker {
         Ty::of(node, is_resource).map(Self)
     }
 
+    /// Copies only what types are made from. The node's default and its lists of names can be megabytes.
+    pub fn of_borrowed(node: &Schema) -> Option<Self> {
+        let outline = Schema {
+            ty: node.ty,
+            format: node.format.clone(),
+            int_or_string: node.int_or_string,
+            checks: node.checks.clone(),
+            properties: node.properties.clone(),
+            additional: node.additional.clone(),
+            items: node.items.clone(),
+            ..Schema::default()
+        };
+        Self::new(&Arc::new(outline), node.embedded)
+    }
+
     /// How many values of a node fit in a request.
     pub fn most_values(node: &Schema) -> u64 {
         REQUEST_BYTES / (u64::from(node.min_size) + 1)

@@ -93,7 +93,7 @@ impl<'a> Rules<'a, '_> {
         self.run.fuel.burn(2)?;
         if self.is_default {
             self.run.fuel.burn(UNIT * (rule.source_len() + subject.schema.properties.len()))?;
-            let checker = RuleChecker::new(&subject.schema.clone().into(), subject.schema.embedded);
+            let checker = RuleChecker::of_borrowed(subject.schema);
             if let Some(Err(problem)) = checker.map(|checker| checker.condition(rule)) {
                 return Ok(self.run.fail(|| broken(subject.schema, path, format!("rule compile error: {problem}")))?);
             }
