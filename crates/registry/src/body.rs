@@ -1,6 +1,6 @@
 //! From a request's bytes to a JSON tree.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -12,6 +12,8 @@ use warren_meta::yaml::{self, MAX_DEPTH};
 use warren_meta::{Object, Result, Status};
 
 const MAX_REPORTED_DUPLICATES: usize = 100;
+/// A longer key is cut in their paths, each of which repeats the keys above it.
+const MAX_REPORTED_KEY_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -113,9 +115,9 @@ impl fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root => Ok(()),
-            Self::Field(Self::Root, name) => f.write_str(name),
             Self::Field(parent, name) => {
-                parent.fmt(f).and_then(|()| f.write_char('.')).and_then(|()| f.write_str(name))
+                let dot = if matches!(parent, Self::Root) { "" } else { "." };
+                write!(f, "{parent}{dot}{}", &name[..name.floor_char_boundary(MAX_REPORTED_KEY_BYTES)])
             }
             Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
         }
@@ -209,5 +211,18 @@ impl<'de> Visitor<'de> for Node<'_> {
             }
         }
         Ok(map.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_path_of_a_duplicate_has_long_keys_cut() {
+        let key = "k".repeat(100_000);
+        let parsed: Parsed = serde_json::from_str(&format!(r#"{{"{key}": [{{"a": 1, "a": 2}}]}}"#)).unwrap();
+        assert_eq!(parsed.duplicates, [format!("{}[0].a", &key[..MAX_REPORTED_KEY_BYTES])]);
+        assert_eq!(parsed.value[&key][0]["a"], 2);
     }
 }
