@@ -125,6 +125,7 @@ impl Call {
             let view = View::Export { export: Arc::clone(export), consumer: Some(consumer) };
             *self = Self {
                 warnings: std::mem::take(&mut self.warnings),
+                share: self.share.take(),
                 ..Self::new(Arc::clone(&self.state), self.permit.in_view(&self.state, view)?, true)?
             };
         }
