@@ -3,7 +3,7 @@
 //! A provider may not learn what else a consumer has, so a namespace exists here while it holds an exported object, and
 //! shows only its name, its UID and whether it is being deleted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::json;
@@ -83,12 +83,9 @@ impl FlatNamespaces {
 
     fn all(&self, state: &Snapshot) -> Result<BTreeMap<Key, Arc<Record>>> {
         let mut all = BTreeMap::new();
-        for resource in &self.resources {
-            for cluster in state.holders_of(resource) {
-                for namespace in state.list(cluster, &NAMESPACES, None) {
-                    all.extend(self.show(state, namespace.key())?.map(|shown| (namespace.key().clone(), shown)));
-                }
-            }
+        let holders: BTreeSet<_> = self.resources.iter().flat_map(|resource| state.holders_of(resource)).collect();
+        for namespace in holders.into_iter().flat_map(|cluster| state.list(cluster, &NAMESPACES, None)) {
+            all.extend(self.show(state, namespace.key())?.map(|shown| (namespace.key().clone(), shown)));
         }
         Ok(all)
     }
