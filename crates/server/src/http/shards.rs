@@ -81,11 +81,11 @@ pub(super) fn held_here(
     let Some(cluster) = view.cluster() else {
         // Root arrives when everything is restored, and with it all that a view across clusters shows.
         let holds_root = Residence::holds(state, &ClusterName::ROOT);
-        return if holds_root { check_watch(state, &ClusterName::ROOT, head).map(|()| view) } else { Ok(view) };
+        return if holds_root { check_watch(state, &ClusterName::ROOT, target, head).map(|()| view) } else { Ok(view) };
     };
     let elsewhere = || Status::too_many_requests("the logical cluster is on another shard").retry_after(1);
     match (Residence::of(state, cluster), prefix) {
-        (Residence::Here, _) => check_watch(state, cluster, head).map(|()| view),
+        (Residence::Here, _) => check_watch(state, cluster, target, head).map(|()| view),
         (Residence::Moving, _) => Err(Residence::moving()),
         // Root's RBAC guards the metrics of every shard.
         (_, Prefix::None) if matches!(target, Target::Path(path) if path == "/metrics") => Ok(view),
@@ -97,12 +97,14 @@ pub(super) fn held_here(
     }
 }
 
-/// A version from the shard that a cluster has left, or from before its restore, means nothing here. The client must list again.
-fn check_watch(state: &Snapshot, cluster: &ClusterName, head: &Parts) -> Result<()> {
+/// A version from the shard that a cluster has left, or from before its restore, means nothing here. The client must
+/// list again.
+fn check_watch(state: &Snapshot, cluster: &ClusterName, target: &Target, head: &Parts) -> Result<()> {
     let logical = head.uri.query().and_then(|_| LogicalCluster::get(state, cluster));
     let Some(arrived_at) = logical.and_then(|logical| logical.arrived_at) else { return Ok(()) };
     let query = query::all(head);
-    let resumes = ListOptions::peek(&query).0 && query::parameter(head, "sendInitialEvents").as_deref() != Some("true");
+    let is_watch = ListOptions::peek(&query).0 || matches!(target, Target::Objects(objects) if objects.watch);
+    let resumes = is_watch && query::parameter(head, "sendInitialEvents").as_deref() != Some("true");
     match ListOptions::version(&query)? {
         Some(version @ 1..) if resumes && !(arrived_at..=state.version()).contains(&version) => Err(Status::expired(
             format_args!("too old resource version: {version} (the workspace has moved, or was restored)"),
