@@ -159,10 +159,6 @@ async fn run(flags: Flags) -> Result<()> {
     outcome
 }
 
-fn read(flag: &str, path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("{flag} {}", path.display()))
-}
-
 /// With its name for messages.
 fn backend(flags: &Flags) -> Result<(Backend, String)> {
     if let Some((options, name)) = flags.etcd.options()? {

@@ -27,6 +27,11 @@ pub fn load<T>(flag: &str, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -
     read().with_context(|| format!("{flag} {}", path.display()))
 }
 
+/// Like [`load`], for a text that is parsed later.
+pub fn load_text(flag: &str, path: &Path) -> Result<String> {
+    load(flag, path, |text| Ok(text.into()))
+}
+
 /// A PEM file that holds at least one.
 pub fn certificates(flag: &str, path: &Path) -> Result<String> {
     load(flag, path, |pem| warren_net::last_certificate(pem).map(|_| pem.into()))

@@ -20,7 +20,7 @@ use warren_authn::{Peer, RequestHeaders};
 use warren_meta::{Result, Status, User, yaml};
 use warren_net::{KeyPair, Proxy, Reloading};
 
-use crate::{Response, load};
+use crate::{Response, load, load_text};
 
 const CLUSTER: &str = "{cluster}";
 /// Until the answer starts. A shard gives up sooner, and says why.
@@ -247,7 +247,7 @@ fn until_stopping(watch: Body, stopping: CancellationToken) -> Body {
 fn proxy(authority: &Option<PathBuf>, certificate: &Option<PathBuf>, key: &Option<PathBuf>) -> anyhow::Result<Proxy> {
     let certificates =
         |field, path: &Option<PathBuf>| path.as_deref().map(|path| crate::certificates(field, path)).transpose();
-    let key = key.as_deref().map(|path| load("proxy_client_key", path, |pem| Ok(pem.to_owned()))).transpose()?;
+    let key = key.as_deref().map(|path| load_text("proxy_client_key", path)).transpose()?;
     let identity =
         certificates("proxy_client_cert", certificate)?.zip(key).map(|(certificate, key)| KeyPair { certificate, key });
     let authority = certificates("backend_server_ca", authority)?.unwrap_or_default();

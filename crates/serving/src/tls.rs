@@ -9,7 +9,7 @@ use url::{Host, Url};
 use warren_authn::Authorities;
 use warren_net::{Authority, KeyPair, Reloading, last_certificate};
 
-use crate::{Directory, load, write_private};
+use crate::{Directory, load, load_text, write_private};
 
 const CERTIFICATE: &str = "--tls-cert-file";
 const KEY: &str = "--tls-private-key-file";
@@ -57,16 +57,12 @@ impl TlsFlags {
         let client_trust = load(CERTIFICATE, &certificate, last_certificate)?;
         let (asks, tls13_only) = (!authorities.get().is_empty(), self.tls_min_version == TlsVersion::Tls13);
         let acceptor = Reloading::new(vec![certificate.clone(), key.clone()], move || {
-            let pair = KeyPair { certificate: text(CERTIFICATE, &certificate)?, key: text(KEY, &key)? };
+            let pair = KeyPair { certificate: load_text(CERTIFICATE, &certificate)?, key: load_text(KEY, &key)? };
             warren_net::acceptor(&pair, asks, tls13_only)
                 .with_context(|| format!("{CERTIFICATE} {} with the key {}", certificate.display(), key.display()))
         })?;
         Ok(Tls { acceptor, authorities, client_trust })
     }
-}
-
-fn text(what: &str, path: &Path) -> Result<String> {
-    load(what, path, |text| Ok(text.into()))
 }
 
 /// The files of a certificate and its key. It is issued at every start by an authority that lasts, so it never expires
@@ -82,7 +78,7 @@ fn own_certificate(directory: &Directory, urls: &[&str]) -> Result<[PathBuf; 2]>
         let Authority(pair) = Authority::generate("Warren serving CA")?;
         write_private(&authority_file, &(pair.key + &pair.certificate))?;
     }
-    let stored = text("cannot read", &authority_file)?;
+    let stored = load_text("cannot read", &authority_file)?;
     let mut hosts = vec!["localhost".to_owned(), "127.0.0.1".into(), "::1".into()];
     for url in urls {
         match Url::parse(url)?.host() {

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use warren_encryption::Encryption;
+use warren_serving::load;
 use warren_store::Cipher;
 
 #[derive(Debug, Args)]
@@ -17,9 +18,8 @@ pub(super) struct EncryptionFlags {
 
 impl EncryptionFlags {
     pub fn cipher(&self) -> Result<Option<Arc<dyn Cipher>>> {
-        const FLAG: &str = "--encryption-provider-config";
         let Some(path) = &self.encryption_provider_config else { return Ok(None) };
-        let encryption = Encryption::from_config(&super::read(FLAG, path)?);
-        Ok(Some(Arc::new(encryption.with_context(|| format!("{FLAG} {}", path.display()))?)))
+        let encryption = load("--encryption-provider-config", path, |text| Encryption::from_config(text.as_bytes()))?;
+        Ok(Some(Arc::new(encryption)))
     }
 }

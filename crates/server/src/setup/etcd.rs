@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use warren_meta::parse_duration;
 use warren_net::{ClientAuthority, KeyPair};
+use warren_serving::load_text;
 use warren_store::{EtcdOptions, EtcdTls, OpenError};
 
 #[derive(Debug, Args)]
@@ -38,9 +39,7 @@ impl EtcdFlags {
         if self.etcd_servers.is_empty() {
             return Ok(None);
         }
-        let read = |flag: &str, path: &Option<PathBuf>| {
-            path.as_deref().map(|path| warren_serving::load(flag, path, |text| Ok(text.to_owned()))).transpose()
-        };
+        let read = |flag: &str, path: &Option<PathBuf>| path.as_deref().map(|path| load_text(flag, path)).transpose();
         let ca = read("--etcd-cafile", &self.etcd_cafile)?;
         ca.as_deref().map(ClientAuthority::from_pem).transpose().context("--etcd-cafile")?;
         let pair = read("--etcd-certfile", &self.etcd_certfile)?.zip(read("--etcd-keyfile", &self.etcd_keyfile)?);

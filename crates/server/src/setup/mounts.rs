@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::Args;
 use url::Url;
 use warren_net::{KeyPair, Proxy};
+use warren_serving::load_text;
 
-use super::read;
 use crate::http::Mounts;
 
 #[derive(Debug, Args)]
@@ -29,9 +29,7 @@ pub(super) struct MountFlags {
 
 impl MountFlags {
     pub fn load(&self, own_urls: [&str; 2]) -> Result<Mounts> {
-        let text = |flag, path: &Option<PathBuf>| {
-            path.as_deref().map(|path| anyhow::Ok(String::from_utf8(read(flag, path)?)?)).transpose()
-        };
+        let text = |flag, path: &Option<PathBuf>| path.as_deref().map(|path| load_text(flag, path)).transpose();
         let certificate = text("--mount-proxy-client-cert-file", &self.mount_proxy_client_cert_file)?;
         let identity = certificate.zip(text("--mount-proxy-client-key-file", &self.mount_proxy_client_key_file)?);
         let identity = identity.map(|(certificate, key)| KeyPair { certificate, key });

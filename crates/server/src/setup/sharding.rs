@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 use warren_catalog::{Receipt, Residence, Shard};
 use warren_controllers::{Election, ROOT_SHARD, Settings, shard_object};
 use warren_meta::{ClusterName, Key, names};
+use warren_serving::load;
 use warren_sharding::{Exchange, Link, Migrations, Peer};
 use warren_store::{Backend, Options, Snapshot, Store};
 
@@ -94,10 +95,8 @@ impl ShardingFlags {
             shards = peer.with_context(|| format!("--shard-client-cert-file {}", certificate.display()))?;
         }
         if let Some(path) = &self.shard_virtual_workspace_ca_file {
-            const FLAG: &str = "--shard-virtual-workspace-ca-file";
-            let bundle = super::read(FLAG, path)?;
-            let peer = shards.map(|peer| peer.trusting(&bundle)).transpose();
-            shards = peer.with_context(|| format!("{FLAG} {}", path.display()))?;
+            let trust = |bundle: &str| shards.map(|peer| peer.trusting(bundle.as_bytes())).transpose();
+            shards = load("--shard-virtual-workspace-ca-file", path, trust)?;
         }
         Ok(Contacts { root: root.filter(|_| name != ROOT_SHARD), name, cache, shards })
     }

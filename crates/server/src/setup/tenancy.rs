@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{ArgAction, Args};
 use serde::Deserialize;
 use warren_controllers::RootContent;
-use warren_meta::yaml;
+use warren_meta::{names, yaml};
+use warren_serving::load;
 
 const BATTERIES: [&str; 4] = ["workspace-types", "admin", "user", "metrics-viewer"];
 const DEFAULT_BATTERIES: [&str; 2] = ["workspace-types", "admin"];
@@ -68,22 +69,10 @@ impl TenancyFlags {
     }
 
     pub fn root_content(&self) -> Result<RootContent> {
-        const FLAG: &str = "--root-identities-file";
-        let mut identities = Vec::new();
-        if let Some(path) = &self.root_identities_file {
-            let context = || format!("{FLAG} {}", path.display());
-            let file: Identities = yaml::parse(&super::read(FLAG, path)?).with_context(context)?;
-            for (at, Identity { export, identity }) in file.identities.into_iter().enumerate() {
-                let is_new = !identities.iter().any(|(known, _)| *known == export);
-                ensure!(
-                    is_new && warren_meta::names::dns_subdomain(&export).is_empty(),
-                    "{}: identities[{at}].export must be an export's name, listed once",
-                    context()
-                );
-                ensure!(!identity.is_empty(), "{}: identities[{at}].identity may not be empty", context());
-                identities.push((export, identity));
-            }
-        }
+        let identities = match &self.root_identities_file {
+            Some(path) => load("--root-identities-file", path, parse_identities)?,
+            None => Vec::new(),
+        };
         let batteries = self.batteries()?;
         Ok(RootContent {
             workspace_types: batteries.contains("workspace-types"),
@@ -97,4 +86,19 @@ impl TenancyFlags {
             identities,
         })
     }
+}
+
+fn parse_identities(text: &str) -> Result<Vec<(String, String)>> {
+    let file: Identities = yaml::parse(text.as_bytes())?;
+    let mut identities = Vec::<(String, String)>::new();
+    for (at, Identity { export, identity }) in file.identities.into_iter().enumerate() {
+        let is_new = !identities.iter().any(|(known, _)| *known == export);
+        ensure!(
+            is_new && names::dns_subdomain(&export).is_empty(),
+            "identities[{at}].export must be an export's name, listed once"
+        );
+        ensure!(!identity.is_empty(), "identities[{at}].identity may not be empty");
+        identities.push((export, identity));
+    }
+    Ok(identities)
 }
