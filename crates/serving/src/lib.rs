@@ -4,6 +4,7 @@ mod authentication;
 mod directory;
 mod gates;
 mod gather;
+mod identity;
 mod listener;
 pub mod logging;
 mod mapping;
@@ -16,8 +17,9 @@ use anyhow::{Context, Result};
 pub use authentication::AuthenticationFlags;
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
+pub use identity::IdentityHeaders;
 pub use listener::{Handler, Response, failure, raise_file_limit, serve};
-pub use mapping::{Mapping, Mappings, segments};
+pub use mapping::{Mapping, Mappings, refuse_parent_segments, segments};
 pub use signals::StopSignals;
 pub use tls::{Tls, TlsFlags};
 

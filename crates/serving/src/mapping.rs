@@ -7,11 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use axum::body::Body;
 use futures_util::{StreamExt, stream};
-use http::header::AUTHORIZATION;
+use http::HeaderName;
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue};
 use hyper::body::Incoming;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -20,15 +19,12 @@ use warren_authn::{Peer, RequestHeaders};
 use warren_meta::{Result, Status, User, yaml};
 use warren_net::{KeyPair, Proxy, Reloading};
 
-use crate::{Response, load, load_text};
+use crate::{IdentityHeaders, Response, load, load_text};
 
 const CLUSTER: &str = "{cluster}";
 /// Until the answer starts. A shard gives up sooner, and says why.
 const TIMEOUT: Duration = Duration::from_secs(70);
-/// Of an extra's key, in a header's name.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const FORWARDED_FOR: &str = "x-forwarded-for";
-const UID: HeaderName = HeaderName::from_static("x-remote-uid");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,10 +50,7 @@ pub struct Mapping {
     /// Whether it has a client certificate, without which no backend would believe it.
     pub vouches: bool,
     proxy: Reloading<Proxy>,
-    /// For the user, the groups and the extras.
-    headers: [HeaderName; 3],
-    /// Those in which another proxy names a user to this one.
-    inbound: RequestHeaders,
+    identity: IdentityHeaders,
     stopping: CancellationToken,
 }
 
@@ -119,6 +112,14 @@ pub fn segments(path: &str) -> impl Iterator<Item = Cow<'_, str>> {
     path.trim_start_matches('/').split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy())
 }
 
+/// For a path that is passed on, since a backend may resolve them.
+pub fn refuse_parent_segments(path: &str) -> Result<()> {
+    if segments(path).any(|segment| segment.split(['/', '\\']).any(|part| part == "..")) {
+        return Err(Status::bad_request("a path may not have the segment .."));
+    }
+    Ok(())
+}
+
 impl Mapping {
     fn new(entry: Entry, inbound: &RequestHeaders, stopping: &CancellationToken) -> anyhow::Result<Self> {
         let segments: Vec<String> = entry.path.split('/').filter(|part| !part.is_empty()).map(String::from).collect();
@@ -134,9 +135,11 @@ impl Mapping {
             segments == ["clusters"] || Url::parse(&backend).is_ok_and(is_usable),
             "backend: expected a URL that starts with https://, without a query"
         );
-        let header = |field: &str, given: Option<String>, default: &str| {
-            HeaderName::try_from(given.as_deref().unwrap_or(default)).context(field.to_owned())
+        let header = |field: &'static str, given: Option<String>, usual: HeaderName| match given {
+            Some(name) => HeaderName::try_from(name).context(field),
+            None => Ok(usual),
         };
+        let usual = IdentityHeaders::default();
         let (authority, certificate, key) = (entry.backend_server_ca, entry.proxy_client_cert, entry.proxy_client_key);
         ensure!(certificate.is_some() == key.is_some(), "proxy_client_cert and proxy_client_key go together");
         let files = [&authority, &certificate, &key].into_iter().flatten().cloned().collect();
@@ -144,12 +147,13 @@ impl Mapping {
             segments,
             backend: backend.trim_end_matches('/').into(),
             vouches: certificate.is_some(),
-            headers: [
-                header("user_header", entry.user_header, "x-remote-user")?,
-                header("group_header", entry.group_header, "x-remote-group")?,
-                header("extra_header_prefix", entry.extra_header_prefix, "x-remote-extra-")?,
-            ],
-            inbound: inbound.clone(),
+            identity: IdentityHeaders {
+                user: header("user_header", entry.user_header, usual.user)?,
+                uid: Some(HeaderName::from_static("x-remote-uid")),
+                group: header("group_header", entry.group_header, usual.group)?,
+                extra_prefix: header("extra_header_prefix", entry.extra_header_prefix, usual.extra_prefix)?,
+                inbound: inbound.clone(),
+            },
             stopping: stopping.clone(),
             proxy: Reloading::new(files, move || proxy(&authority, &certificate, &key))?,
         })
@@ -174,13 +178,11 @@ impl Mapping {
         head: Parts,
         body: Incoming,
     ) -> Result<Response> {
-        if segments(head.uri.path()).any(|segment| segment.split(['/', '\\']).any(|part| part == "..")) {
-            return Err(Status::bad_request("a path may not have the segment .."));
-        }
+        refuse_parent_segments(head.uri.path())?;
         url.extend(head.uri.query().into_iter().flat_map(|query| ["?", query]));
         let (url, mut headers, is_safe) =
             (url.try_into().map_err(Status::bad_request)?, head.headers, head.method.is_safe());
-        self.set_identity(&mut headers, user)?;
+        self.identity.set(&mut headers, user)?;
         headers.append(FORWARDED_FOR, peer.address.ip().to_string().try_into().map_err(Status::internal)?);
         let proxy = self.proxy.get();
         let answer = tokio::time::timeout(TIMEOUT, proxy.forward(head.method, url, headers, body)).await;
@@ -197,37 +199,6 @@ impl Mapping {
             // Clients repeat any request that is told when to, and a write may have been done.
             if is_safe { status.retry_after(1) } else { status }
         })
-    }
-
-    /// What the client sent is removed whether there is a user or not.
-    fn set_identity(&self, headers: &mut HeaderMap, user: Option<&User>) -> Result<()> {
-        let [name, group, extra] = &self.headers;
-        let is_forged = |header: &&HeaderName| {
-            let is_own = [name, group].contains(header) || header.as_str().starts_with(extra.as_str());
-            is_own || header.as_str().starts_with("x-remote-") || self.inbound.covers(header)
-        };
-        for forged in headers.keys().filter(is_forged).cloned().collect::<Vec<_>>() {
-            headers.remove(forged);
-        }
-        let Some(user) = user else { return Ok(()) };
-        headers.remove(AUTHORIZATION);
-        let unfit = || Status::bad_request("the user's name, groups or extras cannot be passed on in headers");
-        let mut add = |header: &HeaderName, text: &str| {
-            // The space around a value is lost on the way, which would make it another.
-            let value = HeaderValue::from_str(text).ok().filter(|_| text.trim_ascii() == text).ok_or_else(unfit)?;
-            headers.try_append(header, value).map(drop).map_err(|_| unfit())
-        };
-        add(name, &user.name)?;
-        if !user.uid.is_empty() {
-            add(&UID, &user.uid)?;
-        }
-        user.groups.iter().try_for_each(|one| add(group, one))?;
-        for (key, values) in &user.extra {
-            let header =
-                HeaderName::try_from(format!("{extra}{}", utf8_percent_encode(key, ESCAPED))).map_err(|_| unfit())?;
-            values.iter().try_for_each(|value| add(&header, value))?;
-        }
-        Ok(())
     }
 }
 

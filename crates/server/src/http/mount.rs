@@ -3,16 +3,16 @@
 //! A tenant chooses a mount's URL, so it is never sent the caller's credentials, and only the operator's URLs are dialled.
 
 use axum::body::Body;
-use http::header::{AUTHORIZATION, COOKIE};
+use http::header::COOKIE;
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderValue};
 use hyper::body::Incoming;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 use warren_catalog::{Mount, Residence, is_unavailable, locate};
 use warren_meta::well_known::groups::AUTHENTICATED;
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::Proxy;
+use warren_serving::{IdentityHeaders, refuse_parent_segments};
 use warren_store::Snapshot;
 
 use super::Response;
@@ -78,37 +78,37 @@ impl Mounts {
     pub(super) async fn forward(&self, url: &Url, caller: &User, head: &Parts, body: Incoming) -> Result<Response> {
         let proxy = self.proxy.as_ref().filter(|_| caller.is_in(AUTHENTICATED)).ok_or_else(Status::unauthorized)?;
         let rest = head.uri.path().trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
-        if percent_decode_str(rest).decode_utf8_lossy().split(['/', '\\']).any(|segment| segment == "..") {
-            return Err(Status::bad_request("a path may not have the segment .."));
-        }
+        refuse_parent_segments(rest)?;
         if head.headers.get_all(HOP).iter().count() >= MAX_HOPS {
             return Err(Status::new(508, "LoopDetected", format_args!("a request may pass {MAX_HOPS} mounts at most")));
         }
         let query = head.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
         let target =
             format!("{}{}/{rest}{query}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
-        let headers = on_behalf_of(caller, &head.headers).map_err(Status::bad_request)?;
+        let headers = on_behalf_of(caller, &head.headers)?;
         let answer =
             proxy.forward(head.method.clone(), target.parse().map_err(Status::bad_request)?, headers, body).await;
         Ok(answer.map_err(|why| Status::unavailable(format_args!("cannot reach the mount: {why}")))?.map(Body::new))
     }
 }
 
-fn on_behalf_of(user: &User, sent: &HeaderMap) -> Result<HeaderMap, http::Error> {
-    let is_credential =
-        |name: &HeaderName| name == AUTHORIZATION || name == COOKIE || name.as_str().starts_with("x-remote-");
-    let kept = sent.iter().filter(|(name, _)| !is_credential(name));
-    let mut headers: HeaderMap = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
+fn on_behalf_of(user: &User, sent: &HeaderMap) -> Result<HeaderMap> {
+    let mut headers = sent.clone();
+    headers.remove(COOKIE);
     headers.append(HOP, HeaderValue::from_static("1"));
-    headers.insert("x-remote-user", HeaderValue::from_bytes(user.name.as_bytes())?);
-    for group in &user.groups {
-        headers.append("x-remote-group", HeaderValue::from_bytes(group.as_bytes())?);
-    }
-    for (key, values) in &user.extra {
-        let name = HeaderName::try_from(format!("x-remote-extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC)))?;
-        for value in values {
-            headers.append(&name, HeaderValue::from_bytes(value.as_bytes())?);
+    IdentityHeaders::default().set(&mut headers, Some(user))?;
+    Ok(headers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_would_arrive_as_another_is_refused() {
+        for (name, group) in [("admin ", "dev"), ("ann", " system:masters")] {
+            let user = User::authenticated(name, "", [group]);
+            assert_eq!(on_behalf_of(&user, &HeaderMap::new()).unwrap_err().code, 400);
         }
     }
-    Ok(headers)
 }
