@@ -10,6 +10,7 @@ mod etcd;
 mod fairness;
 mod flags;
 mod ignored;
+mod membership;
 mod mounts;
 mod replicas;
 mod service_accounts;
