@@ -158,6 +158,19 @@ pub(crate) fn decode(call: &mut Call, body: &Body, options: &WriteOptions) -> Re
     Ok(object)
 }
 
+/// Gives an object the namespace of its URL, unless it names another.
+pub(crate) fn confine_to_namespace(object: &mut Value, namespace: &str) -> Result<()> {
+    match object.namespace() {
+        "" => object.set(&["metadata", "namespace"], namespace),
+        sent if sent == namespace => {}
+        _ => {
+            let why = "the namespace of the provided object does not match the namespace sent on the request";
+            return Err(Status::bad_request(why));
+        }
+    }
+    Ok(())
+}
+
 /// On a built-in kind an empty list clears the owners, as `[{}]` does on any. Normalizing alone would drop the list.
 fn normalize(kind: &Kind, object: &mut Value) -> Result<Vec<String>, String> {
     if kind.is_builtin() && object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty) {

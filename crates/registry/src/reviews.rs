@@ -23,7 +23,7 @@ impl Registry {
     ) -> Result<Arc<Record>> {
         let (kind, cluster) = (Arc::clone(call.kind()), call.cluster()?.clone());
         if kind.namespaced {
-            confine_to_namespace(&mut review, &call.permit.namespace)?;
+            edit::confine_to_namespace(&mut review, &call.permit.namespace)?;
         }
         let explains = review.annotation(EXPLAIN) == Some("true");
         review.remove_annotation(EXPLAIN);
@@ -58,16 +58,6 @@ impl Registry {
         };
         Record::detached(&call.key("")?, &review, 0)
     }
-}
-
-pub(crate) fn confine_to_namespace(review: &mut Value, namespace: &str) -> Result<()> {
-    if !["", namespace].contains(&review.namespace()) {
-        return Err(Status::bad_request(
-            "the namespace of the provided object does not match the namespace sent on the request",
-        ));
-    }
-    review.set(&["metadata", "namespace"], namespace);
-    Ok(())
 }
 
 fn subject(cluster: &ClusterName, spec: &Value) -> Result<User> {

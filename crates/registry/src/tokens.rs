@@ -11,7 +11,6 @@ use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status};
 use warren_store::{Record, Snapshot};
 
-use crate::reviews::confine_to_namespace;
 use crate::{Call, Registry, WriteOptions, edit};
 
 /// For all audiences of a token together, which must fit in a header.
@@ -26,7 +25,7 @@ impl Registry {
     ) -> Result<Arc<Record>> {
         let (kind, key, state) = (Arc::clone(call.kind()), call.key(&call.permit.name)?, Arc::clone(&call.state));
         let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, "", errors);
-        confine_to_namespace(&mut request, &key.namespace)?;
+        edit::confine_to_namespace(&mut request, &key.namespace)?;
         if !["", &key.name].contains(&request.name()) {
             let why = "must match the service account name if specified";
             let error = FieldError::invalid("metadata.name", request.name(), why);

@@ -315,15 +315,10 @@ fn check_name(object: &Value, name: &str) -> Result<()> {
 }
 
 fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
-    match object.namespace() {
-        _ if !kind.namespaced => drop(object.unset(&["metadata", "namespace"])),
-        "" => object.set(&["metadata", "namespace"], key.namespace.as_str()),
-        sent if sent == key.namespace => {}
-        _ => {
-            let why = "the namespace of the provided object does not match the namespace sent on the request";
-            return Err(Status::bad_request(why));
-        }
+    if kind.namespaced {
+        return edit::confine_to_namespace(object, &key.namespace);
     }
+    object.unset(&["metadata", "namespace"]);
     Ok(())
 }
 
