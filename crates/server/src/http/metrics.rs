@@ -93,14 +93,18 @@ impl Metrics {
             "Connections, requests and background tasks",
             Box::new(move || runtime.num_alive_tasks() as f64),
         )?;
-        let gauges = |name: &str, help: &str, labels: &[&str]| {
-            let gauges = IntGaugeVec::new(opts!(name, help), labels)?;
-            registry.register(Box::new(gauges.clone())).map(|()| gauges)
-        };
-        let in_flight =
-            gauges("apiserver_current_inflight_requests", "Requests that await their answer", &["request_kind"])?;
-        let leading =
-            gauges("leader_election_master_status", "1 if this replica runs the controllers", &["shard", "name"])?;
+        let in_flight = gauges(
+            &registry,
+            "apiserver_current_inflight_requests",
+            "Requests that await their answer",
+            &["request_kind"],
+        )?;
+        let leading = gauges(
+            &registry,
+            "leader_election_master_status",
+            "1 if this replica runs the controllers",
+            &["shard", "name"],
+        )?;
         gauge("warren_max_stored_bytes", "--max-stored-bytes")?
             .set(vitals.max_stored_bytes.try_into().unwrap_or(i64::MAX));
         Ok(Self {
@@ -164,4 +168,9 @@ impl Metrics {
         let families = [self.registry.gather(), prometheus::gather()].concat();
         TextEncoder::new().encode_to_string(&families).unwrap_or_default()
     }
+}
+
+fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> prometheus::Result<IntGaugeVec> {
+    let gauges = IntGaugeVec::new(opts!(name, help), labels)?;
+    registry.register(Box::new(gauges.clone())).map(|()| gauges)
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::time::Instant;
 
-use prometheus::{IntGaugeVec, Registry, opts};
+use prometheus::{IntGaugeVec, Registry};
 use serde::Deserialize;
 use warren_catalog::{Api, root_resource};
 use warren_meta::Resource;
@@ -47,10 +47,7 @@ struct Condition<'a> {
 
 impl Census {
     pub fn new(registry: &Registry, shard: &str) -> prometheus::Result<Self> {
-        let gauge = |name: &str, help: &str, labels: &[&str]| {
-            let gauge = IntGaugeVec::new(opts!(name, help), labels)?;
-            registry.register(Box::new(gauge.clone())).map(|()| gauge)
-        };
+        let gauge = |name: &str, help: &str, labels: &[&str]| super::gauges(registry, name, help, labels);
         let phases = |name, kind| gauge(name, &format!("{kind} by phase"), &["shard", "phase"]).map(Some);
         let conditions =
             |name, kind| gauge(name, &format!("{kind} by condition"), &["shard", "condition", "status"]).map(Some);
