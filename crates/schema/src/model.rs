@@ -154,16 +154,6 @@ impl Schema {
         self.checks.as_ref().map_or(&[], |checks| &checks.rules)
     }
 
-    /// Whether it or any node below it has CEL rules.
-    pub fn has_rules(&self) -> bool {
-        self.holds.rules
-    }
-
-    /// Whether [`Schema::apply_defaults`] can change anything.
-    pub fn has_defaults(&self) -> bool {
-        self.holds.defaults
-    }
-
     pub fn ty(&self) -> Type {
         self.ty
     }
@@ -226,20 +216,12 @@ impl Schema {
         self.int_or_string
     }
 
-    pub fn is_nullable(&self) -> bool {
-        self.nullable
-    }
-
     pub fn format(&self) -> Option<&str> {
         Some(self.format.as_str()).filter(|format| !format.is_empty())
     }
 
     pub fn default_value(&self) -> Option<&Value> {
         self.default.as_deref()
-    }
-
-    pub fn required(&self) -> &[SmolStr] {
-        &self.required
     }
 
     /// A copy in which the property `name` is `schema`.

@@ -20,11 +20,6 @@ impl Schema {
         Pruner { unknown: Vec::new(), drops_nulls: false }.run(self, object, true)
     }
 
-    /// Like [`Schema::prune`], for a value that is no resource, such as `metadata` itself.
-    pub fn prune_value(&self, value: &mut Value) -> Vec<String> {
-        Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, value, false)
-    }
-
     pub(crate) fn has_unknown_fields(&self, value: &Value, is_resource: bool) -> bool {
         !Pruner { unknown: Vec::new(), drops_nulls: false }.run(self, &mut value.clone(), is_resource).is_empty()
     }

@@ -8,7 +8,6 @@ use super::eval::{Failure, Machine, Scope};
 use super::library::authorizer;
 use super::value::Val;
 use super::{AccessCheck, Authorizer, Expression};
-use crate::Schema;
 use crate::fuel::Fuel;
 
 /// The values for one request. It is not `Send`: make it, use it and drop it between two awaits.
@@ -49,11 +48,6 @@ impl<'a> Activation<'a> {
     /// Sets or replaces a name's value. Variables are then computed anew.
     pub fn bind(&mut self, name: &'a str, value: &'a Value) -> &mut Self {
         self.set(name, Val::from_json(value, None, &mut Fuel::new(0)).unwrap_or_default())
-    }
-
-    /// Like [`Self::bind`], for an object or list whose numbers, times and property names follow `schema`.
-    pub fn bind_typed(&mut self, name: &'a str, value: &'a Value, schema: &'a Schema) -> &mut Self {
-        self.set(name, Val::from_json(value, Some(schema), &mut Fuel::new(u64::MAX)).unwrap_or_default())
     }
 
     /// `request` is what `authorizer.requestResource` asks about; its verb is ignored. Each check costs 350,000, so
