@@ -143,7 +143,7 @@ impl Watcher {
 
     async fn next_changes(&mut self) -> Result<Vec<WatchEvent>> {
         let alarm = self.next_bookmark.map_or(self.deadline, |bookmark| bookmark.min(self.deadline));
-        let changes = if self.is_ending {
+        let mut changes = if self.is_ending {
             self.changes.ready()?
         } else if Instant::now() >= alarm {
             Vec::new()
@@ -158,6 +158,10 @@ impl Watcher {
             *next_bookmark = Instant::now() + BOOKMARK_INTERVAL;
             return Ok(vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]);
         }
+        // What follows may be a migration that takes the objects away, which is no deletion.
+        let closed = changes.iter().position(closes).filter(|_| self.selection.scope.resource != LOGICAL_CLUSTERS);
+        changes.truncate(closed.unwrap_or(usize::MAX));
+        self.has_ended = closed.is_some();
         let (state, mut events) = (self.registry.store.snapshot(), Vec::with_capacity(changes.len()));
         for change in &changes {
             if let Some(flat) = &mut self.flat_namespaces {
@@ -172,13 +176,6 @@ impl Watcher {
             let resource = &change.key().resource;
             !self.selection.scope.resource.covers(resource) || *resource == LOGICAL_CLUSTERS
         };
-        // A watch must not go on showing a cluster that has been closed.
-        let is_inactive =
-            |record: &Option<Arc<Record>>| record.as_ref().is_some_and(|record| LogicalCluster::of(record).is_inactive);
-        let closes = |change: &Arc<Event>| {
-            change.key().resource == LOGICAL_CLUSTERS && is_inactive(&change.current) && !is_inactive(&change.previous)
-        };
-        self.has_ended = self.selection.scope.resource != LOGICAL_CLUSTERS && changes.iter().any(closes);
         if changes.iter().any(is_foundation) {
             self.is_ending |= !self.is_still_served(&state);
         }
@@ -248,6 +245,12 @@ impl Watcher {
         let now = view.api(state, &self.resource, &api.kind.version);
         exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
     }
+}
+
+/// Whether the change makes a cluster inactive.
+fn closes(change: &Arc<Event>) -> bool {
+    let is_inactive = |record: &Option<Arc<Record>>| record.iter().any(|record| LogicalCluster::of(record).is_inactive);
+    change.key().resource == LOGICAL_CLUSTERS && is_inactive(&change.current) && !is_inactive(&change.previous)
 }
 
 /// Only what a client needs to drop an object from its cache.

@@ -57,6 +57,7 @@ async fn a_workspace_moves_with_its_objects_exports_and_children() -> Result<()>
     let moved = pair.client("other", "admin", "root:team");
     assert_eq!(content(&moved, WIDGETS).await?, widgets);
     moved.get(&format!("{WIDGETS}?watch=true&resourceVersion=1")).await?.expect(410)?;
+    moved.get(&format!("{}?resourceVersion=1", WIDGETS.replace("/v1/", "/v1/watch/"))).await?.expect(410)?;
     moved.get(&format!("{WIDGETS}?watch=true&resourceVersion={}", u32::MAX)).await?.expect(410)?;
     team.client.get(WIDGETS).await?.expect(429)?;
     until(&pair.top(), &format!("{WORKSPACES}/team"), |team| team["spec"]["URL"] == moved.url()).await?;
