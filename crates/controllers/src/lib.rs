@@ -4,6 +4,7 @@
 //! function from a snapshot and a key to a transaction. It is level-triggered: over settled data it writes nothing.
 
 mod aggregation;
+mod backlog;
 mod binding;
 mod blueprint;
 mod bootstrap;
@@ -47,6 +48,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use backlog::Backlog;
 pub use blueprint::default_binding_name;
 pub use bootstrap::{ROOT_SHARD, RootContent, bootstrap, shard_object};
 pub use bound_crds::bound_crd;

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -18,6 +17,7 @@ use warren_meta::{ClusterName, Key, Status};
 use warren_registry::Plan;
 use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
 
+use crate::Backlog;
 use crate::controller::{Changed, Controller, Next};
 use crate::election::{Candidate, Election};
 use crate::metrics;
@@ -28,22 +28,21 @@ const MAX_IN_FLIGHT: usize = 64;
 const MAX_CHANGES_IN_FLIGHT: usize = 250;
 /// New rows share pages and old ones are scattered, so an erasure keeps the store as long as this many more changes.
 const ERASURE_SURCHARGE: usize = 7;
+const RECONCILES_PER_SNAPSHOT: usize = 32;
 
 /// A controller's place in the list, and one of its keys.
 type Item = (usize, Key);
-const RECONCILES_PER_SNAPSHOT: usize = 32;
 
 pub struct Running {
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
-    backlog: Arc<AtomicUsize>,
+    backlog: Backlog,
     leadership: watch::Receiver<bool>,
 }
 
 impl Running {
-    /// The keys that wait or run, and the clusters yet to be looked over since the start.
-    pub fn backlog(&self) -> Arc<AtomicUsize> {
-        Arc::clone(&self.backlog)
+    pub fn backlog(&self) -> Backlog {
+        self.backlog.clone()
     }
 
     /// Whether this replica runs the controllers. It can stay true for a moment after another has taken over, so work
@@ -65,9 +64,9 @@ pub(crate) fn start(
 ) -> std::io::Result<Running> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
-    let backlog = Arc::new(AtomicUsize::new(election.is_none().into()));
+    let backlog = Backlog::new(store.clone(), election.is_none());
     let (leading, leadership) = watch::channel(election.is_none());
-    let published = Arc::clone(&backlog);
+    let published = backlog.clone();
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
         let lead = async |epoch| Loop::new(store.clone(), controllers.clone()(), epoch).run(&published).await;
         let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
@@ -81,7 +80,7 @@ pub(crate) fn start(
                     () = candidate.hold(&epoch) => {}
                 }
                 leading.send_replace(false);
-                published.store(0, Ordering::Relaxed);
+                published.set(None);
                 tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
             }
         };
@@ -135,11 +134,11 @@ impl Loop {
     }
 
     /// Until the epoch is over.
-    async fn run(mut self, backlog: &AtomicUsize) {
+    async fn run(mut self, backlog: &Backlog) {
         while self.epoch.as_ref().is_none_or(|epoch| is_current(&self.store.snapshot(), epoch)) {
             self.work();
             let alarm = self.queue.ring_alarms();
-            backlog.store(self.queue.unfinished() + self.unseen.len(), Ordering::Relaxed);
+            backlog.set(Some((self.queue.unfinished() + self.unseen.len(), self.changes.progress())));
             let has_work = self.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;

@@ -4,7 +4,6 @@ mod census;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
@@ -82,11 +81,11 @@ impl Metrics {
         let pulled = |name: &str, help: &str, read: Box<dyn Fn() -> f64 + Send + Sync>| {
             registry.register(Box::new(PullingGauge::new(name, help, read)?))
         };
-        let (backlog, runtime) = (Arc::clone(&vitals.backlog), tokio::runtime::Handle::current().metrics());
+        let (backlog, runtime) = (vitals.backlog.clone(), tokio::runtime::Handle::current().metrics());
         pulled(
             "warren_controller_backlog",
             "What the controllers have yet to reconcile",
-            Box::new(move || backlog.load(Ordering::Relaxed) as f64),
+            Box::new(move || backlog.count() as f64),
         )?;
         pulled(
             "warren_tasks",

@@ -1,7 +1,6 @@
 //! Health, version and metrics: the URLs that are about the process, not about a workspace.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use axum::Router;
 use axum::body::Body;
@@ -25,7 +24,7 @@ pub(crate) struct Vitals {
     pub shard: String,
     pub lease: String,
     pub leadership: watch::Receiver<bool>,
-    pub backlog: Arc<AtomicUsize>,
+    pub backlog: warren_controllers::Backlog,
     pub max_stored_bytes: u64,
     /// Cancelled when the server is about to stop.
     pub leaving: CancellationToken,

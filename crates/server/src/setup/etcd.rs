@@ -60,8 +60,9 @@ impl EtcdFlags {
 pub(super) fn cannot_open(storage: &str, error: &OpenError) -> anyhow::Error {
     let text = error.to_string();
     // Under TLS 1.3 the handshake seems to succeed, and then etcd hangs up.
-    let hung_up =
-        ["fatal alert", "connection closed", "roken pipe", "onnection reset"].iter().any(|sign| text.contains(sign));
+    let signs =
+        ["fatal alert", "connection closed", "roken pipe", "onnection reset", "was not ready", "channel closed"];
+    let hung_up = signs.iter().any(|sign| text.contains(sign));
     let advice = match error {
         OpenError::Unreachable(_) if text.contains("invalid peer certificate") => " (check --etcd-cafile)",
         OpenError::Unreachable(_) if hung_up => " (check --etcd-certfile, and whether the URL needs https)",
