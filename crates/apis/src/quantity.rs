@@ -2,17 +2,9 @@
 
 use std::fmt::{self, Display};
 
-const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const MALFORMED: &str = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'";
-const OUT_OF_RANGE: &str = "a quantity may not exceed 10^35, nor have more than 35 digits";
+use warren_meta::quantity::{BINARY, DECIMAL, Notation, Written};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Notation {
-    Decimal,
-    Binary,
-    Exponent,
-}
+const OUT_OF_RANGE: &str = "a quantity may not exceed 10^35, nor have more than 35 digits";
 
 /// Rounded away from zero to thousandths, as Kubernetes does with lists of resources.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,25 +15,10 @@ pub struct Quantity {
 
 impl Quantity {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) = unsigned.split_at(unsigned.bytes().take_while(|b| b"0123456789.".contains(b)).count());
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let letters = suffix.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(['+', '-']);
-        if text.is_empty() || fraction.contains('.') || !letters.chars().all(|c| "eEinumkKMGTP".contains(c)) {
-            return Err(MALFORMED);
-        }
-        let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|at| at as i64);
-        let (notation, tens, twos) = match (position(&DECIMAL), position(&BINARY)) {
-            (Some(at), _) => (Notation::Decimal, at * 3 - 9, 0),
-            (_, Some(at)) => (Notation::Binary, 0, at * 10),
-            _ => {
-                let exponent = suffix.strip_prefix(['e', 'E']).and_then(|digits| digits.parse::<i32>().ok());
-                (Notation::Exponent, exponent.ok_or("unable to parse quantity's suffix")?.into(), 0)
-            }
-        };
-        let digits: i128 = format!("0{whole}{fraction}").parse().map_err(|_| OUT_OF_RANGE)?;
+        let Written { is_negative, digits, tens, twos, notation } = Written::parse(text)?;
+        let digits: i128 = digits.parse().map_err(|_| OUT_OF_RANGE)?;
         let scaled = digits.checked_mul(1 << twos).ok_or(OUT_OF_RANGE)?;
-        let shift = tens + 3 - fraction.len() as i64;
+        let shift = tens + 3;
         let power = u32::try_from(shift.abs()).ok().and_then(|shift| 10_i128.checked_pow(shift));
         let mut thousandths = match power {
             _ if scaled == 0 => 0,
@@ -52,7 +29,7 @@ impl Quantity {
         if notation == Notation::Binary {
             thousandths = thousandths.min(i128::from(i64::MAX) * 1000);
         }
-        Ok(Self { thousandths: if text.starts_with('-') { -thousandths } else { thousandths }, notation })
+        Ok(Self { thousandths: if is_negative { -thousandths } else { thousandths }, notation })
     }
 
     /// Rounded up, and held to the range of the type.

@@ -6,6 +6,7 @@ mod field;
 mod ids;
 pub mod names;
 mod object;
+pub mod quantity;
 mod selector;
 mod status;
 mod user;

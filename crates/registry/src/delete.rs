@@ -81,17 +81,8 @@ impl Registry {
             self.admission.mutate(&change, None, warnings).await?;
             self.admission.validate(&change, None, warnings).await?;
 
-            let mut marked = stored.value();
-            lifecycle::mark_deleted(key, &mut marked, options.propagation());
-            let is_gone = lifecycle::is_free(key, &marked);
             let mut txn = Txn::default();
-            if is_gone {
-                txn.delete(stored);
-            } else if let draft = lifecycle::draft(key, &mut marked)?
-                && !draft.equals(stored)
-            {
-                txn.replace(stored, draft);
-            }
+            let held = lifecycle::delete(&mut txn, stored, options.propagation())?;
             let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await
             {
                 Err(CommitError::Guard(_)) => continue,
@@ -103,10 +94,12 @@ impl Registry {
                     Record::detached(key, &stored.value(), version)?
                 }
                 Some((None, _)) => Arc::clone(stored),
-                None if is_gone => Arc::clone(stored),
-                None => Record::detached(key, &marked, stored.version())?,
+                None => match &held {
+                    Some(marked) => Record::detached(key, marked, stored.version())?,
+                    None => Arc::clone(stored),
+                },
             };
-            return Ok(Deleted { record: self.answer(call, record).await?, is_gone });
+            return Ok(Deleted { record: self.answer(call, record).await?, is_gone: held.is_none() });
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use warren_meta::well_known::resources::{CRDS, EVENTS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{Key, Object, Result, now};
-use warren_store::Draft;
+use warren_store::{Draft, Record, Txn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Propagation {
@@ -62,8 +62,22 @@ pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
         && (key.resource != NAMESPACES || object["spec"]["finalizers"].items().is_empty())
 }
 
-/// Marks an object as deleted. If it [`is_free`] afterwards, it goes at once instead.
-pub(crate) fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>) {
+/// Adds the deletion to `txn`. Returns the object as it stays while finalizers hold it, or `None` if it goes.
+pub(crate) fn delete(txn: &mut Txn, record: &Record, propagation: Option<Propagation>) -> Result<Option<Value>> {
+    let (key, mut object) = (record.key(), record.value());
+    mark_deleted(key, &mut object, propagation);
+    if is_free(key, &object) {
+        txn.delete(record);
+        return Ok(None);
+    }
+    let marked = draft(key, &mut object)?;
+    if !marked.equals(record) {
+        txn.replace(record, marked);
+    }
+    Ok(Some(object))
+}
+
+fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>) {
     // The garbage collector leaves events alone, so it would never take these finalizers off.
     if let Some(propagation) = propagation.filter(|_| key.resource != EVENTS) {
         for (finalizer, policy) in

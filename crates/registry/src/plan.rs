@@ -99,17 +99,7 @@ impl<'a> Plan<'a> {
 
     /// As a client's delete would. Returns whether the object goes, which it does unless finalizers hold it.
     pub fn delete(&mut self, record: &Record, propagation: Option<Propagation>) -> Result<bool> {
-        let mut object = record.value();
-        lifecycle::mark_deleted(record.key(), &mut object, propagation);
-        let goes = lifecycle::is_free(record.key(), &object);
-        if goes {
-            self.txn.delete(record);
-        } else if let draft = lifecycle::draft(record.key(), &mut object)?
-            && !draft.equals(record)
-        {
-            self.txn.replace(record, draft);
-        }
-        Ok(goes)
+        lifecycle::delete(&mut self.txn, record, propagation).map(|held| held.is_none())
     }
 
     /// Removes the object whatever its finalizers say.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::IntoResponse;
-use http::header::{CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -70,10 +70,13 @@ pub fn raise_file_limit() {
 }
 
 pub fn failure(status: &Status) -> Response {
-    let code = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    let headers = [(CONTENT_TYPE, "application/json"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let code = StatusCode::from_u16(status.code).ok().filter(|code| !code.is_informational());
+    // The message repeats what the client sent, and a browser must not take that for a page.
+    let headers =
+        [(CONTENT_TYPE, "application/json"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-cache, private")];
     let retry = status.retry_after_seconds().map(|seconds| [(RETRY_AFTER, seconds)]);
-    (code, headers, retry, format!("{}\n", status.to_json())).into_response()
+    (code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, retry, format!("{}\n", status.to_json()))
+        .into_response()
 }
 
 /// Returns whether every connection ended in time.

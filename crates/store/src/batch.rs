@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use warren_meta::{ClusterName, Key};
 
 use crate::txn::Change;
@@ -38,6 +38,12 @@ struct Batch {
     bytes: usize,
     largest: usize,
     growth: i64,
+}
+
+/// Adds the writes that have arrived. Those of clients that hung up must not fill the queue.
+pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::UnboundedReceiver<Pending>) {
+    waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
+    waiting.retain(|pending| !pending.reply.is_closed());
 }
 
 /// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.

@@ -56,9 +56,7 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
                 let Some(first) = writes.blocking_recv() else { break };
                 waiting.push_back(first);
             }
-            waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
-            // Clients that hang up at once must not fill the queue.
-            waiting.retain(|pending| !pending.reply.is_closed());
+            batch::gather(&mut waiting, &mut writes);
             let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), max_bytes);
             if !batch.is_empty() {
                 database.commit(batch, &sequencer_hub);

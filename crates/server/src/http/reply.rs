@@ -9,9 +9,10 @@ use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::{Stream, StreamExt, stream};
-use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, VARY, WARNING, X_CONTENT_TYPE_OPTIONS};
+use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use warren_meta::{Status, yaml};
+pub(super) use warren_serving::failure;
 
 use super::Response;
 use super::media::{self, JSON, YAML};
@@ -67,18 +68,6 @@ pub(super) fn bytes(code: StatusCode, content_type: &'static str, mut body: Byte
     }
     let pieces = std::iter::from_fn(move || (!body.is_empty()).then(|| body.split_to(body.len().min(GZIP_FROM_BYTES))));
     in_chunks(code, content_type, pieces, true)
-}
-
-pub(super) fn failure(status: &Status) -> Response {
-    let code = StatusCode::from_u16(status.code).ok().filter(|code| !code.is_informational());
-    let mut response =
-        whole(code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), JSON, status.to_json().to_string() + "\n");
-    // The message repeats what the client sent, and a browser must not take that for a page.
-    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    if let Some(seconds) = status.retry_after_seconds() {
-        response.headers_mut().insert(RETRY_AFTER, seconds.into());
-    }
-    response
 }
 
 /// A [`failure`], as YAML if the client prefers that.

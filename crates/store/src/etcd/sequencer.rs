@@ -20,9 +20,7 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             let Some(first) = writes.recv().await else { return };
             waiting.push_back(first);
         }
-        waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
-        // During an outage the queue would fill with writes that nobody waits for.
-        waiting.retain(|pending| !pending.reply.is_closed());
+        batch::gather(&mut waiting, &mut writes);
         let state = hub.snapshot();
         let batch = batch::take(&mut waiting, &state, replica.options.max_bytes);
         if batch.is_empty() {

@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
+use warren_meta::quantity::{Notation, Written};
+
 use super::{Definition, def};
 use crate::cel::value::Val::{self, Bool, Int, Quantity as Amount, String as Str};
 use crate::cel::value::fault;
-use crate::text::span;
 
 const NANO: i128 = 1_000_000_000;
 
@@ -43,27 +44,10 @@ impl Quantity {
     }
 
     fn parse(text: &str) -> Result<Self, &'static str> {
-        const SHAPE: &str =
-            "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'";
-        let is_digit = |next: char| next.is_ascii_digit();
-        let (whole, rest) = span(text.strip_prefix(['+', '-']).unwrap_or(text), is_digit);
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), |rest| span(rest, is_digit));
-        let (_, power) = span(suffix, |next| "eEinumkKMGTP".contains(next));
-        if text.is_empty() || !power.strip_prefix(['+', '-']).unwrap_or(power).chars().all(is_digit) {
-            return Err(SHAPE);
-        }
-        let rank = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
-        let binary = rank(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|rank| 1_i128 << (10 * (rank + 1)));
-        let exponent = rank(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"])
-            .map(|rank| 3 * (rank - 3))
-            .or(binary.map(|_| 0))
-            .or_else(|| suffix.strip_prefix(['e', 'E'])?.parse().ok())
-            .ok_or("unable to parse quantity's suffix")?;
-        let scale = i64::from(exponent) - fraction.len() as i64;
-        let digits = format!("0{whole}{fraction}");
-        let sign = if text.starts_with('-') { -1 } else { 1 };
-        let mut nanos = scaled(&digits, binary.unwrap_or(1), scale + 9);
-        if binary.is_some() {
+        let Written { is_negative, digits, tens: scale, twos, notation } = Written::parse(text)?;
+        let sign = if is_negative { -1 } else { 1 };
+        let mut nanos = scaled(&digits, 1 << twos, scale + 9);
+        if notation == Notation::Binary {
             nanos = nanos.min(i128::from(i64::MAX) * NANO);
         }
         let approximate = match nanos {
