@@ -162,11 +162,14 @@ impl Served {
 pub fn find_kind(state: &Snapshot, cluster: &ClusterName, group: &str, kind: &str) -> Option<Api> {
     let is_it = |candidate: &Kind| candidate.group == group && candidate.kind == kind;
     fixed_kinds().find(|fixed| is_it(fixed)).map(Api::of_fixed).or_else(|| {
-        let own = crds_of_group(state, cluster, group).filter_map(Served::by_crd);
-        let served = Served::all_bound(state, cluster)
-            .into_iter()
-            .chain(own)
-            .find(|served| is_it(served.definition.any_kind()))?;
+        let has_it = |served: &Served| is_it(served.definition.any_kind());
+        let mut own = crds_of_group(state, cluster, group).filter_map(Served::by_crd);
+        let bound = state.list(cluster, &API_BINDINGS, None).find_map(|record| {
+            let binding = Binding::of(record);
+            let of_group = binding.resources.iter().filter(|bound| bound.stored_as.group() == group);
+            of_group.filter_map(|bound| Served::by_binding(state, record, bound)).find(has_it)
+        });
+        let served = bound.or_else(|| own.find(has_it))?;
         Some(served.api(served.definition.any_kind()))
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warren_meta::digest::sha224_hex;
 use warren_meta::well_known::resources::{EVENTS, LEASES, NAMESPACES};
 use warren_meta::{ClusterName, Resource, SmolStr};
-use warren_store::Snapshot;
+use warren_store::{Record, Snapshot, Term};
 
 use crate::api::{Served, fixed_kinds};
 use crate::view::read_only;
@@ -15,6 +15,16 @@ use crate::{Api, Export, binding_to, consumers};
 const MAX_NAMESPACE_BYTES: usize = 63;
 const MAX_TENANT_BYTES: usize = 24;
 const HASH_BYTES: usize = 16;
+
+fn shortened_term(cluster: &ClusterName, flat: &str) -> Term {
+    Term::new(&["flat", cluster.as_str(), flat])
+}
+
+pub(crate) fn index(namespace: &Record, terms: &mut Vec<Term>) {
+    let key = namespace.key();
+    let flat = Flat::namespace(&key.cluster, &key.name);
+    terms.extend((flat.len() >= MAX_NAMESPACE_BYTES).then(|| shortened_term(&key.cluster, &flat)));
+}
 
 pub struct Flat;
 
@@ -61,8 +71,7 @@ impl Flat {
         if flat.len() < MAX_NAMESPACE_BYTES {
             return Self::real_name(cluster, flat).filter(|name| !name.is_empty()).map(SmolStr::from);
         }
-        let mut all = state.list(cluster, &NAMESPACES, None).map(|namespace| &namespace.key().name);
-        all.find(|name| Self::namespace(cluster, name) == flat).cloned()
+        state.lookup(shortened_term(cluster, flat)).next().map(|namespace| namespace.key().name.clone())
     }
 
     /// Whether the view has this resource of the provider's own workspace: what an operator keeps for itself.

@@ -37,7 +37,7 @@ pub use migration::{MIGRATIONS, Migration, Move, Step};
 pub use receipt::{RECEIPTS, Receipt};
 pub use shard::{MOVING_FIELD, Residence, Shard};
 pub use view::View;
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, WORKSPACES};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_store::{Record, Term};
 pub use workspace::{Mount, is_unavailable};
 pub use workspace_type::{TypeRef, WorkspaceType};
@@ -50,6 +50,7 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         resource if *resource == CRDS => definition::index(record, terms),
         resource if *resource == API_EXPORTS => export::index(record, terms),
         resource if resource.qualified() == WORKSPACES.as_str() => workspace::index(record, terms),
+        resource if *resource == NAMESPACES => flat::index(record, terms),
         _ => {}
     }
 }
