@@ -13,6 +13,8 @@ use crate::{Propagation, edit, lifecycle};
 
 /// The system's name in `managedFields`.
 const MANAGER: &str = "warren";
+/// Each rewrites a page of its own on disk, while the writes of all other tenants wait.
+const MAX_ERASURES: usize = 40;
 
 pub struct Plan<'a> {
     pub state: &'a Snapshot,
@@ -50,7 +52,7 @@ impl<'a> Plan<'a> {
 
     /// Whether the transaction can take another change of this many bytes.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.txn.has_room_for(bytes)
+        self.erased < MAX_ERASURES && self.txn.has_room_for(bytes)
     }
 
     /// The object must be in its stored form. It gets its UID here.

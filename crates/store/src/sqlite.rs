@@ -30,7 +30,7 @@ const APPLICATION_ID: i32 = 0x5772_726e;
 /// while the log is checkpointed, so both go in small steps.
 const COMMITS_PER_VACUUM: u64 = 8;
 const PAGES_PER_VACUUM: u32 = 64;
-const PAGES_PER_CHECKPOINT: u32 = 400;
+const PAGES_PER_CHECKPOINT: u32 = 256;
 
 struct Database {
     connection: Connection,
@@ -105,7 +105,8 @@ impl Database {
         let revision = newest_row.max(number("SELECT revision FROM head")? as u64);
         connection
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
-        connection.pragma_update(None, "wal_autocheckpoint", PAGES_PER_CHECKPOINT)?;
+        // SQLite would checkpoint before a commit returns, and so before its answers go out.
+        connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         Ok(Self { connection, format, revision })
     }
 
@@ -142,10 +143,8 @@ impl Database {
         for (reply, changes) in replies {
             let _ = reply.send(Ok(events.by_ref().take(changes).collect()));
         }
-        if self.revision.is_multiple_of(COMMITS_PER_VACUUM)
-            && let Err(error) = self.vacuum()
-        {
-            tracing::warn!(%error, "cannot shrink the embedded store");
+        if let Err(error) = self.tidy() {
+            tracing::warn!(%error, "cannot tidy the embedded store");
         }
     }
 
@@ -174,6 +173,18 @@ impl Database {
             transaction.execute("UPDATE head SET revision = ?", [self.revision as i64])?;
         }
         transaction.commit()
+    }
+
+    /// One step at most.
+    fn tidy(&self) -> rusqlite::Result<()> {
+        let checkpoint =
+            |pragma: &str| self.connection.prepare_cached(pragma)?.query_row([], |row| row.get::<_, u32>(1));
+        if checkpoint("PRAGMA wal_checkpoint(NOOP)")? >= PAGES_PER_CHECKPOINT {
+            checkpoint("PRAGMA wal_checkpoint(PASSIVE)")?;
+        } else if self.revision.is_multiple_of(COMMITS_PER_VACUUM) {
+            self.vacuum()?;
+        }
+        Ok(())
     }
 
     /// A bounded step, and only while over a quarter of the file is free.
