@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -40,6 +41,8 @@ struct Claim {
     shared: Arc<Shared>,
     id: Id,
     lane: Lane,
+    /// Bytes that the present turn has put on the wire.
+    sent: AtomicU64,
 }
 
 impl Drop for Claim {
@@ -50,14 +53,13 @@ impl Drop for Claim {
 
 impl Share {
     pub(crate) fn new(shared: Arc<Shared>, id: Id, lane: Lane) -> Self {
-        Self(Arc::new(Claim { shared, id, lane }))
+        Self(Arc::new(Claim { shared, id, lane, sent: 0.into() }))
     }
 
     /// Gives each stretch of `work` a turn. It has no seat while it waits for a client, a webhook or the store.
-    /// `sent` tells the bytes that its outcome puts on the wire.
     ///
     /// The caller must poll this whenever it is woken, or a seat stays empty.
-    pub async fn run<T>(&self, mut work: Pin<&mut impl Future<Output = T>>, sent: impl Fn(&T) -> usize) -> T {
+    pub async fn run<T>(&self, mut work: Pin<&mut impl Future<Output = T>>) -> T {
         loop {
             let mut seat = self.seat(Gate::Cpu, 1).await;
             if WORKED.get() > SLICE {
@@ -67,9 +69,8 @@ impl Share {
                 seat.since = Instant::now();
             }
             let polled = poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await;
-            seat.surcharge = TURN_COST;
+            seat.surcharge = TURN_COST + Duration::from_nanos(self.0.sent.swap(0, Relaxed) * NANOSECONDS_PER_BYTE);
             if let Poll::Ready(outcome) = polled {
-                seat.surcharge += Duration::from_nanos(sent(&outcome) as u64 * NANOSECONDS_PER_BYTE);
                 return outcome;
             }
             drop(seat);
@@ -85,7 +86,7 @@ impl Share {
 
     /// Fails while the workspace's clients leave too much unsent or unread.
     pub fn check_memory(&self) -> Result<()> {
-        let Claim { shared, id, lane } = &*self.0;
+        let Claim { shared, id, lane, .. } = &*self.0;
         if shared.held.load(Relaxed) <= MAX_HELD_BY_WORKSPACE || *lane == Lane::Leases {
             return Ok(());
         }
@@ -111,8 +112,9 @@ impl Share {
         })
     }
 
-    /// The same bytes, held until they are on the wire.
+    /// The same bytes, charged to the present turn and held until they are on the wire.
     pub fn keep(&self, bytes: Bytes) -> Bytes {
+        self.0.sent.fetch_add(bytes.len() as u64, Relaxed);
         match self.hold(bytes.len()) {
             Some(_held) => Bytes::from_owner(Kept { bytes, _held }),
             None => bytes,

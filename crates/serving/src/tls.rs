@@ -1,6 +1,6 @@
 //! Which certificate the server presents, and whose it accepts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};

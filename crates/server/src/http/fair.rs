@@ -1,11 +1,11 @@
 //! Whose share a request takes, and how its answer stays within it.
 
+use std::future::poll_fn;
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use http_body_util::BodyExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -55,15 +55,14 @@ pub(super) async fn answer(
     let work = pin!(async {
         share.check_memory()?;
         let _body = share.hold(announced);
-        work.await
+        let (head, body) = work.await?.into_parts();
+        let body = match body.size_hint().exact() {
+            Some(_) => share.keep(body.collect().await.map_err(Status::internal)?.to_bytes()).into(),
+            None => in_turns(share.clone(), body),
+        };
+        Ok(Response::from_parts(head, body))
     });
-    let size = |answer: &Result<Response>| answer.as_ref().map_or(0, |answer| answer.size_hint().lower() as usize);
-    let (head, body) = share.run(work, size).await?.into_parts();
-    let body = match body.size_hint().exact() {
-        Some(_) => share.keep(body.collect().await.map_err(Status::internal)?.to_bytes()).into(),
-        None => in_turns(share.clone(), body),
-    };
-    Ok(Response::from_parts(head, body))
+    share.run(work).await
 }
 
 /// The chunks are made by a task of their own. A connection polls a body only while its client reads, so it cannot be
@@ -72,24 +71,37 @@ fn in_turns(share: Share, body: Body) -> Body {
     let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
     let open = share.clone();
     tokio::spawn(async move {
-        let send_all = async {
+        let send_all = pin!(async {
             let mut chunks = body.into_data_stream();
-            let size = |chunk: &Option<Result<Bytes, _>>| chunk.iter().flatten().map(Bytes::len).sum();
             while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await
-                && let Some(chunk) = share.run(pin!(chunks.next()), size).await
+                && let Some(chunk) = next_in_a_new_turn(&mut chunks).await
                 && share.check_memory().is_ok()
             {
                 room.send(chunk.map(|chunk| share.keep(chunk)));
             }
-        };
+        });
         tokio::select! {
             biased;
             () = sender.closed() => {}
-            () = send_all => {}
+            () = share.run(send_all) => {}
         }
     });
     Body::from_stream(stream::poll_fn(move |context| {
         let _counted_while_it_is_open = &open;
         receiver.poll_recv(context)
     }))
+}
+
+/// A turn ends at a wait. A watch mostly waits here anyway, and so needs one turn for an event, not two.
+async fn next_in_a_new_turn<S: Stream + Unpin>(stream: &mut S) -> Option<S::Item> {
+    let mut polls = 0;
+    let next = poll_fn(|context| {
+        polls += 1;
+        stream.poll_next_unpin(context)
+    })
+    .await;
+    if polls == 1 {
+        tokio::task::yield_now().await;
+    }
+    next
 }

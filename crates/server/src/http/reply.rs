@@ -15,7 +15,7 @@ use warren_meta::{Status, yaml};
 pub(super) use warren_serving::failure;
 
 use super::Response;
-use super::media::{self, JSON, YAML};
+use super::media::{self, YAML};
 
 /// Smaller answers are not worth compressing.
 pub(super) const GZIP_FROM_BYTES: usize = 128 * 1024;

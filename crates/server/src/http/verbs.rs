@@ -137,7 +137,7 @@ impl Server {
                 }
             }
         });
-        reply::streamed(media::JSON, lines.take_until(self.stopping.clone().cancelled_owned()))
+        reply::streamed(media::JSON, lines.take_until(self.stopping.child_token().cancelled_owned()))
     }
 }
 
