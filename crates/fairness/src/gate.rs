@@ -72,6 +72,11 @@ impl Accounts {
         first.map_or(0, |_| self.line(gate, self.tenant_of(lane)).waiting)
     }
 
+    /// Those of the lane's whole tenant.
+    pub fn seats_of_tenant(&self, gate: Gate, lane: Id) -> usize {
+        self.line(gate, self.tenant_of(lane)).seats
+    }
+
     fn line(&self, gate: Gate, id: Id) -> &Line {
         &self[id].lines[gate as usize]
     }

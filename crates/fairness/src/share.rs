@@ -78,10 +78,11 @@ impl Share {
         }
     }
 
-    /// Starts a write of this size when it is its turn.
-    pub async fn write<F: Future>(&self, bytes: usize, commit: impl FnOnce() -> F) -> F::Output {
-        let _seat = self.seat(Gate::Store, 1 + bytes / BYTES_PER_WRITE_SEAT).await;
-        commit().await
+    /// Starts a write of this size when it is its turn. `commit` is told whether it is its tenant's only one.
+    pub async fn write<F: Future>(&self, bytes: usize, commit: impl FnOnce(bool) -> F) -> F::Output {
+        let seat = self.seat(Gate::Store, 1 + bytes / BYTES_PER_WRITE_SEAT).await;
+        let is_alone = self.0.shared.accounts.lock().seats_of_tenant(Gate::Store, self.0.id) == seat.seats;
+        commit(is_alone).await
     }
 
     /// Fails while the workspace's clients leave too much unsent or unread.

@@ -73,12 +73,12 @@ async fn a_request_that_is_dropped_frees_its_seat_and_an_idle_workspace_leaves_n
     let fairness = Fairness::start([1, 1]);
     let share = fairness.admit(&tenant("root:a:b"), Lane::Requests, None).unwrap();
     let mut context = Context::from_waker(Waker::noop());
-    let mut writes = [(); 3].map(|()| Some(Box::pin(share.write(0, std::future::pending::<()>))));
+    let mut writes = [(); 3].map(|()| Some(Box::pin(share.write(0, |_| std::future::pending::<()>()))));
     assert!(writes.iter_mut().flatten().all(|write| write.as_mut().poll(&mut context).is_pending()));
     // One in line, one in its seat, and one that has been called and does not know yet.
     [1, 0, 2].into_iter().for_each(|at| writes[at] = None);
     drop(writes);
-    assert!(pin!(share.write(0, async || ())).poll(&mut context).is_ready());
+    assert!(pin!(share.write(0, async |_| ())).poll(&mut context).is_ready());
 
     drop(share);
     let mut accounts = fairness.0.accounts.lock();

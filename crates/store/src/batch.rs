@@ -16,6 +16,8 @@ const MAX_CHANGES: usize = 127;
 pub(crate) const MAX_BYTES: usize = (1536 - 2) * 1024;
 /// Bounds the work of forming one batch while many transactions wait for the same key.
 const MAX_HELD_BACK: usize = 512;
+/// For each batch.
+const MAX_OVERTAKING: usize = 16;
 
 pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
 
@@ -42,7 +44,12 @@ struct Batch {
 
 /// Adds the writes that have arrived. Those of clients that hung up must not fill the queue.
 pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::UnboundedReceiver<Pending>) {
-    waiting.extend(std::iter::from_fn(|| writes.try_recv().ok()));
+    // Never before the first, so that the queue always moves.
+    let mut early_places = 1..=MAX_OVERTAKING;
+    while let Ok(pending) = writes.try_recv() {
+        let place = pending.txn.overtakes.then(|| early_places.next()).flatten();
+        waiting.insert(place.unwrap_or(usize::MAX).min(waiting.len()), pending);
+    }
     waiting.retain(|pending| !pending.reply.is_closed());
 }
 
@@ -115,5 +122,25 @@ impl Batch {
         self.largest = self.largest.max(pending.txn.conditions());
         self.growth += pending.txn.growth;
         self.taken.push(pending);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_writes_overtake_all_but_the_first() {
+        let (sender, mut writes) = mpsc::unbounded_channel();
+        let send = |number: usize| {
+            let (txn, (reply, outcome)) =
+                (Txn { bytes: number, overtakes: number >= 3, ..Txn::default() }, oneshot::channel());
+            assert!(sender.send(Pending { txn, reply }).is_ok());
+            outcome
+        };
+        let (_outcomes, mut waiting) = (Vec::from_iter((0..20).map(send)), VecDeque::new());
+        gather(&mut waiting, &mut writes);
+        let expected = Vec::from_iter([0].into_iter().chain(3..19).chain([1, 2, 19]));
+        assert_eq!(Vec::from_iter(waiting.iter().map(|pending| pending.txn.bytes)), expected);
     }
 }

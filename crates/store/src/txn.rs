@@ -19,6 +19,8 @@ pub struct Txn {
     pub(crate) growth: i64,
     /// The most JSON that a cluster may hold after growing by that.
     pub(crate) byte_limit: Option<(ClusterName, u64)>,
+    /// Whether it may go before transactions that wait already.
+    pub overtakes: bool,
 }
 
 #[derive(Debug)]

@@ -21,7 +21,8 @@ use crate::usage::Usage;
 const TENANTS: usize = 100;
 const OBJECTS: usize = 5000;
 const CLIENTS: usize = 16;
-const PATIENCE: Duration = Duration::from_secs(1800);
+/// api-syncagent holds itself to 5 requests a second.
+const PATIENCE: Duration = Duration::from_secs(7200);
 const ALL: &str = "/apis/example.com/v1/widgets";
 const OWN: &str = "/apis/example.com/v1/namespaces/default/widgets";
 
