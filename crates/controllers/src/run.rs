@@ -196,6 +196,8 @@ impl Loop {
         for _ in 0..RECONCILES_PER_SNAPSHOT {
             let Some(item) = self.has_room().then(|| self.queue.pop()).flatten() else { return };
             self.reconcile(&state, item);
+            // Where cores are short, requests would wait for the kernel to take this one away.
+            thread::yield_now();
         }
     }
 

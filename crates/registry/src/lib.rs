@@ -54,12 +54,12 @@ impl Registry {
     /// When it is the turn of whoever asked. A tenant's only write does not wait behind the batches of a busy one.
     async fn commit(&self, share: Option<&Share>, mut txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
         let Some(share) = share else { return self.store.commit(txn).await };
-        let bytes = txn.bytes();
+        let weight = txn.weight();
         let commit = |is_alone| {
             txn.overtakes = is_alone;
             self.store.commit(txn)
         };
-        share.write(bytes, commit).await
+        share.write(weight, commit).await
     }
 }
 

@@ -7,6 +7,8 @@ use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
+/// A page in the log, and its part of a checkpoint.
+const PAGE_WEIGHT: usize = 12 << 10;
 
 #[derive(Debug, Default)]
 pub struct Txn {
@@ -89,9 +91,9 @@ impl Txn {
         self.changes.len()
     }
 
-    /// How much of a batch it takes.
-    pub fn bytes(&self) -> usize {
-        self.bytes
+    /// How much of a batch it takes, in bytes. New rows share pages on disk, but an old one dirties a page of its own.
+    pub fn weight(&self) -> usize {
+        self.bytes + PAGE_WEIGHT * self.changes.iter().filter(|change| !matches!(change, Change::Create(_))).count()
     }
 
     pub fn is_empty(&self) -> bool {
