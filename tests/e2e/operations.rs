@@ -93,6 +93,7 @@ async fn a_json_log_has_an_object_on_each_line_and_the_id_of_each_request() -> R
     let of = |id: &str| lines.iter().find(|line| line["span"]["id"] == id && line["message"] == "request").expect(id);
     assert_eq!((&of(&made)["method"], &of(&made)["code"]), (&"POST".into(), &201.into()));
     assert_eq!(of(CHOSEN)["method"], "GET");
+    assert_eq!(of(CHOSEN)["path"], "/clusters/root/api/%22%0A");
     assert!(lines.iter().any(|line| line["message"].text().starts_with("Warren is ready") && line["level"] == "INFO"));
     assert!(lines.last().unwrap()["message"].text().contains("--token-auth-file /nowhere"));
     Ok(())

@@ -105,7 +105,8 @@ async fn main() -> ExitCode {
 fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if !error.is::<warren_cli::Denied>() {
-        eprintln!("error: {error:#}");
+        // The error may be that a pipe has closed, and this one too.
+        let _ = writeln!(io::stderr(), "error: {error:#}");
     }
     ExitCode::FAILURE
 }

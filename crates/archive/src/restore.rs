@@ -162,7 +162,7 @@ impl Restores {
             } else if tokio::time::timeout(ABANDONED_AFTER, changes.next()).await.is_err()
                 && let Err(error) = self.recover()
             {
-                tracing::warn!(error = ?error.message, "cannot go on with a restore");
+                tracing::warn!(error = error.message, "cannot go on with a restore");
             }
         }
     }

@@ -6,11 +6,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response};
-use kube::client::Body;
+use kube::client::retry::RetryPolicy;
+use kube::client::{Body, ClientBuilder};
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
+use tower::buffer::BufferLayer;
+use tower::retry::RetryLayer;
 use warren_meta::{Object, WorkspacePath};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
@@ -18,6 +21,8 @@ pub const BINDINGS: &str = "apis/apis.kcp.io/v1alpha2/apibindings";
 pub const EXPORTS: &str = "apis/apis.kcp.io/v1alpha2/apiexports";
 pub const SCHEMAS: &str = "apis/apis.kcp.io/v1alpha1/apiresourceschemas";
 const PAGE: usize = 500;
+/// After 429, 503 or 504.
+const RETRIES: u32 = 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Api(Client);
@@ -59,7 +64,12 @@ impl Api {
         let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
         config.read_timeout = Some(REQUEST_TIMEOUT);
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
-        Ok(Self(config.try_into()?))
+        // The library's own retries go on for minutes, without a word.
+        config.default_retry = false;
+        let retries =
+            RetryLayer::new(RetryPolicy::new(Duration::from_millis(50), Duration::from_secs(1), RETRIES, true)?);
+        let client = ClientBuilder::try_from(config)?.with_layer(&BufferLayer::new(1024)).with_layer(&retries);
+        Ok(Self(client.build()))
     }
 
     pub async fn get(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {

@@ -83,7 +83,7 @@ impl Candidate {
                         return epoch;
                     }
                     Err(lost) if lost.code == 409 => {}
-                    Err(error) => tracing::warn!(error = ?error.message, "cannot take the controllers' lease"),
+                    Err(error) => tracing::warn!(error = error.message, "cannot take the controllers' lease"),
                 }
             }
             let mut changes = self.store.watch(Scope::of(&self.lease), state.version(), []);

@@ -252,7 +252,7 @@ impl Loop {
     }
 
     fn fail(&mut self, item: Item, error: &Status) {
-        tracing::warn!(controller = self.controllers[item.0].name(), key = %item.1, error = ?error.message, "cannot reconcile");
+        tracing::warn!(controller = self.controllers[item.0].name(), key = %item.1, error = error.message, "cannot reconcile");
         metrics::RETRIES.with_label_values(&[self.controllers[item.0].name()]).inc();
         self.queue.fail(item);
     }

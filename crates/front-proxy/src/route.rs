@@ -42,7 +42,7 @@ impl Handler for FrontProxy {
         };
         origin.into_iter().for_each(|origin| Cors::allow(origin, response.headers_mut()));
         self.metrics.observe(&method, response.status(), started.elapsed());
-        tracing::debug!(%method, path = ?peer.uri.path(), code = response.status().as_u16(), "request");
+        tracing::debug!(%method, path = peer.uri.path(), code = response.status().as_u16(), "request");
         response
     }
 }

@@ -70,7 +70,7 @@ impl Exchange {
             let Err(error) = self.session().await else { continue };
             match error.downcast::<NameTaken>() {
                 Ok(taken) => return taken,
-                Err(error) => tracing::warn!(error = ?format!("{error:#}"), "cannot keep up with the cache server"),
+                Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot keep up with the cache server"),
             }
             pause = if started.elapsed() > MAX_PAUSE { FIRST_PAUSE } else { MAX_PAUSE.min(pause * 2) };
             sleep(pause).await;

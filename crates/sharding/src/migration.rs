@@ -72,7 +72,7 @@ impl Migrations {
             }
             drop(state);
             for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-                tracing::warn!(error = ?format!("{error:#}"), "cannot go on with a migration");
+                tracing::warn!(error = format!("{error:#}"), "cannot go on with a migration");
             }
             if outcomes.is_empty() {
                 let _ = changes.next().await;

@@ -70,7 +70,7 @@ impl Mirrors<'_> {
             }
             let draft = self.is_wanted(state, entry).then(|| mirror(key, entry.object.clone(), &entry.shard));
             let draft = draft.transpose().unwrap_or_else(|why| {
-                tracing::warn!(%key, why = ?why.message, "cannot mirror another shard's object");
+                tracing::warn!(%key, why = why.message, "cannot mirror another shard's object");
                 None
             });
             if txn.touches(key) || !txn.has_room_for(draft.as_ref().map_or(0, |draft| draft.record().size())) {

@@ -15,7 +15,7 @@ const RETRY: Duration = Duration::from_secs(2);
 /// Creates the object, or brings its URLs up to date. It tries until root has taken it.
 pub async fn register(root: &Peer, shard: &Value) {
     while let Err(error) = attempt(root, shard).await {
-        tracing::warn!(error = ?format!("{error:#}"), "cannot register with the root shard");
+        tracing::warn!(error = format!("{error:#}"), "cannot register with the root shard");
         tokio::time::sleep(RETRY).await;
     }
 }

@@ -156,10 +156,20 @@ impl Syncer {
         let Err(error) = outcome else { return self.queue.lock().finish(id, None) };
         match is_passing(&error) {
             true => {
-                tracing::debug!(publication = self.plan.name, object = ?id.to_string(), error = ?format!("{error:#}"), "will try again")
+                tracing::debug!(
+                    publication = self.plan.name,
+                    object = id.to_string(),
+                    error = format!("{error:#}"),
+                    "will try again"
+                )
             }
             false => {
-                tracing::warn!(publication = self.plan.name, object = ?id.to_string(), error = ?format!("{error:#}"), "cannot sync")
+                tracing::warn!(
+                    publication = self.plan.name,
+                    object = id.to_string(),
+                    error = format!("{error:#}"),
+                    "cannot sync"
+                )
             }
         }
         self.queue.lock().fail(id);

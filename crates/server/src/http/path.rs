@@ -60,8 +60,8 @@ impl Server {
         self.metrics.observe(&observed, response.status(), started.elapsed());
         let (method, path, code) = (&head.method, head.uri.path(), response.status().as_u16());
         match code {
-            ..500 => tracing::debug!(%method, ?path, code, "request"),
-            _ => tracing::warn!(%method, ?path, code, "request"),
+            ..500 => tracing::debug!(%method, path, code, "request"),
+            _ => tracing::warn!(%method, path, code, "request"),
         }
         response
     }

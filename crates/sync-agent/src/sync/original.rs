@@ -67,7 +67,7 @@ impl Syncer {
                 Err(error) => failure = failure.or(Some(error).filter(is_passing)),
             }
         }
-        tracing::info!(object = ?id.to_string(), "a copy stays, since its workspace does not answer for its original");
+        tracing::info!(object = id.to_string(), "a copy stays, since its workspace does not answer for its original");
         failure.map_or(Ok(()), Err)
     }
 }
@@ -197,7 +197,7 @@ impl Turn<'_> {
             return Ok(());
         }
         let left = Vec::from_iter(self.site.copies.get(self.id).iter().map(|copy| Id::of(copy).to_string()));
-        tracing::warn!(object = ?self.id.to_string(), ?left, "detached");
+        tracing::warn!(object = self.id.to_string(), ?left, "detached");
         let message = format!("The object was let go without waiting. Left with the provider: {} copy.", left.len());
         self.event(Event::warning("ObjectDetached", &message)).await;
         self.release().await
