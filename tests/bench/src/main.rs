@@ -77,6 +77,9 @@ struct Sizes {
     /// Watches on which nothing happens
     #[arg(long, default_value = "10000")]
     idle_watches: NonZeroUsize,
+    /// Objects for the sync agent to copy
+    #[arg(long, default_value = "5000")]
+    synced_objects: NonZeroUsize,
     /// How long the soak lasts
     #[arg(long, default_value = "1800")]
     soak_seconds: NonZeroUsize,

@@ -84,7 +84,7 @@ impl Scenario {
             Self::IdleWatches => format!("{} idle watches", sizes.idle_watches),
             Self::Crowded => "a crowded workspace".into(),
             Self::Flood => "a flood from 256 connections".into(),
-            Self::SyncAgent => "sync 5000 objects of 100 tenants".into(),
+            Self::SyncAgent => format!("sync {} objects of 100 tenants", sizes.synced_objects),
             Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
             Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
             Self::ManyObjects => format!("{} objects", sizes.many_objects),

@@ -19,7 +19,6 @@ use crate::tree::{Tree, tenant};
 use crate::usage::Usage;
 
 const TENANTS: usize = 100;
-const OBJECTS: usize = 5000;
 const CLIENTS: usize = 16;
 /// api-syncagent holds itself to 5 requests a second.
 const PATIENCE: Duration = Duration::from_secs(7200);
@@ -29,10 +28,11 @@ const OWN: &str = "/apis/example.com/v1/namespaces/default/widgets";
 pub async fn run(bench: &Bench) -> Result<Outcome> {
     let (server, _) = bench.server.as_ref().context("the server was not started here")?;
     let warren = Path::new(server.process.command.get_program());
-    let mut facts = Scene::set(bench, server, "sync-agent", warren, &["sync-agent"]).await?.measure().await?;
+    let mut facts = Scene::set(bench, server, "sync-agent", warren, &["sync-agent"]).await?.measure(true).await?;
     if let Some(program) = &bench.api_syncagent {
         let mut scene = Scene::set(bench, server, "api-syncagent", program, &[]).await?;
-        facts.extend(scene.measure().await?);
+        // Bringing each status back would take it as long again.
+        facts.extend(scene.measure(false).await?);
         facts.push(scene.hand_over_to(warren).await?);
     }
     Ok(Outcome { sample: None, facts })
@@ -72,27 +72,31 @@ impl<'a> Scene<'a> {
         scene.for_each_original(create).await.map(|()| scene)
     }
 
-    async fn for_each_original(&self, work: impl AsyncFn(Client, String) -> Result<Value>) -> Result<()> {
-        let one = async |_, serial: usize| {
-            work(self.tree.child(serial % TENANTS), format!("o{}", serial % OBJECTS)).await.map(drop)
-        };
-        self.bench.drive(CLIENTS, Until::Count(OBJECTS), one).await.map(drop)
+    fn objects(&self) -> usize {
+        self.bench.sizes.synced_objects.get()
     }
 
-    async fn measure(&mut self) -> Result<Vec<Fact>> {
+    async fn for_each_original(&self, work: impl AsyncFn(Client, String) -> Result<Value>) -> Result<()> {
+        let one = async |_, serial: usize| {
+            work(self.tree.child(serial % TENANTS), format!("o{}", serial % self.objects())).await.map(drop)
+        };
+        self.bench.drive(CLIENTS, Until::Count(self.objects()), one).await.map(drop)
+    }
+
+    async fn measure(&mut self, with_status: bool) -> Result<Vec<Fact>> {
         let start = Instant::now();
         self.agent.restart()?;
         let copies = self.copies(1).await?;
-        let copied = start.elapsed();
-        self.report(&copies, "Up").await?;
-        let (done, usage) = (start.elapsed(), Usage::of(&[self.agent.pid()])?);
         let fact = |what: &str, value, unit| Fact::new(format!("{}: {what}", self.name), value, unit);
-        Ok(vec![
-            fact("from its start until all are copied", copied.as_secs_f64(), Unit::Time),
-            fact("until all have a status, and it is back", done.as_secs_f64(), Unit::Time),
-            fact("CPU", usage.cpu.as_secs_f64(), Unit::Time),
-            fact("memory", usage.resident_bytes, Unit::Bytes),
-        ])
+        let mut facts = vec![fact("from its start until all are copied", start.elapsed().as_secs_f64(), Unit::Time)];
+        if with_status {
+            self.report(&copies, "Up").await?;
+            facts.push(fact("until all have a status, and it is back", start.elapsed().as_secs_f64(), Unit::Time));
+        }
+        let usage = Usage::of(&[self.agent.pid()])?;
+        facts.push(fact("CPU", usage.cpu.as_secs_f64(), Unit::Time));
+        facts.push(fact("memory", usage.resident_bytes, Unit::Bytes));
+        Ok(facts)
     }
 
     /// Every original changes while no agent runs.
@@ -107,7 +111,7 @@ impl<'a> Scene<'a> {
         ensure!(self.copies(2).await? == before, "a copy was made anew");
         self.report(&before, "Kept").await?;
         let left = self.cluster.admin().get(ALL).await?.ok()?["items"].items().len();
-        ensure!(left == OBJECTS, "there are {left} copies");
+        ensure!(left == self.objects(), "there are {left} copies");
         Ok(Fact::new("copies that the sync agent took over, and kept in step", left as f64, Unit::Count))
     }
 
@@ -117,7 +121,7 @@ impl<'a> Scene<'a> {
         // A server may end a watch that falls behind.
         let follow = async || {
             let mut watch = service.watch(&format!("{ALL}?resourceVersion=0")).await?;
-            while copies.len() < OBJECTS {
+            while copies.len() < self.objects() {
                 let line = watch.next_line().await?.context("the watch ended")?;
                 let copy = serde_json::from_slice::<Value>(&line)?["object"].take();
                 if copy["spec"]["size"] == size {
@@ -136,9 +140,13 @@ impl<'a> Scene<'a> {
         let (service, urls, patch) =
             (self.cluster.admin(), Vec::from_iter(copies.keys()), json!({"status": {"phase": phase}}));
         let report = async |_, serial: usize| {
-            service.patch(&format!("{}/status", urls[serial % OBJECTS]), MERGE_PATCH, &patch).await?.ok().map(drop)
+            service
+                .patch(&format!("{}/status", urls[serial % self.objects()]), MERGE_PATCH, &patch)
+                .await?
+                .ok()
+                .map(drop)
         };
-        self.bench.drive(CLIENTS, Until::Count(OBJECTS), report).await?;
+        self.bench.drive(CLIENTS, Until::Count(self.objects()), report).await?;
         for tenant in (0..TENANTS).map(|number| self.tree.child(number)) {
             let is_back = async || {
                 let originals = tenant.get(ALL).await?.ok()?;
