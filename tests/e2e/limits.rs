@@ -226,7 +226,7 @@ async fn of_workspaces() -> Result<()> {
     };
     let resource = |at| json!({"group": "a.io", "name": format!("r{at}"), "schema": format!("v1.r{at}.a.io"), "storage": {"crd": {}}});
     check("at most 1000", [1000, 10_000], async |count| export("resources", many(count, resource)).await).await?;
-    let claim = |at| json!({"group": "a.io", "resource": format!("r{at}"), "identityHash": "a", "verbs": ["get"]});
+    let claim = |at| json!({"group": "ab.io", "resource": format!("r{at}"), "identityHash": "a", "verbs": ["get"]});
     check("at most 1000", [1000, 10_000], async |count| export("permissionClaims", many(count, claim)).await).await?;
     let aggregate = async |count| {
         let selectors = many(count, |at| json!({"matchLabels": {"part": format!("p{at}")}}));

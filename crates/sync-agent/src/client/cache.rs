@@ -1,13 +1,16 @@
-//! A collection in memory, as compact JSON without managedFields. While its server is away it stays as it was.
+//! A collection in memory, as deflated JSON without managedFields. While its server is away it stays as it was.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
+use flate2::Compression;
+use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -65,11 +68,28 @@ impl Work for Id {
     }
 }
 
+/// Most of the agent's memory is objects at rest, and packing one costs far less than the requests that sync it.
+struct Packed(Box<[u8]>);
+
+impl Packed {
+    fn of(object: &Value) -> Self {
+        let (json, mut packed) = (object.to_string(), Vec::new());
+        DeflateEncoder::new(json.as_bytes(), Compression::new(3)).read_to_end(&mut packed).expect("it stays in memory");
+        Self(packed.as_slice().into())
+    }
+
+    fn open(&self) -> Option<Value> {
+        let mut json = Vec::new();
+        DeflateDecoder::new(&*self.0).read_to_end(&mut json).expect("it was packed here");
+        serde_json::from_slice(&json).ok()
+    }
+}
+
 /// Objects are filed under keys. That of a copy is its original's id.
 #[derive(Default)]
 struct Table {
     /// By their own ids.
-    objects: BTreeMap<Id, (Box<str>, Box<[Id]>)>,
+    objects: BTreeMap<Id, (Packed, Box<[Id]>)>,
     /// A key, and the id of an object under it.
     index: BTreeSet<(Id, Id)>,
 }
@@ -82,7 +102,7 @@ impl Table {
         let id = keys.iter().find(|key| **key == id).cloned().unwrap_or(id);
         self.index.extend(keys.iter().map(|key| (key.clone(), id.clone())));
         if !keys.is_empty() {
-            self.objects.insert(id, (object.to_string().as_str().into(), keys.as_slice().into()));
+            self.objects.insert(id, (Packed::of(&object), keys.as_slice().into()));
         }
         keys
     }
@@ -168,11 +188,11 @@ impl Cache {
     pub fn get(&self, key: &Id) -> Vec<Value> {
         let table = self.table.read();
         let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.filter_map(|(_, id)| serde_json::from_str(&table.objects.get(id)?.0).ok()).collect()
+        filed.filter_map(|(_, id)| table.objects.get(id)?.0.open()).collect()
     }
 
     pub fn all(&self) -> Vec<Value> {
-        self.table.read().objects.values().filter_map(|(text, _)| serde_json::from_str(text).ok()).collect()
+        self.table.read().objects.values().filter_map(|(packed, _)| packed.open()).collect()
     }
 }
 
