@@ -1,5 +1,6 @@
 //! `warren backup`, `warren restore` and `warren import`.
 
+mod limits;
 mod rights;
 mod whole;
 

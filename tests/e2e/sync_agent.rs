@@ -2,6 +2,7 @@
 
 mod faults;
 mod kubernetes;
+mod limits;
 mod related;
 mod takeover;
 

@@ -251,4 +251,30 @@ mod tests {
             assert!(message.contains(cause), "{message}");
         }
     }
+
+    #[test]
+    fn a_line_may_have_4_mib() {
+        let mut encoder =
+            Encoder::new(Origin { path: "root:a".into(), cluster: "a".into(), created: "now".into(), workspace: None });
+        let length = (4 << 20) - "{\"skipped\":\"\"}\n".len();
+        encoder.skipped(&"a".repeat(length));
+        assert_eq!(decode(&encoder.finish(), 4096, u64::MAX).unwrap()[0].len(), length);
+
+        let mut decoder = Decoder::new(u64::MAX);
+        let message = decoder.feed(&gzip(&vec![b' '; 16 << 20]), &mut |_, _| Ok(())).unwrap_err().message;
+        assert!(message.contains("a line may have 4194304 bytes at most"), "{message}");
+        assert!(decoder.partial.len() < (9 << 20), "the rest is not unpacked");
+    }
+
+    #[test]
+    fn an_archive_may_fill_its_room() {
+        let mut text = GzDecoder::new(Vec::new());
+        text.write_all(&archive()).unwrap();
+        let size = text.finish().unwrap().len() as u64 + 5 * LINE_OVERHEAD;
+        assert_eq!(decode(&archive(), 4096, size).unwrap().len(), 3);
+        for room in [size - 1, size / 100] {
+            let message = decode(&archive(), 4096, room).unwrap_err().message;
+            assert!(message.contains(&format!("unpacks to more than {room} bytes")), "{message}");
+        }
+    }
 }

@@ -5,10 +5,12 @@ mod format;
 pub mod passphrase;
 mod restore;
 mod tree;
+mod upload;
 
 pub use backup::Backup;
 pub use format::{Decoder, Encoder, Origin, Summary};
 pub use restore::{Objects, Outcome, Progress, Request, Restores, check_tree};
+pub use upload::Upload;
 
 /// The URL below a workspace at which `GET` takes an archive and `POST` restores one.
 pub const PATH: &str = "/archive";

@@ -14,7 +14,7 @@ fn forge(objects: &BTreeMap<String, Value>, top: &str) -> Vec<u8> {
 }
 
 /// The last line of the answer.
-async fn restore(parent: &Client, name: &str, archive: Vec<u8>) -> Result<String> {
+pub(super) async fn restore(parent: &Client, name: &str, archive: Vec<u8>) -> Result<String> {
     let answer = parent.request(Method::POST, &format!("/archive?name={name}")).body("", archive).send().await?;
     Ok(answer.text().lines().last().unwrap_or_default().into())
 }

@@ -11,8 +11,8 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
-use tokio::time::{Instant, timeout_at};
-use warren_archive::{Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, Summary};
+use tokio::time::Instant;
+use warren_archive::{Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, Summary, Upload};
 use warren_authz::is_operator;
 use warren_authz::{Action, permits};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
@@ -24,8 +24,6 @@ use super::{Response, media, reply};
 
 /// Rights on it are granted in root, by a tree's path, so that no tenant has them for being an admin at home.
 static ARCHIVES: Resource = Resource::from_static("archives.warren.io");
-const MAX_UPLOAD_TIME: Duration = Duration::from_secs(30 * 60);
-const MAX_UPLOAD_PAUSE: Duration = Duration::from_secs(60);
 /// Unpacked, for a restorer who is not the operator.
 const MAX_DELEGATED_BYTES: u64 = 1 << 30;
 
@@ -76,7 +74,7 @@ impl Archives {
         let busy = |_| Status::too_many_requests("another restore is under way");
         let turn = Arc::clone(&self.turn).try_lock_owned().map_err(busy)?;
         let room = self.max_stored_bytes.saturating_sub(state.bytes());
-        let max_bytes = if is_operator(&request.user) { room } else { room.min(MAX_DELEGATED_BYTES) };
+        let max_bytes = max_unpacked_bytes(&request.user, room);
         let (restores, (lines, mut receiver)) = (Arc::clone(&self.restores), mpsc::unbounded_channel());
         // Once the archive is here, the restore goes on whether or not the client stays.
         tokio::spawn(async move {
@@ -91,6 +89,10 @@ impl Archives {
         });
         Ok(reply::streamed(media::JSON, stream::poll_fn(move |context| receiver.poll_recv(context))))
     }
+}
+
+fn max_unpacked_bytes(user: &User, room: u64) -> u64 {
+    if is_operator(user) { room } else { room.min(MAX_DELEGATED_BYTES) }
 }
 
 /// A right on a path covers all below it. The refusal is the same whether or not the workspace exists.
@@ -115,14 +117,8 @@ fn backup(state: &Snapshot, top: &ClusterName) -> Result<Response> {
 
 async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) + Sync)) -> Result<(Summary, Objects)> {
     let (mut decoder, mut objects) = (Decoder::new(max_bytes), Objects::new());
-    let (deadline, mut told_at) = (Instant::now() + MAX_UPLOAD_TIME, Instant::now());
-    let too_slow = |_| {
-        let limits = format!("in {MAX_UPLOAD_TIME:?}, with pauses of {MAX_UPLOAD_PAUSE:?} at most");
-        Status::timeout(format_args!("an archive must arrive {limits}"))
-    };
-    while let Some(frame) =
-        timeout_at(deadline.min(Instant::now() + MAX_UPLOAD_PAUSE), body.frame()).await.map_err(too_slow)?
-    {
+    let (upload, mut told_at) = (Upload::begin(), Instant::now());
+    while let Some(frame) = upload.wait_for(body.frame()).await? {
         let frame = frame.map_err(|error| Status::bad_request(format_args!("cannot read the archive: {error}")))?;
         let mut keep = |key, object| match objects.insert(key, object) {
             None => Ok(()),
@@ -135,4 +131,18 @@ async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) +
         }
     }
     Ok((decoder.finish()?, objects))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_operator_restores_more_than_1_gib() {
+        let tenant = User::authenticated("ann", "", ["team"]);
+        let operator = User::authenticated("admin", "", ["system:kcp:admin"]);
+        assert_eq!(max_unpacked_bytes(&tenant, (1 << 30) - 1), (1 << 30) - 1);
+        assert_eq!(max_unpacked_bytes(&tenant, 1 << 40), 1 << 30);
+        assert_eq!(max_unpacked_bytes(&operator, 1 << 40), 1 << 40);
+    }
 }

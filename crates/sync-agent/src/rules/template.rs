@@ -106,4 +106,22 @@ mod tests {
             assert!(error.contains(limit), "{source}: {error}");
         }
     }
+
+    #[test]
+    fn the_output_may_have_1_mib() {
+        let kibibytes = |count: u64| render(&format!("{{{{ range {count} }}}}{}{{{{ end }}}}", "a".repeat(1024)));
+        assert_eq!(kibibytes(1024).unwrap().len(), 1 << 20);
+        for count in [1025, 99_999] {
+            assert_eq!(kibibytes(count).unwrap_err().to_string(), "the output is longer than 1048576 bytes");
+        }
+    }
+
+    #[test]
+    fn loops_may_take_100_000_turns() {
+        assert_eq!(render("{{ range 100000 }}a{{ end }}").unwrap().len(), 100_000);
+        for source in ["{{ range 100001 }}a{{ end }}", "{{ range 99999999999 }}a{{ end }}"] {
+            let error = render(source).unwrap_err().to_string();
+            assert!(error.contains("iteration budget"), "{source}: {error}");
+        }
+    }
 }
