@@ -1,6 +1,7 @@
 //! The limits of docs/limits.md, each from just under it and from far over it, on a server whose memory is capped.
 
 mod admission;
+mod durations;
 mod identity;
 
 use anyhow::{Context, Result};
@@ -174,6 +175,18 @@ async fn of_schemas() -> Result<()> {
         define(json!({"type": "array", "maxItems": items, "items": {"type": "integer"}, "x-kubernetes-validations": rules})).await
     };
     check("exceeds budget", [1000, 1_000_000], estimated).await
+}
+
+#[tokio::test]
+async fn of_all_the_patterns_of_a_schema() -> Result<()> {
+    let server = capped(warren()).await?;
+    let client = &server.admin();
+    // Each counts as 12 MiB for its classes that ignore case, though it compiles quickly.
+    let pattern = |at: usize| json!({"pattern": format!("(?i){at}{}", "[\u{4e00}-\u{4eff}]".repeat(96))});
+    let define = async |count: usize| {
+        create(client, CRDS, with_spec(json!({"type": "string", "allOf": many(count, pattern)}))).await
+    };
+    check("67108864 bytes for all compiled patterns", [5, 50], define).await
 }
 
 #[tokio::test]

@@ -30,8 +30,10 @@ pub struct Hook {
 
 struct Seen {
     connections: AtomicUsize,
+    closed: AtomicUsize,
     requests: Mutex<Vec<Value>>,
     pair: Barrier,
+    crowd: Barrier,
 }
 
 impl Hook {
@@ -44,7 +46,13 @@ impl Hook {
         let acceptor = warren_net::acceptor(pair, false, false)?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("https://{}", listener.local_addr()?);
-        let seen = Arc::new(Seen { connections: 0.into(), requests: Mutex::default(), pair: Barrier::new(2) });
+        let seen = Arc::new(Seen {
+            connections: 0.into(),
+            closed: 0.into(),
+            requests: Mutex::default(),
+            pair: Barrier::new(2),
+            crowd: Barrier::new(32),
+        });
         let (mut server, shared) = (JoinSet::new(), Arc::clone(&seen));
         server.spawn(async move {
             let mut connections = JoinSet::new();
@@ -55,6 +63,7 @@ impl Hook {
                     let Ok(stream) = acceptor.accept(stream).await else { return };
                     let service = service_fn(|request| respond(Arc::clone(&seen), request));
                     let _ = Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service).await;
+                    seen.closed.fetch_add(1, Ordering::SeqCst);
                 });
             }
         });
@@ -74,6 +83,11 @@ impl Hook {
 
     pub fn connections(&self) -> usize {
         self.seen.connections.load(Ordering::SeqCst)
+    }
+
+    /// Connections that ended after their handshake.
+    pub fn closed(&self) -> usize {
+        self.seen.closed.load(Ordering::SeqCst)
     }
 
     /// For a flag that takes an operator's webhook.
@@ -148,6 +162,10 @@ async fn respond(seen: Arc<Seen>, call: Request<Incoming>) -> Result<Response<Fu
         }
         ("convert", _) => convert(request),
         ("pair", _) => json!({"warnings": [format!("met: {}", seen.pair.wait().await.is_leader())]}),
+        ("crowd", _) => {
+            seen.crowd.wait().await;
+            json!({})
+        }
         ("hang", _) => std::future::pending().await,
         ("status", code) => return reply(code.parse().unwrap(), "private".into()),
         ("huge", _) => return reply(200, " ".repeat(9 << 20)),

@@ -1,7 +1,84 @@
 //! Those of tokens, issuers and rights.
 
+use std::sync::{Arc, Mutex};
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use jsonwebtoken::dangerous::insecure_decode_claims;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+
 use super::*;
-use crate::identity::fixtures::{Files, Issuer, authentication_config};
+use crate::identity::fixtures::{Files, Issuer, Mock, authentication_config};
+
+/// Why a token is refused. Empty if it is accepted.
+pub(super) async fn objection(client: &Client, token: &str) -> Result<String> {
+    let review = json!({"spec": {"token": token}});
+    let answer = client.post("/apis/authentication.k8s.io/v1/tokenreviews", &review).await?.ok()?;
+    let status = &answer["status"];
+    let why = if status["authenticated"] == true { "" } else { status["error"].as_str().unwrap_or("refused") };
+    Ok(why.to_owned())
+}
+
+/// Publishes its key after `others`, and pads its discovery document and its key set with so many bytes.
+async fn padded_issuer(others: usize, padding: [usize; 2]) -> Result<Issuer> {
+    let public = |key: &rcgen::KeyPair| {
+        let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[part]));
+        json!({"kty": "EC", "crv": "P-256", "x": x, "y": y})
+    };
+    let (own, other) = (Issuer::new_key(), Issuer::new_key());
+    let keys = many(others + 1, |at| public(if at == others { &own } else { &other }));
+    let mock = Mock::start(move |url, path, _| match path {
+        "/keys" => json!({"keys": keys, "padding": "x".repeat(padding[1])}),
+        _ => json!({"issuer": url, "jwks_uri": format!("{url}/keys"), "padding": "x".repeat(padding[0])}),
+    });
+    Ok(Issuer { mock: mock.await?, key: Arc::new(Mutex::new(own)) })
+}
+
+/// A token of `under` is accepted. One of each of `over` is refused with these words.
+async fn check_issuers(words: &str, under: Issuer, over: [Issuer; 2]) -> Result<()> {
+    let (files, entries) = (Files::new(), [&under, &over[0], &over[1]].map(|issuer| issuer.entry("")));
+    let server = capped(warren().flags([files.flag("authentication-config", authentication_config(&entries))])).await?;
+    assert_eq!(objection(&server.admin(), &under.token(json!({}))).await?, "");
+    for issuer in &over {
+        let why = objection(&server.admin(), &issuer.token(json!({}))).await?;
+        assert!(why.contains(words), "{why}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn of_an_issuers_documents() -> Result<()> {
+    let over = [padded_issuer(0, [1 << 20, 0]).await?, padded_issuer(0, [0, 1 << 20]).await?];
+    check_issuers("limit of 131072 bytes", padded_issuer(0, [130_800; 2]).await?, over).await
+}
+
+#[tokio::test]
+async fn of_the_keys_tried_on_a_token() -> Result<()> {
+    let over = [padded_issuer(8, [0; 2]).await?, padded_issuer(500, [0; 2]).await?];
+    check_issuers("none of the issuer's keys", padded_issuer(7, [0; 2]).await?, over).await
+}
+
+#[tokio::test]
+async fn of_a_service_account_token() -> Result<()> {
+    const ACCOUNTS: &str = "/api/v1/namespaces/default/serviceaccounts";
+    let server = capped(warren()).await?;
+    let client = &server.admin();
+    client.post(ACCOUNTS, &json!({"metadata": {"name": "robot"}})).await?.ok()?;
+    let issued = client.post(&format!("{ACCOUNTS}/robot/token"), &json!({"spec": {}})).await?.ok()?;
+    let claims: Value = insecure_decode_claims(issued["status"]["token"].as_str().context("no token")?)?;
+    let key = rcgen::KeyPair::from_pem(&std::fs::read_to_string(server.root_directory().join("sa.key"))?)?;
+    let key = EncodingKey::from_ec_der(key.serialized_der());
+    let padded = |bytes: usize| {
+        let mut claims = claims.clone();
+        claims["jti"] = "x".repeat(bytes).into();
+        jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims, &key).unwrap()
+    };
+    // Base64 makes four bytes of three.
+    let sized_token = |bytes: usize| padded((bytes - padded(0).len()) / 4 * 3);
+    assert_eq!(objection(client, &sized_token(16 << 10)).await?, "");
+    assert_ne!(objection(client, &sized_token(60 << 10)).await?, "");
+    Ok(())
+}
 
 #[tokio::test]
 async fn of_what_an_issuer_says() -> Result<()> {
