@@ -129,6 +129,31 @@ async fn of_requests() -> Result<()> {
         .await
 }
 
+/// HTTP/2 tells the client the limit, and further requests wait there.
+#[tokio::test]
+async fn of_streams_on_a_connection() -> Result<()> {
+    let server = capped(warren()).await?;
+    let client = server.admin().on_one_connection();
+    let mut watches = Vec::new();
+    for _ in 0..1000 {
+        watches.push(client.watch(&format!("{CONFIG_MAPS}?fieldSelector=metadata.name%3Da")).await?);
+    }
+    let mut further = std::pin::pin!(client.get(CONFIG_MAPS));
+    let elsewhere = async {
+        for _ in 0..20 {
+            server.admin().get(CONFIG_MAPS).await?.ok()?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::select! {
+        biased;
+        answer = &mut further => anyhow::bail!("a further request got {}", answer?.status),
+        served = elsewhere => served?,
+    }
+    drop(watches);
+    further.await?.ok().map(drop)
+}
+
 #[tokio::test]
 async fn of_schemas() -> Result<()> {
     let server = capped(warren()).await?;
@@ -174,7 +199,15 @@ async fn of_schemas() -> Result<()> {
         let rules = json!([{"rule": "self.all(a, self.all(b, a != b))"}]);
         define(json!({"type": "array", "maxItems": items, "items": {"type": "integer"}, "x-kubernetes-validations": rules})).await
     };
-    check("exceeds budget", [1000, 1_000_000], estimated).await
+    check("exceeds budget", [1000, 1_000_000], estimated).await?;
+    let all_estimated = async |count: usize| {
+        let rules = many(count, |at| json!({"rule": format!("self.all(a, self.all(b, a != {at}))")}));
+        define(
+            json!({"type": "array", "maxItems": 1000, "items": {"type": "integer"}, "x-kubernetes-validations": rules}),
+        )
+        .await
+    };
+    check("entire OpenAPIv3 schema exceeds budget", [10, 100], all_estimated).await
 }
 
 #[tokio::test]

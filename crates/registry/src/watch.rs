@@ -57,7 +57,6 @@ impl Registry {
         let state = self.not_older_than(&call.state, since.filter(|_| sends_state)).await?;
         let after = since.filter(|_| !sends_state).unwrap_or(state.version());
 
-        let lifetime = Duration::from_secs(rand::random_range(LIFETIME_SECONDS));
         let now = Instant::now();
         let (changes, flat_namespaces) = match FlatNamespaces::asked_by(call, options) {
             None => (self.store.watch(selection.scope.clone(), after, foundations(&selection)), None),
@@ -75,8 +74,7 @@ impl Registry {
             initial: sends_state.then(|| Cursor::new(state, None)),
             flat_namespaces,
             next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
-            deadline: now
-                + options.timeout.map_or(lifetime, |timeout| timeout.min(Duration::from_secs(LIFETIME_SECONDS.end))),
+            deadline: now + lifetime(options.timeout),
             is_ending: false,
             has_ended: false,
             selection,
@@ -84,6 +82,11 @@ impl Registry {
         watcher.is_ending = !watcher.is_still_served(&self.store.snapshot());
         Ok(watcher)
     }
+}
+
+fn lifetime(asked: Option<Duration>) -> Duration {
+    let own = || Duration::from_secs(rand::random_range(LIFETIME_SECONDS));
+    asked.unwrap_or_else(own).min(Duration::from_secs(LIFETIME_SECONDS.end))
 }
 
 /// The objects on whose change the watched API may change or go.
@@ -260,4 +263,11 @@ fn without_content(record: &Record) -> Result<Arc<Record>> {
     object.map_at(&["metadata"]).retain(|field, _| ["name", "namespace", "uid"].contains(&field.as_str()));
     object.set_annotation(annotations::CLUSTER, record.key().cluster.as_str());
     Record::detached(record.key(), &object, record.version())
+}
+
+#[test]
+fn a_watch_lasts_an_hour_at_most() {
+    let seconds = |asked: Option<u64>| lifetime(asked.map(Duration::from_secs)).as_secs();
+    assert_eq!([3599, 1_000_000].map(Some).map(seconds), [3599, 3600]);
+    assert!((1800..3600).contains(&seconds(None)));
 }

@@ -107,7 +107,14 @@ async fn of_webhooks() -> Result<()> {
         create(client, CONFIG_MAPS, json!({"metadata": {"name": "a"}, "data": data})).await
     };
     let copy = |at: usize| json!({"op": "copy", "from": "/data/a", "path": format!("/data/k{}", at % 2)});
-    check("3145728", [31, 5000], async |count| patched(many(count, copy)).await).await
+    check("3145728", [31, 5000], async |count| patched(many(count, copy)).await).await?;
+
+    // The object has thrice these bytes after the copies, which are within their own limit.
+    let tripled = async |bytes: usize| {
+        let data = json!({"answer": json!({"patch": many(2, copy)}).to_string(), "a": "x".repeat(bytes)});
+        create(client, CONFIG_MAPS, json!({"metadata": {"name": "a"}, "data": data})).await
+    };
+    check("3145728", [340_000, 1_500_000], tripled).await
 }
 
 #[tokio::test]

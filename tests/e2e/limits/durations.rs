@@ -52,6 +52,36 @@ async fn of_clients(server: &Server) -> Result<()> {
     Ok(())
 }
 
+/// On a server of its own, whose watches can be counted.
+async fn of_a_client_that_reads_nothing() -> Result<()> {
+    let server = capped(warren()).await?;
+    let client = &server.admin();
+    for number in 0..20 {
+        client.post(CONFIG_MAPS, &sized(&format!("m{number}"), 1_000_000)).await?.ok()?;
+    }
+    let watches = async || {
+        let metrics = client.at("").get("/metrics").await?.text();
+        anyhow::Ok(
+            metrics
+                .lines()
+                .find_map(|line| line.strip_prefix("warren_watches "))
+                .context("no count")?
+                .parse::<u32>()?,
+        )
+    };
+    let stall = async {
+        let mut socket = client.begin(Method::GET, &format!("{CONFIG_MAPS}?watch=true"), "").await?;
+        socket.read_u8().await?;
+        let open = watches().await?;
+        eventually("the watch to end", async || {
+            ensure!(watches().await? < open, "it is open");
+            Ok(String::new())
+        })
+        .await
+    };
+    lasts("a stalled watch", 60, "", stall).await
+}
+
 /// In a new workspace, creates a ConfigMap that these webhooks judge.
 async fn judged(root: &Client, name: &str, kind: &str, hooks: Value) -> Result<Response> {
     let client = workspace(root, name).await?;
@@ -148,6 +178,7 @@ async fn of_time() -> Result<()> {
         Box::pin(of_calls(client)),
         Box::pin(of_the_token_webhook(client, &hook)),
         Box::pin(of_a_silent_issuer()),
+        Box::pin(of_a_client_that_reads_nothing()),
     )?;
     Ok(())
 }

@@ -79,6 +79,13 @@ impl Client {
         Self { pool: Arc::new(self.pool.another()), ..self.clone() }
     }
 
+    /// With one connection of its own, however many requests are open.
+    pub fn on_one_connection(&self) -> Self {
+        let mut pool = self.pool.another();
+        pool.streams_per_connection = 1 << 20;
+        Self { pool: Arc::new(pool), ..self.clone() }
+    }
+
     /// Sends the head of a request over HTTP/1.1, and leaves the rest to the caller. `headers` are whole lines.
     pub async fn begin(
         &self,

@@ -24,6 +24,7 @@ pub struct Pool {
     pub authority: String,
     name: ServerName<'static>,
     tls: TlsConnector,
+    pub streams_per_connection: usize,
     connections: Mutex<Vec<(Sender, Arc<Semaphore>)>>,
 }
 
@@ -36,6 +37,7 @@ impl Pool {
             authority: format!("{host}:{}", url.port_u16().unwrap_or(443)),
             name: server_name.unwrap_or(host.trim_matches(['[', ']'])).to_owned().try_into()?,
             tls: Arc::new(tls).into(),
+            streams_per_connection: STREAMS_PER_CONNECTION,
             connections: Mutex::default(),
         })
     }
@@ -43,7 +45,7 @@ impl Pool {
     /// To the same server, with no connection yet.
     pub fn another(&self) -> Self {
         let (authority, name, tls) = (self.authority.clone(), self.name.clone(), self.tls.clone());
-        Self { authority, name, tls, connections: Mutex::default() }
+        Self { authority, name, tls, streams_per_connection: STREAMS_PER_CONNECTION, connections: Mutex::default() }
     }
 
     /// A connection of its own that speaks HTTP/1.1.
@@ -63,7 +65,7 @@ impl Pool {
                 }
             }
             let sender = self.dial().await.with_context(|| format!("connecting to {}", self.authority))?;
-            connections.push((sender, Arc::new(Semaphore::new(STREAMS_PER_CONNECTION))));
+            connections.push((sender, Arc::new(Semaphore::new(self.streams_per_connection))));
         }
     }
 

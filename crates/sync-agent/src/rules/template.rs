@@ -48,6 +48,7 @@ impl Template {
         if self.0.lookup(NAME).is_some() {
             self.0.execute_template_fmt(&mut output, NAME, &gotmpl::to_value(data)?).map_err(|error| match error {
                 gotmpl::TemplateError::Write => anyhow!("the output is longer than {MAX_BYTES} bytes"),
+                gotmpl::TemplateError::RangeIterLimit => anyhow!("its loops take more than {MAX_ITERATIONS} turns"),
                 other => other.into(),
             })?;
         }
@@ -121,7 +122,7 @@ mod tests {
         assert_eq!(render("{{ range 100000 }}a{{ end }}").unwrap().len(), 100_000);
         for source in ["{{ range 100001 }}a{{ end }}", "{{ range 99999999999 }}a{{ end }}"] {
             let error = render(source).unwrap_err().to_string();
-            assert!(error.contains("iteration budget"), "{source}: {error}");
+            assert!(error.contains("more than 100000 turns"), "{source}: {error}");
         }
     }
 }
