@@ -100,7 +100,7 @@ mod tests {
             (r#"{{ repeat 99999999999 "a" }}"#, "1048576"),
             ("{{ until 99999999999 }}", "1048576"),
             (r#"{{ range until 9999 }}{{ repeat 9999 "a" }}{{ end }}"#, "1048576"),
-            ("{{ range until 999 }}{{ range until 999 }}{{ end }}{{ end }}", "iteration"),
+            ("{{ range until 999 }}{{ range until 999 }}{{ end }}{{ end }}", "100000 turns"),
             ("{{ div 1 0 }}", "zero"),
         ] {
             let error = render(source).unwrap_err().to_string();
