@@ -138,6 +138,31 @@ async fn of_the_cost_of_a_phase() -> Result<()> {
     check("cost limit of 50000000", [7, 50], with_more_bindings).await
 }
 
+#[tokio::test]
+async fn of_the_cost_of_a_mutation() -> Result<()> {
+    let server = capped(warren()).await?;
+    let client = &server.admin();
+    let binding = json!({"metadata": {"name": "p"}, "spec": {"policyName": "p"}});
+    client.post(&format!("{ADMISSION}/mutatingadmissionpolicybindings"), &binding).await?.ok()?;
+    // Each variable costs 350,000, as above.
+    let mutated = async |count: usize| {
+        let asking = |at| json!({"name": format!("v{at}"), "expression": format!("authorizer.path('/p{at}').check('get').reason()")});
+        let all = Vec::from_iter((0..count).map(|at| format!("variables.v{at}"))).join(", ");
+        let expression =
+            format!("[JSONPatch{{op: 'test', path: '/kind', value: [{all}].size() > 0 ? object.kind : ''}}]");
+        let rules = yaml("[{operations: [CREATE], apiGroups: ['*'], apiVersions: [v1], resources: [clusterroles]}]");
+        let spec = json!({
+            "matchConstraints": {"resourceRules": rules}, "reinvocationPolicy": "Never", "variables": many(count, asking),
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": expression}}],
+        });
+        let policies = format!("{ADMISSION}/mutatingadmissionpolicies");
+        client.delete(&format!("{policies}/p")).await?;
+        client.post(&policies, &json!({"metadata": {"name": "p"}, "spec": spec})).await?.ok()?;
+        create(client, ROLES, json!({"metadata": {"name": "r"}})).await
+    };
+    check("cost budget", [28, 100], mutated).await
+}
+
 /// The warnings about a new policy whose validations all name a field that no kind has.
 async fn type_warnings(client: &Client, resources: &[&str], validations: usize) -> Result<Vec<Value>> {
     let groups = ["", "rbac.authorization.k8s.io", "coordination.k8s.io", "admissionregistration.k8s.io"];
