@@ -162,6 +162,8 @@ fn controller_manager(root: &Path, controllers: &str) -> Command {
     command.arg("--kubeconfig").arg(root.join(KUBECONFIG));
     command.arg("--service-account-private-key-file").arg(root.join("sa.key"));
     command.arg("--root-ca-file").arg(root.join("apiserver.crt"));
+    // A quota on a kind that it has yet to discover would otherwise stay uncounted for five minutes.
+    command.arg("--resource-quota-sync-period=10s");
     command.args(["--secure-port", "0", "--leader-elect=false", "--controllers", controllers]);
     command
 }
