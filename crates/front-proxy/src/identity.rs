@@ -148,7 +148,7 @@ impl Identities {
             self.turns.get_or_insert_with(&key.1, || Ok::<_, Infallible>(Arc::new(Semaphore::new(CONCURRENT_REVIEWS))));
         let answer = timeout(REVIEW_TIMEOUT, async {
             let _turn = turns.acquire().await;
-            shard.api.post(&path, &review).await
+            shard.api.create(&path, &review).await
         });
         let mut answer = answer.await.map_err(|_| unreachable())?.map_err(|_| unreachable())?;
         let user = serde_json::from_value::<User>(answer["status"]["user"].take()).ok().map(Arc::new);

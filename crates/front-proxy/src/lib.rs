@@ -1,6 +1,5 @@
 //! `warren front-proxy`: one address for all shards. It authenticates and routes, and never authorizes.
 
-mod api;
 mod cors;
 mod flags;
 mod identity;
@@ -9,15 +8,16 @@ mod metrics;
 mod route;
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 pub use flags::Flags;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use warren_client::Credentials;
 use warren_serving::{Directory, Mappings, StopSignals, logging};
 
-use self::api::Credentials;
 use self::identity::Identities;
 use self::index::Index;
 use self::metrics::Metrics;
@@ -26,6 +26,10 @@ use self::route::FrontProxy;
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(flags: Flags) {
     logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, serve(flags)).await
+}
+
+fn credentials(flag: &'static str, path: &Path) -> Credentials {
+    Credentials { is_for_shard: true, ..Credentials::file("warren-front-proxy", flag, path) }
 }
 
 async fn serve(flags: Flags) -> Result<()> {
@@ -37,9 +41,11 @@ async fn serve(flags: Flags) -> Result<()> {
             ensure!(mapping.vouches, "proxy_client_cert and proxy_client_key are required");
             Ok(())
         })?;
-    let shards = Credentials::new("--shards-kubeconfig", &flags.shards_kubeconfig)?;
-    let root = flags.root_kubeconfig.as_deref().map(|path| Credentials::new("--root-kubeconfig", path)).transpose()?;
-    let root = root.unwrap_or_else(|| shards.clone()).own_server()?;
+    let shards = credentials("--shards-kubeconfig", &flags.shards_kubeconfig);
+    // Only checks the file, since nothing is dialled yet.
+    shards.at("https://localhost").connect()?;
+    let root = flags.root_kubeconfig.as_deref().map(|path| credentials("--root-kubeconfig", path));
+    let root = root.as_ref().unwrap_or(&shards).connect()?;
     // With a certificate of its own it writes nothing, and the file system may be read-only.
     let directory = Directory::lock(if flags.tls.is_given() { "".as_ref() } else { &flags.root_directory })?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);

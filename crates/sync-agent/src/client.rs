@@ -1,15 +1,12 @@
-//! Talking to an API server: requests, watches and caches of plain JSON.
+//! What the agent adds to a client: its caches, its events, and the URLs of resources.
 
-mod api;
 mod cache;
-mod credentials;
 mod events;
-mod follow;
 mod resource;
 
-pub(crate) use api::{Api, MANAGER, is_passing, refusal};
 pub(crate) use cache::{Cache, Id, by_id};
-pub(crate) use credentials::Credentials;
 pub(crate) use events::Event;
-pub(crate) use follow::{Follower, version_of};
-pub(crate) use resource::{Resource, escaped};
+pub(crate) use resource::Resource;
+
+/// The agent's name to servers, and so in `managedFields`.
+pub(crate) const MANAGER: &str = "warren-sync-agent";

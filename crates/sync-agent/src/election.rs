@@ -6,10 +6,11 @@ use anyhow::{Error, Result, anyhow};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
+use warren_client::{Api, Report, refusal};
 use warren_meta::Object;
 
 use crate::Agent;
-use crate::client::{Api, Resource, refusal};
+use crate::client::Resource;
 use crate::health::Check;
 
 const LEASE_SECONDS: u64 = 15;

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{ArgAction, Args, ValueEnum};
+use warren_client::Credentials;
 use warren_meta::{LabelSelector, names};
 use warren_serving::logging::LogFormat;
 
-use crate::client::Credentials;
+use crate::client::MANAGER;
 
 #[derive(Debug, Args)]
 pub struct Flags {
@@ -87,10 +88,12 @@ impl Flags {
 
     pub(crate) fn service_credentials(&self) -> Credentials {
         Credentials {
+            user_agent: MANAGER,
             flag: "--kubeconfig",
             kubeconfig: self.kubeconfig.clone(),
             server: self.kubeconfig_host_override.clone(),
             authority: self.kubeconfig_ca_file_override.clone(),
+            is_for_shard: false,
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use warren_client::Report;
 
 #[derive(Default)]
 pub(crate) struct Health {
@@ -24,13 +25,13 @@ pub(crate) struct Check {
 }
 
 impl Health {
-    /// It fails until its first [`Check::pass`]. `publication` is empty for the agent's own.
-    pub fn check(self: &Arc<Self>, publication: &str, subject: &str) -> Check {
+    /// It fails until its first [`Report::pass`]. `publication` is empty for the agent's own.
+    pub fn check(self: &Arc<Self>, publication: &str, subject: &str) -> Arc<Check> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         let check =
             Check { health: Arc::clone(self), number, publication: publication.into(), subject: subject.into() };
         check.set(Some(format!("{subject}: pending")));
-        check
+        Arc::new(check)
     }
 
     /// Of one publication, or of all and of the agent itself.
@@ -41,18 +42,20 @@ impl Health {
     }
 }
 
-impl Check {
-    pub fn pass(&self) {
+impl Report for Check {
+    fn pass(&self) {
         self.set(None);
     }
 
-    pub fn fail(&self, error: &anyhow::Error) {
+    fn fail(&self, error: &anyhow::Error) {
         let problem = format!("{}: {error:#}", self.subject);
         if self.set(Some(problem.clone())) {
             tracing::warn!("{problem}");
         }
     }
+}
 
+impl Check {
     /// Tells whether that is news.
     fn set(&self, problem: Option<String>) -> bool {
         let (mut problems, new) = (self.health.problems.lock(), problem.map(|text| (self.publication.clone(), text)));

@@ -18,9 +18,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use flags::Flags;
+use warren_client::{Api, Credentials};
 use warren_serving::StopSignals;
 
-use self::client::{Api, Credentials};
+use self::client::MANAGER;
 use self::election::Election;
 use self::health::Health;
 use self::metrics::Metrics;
@@ -47,7 +48,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let agent = Arc::new(Agent {
         name: flags.agent_name()?,
         service: flags.service_credentials().connect()?,
-        kcp: Credentials::file("--kcp-kubeconfig", &flags.kcp_kubeconfig),
+        kcp: Credentials::file(MANAGER, "--kcp-kubeconfig", &flags.kcp_kubeconfig),
         health: Arc::default(),
         metrics: Metrics::new()?,
         records: Records::default(),

@@ -15,12 +15,13 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
+use warren_client::{Api, Follower, Report, is_passing};
 use warren_meta::Object;
 
 use self::export::Provider;
 use self::status::{Fault, Stage};
 use crate::Agent;
-use crate::client::{Api, Cache, Follower, Resource, by_id, is_passing};
+use crate::client::{Cache, Resource, by_id};
 use crate::flags::Controller;
 use crate::health::Check;
 use crate::rules::Rules;
@@ -62,12 +63,13 @@ struct Publisher {
     kinds_changed: Notify,
 }
 
-pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Check) -> Result<()> {
+pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Arc<Check>) -> Result<()> {
     agent.metrics.leader.set(1);
     let (wanted, slice, changed, kinds_changed) = Default::default();
     let provider = Provider::new(Arc::clone(agent), home.clone());
     let publisher = Publisher { agent: Arc::clone(agent), provider, wanted, slice, changed, kinds_changed };
-    let follow = |api, resource: Resource| Follower::new(api, &resource, agent.health.check("", &resource.name()));
+    let follow =
+        |api, resource: Resource| Follower::new(api, &resource.all(), agent.health.check("", &resource.name()));
     let wanted = follow(&agent.service, published_resources()).labelled(&agent.flags.published_resource_selector);
     let slices = Resource::cluster_scoped("apis.kcp.io", "v1alpha1", "apiexportendpointslices");
     let changed = |_: &_| publisher.changed.notify_one();
@@ -82,7 +84,7 @@ pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Check) -> Result<(
 }
 
 impl Publisher {
-    async fn keep_up(&self, check: Check) {
+    async fn keep_up(&self, check: Arc<Check>) {
         tokio::join!(self.wanted.filled(), self.slice.filled());
         let (mut all, mut due) = (BTreeMap::new(), Instant::now());
         loop {

@@ -22,6 +22,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use warren_apis::kcp::syncagent::Side;
+use warren_client::{Api, Follower, is_passing};
 use warren_fairness::Queue;
 use warren_meta::Object;
 
@@ -29,7 +30,7 @@ use self::interest::Interests;
 pub(crate) use self::records::Records;
 use self::site::Site;
 use crate::Agent;
-use crate::client::{Api, Cache, Follower, Id, Resource, by_id, is_passing};
+use crate::client::{Cache, Id, Resource, by_id};
 use crate::rules::Rules;
 
 const AT_ONCE: usize = 32;
@@ -97,7 +98,7 @@ pub(crate) fn start(agent: &Arc<Agent>, plan: Plan, endpoints: &[String]) -> Res
     });
     let Plan { name, rules, originals, copies, .. } = &syncer.plan;
     let follow = |api: &Api, resource: &Resource, place: &str| {
-        Follower::new(api, resource, agent.health.check(name, &format!("{} in {place}", resource.name())))
+        Follower::new(api, &resource.all(), agent.health.check(name, &format!("{} in {place}", resource.name())))
     };
     let mut tasks = JoinSet::new();
     let mut notice = |api: &Api, side: Side, place: &str| {

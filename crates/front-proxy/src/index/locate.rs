@@ -7,11 +7,11 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 use warren_catalog::home_cluster;
+use warren_client::refusal;
 use warren_meta::{ClusterName, Result, Status, WorkspacePath};
 
 use super::tables::{content_of, mount_url};
 use super::{Index, Shard};
-use crate::api::{JSON, is_absence};
 
 /// Mounts that lead to mounts.
 const MAX_HOPS: usize = 4;
@@ -150,9 +150,10 @@ impl Index {
 
 impl Shard {
     async fn find(&self, path: &str) -> Result<Option<Value>> {
-        match self.api.get(path, JSON).await {
+        match self.api.get(path).await {
             Ok(object) => Ok(Some(object)),
-            Err(error) if is_absence(&error) => Ok(None),
+            // For a cluster that a shard does not hold, it answers 403 or 429.
+            Err(error) if matches!(refusal(&error), Some(403 | 404 | 429)) => Ok(None),
             Err(_) => Err(unreachable()),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
+use warren_client::Detail;
 use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Object, WorkspacePath};
 
@@ -37,7 +38,7 @@ pub(super) struct Clusters {
 }
 
 impl Table for Clusters {
-    const IS_METADATA: bool = true;
+    const DETAIL: Detail = Detail::Metadata;
 
     fn put(&mut self, logical: &Value) {
         self.remove(logical);

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use parking_lot::RwLock;
@@ -16,13 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::timeout;
+use warren_client::{Change, Detail, Failure, Follower, version_of};
 use warren_fairness::Work;
 use warren_meta::well_known::annotations::CLUSTER;
 use warren_meta::{ClusterName, Object};
-
-use super::Follower;
-use super::api::behind;
-use super::follow::{Change, version_of};
 
 const CATCH_UP: Duration = Duration::from_secs(5);
 
@@ -157,7 +154,7 @@ impl Cache {
             self.progress.send_replace(Some(version));
             keys.iter().for_each(&changed);
         };
-        from.run(true, visit).await;
+        from.run(Detail::Whole, visit).await;
     }
 
     pub async fn filled(&self) {
@@ -174,7 +171,8 @@ impl Cache {
         let (written, mut progress) = (self.written.load(Relaxed), self.progress.subscribe());
         let settled = progress.wait_for(|seen| seen.is_none_or(|seen| seen >= written));
         let is_current = matches!(timeout(CATCH_UP, settled).await, Ok(Ok(seen)) if seen.is_some());
-        if is_current { Ok(self) } else { Err(behind()) }
+        ensure!(is_current, Failure::Unreachable("its watch is not established, or is behind".into()));
+        Ok(self)
     }
 
     pub fn keys(&self) -> Vec<Id> {

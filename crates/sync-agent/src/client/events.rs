@@ -1,9 +1,8 @@
 //! Events about an object. They are a courtesy: a tenant need not accept the claim on them.
 
 use serde_json::{Value, json};
+use warren_client::{Api, refusal};
 use warren_meta::{Object, digest, now};
-
-use super::{Api, refusal};
 
 pub(crate) struct Event<'a> {
     ty: &'a str,

@@ -1,18 +1,12 @@
 //! A resource of one side, and its URLs. Tenants choose names, so each is checked and escaped here.
 
 use anyhow::{Context, Result, bail, ensure};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Value, json};
 use warren_apis::pulled::{Discovered, root_of};
+use warren_client::{Api, escaped, is_absence, refusal};
 use warren_meta::{Object, names};
 
-use super::{Api, Id, refusal};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
-pub(crate) fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
+use super::Id;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Resource {
@@ -68,6 +62,21 @@ impl Resource {
         let found = all.iter().find(|found| found.plural() == self.plural);
         let entry = &found.with_context(|| format!("{} is not served in version {}", self.name(), self.version))?.entry;
         Ok(Self { kind: entry["kind"].text().into(), namespaced: entry["namespaced"] == true, ..self.clone() })
+    }
+
+    /// Makes the object's namespace too, if that is missing.
+    pub async fn create(&self, api: &Api, object: &Value) -> Result<Value> {
+        let path = self.collection(object.namespace())?;
+        match api.create(&path, object).await {
+            Err(error) if self.namespaced && is_absence(&error, |name| name == object.namespace()) => {
+                let namespace = Self::namespaces().stamp(json!({}), "", object.namespace());
+                match api.create(&Self::namespaces().all(), &namespace).await {
+                    Err(error) if refusal(&error) != Some(409) => Err(error),
+                    _ => api.create(&path, object).await,
+                }
+            }
+            other => other,
+        }
     }
 
     /// Such as `widgets.example.com`.

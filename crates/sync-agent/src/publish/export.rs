@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use warren_apis::kcp::syncagent::Side;
+use warren_client::{Api, server_root};
 use warren_meta::Object;
 
 use super::Offer;
 use crate::Agent;
-use crate::client::{Api, Event, Resource};
+use crate::client::{Event, Resource};
 use crate::flags::Controller;
 use crate::sync::marks::AGENT;
 
@@ -50,8 +51,7 @@ impl Provider {
         let mut home = self.home.lock();
         if home.0 != path {
             let url = self.agent.kcp.url()?;
-            let base = url.split("/clusters/").next().unwrap_or_default().trim_end_matches('/');
-            let url = if path.is_empty() { url.clone() } else { format!("{base}/clusters/{path}") };
+            let url = if path.is_empty() { url.clone() } else { format!("{}/clusters/{path}", server_root(&url)) };
             *home = (path.into(), self.agent.kcp.at(&url).connect()?);
         }
         Ok(home.1.clone())

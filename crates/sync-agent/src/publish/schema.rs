@@ -3,9 +3,10 @@
 use anyhow::{Context, Error, Result};
 use serde_json::Value;
 use warren_apis::pulled;
+use warren_client::Api;
 use warren_meta::Object;
 
-use crate::client::{Api, Resource};
+use crate::client::Resource;
 use crate::flags::Controller;
 use crate::sync::marks::{AGENT, SOURCE_GENERATION};
 use crate::{Agent, hash};

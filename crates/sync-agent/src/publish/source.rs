@@ -4,9 +4,10 @@ use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 use warren_apis::kcp::syncagent::Source;
 use warren_apis::pulled::{self, Discovered, root_of};
+use warren_client::{Api, escaped, refusal};
 use warren_meta::Object;
 
-use crate::client::{Api, Resource, escaped, refusal};
+use crate::client::Resource;
 use crate::rules::given;
 
 pub(super) fn crds() -> Resource {

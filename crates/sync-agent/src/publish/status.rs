@@ -3,11 +3,11 @@
 use anyhow::{Context, Error, Result};
 use serde_json::{Value, json};
 use warren_apis::crd::set_condition;
+use warren_client::refusal;
 use warren_meta::Object;
 
 use super::published_resources;
 use crate::Agent;
-use crate::client::refusal;
 
 /// The conditions, each of which needs those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,6 +6,7 @@ mod status;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use warren_apis::kcp::syncagent::Side;
+use warren_client::{Api, is_passing};
 use warren_meta::Object;
 use warren_meta::well_known::annotations;
 
@@ -13,7 +14,7 @@ use super::marks::{self, DETACH, FINALIZER, RESOURCE};
 use super::records::Inherited;
 use super::site::{Site, Wanted};
 use super::{Shard, Syncer, content};
-use crate::client::{Api, Event, Id, Resource, is_passing};
+use crate::client::{Event, Id, Resource};
 use crate::rules::{Primaries, Workspace};
 
 /// One attempt at one object.

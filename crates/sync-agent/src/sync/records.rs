@@ -9,9 +9,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warren_apis::kcp::syncagent::Side;
+use warren_client::Follower;
 use warren_meta::Object;
 
-use crate::client::{Cache, Follower, Id, Resource};
+use crate::client::{Cache, Id, Resource};
 use crate::{Agent, hash};
 
 const RECORD_OF: &str = "syncagent.warren.io/record-of";
@@ -87,7 +88,7 @@ impl Records {
         let secrets = Resource::secrets().collection(&agent.flags.namespace).expect("the flag is checked");
         let follow = |selector: &str| {
             let check = agent.health.check("", "the agent's own secrets");
-            Follower::new(&agent.service, &Resource::secrets(), check).within(secrets.clone()).labelled(selector)
+            Follower::new(&agent.service, &secrets, check).labelled(selector)
         };
         let file = |secret: &mut Value| {
             let holders = Record::read(secret)
@@ -136,7 +137,7 @@ impl Records {
         let written = match &record.stored {
             Some(stored) if *stored == secret => return Ok(()),
             Some(_) => agent.service.replace(&path(agent, &name)?, &secret).await?,
-            None => agent.service.create_with_namespace(&Resource::secrets(), &secret).await?,
+            None => Resource::secrets().create(&agent.service, &secret).await?,
         };
         self.own.expect(&written);
         record.stored = Some(written);

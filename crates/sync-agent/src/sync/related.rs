@@ -5,13 +5,14 @@ mod copy;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 use warren_apis::kcp::syncagent::Side;
+use warren_client::Api;
 use warren_meta::Object;
 
 use self::copy::Pair;
 use super::marks::RELATED;
 use super::original::Turn;
 use super::records::{Holder, Inherited};
-use crate::client::{Api, Resource};
+use crate::client::Resource;
 use crate::rules::{Located, Locator, Primaries, Related};
 
 /// For one entry of one original.

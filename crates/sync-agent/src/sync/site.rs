@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
+use warren_client::{Api, Follower, refusal};
 use warren_meta::Object;
 
 use super::content;
 use super::marks::{self, AGENT, CLUSTER, PATH, RESOURCE, SYNCED};
-use crate::client::{Api, Cache, Follower, Id, Resource, refusal};
+use crate::client::{Cache, Id, Resource};
 
 pub(super) struct Site {
     pub api: Api,
@@ -63,7 +64,7 @@ impl Site {
         let path = self.resource.object(namespace, name)?;
         let mut copy = self.resource.stamp(wanted.content.clone(), namespace, name);
         self.mark(&mut copy, wanted, &content::fingerprint(&wanted.content));
-        let created = match self.api.create_with_namespace(&self.resource, &copy).await {
+        let created = match self.resource.create(&self.api, &copy).await {
             Err(taken) if refusal(&taken) == Some(409) => match self.api.find(&path).await? {
                 Some(found) if self.original_of(&found).as_ref() == Some(wanted.original) => found,
                 Some(_) => bail!("the name {name:?} is in use in the service cluster"),

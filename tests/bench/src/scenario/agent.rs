@@ -28,13 +28,14 @@ const OWN: &str = "/apis/example.com/v1/namespaces/default/widgets";
 pub async fn run(bench: &Bench) -> Result<Outcome> {
     let (server, _) = bench.server.as_ref().context("the server was not started here")?;
     let warren = Path::new(server.process.command.get_program());
-    let mut facts = Scene::set(bench, server, "sync-agent", warren, &["sync-agent"]).await?.measure(true).await?;
+    let mut facts = Vec::new();
     if let Some(program) = &bench.api_syncagent {
         let mut scene = Scene::set(bench, server, "api-syncagent", program, &[]).await?;
         // Bringing each status back would take it as long again.
         facts.extend(scene.measure(false).await?);
         facts.push(scene.hand_over_to(warren).await?);
     }
+    facts.extend(Scene::set(bench, server, "sync-agent", warren, &["sync-agent"]).await?.measure(true).await?);
     Ok(Outcome { sample: None, facts })
 }
 

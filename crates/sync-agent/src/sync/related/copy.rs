@@ -3,9 +3,10 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 use warren_apis::kcp::syncagent::Side;
+use warren_client::refusal;
 use warren_meta::Object;
 
-use crate::client::{Event, Id, MANAGER, Resource, refusal};
+use crate::client::{Event, Id, MANAGER, Resource};
 use crate::rules::Related;
 use crate::sync::content;
 use crate::sync::marks::{CLUSTER, FINALIZER};
@@ -114,7 +115,7 @@ impl Turn<'_> {
         (record.cleanup, record.last_holder) = (related.cleanup, None);
         agent.records.save(agent, &mut record).await?;
         let copy = match copy {
-            None => self.on(side).create_with_namespace(copies, &pair.stamp(content)).await?,
+            None => copies.create(self.on(side), &pair.stamp(content)).await?,
             Some(copy) => {
                 let mut changed = copy.clone();
                 content::update(&mut changed, &before, &content::fingerprint(&content), &content);

@@ -3,35 +3,56 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use kube::{Client, Config};
 use parking_lot::Mutex;
 use warren_net::Reloading;
 
-use super::Api;
+use crate::Api;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Many requests get 401 at once, and one reading serves them all.
 const REREAD_PAUSE: Duration = Duration::from_millis(500);
+/// The master's context in an admin.kubeconfig.
+const MASTER: &str = "shard-base";
 
-#[derive(Clone)]
-pub(crate) struct Credentials {
+#[derive(Clone, Default)]
+pub struct Credentials {
+    /// The program's name to servers, and so in `managedFields`.
+    pub user_agent: &'static str,
+    /// Is blamed for errors.
     pub flag: &'static str,
     /// With none, the pod's service account.
     pub kubeconfig: Option<PathBuf>,
+    /// In place of the configured ones.
     pub server: Option<String>,
     pub authority: Option<PathBuf>,
+    /// For a whole shard: at its root, and as its master if the file has that context.
+    pub is_for_shard: bool,
 }
 
-pub(super) struct Connection {
-    credentials: Credentials,
+pub(crate) struct Connection {
+    pub credentials: Credentials,
     /// With the time at which it was made.
     client: Reloading<Mutex<(Client, Instant)>>,
 }
 
+/// A URL without the workspace that it leads to.
+pub fn server_root(url: &str) -> &str {
+    url.split("/clusters/").next().unwrap_or(url).trim_end_matches('/')
+}
+
+/// The certificates of a PEM file, as a client's configuration takes them.
+pub fn authorities(bundle: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let blocks = pem::parse_many(bundle)?.into_iter().filter(|block| block.tag() == "CERTIFICATE");
+    let certificates = Vec::from_iter(blocks.map(pem::Pem::into_contents));
+    ensure!(!certificates.is_empty(), "it holds no certificate");
+    Ok(certificates)
+}
+
 impl Credentials {
-    pub fn file(flag: &'static str, path: &Path) -> Self {
-        Self { flag, kubeconfig: Some(path.into()), server: None, authority: None }
+    pub fn file(user_agent: &'static str, flag: &'static str, path: &Path) -> Self {
+        Self { user_agent, flag, kubeconfig: Some(path.into()), ..Self::default() }
     }
 
     pub fn at(&self, server: &str) -> Self {
@@ -60,24 +81,35 @@ impl Credentials {
 
     fn config(&self) -> Result<Config> {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let server =
+            self.server.as_ref().map(|url| if url.contains("://") { url.clone() } else { format!("https://{url}") });
         let mut config = self.blamed(|| match &self.kubeconfig {
-            Some(path) => Ok(Config::try_from(warren_net::read_kubeconfig(path)?)?),
+            Some(path) => self.read(path, server.as_deref()),
             None => Ok(Config::incluster()?),
         })?;
-        if let Some(server) = &self.server {
-            let url = if server.contains("://") { server.clone() } else { format!("https://{server}") };
-            config.cluster_url = url.parse().with_context(|| format!("invalid URL {server:?}"))?;
+        if let Some(url) = server {
+            config.cluster_url = url.parse().with_context(|| format!("invalid URL {url:?}"))?;
         }
         if let Some(file) = &self.authority {
-            let pem = std::fs::read(file).with_context(|| file.display().to_string())?;
-            let certificates = rustls::pki_types::pem::PemObject::pem_slice_iter(&pem);
-            let certificates: Vec<rustls::pki_types::CertificateDer> = certificates.collect::<Result<_, _>>()?;
-            anyhow::ensure!(!certificates.is_empty(), "{} holds no certificate", file.display());
-            config.root_cert = Some(certificates.iter().map(|one| one.to_vec()).collect());
-            config.root_cert_file = None;
+            let read = || authorities(&std::fs::read(file)?);
+            (config.root_cert, config.root_cert_file) = (Some(read().context(file.display().to_string())?), None);
         }
         (config.proxy_url, config.connect_timeout, config.default_retry) = (None, Some(CONNECT_TIMEOUT), false);
         Ok(config)
+    }
+
+    fn read(&self, path: &Path, server: Option<&str>) -> Result<Config> {
+        let mut file = warren_net::read_kubeconfig(path)?;
+        if self.is_for_shard {
+            if file.contexts.iter().any(|context| context.name == MASTER) {
+                file.current_context = Some(MASTER.into());
+            }
+            // A file for all shards need not name one.
+            for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+                cluster.server = server.or(cluster.server.as_deref().map(server_root)).map(String::from);
+            }
+        }
+        Ok(Config::try_from(file)?)
     }
 
     fn client(&self) -> Result<Client> {

@@ -3,66 +3,36 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use futures_util::{Stream, StreamExt};
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{Method, Request};
 use kube::api::WatchEvent;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use warren_meta::Object;
 
-use super::credentials::Connection;
-use super::{Resource, escaped, version_of};
+use crate::credentials::Connection;
+use crate::{Failure, Pages, is_absence, refusal, version_of};
 
-/// The agent's name to servers, and so in `managedFields`.
-pub(crate) const MANAGER: &str = "warren-sync-agent";
-pub(super) const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 const PATIENCE: Duration = Duration::from_secs(40);
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// As one segment of a path, or one value of a query.
+pub fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
 
 #[derive(Clone)]
-pub(crate) struct Api {
+pub struct Api {
     connection: Arc<Connection>,
     prefix: String,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
-    #[error("{message}")]
-    Refused {
-        code: u16,
-        message: String,
-        /// The object that the answer is about. An API that is not served gives 404 without one.
-        object: String,
-    },
-    #[error("cannot reach the server: {0}")]
-    Unreachable(String),
-}
-
-/// For a cache that does not show its server's state.
-pub(super) fn behind() -> Error {
-    Failure::Unreachable("its watch is not established, or is behind".into()).into()
-}
-
-/// The HTTP status, if a server refused.
-pub(crate) fn refusal(error: &Error) -> Option<u16> {
-    match error.downcast_ref()? {
-        Failure::Refused { code, .. } => Some(*code),
-        Failure::Unreachable(_) => None,
-    }
-}
-
-/// Whether the error says nothing of the request itself, so that there is only trying again.
-pub(crate) fn is_passing(error: &Error) -> bool {
-    error.is::<Failure>() && matches!(refusal(error), None | Some(401 | 409 | 429 | 502..=504))
-}
-
-fn is_absence(error: &Error, of: impl Fn(&str) -> bool) -> bool {
-    matches!(error.downcast_ref(), Some(Failure::Refused { code: 404, object, .. }) if of(object))
-}
-
 impl Api {
-    pub(super) fn new(connection: Connection) -> Self {
+    pub(crate) fn new(connection: Connection) -> Self {
         Self { connection: Arc::new(connection), prefix: String::new() }
     }
 
@@ -73,7 +43,11 @@ impl Api {
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {
-        self.send(self.request(Method::GET, path, JSON, Vec::new())?).await
+        self.get_as(path, JSON).await
+    }
+
+    pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Value> {
+        self.send(self.request(Method::GET, path, accept, Vec::new())?).await
     }
 
     /// `None` only if the server says that this very object does not exist.
@@ -86,37 +60,16 @@ impl Api {
 
     /// It stops reading once it has more than `most`.
     pub async fn list(&self, path: &str, selector: &str, most: usize) -> Result<Vec<Value>> {
-        let (mut all, mut next) = (Vec::new(), String::new());
-        loop {
-            let page = format!("{path}?labelSelector={}&limit={}&continue={next}", escaped(selector), most + 1);
-            let mut page = self.get(&page).await?;
-            next = escaped(page["metadata"]["continue"].text());
-            if let Some(Value::Array(items)) = page.unset(&["items"]) {
-                all.extend(items);
-            }
-            if next.is_empty() || all.len() > most {
-                return Ok(all);
-            }
+        let (mut all, mut pages) =
+            (Vec::new(), Pages::new(&format!("{path}?labelSelector={}", escaped(selector)), most + 1));
+        while let Some(url) = pages.url().filter(|_| all.len() <= most) {
+            all.extend(pages.turn(self.get(&url).await?));
         }
+        Ok(all)
     }
 
     pub async fn create(&self, path: &str, object: &Value) -> Result<Value> {
         self.write(Method::POST, path, object).await
-    }
-
-    /// Makes the object's namespace too, if that is missing.
-    pub async fn create_with_namespace(&self, resource: &Resource, object: &Value) -> Result<Value> {
-        let path = resource.collection(object.namespace())?;
-        match self.create(&path, object).await {
-            Err(error) if resource.namespaced && is_absence(&error, |name| name == object.namespace()) => {
-                let namespace = Resource::namespaces().stamp(json!({}), "", object.namespace());
-                match self.create(&Resource::namespaces().all(), &namespace).await {
-                    Err(error) if refusal(&error) != Some(409) => Err(error),
-                    _ => self.create(&path, object).await,
-                }
-            }
-            other => other,
-        }
     }
 
     pub async fn replace(&self, path: &str, object: &Value) -> Result<Value> {
@@ -154,7 +107,7 @@ impl Api {
         }
     }
 
-    pub(super) async fn watch(
+    pub(crate) async fn watch(
         &self,
         path: &str,
         accept: &str,
@@ -172,7 +125,8 @@ impl Api {
     fn request(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Request<Vec<u8>>> {
         let content = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let head = Request::builder().method(method).uri(format!("{}{path}", self.prefix));
-        Ok(head.header(CONTENT_TYPE, content).header(ACCEPT, accept).header(USER_AGENT, MANAGER).body(body)?)
+        let head = head.header(USER_AGENT, self.connection.credentials.user_agent);
+        Ok(head.header(CONTENT_TYPE, content).header(ACCEPT, accept).body(body)?)
     }
 
     async fn send(&self, request: Request<Vec<u8>>) -> Result<Value> {
@@ -185,13 +139,10 @@ impl Api {
     }
 
     fn failure(&self, error: kube::Error) -> Failure {
-        let kube::Error::Api(status) = error else {
-            return Failure::Unreachable(Error::new(error).root_cause().to_string());
-        };
-        if status.code == 401 {
+        let failure = Failure::from(error);
+        if matches!(failure, Failure::Refused { code: 401, .. }) {
             self.connection.reread();
         }
-        let object = status.details.map(|details| details.name).unwrap_or_default();
-        Failure::Refused { code: status.code, message: status.message, object }
+        failure
     }
 }

@@ -1,0 +1,157 @@
+//! A list and then watches, for ever.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result};
+use futures_util::TryStreamExt;
+use kube::api::WatchEvent;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use crate::api::JSON;
+use crate::pages::with_query;
+use crate::{Api, Failure, Pages, escaped, refusal, version_of};
+
+/// A watch is ended after this, so that a connection that died in silence is noticed.
+const WATCH_SECONDS: u64 = 60;
+const GRACE: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const PAGE: usize = 200;
+
+pub enum Change<'a> {
+    /// A list starts. One before it may have broken off.
+    Listing,
+    Item(Value),
+    /// The list is whole, at this version.
+    Listed(&'a str),
+    Put(Value),
+    Removed(Value),
+}
+
+/// How much a caller needs to know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Whole,
+    Metadata,
+    /// Metadata, and of the list only its version.
+    Changes,
+}
+
+impl Detail {
+    /// `suffix` is that of the kind: `List`, or nothing.
+    fn media_type(self, suffix: &str) -> String {
+        match self {
+            Self::Whole => JSON.into(),
+            Self::Metadata | Self::Changes => {
+                format!("{JSON};as=PartialObjectMetadata{suffix};g=meta.k8s.io;v=v1,{JSON}")
+            }
+        }
+    }
+}
+
+/// Is told whether the watch is established.
+pub trait Report: Send + Sync {
+    fn pass(&self);
+    fn fail(&self, error: &Error);
+}
+
+pub struct Follower {
+    api: Api,
+    url: String,
+    report: Arc<dyn Report>,
+    longest_pause: Duration,
+}
+
+impl Follower {
+    pub fn new(api: &Api, collection: &str, report: Arc<dyn Report>) -> Self {
+        Self { api: api.clone(), url: collection.into(), report, longest_pause: LONGEST_PAUSE }
+    }
+
+    pub fn labelled(self, selector: &str) -> Self {
+        Self { url: with_query(&self.url, &format!("labelSelector={}", escaped(selector))), ..self }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { url: with_query(&self.url, &format!("fieldSelector=metadata.name%3D{}", escaped(name))), ..self }
+    }
+
+    /// Between two attempts that fail.
+    pub fn pausing_at_most(self, longest_pause: Duration) -> Self {
+        Self { longest_pause, ..self }
+    }
+
+    /// Keeps nothing. It tells of each change by the object's metadata, and by `None` that some may have been missed.
+    pub async fn notice(self, mut changed: impl FnMut(Option<&Value>)) {
+        let visit = |change: Change<'_>| match change {
+            Change::Put(object) | Change::Removed(object) => changed(Some(&object)),
+            Change::Listed(_) => changed(None),
+            Change::Listing | Change::Item(_) => {}
+        };
+        self.run(Detail::Changes, visit).await;
+    }
+
+    pub async fn run(self, detail: Detail, mut visit: impl FnMut(Change<'_>)) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let start = Instant::now();
+            let Err(error) = self.list_and_watch(detail, &mut visit).await;
+            if refusal(&error) != Some(410) {
+                self.report.fail(&error);
+            }
+            pause = if start.elapsed() > LONGEST_PAUSE { FIRST_PAUSE } else { self.longest_pause.min(pause * 2) };
+            sleep(pause).await;
+        }
+    }
+
+    /// After any error it starts anew, since the server may come back with other data.
+    async fn list_and_watch(&self, detail: Detail, visit: &mut impl FnMut(Change<'_>)) -> Result<Infallible> {
+        let mut version = self.list(detail, visit).await?;
+        loop {
+            let earliest_next = Instant::now() + FIRST_PAUSE;
+            let watch = self.watch(detail, &mut version, visit);
+            timeout(Duration::from_secs(WATCH_SECONDS) + GRACE, watch).await.context("the watch went silent")??;
+            sleep_until(earliest_next).await;
+        }
+    }
+
+    async fn list(&self, detail: Detail, visit: &mut impl FnMut(Change<'_>)) -> Result<String> {
+        visit(Change::Listing);
+        let mut pages = Pages::new(&self.url, if detail == Detail::Changes { 1 } else { PAGE });
+        while let Some(url) = pages.url() {
+            let items = pages.turn(self.api.get_as(&url, &detail.media_type("List")).await?);
+            if detail == Detail::Changes {
+                break;
+            }
+            items.into_iter().map(Change::Item).for_each(&mut *visit);
+        }
+        visit(Change::Listed(pages.version()));
+        Ok(pages.version().into())
+    }
+
+    async fn watch(&self, detail: Detail, version: &mut String, visit: &mut impl FnMut(Change<'_>)) -> Result<()> {
+        let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}");
+        let url = with_query(&self.url, &format!("{options}&resourceVersion={}", escaped(version)));
+        let media_type = detail.media_type("");
+        let mut events = pin!(self.api.watch(&url, &media_type).await?);
+        self.report.pass();
+        while let Some(event) = events.try_next().await? {
+            match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                    *version = version_of(&object).into();
+                    visit(Change::Put(object));
+                }
+                WatchEvent::Deleted(object) => {
+                    *version = version_of(&object).into();
+                    visit(Change::Removed(object));
+                }
+                WatchEvent::Bookmark(mark) => *version = mark.metadata.resource_version,
+                WatchEvent::Error(status) => return Err(Failure::from(kube::Error::Api(status)).into()),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! A client of any Kubernetes-style server: requests, paged lists and watches of plain JSON. It knows no kind.
+
+mod api;
+mod credentials;
+mod failure;
+mod follow;
+mod pages;
+
+pub use api::{Api, escaped};
+pub use credentials::{Credentials, authorities, server_root};
+pub use failure::{Failure, is_absence, is_passing, refusal};
+pub use follow::{Change, Detail, Follower, Report};
+pub use pages::{Pages, version_of};
