@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub use rule::Rule;
 use serde::Deserialize;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
-use warren_meta::{ClusterName, SmolStr, User};
+use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::Action;
@@ -91,6 +91,13 @@ pub(crate) fn groups_of(user: &User) -> impl Iterator<Item = &String> {
     user.groups.iter().enumerate().filter(move |&(at, group)| at < FEW || seen.insert(group)).map(|(_, group)| group)
 }
 
+/// The clusters and namespaces whose bindings count. An access review may give any text as the namespace, which would
+/// be hashed once for each group, so one that cannot exist is left out.
+fn places<'a>(cluster: &'a ClusterName, namespace: &'a str) -> impl Iterator<Item = (&'a ClusterName, &'a str)> {
+    static ADMIN: ClusterName = ClusterName::ADMIN;
+    [(cluster, ""), (&ADMIN, "")].into_iter().chain(names::is_dns_label(namespace).then_some((cluster, namespace)))
+}
+
 /// What is bound to a user in a cluster, and in one of its namespaces unless that is empty.
 pub(crate) fn grants_to<'a>(
     state: &'a Snapshot,
@@ -98,9 +105,7 @@ pub(crate) fn grants_to<'a>(
     namespace: &'a str,
     user: &'a User,
 ) -> impl Iterator<Item = Granted<'a>> {
-    static ADMIN: ClusterName = ClusterName::ADMIN;
-    let in_namespace = (!namespace.is_empty()).then_some((cluster, namespace));
-    let bound = [(cluster, ""), (&ADMIN, "")].into_iter().chain(in_namespace).flat_map(move |(cluster, namespace)| {
+    let bound = places(cluster, namespace).flat_map(move |(cluster, namespace)| {
         let term = move |kind: &str, name: &str| subject_term(cluster, namespace, kind, name);
         // A service account's plain name means it only in its own cluster's bindings.
         let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
@@ -156,6 +161,14 @@ mod tests {
         let user = User::authenticated("ann", "", std::iter::repeat_n("dev", 1000).chain(["ops"]));
         assert!(groups_of(&user).count() < 2 * FEW);
         assert!(groups_of(&user).any(|group| group == "ops"));
+    }
+
+    #[test]
+    fn a_namespace_that_cannot_exist_is_not_looked_up() {
+        let root = ClusterName::ROOT;
+        for (length, expected) in [(0, 2), (1, 3), (63, 3), (64, 2), (1 << 20, 2)] {
+            assert_eq!(places(&root, &"n".repeat(length)).count(), expected, "{length}");
+        }
     }
 
     #[test]
