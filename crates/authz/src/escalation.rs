@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use warren_catalog::off_io_threads;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
+use warren_meta::wording::clip;
 use warren_meta::{Key, Object, Resource, Result, Status, User};
 use warren_store::Snapshot;
 
@@ -13,7 +15,14 @@ use crate::{Action, Rule, permits, rules_of};
 
 /// Strings compared in one check. Real roles need a few million at most.
 const MAX_COMPARISONS: usize = 50_000_000;
+/// A longer string counts as several.
+const BYTES_PER_COMPARISON: usize = 64;
+/// What an action costs even against few rules.
+const MIN_COMPARISONS: usize = 50;
+/// Lines of a refusal, and verbs on each.
 const MAX_LISTED: usize = 100;
+/// Of one word in a refusal.
+const MAX_SHOWN_BYTES: usize = 256;
 
 /// Checks a write of a role or binding. Objects of other resources pass.
 pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<&Value>) -> Result<()> {
@@ -57,25 +66,11 @@ pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<
 }
 
 fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<()> {
-    let held = rules_of(state, &key.cluster, &key.namespace, user);
-    let most = MAX_COMPARISONS / held.iter().map(Rule::size).sum::<usize>().max(50);
-    let mut missing: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for (count, action) in granted.iter().flat_map(Rule::actions).enumerate() {
-        if count > most {
-            let why =
-                format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
-            return Err(Status::forbidden(&key.resource, &key.name, why));
-        }
-        if !held.iter().any(|rule| rule.allows(&action)) {
-            let verbs = missing.entry(describe(&action)).or_default();
-            if !verbs.contains(&action.verb) {
-                verbs.push(action.verb);
-            }
-            if verbs.len().max(missing.len()) == MAX_LISTED {
-                break;
-            }
-        }
-    }
+    let Some(missing) = off_io_threads(|| uncovered(&rules_of(state, &key.cluster, &key.namespace, user), granted))
+    else {
+        let why = format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
+        return Err(Status::forbidden(&key.resource, &key.name, why));
+    };
     if missing.is_empty() {
         return Ok(());
     }
@@ -90,16 +85,77 @@ fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<(
     Err(Status::forbidden(&key.resource, &key.name, why))
 }
 
+/// The verbs that are granted and not held, by what they act on. `None` if that takes too many comparisons.
+fn uncovered(held: &[Rule], granted: &[Rule]) -> Option<BTreeMap<String, Vec<String>>> {
+    let strings = held.iter().flat_map(Rule::strings);
+    let per_action = strings.map(|text| 1 + text.len() / BYTES_PER_COMPARISON).sum::<usize>().max(MIN_COMPARISONS);
+    let mut missing: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let (mut spent, mut misses) = (0, 0);
+    for action in granted.iter().flat_map(Rule::actions) {
+        if spent > MAX_COMPARISONS {
+            return None;
+        }
+        let Action { verb, group, resource, subresource, name, path, .. } = action;
+        let words = [verb, group, resource, subresource, name, path.unwrap_or_default()];
+        spent += per_action + words.iter().map(|word| word.len() / BYTES_PER_COMPARISON).sum::<usize>();
+        if held.iter().any(|rule| rule.allows(&action)) {
+            continue;
+        }
+        let (verbs, verb) = (missing.entry(describe(&action)).or_default(), shown(verb));
+        if !verbs.contains(&verb) {
+            verbs.push(verb);
+        }
+        // A role that repeats itself never fills the list.
+        misses += 1;
+        if verbs.len().max(missing.len()) == MAX_LISTED || misses == MAX_LISTED * MAX_LISTED {
+            break;
+        }
+    }
+    Some(missing)
+}
+
 fn describe(action: &Action<'_>) -> String {
     if let Some(path) = action.path {
-        return format!("NonResourceURLs:[{path:?}]");
+        return format!("NonResourceURLs:[{:?}]", shown(path));
     }
-    let resource = action.rule_resource();
-    let name =
-        if action.name == Rule::ANY_NAME { String::new() } else { format!(", ResourceNames:[{:?}]", action.name) };
-    format!("APIGroups:[{:?}], Resources:[{resource:?}]{name}", action.group)
+    let name = match action.name {
+        Rule::ANY_NAME => String::new(),
+        name => format!(", ResourceNames:[{:?}]", shown(name)),
+    };
+    format!("APIGroups:[{:?}], Resources:[{:?}]{name}", shown(action.group), shown(&action.rule_resource()))
+}
+
+fn shown(word: &str) -> String {
+    clip(word.into(), MAX_SHOWN_BYTES)
 }
 
 fn quoted(words: &[impl AsRef<str>]) -> String {
     format!("[{}]", words.iter().map(|word| format!("{:?}", word.as_ref())).collect::<Vec<_>>().join(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With the verb `get` so many times.
+    fn rule(verbs: usize, resource: &str) -> [Rule; 1] {
+        let (verbs, api_groups, resources) = (vec!["get".into(); verbs], vec!["".into()], vec![resource.into()]);
+        [Rule { verbs, api_groups, resources, ..Rule::default() }]
+    }
+
+    #[test]
+    fn a_long_string_counts_as_many_comparisons() {
+        let long = "r/".repeat(1 << 19);
+        assert_eq!(uncovered(&rule(1, &long), &rule(10, &long)), Some(BTreeMap::new()));
+        assert_eq!(uncovered(&rule(1, "*"), &rule(10_000, "r")), Some(BTreeMap::new()));
+        assert_eq!(uncovered(&rule(1, &long), &rule(10_000, "r")), None);
+        assert_eq!(uncovered(&rule(1, "*"), &rule(10_000, &long)), None);
+    }
+
+    #[test]
+    fn a_refusal_does_not_grow_with_the_role() {
+        let what = format!(r#"APIGroups:[""], Resources:["{}..."]"#, "r".repeat(MAX_SHOWN_BYTES));
+        let expected = BTreeMap::from([(what, vec![String::from("get")])]);
+        assert_eq!(uncovered(&[], &rule(1_000_000, &"r".repeat(1000))), Some(expected));
+    }
 }

@@ -1,3 +1,5 @@
+//! What one rule of a role allows.
+
 use serde::{Deserialize, Serialize};
 use warren_meta::SmolStr;
 
@@ -49,7 +51,6 @@ impl Rule {
             let on_resources = self.api_groups.iter().flat_map(move |group| {
                 self.resources.iter().flat_map(move |resource| {
                     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-
                     let any = self.resource_names.is_empty().then_some(Self::ANY_NAME);
                     let names = self.resource_names.iter().map(SmolStr::as_str).chain(any);
                     names.map(move |name| Action { verb, group, resource, subresource, name, ..Action::default() })
@@ -62,8 +63,8 @@ impl Rule {
     /// Stands for every name. A rule with names never covers it.
     pub(crate) const ANY_NAME: &str = "/";
 
-    /// How many strings [`Rule::allows`] may compare.
-    pub(crate) fn size(&self) -> usize {
-        self.verbs.len() + self.api_groups.len() + self.resources.len() + self.resource_names.len() + self.paths.len()
+    /// Every string that [`Rule::allows`] may compare.
+    pub(crate) fn strings(&self) -> impl Iterator<Item = &SmolStr> {
+        [&self.verbs, &self.api_groups, &self.resources, &self.resource_names, &self.paths].into_iter().flatten()
     }
 }
