@@ -102,13 +102,17 @@ fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Res
         }
     };
     outcome.map_err(|why| action.refusal(user, why))?;
-    let is_exempt = action
-        .path
-        .map_or(action.resource == LOGICAL_CLUSTERS.plural() && action.group == LOGICAL_CLUSTERS.group(), |path| {
-            path.starts_with("/openapi")
-        });
-    match view.cluster().filter(|_| !is_exempt).and_then(|cluster| LogicalCluster::get(state, cluster)) {
+    let closable = view.cluster().filter(|_| !is_served_while_inactive(action));
+    match closable.and_then(|cluster| LogicalCluster::get(state, cluster)) {
         Some(logical) if logical.is_inactive => Err(action.refusal(user, "logical cluster is marked inactive")),
         _ => Ok(()),
+    }
+}
+
+/// What kubectl needs to make the cluster active again.
+fn is_served_while_inactive(action: &Action<'_>) -> bool {
+    match action.path {
+        Some(path) => path.starts_with("/openapi"),
+        None => action.resource == LOGICAL_CLUSTERS.plural() && action.group == LOGICAL_CLUSTERS.group(),
     }
 }
