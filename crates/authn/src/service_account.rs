@@ -20,7 +20,7 @@ use self::claims::{Claims, SECRET_ISSUER};
 use crate::jwt::Jwt;
 use crate::{TokenHash, hash_token};
 
-const MAX_TOKEN_BYTES: usize = 16 * 1024;
+const MAX_ACCOUNT_TOKEN_BYTES: usize = 16 * 1024;
 const CACHED_TOKENS: usize = 8192;
 
 pub struct ServiceAccounts {
@@ -72,6 +72,17 @@ impl ServiceAccounts {
             Some(claims)
         })
     }
+
+    /// Names the limit, for a token that claims to be an account's and is too long to be read as one.
+    pub(crate) fn why_too_long(&self, token: &[u8]) -> Option<String> {
+        let is_too_long =
+            token.len() > MAX_ACCOUNT_TOKEN_BYTES && Jwt::parse(token).is_some_and(|jwt| is_from(&jwt, &self.issuers));
+        is_too_long.then(|| format!("a service account token may have {MAX_ACCOUNT_TOKEN_BYTES} bytes at most"))
+    }
+}
+
+fn is_from(jwt: &Jwt<'_>, issuers: &[String]) -> bool {
+    issuers.iter().map(String::as_str).chain([SECRET_ISSUER]).any(|known| known == jwt.issuer())
 }
 
 /// What claims to be a service account's token.
@@ -82,9 +93,9 @@ pub struct AccountToken<'a> {
 
 impl<'a> AccountToken<'a> {
     pub fn parse(token: &'a [u8], issuers: &[String]) -> Option<Self> {
-        let jwt = Jwt::parse(token).filter(|_| token.len() <= MAX_TOKEN_BYTES)?;
-        let is_known = issuers.iter().map(String::as_str).chain([SECRET_ISSUER]).any(|known| known == jwt.issuer());
-        Some(Self { claims: is_known.then(|| Claims::read(&jwt.claims, hash_token(token)))??, jwt })
+        let jwt =
+            Jwt::parse(token).filter(|_| token.len() <= MAX_ACCOUNT_TOKEN_BYTES).filter(|jwt| is_from(jwt, issuers))?;
+        Some(Self { claims: Claims::read(&jwt.claims, hash_token(token))?, jwt })
     }
 
     /// Whose it claims to be.
@@ -102,5 +113,25 @@ impl<'a> AccountToken<'a> {
         keys.iter().filter(|key| header["alg"].text().parse().ok() == Some(key.algorithm)).any(|key| {
             jsonwebtoken::crypto::verify(signature, signed.as_bytes(), &key.key, key.algorithm).unwrap_or(false)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_token_that_is_too_long_is_told_the_limit() {
+        let load = || Ok(AccountKeys::new(SigningKey::from_pem(SigningKey::generate()?.as_bytes())?, Vec::new()));
+        let accounts = ServiceAccounts::new(Reloading::new(Vec::new(), load).unwrap(), &["own".into()]);
+        let why = |issuer: &str, bytes: usize| {
+            let token = accounts.sign(&json!({"iss": issuer, "jti": "x".repeat(bytes)})).unwrap();
+            accounts.why_too_long(token.as_bytes())
+        };
+        assert_eq!(why("own", 20_000).as_deref(), Some("a service account token may have 16384 bytes at most"));
+        assert_eq!(why("own", 1000), None);
+        assert_eq!(why("other", 20_000), None);
     }
 }
