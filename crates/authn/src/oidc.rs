@@ -79,7 +79,7 @@ impl Verifier {
             let tried = keys.id;
             keys = set.refetched(&self.fetcher, &issuer.source).await?;
             if keys.id == tried || !off_io_threads(|| keys.have_signed(jwt)) {
-                return Err("none of the issuer's keys signed the token".into());
+                return Err(keys.why_not(jwt));
             }
         }
         let user = Arc::new(off_io_threads(|| issuer.mapping.user(&jwt.claims))?);

@@ -60,14 +60,29 @@ impl Keys {
         let (Ok(algorithm), Ok(signature)) = (algorithm, BASE64_URL_SAFE_NO_PAD.decode(jwt.signature)) else {
             return false;
         };
+        let mut tried = self.fitting(jwt).into_iter().take(MAX_KEYS_TRIED);
+        tried.any(|key| key.verify_signature(&algorithm, jwt.signed.as_bytes(), &signature).is_ok())
+    }
+
+    /// For a token that [`Keys::have_signed`] refuses.
+    pub fn why_not(&self, jwt: &Jwt<'_>) -> String {
+        let why = "none of the issuer's keys signed the token";
+        match self.fitting(jwt).len() {
+            count if count > MAX_KEYS_TRIED => {
+                format!("{why}: {count} fit its kid and alg, and {MAX_KEYS_TRIED} are tried at most")
+            }
+            _ => why.into(),
+        }
+    }
+
+    /// Those of the type that the token's algorithm takes, and with its key id if it has one.
+    fn fitting(&self, jwt: &Jwt<'_>) -> Vec<&CoreJsonWebKey> {
+        let algorithm = CoreJwsSigningAlgorithm::deserialize(&jwt.header["alg"]).ok();
+        let key_type = algorithm.and_then(|algorithm| algorithm.key_type());
         let is_named = |key: &&CoreJsonWebKey| {
             jwt.header["kid"].as_str().is_none_or(|id| key.key_id().is_some_and(|own| own.as_str() == id))
         };
-        let fitting =
-            self.keys.iter().filter(is_named).filter(|key| algorithm.key_type().as_ref() == Some(key.key_type()));
-        fitting
-            .take(MAX_KEYS_TRIED)
-            .any(|key| key.verify_signature(&algorithm, jwt.signed.as_bytes(), &signature).is_ok())
+        self.keys.iter().filter(is_named).filter(|key| key_type.as_ref() == Some(key.key_type())).collect()
     }
 }
 
@@ -169,5 +184,21 @@ impl Fetcher {
         let body =
             self.egress.fetch(call).await.map_err(|error| format!("cannot fetch the issuer's {what}: {error}"))?;
         Ok((serde_json::from_slice(&body).map_err(|_| format!("cannot read the issuer's {what}"))?, hash_token(&body)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_key_that_is_not_tried_is_told_of() {
+        let jwt = Jwt { header: json!({"alg": "RS256"}), claims: json!({}), whole: "", signed: "", signature: "" };
+        let key = CoreJsonWebKey::new_rsa(vec![1], vec![3], None);
+        let why = |count: usize| Keys { keys: vec![key.clone(); count], ..Keys::default() }.why_not(&jwt);
+        assert_eq!(why(8), "none of the issuer's keys signed the token");
+        assert_eq!(why(9), format!("{}: 9 fit its kid and alg, and 8 are tried at most", why(8)));
     }
 }
