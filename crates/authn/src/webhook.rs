@@ -57,10 +57,8 @@ impl TokenWebhook {
             self.verdicts.remove(&key);
         }
         let asking = self.verdicts.get_or_insert_async(&key, self.ask(review));
-        match tokio::time::timeout(TIMEOUT, asking)
-            .await
-            .unwrap_or_else(|_| Err(format!("it did not answer within {TIMEOUT:?}")))
-        {
+        let answer = tokio::time::timeout(TIMEOUT, asking).await;
+        match answer.unwrap_or_else(|_| Err(format!("it did not answer within {TIMEOUT:?}"))) {
             Ok((_, verdict)) => verdict,
             Err(error) => {
                 tracing::warn!(%error, "the token webhook failed");

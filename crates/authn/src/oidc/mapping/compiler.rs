@@ -61,21 +61,20 @@ impl Compiler {
 
     fn origin(&mut self, path: &str, written: &ClaimOrExpression, has_prefix: bool) -> Option<Origin> {
         let ClaimOrExpression { claim, prefix, expression } = written;
-        let error = match (!claim.is_empty(), !expression.is_empty(), prefix) {
-            (false, false, _) => return None,
-            (true, true, _) => FieldError::forbidden(path, "claim and expression cannot both be set"),
-            (true, false, None) if has_prefix => FieldError::required(format!("{path}.prefix"), "it may be \"\""),
-            (is_claim, _, Some(_)) if !(is_claim && has_prefix) => {
-                FieldError::forbidden(format!("{path}.prefix"), "only a claim for the username or groups has one")
-            }
-            (true, ..) => {
-                return Some(Origin::Claim { name: claim.clone(), prefix: prefix.clone().unwrap_or_default() });
-            }
-            _ => {
-                return self
-                    .over_claims(format!("{path}.expression"), expression, Returns::Any)
-                    .map(Origin::Expression);
-            }
+        let (is_claim, is_expression) = (!claim.is_empty(), !expression.is_empty());
+        let needs_prefix = is_claim && has_prefix;
+        let error = if !is_claim && !is_expression {
+            return None;
+        } else if is_claim && is_expression {
+            FieldError::forbidden(path, "claim and expression cannot both be set")
+        } else if needs_prefix && prefix.is_none() {
+            FieldError::required(format!("{path}.prefix"), "it may be \"\"")
+        } else if !needs_prefix && prefix.is_some() {
+            FieldError::forbidden(format!("{path}.prefix"), "only a claim for the username or groups has one")
+        } else if is_claim {
+            return Some(Origin::Claim { name: claim.clone(), prefix: prefix.clone().unwrap_or_default() });
+        } else {
+            return self.over_claims(format!("{path}.expression"), expression, Returns::Any).map(Origin::Expression);
         };
         self.errors.push(error);
         None
