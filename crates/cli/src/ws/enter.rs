@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::timeout;
 use warren_apis::kcp::claim_key;
 use warren_meta::{ClusterName, Object, WorkspacePath};
 
@@ -19,7 +19,7 @@ use crate::print::plain;
 use crate::session::Session;
 
 /// The server makes a home workspace on first use, and asks for retries meanwhile.
-const HOME_ATTEMPTS: usize = 60;
+const HOME_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub async fn go(session: Session, typed: &str, short: bool) -> Result<()> {
     // The shell has usually expanded `~` already.
@@ -103,15 +103,19 @@ async fn inspect(api: &Api, path: &WorkspacePath) -> Result<Option<String>> {
 }
 
 async fn home(api: &Api) -> Result<WorkspacePath> {
-    for _ in 0..HOME_ATTEMPTS {
-        let home = api.get(&(&ClusterName::ROOT).into(), &format!("{WORKSPACES}/~")).await;
-        if refusal(&home) != Some(429) {
-            let home = home.context("cannot find your home workspace ('ws .' prints the current one)")?;
-            return Ok(Location::parse(home["spec"]["URL"].text())?.path);
+    let (root, path) = (WorkspacePath::from(&ClusterName::ROOT), format!("{WORKSPACES}/~"));
+    // The client pauses between its own retries, but may run out of them first.
+    let made = async {
+        loop {
+            let home = api.get(&root, &path).await;
+            if refusal(&home) != Some(429) {
+                return home;
+            }
         }
-        sleep(Duration::from_secs(1)).await;
-    }
-    bail!("your home workspace is not ready")
+    };
+    let home = timeout(HOME_TIMEOUT, made).await.ok().context("your home workspace is not ready")?;
+    let home = home.context("cannot find your home workspace ('ws .' prints the current one)")?;
+    Ok(Location::parse(home["spec"]["URL"].text())?.path)
 }
 
 /// Only advice, so a user who cannot list bindings gets none.
