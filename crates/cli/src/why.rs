@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use warren_meta::{ClusterName, Object, User};
 
 use crate::api::refusal;
-use crate::discovery::discover;
+use crate::discovery::{Discovered, discover};
 use crate::manifests::qualified;
 use crate::print::{plain, table};
 use crate::session::{Connection, Target};
@@ -61,38 +61,16 @@ impl Why {
         let session = self.connection.clone().open()?;
         let is_plain_cluster = session.prefix().is_empty() && self.target.workspace.is_none();
         let workspace = if is_plain_cluster { None } else { Some(session.locate(&self.target)?.path) };
-        let [prefix, place] = ["/clusters/", " in "]
-            .map(|before| workspace.iter().map(|path| format!("{before}{path}")).collect::<String>());
+        let (prefix, place) =
+            workspace.map(|path| (format!("/clusters/{path}"), format!(" in {path}"))).unwrap_or_default();
         let api = session.connect().await?;
 
         let (mut spec, deed) = if self.resource.starts_with('/') {
             ensure!(self.subresource.is_none() && self.namespace.is_none(), "a URL has no subresource or namespace");
             (json!({"nonResourceAttributes": {"verb": self.verb, "path": self.resource}}), self.resource.clone())
         } else {
-            let (typed, name) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-            let served = discover(&api, &prefix).await?;
-            let (plural, group, namespaced) = match served.iter().find(|found| found.answers_to(typed)) {
-                Some(found) => (found.plural(), found.group.as_str(), found.entry["namespaced"] == true),
-                None => {
-                    // RBAC also names what is not served, such as `users` and `*`.
-                    if typed != "*" {
-                        eprintln!("Warning: there is no resource {typed:?}{place}");
-                    }
-                    let (plural, group) = typed.split_once('.').unwrap_or((typed, ""));
-                    (plural, group, self.namespace.is_some())
-                }
-            };
             let own = session.context.body["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or("default");
-            let namespace = match (plural, group) {
-                // A request for a namespace counts as one inside it.
-                ("namespaces", "") => name,
-                _ if namespaced && !self.all_namespaces => self.namespace.as_deref().unwrap_or(own),
-                _ => "",
-            };
-            let attributes = json!({
-                "verb": self.verb, "group": group, "resource": plural, "name": name, "namespace": namespace,
-                "subresource": self.subresource.as_deref().unwrap_or_default(),
-            });
+            let attributes = self.attributes(&discover(&api, &prefix).await?, own, &place);
             let deed = describe(&attributes);
             (json!({"resourceAttributes": attributes}), deed)
         };
@@ -120,6 +98,32 @@ impl Why {
         let (verdict, may) = if allowed { ("Allowed", "may") } else { ("Denied", "may not") };
         say!("{verdict}: {} {may} {} {deed}{place}.", self.subject.as_deref().unwrap_or("you"), self.verb)?;
         if allowed { Ok(()) } else { Err(Denied.into()) }
+    }
+
+    /// A review's `resourceAttributes`. `place` is how a message names the workspace.
+    fn attributes(&self, served: &[Discovered], own_namespace: &str, place: &str) -> Value {
+        let (typed, name) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
+        let (plural, group, namespaced) = match served.iter().find(|found| found.answers_to(typed)) {
+            Some(found) => (found.plural(), found.group.as_str(), found.entry["namespaced"] == true),
+            None => {
+                // RBAC also names what is not served, such as `users` and `*`.
+                if typed != "*" {
+                    eprintln!("Warning: there is no resource {typed:?}{place}");
+                }
+                let (plural, group) = typed.split_once('.').unwrap_or((typed, ""));
+                (plural, group, self.namespace.is_some())
+            }
+        };
+        let namespace = match (plural, group) {
+            // A request for a namespace counts as one inside it.
+            ("namespaces", "") => name,
+            _ if namespaced && !self.all_namespaces => self.namespace.as_deref().unwrap_or(own_namespace),
+            _ => "",
+        };
+        json!({
+            "verb": self.verb, "group": group, "resource": plural, "name": name, "namespace": namespace,
+            "subresource": self.subresource.as_deref().unwrap_or_default(),
+        })
     }
 }
 
