@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use warren_meta::{Object, digest, yaml};
 
-use crate::manifests::{self, defined_by};
+use crate::manifests::{self, defined_by, is_name_of};
 use crate::snapshot;
 
 const SCHEMA_FILE: &str = "apiresourceschema-";
@@ -95,7 +95,7 @@ impl Apigen {
         ensure!(!schemas.is_empty(), "found no CustomResourceDefinition in {}", self.input_dir.display());
         for ignored in &self.ignore_export_schemas {
             ensure!(
-                schemas.values().any(|schema| names(ignored, schema)),
+                schemas.values().any(|schema| is_name_of(ignored, &defined_by(schema))),
                 "--ignore-export-schemas: no CRD defines {ignored:?}"
             );
         }
@@ -103,7 +103,7 @@ impl Apigen {
     }
 
     fn is_ignored(&self, schema: &Value) -> bool {
-        self.ignore_export_schemas.iter().any(|ignored| names(ignored, schema))
+        self.ignore_export_schemas.iter().any(|ignored| is_name_of(ignored, &defined_by(schema)))
     }
 
     /// What an existing export says besides its resources, such as its claims, stays.
@@ -126,10 +126,6 @@ impl Apigen {
         export.set(&["spec", "resources"], resources);
         Ok((file, export))
     }
-}
-
-fn names(typed: &str, schema: &Value) -> bool {
-    typed.strip_suffix(".core").unwrap_or(typed) == defined_by(schema)
 }
 
 fn previous(file: &Path) -> Result<Option<Value>> {

@@ -7,7 +7,7 @@ use warren_apis::kcp::claim_key;
 use warren_meta::{Object, WorkspacePath, names};
 
 use crate::api::{Api, BINDINGS, refusal};
-use crate::manifests::qualified;
+use crate::manifests::{is_name_of, qualified};
 use crate::print::table;
 use crate::session::{Connection, Target};
 
@@ -108,9 +108,7 @@ impl Choice {
     /// An earlier answer keeps its verbs and selector. Returns the claimed resource.
     fn apply(&self, binding: &mut Value, state: &str) -> Result<String> {
         let is_chosen = |claim: &&Value| {
-            self.resource
-                .as_deref()
-                .is_none_or(|typed| typed.strip_suffix(".core").unwrap_or(typed) == resource_of(claim))
+            self.resource.as_deref().is_none_or(|typed| is_name_of(typed, &resource_of(claim)))
                 && self.identity_hash.as_deref().is_none_or(|hash| claim["identityHash"].text() == hash)
         };
         let chosen = match all(binding).filter(is_chosen).collect::<Vec<_>>()[..] {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use warren_meta::{Object, yaml};
+use warren_meta::{Object, Resource, yaml};
 
 /// `-` is standard input.
 pub fn read(file: &Path) -> Result<Vec<u8>> {
@@ -59,7 +59,12 @@ pub fn write(file: &Path, header: &str, object: &Value) -> Result<()> {
 
 /// Such as `widgets.example.com`, or `pods`.
 pub fn qualified(plural: &str, group: &str) -> String {
-    if group.is_empty() { plural.into() } else { format!("{plural}.{group}") }
+    Resource::new(group, plural).as_str().into()
+}
+
+/// Whether what a user typed names the qualified `resource`. The core group may be written `.core`.
+pub fn is_name_of(typed: &str, resource: &str) -> bool {
+    typed.strip_suffix(".core").unwrap_or(typed) == resource
 }
 
 /// The resource that a CustomResourceDefinition or an APIResourceSchema defines.
