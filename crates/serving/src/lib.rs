@@ -8,6 +8,7 @@ mod identity;
 mod listener;
 pub mod logging;
 mod mapping;
+mod response;
 mod signals;
 mod tls;
 
@@ -18,8 +19,9 @@ pub use authentication::AuthenticationFlags;
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use identity::IdentityHeaders;
-pub use listener::{Handler, Response, failure, raise_file_limit, serve};
+pub use listener::{Handler, raise_file_limit, serve};
 pub use mapping::{Mapping, Mappings, refuse_parent_segments, segments};
+pub use response::{Response, failure};
 pub use signals::StopSignals;
 pub use tls::{Tls, TlsFlags};
 

@@ -5,9 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::response::IntoResponse;
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
-use http::{Request, StatusCode};
+use http::Request;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -20,18 +18,15 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, Certificate, Peer};
-use warren_meta::Status;
 
-use crate::Tls;
 use crate::gather::Gathering;
+use crate::{Response, Tls};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 const PING_INTERVAL: Duration = Duration::from_secs(90);
 const MAX_STREAMS: u32 = 1000;
 const MAX_HEADER_BYTES: u32 = 256 * 1024;
-
-pub type Response = http::Response<axum::body::Body>;
 
 pub trait Handler: Send + Sync + 'static {
     fn respond(&self, peer: &Peer, request: Request<Incoming>) -> impl Future<Output = Response> + Send;
@@ -67,16 +62,6 @@ pub fn raise_file_limit() {
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors }) {
         tracing::warn!(%error, limit = descriptors.current, "cannot raise the limit on open files");
     }
-}
-
-pub fn failure(status: &Status) -> Response {
-    let code = StatusCode::from_u16(status.code).ok().filter(|code| !code.is_informational());
-    // The message repeats what the client sent, and a browser must not take that for a page.
-    let headers =
-        [(CONTENT_TYPE, "application/json"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-cache, private")];
-    let retry = status.retry_after_seconds().map(|seconds| [(RETRY_AFTER, seconds)]);
-    (code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, retry, format!("{}\n", status.to_json()))
-        .into_response()
 }
 
 /// Returns whether every connection ended in time.

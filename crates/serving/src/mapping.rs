@@ -1,30 +1,25 @@
 //! kcp's mapping file: which paths go to which backend, and how the caller's identity goes with them.
 
+mod forward;
+
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
-use axum::body::Body;
-use futures_util::{StreamExt, stream};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use forward::refuse_parent_segments;
 use http::HeaderName;
-use http::request::Parts;
-use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use url::Url;
-use warren_authn::{Peer, RequestHeaders};
-use warren_meta::{Result, Status, User, yaml};
+use warren_authn::RequestHeaders;
+use warren_meta::yaml;
 use warren_net::{KeyPair, Proxy, Reloading};
 
-use crate::{IdentityHeaders, Response, load, load_text};
+use crate::{IdentityHeaders, load, load_text};
 
 const CLUSTER: &str = "{cluster}";
-/// Until the answer starts. A shard gives up sooner, and says why.
-const TIMEOUT: Duration = Duration::from_secs(70);
-const FORWARDED_FOR: &str = "x-forwarded-for";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,11 +56,11 @@ impl Mappings {
         file: &Path,
         inbound: &RequestHeaders,
         stopping: &CancellationToken,
-        check: impl Fn(&Mapping) -> anyhow::Result<()>,
-    ) -> anyhow::Result<Self> {
+        check: impl Fn(&Mapping) -> Result<()>,
+    ) -> Result<Self> {
         load(flag, file, |text| {
             let document = yaml::parse(text.as_bytes()).map_err(|error| anyhow!(yaml::explain(&error)))?;
-            let Value::Array(entries) = document else { anyhow::bail!("expected a list of mappings") };
+            let Value::Array(entries) = document else { bail!("expected a list of mappings") };
             let mut mappings = Vec::<Mapping>::new();
             for (at, mut entry) in entries.into_iter().enumerate() {
                 // kcp's own tools write the fields that are not set as empty strings.
@@ -112,16 +107,8 @@ pub fn segments(path: &str) -> impl Iterator<Item = Cow<'_, str>> {
     path.trim_start_matches('/').split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy())
 }
 
-/// For a path that is passed on, since a backend may resolve them.
-pub fn refuse_parent_segments(path: &str) -> Result<()> {
-    if segments(path).any(|segment| segment.split(['/', '\\']).any(|part| part == "..")) {
-        return Err(Status::bad_request("a path may not have the segment .."));
-    }
-    Ok(())
-}
-
 impl Mapping {
-    fn new(entry: Entry, inbound: &RequestHeaders, stopping: &CancellationToken) -> anyhow::Result<Self> {
+    fn new(entry: Entry, inbound: &RequestHeaders, stopping: &CancellationToken) -> Result<Self> {
         let segments: Vec<String> = entry.path.split('/').filter(|part| !part.is_empty()).map(String::from).collect();
         ensure!(entry.path.starts_with('/'), "path: it must start with /");
         let placeholders: Vec<_> = segments.iter().filter(|part| part.contains(['{', '}'])).collect();
@@ -168,54 +155,9 @@ impl Mapping {
     pub fn is_fallback(&self) -> bool {
         self.segments.is_empty()
     }
-
-    /// Sends the request to `url`, with its query. With a `user`, that takes the place of the client's token.
-    pub async fn forward(
-        &self,
-        mut url: String,
-        user: Option<&User>,
-        peer: &Peer,
-        head: Parts,
-        body: Incoming,
-    ) -> Result<Response> {
-        refuse_parent_segments(head.uri.path())?;
-        url.extend(head.uri.query().into_iter().flat_map(|query| ["?", query]));
-        let (url, mut headers, is_safe) =
-            (url.try_into().map_err(Status::bad_request)?, head.headers, head.method.is_safe());
-        self.identity.set(&mut headers, user)?;
-        headers.append(FORWARDED_FOR, peer.address.ip().to_string().try_into().map_err(Status::internal)?);
-        let proxy = self.proxy.get();
-        let answer = tokio::time::timeout(TIMEOUT, proxy.forward(head.method, url, headers, body)).await;
-        let answer =
-            answer.map_err(|_| Status::timeout(format_args!("the backend did not answer within {TIMEOUT:?}")))?;
-        let is_watch = head
-            .uri
-            .query()
-            .is_some_and(|query| query.split('&').any(|pair| ["watch=true", "watch=1"].contains(&pair)));
-        let relay =
-            |body| if is_watch { until_stopping(Body::new(body), self.stopping.clone()) } else { Body::new(body) };
-        answer.map(|response| response.map(relay)).map_err(|why| {
-            let status = Status::unavailable(format_args!("cannot reach the backend: {why}"));
-            // Clients repeat any request that is told when to, and a write may have been done.
-            if is_safe { status.retry_after(1) } else { status }
-        })
-    }
 }
 
-/// Ends a watch between two events, so that its client resumes elsewhere.
-fn until_stopping(watch: Body, stopping: CancellationToken) -> Body {
-    Body::from_stream(stream::unfold(
-        (watch.into_data_stream(), stopping, true),
-        async |(mut chunks, stopping, is_between)| {
-            let chunk =
-                if is_between { stopping.run_until_cancelled(chunks.next()).await? } else { chunks.next().await }?;
-            let is_between = chunk.as_ref().is_ok_and(|chunk| chunk.last().map_or(is_between, |last| *last == b'\n'));
-            Some((chunk, (chunks, stopping, is_between)))
-        },
-    ))
-}
-
-fn proxy(authority: &Option<PathBuf>, certificate: &Option<PathBuf>, key: &Option<PathBuf>) -> anyhow::Result<Proxy> {
+fn proxy(authority: &Option<PathBuf>, certificate: &Option<PathBuf>, key: &Option<PathBuf>) -> Result<Proxy> {
     let certificates =
         |field, path: &Option<PathBuf>| path.as_deref().map(|path| crate::certificates(field, path)).transpose();
     let key = key.as_deref().map(|path| load_text("proxy_client_key", path)).transpose()?;
