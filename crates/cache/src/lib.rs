@@ -41,10 +41,14 @@ impl Cache {
     /// Waits until the shard has published the object.
     pub async fn await_entry(&self, shard: &str, key: &Key) {
         let key = entry::stored_key(shard, key);
-        while let Some(version) =
-            Some(self.store.snapshot()).filter(|state| state.get(&key).is_none()).map(|state| state.version())
-        {
-            self.store.reach(version + 1).await;
+        loop {
+            let state = self.store.snapshot();
+            if state.get(&key).is_some() {
+                return;
+            }
+            let next = state.version() + 1;
+            drop(state);
+            self.store.reach(next).await;
         }
     }
 

@@ -125,11 +125,11 @@ impl Exchange {
     fn check_name(&self, state: &Snapshot, own: &[Entry]) -> Result<(), NameTaken> {
         let is_strangers = |entry: &Entry| state.get(&entry.key).is_none_or(|own| own.uid() != entry.object.uid());
         // An embedded cache belongs to its shard, whatever it holds.
-        match matches!(self.link, Link::Remote(_)) && own.iter().any(|entry| is_presence(entry) && is_strangers(entry))
-        {
-            true => Err(NameTaken(self.shard.as_str().into())),
-            false => Ok(()),
+        let is_remote = matches!(self.link, Link::Remote(_));
+        if is_remote && own.iter().any(|entry| is_presence(entry) && is_strangers(entry)) {
+            return Err(NameTaken(self.shard.as_str().into()));
         }
+        Ok(())
     }
 }
 

@@ -116,7 +116,9 @@ impl Publisher {
     }
 
     fn stamp(&self, state: &Snapshot, record: &Record) -> Option<Stamp> {
-        (!record.is_mirror()).then_some(())?;
+        if record.is_mirror() {
+            return None;
+        }
         self.with_selection(&record.key().cluster, |selection| selection.stamp(state, &self.shard, record))
     }
 
