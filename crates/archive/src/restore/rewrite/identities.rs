@@ -26,6 +26,8 @@ pub(in crate::restore) struct Identities {
 impl Identities {
     pub fn of(state: &Snapshot, contents: &Contents, is_clone: bool) -> Result<Self> {
         let (mut identities, mut keys) = (Self::default(), HashMap::new());
+        // Any number of exports may name one large Secret.
+        let mut secrets = HashSet::new();
         for key in contents.keys_of(&API_EXPORTS).chain(contents.keys_of(&CACHED_RESOURCES)) {
             let owner = contents.object(key)?;
             let (hash, reference) = (owner["status"]["identityHash"].text(), &owner["spec"]["identity"]["secretRef"]);
@@ -35,9 +37,12 @@ impl Identities {
                 identities.changed.insert(hash.into(), sha256_hex(new));
                 identities.new_keys.insert(secret, BASE64_STANDARD.encode(new));
                 identities.proven.insert(sha256_hex(new));
-            } else if let Ok(secret) = contents.object(&secret) {
-                identities.proven.extend(BASE64_STANDARD.decode(secret["data"]["key"].text()).map(sha256_hex));
+            } else {
+                secrets.insert(secret);
             }
+        }
+        for secret in secrets.iter().filter_map(|secret| contents.object(secret).ok()) {
+            identities.proven.extend(BASE64_STANDARD.decode(secret["data"]["key"].text()).map(sha256_hex));
         }
         if !contents.is_everything() {
             identities.follow_root(state, contents)?;
