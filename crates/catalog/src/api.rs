@@ -119,7 +119,7 @@ impl Served {
     /// With the provider's objects in place of the consumer's.
     pub fn through(self, state: &Snapshot, export: Option<&Export>) -> Self {
         let cached = export.and_then(|export| Cached::behind(state, export, &self.stored_as));
-        match cached.as_ref().and_then(|cached| cached.api(state)).filter(|api| api.cached.is_none()) {
+        match cached.as_ref().and_then(|cached| cached.stored_api(state)) {
             Some(origin) => Self { stored_as: origin.stored_as, cached: Some(cached), ..self },
             None => Self { cached: Some(None), ..self },
         }

@@ -7,7 +7,7 @@ use warren_meta::well_known::resources::{CACHED_RESOURCES, CACHED_SLICES};
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
-use crate::{Api, Export, View};
+use crate::{Api, Export, View, bound_resource};
 
 #[derive(Debug)]
 pub struct Cached {
@@ -55,8 +55,74 @@ impl Cached {
         View::Cluster(self.key.cluster.clone()).api(state, &self.resource, &self.version)
     }
 
+    /// The same, unless the provider has virtual storage there too. That is never followed: it may lead back here.
+    pub(crate) fn stored_api(&self, state: &Snapshot) -> Option<Api> {
+        let is_virtual = bound_resource(state, &self.key.cluster, &self.resource)
+            .is_some_and(|(_, binding)| binding.bound(&self.resource).is_some_and(|bound| bound.is_virtual));
+        if is_virtual { None } else { self.api(state) }
+    }
+
     pub fn selects(&self, record: &Record) -> bool {
         record.key().namespace.is_empty()
             && self.selector.as_ref().is_some_and(|selector| selector.matches(|label| record.label(label)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS};
+    use warren_store::{Backend, Draft, Options, Store, Txn};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn virtual_storage_that_leads_back_to_itself_shows_nothing() {
+        let storage = json!({"virtual": {"reference": {"name": "x"}, "identityHash": "cached"}});
+        let export = json!({
+            "spec": {"resources": [{"group": "ex.io", "name": "sizes", "storage": storage}]},
+            "status": {"identityHash": "exported"},
+        });
+        let slice = json!({"spec": {"cachedResource": {"name": "x"}}});
+        let cached = json!({
+            "spec": {"group": "ex.io", "resource": "sizes", "version": "v1"},
+            "status": {"identityHash": "cached"},
+        });
+        let bound = json!({"group": "ex.io", "resource": "sizes", "schema": {"UID": "x", "identityHash": "exported"}});
+        let binding = json!({
+            "spec": {"reference": {"export": {"name": "x"}}},
+            "status": {"apiExportClusterName": "root", "boundResources": [bound]},
+        });
+        let crd = json!({
+            "spec": {"group": "ex.io", "versions": [{"name": "v1", "served": true, "storage": true}]},
+            "status": {
+                "acceptedNames": {"plural": "sizes", "kind": "Size"},
+                "conditions": [{"type": "Established", "status": "True"}],
+            },
+        });
+        let mut txn = Txn::default();
+        for (cluster, resource, mut object) in [
+            (ClusterName::ROOT, &API_EXPORTS, export),
+            (ClusterName::ROOT, &CACHED_SLICES, slice),
+            (ClusterName::ROOT, &CACHED_RESOURCES, cached),
+            (ClusterName::ROOT, &API_BINDINGS, binding),
+            (ClusterName::BOUND_CRDS, &CRDS, crd),
+        ] {
+            object.set(&["metadata", "name"], "x");
+            txn.create(Draft::new(Key::new(&cluster, resource, "", "x"), &object).unwrap());
+        }
+        let directory = tempfile::tempdir().unwrap();
+        let options = Options { indexers: vec![crate::index], ..Options::default() };
+        let store = Store::open(Backend::Embedded(directory.path().join("db")), options).await.unwrap();
+        store.commit(txn).await.unwrap();
+
+        let (state, sizes) = (store.snapshot(), Resource::new("ex.io", "sizes"));
+        let export = Export::get(&state, &ClusterName::ROOT, "x").unwrap();
+        assert!(Cached::behind(&state, &export, &sizes).is_some());
+        let api = View::Cluster(ClusterName::ROOT).api(&state, &sizes, "v1").unwrap();
+        assert_eq!(
+            (api.stored_as.as_str(), api.read_only, api.cached.is_some()),
+            ("sizes.ex.io:exported", true, false)
+        );
     }
 }
