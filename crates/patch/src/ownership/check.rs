@@ -114,8 +114,8 @@ impl<'a> Checker<'a> {
         for (index, item) in items.iter().enumerate() {
             let step = match shape.is_keyed().then(|| shape.item_step(item)) {
                 None => Step::Index(index),
-                Some(Err(why)) => return self.fault(format_args!("element {index}: {why}")),
-                Some(Ok(step)) => {
+                Some(None) => return self.fault(format_args!("element {index}: {}", shape.why_no_step(item))),
+                Some(Some(step)) => {
                     self.key_bytes += step.len() + shape.key_count();
                     if self.key_bytes > MAX_KEY_BYTES {
                         return;

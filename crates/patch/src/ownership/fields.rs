@@ -36,7 +36,7 @@ pub fn claimed(value: &Value, shape: Shape) -> FieldSet {
         }
         (Form::List, Value::Array(items)) => {
             for item in items {
-                let Ok(step) = shape.item_step(item) else { continue };
+                let Some(step) = shape.item_step(item) else { continue };
                 // Items with one key are owned together, as a whole.
                 let below =
                     if set.root().child(&step).is_some() { FieldSet::default() } else { claimed(item, shape.item()) };
@@ -115,8 +115,8 @@ impl Changes {
         for (side, items) in [old, new].into_iter().enumerate() {
             for item in items {
                 match shape.item_step(item) {
-                    Ok(step) => by_step.entry(step).or_default()[side].push(item),
-                    Err(_) => self.incomplete = true,
+                    Some(step) => by_step.entry(step).or_default()[side].push(item),
+                    None => self.incomplete = true,
                 }
             }
         }

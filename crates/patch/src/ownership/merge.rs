@@ -30,12 +30,12 @@ pub fn merge(live: &mut Value, config: &Value, shape: Shape) {
 /// The configuration's items come in its order, and the others stay as near to their old neighbours as that allows.
 fn merge_items(live: Vec<Value>, config: &[Value], shape: Shape) -> Vec<Value> {
     let places: HashMap<String, usize> =
-        config.iter().enumerate().filter_map(|(place, item)| Some((shape.item_step(item).ok()?, place))).collect();
+        config.iter().enumerate().filter_map(|(place, item)| Some((shape.item_step(item)?, place))).collect();
     // For each configured item, the live one. Live items with one key are replaced, not merged.
     let mut counterparts: Vec<Option<Value>> = vec![None; config.len()];
     let mut slots = Vec::with_capacity(live.len());
     for item in live {
-        match shape.item_step(&item).ok().and_then(|step| places.get(&step)) {
+        match shape.item_step(&item).and_then(|step| places.get(&step)) {
             Some(&place) => {
                 counterparts[place] = Some(if counterparts[place].is_some() { Value::Null } else { item });
                 slots.push(Slot::Configured(place));

@@ -52,7 +52,7 @@ fn without(value: &Value, paths: Node, shape: Shape) -> Value {
             if fields.is_empty() { Value::Null } else { fields.into() }
         }
         (Form::List, Value::Array(items)) => {
-            let node = |item| paths.child(&shape.item_step(item).ok()?);
+            let node = |item| paths.child(&shape.item_step(item)?);
             let items: Vec<Value> = items.iter().filter_map(|item| rest(item, node(item), shape.item())).collect();
             if items.is_empty() { Value::Null } else { items.into() }
         }

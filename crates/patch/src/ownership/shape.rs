@@ -1,13 +1,16 @@
 //! What a schema means for ownership: which values are owned whole, and how list items are told apart.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::slice;
 
 use serde_json::Value;
 use warren_meta::SmolStr;
 use warren_schema::{ListType, Schema, Type};
 
-use crate::value::go_json;
+use crate::value::{clip, go_json};
+
+/// Owners are recorded before validation, so an empty item must not cost as much as a schema's thousands of keys.
+const MAX_OMITTED_KEYS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Shape<'a> {
@@ -105,43 +108,47 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// The step that names an item of this keyed list, or why it has none.
-    pub fn item_step(self, item: &Value) -> Result<String, String> {
-        let merge_key;
-        let keys: &[SmolStr] = match self.schema.map(|schema| (schema.declared_list_type(), schema.patch_merge_key())) {
-            Some((Some(ListType::Map(keys)), _)) => keys,
-            Some((None, Some(key))) => {
-                merge_key = SmolStr::from(key);
-                slice::from_ref(&merge_key)
-            }
-            _ => return set_item_step(item).map_err(Into::into),
-        };
-        match item {
-            Value::Object(_) => {}
-            Value::Null => return Err("associative list with keys may not have a null element".into()),
-            _ => return Err("associative list with keys may not have non-map elements".into()),
+    /// The fields that tell the items of this keyed list apart. `None` for a set.
+    fn keys(self) -> Option<Cow<'a, [SmolStr]>> {
+        match (self.schema?.declared_list_type(), self.schema?.patch_merge_key()) {
+            (Some(ListType::Map(keys)), _) => Some(Cow::Borrowed(&keys[..])),
+            (None, Some(key)) => Some(Cow::Owned(vec![key.into()])),
+            _ => None,
         }
+    }
+
+    /// The step that names an item of this keyed list, if it has one.
+    pub fn item_step(self, item: &Value) -> Option<String> {
+        let Some(keys) = self.keys() else {
+            return matches!(item, Value::Bool(_) | Value::Number(_) | Value::String(_)).then(|| go_json("v:", item));
+        };
+        let fields = item.as_object().filter(|fields| keys.len() <= fields.len() + MAX_OMITTED_KEYS)?;
         let default = |key: &str| self.item().schema?.property(key)?.default_value();
         let present: BTreeMap<&str, &Value> = keys
             .iter()
-            .filter_map(|key| Some((key.as_str(), item.get(key.as_str()).or_else(|| default(key))?)))
+            .filter_map(|key| Some((key.as_str(), fields.get(key.as_str()).or_else(|| default(key))?)))
             .collect();
-        if present.is_empty() {
-            let keys = keys.iter().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(" ");
-            return Err(format!(
-                "associative list with keys has an element that omits all key fields [{keys}] \
-                 (and doesn't have default values for any key fields)"
-            ));
-        }
-        Ok(go_json("k:", &present))
+        (!present.is_empty()).then(|| go_json("k:", &present))
     }
-}
 
-fn set_item_step(item: &Value) -> Result<String, &'static str> {
-    match item {
-        Value::Object(_) => Err("associative list without keys has an element that's a map type"),
-        Value::Array(_) => Err("not supported: associative list with lists as elements"),
-        Value::Null => Err("associative list without keys has an element that's an explicit null"),
-        _ => Ok(go_json("v:", item)),
+    /// For an item that has no step.
+    pub fn why_no_step(self, item: &Value) -> String {
+        match (self.keys(), item) {
+            (None, Value::Object(_)) => "associative list without keys has an element that's a map type".into(),
+            (None, Value::Array(_)) => "not supported: associative list with lists as elements".into(),
+            (None, _) => "associative list without keys has an element that's an explicit null".into(),
+            (Some(keys), Value::Object(fields)) if keys.len() > fields.len() + MAX_OMITTED_KEYS => {
+                format!("an element may omit {MAX_OMITTED_KEYS} key fields at most")
+            }
+            (Some(keys), Value::Object(_)) => {
+                let keys = clip(keys.iter().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(" "));
+                format!(
+                    "associative list with keys has an element that omits all key fields [{keys}] \
+                     (and doesn't have default values for any key fields)"
+                )
+            }
+            (Some(_), Value::Null) => "associative list with keys may not have a null element".into(),
+            (Some(_), _) => "associative list with keys may not have non-map elements".into(),
+        }
     }
 }

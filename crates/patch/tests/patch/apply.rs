@@ -151,6 +151,19 @@ fn a_large_default_key_cannot_multiply_a_request() {
 }
 
 #[test]
+fn many_keys_cannot_multiply_the_work_on_small_items() {
+    let keys = Vec::from_iter((0..10_000).map(|at| format!("k{at}")));
+    let list = json!({"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys});
+    let schema = SCHEMA.with_property("spec", Schema::compile(&list).unwrap().into());
+    let writer = Writer { schema: &schema, ..writer("a") };
+    let mut object = widget((0..10_000).map(|at| json!({"k0": at})).collect());
+    let refusal = writer.apply(None, &object, false).unwrap_err();
+    assert!(refusal.message.ends_with("element 0: an element may omit 32 key fields at most"), "{refusal}");
+    writer.record_update(None, &mut object);
+    assert!(entries(&object).is_empty());
+}
+
+#[test]
 fn duplicates_in_a_live_list_are_kept_or_replaced_together() {
     let live = created("u", json!({"items": [{"name": "x", "a": 1}, {"name": "x", "a": 2}]}));
     assert_eq!(owners(&live)["u"]["f:items"], json!({".": {}, r#"k:{"name":"x"}"#: {}}));
