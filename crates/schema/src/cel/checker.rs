@@ -1,5 +1,6 @@
 //! Finds an expression's type, its mistakes and its worst-case cost, in one pass.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use warren_meta::SmolStr;
@@ -14,7 +15,8 @@ use crate::text::time;
 #[derive(Default, Clone)]
 pub(super) struct Declarations {
     pub globals: Vec<(SmolStr, Ty)>,
-    pub variables: Vec<Arc<Variable>>,
+    /// The last of each name.
+    pub variables: HashMap<SmolStr, Arc<Variable>>,
     pub patch_literals: bool,
 }
 
@@ -115,7 +117,7 @@ impl Checker<'_> {
     }
 
     fn variable(&mut self, name: &str) -> Option<Ty> {
-        let variable = self.declared.variables.iter().rfind(|variable| variable.name == name)?;
+        let variable = self.declared.variables.get(name)?;
         if !self.used.iter().any(|used| Arc::ptr_eq(used, variable)) {
             self.used.push(variable.clone());
         }

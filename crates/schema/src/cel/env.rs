@@ -80,7 +80,7 @@ impl Env {
     /// Defines `variables.<name>` for later expressions. An [`super::Activation`] computes it on first use, once.
     pub fn define(&mut self, name: &str, source: &str) -> Result<(), String> {
         let expression = self.compile(source, Returns::Any)?;
-        self.declared.variables.push(Arc::new(Variable { name: name.into(), expression }));
+        self.declared.variables.insert(name.into(), Arc::new(Variable { name: name.into(), expression }));
         Ok(())
     }
 

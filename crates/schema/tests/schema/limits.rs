@@ -72,6 +72,16 @@ fn chains_of_variables() {
 }
 
 #[test]
+fn many_variables() {
+    let mut env = Env::new(&[]);
+    env.define("first", "1").unwrap();
+    (0..50_000).for_each(|at| env.define(&format!("v{at}"), "variables.first").unwrap());
+    env.define("first", "2").unwrap();
+    let expression = env.compile("[variables.v49999, variables.first]", Returns::Any).unwrap();
+    assert_eq!(Activation::new(limits::OBJECT_COST).evaluate(&expression), Ok(json!([1, 2])));
+}
+
+#[test]
 fn costly_expressions() {
     let object = json!({"text": "a".repeat(100_000), "list": vec![1; 2000]});
     for source in [
