@@ -1,6 +1,6 @@
 //! A field path that lives on the stack and becomes text only for an error.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 /// A longer key is cut, so that an answer never grows with its request.
 const MAX_SEGMENT_BYTES: usize = 1024;
@@ -33,13 +33,21 @@ impl<'a> Path<'a> {
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Path::Field(parent, _) | Path::Key(parent, _) | Path::Index(parent, _) = self {
+            parent.write(f)?;
+        }
+        self.write_last_step(f)
+    }
+
+    /// What this path adds to the text of its parent.
+    pub fn write_last_step(&self, out: &mut impl Write) -> fmt::Result {
         let cut = |text: &'a str| &text[..text.floor_char_boundary(MAX_SEGMENT_BYTES)];
         match *self {
-            Path::Root(text) => f.write_str(text),
-            Path::Field(parent, name) if parent.is_empty() => f.write_str(cut(name)),
-            Path::Field(parent, name) => parent.write(f).and_then(|()| write!(f, ".{}", cut(name))),
-            Path::Key(parent, key) => parent.write(f).and_then(|()| write!(f, "[{}]", cut(key))),
-            Path::Index(parent, index) => parent.write(f).and_then(|()| write!(f, "[{index}]")),
+            Path::Root(text) => out.write_str(text),
+            Path::Field(parent, name) if parent.is_empty() => out.write_str(cut(name)),
+            Path::Field(_, name) => write!(out, ".{}", cut(name)),
+            Path::Key(_, key) => write!(out, "[{}]", cut(key)),
+            Path::Index(_, index) => write!(out, "[{index}]"),
         }
     }
 }

@@ -8,9 +8,8 @@ use crate::{Schema, limits};
 
 impl Schema {
     /// Removes a resource's unknown fields and returns their paths, sorted. Also removes each null that is neither
-    /// nullable nor about to be defaulted, and writes `2.0` as `2`.
-    /// `apiVersion`, `kind` and `metadata` are left to the caller, at the root
-    /// and in embedded resources.
+    /// nullable nor about to be defaulted, and writes `2.0` as `2`. `apiVersion`, `kind` and `metadata` are left to
+    /// the caller, at the root and in embedded resources.
     pub fn prune(&self, object: &mut Value) -> Vec<String> {
         Pruner { unknown: Vec::new(), drops_nulls: true }.run(self, object, true)
     }
@@ -26,31 +25,41 @@ impl Schema {
 
     /// Calls `visit` with the path and value of each embedded resource below the root.
     pub fn visit_embedded(&self, object: &mut Value, visit: &mut dyn FnMut(&str, &mut Value)) {
-        self.embedded_below(object, &Path::EMPTY, visit);
+        self.embedded_below(object, &Path::EMPTY, &mut String::new(), visit);
     }
 
-    fn embedded_below(&self, value: &mut Value, path: &Path, visit: &mut dyn FnMut(&str, &mut Value)) {
+    /// `text` holds the parent's path. It is only added to, since a long path may be above a million items.
+    fn embedded_below(
+        &self,
+        value: &mut Value,
+        path: &Path,
+        text: &mut String,
+        visit: &mut dyn FnMut(&str, &mut Value),
+    ) {
         if !self.holds.embedded {
             return;
         }
+        let above = text.len();
+        _ = path.write_last_step(text);
         if self.embedded && value.is_object() && !path.is_empty() {
-            visit(&path.to_string(), value);
+            visit(text, value);
         }
         match (value, &self.items) {
             (Value::Object(fields), _) => {
                 for (name, value) in fields {
                     if let Some((schema, path)) = self.field_at(name, path) {
-                        schema.embedded_below(value, &path, visit);
+                        schema.embedded_below(value, &path, text, visit);
                     }
                 }
             }
             (Value::Array(items), Some(schema)) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    schema.embedded_below(item, &path.index(at), visit);
+                    schema.embedded_below(item, &path.index(at), text, visit);
                 }
             }
             _ => {}
         }
+        text.truncate(above);
     }
 
     /// A field's schema, and its path: `a.b` for a property and `a[b]` for a map's key.

@@ -53,10 +53,9 @@ impl Run {
             }
         }
         if let (Some(check), Some(metadata)) = (metadata, resource.get("metadata")) {
-            self.fuel.burn(crate::defaults::json_size(metadata))?;
-            check(&path.field("metadata").to_string(), metadata)
-                .into_iter()
-                .try_for_each(|error| self.fail(|| error))?;
+            let path = path.field("metadata").to_string();
+            self.fuel.burn(path.len() + crate::defaults::json_size(metadata))?;
+            check(&path, metadata).into_iter().try_for_each(|error| self.fail(|| error))?;
         }
         Ok(())
     }

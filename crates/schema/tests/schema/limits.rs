@@ -103,6 +103,19 @@ fn costly_expressions() {
 }
 
 #[test]
+fn embedded_resources_below_a_long_path() {
+    let list = json!({"type": "array", "items": {"type": "object", "x-kubernetes-embedded-resource": true}});
+    let schema = Schema::compile(&object_with("a", json!({"type": "object", "additionalProperties": list}))).unwrap();
+    let (key, resource) = ("k".repeat(1000), json!({"apiVersion": "v1", "kind": "A", "metadata": {}}));
+    let mut object = json!({"a": {key.as_str(): vec![resource; 300], "z": [{}]}});
+    let mut paths = Vec::new();
+    schema.visit_embedded(&mut object, &mut |path, _| paths.push(path.to_owned()));
+    assert_eq!(paths[299..], [format!("a[{key}][299]"), "a[z][0]".to_owned()]);
+    let options = Options { embedded_metadata: Some(|_, _| Vec::new()), ..Options::default() };
+    assert_eq!(schema.try_validate(&object, None, options), Err(NeedsMore));
+}
+
+#[test]
 fn costly_objects() {
     let list_of = |items: Value| Schema::compile(&object_with("a", json!({"type": "array", "items": items}))).unwrap();
     let texts = json!({"a": vec!["a".repeat(200_000); 15]});
