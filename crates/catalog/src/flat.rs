@@ -22,8 +22,9 @@ fn shortened_term(cluster: &ClusterName, flat: &str) -> Term {
 
 pub(crate) fn index(namespace: &Record, terms: &mut Vec<Term>) {
     let key = namespace.key();
-    let flat = Flat::namespace(&key.cluster, &key.name);
-    terms.extend((flat.len() >= MAX_NAMESPACE_BYTES).then(|| shortened_term(&key.cluster, &flat)));
+    if Flat::tenant(&key.cluster).len() + 1 + key.name.len() >= MAX_NAMESPACE_BYTES {
+        terms.push(shortened_term(&key.cluster, &Flat::namespace(&key.cluster, &key.name)));
+    }
 }
 
 pub struct Flat;
