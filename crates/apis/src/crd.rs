@@ -1,5 +1,6 @@
 //! CustomResourceDefinitions: their defaults, their rules, and which of their names are accepted.
 
+pub(crate) mod from_schema;
 mod names;
 pub(crate) mod validate;
 pub(crate) mod version;

@@ -3,6 +3,7 @@
 mod columns;
 mod json_path;
 mod scale;
+mod versions;
 
 use std::sync::OnceLock;
 
@@ -14,12 +15,14 @@ use warren_schema::{NeedsMore, Options, Schema};
 use self::columns::PrinterColumn;
 pub(crate) use self::scale::SCALE_COLUMNS;
 pub use self::scale::ScalePaths;
+pub use self::versions::compare_versions;
+use self::versions::deprecation_warning;
 use crate::check::{At, Change};
 use crate::kind::{Origin, api_version};
 use crate::metadata::{self, NameRule, is_unqualified_finalizer};
 use crate::path::Path;
 use crate::wire::canonical;
-use crate::wire::layout::{OBJECT_META, SCHEMA_PROPS};
+use crate::wire::layout::OBJECT_META;
 use crate::{Kind, Subresource};
 
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
@@ -126,60 +129,6 @@ fn with_merge_keys(mut schema: Value) -> Value {
         }
     }
     schema
-}
-
-fn deprecation_warning(spec: &Value, version: &Value) -> String {
-    if let Some(own) = version["deprecationWarning"].as_str() {
-        return own.into();
-    }
-    let (group, kind, name) = (spec["group"].text(), spec["names"]["kind"].text(), version["name"].text());
-    let current =
-        spec["versions"].items().iter().filter(|other| other["served"] == true && other["deprecated"] != true);
-    let best = current.map(|other| other["name"].text()).min_by(|a, b| compare_versions(a, b));
-    match best.filter(|best| compare_versions(best, name).is_lt()) {
-        Some(best) => format!("{group}/{name} {kind} is deprecated; use {group}/{best} {kind}"),
-        None => format!("{group}/{name} {kind} is deprecated"),
-    }
-}
-
-/// Orders versions as discovery does, the preferred one first: `v2`, `v1`, `v1beta1`, `v1alpha1`, then other names.
-pub fn compare_versions(a: &str, b: &str) -> std::cmp::Ordering {
-    fn rank(version: &str) -> Option<(u8, u64, u64)> {
-        let rest = version.strip_prefix('v')?;
-        let (stability, major, minor) = match (rest.split_once("beta"), rest.split_once("alpha")) {
-            (Some((major, minor)), _) => (1, major, minor),
-            (_, Some((major, minor))) => (0, major, minor),
-            _ => (2, rest, "0"),
-        };
-        Some((stability, major.parse().ok()?, minor.parse().ok()?))
-    }
-    rank(b).cmp(&rank(a)).then_with(|| a.cmp(b))
-}
-
-/// The CRD that serves the same API as an APIResourceSchema. It is named as a CRD must be, and has no status.
-pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
-    let mut spec = resource_schema["spec"].clone();
-    let name_validation = spec.unset(&["nameValidation"]);
-    for version in crate::strategy::items_mut(&mut spec, "versions") {
-        let mut schema = version.unset(&["schema"]).unwrap_or_default();
-        // This drops the keywords that a CRD cannot have. Validation has refused whatever makes it fail.
-        let _ = canonical::part(&mut schema, *SCHEMA_PROPS, &Path::ROOT, &mut Vec::new());
-        version.set(&["schema", "openAPIV3Schema"], schema);
-    }
-    let name = crate::crd::name_of(&spec);
-    let mut crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": name},
-        "spec": spec,
-    });
-    if name_validation.is_some_and(|rule| rule == "PathSegmentName") {
-        crd.set_annotation(NAME_VALIDATION, "path-segment");
-    }
-    if let Some(approval) = resource_schema.annotation(crate::crd::APPROVAL) {
-        crd.set_annotation(crate::crd::APPROVAL, approval);
-    }
-    crd
 }
 
 impl Custom {

@@ -20,7 +20,8 @@ mod webhook;
 mod wire;
 
 pub use builtin::{admission_env, builtin, builtins, delete_options, scale, token_request};
-pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions, crd_from_resource_schema};
+pub use crd::from_schema::crd_from_resource_schema;
+pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions};
 pub use kcp::system_kinds;
 pub use kind::{Kind, Subresource};
 pub use metadata::drop_duplicate_owners;

@@ -4,6 +4,7 @@
 
 mod api;
 mod binding;
+mod blocking;
 mod cached;
 mod claim;
 mod cluster;
@@ -24,6 +25,7 @@ mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
+pub use blocking::off_io_threads;
 pub use cached::Cached;
 pub use claim::{Claim, claim_labels};
 pub use cluster::{LogicalCluster, Phase, home_cluster, locate};
@@ -52,14 +54,5 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         resource if resource.qualified() == WORKSPACES.as_str() => workspace::index(record, terms),
         resource if *resource == NAMESPACES => flat::index(record, terms),
         _ => {}
-    }
-}
-
-/// Runs work whose cost a tenant chooses, and lets other requests go on meanwhile.
-pub fn off_io_threads<T>(work: impl FnOnce() -> T) -> T {
-    use tokio::runtime::{Handle, RuntimeFlavor};
-    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
-        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
-        _ => work(),
     }
 }
