@@ -8,7 +8,7 @@ use warren_apis::Kind;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::wording::group_version_kind;
-use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, Result, Status, names};
+use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, Result, Status, annotations_fit, names};
 use warren_net::egress::Egress;
 
 use crate::endpoint::{Endpoint, Failure};
@@ -143,14 +143,12 @@ fn metadata_after(original: &Value, converted: &Value) -> Result<Value, String> 
             Value::Object(entries) => entries.clone(),
             _ => return Err(format!("metadata.{field} must be a map in converted object")),
         };
-        let mut bytes = 0;
         for (key, value) in &entries {
             let value = value.as_str().ok_or_else(|| format!("metadata.{field}[{key}] must be a string"))?;
             check_entry(field, key, value).map_err(|error| error.to_string())?;
-            bytes += key.len() + value.len();
         }
         if field == "annotations" {
-            if bytes > MAX_ANNOTATION_BYTES {
+            if !annotations_fit(&converted[field]) {
                 return Err(FieldError::too_long("metadata.annotations", MAX_ANNOTATION_BYTES as u64).to_string());
             }
             for key in [annotations::CLUSTER, annotations::PATH] {
@@ -175,6 +173,6 @@ fn check_entry(field: &str, key: &str, value: &str) -> Result<(), FieldError> {
         refuse(key, names::qualified_name(key))?;
         refuse(value, names::label_value(value))
     } else {
-        refuse(key, names::qualified_name(&key.to_lowercase()))
+        refuse(key, names::annotation_key(key))
     }
 }

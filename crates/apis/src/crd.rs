@@ -9,7 +9,6 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use serde_json::{Value, json};
 use warren_meta::Object;
 
-pub(crate) use self::names::kind_name;
 pub use self::names::{AcceptedNames, accept_names, is_established, set_condition};
 use crate::Subresource;
 use crate::builtin::{Rules, status_apart};

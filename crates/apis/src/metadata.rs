@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use warren_meta::well_known::finalizers::{FOREGROUND, NAMESPACE, ORPHAN};
-use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, names};
+use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, annotations_fit, names};
 
 use crate::check::{At, Findings};
 
@@ -26,12 +26,10 @@ impl NameRule {
         }
     }
 
-    /// A prefix may end in a dash, since more follows it.
     fn prefix(self, prefix: &str) -> Vec<String> {
-        match (self, prefix.strip_suffix('-')) {
-            (Self::PathSegment, _) => self.name(&format!("{prefix}a")),
-            (_, Some(stem)) if !stem.is_empty() => self.name(&format!("{stem}a")),
-            _ => self.name(prefix),
+        match self {
+            Self::PathSegment => self.name(&format!("{prefix}a")),
+            Self::Subdomain | Self::Label => self.name(&names::completed(prefix)),
         }
     }
 }
@@ -105,14 +103,8 @@ pub(crate) fn labels(labels: &At<'_>) {
 }
 
 fn annotations(annotations: &At<'_>) {
-    let mut size = 0;
-    for (key, value) in annotations.entries() {
-        size += key.len() + value.text().len();
-        if !names::qualified_name(key).is_empty() {
-            annotations.text_satisfies(key, |key| names::qualified_name(&key.to_lowercase()));
-        }
-    }
-    if size > MAX_ANNOTATION_BYTES {
+    annotations.entries().for_each(|(key, _)| annotations.text_satisfies(key, names::annotation_key));
+    if !annotations_fit(annotations) {
         annotations.too_long(MAX_ANNOTATION_BYTES);
     }
 }

@@ -35,7 +35,9 @@ pub fn is_dns_label(text: &str) -> bool {
 pub fn dns_label(text: &str) -> Vec<String> {
     let mut problems = length(text, 63);
     if label_shaped(text) {
-    } else if text.split('.').all(label_shaped) {
+        return problems;
+    }
+    if text.split('.').all(label_shaped) {
         problems.push("must not contain dots".into());
     } else {
         let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', \
@@ -115,4 +117,22 @@ pub fn label_value(text: &str) -> Vec<String> {
         problems.push(pattern(rule, &["MyValue", "my_value", "12345"], &format!("({QUALIFIED})?")));
     }
     problems
+}
+
+/// Unlike a label's key, its prefix may have capitals.
+pub fn annotation_key(text: &str) -> Vec<String> {
+    if qualified_name(text).is_empty() { Vec::new() } else { qualified_name(&text.to_lowercase()) }
+}
+
+/// Such as `ConfigMap`.
+pub fn kind(text: &str) -> Vec<String> {
+    match dns1035_label(&text.to_lowercase()) {
+        problems if problems.is_empty() => problems,
+        problems => vec![format!("may have mixed case, but should otherwise match: {}", problems.join(","))],
+    }
+}
+
+/// A name to check in place of a prefix, which may end in a hyphen since more will follow.
+pub fn completed(prefix: &str) -> String {
+    prefix.strip_suffix('-').filter(|stem| !stem.is_empty()).map_or_else(|| prefix.into(), |stem| format!("{stem}a"))
 }

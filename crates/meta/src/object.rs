@@ -135,6 +135,12 @@ impl Object for Value {
     }
 }
 
+/// Whether a map of annotations is within [`MAX_ANNOTATION_BYTES`].
+pub fn annotations_fit(annotations: &Value) -> bool {
+    let entries = annotations.as_object().into_iter().flatten();
+    entries.map(|(key, value)| key.len() + value.text().len()).sum::<usize>() <= MAX_ANNOTATION_BYTES
+}
+
 /// Empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)

@@ -8,19 +8,16 @@ use warren_meta::{Object, names, now};
 use crate::check::At;
 use crate::strategy::keep;
 
-pub(crate) fn kind_name(kind: &At<'_>) {
-    let problems = names::dns1035_label(&kind.str().to_lowercase());
-    if !problems.is_empty() {
-        kind.invalid(format_args!("may have mixed case, but should otherwise match: {}", problems.join(",")));
-    }
-}
-
 pub(super) fn validate(all: &At<'_>) {
     let label = |name: At<'_>| {
         name.satisfies_all(names::dns1035_label);
     };
     ["plural", "singular"].map(|field| all.at(field)).into_iter().filter(|name| !name.is_blank()).for_each(label);
-    ["kind", "listKind"].map(|field| all.at(field)).iter().filter(|name| !name.is_blank()).for_each(kind_name);
+    ["kind", "listKind"]
+        .map(|field| all.at(field))
+        .iter()
+        .filter(|name| !name.is_blank())
+        .for_each(|name| name.satisfies(names::kind));
     all.at("shortNames").each().for_each(label);
     if !all.at("kind").is_blank() && all["kind"] == all["listKind"] {
         all.at("listKind").invalid("kind and listKind may not be the same");

@@ -1,7 +1,7 @@
 //! Moving an object from kubectl's client-side apply to server-side apply, and back.
 
-use serde_json::{Map, Value};
-use warren_meta::{MAX_ANNOTATION_BYTES, Object};
+use serde_json::Value;
+use warren_meta::{Object, annotations_fit};
 
 use super::check::check;
 use super::entries::MANAGED_FIELDS;
@@ -37,8 +37,7 @@ pub fn refresh(object: &mut Value, config: &Value) {
     let mut config = config.clone();
     config.unset(&["metadata", "annotations", ANNOTATION]);
     object.set_annotation(ANNOTATION, &(go_json("", &config) + "\n"));
-    let size = |all: &Map<String, Value>| all.iter().map(|(key, value)| key.len() + value.text().len()).sum::<usize>();
-    if object["metadata"]["annotations"].as_object().map_or(0, size) > MAX_ANNOTATION_BYTES {
+    if !annotations_fit(&object["metadata"]["annotations"]) {
         object.remove_annotation(ANNOTATION);
     }
 }

@@ -66,11 +66,7 @@ pub(crate) fn type_problem(field: &str, value: &Value) -> Option<String> {
     match value.as_str() {
         None => Some("must be a string".into()),
         Some("") => Some("must not be empty".into()),
-        Some(kind) if field == "kind" => {
-            let problems = names::dns1035_label(&kind.to_lowercase());
-            (!problems.is_empty())
-                .then(|| format!("may have mixed case, but should otherwise match: {}", problems.join(",")))
-        }
+        Some(kind) if field == "kind" => names::kind(kind).pop(),
         Some(version) => {
             (version.matches('/').count() > 1).then(|| format!("unexpected GroupVersion string: {version}"))
         }

@@ -12,6 +12,7 @@ use warren_schema::cel::{Env, Returns};
 
 use super::expressions::{admission_env, attempt, compile};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, base, matching};
+use crate::Subresource;
 use crate::builtin::{Rules, status_apart};
 use crate::check::{At, Change};
 use crate::conditions::conditions;
@@ -19,7 +20,6 @@ use crate::selector::label_selector;
 use crate::strategy::default;
 use crate::table::{AGE, BuiltinColumn, NAME, column, count};
 use crate::wire::definitions::describe;
-use crate::{Subresource, crd};
 
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_AUDIT_EXPRESSION_BYTES: usize = 5 << 10;
@@ -171,7 +171,7 @@ fn validate_param_kind(params: &At<'_>) {
         }
     }
     if kind.require() {
-        crd::kind_name(&kind);
+        kind.satisfies(names::kind);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Named formats: `format.dns1123Label().validate(name)` gives the problems with a name, if there are any.
 
-use warren_meta::names;
+use warren_meta::names::{self, completed};
 
 use super::strings::list_of;
 use super::{Definition, def};
@@ -47,11 +47,6 @@ formats! {
 
 fn named<'a>(name: &str) -> Option<Val<'a>> {
     FORMATS.iter().find(|format| format.name == name).map(Format)
-}
-
-/// A prefix may end in a hyphen, since more will follow.
-fn completed(prefix: &str) -> String {
-    prefix.strip_suffix('-').filter(|rest| !rest.is_empty()).map_or(prefix.into(), |rest| format!("{rest}a"))
 }
 
 fn unless(name: &str, text: &str, problem: &str) -> Vec<String> {
