@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::wording::aggregate;
 use crate::{FieldError, Resource};
 
 /// More causes than this are counted, not listed.
@@ -128,7 +129,7 @@ impl Status {
         if errors.len() > shown.len() {
             lines.push(format!("and {} more", errors.len() - shown.len()));
         }
-        let list = if lines.len() == 1 { lines.remove(0) } else { format!("[{}]", lines.join(", ")) };
+        let list = aggregate(&lines);
         let dot = if group.is_empty() { "" } else { "." };
         Self::new(422, "Invalid", format_args!("{kind}{dot}{group} {name:?} is invalid: {list}"))
             .naming(group, kind, name)

@@ -11,6 +11,14 @@ pub fn clip(mut text: String, max_bytes: usize) -> String {
     text
 }
 
+/// One message as it is, and several in brackets.
+pub fn aggregate(messages: &[String]) -> String {
+    match messages {
+        [only] => only.clone(),
+        several => format!("[{}]", several.join(", ")),
+    }
+}
+
 pub fn json_type(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

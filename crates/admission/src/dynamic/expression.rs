@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Value;
 use warren_authz::{Action, decide};
 use warren_catalog::off_io_threads;
+use warren_meta::wording::aggregate;
 use warren_meta::{Object, User};
 use warren_schema::cel::{self, AccessCheck, Activation, Decision, Env, Returns};
 use warren_schema::limits::{INLINE_COST, MATCH_CONDITIONS_COST};
@@ -125,10 +126,6 @@ impl Conditions {
         }
         let mut errors: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
         errors.dedup();
-        match errors.len() {
-            0 => Ok(true),
-            1 => Err(errors.remove(0)),
-            _ => Err(format!("[{}]", errors.join(", "))),
-        }
+        if errors.is_empty() { Ok(true) } else { Err(aggregate(&errors)) }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
+use warren_meta::wording::aggregate;
 use warren_meta::{Object, names, now};
 
 use crate::check::At;
@@ -58,10 +59,8 @@ pub fn accept_names<'a>(crd: &Value, taken: impl IntoIterator<Item = &'a Value>)
         if let Some(name) = source.get(field) {
             accepted.names[field] = name.clone();
         }
-        match &clashes[..] {
-            [] => {}
-            [one] => accepted.conflict = Some((reason, one.clone())),
-            many => accepted.conflict = Some((reason, format!("[{}]", many.join(", ")))),
+        if !clashes.is_empty() {
+            accepted.conflict = Some((reason, aggregate(&clashes)));
         }
     }
     keep(&mut accepted.names, wanted, &["categories"]);

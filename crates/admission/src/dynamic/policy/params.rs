@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 use warren_catalog::{Api, View, find_kind};
+use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, LabelSelector, Object, Result, SmolStr};
 use warren_store::{Record, Snapshot};
 
@@ -26,16 +27,13 @@ impl ParamKind {
         Some(Self { api_version: spec["apiVersion"].text().into(), kind: spec["kind"].text().into() })
     }
 
-    pub fn group_and_version(&self) -> (&str, &str) {
-        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
-    }
-
     pub fn resolve(&self, state: &Snapshot, cluster: &ClusterName) -> Result<Api, String> {
-        let (group, version) = self.group_and_version();
+        let (group, version) = self.api_version.split_once('/').unwrap_or(("", &self.api_version));
         let any_version = find_kind(state, cluster, group, &self.kind);
         let api = any_version.and_then(|api| View::Cluster(cluster.clone()).api(state, &api.kind.resource, version));
         api.ok_or_else(|| {
-            format!("failed to find resource referenced by paramKind: '{group}/{version}, Kind={}'", self.kind)
+            let kind = group_version_kind(&self.api_version, &self.kind);
+            format!("failed to find resource referenced by paramKind: '{kind}'")
         })
     }
 }
