@@ -22,7 +22,9 @@ mod types;
 mod value;
 
 pub use activation::{Activation, Error};
+pub use ast::is_reserved_word;
 pub use env::{Env, Expression, Returns};
 pub use library::authorizer::{AccessCheck, Authorizer, Decision};
 pub(crate) use parse::Programs;
+pub use rule::usable_message;
 pub(crate) use types::min_json_size;

@@ -111,14 +111,19 @@ pub(crate) enum LoopKind {
     OptFlatMap,
 }
 
+/// Whether CEL keeps the word for itself, so that no variable can have it as a name.
+pub fn is_reserved_word(word: &str) -> bool {
+    const RESERVED: &str = "true false null in as break const continue else for function if import let loop \
+        package namespace return var void while";
+    RESERVED.split(' ').any(|reserved| reserved == word)
+}
+
 impl Field {
     pub fn new(written: &str) -> Self {
-        const RESERVED: &str = "true false null in as break const continue else for function if import let loop \
-            package namespace return var void while";
         const ESCAPES: [(&str, &str); 4] =
             [("__underscores__", "__"), ("__dot__", "."), ("__dash__", "-"), ("__slash__", "/")];
         let word = written.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
-        if let Some(word) = word.filter(|word| RESERVED.split(' ').any(|reserved| reserved == *word)) {
+        if let Some(word) = word.filter(|word| is_reserved_word(word)) {
             return Self { written: written.into(), property: word.into() };
         }
         let (mut property, mut rest) = (String::new(), written);

@@ -89,9 +89,8 @@ impl Rule {
         machine: &mut Machine<'a>,
     ) -> Result<Option<String>, Failure> {
         let Some(Ok(program)) = &self.message_program else { return Ok(None) };
-        let usable = |text: &&str| (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n');
         machine.metered(|machine| match self.run(program, subject, machine) {
-            Ok(Val::String(text)) => Ok(Some(text.trim()).filter(usable).map(String::from)),
+            Ok(Val::String(text)) => Ok(usable_message(&text).map(String::from)),
             Err(Fault::OutOfFuel) => Err(Fault::OutOfFuel),
             _ => Ok(None),
         })
@@ -107,6 +106,11 @@ impl Rule {
         let globals = [("self", new), ("oldSelf", old.unwrap_or_default())];
         machine.program(program, &Scope { globals: &globals[..bound], variables: &[] })
     }
+}
+
+/// The result of a `messageExpression`, unless it is blank, too long or of several lines.
+pub fn usable_message(text: &str) -> Option<&str> {
+    Some(text.trim()).filter(|text| (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n'))
 }
 
 /// Checks the rules of one node.

@@ -4,15 +4,12 @@ use serde_json::{Value, json};
 use tokio::task::coop::consume_budget;
 use warren_meta::well_known::resources::{VALIDATING_POLICIES, VALIDATING_POLICY_BINDINGS};
 use warren_meta::{Cause, Object, Resource, Result, SmolStr, Status};
-use warren_schema::cel::{Env, Returns};
+use warren_schema::cel::{Env, Returns, usable_message};
 use warren_schema::limits::OBJECT_COST;
 
 use super::{Denial, Invocation, Rules, bindings, forbidden, invocation, namespace_object};
 use crate::dynamic::expression::{Expression, Inputs};
 use crate::dynamic::request::{Request, warn};
-
-/// A longer result of a `messageExpression` is not used.
-const MAX_MESSAGE_BYTES: usize = 5 << 10;
 
 struct Validations {
     checks: Vec<Validation>,
@@ -115,9 +112,7 @@ impl Invocation<'_, Validations> {
             Ok(Value::Bool(true)) => None,
             Ok(_) => {
                 let computed = check.message_expression.as_ref().and_then(|_| messages.next()?.ok());
-                let computed = computed.as_ref().map(|message| message.text().trim());
-                let computed =
-                    computed.filter(|text| (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n'));
+                let computed = computed.as_ref().and_then(|message| usable_message(message.text()));
                 Some(Finding {
                     index,
                     reason: check.reason.clone(),

@@ -8,7 +8,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use serde_json::Value;
 use warren_meta::{Object, names};
-use warren_schema::cel::{Env, Returns};
+use warren_schema::cel::{Env, Returns, is_reserved_word};
 
 use super::expressions::{admission_env, attempt, compile};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, base, matching};
@@ -148,11 +148,9 @@ fn validate_policy(spec: &At<'_>) -> Env {
 }
 
 fn is_identifier(name: &str) -> bool {
-    let reserved = "true false null in as break const continue else for function if import let loop package namespace \
-                    return var void while";
     !name.starts_with(|first: char| first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !reserved.split(' ').any(|word| word == name)
+        && !is_reserved_word(name)
 }
 
 fn validate_param_kind(params: &At<'_>) {
