@@ -42,8 +42,8 @@ fn number(verb: char, precision: usize, arg: &Val) -> Result<String, Fault> {
         ('f' | 'e', Double(value)) if value.is_infinite() => return Ok(if *value > 0.0 { "∞" } else { "-∞" }.into()),
         ('f', Double(value)) => return Ok(grouped(&format!("{value:.precision$}"))),
         ('e', Double(value)) => return Ok(scientific(*value)),
-        ('x', Val::String(text)) => return Ok(hex(text.as_bytes())),
-        ('x', Bytes(bytes)) => return Ok(hex(bytes)),
+        ('x', Val::String(text)) => return Ok(hex::encode(text.as_bytes())),
+        ('x', Bytes(bytes)) => return Ok(hex::encode(bytes)),
         ('X', _) => return Ok(number('x', precision, arg)?.to_uppercase()),
         ('b', Bool(value)) => (false, u64::from(*value)),
         ('d' | 'b' | 'o' | 'x', Int(value)) => (*value < 0, value.unsigned_abs()),
@@ -64,14 +64,6 @@ fn number(verb: char, precision: usize, arg: &Val) -> Result<String, Fault> {
         'x' => format!("{sign}{magnitude:x}"),
         _ => format!("{sign}{magnitude}"),
     })
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
 }
 
 /// Kubernetes writes `%f` as American English does: `1,234.5`.
