@@ -29,7 +29,7 @@ pub(crate) fn validate(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
 }
 
 /// The operator, and other shards.
-pub(crate) fn is_system(user: &User) -> bool {
+fn is_system(user: &User) -> bool {
     user.is_master() || user.is_in(CLUSTER_ADMIN)
 }
 

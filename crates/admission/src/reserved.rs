@@ -19,16 +19,17 @@ pub fn is_reserved_group(group: &str) -> bool {
     KCP_GROUPS.contains(&group) || group.ends_with(".apis.kcp.io") || group == "core"
 }
 
-/// What only the system may set on a kind, as (field of metadata, key).
+/// What only the system may set on a kind: keys, each with its field of the metadata, and a finalizer.
 fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static str)], Option<&'static str>) {
     const A: &str = "annotations";
+    const PHASE: (&str, &str) = ("labels", labels::PHASE);
     if change.is(&WORKSPACES) {
-        use annotations::{OWNER, SHARD, SHARD_HASH, WORKSPACE_CLUSTER};
-        let keys = &[(A, OWNER), (A, SHARD), (A, SHARD_HASH), (A, WORKSPACE_CLUSTER), ("labels", labels::PHASE)];
+        use annotations::{OWNER, REQUIRED_GROUPS, SHARD, SHARD_HASH, WORKSPACE_CLUSTER};
+        let keys = &[(A, OWNER), (A, SHARD), (A, SHARD_HASH), (A, WORKSPACE_CLUSTER), PHASE, (A, REQUIRED_GROUPS)];
         (keys, Some(finalizers::WORKSPACE))
     } else if change.is(&LOGICAL_CLUSTERS) {
-        use annotations::{OWNER, PATH, RESOURCE_BINDINGS, SHARD, TYPE};
-        let keys = &[(A, OWNER), (A, PATH), (A, RESOURCE_BINDINGS), (A, SHARD), (A, TYPE), ("labels", labels::PHASE)];
+        use annotations::{OWNER, PATH, REQUIRED_GROUPS, RESOURCE_BINDINGS, SHARD, TYPE};
+        let keys = &[(A, OWNER), (A, PATH), (A, RESOURCE_BINDINGS), (A, SHARD), (A, TYPE), PHASE, (A, REQUIRED_GROUPS)];
         (keys, Some(finalizers::LOGICAL_CLUSTER))
     } else if change.is(&API_BINDINGS) {
         (&[("labels", labels::EXPORT)], Some(finalizers::API_BINDING))
@@ -40,32 +41,12 @@ fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static st
 /// A manifest that leaves the system's metadata out keeps it. One that says otherwise is refused.
 pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     let (keys, finalizer) = system_metadata(change);
-    let required_groups = ("annotations", annotations::REQUIRED_GROUPS);
-    let guards_groups = change.is(&LOGICAL_CLUSTERS) || change.is(&WORKSPACES);
-    for &(field, key) in keys.iter().chain(guards_groups.then_some(&required_groups)) {
-        let (kept, sent) = (&change.before()["metadata"][field][key], &new["metadata"][field][key]);
-        let may_choose = change.user.is_master() && (key == annotations::REQUIRED_GROUPS || key == annotations::OWNER);
-        let founds_cluster = change.old.is_none() && change.is(&LOGICAL_CLUSTERS);
-        if may_choose || founds_cluster || kept == sent {
-            continue;
-        }
-        if sent.is_null() {
-            new.set(&["metadata", field, key], kept.clone());
-        } else if change.old.is_none() && key != annotations::OWNER && key != annotations::REQUIRED_GROUPS {
-            // A copy of another object's manifest.
-            new.unset(&["metadata", field, key]);
-        } else {
-            return Err(change.forbidden(format_args!("metadata.{field}[{key}] is set by the system")));
-        }
+    let founds_cluster = change.old.is_none() && change.is(&LOGICAL_CLUSTERS);
+    if !founds_cluster {
+        keys.iter().try_for_each(|(field, key)| keep_entry(change, new, field, key))?;
     }
     if let Some(finalizer) = finalizer.filter(|finalizer| !new.has_finalizer(finalizer)) {
-        match change.old {
-            Some(old) if old.is_deleting() && (change.user.is_master() || !old.has_finalizer(finalizer)) => {}
-            Some(old) if old.is_deleting() => {
-                return Err(change.forbidden(format_args!("removing the finalizer {finalizer} is forbidden")));
-            }
-            _ => new.add_finalizer(finalizer),
-        }
+        restore_finalizer(change, new, finalizer)?;
     }
     if change.is(&LOGICAL_CLUSTERS) {
         check_operators_annotations(change, new)?;
@@ -74,6 +55,35 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
         [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES, &CACHED_RESOURCES].into_iter().any(|kind| change.is(kind));
     if shows_path || (new.annotation(annotations::PATH).is_some() && !change.is(&LOGICAL_CLUSTERS)) {
         new.set_annotation(annotations::PATH, LogicalCluster::path_of(change.state, &change.key.cluster).as_str());
+    }
+    Ok(())
+}
+
+fn keep_entry(change: &Change<'_>, new: &mut Value, field: &str, key: &str) -> Result<()> {
+    let (kept, sent) = (&change.before()["metadata"][field][key], &new["metadata"][field][key]);
+    let is_about_access = key == annotations::OWNER || key == annotations::REQUIRED_GROUPS;
+    if kept == sent || (is_about_access && change.user.is_master()) {
+        return Ok(());
+    }
+    if sent.is_null() {
+        new.set(&["metadata", field, key], kept.clone());
+    } else if change.old.is_none() && !is_about_access {
+        // A copy of another object's manifest.
+        new.unset(&["metadata", field, key]);
+    } else {
+        return Err(change.forbidden(format_args!("metadata.{field}[{key}] is set by the system")));
+    }
+    Ok(())
+}
+
+/// An object that is being deleted gets none back, and only a master may take it off.
+fn restore_finalizer(change: &Change<'_>, new: &mut Value, finalizer: &str) -> Result<()> {
+    match change.old.filter(|old| old.is_deleting()) {
+        None => new.add_finalizer(finalizer),
+        Some(old) if old.has_finalizer(finalizer) && !change.user.is_master() => {
+            return Err(change.forbidden(format_args!("removing the finalizer {finalizer} is forbidden")));
+        }
+        Some(_) => {}
     }
     Ok(())
 }
