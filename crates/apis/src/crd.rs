@@ -43,8 +43,11 @@ pub(crate) static DEFINITION: Rules = Rules {
 
 /// `<plural>.<group>`, with `core` for the empty group.
 pub fn name_of(spec: &Value) -> String {
-    let group = Some(spec["group"].text()).filter(|group| !group.is_empty());
-    format!("{}.{}", spec["names"]["plural"].text(), group.unwrap_or("core"))
+    name(spec["names"]["plural"].text(), spec["group"].text())
+}
+
+pub(crate) fn name(plural: &str, group: &str) -> String {
+    format!("{plural}.{}", if group.is_empty() { "core" } else { group })
 }
 
 /// Whether it is in one of Kubernetes' own groups.

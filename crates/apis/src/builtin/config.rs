@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::Value;
+use warren_meta::well_known::annotations::ACCOUNT_NAME;
 use warren_meta::wording::cannot_unmarshal;
 use warren_meta::{FieldError, Object};
 
@@ -112,7 +113,7 @@ fn validate_secret(change: &Change<'_>) {
     let absent = |key: &&str| data.get(key).is_none();
     match secret["type"].text().strip_prefix("kubernetes.io/").unwrap_or_default() {
         "service-account-token" => {
-            secret.at("metadata").at("annotations").key("kubernetes.io/service-account.name").require();
+            secret.at("metadata").at("annotations").key(ACCOUNT_NAME).require();
         }
         "dockercfg" => json_object(&data.key(".dockercfg")),
         "dockerconfigjson" => json_object(&data.key(".dockerconfigjson")),

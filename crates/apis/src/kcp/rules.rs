@@ -84,8 +84,7 @@ pub(super) fn export(Change { new, subresource, .. }: &Change<'_>) {
         }
     }
     for resource in spec.at("resources").each() {
-        let group = Some(resource["group"].text()).filter(|group| !group.is_empty());
-        let suffix = format!(".{}.{}", resource["name"].text(), group.unwrap_or("core"));
+        let suffix = format!(".{}", crd::name(resource["name"].text(), resource["group"].text()));
         if !resource["schema"].text().ends_with(&suffix) {
             resource.at("schema").invalid(format_args!("must end in {suffix}"));
         }
