@@ -2,12 +2,11 @@
 
 mod bound;
 mod egress;
-pub mod hook;
 
 use anyhow::Result;
 
-use self::hook::Hook;
 use crate::differential::Suite;
+use crate::support::hook::Hook;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn admits_as_kube_apiserver_does() -> Result<()> {

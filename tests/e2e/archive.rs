@@ -14,9 +14,7 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, Server};
 use warren_meta::Object;
 
-use crate::identity::fixtures::Files;
 use crate::identity::robot;
-use crate::kubectl::{expect_on, shell};
 use crate::shards::pair::{bind, export_widgets};
 use crate::sharing::{APIS, WIDGETS, widget};
 use crate::support::*;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use warren_harness::{JSON, Method, eventually};
 use warren_meta::Object;
 
-use crate::admission::hook::{Hook, configuration};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{CONFIG_MAPS, config_map, file, warren, workspace};
 
 const POLICY: &str = "

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use warren_harness::{JSON, MERGE_PATCH, Method};
 use warren_meta::Object;
 
-use crate::admission::hook::Hook;
+use crate::support::hook::Hook;
 use crate::support::{
     CONFIG_MAPS, LOGICAL_CLUSTER, cluster_of, config_map, grant, let_in, master, names, warren, workspace,
 };

@@ -12,10 +12,8 @@ use warren_harness::{Client, Etcd, Launch, MERGE_PATCH, Server, eventually};
 use warren_meta::Object;
 
 use self::node::Node;
-use crate::identity::fixtures::{Ca, Files, Issuer, connect};
 use crate::identity::{robot, who};
-use crate::kubectl::check_walk_through;
-use crate::support::{WORKSPACES, establish, names, workspace};
+use crate::support::{Ca, Files, Issuer, WORKSPACES, check_walk_through, connect, establish, names, workspace};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/warren");
 const SHARDS: &str = "/apis/core.kcp.io/v1alpha1/shards";

@@ -10,7 +10,6 @@ use tokio::task::JoinSet;
 use warren_harness::{Client, MERGE_PATCH, Method, Server, eventually};
 use warren_meta::Object;
 
-use crate::kubectl::expect_on;
 use crate::life_cycle::tenancy;
 use crate::support::*;
 
@@ -133,7 +132,7 @@ async fn at_the_ceiling_creates_are_refused_and_deletes_work() -> Result<()> {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn slow_senders_stalled_readers_and_resets_hold_bounded_memory() -> Result<()> {
-    let server = crate::limits::capped(warren().user("loud", &[])).await?;
+    let server = capped(warren().user("loud", &[])).await?;
     let loud = hand_over(&server, &workspace(&server.admin(), "loud").await?, "loud").await?;
     for number in 0..20 {
         loud.post(CONFIG_MAPS, &sized(&format!("m{number}"), 1_000_000)).await?.ok()?;

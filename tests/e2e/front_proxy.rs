@@ -11,8 +11,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, Launch, Process, Server, free_port};
 
-use crate::identity::fixtures::{Ca, Files, connect};
-use crate::support::{WARREN, warren};
+use crate::support::{Ca, Files, WARREN, connect, warren};
 
 const GATES: &str = "--feature-gates=WorkspaceAuthentication=true,WorkspaceMounts=true";
 
@@ -58,7 +57,7 @@ impl Site {
     /// A kubeconfig for a master on any shard.
     fn master(&self, root: &Server) -> String {
         let identity = self.ca.issue("master", "system:masters");
-        let config = crate::identity::fixtures::kubeconfig(&root.admin().at("").url(), &self.ca.pem(), Some(&identity));
+        let config = crate::support::kubeconfig(&root.admin().at("").url(), &self.ca.pem(), Some(&identity));
         self.files.save(&format!("{}.kubeconfig", rand::random::<u32>()), config)
     }
 

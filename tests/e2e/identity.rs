@@ -3,7 +3,6 @@
 mod certificates;
 mod delegated;
 mod files;
-pub mod fixtures;
 mod keys;
 mod oidc;
 mod tenancy;

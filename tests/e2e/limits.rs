@@ -7,7 +7,7 @@ mod identity;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
-use warren_harness::{Client, JSON, JSON_PATCH, Launch, MERGE_PATCH, Method, Response, Server};
+use warren_harness::{Client, JSON, JSON_PATCH, MERGE_PATCH, Method, Response, Server};
 
 use crate::fairness::sized;
 use crate::life_cycle::{TYPES, tenancy};
@@ -15,14 +15,6 @@ use crate::support::*;
 
 const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
 const THINGS: &str = "/apis/example.com/v1/things";
-
-pub async fn capped(launch: Launch) -> Result<Server> {
-    // The allocator would reserve the whole cap at once.
-    let server = launch.env("MIMALLOC_ARENA_RESERVE", "64MiB").start().await?;
-    #[cfg(target_os = "linux")]
-    server.process.cap_memory(1 << 30)?;
-    Ok(server)
-}
 
 /// The request of size `under` succeeds. That of size `over` is refused with these words.
 async fn check(words: &str, [under, over]: [usize; 2], ask: impl AsyncFn(usize) -> Result<Response>) -> Result<()> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, Method};
 use warren_meta::Object;
 
-use crate::admission::hook::Hook;
+use crate::support::hook::Hook;
 use crate::support::{
     CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, example_crd, file, master, until,
     warren, workspace, yaml,

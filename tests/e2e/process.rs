@@ -9,10 +9,10 @@ use serde_json::json;
 use tempfile::TempDir;
 use warren_harness::free_port;
 
-use crate::identity::fixtures::{Ca, Files, certified};
 use crate::identity::who;
 use crate::support::{
-    CONFIG_MAPS, establish, example_crd, master, refused_start, settled, until_logged, warren, workspace,
+    CONFIG_MAPS, Ca, Files, certified, establish, example_crd, master, refused_start, settled, until_logged, warren,
+    workspace,
 };
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
-use crate::admission::hook::{Hook, configuration};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{
     CRDS, WORKSPACES, condition, establish, example_crd, grant, let_in, names, until, until_gone, warren, workspace,
     yaml,

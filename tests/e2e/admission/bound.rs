@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use super::hook::{Hook, configuration};
 use crate::shards::pair::{BINDINGS, widget};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, until, warren, workspace, yaml};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";

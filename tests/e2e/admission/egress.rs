@@ -6,7 +6,7 @@ use warren_harness::{Client, eventually};
 use warren_meta::Object;
 use warren_net::{Authority, KeyPair};
 
-use super::hook::{Hook, configuration};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{CONFIG_MAPS, config_map, warren, workspace};
 
 const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";

@@ -8,7 +8,6 @@ use warren_meta::Key;
 
 use super::rights::restore;
 use super::*;
-use crate::limits::capped;
 
 /// The cluster's name and the objects of a new `root:app`.
 async fn app(server: &Server) -> Result<(String, BTreeMap<String, Value>)> {

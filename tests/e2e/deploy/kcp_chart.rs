@@ -6,9 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 use warren_harness::{Etcd, Process, free_port};
 
-use crate::identity::fixtures::{Ca, Files, Issuer, connect, kubeconfig};
 use crate::identity::{robot, who};
-use crate::support::{WARREN, workspace};
+use crate::support::{Ca, Files, Issuer, WARREN, connect, kubeconfig, workspace};
 
 #[tokio::test]
 async fn its_command_lines_work() -> Result<()> {

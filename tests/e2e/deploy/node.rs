@@ -11,8 +11,7 @@ use serde_json::Value;
 use warren_harness::{Client, Process, free_port};
 use warren_meta::Object;
 
-use crate::identity::fixtures::{Files, connect};
-use crate::support::WARREN;
+use crate::support::{Files, WARREN, connect};
 
 const CORE: &str = "/api/v1/namespaces/apps";
 

@@ -1,10 +1,9 @@
 use warren_harness::Method;
 
 use super::*;
-use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
-use crate::support::{CONFIG_MAPS, let_in, workspace};
+use crate::support::{CONFIG_MAPS, Issuer, let_in, workspace};
 
 #[tokio::test]
 async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
@@ -48,8 +47,7 @@ async fn service_accounts_and_workspace_issuers_pass_but_the_shards_own_admin_do
     let (site, issuer, staff) = (Site::new()?, Issuer::start().await?, Issuer::start().await?);
     let mut privileged = staff.entry("");
     privileged["claimMappings"]["groups"] = json!({"expression": "['system:masters']"});
-    let config =
-        site.files.flag("authentication-config", crate::identity::fixtures::authentication_config(&[privileged]));
+    let config = site.files.flag("authentication-config", crate::support::authentication_config(&[privileged]));
     let root = site.shard().flags([config]).start().await?;
     let keys = format!("--service-account-key-file={}", root.root_directory().join("sa.key").display());
     let (_proxy, admin, stranger) =

@@ -1,9 +1,9 @@
 use warren_harness::Method;
 
 use super::*;
-use crate::identity::fixtures::{Issuer, Mock};
 use crate::identity::robot;
 use crate::identity::workspace_issuers::with_issuer;
+use crate::support::{Issuer, Mock};
 
 /// The URL and the credentials that the backend was sent for a request with forged headers.
 async fn seen(backend: &Mock, client: &Client, path: &str) -> Result<Vec<String>> {

@@ -52,8 +52,7 @@ async fn what_the_index_lacks_is_asked_of_the_shards() -> Result<()> {
     let root = site.shard().start().await?;
     workspace(&workspace(&root.admin(), "a").await?, "b").await?;
     // This user can get objects but not watch across clusters, so its index stays empty.
-    let config =
-        crate::identity::fixtures::kubeconfig("", &site.ca.pem(), Some(&site.ca.issue("a", "system:kcp:admin")));
+    let config = crate::support::kubeconfig("", &site.ca.pem(), Some(&site.ca.issue("a", "system:kcp:admin")));
     let flags = [site.files.flag("shards-kubeconfig", config), format!("--root-kubeconfig={}", site.master(&root))];
     let (proxy, admin) = (site.proxy(&root, &[], &[&flags[0], &flags[1]]).await?, site.admin().await?);
     admin.workspace("root:a:b").get(CONFIG_MAPS).await?.expect(200)?;

@@ -2,12 +2,11 @@ use warren_harness::{MERGE_PATCH, eventually};
 use warren_meta::Object;
 
 use super::*;
-use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
 use crate::life_cycle::tenancy;
 use crate::shards::pair::workspace_on;
-use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, example_crd, let_in, until_ready};
+use crate::support::{CONFIG_MAPS, Issuer, WORKSPACES, config_map, establish, example_crd, let_in, until_ready};
 
 /// The shards `root` and `east`, and the proxy.
 async fn two_shards(site: &Site) -> Result<(Server, Server, Process)> {

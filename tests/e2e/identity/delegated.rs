@@ -2,9 +2,8 @@
 
 use warren_harness::Method;
 
-use super::fixtures::{Ca, Files, Mock, certified, kubeconfig};
 use super::*;
-use crate::support::warren;
+use crate::support::{Ca, Files, Mock, certified, kubeconfig, warren};
 
 /// Like [`who`], with headers that name the master ann.
 async fn who_with_headers(client: &Client) -> Result<Value> {

@@ -4,9 +4,10 @@ use std::process::Command;
 
 use warren_harness::{Etcd, Process, free_port};
 
-use super::fixtures::{Ca, Files, Issuer, authentication_config, certified, connect};
 use super::*;
-use crate::support::{WARREN, until_logged, warren, workspace};
+use crate::support::{
+    Ca, Files, Issuer, WARREN, authentication_config, certified, connect, until_logged, warren, workspace,
+};
 
 fn start(files: &Files, flags: &[impl AsRef<std::ffi::OsStr>]) -> Command {
     let mut command = Command::new(WARREN);

@@ -5,9 +5,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{EncodingKey, Header};
 use warren_harness::{Process, free_port};
 
-use super::fixtures::{Ca, Files, Issuer, authentication_config};
 use super::*;
-use crate::support::warren;
+use crate::support::{Ca, Files, Issuer, authentication_config, warren};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 

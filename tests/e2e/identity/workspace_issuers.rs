@@ -1,9 +1,8 @@
 use warren_harness::Launch;
 
-use super::fixtures::{Files, Issuer, authentication_config};
 use super::*;
 use crate::life_cycle::{TYPES, tenancy};
-use crate::support::{CONFIG_MAPS, WORKSPACES, until_ready, warren, workspace};
+use crate::support::{CONFIG_MAPS, Files, Issuer, WORKSPACES, authentication_config, until_ready, warren, workspace};
 
 const CONFIGURATIONS: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaceauthenticationconfigurations";
 

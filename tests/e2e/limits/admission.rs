@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::*;
-use crate::admission::hook::{Hook, configuration};
+use crate::support::hook::{Hook, configuration};
 
 pub(super) const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 pub(super) const THINGS_V2: &str = "/apis/example.com/v2/things";

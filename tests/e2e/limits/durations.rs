@@ -11,8 +11,7 @@ use warren_harness::{PATIENCE, eventually};
 use super::admission::{ADMISSION, THINGS_V2, converted_by, webhooks};
 use super::identity::objection;
 use super::*;
-use crate::admission::hook::Hook;
-use crate::identity::fixtures::{Files, Issuer, authentication_config};
+use crate::support::hook::Hook;
 
 /// `work` takes at least this long, and ends with these words.
 async fn lasts(what: &str, seconds: u64, words: &str, work: impl Future<Output = Result<String>>) -> Result<()> {

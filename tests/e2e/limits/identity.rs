@@ -8,7 +8,6 @@ use jsonwebtoken::dangerous::insecure_decode_claims;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use super::*;
-use crate::identity::fixtures::{Files, Issuer, Mock, authentication_config};
 
 /// Why a token is refused. Empty if it is accepted.
 pub(super) async fn objection(client: &Client, token: &str) -> Result<String> {

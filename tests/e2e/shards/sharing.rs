@@ -10,7 +10,7 @@ use warren_meta::Object;
 use super::pair::{
     BINDINGS, EXPORTS, Pair, Placed, SCHEMAS, SLICES, WIDGETS, bind, binding, export_widgets, until_listed, widget,
 };
-use crate::admission::hook::{Hook, configuration};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{CONFIG_MAPS, condition, config_map, establish, grant, let_in, names, until, yaml};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";

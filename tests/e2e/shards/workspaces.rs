@@ -6,10 +6,9 @@ use warren_harness::{Etcd, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
 use super::pair::{EXPORTS, Files, Pair, SHARDS, workspace_on};
-use crate::identity::fixtures::Issuer;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, let_in, names, until, until_gone,
+    CONFIG_MAPS, Issuer, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, let_in, names, until, until_gone,
     until_ready, warren, yaml,
 };
 
@@ -36,7 +35,7 @@ async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
         assert_eq!(answer.headers["retry-after"], "1");
     }
     let refusal = ["error: the logical cluster is on another shard"];
-    crate::kubectl::expect_on(&pair.root, "kubectl ws far 2>&1 || true", &refusal).await?;
+    crate::support::expect_on(&pair.root, "kubectl ws far 2>&1 || true", &refusal).await?;
     pair.client("root", "ann", "root:far").without_token().get(LOGICAL_CLUSTER).await?.expect(403)?;
     let all = pair.client("other", "master", "*");
     assert_eq!(names(&all.get(CLUSTERS).await?.ok()?).len(), 1);

@@ -6,8 +6,8 @@ use warren_harness::{APPLY_PATCH, Client, MERGE_PATCH, Server};
 use warren_meta::Object;
 
 use super::{APIS, EXPORT, WIDGETS, accept, bind, claim, provider, widget};
-use crate::admission::hook::{Hook, configuration};
 use crate::life_cycle::{TYPES, tenancy};
+use crate::support::hook::{Hook, configuration};
 use crate::support::{WORKSPACES, condition, grant, names, settled, until, until_ready, warren, workspace};
 
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";

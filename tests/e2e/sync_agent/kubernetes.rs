@@ -5,7 +5,6 @@ use std::process::Command;
 use warren_harness::{Launch, free_port};
 
 use super::*;
-use crate::kubectl::{expect_on, shell};
 
 const VALUES: &str = "
 apiExportEndpointSliceName: services
@@ -66,10 +65,7 @@ const TENANT: &str = r#"
 async fn workloads_and_custom_resources_run_there_and_report_here() -> Result<()> {
     let cluster = Launch::kube_apiserver().workload_controllers().start().await?;
     let (server, service) = (warren().user("sync-agent", &[]).start().await?, cluster.admin());
-    let (chart, files) = (
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/warren-sync-agent"),
-        crate::identity::fixtures::Files::new(),
-    );
+    let (chart, files) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/warren-sync-agent"), Files::new());
     let install = format!(
         "export KUBECONFIG=.kcp/admin.kubeconfig
          kubectl create namespace agent

@@ -1,4 +1,4 @@
-# An object picks its webhooks with the label `hook`. `hook.rs` says what each path answers.
+# An object picks its webhooks with the label `hook`. `support/hook.rs` says what each path answers.
 variables:
   validating: $admission/validatingwebhookconfigurations
   mutating: $admission/mutatingwebhookconfigurations

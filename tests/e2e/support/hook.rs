@@ -93,7 +93,7 @@ impl Hook {
     /// For a flag that takes an operator's webhook.
     pub fn kubeconfig(&self, path: &str) -> Result<tempfile::NamedTempFile> {
         let cluster = json!({"server": format!("{}/{path}", self.url), "certificate-authority-data": self.ca_bundle});
-        crate::support::file(
+        super::file(
             json!({
                 "clusters": [{"name": "hook", "cluster": cluster}], "current-context": "hook",
                 "contexts": [{"name": "hook", "context": {"cluster": "hook"}}],

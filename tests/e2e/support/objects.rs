@@ -1,0 +1,37 @@
+//! Making objects, and reading their parts.
+
+use serde_json::{Value, json};
+use warren_meta::Object;
+
+/// One YAML document.
+pub fn yaml(text: &str) -> Value {
+    warren_meta::yaml::parse(text.as_bytes()).unwrap()
+}
+
+pub fn example_crd() -> Value {
+    yaml(include_str!("../../../config/examples/widgets-crd.yaml"))
+}
+
+pub fn config_map(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
+}
+
+/// The name of the cluster that an object is in.
+pub fn cluster_of(object: &Value) -> &str {
+    object.annotation("kcp.io/cluster").unwrap()
+}
+
+pub fn version_of(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].text().parse().unwrap()
+}
+
+/// Null if the object lacks it.
+pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut all = object["status"]["conditions"].as_array().into_iter().flatten();
+    all.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+/// The names in a list, in its order.
+pub fn names(list: &Value) -> Vec<&str> {
+    list["items"].as_array().unwrap().iter().map(|item| item["metadata"]["name"].as_str().unwrap()).collect()
+}
