@@ -16,7 +16,6 @@ use warren_meta::Object;
 
 use crate::identity::robot;
 use crate::shards::pair::{bind, export_widgets};
-use crate::sharing::{APIS, WIDGETS, widget};
 use crate::support::*;
 
 /// Runs `warren` as the admin. An error holds what it printed.
@@ -43,15 +42,15 @@ async fn organization(root: &Client) -> Result<Client> {
     export_widgets(&workspace(&org, "provider").await?).await?;
     let tenant = workspace(&org, "tenant").await?;
     bind(&tenant, "root:org:provider", "widgets").await?;
-    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    tenant.post(WIDGETS, &example_widget()).await?.ok()?;
     Ok(tenant)
 }
 
 /// All Widgets, as the provider at this path sees them.
 async fn served(root: &Client, provider: &str) -> Result<Value> {
-    let export = root.workspace(provider).get(&format!("{APIS}/apiexports/widgets")).await?.ok()?;
+    let export = root.workspace(provider).get(&format!("{EXPORTS}/widgets")).await?.ok()?;
     let all = root.at(&format!("/services/apiexport/{}/widgets/clusters/*", cluster_of(&export)));
-    Ok(all.get("/apis/example.com/v1/widgets").await?.ok()?["items"].take())
+    Ok(all.get(ALL_WIDGETS).await?.ok()?["items"].take())
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use warren_harness::{JSON, Method, eventually};
 use warren_meta::Object;
 
 use crate::support::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, config_map, file, warren, workspace};
+use crate::support::{CONFIG_MAPS, SECRETS, VALIDATING_WEBHOOKS, config_map, file, warren, workspace};
 
 const POLICY: &str = "
 apiVersion: audit.k8s.io/v1
@@ -33,8 +33,9 @@ async fn an_event_is_in_the_file_before_its_request_is_answered() -> Result<()> 
         .await?;
     let last = || anyhow::Ok(serde_json::from_str::<Value>(fs::read_to_string(&log)?.lines().last().unwrap())?);
     let team = workspace(&server.admin(), "team").await?;
-    let webhooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
-    team.post(webhooks, &configuration("notes", "configmaps", hook.client_config("scripted"))).await?.ok()?;
+    team.post(VALIDATING_WEBHOOKS, &configuration("notes", "configmaps", hook.client_config("scripted")))
+        .await?
+        .ok()?;
 
     let mut sent = config_map("first");
     sent["data"]["answer"] = json!({"auditAnnotations": {"note": "two\nlines"}}).to_string().into();
@@ -63,7 +64,7 @@ async fn an_event_is_in_the_file_before_its_request_is_answered() -> Result<()> 
     team.with_token("wrong")?.get(CONFIG_MAPS).await?.expect(401)?;
     assert_eq!((&last()?["responseStatus"]["code"], &last()?["user"]), (&json!(401), &json!({})));
     let secret = json!({"metadata": {"name": "key"}, "stringData": {"key": "never-logged"}});
-    team.post("/api/v1/namespaces/default/secrets", &secret).await?.ok()?;
+    team.post(SECRETS, &secret).await?.ok()?;
     assert!(last()?["level"] == "Metadata" && !fs::read_to_string(&log)?.contains("never-logged"));
 
     let watch = team.watch(CONFIG_MAPS).await?;

@@ -4,13 +4,12 @@ use anyhow::Result;
 use serde_json::json;
 use warren_harness::{JSON, Method};
 
-use crate::support::{CONFIG_MAPS, establish, example_crd, names, warren, workspace};
+use crate::support::{CONFIG_MAPS, WIDGETS, establish, example_crd, names, warren, workspace};
 
 #[tokio::test]
 async fn is_refused_by_cause() -> Result<()> {
     const YAML: &str = "application/yaml";
     const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
-    const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
     let server = warren().start().await?;
     let client = workspace(&server.admin(), "team").await?;
     establish(&client, &example_crd()).await?;

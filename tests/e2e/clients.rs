@@ -14,7 +14,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use warren_harness::{Client, Server};
 
-use crate::support::{establish, warren, workspace, yaml};
+use crate::support::{CLUSTER_ROLE_BINDINGS, establish, warren, workspace, yaml};
 
 const WIDGETS_CRD: &str = "chart/crds/widgets.yaml";
 
@@ -40,7 +40,7 @@ impl Tenant {
             "metadata": {"name": "clients"}, "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
             "subjects": [{"kind": "ServiceAccount", "namespace": "kube-system", "name": "default"}],
         });
-        admin.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok()?;
+        admin.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok()?;
         let issued =
             admin.post("/api/v1/namespaces/kube-system/serviceaccounts/default/token", &json!({})).await?.ok()?;
 

@@ -13,10 +13,9 @@ use warren_meta::Object;
 
 use self::node::Node;
 use crate::identity::{robot, who};
-use crate::support::{Ca, Files, Issuer, WORKSPACES, check_walk_through, connect, establish, names, workspace};
+use crate::support::{Ca, Files, Issuer, SHARDS, WORKSPACES, check_walk_through, connect, establish, names, workspace};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/warren");
-const SHARDS: &str = "/apis/core.kcp.io/v1alpha1/shards";
 const RELEASE: &str = "demo $CHART --namespace apps --values values.yaml";
 
 /// A Kubernetes cluster without nodes, whose namespace `apps` warns of any pod that is not locked down.

@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use warren_harness::{Launch, MERGE_PATCH, Server};
 
-use crate::support::{CONFIG_MAPS, warren};
+use crate::support::{CONFIG_MAPS, SECRETS, warren};
 
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const PASSWORD: &str = "correct-horse-battery-staple";
 
 fn provider(algorithm: &str, keys: &[u8]) -> Value {

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::io::AsyncReadExt;
 use tokio::task::JoinSet;
 use warren_harness::{Client, MERGE_PATCH, Method, Server, eventually};
 use warren_meta::Object;
 
-use crate::life_cycle::tenancy;
 use crate::support::*;
 
 /// The admins of the workspaces `loud` and `quiet`.
@@ -21,10 +20,6 @@ async fn tenants(flags: &[&str]) -> Result<(Server, Client, Client)> {
     Ok((server, loud, quiet))
 }
 
-pub fn sized(name: &str, bytes: usize) -> Value {
-    json!({"metadata": {"name": name}, "data": {"text": "x".repeat(bytes)}})
-}
-
 async fn annotate(client: &Client, key: &str, value: &str) -> Result<u16> {
     Ok(client.patch(LOGICAL_CLUSTER, MERGE_PATCH, &json!({"metadata": {"annotations": {key: value}}})).await?.status)
 }
@@ -32,7 +27,7 @@ async fn annotate(client: &Client, key: &str, value: &str) -> Result<u16> {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_flood_is_refused_and_its_children_get_no_more_while_others_go_on() -> Result<()> {
     let (server, loud, quiet) = tenants(&[]).await?;
-    let mut crd = yaml(include_str!("../../config/examples/widgets-crd.yaml"));
+    let mut crd = example_crd();
     let costly = json!([{"rule": "lists.range(200).all(a, lists.range(200).all(b, a + b >= 0))"}]);
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = costly;
     let mut flood = JoinSet::new();
@@ -40,10 +35,10 @@ async fn a_flood_is_refused_and_its_children_get_no_more_while_others_go_on() ->
         let child = workspace(&loud, name).await?;
         establish(&child, &crd).await?;
         for _ in 0..200 {
-            let (child, path) = (child.clone(), format!("{}?dryRun=All", crate::sharing::WIDGETS));
+            let (child, path) = (child.clone(), format!("{WIDGETS}?dryRun=All"));
             flood.spawn(async move {
                 loop {
-                    let answer = child.post(&path, &crate::sharing::widget()).await?;
+                    let answer = child.post(&path, &example_widget()).await?;
                     if answer.status != 201 {
                         return anyhow::Ok(answer);
                     }

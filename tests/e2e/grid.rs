@@ -10,11 +10,10 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 use warren_harness::{Client, JSON, Method};
 
-use crate::life_cycle::{TYPES, tenancy};
 use crate::sharing::cached::catalog;
 use crate::sharing::flat::flat_url;
 use crate::sharing::{accept, bind, claim, provider};
-use crate::support::{WORKSPACES, api_resources, grant, master, settled, until, warren, workspace};
+use crate::support::{TYPES, WORKSPACES, api_resources, grant, master, settled, tenancy, until, warren, workspace};
 
 const CACHE: &str = "/services/cache";
 const PATHS: [&str; 10] =

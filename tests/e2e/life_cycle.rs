@@ -6,17 +6,9 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, grant, let_in, master, names, until, until_gone,
-    until_logged, until_ready, warren, workspace,
+    BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SECRETS, TYPES, WORKSPACES, config_map, grant, let_in,
+    master, names, tenancy, until, until_gone, until_logged, until_ready, warren, workspace,
 };
-
-pub const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
-const LOGICAL_CLUSTERS: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters";
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
-
-pub fn tenancy(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
 
 /// Creates the workspace `typed` of a type, and returns its cluster's name.
 async fn typed_workspace(root: &Client, workspace_type: &str, phase: &str) -> Result<String> {
@@ -111,7 +103,6 @@ async fn the_content_is_kept_until_the_terminator_is_done() -> Result<()> {
 
 #[tokio::test]
 async fn maintained_bindings_reach_existing_workspaces_and_come_back() -> Result<()> {
-    const BINDINGS: &str = "/apis/apis.kcp.io/v1alpha2/apibindings";
     let server = warren().start().await?;
     let root = server.admin();
     root.post(TYPES, &tenancy("WorkspaceType", "base", json!({"defaultAPIBindingLifecycle": "Maintain"})))

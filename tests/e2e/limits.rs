@@ -9,8 +9,6 @@ use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
 use warren_harness::{Client, JSON, JSON_PATCH, MERGE_PATCH, Method, Response, Server};
 
-use crate::fairness::sized;
-use crate::life_cycle::{TYPES, tenancy};
 use crate::support::*;
 
 const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
@@ -260,7 +258,7 @@ async fn of_workspaces() -> Result<()> {
 
     let export = async |field: &str, entries: Value| {
         let export = json!({"apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIExport", "metadata": {"name": "e"}, "spec": {field: entries}});
-        create(client, "/apis/apis.kcp.io/v1alpha2/apiexports", export).await
+        create(client, EXPORTS, export).await
     };
     let resource = |at| json!({"group": "a.io", "name": format!("r{at}"), "schema": format!("v1.r{at}.a.io"), "storage": {"crd": {}}});
     check("at most 1000", [1000, 10_000], async |count| export("resources", many(count, resource)).await).await?;

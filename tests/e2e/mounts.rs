@@ -8,15 +8,15 @@ use warren_meta::Object;
 
 use crate::support::hook::Hook;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, establish, example_crd, file, master, until,
-    warren, workspace, yaml,
+    CONFIG_MAPS, LOGICAL_CLUSTER, WIDGETS, WORKSPACES, condition, config_map, establish, example_crd, example_widget,
+    file, master, tenancy, until, warren, workspace,
 };
 
 const TARGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
 
 fn mount() -> Value {
     let reference = json!({"apiVersion": "example.com/v1", "kind": "Widget", "namespace": "default", "name": "first"});
-    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": "mount"}, "spec": {"mount": {"ref": reference}}})
+    tenancy("Workspace", "mount", json!({"mount": {"ref": reference}}))
 }
 
 async fn point(root: &Client, url: &str, phase: &str) -> Result<()> {
@@ -53,12 +53,7 @@ async fn a_mount_leads_only_where_the_operator_allows_and_never_with_the_callers
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]["URL"] =
         json!({"type": "string"});
     establish(&root, &crd).await?;
-    root.post(
-        "/apis/example.com/v1/namespaces/default/widgets",
-        &yaml(include_str!("../../config/examples/widget.yaml")),
-    )
-    .await?
-    .ok()?;
+    root.post(WIDGETS, &example_widget()).await?.ok()?;
 
     let destination = workspace(&root, "destination").await?;
     point(&root, &destination.url(), "Ready").await?;

@@ -11,20 +11,12 @@ use warren_harness::{Client, MERGE_PATCH};
 
 use crate::support::hook::{Hook, configuration};
 use crate::support::{
-    CRDS, WORKSPACES, condition, establish, example_crd, grant, let_in, names, until, until_gone, warren, workspace,
-    yaml,
+    ALL_WIDGETS, BINDINGS, CRDS, EXPORTS, SCHEMAS, VALIDATING_WEBHOOKS, WIDGETS, WORKSPACES, condition, establish,
+    example_crd, example_widget, grant, let_in, names, until, until_gone, warren, workspace, yaml,
 };
 
-pub const APIS: &str = "/apis/apis.kcp.io/v1alpha2";
-const SCHEMAS: &str = "/apis/apis.kcp.io/v1alpha1/apiresourceschemas";
 const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
 const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
-pub const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
-const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
-
-pub fn widget() -> Value {
-    yaml(include_str!("../../config/examples/widget.yaml"))
-}
 
 fn schema(prefix: &str) -> Value {
     let mut spec = example_crd()["spec"].take();
@@ -37,10 +29,7 @@ fn schema(prefix: &str) -> Value {
 pub async fn provider(root: &Client, name: &str) -> Result<(Client, String)> {
     let provider = workspace(root, name).await?;
     provider.post(SCHEMAS, &schema("v1")).await?.ok()?;
-    provider
-        .post(&format!("{APIS}/apiexports"), &yaml(include_str!("../../config/examples/widgets-export.yaml")))
-        .await?
-        .ok()?;
+    provider.post(EXPORTS, &yaml(include_str!("../../config/examples/widgets-export.yaml"))).await?.ok()?;
     let export = until(&provider, EXPORT, |export| condition(export, "IdentityValid")["status"] == "True").await?;
     let cluster = export["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap();
     Ok((provider, format!("/services/apiexport/{cluster}/widgets/clusters")))
@@ -53,10 +42,9 @@ fn binding(provider: &str) -> Value {
 
 /// Returns the tenant's cluster name.
 pub async fn bind(tenant: &Client, provider: &str) -> Result<String> {
-    tenant.post(&format!("{APIS}/apibindings"), &binding(provider)).await?.ok()?;
+    tenant.post(BINDINGS, &binding(provider)).await?.ok()?;
     let bound =
-        until(tenant, &format!("{APIS}/apibindings/{provider}"), |binding| binding["status"]["phase"] == "Bound")
-            .await?;
+        until(tenant, &format!("{BINDINGS}/{provider}"), |binding| binding["status"]["phase"] == "Bound").await?;
     Ok(bound["metadata"]["annotations"]["kcp.io/cluster"].as_str().unwrap().into())
 }
 
@@ -79,13 +67,13 @@ pub async fn accept(tenant: &Client, mut claims: Value) -> Result<()> {
         claim.as_object_mut().unwrap().entry("selector").or_insert(json!({"matchAll": true}));
     }
     let patch = json!({"spec": {"permissionClaims": claims}});
-    tenant.patch(&format!("{APIS}/apibindings/provider"), MERGE_PATCH, &patch).await?.ok().map(drop)
+    tenant.patch(&format!("{BINDINGS}/provider"), MERGE_PATCH, &patch).await?.ok().map(drop)
 }
 
 /// Waits until the binding's status has answered the first [`accept`].
 async fn until_applied(tenant: &Client) -> Result<()> {
     let has_answered = |binding: &Value| binding["status"]["appliedPermissionClaims"].is_array();
-    until(tenant, &format!("{APIS}/apibindings/provider"), has_answered).await.map(drop)
+    until(tenant, &format!("{BINDINGS}/provider"), has_answered).await.map(drop)
 }
 
 #[tokio::test]
@@ -97,16 +85,16 @@ async fn binding_needs_the_right_to_bind() -> Result<()> {
     grant(&tenant, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     let ann = server.user("ann")?.workspace("root:tenant");
     for path in ["provider", "nowhere"] {
-        let refusal = ann.post(&format!("{APIS}/apibindings"), &binding(path)).await?.expect(403)?.text();
+        let refusal = ann.post(BINDINGS, &binding(path)).await?.expect(403)?.text();
         assert!(refusal.contains(&format!("no permission to bind to export root:{path}:widgets")), "{refusal}");
     }
     grant(&provider, "ann", json!({"verbs": ["bind"], "apiGroups": ["apis.kcp.io"], "resources": ["apiexports"]}))
         .await?;
     bind(&ann, "provider").await?;
-    ann.post(WIDGETS, &widget()).await?.ok()?;
+    ann.post(WIDGETS, &example_widget()).await?.ok()?;
     ann.workspace("root:provider").get(EXPORT).await?.expect(403)?;
     let forged = json!({"status": {"apiExportClusterName": "root"}});
-    ann.patch(&format!("{APIS}/apibindings/provider/status"), MERGE_PATCH, &forged).await?.expect(403).map(drop)
+    ann.patch(&format!("{BINDINGS}/provider/status"), MERGE_PATCH, &forged).await?.expect(403).map(drop)
 }
 
 #[tokio::test]
@@ -130,11 +118,11 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
 
     let (theirs, tenant) = (workspace(&root, "theirs").await?, workspace(&root, "tenant").await?);
     let (their_name, tenant_name) = (bind(&theirs, "rival").await?, bind(&tenant, "ours").await?);
-    theirs.post(WIDGETS, &widget()).await?.ok()?;
-    let created = tenant.post(WIDGETS, &widget()).await?.ok()?;
+    theirs.post(WIDGETS, &example_widget()).await?.ok()?;
+    let created = tenant.post(WIDGETS, &example_widget()).await?.ok()?;
     assert_eq!(watch.next().await?["object"], created, "the rival's Widget of the same name is not seen");
     assert_eq!(all.get(ALL_WIDGETS).await?.ok()?["items"], json!([created]));
-    assert_eq!(names(&all.get(&format!("{APIS}/apibindings")).await?.ok()?), ["ours"]);
+    assert_eq!(names(&all.get(BINDINGS).await?.ok()?), ["ours"]);
     until(&ours, SLICE, |slice| {
         slice["status"]["endpoints"][0]["url"]
             .as_str()
@@ -149,23 +137,22 @@ async fn the_virtual_workspace_shows_its_own_consumers_and_nothing_else() -> Res
         .ok()?;
     assert_eq!(tenant.get(&format!("{WIDGETS}/first")).await?.ok()?["status"]["phase"], "Ready");
     inside.get("/api/v1/secrets").await?.expect(404)?;
-    inside.delete(&format!("{APIS}/apibindings/ours")).await?.expect(405)?;
+    inside.delete(&format!("{BINDINGS}/ours")).await?.expect(405)?;
     operator.workspace("root:tenant").get(WIDGETS).await?.expect(403)?;
     // Its binding to us has lost the name to the rival's.
-    theirs.post(&format!("{APIS}/apibindings"), &binding("ours")).await?.ok()?;
-    until(&theirs, &format!("{APIS}/apibindings/ours"), |lost| condition(lost, "Ready")["reason"] == "NamingConflicts")
-        .await?;
+    theirs.post(BINDINGS, &binding("ours")).await?.ok()?;
+    until(&theirs, &format!("{BINDINGS}/ours"), |lost| condition(lost, "Ready")["reason"] == "NamingConflicts").await?;
     for stranger in [their_name.as_str(), "root"] {
         let outside = operator.at(&format!("{base}/{stranger}"));
         outside.get(WIDGETS).await?.expect(403)?;
-        outside.post(WIDGETS, &widget()).await?.expect(403)?;
+        outside.post(WIDGETS, &example_widget()).await?.expect(403)?;
         outside.delete(&format!("{WIDGETS}/first")).await?.expect(403)?;
     }
 
-    theirs.delete(&format!("{APIS}/apibindings/ours")).await?.ok()?;
-    tenant.delete(&format!("{APIS}/apibindings/ours")).await?.ok()?;
+    theirs.delete(&format!("{BINDINGS}/ours")).await?.ok()?;
+    tenant.delete(&format!("{BINDINGS}/ours")).await?.ok()?;
     watch.until(|event| event["type"] == "DELETED").await?;
-    until_gone(&tenant, &format!("{APIS}/apibindings/ours")).await?;
+    until_gone(&tenant, &format!("{BINDINGS}/ours")).await?;
     tenant.get(WIDGETS).await?.expect(404)?;
     until(&ours, SLICE, |slice| slice["status"]["endpoints"].is_null()).await.map(drop)
 }
@@ -175,8 +162,7 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
     let server = warren().start().await?;
     let root = server.admin();
     let (_, _) = (provider(&root, "one").await?, provider(&root, "two").await?);
-    let bindings = format!("{APIS}/apibindings");
-    let paths = [format!("{bindings}/one"), format!("{bindings}/two"), format!("{CRDS}/widgets.example.com")];
+    let paths = [format!("{BINDINGS}/one"), format!("{BINDINGS}/two"), format!("{CRDS}/widgets.example.com")];
     let wins = |object: &Value| {
         condition(object, "Ready")["status"] == "True" || condition(object, "Established")["status"] == "True"
     };
@@ -188,7 +174,7 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
     for round in 0..200 {
         let tenant = workspace(&root, &format!("t{round}")).await?;
         let (one, two, crd) = (binding("one"), binding("two"), example_crd());
-        tokio::try_join!(tenant.post(&bindings, &one), tenant.post(&bindings, &two), tenant.post(CRDS, &crd))?;
+        tokio::try_join!(tenant.post(BINDINGS, &one), tenant.post(BINDINGS, &two), tenant.post(CRDS, &crd))?;
         let mut left = paths.to_vec();
         while !left.is_empty() {
             let winner = warren_harness::eventually("a winner", async || {
@@ -203,7 +189,7 @@ async fn one_claimant_wins_a_name_and_another_takes_it_when_it_is_free() -> Resu
                 winners.pop().ok_or_else(|| anyhow::anyhow!("none yet"))
             })
             .await?;
-            tenant.post(WIDGETS, &widget()).await?.expect(201)?;
+            tenant.post(WIDGETS, &example_widget()).await?.expect(201)?;
             if round >= 5 {
                 break;
             }
@@ -221,8 +207,8 @@ async fn consumers_follow_a_new_schema_and_outlive_the_provider() -> Result<()> 
     let (provider, _) = provider(&server.admin(), "provider").await?;
     let tenant = workspace(&server.admin(), "tenant").await?;
     bind(&tenant, "provider").await?;
-    tenant.post(WIDGETS, &widget()).await?.ok()?;
-    let (first, binding) = (format!("{WIDGETS}/first"), format!("{APIS}/apibindings/provider"));
+    tenant.post(WIDGETS, &example_widget()).await?.ok()?;
+    let (first, binding) = (format!("{WIDGETS}/first"), format!("{BINDINGS}/provider"));
 
     let resources = json!([{"group": "example.com", "name": "widgets", "schema": "v2.widgets.example.com", "storage": {"crd": {}}}]);
     provider.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"resources": resources}})).await?.ok()?;
@@ -251,11 +237,11 @@ async fn a_deleted_export_leaves_its_consumers_free_to_read_delete_and_unbind() 
     let (provider, _) = provider(&server.admin(), "provider").await?;
     let tenant = workspace(&server.admin(), "tenant").await?;
     bind(&tenant, "provider").await?;
-    let (first, binding) = (format!("{WIDGETS}/first"), format!("{APIS}/apibindings/provider"));
-    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    let (first, binding) = (format!("{WIDGETS}/first"), format!("{BINDINGS}/provider"));
+    tenant.post(WIDGETS, &example_widget()).await?.ok()?;
     tenant.patch(&first, MERGE_PATCH, &json!({"metadata": {"finalizers": ["example.com/provider"]}})).await?.ok()?;
     let dead = configuration("dead", "widgets", json!({"url": Hook::dead_url()?}));
-    provider.post("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", &dead).await?.ok()?;
+    provider.post(VALIDATING_WEBHOOKS, &dead).await?.ok()?;
     tenant.delete(&first).await?.expect(500)?;
 
     provider.delete(EXPORT).await?.ok()?;
@@ -280,7 +266,7 @@ async fn an_endpoint_serves_the_same_after_a_restart() -> Result<()> {
     bind(&tenant, "provider").await?;
     accept(&tenant, claims).await?;
     until_applied(&tenant).await?;
-    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    tenant.post(WIDGETS, &example_widget()).await?.ok()?;
     let everything = async |server: &warren_harness::Server| {
         crate::support::settled(server).await?;
         let (all, mut seen) = (server.admin().at(&format!("{base}/*")), Vec::new());
@@ -312,12 +298,12 @@ async fn masters_see_the_metadata_of_every_resource_of_one_name() -> Result<()> 
     };
     establish(&root, &example_crd()).await?;
     let mut watch = metadata("watch=true", "PartialObjectMetadata").await?;
-    root.post(WIDGETS, &widget()).await?.ok()?;
+    root.post(WIDGETS, &example_widget()).await?.ok()?;
     watch.next().await?;
     for name in ["one", "two"] {
         let (provider, _) = provider(&root, name).await?;
         bind(&provider, name).await?;
-        let created = provider.post(WIDGETS, &widget()).await?.ok()?;
+        let created = provider.post(WIDGETS, &example_widget()).await?.ok()?;
         assert_eq!(watch.next().await?["object"]["metadata"], created["metadata"]);
     }
     let (mut token, mut pages) = (String::new(), 0);

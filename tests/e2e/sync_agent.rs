@@ -14,11 +14,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use warren_harness::{Client, MERGE_PATCH, PUBLISHED_RESOURCES, Process, Publishing, Server, eventually};
 use warren_meta::Object;
 
-use crate::shards::pair::{WIDGETS, widget};
 use crate::support::*;
 
 const COPIES: &str = "/apis/example.com/v1/widgets";
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const ERROR: &str = "syncagent.warren.io/error";
 const FINALIZER: &str = "syncagent.kcp.io/cleanup";
 

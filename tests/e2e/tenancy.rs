@@ -9,11 +9,10 @@ use serde_json::{Value, json};
 use warren_harness::{MERGE_PATCH, Method, Server};
 
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, api_resources, cluster_name, condition, config_map, establish,
-    example_crd, master, names, settled, until, until_gone, warren, workspace, yaml,
+    BINDINGS, CLUSTER_ROLE_BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, WIDGETS, WORKSPACES, api_resources, cluster_name,
+    condition, config_map, establish, example_crd, example_widget, master, names, settled, tenancy, until, until_gone,
+    warren, workspace,
 };
-
-const CLUSTER_ROLE_BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
 
 fn binding(name: &str, role: &str, user: &str) -> Value {
     json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "User", "name": user}]})
@@ -31,7 +30,7 @@ async fn a_ready_workspace_has_its_first_content() -> Result<()> {
         team.get(&format!("{CLUSTER_ROLE_BINDINGS}/workspace-admin")).await?.ok()?["subjects"][0]["name"],
         "kcp-admin"
     );
-    let bindings = team.get("/apis/apis.kcp.io/v1alpha2/apibindings").await?.ok()?;
+    let bindings = team.get(BINDINGS).await?.ok()?;
     assert_eq!(
         names(&bindings).iter().map(|name| &name[..name.len() - 6]).collect::<Vec<_>>(),
         ["tenancy.kcp.io", "topology.kcp.io"]
@@ -128,7 +127,7 @@ async fn a_workspaces_admin_cannot_reach_beyond_it() -> Result<()> {
         assert!([403, 422].contains(&answer.status), "{path} {patch}: {}", answer.text());
     }
     ann.delete(LOGICAL_CLUSTER).await?.expect(403)?;
-    let adopter = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": "x"}, "spec": {"cluster": "root"}});
+    let adopter = tenancy("Workspace", "x", json!({"cluster": "root"}));
     ann.post(WORKSPACES, &adopter).await?.expect(403)?;
     for group in ["system:masters", "system:kcp:admin"] {
         let request =
@@ -149,7 +148,7 @@ async fn a_workspaces_admin_cannot_reach_beyond_it() -> Result<()> {
 async fn types_limit_where_a_workspace_may_be_and_unsupported_fields_are_named() -> Result<()> {
     let server = warren().start().await?;
     let create = async |spec: Value| {
-        let object = json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": "Workspace", "metadata": {"name": "x"}, "spec": spec});
+        let object = tenancy("Workspace", "x", spec);
         server.admin().post(WORKSPACES, &object).await
     };
     assert!(
@@ -237,13 +236,7 @@ async fn delete_beside_similar_names(mut server: Server) -> Result<()> {
         let parent = workspace(&server.admin(), name).await?;
         for tenant in [workspace(&parent, "child").await?, parent] {
             establish(&tenant, &example_crd()).await?;
-            tenant
-                .post(
-                    "/apis/example.com/v1/namespaces/default/widgets",
-                    &yaml(include_str!("../../config/examples/widget.yaml")),
-                )
-                .await?
-                .ok()?;
+            tenant.post(WIDGETS, &example_widget()).await?.ok()?;
             // More than one transaction can delete.
             let objects: Vec<Value> = (0..150).map(|n| config_map(&format!("c{n}"))).collect();
             try_join_all(objects.iter().map(async |object| tenant.post(CONFIG_MAPS, object).await?.ok())).await?;

@@ -4,7 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{MERGE_PATCH, Watch};
 
-use crate::support::{CONFIG_MAPS, CRDS, config_map, establish, example_crd, names, warren, workspace, yaml};
+use crate::support::{
+    CONFIG_MAPS, CRDS, WIDGETS, config_map, establish, example_crd, example_widget, names, warren, workspace,
+};
 
 async fn next(watch: &mut Watch) -> Result<String> {
     let event = watch.next().await?;
@@ -91,11 +93,10 @@ async fn pages_show_one_version_until_it_is_forgotten() -> Result<()> {
 #[tokio::test]
 async fn a_watch_sees_the_last_objects_go_and_ends_with_their_crd() -> Result<()> {
     let server = warren().start().await?;
-    let (client, widgets) =
-        (workspace(&server.admin(), "team").await?, "/apis/example.com/v1/namespaces/default/widgets");
+    let client = workspace(&server.admin(), "team").await?;
     establish(&client, &example_crd()).await?;
-    client.post(widgets, &yaml(include_str!("../../config/examples/widget.yaml"))).await?.ok()?;
-    let mut watch = client.watch(widgets).await?;
+    client.post(WIDGETS, &example_widget()).await?.ok()?;
+    let mut watch = client.watch(WIDGETS).await?;
     client.delete(&format!("{CRDS}/widgets.example.com")).await?.ok()?;
     assert_eq!([next(&mut watch).await?, next(&mut watch).await?], ["ADDED first", "DELETED first"]);
     assert!(watch.next_line().await?.is_none());

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use crate::shards::pair::{BINDINGS, widget};
 use crate::support::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, WORKSPACES, config_map, establish, until, warren, workspace, yaml};
+use crate::support::{
+    ADMISSION, BINDINGS, CONFIG_MAPS, EXPORTS, LOGICAL_CLUSTER, SCHEMAS, SECRETS, WORKSPACES, config_map, establish,
+    until, warren, widget, workspace, yaml,
+};
 
-const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 const V1: &str = "/apis/example.com/v1/namespaces/default/widgets";
 const V2: &str = "/apis/example.com/v2/namespaces/default/widgets";
 
@@ -36,12 +37,12 @@ async fn share(root: &Client, hook: &Hook) -> Result<(Client, Client)> {
         "apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIResourceSchema",
         "metadata": {"name": "one.widgets.example.com"}, "spec": widgets_spec(hook, |schema| schema),
     });
-    provider.post("/apis/apis.kcp.io/v1alpha1/apiresourceschemas", &schema).await?.ok()?;
+    provider.post(SCHEMAS, &schema).await?.ok()?;
     let export = yaml(
         "{apiVersion: apis.kcp.io/v1alpha2, kind: APIExport, metadata: {name: widgets}, spec: {resources: [
           {name: widgets, group: example.com, schema: one.widgets.example.com, storage: {crd: {}}}]}}",
     );
-    provider.post("/apis/apis.kcp.io/v1alpha2/apiexports", &export).await?.ok()?;
+    provider.post(EXPORTS, &export).await?.ok()?;
     let binding = yaml(
         "{apiVersion: apis.kcp.io/v1alpha2, kind: APIBinding, metadata: {name: widgets},
           spec: {reference: {export: {path: 'root:provider', name: widgets}}}}",
@@ -121,14 +122,16 @@ async fn a_webhook_cannot_set_what_its_tenant_could_not() -> Result<()> {
     let mutating = "mutatingwebhookconfigurations";
     let forging = configuration("path", "secrets", hook.client_config("annotate/kcp.io/path"));
     configure(&tenant, mutating, &forging).await?;
-    let own = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
-    let secret = tenant.post("/api/v1/namespaces/default/secrets", &json!({"metadata": {"name": "a"}})).await?.ok()?;
+    let secret = tenant.post(SECRETS, &json!({"metadata": {"name": "a"}})).await?.ok()?;
     assert_eq!(secret.annotation("kcp.io/path"), Some("root:tenant"));
 
     let forging = configuration("cluster", "configmaps", hook.client_config("annotate/kcp.io/cluster"));
     configure(&tenant, mutating, &forging).await?;
     let created = tenant.post(CONFIG_MAPS, &config_map("a")).await?.ok()?;
-    assert_eq!(created.annotation("kcp.io/cluster"), tenant.get(own).await?.ok()?.annotation("kcp.io/cluster"));
+    assert_eq!(
+        created.annotation("kcp.io/cluster"),
+        tenant.get(LOGICAL_CLUSTER).await?.ok()?.annotation("kcp.io/cluster")
+    );
     Ok(())
 }
 
@@ -151,13 +154,13 @@ async fn a_policy_cannot_borrow_an_operators_rights() -> Result<()> {
         configure(&tenant, "mutatingadmissionpolicybindings", &binding).await?;
     }
     let operator = server.user("operator")?.at(&tenant.url());
-    let own = "/apis/core.kcp.io/v1alpha1/logicalclusters/cluster";
     let binding = yaml(
         "{apiVersion: apis.kcp.io/v1alpha2, kind: APIBinding, metadata: {name: a},
           spec: {reference: {export: {path: root, name: wanted}}}}",
     );
-    let before = operator.get(own).await?.ok()?;
-    let labelled = operator.patch(own, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?.ok()?;
+    let before = operator.get(LOGICAL_CLUSTER).await?.ok()?;
+    let labelled =
+        operator.patch(LOGICAL_CLUSTER, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?.ok()?;
     assert_eq!(labelled["metadata"]["annotations"], before["metadata"]["annotations"]);
     let refusal = operator.post(BINDINGS, &binding).await?.expect(403)?.text();
     assert!(refusal.contains("a webhook or policy may not change"), "{refusal}");

@@ -7,15 +7,13 @@ use warren_meta::Object;
 use warren_net::{Authority, KeyPair};
 
 use crate::support::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, config_map, warren, workspace};
-
-const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+use crate::support::{CONFIG_MAPS, SECRETS, VALIDATING_WEBHOOKS, config_map, warren, workspace};
 
 /// The message with which a create fails under this webhook. It is empty if the create works.
 async fn outcome(client: &Client, client_config: Value) -> Result<String> {
-    client.post(VALIDATING, &configuration("probe", "configmaps", client_config)).await?.ok()?;
+    client.post(VALIDATING_WEBHOOKS, &configuration("probe", "configmaps", client_config)).await?.ok()?;
     let answer = client.post(&format!("{CONFIG_MAPS}?dryRun=All"), &config_map("a")).await?.json()?;
-    client.delete(&format!("{VALIDATING}/probe")).await?.ok()?;
+    client.delete(&format!("{VALIDATING_WEBHOOKS}/probe")).await?.ok()?;
     Ok(answer["message"].text().into())
 }
 
@@ -85,7 +83,7 @@ async fn a_slow_webhook_holds_up_only_what_it_matches() -> Result<()> {
     let (slow, other) = (workspace(&server.admin(), "slow").await?, workspace(&server.admin(), "other").await?);
     let mut hanging = configuration("slow", "configmaps", hook.client_config("hang"));
     hanging["webhooks"][0]["timeoutSeconds"] = 30.into();
-    slow.post(VALIDATING, &hanging).await?.ok()?;
+    slow.post(VALIDATING_WEBHOOKS, &hanging).await?.ok()?;
     let waiting = Vec::from_iter((0..WAITING).map(|number| {
         let slow = slow.clone();
         tokio::spawn(async move { slow.post(CONFIG_MAPS, &config_map(&format!("held-{number}"))).await })
@@ -99,8 +97,8 @@ async fn a_slow_webhook_holds_up_only_what_it_matches() -> Result<()> {
     .await?;
 
     other.post(CONFIG_MAPS, &config_map("a")).await?.expect(201)?;
-    slow.post("/api/v1/namespaces/default/secrets", &json!({"metadata": {"name": "a"}})).await?.expect(201)?;
-    slow.delete(&format!("{VALIDATING}/slow")).await?.ok()?;
+    slow.post(SECRETS, &json!({"metadata": {"name": "a"}})).await?.expect(201)?;
+    slow.delete(&format!("{VALIDATING_WEBHOOKS}/slow")).await?.ok()?;
     slow.post(CONFIG_MAPS, &config_map("a")).await?.expect(201)?;
     assert!(waiting.iter().all(|request| !request.is_finished()));
 
@@ -116,7 +114,11 @@ async fn validating_webhooks_are_called_together() -> Result<()> {
     let (hook, server) = (Hook::start().await?, warren().start().await?);
     // Neither answers before the other has been called.
     for name in ["one", "two"] {
-        server.admin().post(VALIDATING, &configuration(name, "configmaps", hook.client_config("pair"))).await?.ok()?;
+        server
+            .admin()
+            .post(VALIDATING_WEBHOOKS, &configuration(name, "configmaps", hook.client_config("pair")))
+            .await?
+            .ok()?;
     }
     let created = server.admin().post(CONFIG_MAPS, &config_map("a")).await?.expect(201)?;
     assert_eq!(created.headers.get_all("warning").iter().count(), 2);

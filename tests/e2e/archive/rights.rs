@@ -39,7 +39,7 @@ async fn a_tenant_needs_the_right_and_gains_nothing_by_forging() -> Result<()> {
     grant(&root, "ann", rule("restore")).await?;
     assert!(restore(&ann.workspace("root:org"), "copy", forge(&own, &top)).await?.contains("Forbidden"));
 
-    let binding = victim.get(&format!("{APIS}/apibindings/widgets")).await?.ok()?;
+    let binding = victim.get(&format!("{BINDINGS}/widgets")).await?.ok()?;
     let (theirs, identity) =
         (cluster_of(&binding), binding["status"]["boundResources"][0]["schema"]["identityHash"].text());
     let widget = victim.get(&format!("{WIDGETS}/first")).await?.ok()?;
@@ -70,13 +70,13 @@ async fn a_tenant_needs_the_right_and_gains_nothing_by_forging() -> Result<()> {
 
     // An export with another's identity gets one of its own, and a limit that the archive lifts stays.
     let mut forged = own.clone();
-    let export = root.workspace("root:org:provider").get(&format!("{APIS}/apiexports/widgets")).await?.ok()?;
+    let export = root.workspace("root:org:provider").get(&format!("{EXPORTS}/widgets")).await?.ok()?;
     forged.insert(format!("{top}/apiexports.apis.kcp.io//widgets"), export);
     forged.values_mut().for_each(|object| object.set_annotation("warren.io/max-bytes", "0"));
     let answer = restore(&ann, "copy", forge(&forged, &top)).await?;
     assert!(answer.contains("restored"), "{answer}");
     let copy = ann.workspace("root:ann:copy");
-    assert_ne!(copy.get(&format!("{APIS}/apiexports/widgets")).await?.ok()?["status"]["identityHash"], identity);
+    assert_ne!(copy.get(&format!("{EXPORTS}/widgets")).await?.ok()?["status"]["identityHash"], identity);
     assert_eq!(copy.get(LOGICAL_CLUSTER).await?.ok()?.annotation("warren.io/max-bytes"), None);
     assert_eq!(served(&root, "root:org:provider").await?, json!([widget]));
     Ok(())

@@ -20,8 +20,7 @@ async fn everything_backed_up_under_writes_is_equal_on_the_other_backend() -> Re
     let tenant = |number: u64| root.workspace(&format!("root:t{}", number % tenants));
     let join = async |number| bind(&workspace(&root, &format!("t{number}")).await?, "root", "widgets").await;
     stream::iter(0..tenants).map(join).buffer_unordered(16).try_collect::<()>().await?;
-    let create =
-        async |number| tenant(number).post(WIDGETS, &pair::widget(&format!("w{number}"), 1)).await?.ok().map(drop);
+    let create = async |number| tenant(number).post(WIDGETS, &widget(&format!("w{number}"), 1)).await?.ok().map(drop);
     stream::iter(0..count).map(create).buffer_unordered(64).try_collect::<()>().await?;
     settled(&source).await?;
 

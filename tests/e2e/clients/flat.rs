@@ -8,8 +8,10 @@ use warren_meta::Object;
 
 use super::Tenant;
 use crate::sharing::flat::flat_url;
-use crate::sharing::{APIS, WIDGETS, accept, bind, claim, provider, widget};
-use crate::support::{establish, grant, until, until_gone, until_logged, warren, workspace, yaml};
+use crate::sharing::{accept, bind, claim, provider};
+use crate::support::{
+    BINDINGS, WIDGETS, establish, example_widget, grant, until, until_gone, until_logged, warren, workspace, yaml,
+};
 
 const TENANTS: usize = 100;
 const CHILD: &str = "/api/v1/namespaces/default/secrets/first";
@@ -22,7 +24,7 @@ async fn join(root: &Client, name: String) -> Result<Client> {
     let tenant = workspace(root, &name).await?;
     bind(&tenant, "provider").await?;
     accept(&tenant, claims()).await?;
-    tenant.post(WIDGETS, &widget()).await?.ok()?;
+    tenant.post(WIDGETS, &example_widget()).await?.ok()?;
     Ok(tenant)
 }
 
@@ -61,7 +63,7 @@ async fn serve(start: impl Fn(&Tenant, u32) -> Result<Process>, waiting: &str) -
     }
     let standby = start(&flat, 1)?;
     until_logged(&standby, waiting, 1).await?;
-    let binding = format!("{APIS}/apibindings/provider");
+    let binding = format!("{BINDINGS}/provider");
     tenants[0].delete(&binding).await?.ok()?;
     is_served(&join(&root, "late".into()).await?).await.with_context(|| leader.log_tail())?;
     until_gone(&tenants[0], &binding).await.with_context(|| leader.log_tail())?;

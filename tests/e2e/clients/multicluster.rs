@@ -5,8 +5,8 @@ use serde_json::json;
 use warren_harness::Process;
 
 use super::Tenant;
-use crate::sharing::{WIDGETS, bind, claim, provider, widget};
-use crate::support::{grant, until, warren, workspace};
+use crate::sharing::{bind, claim, provider};
+use crate::support::{WIDGETS, example_widget, grant, until, warren, workspace};
 
 #[tokio::test]
 async fn it_reconciles_three_tenants_of_which_one_joins_later() -> Result<()> {
@@ -19,7 +19,7 @@ async fn it_reconciles_three_tenants_of_which_one_joins_later() -> Result<()> {
     let join = async |name| {
         let tenant = workspace(&root, name).await?;
         let cluster = bind(&tenant, "provider").await?;
-        tenant.post(WIDGETS, &widget()).await?.ok().map(|_| (tenant, cluster))
+        tenant.post(WIDGETS, &example_widget()).await?.ok().map(|_| (tenant, cluster))
     };
     let mut tenants = vec![join("one").await?, join("two").await?];
 

@@ -14,7 +14,7 @@ use warren_meta::Object;
 use super::answer;
 use super::case::{Case, File, Step, Variables, expand};
 use super::session::{ADMIN, Session, Side};
-use crate::support::{warren, workspace};
+use crate::support::{CLUSTER_ROLE_BINDINGS, warren, workspace};
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/e2e");
 const COMPATIBILITY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/compatibility.md");
@@ -119,8 +119,7 @@ async fn let_everybody_in(warren: &Side) -> Result<()> {
         "roleRef": {"kind": "ClusterRole", "name": "system:kcp:workspace:access"},
         "subjects": [{"kind": "Group", "name": "system:authenticated"}],
     });
-    let bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
-    warren.client(ADMIN).await?.post(bindings, &binding).await?.ok().map(drop)
+    warren.client(ADMIN).await?.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok().map(drop)
 }
 
 async fn run_case(sides: &[Side; 2], case: &Case) -> Result<()> {

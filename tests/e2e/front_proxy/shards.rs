@@ -4,9 +4,10 @@ use warren_meta::Object;
 use super::*;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
-use crate::life_cycle::tenancy;
 use crate::shards::pair::workspace_on;
-use crate::support::{CONFIG_MAPS, Issuer, WORKSPACES, config_map, establish, example_crd, let_in, until_ready};
+use crate::support::{
+    CONFIG_MAPS, Issuer, WIDGETS, WORKSPACES, config_map, establish, example_crd, let_in, tenancy, until_ready,
+};
 
 /// The shards `root` and `east`, and the proxy.
 async fn two_shards(site: &Site) -> Result<(Server, Server, Process)> {
@@ -81,7 +82,7 @@ async fn identities_mounts_and_unavailability_cross_shards() -> Result<()> {
         json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": open}}]);
     establish(&admin, &crd).await?;
     let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "status": {"phase": "Ready", "URL": home.url()}});
-    admin.post("/apis/example.com/v1/namespaces/default/widgets", &widget).await?.ok()?;
+    admin.post(WIDGETS, &widget).await?.ok()?;
     let reference = json!({"apiVersion": "example.com/v1", "kind": "Widget", "namespace": "default", "name": "w"});
     admin.post(WORKSPACES, &tenancy("Workspace", "mounted", json!({"mount": {"ref": reference}}))).await?.ok()?;
     until_ready(&admin, "mounted").await?;

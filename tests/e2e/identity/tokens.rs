@@ -5,9 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use warren_harness::MERGE_PATCH;
 
 use super::*;
-use crate::support::{until, until_gone, warren};
-
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
+use crate::support::{SECRETS, until, until_gone, warren};
 
 #[tokio::test]
 async fn a_token_lasts_over_a_restart_but_not_beyond_its_account() -> Result<()> {

@@ -1,8 +1,9 @@
 use warren_harness::Launch;
 
 use super::*;
-use crate::life_cycle::{TYPES, tenancy};
-use crate::support::{CONFIG_MAPS, Files, Issuer, WORKSPACES, authentication_config, until_ready, warren, workspace};
+use crate::support::{
+    CONFIG_MAPS, Files, Issuer, TYPES, WORKSPACES, authentication_config, tenancy, until_ready, warren, workspace,
+};
 
 const CONFIGURATIONS: &str = "/apis/tenancy.kcp.io/v1alpha1/workspaceauthenticationconfigurations";
 

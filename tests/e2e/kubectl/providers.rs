@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use serde_json::json;
 use warren_harness::Launch;
 
 use super::{expect_lines, expect_on};
-use crate::support::warren;
+use crate::support::{WIDGETS, warren, widget};
 
 /// Ends in the provider's workspace.
 const SHARE: &str = "
@@ -74,9 +73,8 @@ async fn check_export_finds_what_a_new_schema_would_break() -> Result<()> {
     // More than a page.
     let widgets = (0..510).map(|number| ("alice", format!("w{number}"), 2)).chain([("bob", "big".into(), 9)]);
     try_join_all(widgets.map(async |(tenant, name, size)| {
-        let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": name}, "spec": {"size": size}});
         let tenant = server.admin().workspace(&format!("root:{tenant}"));
-        tenant.post("/apis/example.com/v1/namespaces/default/widgets", &widget).await?.ok()
+        tenant.post(WIDGETS, &widget(&name, size)).await?.ok()
     }))
     .await?;
 

@@ -7,7 +7,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::*;
 use crate::support::hook::{Hook, configuration};
 
-pub(super) const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 pub(super) const THINGS_V2: &str = "/apis/example.com/v2/things";
 
 /// A configuration, named after the resource, with `count` equal webhooks. `settings` are merged into each.

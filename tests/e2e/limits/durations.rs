@@ -8,7 +8,7 @@ use tokio::io::AsyncRead;
 use tokio::net::{TcpListener, TcpStream};
 use warren_harness::{PATIENCE, eventually};
 
-use super::admission::{ADMISSION, THINGS_V2, converted_by, webhooks};
+use super::admission::{THINGS_V2, converted_by, webhooks};
 use super::identity::objection;
 use super::*;
 use crate::support::hook::Hook;

@@ -5,9 +5,10 @@ use serde_json::json;
 use warren_harness::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
-use super::pair::{EXPORTS, Files, WIDGETS, bind, export_widgets, widget};
+use super::pair::{Files, bind, export_widgets};
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, cluster_name, names, settled, until, until_gone, warren, workspace,
+    CONFIG_MAPS, EXPORTS, LOGICAL_CLUSTER, WIDGETS, cluster_name, names, settled, until, until_gone, warren, widget,
+    workspace,
 };
 
 #[tokio::test]

@@ -8,8 +8,8 @@ use serde_json::json;
 use warren_harness::{Client, Etcd, LocalCluster, MERGE_PATCH, Process, eventually, free_port};
 use warren_meta::Object;
 
-use super::pair::{BINDINGS, EXPORTS, Files, Pair, WIDGETS, bind, export_widgets, widget, workspace_on};
-use crate::support::{WARREN, WORKSPACES, names, until, until_gone, until_ready};
+use super::pair::{Files, Pair, bind, export_widgets, workspace_on};
+use crate::support::{BINDINGS, EXPORTS, WARREN, WIDGETS, WORKSPACES, names, until, until_gone, until_ready, widget};
 
 fn cache_server(files: &Files, port: u16, flags: &[String]) -> Result<Process> {
     let mut command = Command::new(WARREN);

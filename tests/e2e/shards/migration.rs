@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use warren_harness::{Client, Method, eventually};
 use warren_meta::Object;
 
-use super::pair::{BINDINGS, EXPORTS, Pair, SCHEMAS, WIDGETS, bind, export_widgets, widget};
-use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, names, until, until_gone};
+use super::pair::{Pair, bind, export_widgets};
+use crate::support::{
+    BINDINGS, CONFIG_MAPS, EXPORTS, LOGICAL_CLUSTER, SCHEMAS, WIDGETS, WORKSPACES, condition, config_map, names, until,
+    until_gone, widget,
+};
 
 const MIGRATIONS: &str = "/apis/migration.kcp.io/v1alpha1/logicalclustermigrations";
 

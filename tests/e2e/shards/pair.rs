@@ -10,15 +10,9 @@ use warren_harness::{Client, Launch, Server, eventually};
 use warren_meta::Object;
 use warren_net::Authority;
 
-use crate::life_cycle::tenancy;
-use crate::support::{WORKSPACES, until, until_ready, warren, yaml};
+use crate::support::{BINDINGS, EXPORTS, SCHEMAS, WORKSPACES, tenancy, until, until_ready, warren, yaml};
 
-pub const SHARDS: &str = "/apis/core.kcp.io/v1alpha1/shards";
-pub const EXPORTS: &str = "/apis/apis.kcp.io/v1alpha2/apiexports";
-pub const BINDINGS: &str = "/apis/apis.kcp.io/v1alpha2/apibindings";
-pub const SCHEMAS: &str = "/apis/apis.kcp.io/v1alpha1/apiresourceschemas";
 pub const SLICES: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices";
-pub const WIDGETS: &str = "/apis/example.com/v1/namespaces/default/widgets";
 
 /// Each token is its user's name.
 const TOKENS: &str = "master,master,1,system:masters\nadmin,admin,2,system:kcp:admin\nann,ann,3\n";
@@ -127,10 +121,6 @@ impl Pair {
 
 pub fn workspace_on(name: &str, shard: &str) -> Value {
     tenancy("Workspace", name, json!({"location": {"selector": {"matchLabels": {"name": shard}}}}))
-}
-
-pub fn widget(name: &str, size: u32) -> Value {
-    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": name}, "spec": {"size": size}})
 }
 
 pub async fn export_widgets(provider: &Client) -> Result<()> {

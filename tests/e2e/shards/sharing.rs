@@ -7,15 +7,12 @@ use serde_json::json;
 use warren_harness::{Client, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use super::pair::{
-    BINDINGS, EXPORTS, Pair, Placed, SCHEMAS, SLICES, WIDGETS, bind, binding, export_widgets, until_listed, widget,
-};
+use super::pair::{Pair, Placed, SLICES, bind, binding, export_widgets, until_listed};
 use crate::support::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, condition, config_map, establish, grant, let_in, names, until, yaml};
-
-const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
-const ALL_WIDGETS: &str = "/apis/example.com/v1/widgets";
+use crate::support::{
+    ADMISSION, ALL_WIDGETS, BINDINGS, CONFIG_MAPS, EXPORTS, SCHEMAS, SECRETS, WIDGETS, condition, config_map,
+    establish, grant, let_in, names, until, widget, yaml,
+};
 
 /// A provider on root, and a workspace on the other shard in which ann may do anything.
 async fn parties(pair: &Pair) -> Result<(Placed, Placed)> {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use warren_harness::MERGE_PATCH;
 use warren_meta::Object;
 
-use super::pair::{EXPORTS, SHARDS, SLICES, bind, export_widgets, until_listed};
-use crate::support::{condition, names, until, warren, workspace, yaml};
+use super::pair::{SLICES, bind, export_widgets, until_listed};
+use crate::support::{EXPORTS, SHARDS, condition, names, until, warren, workspace, yaml};
 
 const PARTITIONS: &str = "/apis/topology.kcp.io/v1alpha1/partitions";
 const SETS: &str = "/apis/topology.kcp.io/v1alpha1/partitionsets";

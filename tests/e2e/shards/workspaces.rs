@@ -5,14 +5,12 @@ use serde_json::json;
 use warren_harness::{Etcd, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use super::pair::{EXPORTS, Files, Pair, SHARDS, workspace_on};
+use super::pair::{Files, Pair, workspace_on};
 use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
-    CONFIG_MAPS, Issuer, LOGICAL_CLUSTER, WORKSPACES, condition, config_map, grant, let_in, names, until, until_gone,
-    until_ready, warren, yaml,
+    CONFIG_MAPS, EXPORTS, Issuer, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SHARDS, TYPES, WORKSPACES, condition, config_map,
+    grant, let_in, names, until, until_gone, until_ready, warren, yaml,
 };
-
-const CLUSTERS: &str = "/apis/core.kcp.io/v1alpha1/logicalclusters";
 
 #[tokio::test]
 async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
@@ -38,7 +36,7 @@ async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
     crate::support::expect_on(&pair.root, "kubectl ws far 2>&1 || true", &refusal).await?;
     pair.client("root", "ann", "root:far").without_token().get(LOGICAL_CLUSTER).await?.expect(403)?;
     let all = pair.client("other", "master", "*");
-    assert_eq!(names(&all.get(CLUSTERS).await?.ok()?).len(), 1);
+    assert_eq!(names(&all.get(LOGICAL_CLUSTERS).await?.ok()?).len(), 1);
     assert!(names(&all.get(EXPORTS).await?.ok()?).is_empty());
     all.at("").with_token("admin")?.get("/metrics").await?.expect(200)?;
 
@@ -53,8 +51,8 @@ async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
     let free = json!({"metadata": {"finalizers": null}});
     back.client.patch(&format!("{CONFIG_MAPS}/held"), MERGE_PATCH, &free).await?.ok()?;
     until_gone(&pair.top(), &format!("{WORKSPACES}/far")).await?;
-    assert!(names(&all.get(CLUSTERS).await?.ok()?).is_empty());
-    assert_eq!(names(&pair.client("root", "master", "*").get(CLUSTERS).await?.ok()?).len(), 1);
+    assert!(names(&all.get(LOGICAL_CLUSTERS).await?.ok()?).is_empty());
+    assert_eq!(names(&pair.client("root", "master", "*").get(LOGICAL_CLUSTERS).await?.ok()?).len(), 1);
 
     // A cluster that a master deletes takes its Workspace along.
     let again = pair.workspace(&pair.top(), "far", "other").await?;
@@ -64,7 +62,6 @@ async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
 
 #[tokio::test]
 async fn a_type_and_its_initializer_reach_another_shard() -> Result<()> {
-    const TYPES: &str = "/apis/tenancy.kcp.io/v1alpha1/workspacetypes";
     let pair = Pair::start().await?;
     let types = pair.workspace(&pair.top(), "types", "root").await?;
     let parent = pair.workspace(&pair.top(), "parent", "other").await?;
@@ -89,7 +86,7 @@ async fn a_type_and_its_initializer_reach_another_shard() -> Result<()> {
     let lists_url =
         |found: &serde_json::Value| found["status"]["virtualWorkspaces"].items().iter().any(|one| one["url"] == url);
     until(&types.client, &format!("{TYPES}/special"), lists_url).await?;
-    let waiting = until(&ann.at(&format!("{url}/clusters/*")), CLUSTERS, |list| names(list).len() == 1).await?;
+    let waiting = until(&ann.at(&format!("{url}/clusters/*")), LOGICAL_CLUSTERS, |list| names(list).len() == 1).await?;
     let initializer = ann.at(&format!("{url}/clusters/{}", waiting["items"][0].annotation("kcp.io/cluster").unwrap()));
     initializer
         .patch(&format!("{LOGICAL_CLUSTER}/status"), MERGE_PATCH, &json!({"status": {"initializers": []}}))
@@ -120,7 +117,7 @@ async fn work_for_a_shard_that_is_down_waits_for_it() -> Result<()> {
     pair.other.restart().await?;
     until(&top, WORKSPACES, |list| names(list) == ["near", "new"]).await?;
     until_ready(&top, "new").await?;
-    assert_eq!(names(&pair.client("other", "master", "*").get(CLUSTERS).await?.ok()?).len(), 1);
+    assert_eq!(names(&pair.client("other", "master", "*").get(LOGICAL_CLUSTERS).await?.ok()?).len(), 1);
     Ok(())
 }
 

@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 use warren_meta::Object;
 
-use super::{ALL_WIDGETS, APIS, SCHEMAS, bind, schema};
-use crate::support::{cluster_of, establish, example_crd, grant, let_in, names, until, warren, workspace};
+use super::{bind, schema};
+use crate::support::{
+    ALL_WIDGETS, BINDINGS, EXPORTS, SCHEMAS, cluster_of, establish, example_crd, grant, let_in, names, until, warren,
+    workspace,
+};
 
 const CACHED: &str = "/apis/cache.kcp.io/v1alpha1/cachedresources";
 const SLICES: &str = "/apis/cache.kcp.io/v1alpha1/cachedresourceendpointslices";
@@ -37,10 +40,7 @@ pub async fn catalog(root: &Client, name: &str) -> Result<(Client, String)> {
     let reference = json!({"apiGroup": "cache.kcp.io", "kind": "CachedResourceEndpointSlice", "name": "catalog"});
     let storage = json!({"virtual": {"reference": reference, "identityHash": ready["status"]["identityHash"]}});
     let resources = json!({"resources": [{"group": "example.com", "name": "widgets", "schema": schema.name(), "storage": storage}]});
-    provider
-        .post(&format!("{APIS}/apiexports"), &object("apis.kcp.io/v1alpha2", "APIExport", "widgets", resources))
-        .await?
-        .ok()?;
+    provider.post(EXPORTS, &object("apis.kcp.io/v1alpha2", "APIExport", "widgets", resources)).await?.ok()?;
     let listed =
         until(&provider, &format!("{SLICES}/catalog"), |found| found["status"]["endpoints"].is_array()).await?;
     Ok((provider, format!("{}/clusters", listed["status"]["endpoints"][0]["url"].text())))
@@ -77,8 +77,8 @@ async fn consumers_read_the_providers_selected_objects() -> Result<()> {
     grant(&tenant, "rival", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
     server.user("rival")?.workspace("root:tenant").post(SLICES, &slice("provider")).await?.expect(403)?;
 
-    tenant.delete(&format!("{APIS}/apibindings/provider")).await?.ok()?;
-    crate::support::until_gone(&tenant, &format!("{APIS}/apibindings/provider")).await?;
+    tenant.delete(&format!("{BINDINGS}/provider")).await?.ok()?;
+    crate::support::until_gone(&tenant, &format!("{BINDINGS}/provider")).await?;
     assert_eq!(names(&provider.get(ALL_WIDGETS).await?.ok()?), ["hidden", "shown"]);
     Ok(())
 }

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use warren_harness::{APPLY_PATCH, Client, MERGE_PATCH, Server};
 use warren_meta::Object;
 
-use super::{APIS, EXPORT, WIDGETS, accept, bind, claim, provider, widget};
-use crate::life_cycle::{TYPES, tenancy};
+use super::{EXPORT, accept, bind, claim, provider};
 use crate::support::hook::{Hook, configuration};
-use crate::support::{WORKSPACES, condition, grant, names, settled, until, until_ready, warren, workspace};
+use crate::support::{
+    ALL_WIDGETS, BINDINGS, SECRETS, TYPES, VALIDATING_WEBHOOKS, WIDGETS, WORKSPACES, condition, example_widget, grant,
+    names, settled, tenancy, until, until_ready, warren, workspace,
+};
 
-const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const ALL_SECRETS: &str = "/api/v1/secrets";
 const BINDING: &str = "/apis/apis.kcp.io/v1alpha2/apibindings/provider";
 
@@ -114,8 +115,7 @@ async fn a_provider_writes_within_the_selector_and_as_itself() -> Result<()> {
     let claims = json!([{"resource": "secrets", "verbs": ["*"]}, {"resource": "serviceaccounts", "verbs": ["*"]}]);
     let (Scene { tenant, inside, server: _server, .. }, hook) = (scene(claims.clone()).await?, Hook::start().await?);
     accept(&tenant, json!([shared_only()[0], claims[1]])).await?;
-    let webhooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
-    tenant.post(webhooks, &configuration("seen", "secrets", hook.client_config("allow"))).await?.ok()?;
+    tenant.post(VALIDATING_WEBHOOKS, &configuration("seen", "secrets", hook.client_config("allow"))).await?.ok()?;
 
     assert_eq!(inside.post(SECRETS, &secret("made", json!({}))).await?.ok()?.label("shared"), Some("yes"));
     let user = hook.take_requests()[0]["userInfo"].take();
@@ -144,17 +144,17 @@ async fn another_exports_resource_is_claimed_by_identity_and_under_its_ceiling()
     for consumer in [&tenant, &unasked] {
         bind(consumer, "owner").await?;
         bind(consumer, "provider").await?;
-        consumer.post(WIDGETS, &widget()).await?.ok()?;
+        consumer.post(WIDGETS, &example_widget()).await?.ok()?;
     }
     accept(&tenant, claims).await?;
     let all = server.user("operator")?.at(&format!("{base}/*"));
-    assert_eq!(names(&all.get(super::ALL_WIDGETS).await?.ok()?), ["first"]);
+    assert_eq!(names(&all.get(ALL_WIDGETS).await?.ok()?), ["first"]);
 
     owner.patch(EXPORT, MERGE_PATCH, &json!({"spec": {"maximalPermissionPolicy": {"local": {}}}})).await?.ok()?;
-    all.get(super::ALL_WIDGETS).await?.expect(403)?;
+    all.get(ALL_WIDGETS).await?.expect(403)?;
     grant(&owner, "apis.kcp.io:binding:operator", json!({"verbs": ["list"], "apiGroups": ["*"], "resources": ["*"]}))
         .await?;
-    all.get(super::ALL_WIDGETS).await?.ok().map(drop)
+    all.get(ALL_WIDGETS).await?.ok().map(drop)
 }
 
 #[tokio::test]
@@ -173,10 +173,7 @@ async fn a_types_default_binding_accepts_claims_with_their_default_selector_and_
     assert_eq!(names(&all.get(ALL_SECRETS).await?.ok()?), ["shared"]);
 
     claim(&provider, json!([claims[0], {"resource": "configmaps", "verbs": ["list"]}])).await?;
-    until(&served, &format!("{APIS}/apibindings"), |list| {
-        list["items"][0]["status"]["appliedPermissionClaims"].items().len() == 2
-    })
-    .await?;
+    until(&served, BINDINGS, |list| list["items"][0]["status"]["appliedPermissionClaims"].items().len() == 2).await?;
     assert_eq!(names(&all.get("/api/v1/configmaps").await?.ok()?), ["kube-root-ca.crt"; 2]);
     Ok(())
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use warren_harness::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
-use super::{ALL_WIDGETS, APIS, WIDGETS, accept, bind, claim, provider, widget};
-use crate::support::{grant, names, until_gone, warren, workspace};
+use super::{accept, bind, claim, provider};
+use crate::support::{ALL_WIDGETS, BINDINGS, WIDGETS, example_widget, grant, names, until_gone, warren, workspace};
 
 /// From the base of an export's virtual workspace.
 pub fn flat_url(base: &str) -> String {
@@ -31,7 +31,7 @@ async fn names_are_translated_both_ways_and_never_reach_another_tenant() -> Resu
     a.post("/api/v1/namespaces", &json!({"metadata": {"name": long}})).await?.ok()?;
     let mut widgets = flat.watch(ALL_WIDGETS).await?;
     for (tenant, path) in [(&a, WIDGETS.into()), (&b, WIDGETS.into()), (&a, WIDGETS.replace("default", &long))] {
-        tenant.post(&path, &widget()).await?.ok()?;
+        tenant.post(&path, &example_widget()).await?.ok()?;
     }
     let mut namespaces = flat
         .watch(&format!("/api/v1/namespaces?resourceVersion={}", listed["metadata"]["resourceVersion"].text()))
@@ -52,7 +52,7 @@ async fn names_are_translated_both_ways_and_never_reach_another_tenant() -> Resu
     let first = format!("{}/first", WIDGETS.replace("default", &ours));
     let test = json!([{"op": "test", "path": "/metadata/namespace", "value": ours}, {"op": "add", "path": "/spec/size", "value": 4}]);
     assert_eq!(flat.patch(&first, JSON_PATCH, &test).await?.ok()?.namespace(), ours);
-    let mut applied = widget();
+    let mut applied = example_widget();
     applied["metadata"]["namespace"] = theirs.clone().into();
     flat.patch(&format!("{first}?fieldManager=x&force=true"), APPLY_PATCH, &applied).await?.expect(400)?;
     flat.patch(&first, MERGE_PATCH, &json!({"metadata": {"namespace": theirs}})).await?.expect(400)?;
@@ -100,12 +100,12 @@ async fn names_are_translated_both_ways_and_never_reach_another_tenant() -> Resu
     flat.post(leases, &json!({"metadata": {"name": "leader"}})).await?.ok()?;
     provider.get(&format!("{leases}/leader")).await?.ok()?;
 
-    b.delete(&format!("{APIS}/apibindings/provider")).await?.ok()?;
+    b.delete(&format!("{BINDINGS}/provider")).await?.ok()?;
     assert_eq!(namespaces.until(|event| event["type"] == "DELETED").await?["object"].name(), theirs);
-    until_gone(&b, &format!("{APIS}/apibindings/provider")).await?;
+    until_gone(&b, &format!("{BINDINGS}/provider")).await?;
     let gone = WIDGETS.replace("default", &theirs);
     assert!(names(&flat.get(&gone).await?.ok()?).is_empty());
-    flat.post(&gone, &widget()).await?.expect(404)?;
+    flat.post(&gone, &example_widget()).await?.expect(404)?;
     for path in [first, format!("{gone}/first"), leases.into()] {
         let refusal = server.user("stranger")?.at(&flat_url(&base)).get(&path).await?.expect(403)?.text();
         assert!(refusal.contains("cannot get resource") || refusal.contains("cannot list resource"), "{refusal}");

@@ -5,8 +5,8 @@ use serde_json::json;
 use warren_harness::MERGE_PATCH;
 use warren_meta::Object;
 
-use super::{APIS, EXPORT, SCHEMAS, accept, bind, claim, provider, schema, until_applied};
-use crate::support::{CONFIG_MAPS, config_map, names, warren, workspace};
+use super::{EXPORT, accept, bind, claim, provider, schema, until_applied};
+use crate::support::{BINDINGS, CONFIG_MAPS, SCHEMAS, config_map, names, warren, workspace};
 
 const OLDER: &str = "/apis/apis.kcp.io/v1alpha1";
 
@@ -24,7 +24,7 @@ async fn nothing_is_lost_or_widened_on_the_way_through_v1alpha1() -> Result<()> 
     let (export, binding) = (format!("{OLDER}/apiexports/widgets"), format!("{OLDER}/apibindings/provider"));
     assert_eq!(provider.get(&export).await?.ok()?["spec"]["latestResourceSchemas"], json!(["v1.widgets.example.com"]));
     for (client, older, newer) in
-        [(&provider, &export, EXPORT.into()), (&tenant, &binding, format!("{APIS}/apibindings/provider"))]
+        [(&provider, &export, EXPORT.into()), (&tenant, &binding, format!("{BINDINGS}/provider"))]
     {
         let before = client.get(&newer).await?.ok()?;
         client.put(older, &client.get(older).await?.ok()?).await?.ok()?;
@@ -66,7 +66,7 @@ async fn a_consumer_reads_the_schemas_that_it_has_bound_and_no_others() -> Resul
 
     let mut watch =
         schemas.watch(&format!("{SCHEMAS}?resourceVersion={}", list["metadata"]["resourceVersion"].text())).await?;
-    tenant.delete(&format!("{APIS}/apibindings/provider")).await?.ok()?;
+    tenant.delete(&format!("{BINDINGS}/provider")).await?.ok()?;
     assert_eq!(watch.next().await?["object"]["code"], 410);
     Ok(())
 }

@@ -12,6 +12,24 @@ pub fn example_crd() -> Value {
     yaml(include_str!("../../../config/examples/widgets-crd.yaml"))
 }
 
+pub fn example_widget() -> Value {
+    yaml(include_str!("../../../config/examples/widget.yaml"))
+}
+
+pub fn widget(name: &str, size: u32) -> Value {
+    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": name}, "spec": {"size": size}})
+}
+
+/// An object of the group tenancy.kcp.io.
+pub fn tenancy(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "tenancy.kcp.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// A ConfigMap with this much text.
+pub fn sized(name: &str, bytes: usize) -> Value {
+    json!({"metadata": {"name": name}, "data": {"text": "x".repeat(bytes)}})
+}
+
 pub fn config_map(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"name": name}})
 }

@@ -4,17 +4,21 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, Server};
 
+use super::CLUSTER_ROLE_BINDINGS;
+
 /// Binds a new ClusterRole with one rule to a user.
 pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
-    const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
     let role = workspace
-        .post(&format!("{RBAC}/clusterroles"), &json!({"metadata": {"generateName": "r"}, "rules": [rule]}))
+        .post(
+            "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+            &json!({"metadata": {"generateName": "r"}, "rules": [rule]}),
+        )
         .await?
         .ok()?;
     let (name, subjects) = (&role["metadata"]["name"], json!([{"kind": "User", "name": user}]));
     let binding =
         json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
-    workspace.post(&format!("{RBAC}/clusterrolebindings"), &binding).await?.ok().map(drop)
+    workspace.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok().map(drop)
 }
 
 /// Lets a user into a workspace, with no other right.
@@ -27,6 +31,6 @@ pub async fn hand_over(server: &Server, workspace: &Client, user: &str) -> Resul
     let subjects = json!([{"kind": "User", "name": user}]);
     let role = json!({"kind": "ClusterRole", "name": "cluster-admin"});
     let binding = json!({"metadata": {"name": user}, "roleRef": role, "subjects": subjects});
-    workspace.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).await?.ok()?;
+    workspace.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok()?;
     workspace.with_token(server.token(user)?)
 }
