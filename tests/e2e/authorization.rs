@@ -7,7 +7,7 @@ use warren_meta::Object;
 
 use crate::support::hook::Hook;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, cluster_of, config_map, grant, let_in, master, names, warren, workspace,
+    CONFIG_MAPS, LOGICAL_CLUSTER, cluster_of, config_map, grant, grant_all, let_in, master, names, warren, workspace,
 };
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
@@ -72,8 +72,7 @@ async fn a_warrant_lends_rights_within_its_scope_and_a_tenant_cannot_write_one()
         assert_eq!(answer["status"]["allowed"], allowed, "{warrant}");
     }
 
-    let_in(&team, "ann").await?;
-    grant(&team, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&team, "ann").await?;
     let of_masters = json!({"user": "lender", "groups": ["system:masters"]}).to_string();
     for (caller, extra, value) in [
         (server.user("ann")?, "authorization.kcp.io%2fwarrant", admin_in("root")),

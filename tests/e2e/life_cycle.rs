@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use warren_harness::{Client, MERGE_PATCH};
 
 use crate::support::{
-    BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SECRETS, TYPES, WORKSPACES, config_map, grant, let_in,
+    BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SECRETS, TYPES, WORKSPACES, config_map, grant, grant_all,
     master, names, tenancy, until, until_gone, until_logged, until_ready, warren, workspace,
 };
 
@@ -62,8 +62,7 @@ async fn a_workspace_is_ready_once_each_initializer_has_taken_its_own_entry_off(
     }
     narrow.patch(LOGICAL_CLUSTER, MERGE_PATCH, &json!({})).await?.expect(405)?;
     let inside = root.workspace(&cluster);
-    let_in(&inside, "ann").await?;
-    grant(&inside, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&inside, "ann").await?;
     server.user("ann")?.workspace(&cluster).patch(&status, MERGE_PATCH, &leave(&[])).await?.expect(403)?;
 
     narrow.patch(&status, MERGE_PATCH, &leave(&["root:wide"])).await?.ok()?;
@@ -142,8 +141,7 @@ async fn a_user_gets_a_home_of_its_own() -> Result<()> {
 async fn only_the_operator_closes_a_workspace_or_changes_its_limit() -> Result<()> {
     let server = warren().user("ann", &[]).flags(["--logical-cluster-total-object-limit=100"]).start().await?;
     let admin = workspace(&server.admin(), "team").await?;
-    let_in(&admin, "ann").await?;
-    grant(&admin, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&admin, "ann").await?;
     let ann = server.user("ann")?.workspace("root:team");
     let annotate = |key: &str, value: Value| json!({"metadata": {"annotations": {key: value}}});
     let (close, raise) =

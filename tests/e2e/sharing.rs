@@ -12,7 +12,7 @@ use warren_harness::{Client, MERGE_PATCH};
 use crate::support::hook::{Hook, configuration};
 use crate::support::{
     ALL_WIDGETS, BINDINGS, CRDS, EXPORTS, SCHEMAS, VALIDATING_WEBHOOKS, WIDGETS, WORKSPACES, condition, establish,
-    example_crd, example_widget, grant, let_in, names, until, until_gone, warren, workspace, yaml,
+    example_crd, example_widget, grant, grant_all, let_in, names, until, until_gone, warren, workspace, yaml,
 };
 
 const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
@@ -81,8 +81,7 @@ async fn binding_needs_the_right_to_bind() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     let (provider, _) = provider(&server.admin(), "provider").await?;
     let tenant = workspace(&server.admin(), "tenant").await?;
-    let_in(&tenant, "ann").await?;
-    grant(&tenant, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&tenant, "ann").await?;
     let ann = server.user("ann")?.workspace("root:tenant");
     for path in ["provider", "nowhere"] {
         let refusal = ann.post(BINDINGS, &binding(path)).await?.expect(403)?.text();

@@ -10,13 +10,9 @@ use warren_harness::{MERGE_PATCH, Method, Server};
 
 use crate::support::{
     BINDINGS, CLUSTER_ROLE_BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, WIDGETS, WORKSPACES, api_resources, cluster_name,
-    condition, config_map, establish, example_crd, example_widget, master, names, settled, tenancy, until, until_gone,
-    warren, workspace,
+    condition, config_map, establish, example_crd, example_widget, master, names, role_binding, settled, tenancy,
+    until, until_gone, warren, workspace,
 };
-
-fn binding(name: &str, role: &str, user: &str) -> Value {
-    json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "User", "name": user}]})
-}
 
 #[tokio::test]
 async fn a_ready_workspace_has_its_first_content() -> Result<()> {
@@ -78,10 +74,10 @@ async fn rights_hold_in_one_workspace_and_end_with_the_next_request() -> Result<
     let server = warren().user("ann", &[]).start().await?;
     let (ours, theirs) = (workspace(&server.admin(), "ours").await?, workspace(&server.admin(), "theirs").await?);
     let ann = server.user("ann")?.workspace("root:ours");
-    ours.post(CLUSTER_ROLE_BINDINGS, &binding("view", "view", "ann")).await?.ok()?;
+    ours.post(CLUSTER_ROLE_BINDINGS, &role_binding("view", "view", "ann")).await?.ok()?;
     let refusal = ann.get(CONFIG_MAPS).await?.expect(403)?.text();
     assert!(refusal.contains("workspace access not permitted"), "{refusal}");
-    ours.post(CLUSTER_ROLE_BINDINGS, &binding("access", "system:kcp:workspace:access", "ann")).await?.ok()?;
+    ours.post(CLUSTER_ROLE_BINDINGS, &role_binding("access", "system:kcp:workspace:access", "ann")).await?.ok()?;
     ann.get(CONFIG_MAPS).await?.expect(200)?;
     ann.get("/api/v1/secrets").await?.expect(403)?;
     ann.post(CONFIG_MAPS, &config_map("x")).await?.expect(403)?;
@@ -105,7 +101,7 @@ async fn a_workspaces_admin_cannot_reach_beyond_it() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     workspace(&server.admin(), "org")
         .await?
-        .post(CLUSTER_ROLE_BINDINGS, &binding("ann", "cluster-admin", "ann"))
+        .post(CLUSTER_ROLE_BINDINGS, &role_binding("ann", "cluster-admin", "ann"))
         .await?
         .ok()?;
     let ann = server.user("ann")?.workspace("root:org");
@@ -274,7 +270,11 @@ async fn deleting_a_workspace_leaves_its_neighbours_alone_on_etcd() -> Result<()
 async fn its_owner_can_still_clear_what_holds_a_deleted_workspace() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     let (root, path) = (server.admin(), format!("{WORKSPACES}/team"));
-    workspace(&root, "team").await?.post(CLUSTER_ROLE_BINDINGS, &binding("ann", "cluster-admin", "ann")).await?.ok()?;
+    workspace(&root, "team")
+        .await?
+        .post(CLUSTER_ROLE_BINDINGS, &role_binding("ann", "cluster-admin", "ann"))
+        .await?
+        .ok()?;
     let ann = server.user("ann")?.workspace("root:team");
     ann.post(CONFIG_MAPS, &json!({"metadata": {"name": "held", "finalizers": ["example.com/hold"]}})).await?.ok()?;
 

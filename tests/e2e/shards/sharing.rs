@@ -11,7 +11,7 @@ use super::pair::{Pair, Placed, SLICES, bind, binding, export_widgets, until_lis
 use crate::support::hook::{Hook, configuration};
 use crate::support::{
     ADMISSION, ALL_WIDGETS, BINDINGS, CONFIG_MAPS, EXPORTS, SCHEMAS, SECRETS, WIDGETS, condition, config_map,
-    establish, grant, let_in, names, until, widget, yaml,
+    establish, grant, grant_all, names, until, widget, yaml,
 };
 
 /// A provider on root, and a workspace on the other shard in which ann may do anything.
@@ -19,8 +19,7 @@ async fn parties(pair: &Pair) -> Result<(Placed, Placed)> {
     let provider = pair.workspace(&pair.top(), "provider", "root").await?;
     let tenant = pair.workspace(&pair.top(), "tenant", "other").await?;
     export_widgets(&provider.client).await?;
-    let_in(&tenant.client, "ann").await?;
-    grant(&tenant.client, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&tenant.client, "ann").await?;
     Ok((provider, tenant))
 }
 

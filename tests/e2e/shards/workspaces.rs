@@ -9,7 +9,7 @@ use super::pair::{Files, Pair, workspace_on};
 use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
     CONFIG_MAPS, EXPORTS, Issuer, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SHARDS, TYPES, WORKSPACES, condition, config_map,
-    grant, let_in, names, until, until_gone, until_ready, warren, yaml,
+    grant, grant_all, names, until, until_gone, until_ready, warren, yaml,
 };
 
 #[tokio::test]
@@ -70,8 +70,7 @@ async fn a_type_and_its_initializer_reach_another_shard() -> Result<()> {
           spec: {initializer: true, extend: {with: [{path: root, name: universal}]}}}",
     );
     types.client.post(TYPES, &special).await?.ok()?;
-    let_in(&parent.client, "ann").await?;
-    grant(&parent.client, "ann", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&parent.client, "ann").await?;
     let (ann, mut child) = (parent.client.with_token("ann")?, workspace_on("child", "other"));
     child["spec"]["type"] = json!({"path": "root:types", "name": "special"});
     eventually("the type", async || parent.client.post(&format!("{WORKSPACES}?dryRun=All"), &child).await?.ok())

@@ -7,7 +7,7 @@ use warren_meta::Object;
 
 use super::{bind, schema};
 use crate::support::{
-    ALL_WIDGETS, BINDINGS, EXPORTS, SCHEMAS, cluster_of, establish, example_crd, grant, let_in, names, until, warren,
+    ALL_WIDGETS, BINDINGS, EXPORTS, SCHEMAS, cluster_of, establish, example_crd, grant_all, names, until, warren,
     workspace,
 };
 
@@ -73,8 +73,7 @@ async fn consumers_read_the_providers_selected_objects() -> Result<()> {
     let replica = format!("{replicas}/{cluster}");
     assert_eq!(names(&provider.at(&replica).get(ALL_WIDGETS).await?.ok()?), ["shown"]);
     server.user("rival")?.at(&replica).get(ALL_WIDGETS).await?.expect(403)?;
-    let_in(&tenant, "rival").await?;
-    grant(&tenant, "rival", json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await?;
+    grant_all(&tenant, "rival").await?;
     server.user("rival")?.workspace("root:tenant").post(SLICES, &slice("provider")).await?.expect(403)?;
 
     tenant.delete(&format!("{BINDINGS}/provider")).await?.ok()?;

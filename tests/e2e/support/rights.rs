@@ -3,8 +3,13 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{Client, Server};
+use warren_meta::Object;
 
 use super::CLUSTER_ROLE_BINDINGS;
+
+pub fn role_binding(name: &str, role: &str, user: &str) -> Value {
+    json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "User", "name": user}]})
+}
 
 /// Binds a new ClusterRole with one rule to a user.
 pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
@@ -15,10 +20,7 @@ pub async fn grant(workspace: &Client, user: &str, rule: Value) -> Result<()> {
         )
         .await?
         .ok()?;
-    let (name, subjects) = (&role["metadata"]["name"], json!([{"kind": "User", "name": user}]));
-    let binding =
-        json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": subjects});
-    workspace.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok().map(drop)
+    workspace.post(CLUSTER_ROLE_BINDINGS, &role_binding(role.name(), role.name(), user)).await?.ok().map(drop)
 }
 
 /// Lets a user into a workspace, with no other right.
@@ -26,11 +28,14 @@ pub async fn let_in(workspace: &Client, user: &str) -> Result<()> {
     grant(workspace, user, json!({"verbs": ["access"], "nonResourceURLs": ["/"]})).await
 }
 
+/// Lets a user into a workspace, with every verb on every resource.
+pub async fn grant_all(workspace: &Client, user: &str) -> Result<()> {
+    let_in(workspace, user).await?;
+    grant(workspace, user, json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})).await
+}
+
 /// Makes a user the admin of a workspace, and returns that user's client for it.
 pub async fn hand_over(server: &Server, workspace: &Client, user: &str) -> Result<Client> {
-    let subjects = json!([{"kind": "User", "name": user}]);
-    let role = json!({"kind": "ClusterRole", "name": "cluster-admin"});
-    let binding = json!({"metadata": {"name": user}, "roleRef": role, "subjects": subjects});
-    workspace.post(CLUSTER_ROLE_BINDINGS, &binding).await?.ok()?;
+    workspace.post(CLUSTER_ROLE_BINDINGS, &role_binding(user, "cluster-admin", user)).await?.ok()?;
     workspace.with_token(server.token(user)?)
 }
