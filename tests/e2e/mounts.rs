@@ -1,4 +1,4 @@
-//! Workspaces that are not plain children: mounts, unavailable ones, and clusters without a Workspace.
+//! Workspaces that stand for a URL.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,8 +8,8 @@ use warren_meta::Object;
 
 use crate::support::hook::Hook;
 use crate::support::{
-    CONFIG_MAPS, LOGICAL_CLUSTER, WIDGETS, WORKSPACES, condition, config_map, establish, example_crd, example_widget,
-    file, master, tenancy, until, warren, workspace,
+    CONFIG_MAPS, WIDGETS, WORKSPACES, condition, config_map, establish, example_crd, example_widget, file, tenancy,
+    until, warren, workspace,
 };
 
 const TARGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
@@ -88,39 +88,5 @@ async fn a_mount_leads_only_where_the_operator_allows_and_never_with_the_callers
         mounted.get("/api").await?.expect(503)?;
     }
     assert!(hook.take_requests().is_empty() && untrusted.take_requests().is_empty());
-    Ok(())
-}
-
-#[tokio::test]
-async fn a_failed_condition_makes_a_workspace_unavailable_until_it_mends() -> Result<()> {
-    let server = warren().start().await?;
-    let (root, path) = (server.admin(), format!("{WORKSPACES}/team"));
-    let team = workspace(&root, "team").await?;
-    for (status, phase, code) in [("False", "Unavailable", 503), ("True", "Ready", 200)] {
-        let conditions =
-            json!([{"type": "WorkspacePaid", "status": status, "lastTransitionTime": "2026-01-01T00:00:00Z"}]);
-        root.patch(&format!("{path}/status"), MERGE_PATCH, &json!({"status": {"conditions": conditions}}))
-            .await?
-            .ok()?;
-        until(&root, &path, |found| found["status"]["phase"] == phase).await?;
-        team.get(CONFIG_MAPS).await?.expect(code)?;
-    }
-    Ok(())
-}
-
-#[tokio::test]
-async fn masters_can_found_a_cluster_without_a_workspace() -> Result<()> {
-    let server = warren().start().await?;
-    let logical = |path: &str| {
-        let annotations = json!({"kcp.io/path": path, "internal.tenancy.kcp.io/type": "root:universal"});
-        json!({"apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster", "metadata": {"name": "cluster", "annotations": annotations}, "spec": {}})
-    };
-    let (all, new) = (LOGICAL_CLUSTER.trim_end_matches("/cluster"), master(&server).await?.workspace("acme"));
-    server.admin().workspace("acme").post(all, &logical("acme")).await?.expect(403)?;
-    new.post(all, &logical("root")).await?.expect(403)?;
-    new.post(all, &logical("acme")).await?.expect(201)?;
-    until(&new, LOGICAL_CLUSTER, |found| found["status"]["phase"] == "Ready").await?;
-    let child = workspace(&server.admin().workspace("acme"), "child").await?;
-    assert_eq!(child.get(LOGICAL_CLUSTER).await?.ok()?.annotation("kcp.io/path"), Some("acme:child"));
     Ok(())
 }

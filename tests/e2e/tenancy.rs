@@ -1,17 +1,15 @@
-//! Workspaces: what they start with, who gets in, and how they go.
+//! Workspaces: where they may be, what they start with, and who gets in.
 
-use std::collections::BTreeMap;
-use std::process::Command;
+mod deletion;
 
 use anyhow::Result;
-use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value, json};
-use warren_harness::{MERGE_PATCH, Method, Server};
+use warren_harness::{MERGE_PATCH, Method};
+use warren_meta::Object;
 
 use crate::support::{
-    BINDINGS, CLUSTER_ROLE_BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, WIDGETS, WORKSPACES, api_resources, cluster_name,
-    condition, config_map, establish, example_crd, example_widget, master, names, role_binding, settled, tenancy,
-    until, until_gone, warren, workspace,
+    BINDINGS, CLUSTER_ROLE_BINDINGS, CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, api_resources, cluster_name, condition,
+    config_map, example_crd, master, names, role_binding, settled, tenancy, until, warren, workspace,
 };
 
 #[tokio::test]
@@ -197,184 +195,36 @@ async fn masters_list_and_watch_across_workspaces() -> Result<()> {
     Ok(())
 }
 
-/// Every key and value, read from the backend itself.
-async fn stored(server: &mut Server) -> Result<BTreeMap<String, Vec<u8>>> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    settled(server).await?;
-    if let Some(etcd) = &server.etcd {
-        let output = Command::new("etcdctl")
-            .args(["--endpoints", &etcd.url(), "get", "--prefix", "/warren/objects/", "-w", "json"])
-            .output()?;
-        let decode = |text: &Value| BASE64_STANDARD.decode(text.as_str().unwrap()).unwrap();
-        let pair = |pair: &Value| {
-            (String::from_utf8(decode(&pair["key"])).unwrap().replace("/warren/objects/", ""), decode(&pair["value"]))
-        };
-        return Ok(serde_json::from_slice::<Value>(&output.stdout)?["kvs"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(pair)
-            .collect());
-    }
-    server.process.terminate().await?;
-    let database = rusqlite::Connection::open(server.root_directory().join("warren.db"))?;
-    let rows = database
-        .prepare("SELECT key, value FROM objects")?
-        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-        .collect::<Result<_, _>>()?;
-    drop(database);
-    server.restart().await.map(|()| rows)
-}
-
-async fn delete_beside_similar_names(mut server: Server) -> Result<()> {
-    let mut clusters = BTreeMap::new();
-    for name in ["a", "a1", "a-b"] {
-        let parent = workspace(&server.admin(), name).await?;
-        for tenant in [workspace(&parent, "child").await?, parent] {
-            establish(&tenant, &example_crd()).await?;
-            tenant.post(WIDGETS, &example_widget()).await?.ok()?;
-            // More than one transaction can delete.
-            let objects: Vec<Value> = (0..150).map(|n| config_map(&format!("c{n}"))).collect();
-            try_join_all(objects.iter().map(async |object| tenant.post(CONFIG_MAPS, object).await?.ok())).await?;
-            clusters.insert(cluster_name(&tenant).await?, name);
-        }
-    }
-    let mut expected = stored(&mut server).await?;
-    let before = expected.len();
-    server.admin().delete(&format!("{WORKSPACES}/a")).await?.ok()?;
-    until_gone(&server.admin(), &format!("{WORKSPACES}/a")).await?;
-
-    let is_of_a = |key: &str| {
-        clusters.get(key.split('/').next().unwrap()) == Some(&"a")
-            || (key.starts_with("root/workspaces.") && key.ends_with("//a"))
-    };
-    expected.retain(|key, _| !is_of_a(key));
-    assert!(before - expected.len() > 300);
-    let after = stored(&mut server).await?;
-    assert_eq!(after.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>());
-    assert!(after == expected, "a value outside the deleted workspace changed");
-    Ok(())
-}
-
 #[tokio::test]
-async fn deleting_a_workspace_leaves_its_neighbours_alone_on_the_embedded_store() -> Result<()> {
-    delete_beside_similar_names(warren().start().await?).await
-}
-
-#[tokio::test]
-async fn deleting_a_workspace_leaves_its_neighbours_alone_on_etcd() -> Result<()> {
-    delete_beside_similar_names(warren().own_etcd().start().await?).await
-}
-
-#[tokio::test]
-async fn its_owner_can_still_clear_what_holds_a_deleted_workspace() -> Result<()> {
-    let server = warren().user("ann", &[]).start().await?;
+async fn a_failed_condition_makes_a_workspace_unavailable_until_it_mends() -> Result<()> {
+    let server = warren().start().await?;
     let (root, path) = (server.admin(), format!("{WORKSPACES}/team"));
-    workspace(&root, "team")
-        .await?
-        .post(CLUSTER_ROLE_BINDINGS, &role_binding("ann", "cluster-admin", "ann"))
-        .await?
-        .ok()?;
-    let ann = server.user("ann")?.workspace("root:team");
-    ann.post(CONFIG_MAPS, &json!({"metadata": {"name": "held", "finalizers": ["example.com/hold"]}})).await?.ok()?;
-
-    let hold = |all: &[&str]| json!({"metadata": {"finalizers": all}});
-    ann.patch(LOGICAL_CLUSTER, MERGE_PATCH, &hold(&["core.kcp.io/logicalcluster-deletion", "example.com/last"]))
-        .await?
-        .ok()?;
-
-    assert_eq!(root.delete(&path).await?.ok()?["status"]["phase"], "Deleting");
-    until(&root, &path, |held| {
-        condition(held, "WorkspaceContentDeleted")["message"].to_string().contains("example.com/hold")
-    })
-    .await?;
-    ann.post(CONFIG_MAPS, &config_map("late")).await?.expect(403)?;
-    ann.patch(&format!("{CONFIG_MAPS}/held"), MERGE_PATCH, &json!({"metadata": {"finalizers": null}})).await?.ok()?;
-    until(&ann, LOGICAL_CLUSTER, |last| last["metadata"]["finalizers"] == json!(["example.com/last"])).await?;
-    ann.patch(LOGICAL_CLUSTER, MERGE_PATCH, &hold(&[])).await?.ok()?;
-    until_gone(&root, &path).await?;
-    root.workspace("root:team").get(LOGICAL_CLUSTER).await?.expect(404).map(drop)
-}
-
-#[tokio::test]
-async fn nothing_slips_into_a_namespace_that_is_being_deleted() -> Result<()> {
-    let server = warren().start().await?;
-    let client = workspace(&server.admin(), "team").await?;
-    for round in 0..10 {
-        let namespace = format!("/api/v1/namespaces/n{round}");
-        client.post("/api/v1/namespaces", &json!({"metadata": {"name": format!("n{round}")}})).await?.ok()?;
-        let maps = format!("{namespace}/configmaps");
-        let requests = (0..40).map(async |n| match n {
-            20 => client.delete(&namespace).await,
-            _ => client.post(&maps, &config_map(&format!("c{n}"))).await,
-        });
-        for answer in join_all(requests).await {
-            let answer = answer?;
-            assert!([200, 201, 403, 404].contains(&answer.status), "{}", answer.text());
-        }
-        until_gone(&client, &namespace).await?;
-        assert_eq!(names(&client.get(&maps).await?.ok()?), [""; 0]);
+    let team = workspace(&root, "team").await?;
+    for (status, phase, code) in [("False", "Unavailable", 503), ("True", "Ready", 200)] {
+        let conditions =
+            json!([{"type": "WorkspacePaid", "status": status, "lastTransitionTime": "2026-01-01T00:00:00Z"}]);
+        root.patch(&format!("{path}/status"), MERGE_PATCH, &json!({"status": {"conditions": conditions}}))
+            .await?
+            .ok()?;
+        until(&root, &path, |found| found["status"]["phase"] == phase).await?;
+        team.get(CONFIG_MAPS).await?.expect(code)?;
     }
     Ok(())
 }
 
 #[tokio::test]
-async fn a_hundred_concurrent_creates_against_a_quota_of_ten_yield_ten() -> Result<()> {
-    for launch in [warren(), warren().own_etcd()] {
-        let server = launch.start().await?;
-        let client = workspace(&server.admin(), "team").await?;
-        // The workspace-wide quota also counts what is in the other namespace.
-        for (resource, annotations, namespaces) in [
-            ("secrets", json!({}), ["default"; 2]),
-            (
-                "count/leases.coordination.k8s.io",
-                json!({"experimental.quota.kcp.io/cluster-scoped": "true"}),
-                ["default", "kube-system"],
-            ),
-        ] {
-            let quota = json!({"metadata": {"generateName": "q", "annotations": annotations}, "spec": {"hard": {resource: "10"}}});
-            let quotas = "/api/v1/namespaces/default/resourcequotas";
-            let quota = client.post(quotas, &quota).await?.ok()?;
-            let (group, plural) =
-                if resource == "secrets" { ("api", "secrets") } else { ("apis/coordination.k8s.io", "leases") };
-            let creates = (0..100).map(async |n| {
-                client
-                    .post(
-                        &format!("/{group}/v1/namespaces/{}/{plural}", namespaces[n % 2]),
-                        &json!({"metadata": {"name": format!("o{n}")}}),
-                    )
-                    .await
-            });
-            let codes: Vec<u16> = try_join_all(creates).await?.iter().map(|answer| answer.status).collect();
-            assert_eq!([201, 403].map(|wanted| codes.iter().filter(|code| **code == wanted).count()), [10, 90]);
-            let path = format!("{quotas}/{}", quota["metadata"]["name"].as_str().unwrap());
-            until(&client, &path, |quota| quota["status"]["used"][resource] == "10").await?;
-        }
-    }
-    Ok(())
-}
-
-#[tokio::test]
-async fn events_expire() -> Result<()> {
-    let server = warren().flags(["--event-ttl=1s"]).start().await?;
-    let event = json!({"metadata": {"name": "e"}, "involvedObject": {"namespace": "default"}});
-    server.admin().post("/api/v1/namespaces/default/events", &event).await?.ok()?;
-    until_gone(&server.admin(), "/apis/events.k8s.io/v1/namespaces/default/events/e").await
-}
-
-#[tokio::test]
-async fn an_owner_in_another_namespace_counts_as_gone_and_an_event_says_so() -> Result<()> {
+async fn masters_can_found_a_cluster_without_a_workspace() -> Result<()> {
     let server = warren().start().await?;
-    let root = server.admin();
-    let owner = root.post("/api/v1/namespaces/kcp-system/configmaps", &config_map("owner")).await?.ok()?;
-    for (name, kind, owners_name) in [("child", "ConfigMap", "owner"), ("confused", "Secret", "other")] {
-        let mut child = config_map(name);
-        child["metadata"]["ownerReferences"] =
-            json!([{"apiVersion": "v1", "kind": kind, "name": owners_name, "uid": owner["metadata"]["uid"]}]);
-        root.post(CONFIG_MAPS, &child).await?.ok()?;
-        until_gone(&root, &format!("{CONFIG_MAPS}/{name}")).await?;
-        let about = format!("/api/v1/events?fieldSelector=involvedObject.name%3D{name}");
-        assert_eq!(root.get(&about).await?.ok()?["items"][0]["reason"], "OwnerRefInvalidNamespace");
-    }
+    let logical = |path: &str| {
+        let annotations = json!({"kcp.io/path": path, "internal.tenancy.kcp.io/type": "root:universal"});
+        json!({"apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster", "metadata": {"name": "cluster", "annotations": annotations}, "spec": {}})
+    };
+    let (all, new) = (LOGICAL_CLUSTER.trim_end_matches("/cluster"), master(&server).await?.workspace("acme"));
+    server.admin().workspace("acme").post(all, &logical("acme")).await?.expect(403)?;
+    new.post(all, &logical("root")).await?.expect(403)?;
+    new.post(all, &logical("acme")).await?.expect(201)?;
+    until(&new, LOGICAL_CLUSTER, |found| found["status"]["phase"] == "Ready").await?;
+    let child = workspace(&server.admin().workspace("acme"), "child").await?;
+    assert_eq!(child.get(LOGICAL_CLUSTER).await?.ok()?.annotation("kcp.io/path"), Some("acme:child"));
     Ok(())
 }

@@ -6,14 +6,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use warren_harness::Method;
 
 use super::*;
-use crate::shards::pair;
+use crate::shards::pair::Credentials;
 
 /// `WORKSPACES=1000 OBJECTS=100000` is the full size.
 #[tokio::test]
 async fn everything_backed_up_under_writes_is_equal_on_the_other_backend() -> Result<()> {
     let (tenants, count) = (setting("WORKSPACES").unwrap_or(20), setting("OBJECTS").unwrap_or(1000));
     // With one authority and one URL, the controllers have nothing to change.
-    let (shared, files) = (pair::Files::new()?, Files::new());
+    let (shared, files) = (Credentials::new()?, Files::new());
     let mut source = shared.shard().start().await?;
     let (root, [first, second]) = (source.admin(), ["first", "second"].map(|name| files.save(name, "")));
     export_widgets(&root).await?;

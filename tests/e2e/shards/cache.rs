@@ -5,7 +5,7 @@ use serde_json::json;
 use warren_harness::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
-use super::pair::{Files, bind, export_widgets};
+use super::pair::{Credentials, bind, export_widgets};
 use crate::support::{
     CONFIG_MAPS, EXPORTS, LOGICAL_CLUSTER, WIDGETS, cluster_name, names, settled, until, until_gone, warren, widget,
     workspace,
@@ -13,7 +13,7 @@ use crate::support::{
 
 #[tokio::test]
 async fn the_cache_is_for_masters_and_costs_nothing_until_it_is_asked() -> Result<()> {
-    let files = Files::new()?;
+    let files = Credentials::new()?;
     let server = files.shard().start().await?;
     export_widgets(&workspace(&server.admin(), "provider").await?).await?;
     let cache = server.admin().at("/services/cache/shards/*/clusters/*");
@@ -46,7 +46,7 @@ async fn the_cache_is_for_masters_and_costs_nothing_until_it_is_asked() -> Resul
 
 #[tokio::test]
 async fn a_copy_follows_its_original_and_is_repaired() -> Result<()> {
-    let files = Files::new()?;
+    let files = Credentials::new()?;
     let mut server = files.shard().start().await?;
     let provider = workspace(&server.admin(), "provider").await?.with_token("admin")?;
     let cluster = cluster_name(&provider).await?;

@@ -8,10 +8,10 @@ use serde_json::json;
 use warren_harness::{Client, Etcd, LocalCluster, MERGE_PATCH, Process, eventually, free_port};
 use warren_meta::Object;
 
-use super::pair::{Files, Pair, bind, export_widgets, workspace_on};
+use super::pair::{Credentials, Pair, bind, export_widgets, workspace_on};
 use crate::support::{BINDINGS, EXPORTS, WARREN, WIDGETS, WORKSPACES, names, until, until_gone, until_ready, widget};
 
-fn cache_server(files: &Files, port: u16, flags: &[String]) -> Result<Process> {
+fn cache_server(files: &Credentials, port: u16, flags: &[String]) -> Result<Process> {
     let mut command = Command::new(WARREN);
     command.args(["cache-server", "--bind-address=127.0.0.1", &format!("--secure-port={port}")]);
     command.args(files.serving()).arg(files.flag("root-directory", "cache")).args(flags);
@@ -20,7 +20,7 @@ fn cache_server(files: &Files, port: u16, flags: &[String]) -> Result<Process> {
 
 #[tokio::test]
 async fn shards_ride_out_the_loss_of_their_cache_server() -> Result<()> {
-    let (files, port) = (Files::new()?, free_port()?);
+    let (files, port) = (Credentials::new()?, free_port()?);
     let mut process = cache_server(&files, port, &[])?;
     let root = files.shard().flags([files.kubeconfig("cache-kubeconfig", port)?]).start().await?;
     let other = files.joining("other", &root, port)?.start().await?;
@@ -55,7 +55,7 @@ async fn shards_ride_out_the_loss_of_their_cache_server() -> Result<()> {
 
 #[tokio::test]
 async fn a_cache_and_a_shard_refuse_each_others_data() -> Result<()> {
-    let (files, etcd, port) = (Files::new()?, Etcd::start().await?, free_port()?);
+    let (files, etcd, port) = (Credentials::new()?, Etcd::start().await?, free_port()?);
     let at = |prefix: &str| [format!("--etcd-servers={}", etcd.url()), format!("--etcd-prefix={prefix}")];
     let shard = files.shard().flags(at("/shard")).start().await?;
     shard.admin().with_token("master")?.at("/services/cache/shards/*/clusters/*").get(EXPORTS).await?.ok()?;

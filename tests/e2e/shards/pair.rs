@@ -17,9 +17,10 @@ pub const SLICES: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices";
 /// Each token is its user's name.
 const TOKENS: &str = "master,master,1,system:masters\nadmin,admin,2,system:kcp:admin\nann,ann,3\n";
 
-pub struct Files(TempDir);
+/// The certificate, tokens and signing key that all shards have.
+pub struct Credentials(TempDir);
 
-impl Files {
+impl Credentials {
     pub fn new() -> Result<Self> {
         let files = Self(TempDir::new()?);
         let authority = Authority::generate("shards")?;
@@ -75,7 +76,7 @@ impl Files {
 pub struct Pair {
     pub root: Server,
     pub other: Server,
-    pub files: Files,
+    pub files: Credentials,
 }
 
 /// A workspace, as the admin sees it on its shard.
@@ -87,7 +88,7 @@ pub struct Placed {
 impl Pair {
     /// With the cache inside root.
     pub async fn start() -> Result<Self> {
-        let files = Files::new()?;
+        let files = Credentials::new()?;
         let root = files.shard().flags([files.kubeconfig("logical-cluster-admin-kubeconfig", 1)?]).start().await?;
         let other = files.joining("other", &root, root.port())?.start().await?;
         Ok(Self { root, other, files })

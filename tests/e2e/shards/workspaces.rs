@@ -5,7 +5,7 @@ use serde_json::json;
 use warren_harness::{Etcd, MERGE_PATCH, eventually};
 use warren_meta::Object;
 
-use super::pair::{Files, Pair, workspace_on};
+use super::pair::{Credentials, Pair, workspace_on};
 use crate::identity::workspace_issuers::with_issuer;
 use crate::support::{
     CONFIG_MAPS, EXPORTS, Issuer, LOGICAL_CLUSTER, LOGICAL_CLUSTERS, SHARDS, TYPES, WORKSPACES, condition, config_map,
@@ -164,7 +164,7 @@ async fn a_types_issuer_counts_on_another_shard() -> Result<()> {
 
 #[tokio::test]
 async fn another_replica_of_a_shard_takes_over_the_exchange() -> Result<()> {
-    let (files, etcd) = (Files::new()?, Etcd::start().await?);
+    let (files, etcd) = (Credentials::new()?, Etcd::start().await?);
     let root = files.shard().start().await?;
     let replica =
         || anyhow::Ok(files.joining("other", &root, root.port())?.flags([format!("--etcd-servers={}", etcd.url())]));
