@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use warren_harness::{Client, Launch, Server, eventually};
+use warren_harness::{Client, Launch, Server, eventually, single_context};
 use warren_meta::Object;
 use warren_net::Authority;
 
@@ -44,10 +44,7 @@ impl Credentials {
     /// A flag with a master's kubeconfig for a port.
     pub fn kubeconfig(&self, flag: &str, port: u16) -> Result<String> {
         let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": "ca.crt"});
-        let config = json!({
-            "current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
-            "clusters": [{"name": "a", "cluster": cluster}], "users": [{"name": "a", "user": {"token": "master"}}],
-        });
+        let config = single_context(cluster, json!({"token": "master"}));
         fs::write(self.path(flag), config.to_string())?;
         Ok(self.flag(flag, flag))
     }

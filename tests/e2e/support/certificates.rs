@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, IsCa};
 use serde_json::{Value, json};
-use warren_harness::{Client, Server};
+use warren_harness::{Client, Server, single_context};
 use warren_net::KeyPair;
 
 use super::{file, yaml};
@@ -45,12 +45,7 @@ pub fn kubeconfig(url: &str, authority: &str, identity: Option<&KeyPair>) -> Val
         json!({}),
         |pair| json!({"client-certificate-data": encode(&pair.certificate), "client-key-data": encode(&pair.key)}),
     );
-    json!({
-        "apiVersion": "v1", "kind": "Config", "current-context": "only",
-        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-        "clusters": [{"name": "only", "cluster": {"server": url, "certificate-authority-data": encode(authority)}}],
-        "users": [{"name": "only", "user": user}],
-    })
+    single_context(json!({"server": url, "certificate-authority-data": encode(authority)}), user)
 }
 
 pub async fn connect(url: &str, authority: &str, identity: Option<&KeyPair>) -> Result<Client> {

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Barrier;
 use tokio::task::JoinSet;
+use warren_harness::single_context;
 use warren_meta::Object;
 use warren_net::{Authority, KeyPair};
 
@@ -93,13 +94,7 @@ impl Hook {
     /// For a flag that takes an operator's webhook.
     pub fn kubeconfig(&self, path: &str) -> Result<tempfile::NamedTempFile> {
         let cluster = json!({"server": format!("{}/{path}", self.url), "certificate-authority-data": self.ca_bundle});
-        super::file(
-            json!({
-                "clusters": [{"name": "hook", "cluster": cluster}], "current-context": "hook",
-                "contexts": [{"name": "hook", "context": {"cluster": "hook"}}],
-            })
-            .to_string(),
-        )
+        super::file(single_context(cluster, json!({})).to_string())
     }
 
     /// The `request` of each review since the last call, or all of one that has none.

@@ -11,7 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::server::{KUBECONFIG, Server};
-use crate::{Etcd, Process, free_port};
+use crate::{Etcd, Process, free_port, single_context};
 
 /// Those that a workspace has.
 const CONTROLLERS: &str = "garbagecollector,namespace,serviceaccount,serviceaccount-token,resourcequota,\
@@ -135,14 +135,8 @@ impl Launch {
 /// Writes the files that Warren would make by itself.
 fn prepare_reference(command: &mut Command, root: &Path, port: u16, token: &str) -> Result<()> {
     let url = format!("https://127.0.0.1:{port}");
-    let kubeconfig = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "reference",
-        "contexts": [{"name": "reference", "context": {"cluster": "reference", "user": "admin"}}],
-        "clusters": [{"name": "reference", "cluster": {"server": url, "certificate-authority": root.join("apiserver.crt")}}],
-        "users": [{"name": "admin", "user": {"token": token}}],
-    });
+    let cluster = json!({"server": url, "certificate-authority": root.join("apiserver.crt")});
+    let kubeconfig = single_context(cluster, json!({"token": token}));
     let key = rcgen::KeyPair::generate()?;
     fs::create_dir(root)?;
     fs::write(root.join(KUBECONFIG), kubeconfig.to_string())?;

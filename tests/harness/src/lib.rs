@@ -5,6 +5,7 @@
 mod client;
 mod etcd;
 mod etcd_cluster;
+mod kubeconfig;
 mod launch;
 mod local_cluster;
 mod pool;
@@ -19,6 +20,7 @@ pub use client::{APPLY_PATCH, Client, JSON, JSON_PATCH, MERGE_PATCH, Request, Re
 pub use etcd::Etcd;
 pub use etcd_cluster::EtcdCluster;
 pub use http::Method;
+pub use kubeconfig::single_context;
 pub use launch::Launch;
 pub use local_cluster::LocalCluster;
 pub use process::{Process, Signal, free_port};

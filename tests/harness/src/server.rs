@@ -8,7 +8,7 @@ use kube::config::Kubeconfig;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{Client, Etcd, Process};
+use crate::{Client, Etcd, Process, single_context};
 
 pub(crate) const KUBECONFIG: &str = "admin.kubeconfig";
 
@@ -48,12 +48,7 @@ impl Server {
     pub fn kubeconfig_for(&self, url: &str, token: &str) -> Result<String> {
         let mut cluster = Kubeconfig::read_from(self.kubeconfig())?.clusters.swap_remove(0).cluster.unwrap_or_default();
         cluster.server = Some(url.into());
-        let config = json!({
-            "apiVersion": "v1", "kind": "Config", "current-context": "only",
-            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-            "clusters": [{"name": "only", "cluster": cluster}], "users": [{"name": "only", "user": {"token": token}}],
-        });
-        Ok(config.to_string())
+        Ok(single_context(json!(cluster), json!({"token": token})).to_string())
     }
 
     pub fn root_directory(&self) -> &Path {
