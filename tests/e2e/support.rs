@@ -3,6 +3,7 @@
 mod certificates;
 mod files;
 pub mod hook;
+mod https;
 mod issuer;
 mod mock;
 mod objects;

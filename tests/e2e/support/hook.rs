@@ -1,37 +1,31 @@
 //! A webhook server. The path of a call says how it answers.
 
-use std::convert::Infallible;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use hyper_util::server::conn::auto::Builder;
+use http::Response;
+use http::request::Parts;
+use http_body_util::Full;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::Barrier;
-use tokio::task::JoinSet;
 use warren_harness::single_context;
 use warren_meta::Object;
 use warren_net::{Authority, KeyPair};
+
+use super::https::Https;
 
 pub struct Hook {
     pub url: String,
     pub ca_bundle: String,
     seen: Arc<Seen>,
-    _server: JoinSet<()>,
+    server: Https,
 }
 
 struct Seen {
-    connections: AtomicUsize,
-    closed: AtomicUsize,
     requests: Mutex<Vec<Value>>,
     pair: Barrier,
     crowd: Barrier,
@@ -44,31 +38,10 @@ impl Hook {
     }
 
     pub async fn serving(pair: &KeyPair, trusted: &KeyPair) -> Result<Self> {
-        let acceptor = warren_net::acceptor(pair, false, false)?;
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let url = format!("https://{}", listener.local_addr()?);
-        let seen = Arc::new(Seen {
-            connections: 0.into(),
-            closed: 0.into(),
-            requests: Mutex::default(),
-            pair: Barrier::new(2),
-            crowd: Barrier::new(32),
-        });
-        let (mut server, shared) = (JoinSet::new(), Arc::clone(&seen));
-        server.spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
-                shared.connections.fetch_add(1, Ordering::SeqCst);
-                let (acceptor, seen) = (acceptor.clone(), Arc::clone(&shared));
-                connections.spawn(async move {
-                    let Ok(stream) = acceptor.accept(stream).await else { return };
-                    let service = service_fn(|request| respond(Arc::clone(&seen), request));
-                    let _ = Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service).await;
-                    seen.closed.fetch_add(1, Ordering::SeqCst);
-                });
-            }
-        });
-        Ok(Self { url, ca_bundle: BASE64_STANDARD.encode(&trusted.certificate), seen, _server: server })
+        let seen = Arc::new(Seen { requests: Mutex::default(), pair: Barrier::new(2), crowd: Barrier::new(32) });
+        let shared = Arc::clone(&seen);
+        let server = Https::start(pair, move |_, head, review| respond(Arc::clone(&shared), head, review)).await?;
+        Ok(Self { url: server.url.clone(), ca_bundle: BASE64_STANDARD.encode(&trusted.certificate), seen, server })
     }
 
     /// A port that this process holds, and on which nothing listens.
@@ -83,12 +56,12 @@ impl Hook {
     }
 
     pub fn connections(&self) -> usize {
-        self.seen.connections.load(Ordering::SeqCst)
+        self.server.connections.accepted.load(Ordering::SeqCst)
     }
 
     /// Connections that ended after their handshake.
     pub fn closed(&self) -> usize {
-        self.seen.closed.load(Ordering::SeqCst)
+        self.server.connections.closed.load(Ordering::SeqCst)
     }
 
     /// For a flag that takes an operator's webhook.
@@ -112,15 +85,12 @@ pub fn configuration(name: &str, resource: &str, client_config: Value) -> Value 
     }]})
 }
 
-async fn respond(seen: Arc<Seen>, call: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
-    let (head, body) = call.into_parts();
-    let bytes = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
-    let review: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+async fn respond(seen: Arc<Seen>, head: Parts, review: Value) -> Response<Full<Bytes>> {
     let (request, path) = (&review["request"], &head.uri.path()[1..]);
     seen.requests.lock().unwrap().push(if request.is_null() { &review } else { request }.clone());
     let reply = |code: u16, body: String| {
         let head = Response::builder().status(code).header("content-type", "application/json");
-        Ok(head.header("location", "/allow").body(body.into()).unwrap())
+        head.header("location", "/allow").body(Full::<Bytes>::from(body)).unwrap()
     };
     let object = if request["object"].is_null() { &request["oldObject"] } else { &request["object"] };
     let mut response = json!({"uid": request["uid"], "allowed": true});
