@@ -43,8 +43,11 @@ async fn knock(at: &Client, token: &str) -> Result<u16> {
 
 /// The user, or the code of the refusal.
 pub async fn who(client: &Client) -> Result<Value> {
-    let mut answer = client.post(SELF_REVIEWS, &json!({})).await?.json()?;
-    Ok(if answer["kind"] == "Status" { answer["code"].take() } else { answer["status"]["userInfo"].take() })
+    Ok(user_or_code(client.post(SELF_REVIEWS, &json!({})).await?.json()?))
+}
+
+fn user_or_code(mut answer: Value) -> Value {
+    if answer["kind"] == "Status" { answer["code"].take() } else { answer["status"]["userInfo"].take() }
 }
 
 /// Waits until the token is that user's, or with `None` until it gets 401.

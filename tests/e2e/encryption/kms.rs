@@ -27,8 +27,8 @@ struct Sealed {
     annotations: BTreeMap<String, Vec<u8>>,
 }
 
-#[derive(Message)]
 /// The request of Decrypt, which also reads the other two.
+#[derive(Message)]
 struct Asked {
     #[prost(bytes = "vec", tag = 1)]
     bytes: Vec<u8>,

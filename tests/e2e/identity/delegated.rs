@@ -13,8 +13,7 @@ async fn who_with_headers(client: &Client) -> Result<Value> {
     {
         request = request.header(&format!("X-Remote-{name}"), value);
     }
-    let mut answer = request.send().await?.json()?;
-    Ok(if answer["kind"] == "Status" { answer["code"].take() } else { answer["status"]["userInfo"].take() })
+    Ok(user_or_code(request.send().await?.json()?))
 }
 
 #[tokio::test]

@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::dangerous::insecure_decode_claims;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use super::*;
+use crate::identity::robot;
 
 /// Why a token is refused. Empty if it is accepted.
 pub(super) async fn objection(client: &Client, token: &str) -> Result<String> {
@@ -20,12 +19,8 @@ pub(super) async fn objection(client: &Client, token: &str) -> Result<String> {
 
 /// Publishes its key after `others`, and pads its discovery document and its key set with so many bytes.
 async fn padded_issuer(others: usize, padding: [usize; 2]) -> Result<Issuer> {
-    let public = |key: &rcgen::KeyPair| {
-        let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[part]));
-        json!({"kty": "EC", "crv": "P-256", "x": x, "y": y})
-    };
     let (own, other) = (Issuer::new_key(), Issuer::new_key());
-    let keys = many(others + 1, |at| public(if at == others { &own } else { &other }));
+    let keys = many(others + 1, |at| Issuer::public(if at == others { &own } else { &other }));
     let mock = Mock::start(move |url, path, _| match path {
         "/keys" => json!({"keys": keys, "padding": "x".repeat(padding[1])}),
         _ => json!({"issuer": url, "jwks_uri": format!("{url}/keys"), "padding": "x".repeat(padding[0])}),
@@ -59,12 +54,9 @@ async fn of_the_keys_tried_on_a_token() -> Result<()> {
 
 #[tokio::test]
 async fn of_a_service_account_token() -> Result<()> {
-    const ACCOUNTS: &str = "/api/v1/namespaces/default/serviceaccounts";
     let server = capped(warren()).await?;
     let client = &server.admin();
-    client.post(ACCOUNTS, &json!({"metadata": {"name": "robot"}})).await?.ok()?;
-    let issued = client.post(&format!("{ACCOUNTS}/robot/token"), &json!({"spec": {}})).await?.ok()?;
-    let claims: Value = insecure_decode_claims(issued["status"]["token"].as_str().context("no token")?)?;
+    let claims: Value = insecure_decode_claims(robot(client).await?)?;
     let key = rcgen::KeyPair::from_pem(&std::fs::read_to_string(server.root_directory().join("sa.key"))?)?;
     let key = EncodingKey::from_ec_der(key.serialized_der());
     let padded = |bytes: usize| {
@@ -88,9 +80,8 @@ async fn of_what_an_issuer_says() -> Result<()> {
     let server = capped(warren().flags([files.flag("authentication-config", authentication_config(&[entry]))])).await?;
     // A client is told only that its token is refused.
     let why_not = async |groups: usize, work: usize| {
-        let review = json!({"spec": {"token": issuer.token(json!({"groups": many(groups, |at| json!(at.to_string())), "work": work}))}});
-        let answer = server.admin().post("/apis/authentication.k8s.io/v1/tokenreviews", &review).await?.ok()?;
-        anyhow::Ok(answer["status"]["error"].as_str().unwrap_or_default().to_owned())
+        let token = issuer.token(json!({"groups": many(groups, |at| json!(at.to_string())), "work": work}));
+        objection(&server.admin(), &token).await
     };
     assert_eq!(why_not(120, 100_000).await?, "");
     assert!(why_not(5000, 1).await?.contains("131072 bytes"));

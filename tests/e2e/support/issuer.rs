@@ -21,16 +21,21 @@ impl Issuer {
         rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap()
     }
 
+    /// As an entry of a key set.
+    pub fn public(key: &rcgen::KeyPair) -> Value {
+        let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[part]));
+        json!({"kty": "EC", "crv": "P-256", "x": x, "y": y})
+    }
+
     pub async fn start() -> Result<Self> {
         let key = Arc::new(Mutex::new(Self::new_key()));
         let published = Arc::clone(&key);
         let mock = Mock::start(move |url, path, _| {
-            let key = published.lock().unwrap();
-            let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[part]));
+            let public = Self::public(&published.lock().unwrap());
             match path {
                 "/.well-known/openid-configuration" => json!({"issuer": url, "jwks_uri": format!("{url}/keys")}),
                 "/elsewhere" => json!({"issuer": "https://issuer.invalid", "jwks_uri": format!("{url}/keys")}),
-                "/keys" => json!({"keys": [{"kty": "new"}, {"kty": "EC", "crv": "P-256", "x": x, "y": y}]}),
+                "/keys" => json!({"keys": [{"kty": "new"}, public]}),
                 _ => Value::Null,
             }
         });

@@ -18,17 +18,12 @@ import (
 // TestMulticlusterController is a provider's controller as kcp's users write it. It writes the name of each Widget's
 // workspace into its status, until it is stopped. The kubeconfig is for the provider's workspace.
 func TestMulticlusterController(t *testing.T) {
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	check(apisv1alpha1.AddToScheme(scheme.Scheme))
+	must(t, apisv1alpha1.AddToScheme(scheme.Scheme))
 	config := ctrl.GetConfigOrDie()
 	provider, err := apiexport.New(config, "widgets", apiexport.Options{})
-	check(err)
+	must(t, err)
 	manager, err := mcmanager.New(config, provider, ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
-	check(err)
+	must(t, err)
 	reconcile := func(ctx context.Context, request mcreconcile.Request) (ctrl.Result, error) {
 		workspace, err := manager.GetCluster(ctx, request.ClusterName)
 		if err != nil {
@@ -41,6 +36,6 @@ func TestMulticlusterController(t *testing.T) {
 		widget.Object["status"] = map[string]any{"phase": string(request.ClusterName)}
 		return ctrl.Result{}, workspace.GetClient().Status().Update(ctx, widget)
 	}
-	check(mcbuilder.ControllerManagedBy(manager).Named("widgets").For(newWidget()).Complete(mcreconcile.Func(reconcile)))
-	check(manager.Start(ctrl.SetupSignalHandler()))
+	must(t, mcbuilder.ControllerManagedBy(manager).Named("widgets").For(newWidget()).Complete(mcreconcile.Func(reconcile)))
+	must(t, manager.Start(ctrl.SetupSignalHandler()))
 }
