@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
@@ -114,32 +113,5 @@ async fn serves_the_given_certificate_and_accepts_the_given_authority() -> Resul
     let user = who(&certified(&server, &trusted.issue("ann", "dev")).await?).await?;
     assert_eq!((&user["username"], &user["groups"]), (&json!("ann"), &json!(["dev", "system:authenticated"])));
     assert_eq!(who(&certified(&server, &Ca::new().issue("ann", "system:masters")).await?).await?, 401);
-    Ok(())
-}
-
-#[tokio::test]
-async fn reaches_etcd_over_mutual_tls() -> Result<()> {
-    let (files, trusted) = (Files::new(), Ca::new());
-    let (directory, pair) = (files.0.path(), trusted.issue("both ends", ""));
-    let (ca, certificate, key) =
-        (files.save("ca", trusted.pem()), files.save("certificate", pair.certificate), files.save("key", pair.key));
-    let (url, peer) = (format!("https://127.0.0.1:{}", free_port()?), format!("http://127.0.0.1:{}", free_port()?));
-    let mut etcd = Command::new("etcd");
-    etcd.current_dir(directory).args([
-        "--listen-client-urls",
-        &url,
-        "--advertise-client-urls",
-        &url,
-        "--listen-peer-urls",
-        &peer,
-    ]);
-    etcd.args(["--client-cert-auth", "--trusted-ca-file", &ca, "--cert-file", &certificate, "--key-file", &key]);
-    let mut etcd = warren_harness::Process::start(etcd, directory.join("etcd.log"))?;
-
-    let flags = ["--etcd-servers", &url, "--etcd-cafile", &ca, "--etcd-certfile", &certificate, "--etcd-keyfile", &key];
-    let server = etcd.ready(async || warren().flags(flags).start().await).await?;
-    workspace(&server.admin(), "team").await?;
-    let refusal = refused_start(&directory.join("other"), &flags[..4]).await?;
-    assert!(refusal.contains("cannot open prefix /warren of etcd"), "{refusal}");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The flags with which kcp's own chart starts its two programs. `process` has the test of TLS to etcd.
+//! The flags with which kcp's own chart starts its two programs. `replicas` has the tests of TLS to etcd.
 
 use std::process::Command;
 

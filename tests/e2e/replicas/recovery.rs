@@ -33,6 +33,8 @@ async fn a_wrong_etcd_is_named_in_one_line_and_left_alone() -> Result<()> {
     let cases = [
         (with(&[("cafile", "other.crt")]), "invalid peer certificate".into()),
         (with(&[("certfile", "other.crt"), ("keyfile", "other.key")]), "--etcd-certfile".into()),
+        // With the authority, but no certificate of its own.
+        (with(&[])[..2].to_vec(), "cannot open prefix /warren of etcd".into()),
         (with(&[("keyfile", "other.key")]), "--etcd-keyfile".into()),
         (with(&[("cafile", "junk")]), "--etcd-cafile".into()),
         (secure.flags(nobody), format!("https://127.0.0.1:{}: Connection refused", nobody[1])),
