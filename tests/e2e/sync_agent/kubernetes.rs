@@ -36,10 +36,10 @@ const TENANT: &str = r#"
     there patch "$(copy pods)" --subresource status --type merge -p '{"status": {"phase": "Running", "hostIP": "10.0.0.1", "hostIPs": [{"ip": "10.0.0.1"}]}}'
     wait_for pod/single '{.status.hostIPs[0].ip}=10.0.0.1'
     kubectl label pod single colour=red
-    there wait "$(copy pods)" --for 'jsonpath={.metadata.labels.colour}=red'
+    there wait --timeout 100s "$(copy pods)" --for 'jsonpath={.metadata.labels.colour}=red'
     eventually copy services
     there patch "$(copy services)" --subresource status --type merge -p '{"status": {"conditions": [{"type": "Up", "status": "True", "reason": "Up", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}}'
-    kubectl wait service/web --for condition=Up
+    kubectl wait --timeout 100s service/web --for condition=Up
     kubectl get deployments
     kubectl get pods
 

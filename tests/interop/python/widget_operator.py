@@ -8,6 +8,15 @@ import kubernetes
 INSTANCE = os.environ["INSTANCE"]
 
 
+def ensure_config_map(namespace: str, body: dict[str, object]) -> None:
+    """Kopf may call a handler again, if it has not yet seen that the first call is recorded."""
+    try:
+        kubernetes.client.CoreV1Api().create_namespaced_config_map(namespace, body)
+    except kubernetes.client.ApiException as error:
+        if error.status != 409:
+            raise
+
+
 @kopf.index("widgets")
 def sizes(namespace: str, spec: kopf.Spec, **_: object) -> dict[str, int]:
     return {namespace: spec["size"]}
@@ -17,7 +26,7 @@ def sizes(namespace: str, spec: kopf.Spec, **_: object) -> dict[str, int]:
 def created(name: str, namespace: str, body: kopf.Body, **_: object) -> str:
     child = {"metadata": {"name": name}}
     kopf.adopt(child)
-    kubernetes.client.CoreV1Api().create_namespaced_config_map(namespace, child)
+    ensure_config_map(namespace, child)
     kopf.info(body, reason="Provided", message="it has its ConfigMap")
     return INSTANCE
 
@@ -34,9 +43,4 @@ def total(namespace: str, sizes: kopf.Index[str, int], **_: object) -> int:
 
 @kopf.on.delete("widgets")
 def deleted(name: str, **_: object) -> None:
-    farewell = {"metadata": {"name": f"farewell-{name}"}, "data": {"from": INSTANCE}}
-    try:
-        kubernetes.client.CoreV1Api().create_namespaced_config_map("default", farewell)
-    except kubernetes.client.ApiException as error:
-        if error.status != 409:
-            raise
+    ensure_config_map("default", {"metadata": {"name": f"farewell-{name}"}, "data": {"from": INSTANCE}})
