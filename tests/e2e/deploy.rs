@@ -13,7 +13,10 @@ use warren_meta::Object;
 
 use self::node::Node;
 use crate::identity::{robot, who};
-use crate::support::{Ca, Files, Issuer, SHARDS, WORKSPACES, check_walk_through, connect, establish, names, workspace};
+use crate::replicas::CONTROLLERS_LEASE;
+use crate::support::{
+    Ca, Files, Issuer, SHARDS, WORKSPACES, check_walk_through, connect, establish, names, until, workspace,
+};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/warren");
 const RELEASE: &str = "demo $CHART --namespace apps --values values.yaml";
@@ -86,8 +89,12 @@ async fn one_pod_on_a_volume_serves_and_grows_into_shards() -> Result<()> {
 #[tokio::test]
 async fn replicas_on_etcd_serve() -> Result<()> {
     let (cluster, mut node, etcd) = (Cluster::start().await?, Node::new(), Etcd::start().await?);
-    let admin = cluster.deploy(&mut node, &json!({"mode": "replicated", "etcd": {"servers": [etcd.url()]}})).await?;
+    let tokens = json!({"master": "x".repeat(20)});
+    let values = json!({"mode": "replicated", "etcd": {"servers": [etcd.url()]}, "authentication": {"tokens": tokens}});
+    let admin = cluster.deploy(&mut node, &values).await?;
     assert_eq!(node.pods(), ["demo-warren-shard-root"; 3]);
+    let master = admin.with_token(tokens["master"].text())?.at("");
+    until(&master, CONTROLLERS_LEASE, |lease| lease["spec"]["holderIdentity"].is_string()).await?;
     check_walk_through(cluster.files.0.path(), &admin).await
 }
 

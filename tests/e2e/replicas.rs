@@ -13,7 +13,8 @@ use warren_meta::Object;
 
 use crate::support::{CONFIG_MAPS, config_map, warren, workspace};
 
-const LEASE: &str = "/clusters/system:admin/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kcp-controllers";
+pub const CONTROLLERS_LEASE: &str =
+    "/clusters/system:admin/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kcp-controllers";
 
 /// Three replicas on three members, with mutual TLS.
 struct Fleet {
@@ -56,7 +57,7 @@ impl Fleet {
     /// The replica that holds the lease, as `witness` sees it.
     async fn leader(&self, witness: &Client) -> Result<usize> {
         eventually("a leader", async || {
-            let lease = witness.at("").get(LEASE).await?.ok()?;
+            let lease = witness.at("").get(CONTROLLERS_LEASE).await?.ok()?;
             let holds =
                 |replica: &Server| lease["spec"]["holderIdentity"].text().contains(&format!(":{}_", replica.port()));
             self.replicas.iter().position(holds).ok_or_else(|| anyhow::anyhow!("{lease}"))
