@@ -166,8 +166,8 @@ async fn a_types_issuer_counts_on_another_shard() -> Result<()> {
 async fn another_replica_of_a_shard_takes_over_the_exchange() -> Result<()> {
     let (files, etcd) = (Credentials::new()?, Etcd::start().await?);
     let root = files.shard().start().await?;
-    let replica =
-        || anyhow::Ok(files.joining("other", &root, root.port())?.flags([format!("--etcd-servers={}", etcd.url())]));
+    let flags = [format!("--etcd-servers={}", etcd.url()), "--enable-leader-election".into()];
+    let replica = || anyhow::Ok(files.joining("other", &root, root.port())?.flags(&flags));
     let (mut first, other) = (replica()?.start().await?, replica()?.start().await?);
     first.process.terminate().await?;
     let pair = Pair { root, other, files };
