@@ -1,6 +1,5 @@
 //! JSON requests to any workspace of one server.
 
-use std::fmt::{self, Display};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tower::buffer::BufferLayer;
 use tower::retry::RetryLayer;
+use warren_client::{Failure, Pages, exchange};
 use warren_meta::{Object, WorkspacePath};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
@@ -27,28 +27,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Api(Client);
 
-/// An error that the server answered with.
-#[derive(Debug)]
-struct Refusal {
-    code: u16,
-    message: String,
-}
-
-impl Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
 /// The HTTP status, if the server refused.
 pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
-    refusal_code(result.as_ref().err()?)
-}
-
-pub fn refusal_code(error: &anyhow::Error) -> Option<u16> {
-    error.downcast_ref::<Refusal>().map(|refusal| refusal.code)
+    warren_client::refusal(result.as_ref().err()?)
 }
 
 impl Api {
@@ -101,33 +82,22 @@ impl Api {
 
     /// Lists a collection a page at a time.
     pub async fn each(&self, url: &str, mut visit: impl FnMut(&Value) -> Result<()>) -> Result<()> {
-        let mut token = String::new();
-        loop {
-            let page = self.fetch(&format!("{url}?limit={PAGE}&continue={token}")).await?;
-            page["items"].items().iter().try_for_each(&mut visit)?;
-            token = form_urlencoded::byte_serialize(page["metadata"]["continue"].text().as_bytes()).collect();
-            if token.is_empty() {
-                return Ok(());
-            }
+        let mut pages = Pages::new(url, PAGE);
+        while let Some(url) = pages.url() {
+            pages.turn(self.fetch(&url).await?).iter().try_for_each(&mut visit)?;
         }
+        Ok(())
     }
 
     async fn send(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Value> {
         let request = Request::builder().method(method).uri(url);
-        self.0.request(request.header(CONTENT_TYPE, "application/json").body(body)?).await.map_err(explain)
+        let request = request.header(CONTENT_TYPE, "application/json").body(body)?;
+        Ok(self.0.request(request).await.map_err(Failure::from)?)
     }
 
     /// A success, whose body is still to be read.
     pub async fn stream(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Response<Body>> {
-        let response =
-            self.0.send(Request::builder().method(method).uri(url).body(body.into())?).await.map_err(explain)?;
-        let code = response.status();
-        if code.is_success() {
-            return Ok(response);
-        }
-        let status: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?).unwrap_or_default();
-        let message = status["message"].as_str().map_or_else(|| code.to_string(), String::from);
-        Err(Refusal { code: code.as_u16(), message }.into())
+        Ok(exchange(&self.0, Request::builder().method(method).uri(url).body(body.into())?).await?)
     }
 
     /// Reads an object until its `status.phase` is `phase`. On a timeout, the error gives the conditions that fail.
@@ -154,13 +124,6 @@ impl Api {
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(500));
         }
-    }
-}
-
-fn explain(error: kube::Error) -> anyhow::Error {
-    match error {
-        kube::Error::Api(status) => Refusal { code: status.code, message: status.message }.into(),
-        other => anyhow::anyhow!("cannot reach the server: {}", anyhow::Error::new(other).root_cause()),
     }
 }
 

@@ -1,12 +1,18 @@
 //! Why a request failed, and what a caller may conclude from that.
 
 use anyhow::Error;
+use http::{Request, Response};
+use kube::Client;
+use kube::client::Body;
+use serde_json::Value;
+use warren_meta::Object;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{message}")]
     Refused {
         code: u16,
+        reason: String,
         message: String,
         /// The object that the answer is about. An API that is not served gives 404 without one.
         object: String,
@@ -21,8 +27,24 @@ impl From<kube::Error> for Failure {
             return Self::Unreachable(Error::new(error).root_cause().to_string());
         };
         let object = status.details.map(|details| details.name).unwrap_or_default();
-        Self::Refused { code: status.code, message: status.message, object }
+        Self::Refused { code: status.code, reason: status.reason, message: status.message, object }
     }
+}
+
+/// A success, whose body is still to be read.
+pub async fn exchange(client: &Client, request: Request<Body>) -> Result<Response<Body>, Failure> {
+    let response = client.send(request).await?;
+    let code = response.status();
+    if code.is_success() {
+        return Ok(response);
+    }
+    let status: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?).unwrap_or_default();
+    Err(Failure::Refused {
+        code: code.as_u16(),
+        reason: status["reason"].text().into(),
+        message: status["message"].as_str().map_or_else(|| code.to_string(), String::from),
+        object: status["details"]["name"].text().into(),
+    })
 }
 
 /// The HTTP status, if a server refused.

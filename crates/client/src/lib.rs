@@ -8,6 +8,6 @@ mod pages;
 
 pub use api::{Api, escaped};
 pub use credentials::{Credentials, authorities, server_root};
-pub use failure::{Failure, is_absence, is_passing, refusal};
+pub use failure::{Failure, exchange, is_absence, is_passing, refusal};
 pub use follow::{Change, Detail, Follower, Report};
 pub use pages::{Pages, version_of};

@@ -3,17 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use http::header::{CONTENT_TYPE, USER_AGENT};
-use http::{HeaderValue, Method, Request};
+use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::BodyExt;
 use kube::config::{AuthInfo, KubeConfigOptions};
 use kube::{Client, Config};
 use serde_json::Value;
-use warren_meta::{Object, Status};
+use warren_client::{Failure, authorities, exchange};
+use warren_meta::Status;
 
 const SILENCE: Duration = warren_cache::HEARTBEAT.saturating_mul(4);
 
@@ -59,9 +60,7 @@ impl Peer {
 
     /// Also trusts the authorities in this PEM file.
     pub fn trusting(mut self, bundle: &[u8]) -> Result<Self> {
-        let certificates = pem::parse_many(bundle)?;
-        ensure!(!certificates.is_empty(), "it holds no certificate");
-        self.config.root_cert.get_or_insert_default().extend(certificates.into_iter().map(pem::Pem::into_contents));
+        self.config.root_cert.get_or_insert_default().extend(authorities(bundle)?);
         self.config.root_cert_file = None;
         self.at(&self.url())
     }
@@ -81,14 +80,13 @@ impl Peer {
 
     async fn start(&self, method: Method, path: &str, body: Vec<u8>) -> Result<kube::client::Body> {
         let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, "application/json");
-        let response = self.client.send(request.body(body.into())?).await;
-        let unreachable = |error| anyhow!("cannot reach {}: {}", self.url(), anyhow::Error::new(error).root_cause());
-        let (head, body) = response.map_err(unreachable)?.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
+        match exchange(&self.client, request.body(body.into())?).await {
+            Ok(response) => Ok(response.into_body()),
+            Err(Failure::Unreachable(why)) => bail!("cannot reach {}: {why}", self.url()),
+            Err(Failure::Refused { code, reason, message, .. }) => {
+                let message = format!("{} answers {}: {message}", self.url(), StatusCode::from_u16(code)?);
+                bail!(Status::relayed(code, &reason, message))
+            }
         }
-        let status: Value = serde_json::from_slice(&body.collect_bytes().await?).unwrap_or_default();
-        let message = format_args!("{} answers {}: {}", self.url(), head.status, status["message"].text());
-        Err(Status::relayed(head.status.as_u16(), status["reason"].text(), message).into())
     }
 }

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Error, Result};
 use serde_json::Value;
 use warren_apis::{builtins, system_kinds};
+use warren_client::refusal;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Resource};
 
-use crate::api::{Api, refusal_code};
+use crate::api::Api;
 use crate::discovery::{discover_despite, root_of};
 use crate::manifests::defined_by;
 
@@ -20,7 +21,7 @@ pub struct Content {
 
 /// Whether the server said no. Any other failure ends the import, since a second try may lose nothing.
 pub fn is_out_of_reach(error: &Error) -> bool {
-    matches!(refusal_code(error), Some(403..=405))
+    matches!(refusal(error), Some(403..=405))
 }
 
 impl Content {
@@ -49,7 +50,7 @@ impl Content {
             let (stored_as, version) = stored.clone().unwrap_or((resource.clone(), None));
             let listed = match list(api, cluster, &stored_as, version.as_ref().unwrap_or(&found.version)).await {
                 // A version may be stored and not served.
-                Err(error) if refusal_code(&error) == Some(404) && fixed.is_none() => {
+                Err(error) if refusal(&error) == Some(404) && fixed.is_none() => {
                     list(api, cluster, &stored_as, &found.version).await
                 }
                 listed => listed,
@@ -85,15 +86,9 @@ fn defined(objects: &[(Key, Value)]) -> BTreeMap<String, (Resource, Option<Strin
 
 async fn list(api: &Api, cluster: &ClusterName, resource: &Resource, version: &str) -> Result<Vec<(Key, Value)>> {
     let url = format!("/clusters/{cluster}/{}/{}", root_of(resource.group(), version), resource.plural());
-    let builtin = warren_apis::builtin(resource);
     let mut objects = Vec::new();
     let each = api.each(&url, |item| {
         let mut object = item.clone();
-        // The items of a built-in kind's list lack both.
-        if let Some(kind) = builtin {
-            object.set(&["apiVersion"], kind.api_version.as_str());
-            object.set(&["kind"], kind.kind.as_str());
-        }
         object.unset(&["metadata", "resourceVersion"]);
         objects.push((Key::new(cluster, resource, item.namespace(), item.name()), object));
         Ok(())
