@@ -51,7 +51,7 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         resource if *resource == API_BINDINGS => binding::index(record, terms),
         resource if *resource == CRDS => definition::index(record, terms),
         resource if *resource == API_EXPORTS => export::index(record, terms),
-        resource if resource.qualified() == WORKSPACES.as_str() => workspace::index(record, terms),
+        resource if resource.is(&WORKSPACES) => workspace::index(record, terms),
         resource if *resource == NAMESPACES => flat::index(record, terms),
         _ => {}
     }

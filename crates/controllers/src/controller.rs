@@ -55,7 +55,7 @@ impl<'a> Changed<'a> {
     }
 
     pub fn is_of_shard(self) -> bool {
-        self.key().cluster == ClusterName::ROOT && self.key().resource.qualified() == SHARDS.as_str()
+        self.key().cluster == ClusterName::ROOT && self.key().resource.is(&SHARDS)
     }
 
     /// The cluster that this change opens after a migration. Nothing in it was reconciled while it was closed.

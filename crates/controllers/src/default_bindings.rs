@@ -19,7 +19,7 @@ fn term(reference: &TypeRef) -> Term {
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == LOGICAL_CLUSTERS {
         terms.extend(LogicalCluster::of(record).workspace_type.as_ref().map(term));
-    } else if record.key().resource.qualified() == WORKSPACE_TYPES.as_str() {
+    } else if record.key().resource.is(&WORKSPACE_TYPES) {
         terms
             .extend(record.value()["spec"]["extend"]["with"].items().iter().map(|base| heir_term(base["name"].text())));
     }
@@ -46,7 +46,7 @@ impl Controller for DefaultBindings {
                 let bindings = consumers(state, &key.cluster, &key.name).chain(unbound_bindings(state, &key.name));
                 bindings.for_each(|binding| wake(&LogicalCluster::key(&binding.key().cluster)));
             }
-        } else if key.resource.qualified() == WORKSPACE_TYPES.as_str() && !change.is_gone {
+        } else if key.resource.is(&WORKSPACE_TYPES) && !change.is_gone {
             for reference in maintained_heirs(state, key) {
                 state.lookup(term(&reference)).for_each(|logical| wake(logical.key()));
             }

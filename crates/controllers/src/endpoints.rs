@@ -20,7 +20,7 @@ pub(crate) fn wake(state: &Snapshot, change: Changed<'_>, slices: &Resource, wak
         wake(key);
     } else if let Some(subject) = Receipt::subject(key).filter(|subject| subject.resource == *slices) {
         wake(&subject);
-    } else if key.resource.qualified() == PARTITIONS.as_str() {
+    } else if key.resource.is(&PARTITIONS) {
         state.list(&key.cluster, slices, None).for_each(|slice| wake(slice.key()));
     } else if change.is_of_shard() {
         state.scan(&Scope::everywhere(slices), None).for_each(|slice| wake(slice.key()));

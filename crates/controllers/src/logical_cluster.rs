@@ -30,7 +30,7 @@ impl Controller for LogicalClusters {
         if key.resource == LOGICAL_CLUSTERS {
             return wake(key);
         }
-        if change.is_gone && key.resource.qualified() == WORKSPACES.as_str() {
+        if change.is_gone && key.resource.is(&WORKSPACES) {
             ClusterName::parse(change.record.value()["spec"]["cluster"].text())
                 .inspect(|own| wake(&LogicalCluster::key(own)));
         }

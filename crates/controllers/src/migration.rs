@@ -18,7 +18,7 @@ impl Controller for MigrationStatus {
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let is_migration = |key: &Key| key.resource.qualified() == MIGRATIONS.as_str();
+        let is_migration = |key: &Key| key.resource.is(&MIGRATIONS);
         let is_news = || {
             Receipt::presence_of(key).is_some()
                 || Receipt::subject(key).is_some_and(|about| about.resource == LOGICAL_CLUSTERS || is_migration(&about))

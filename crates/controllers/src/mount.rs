@@ -26,7 +26,7 @@ fn reference(record: &Record) -> Option<Value> {
     struct Spec {
         mount: Option<Value>,
     }
-    let is_workspace = record.key().resource.qualified() == WORKSPACES.as_str();
+    let is_workspace = record.key().resource.is(&WORKSPACES);
     is_workspace.then(|| record.parse::<Workspace>().spec.mount).flatten().map(|mut mount| mount["ref"].take())
 }
 

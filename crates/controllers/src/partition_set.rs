@@ -26,8 +26,8 @@ impl Controller for PartitionSets {
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let is_partition = key.resource.qualified() == PARTITIONS.as_str();
-        if key.resource.qualified() == PARTITION_SETS.as_str() {
+        let is_partition = key.resource.is(&PARTITIONS);
+        if key.resource.is(&PARTITION_SETS) {
             wake(key);
         } else if (is_partition || change.is_of_shard())
             && let Some(sets) = root_resource(state, &PARTITION_SETS)

@@ -27,7 +27,7 @@ impl Controller for RemoteWorkspaces {
     }
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        let is_workspace = |key: &Key| key.resource.qualified() == WORKSPACES.as_str();
+        let is_workspace = |key: &Key| key.resource.is(&WORKSPACES);
         let key = change.key();
         if is_workspace(key) && change.previous.into_iter().chain([change.record]).any(|side| side.is_mirror()) {
             wake(key);

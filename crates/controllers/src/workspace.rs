@@ -33,7 +33,7 @@ impl Controller for Workspaces {
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let is_workspace = |key: &Key| key.resource.qualified() == WORKSPACES.as_str();
+        let is_workspace = |key: &Key| key.resource.is(&WORKSPACES);
         if is_workspace(key) {
             wake(key);
         } else if key.resource == LOGICAL_CLUSTERS && (change.previous.is_some() || change.record.is_mirror()) {

@@ -22,7 +22,7 @@ impl Controller for WorkspaceTypes {
     }
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        if change.key().resource.qualified() == WORKSPACE_TYPES.as_str() {
+        if change.key().resource.is(&WORKSPACE_TYPES) {
             wake(change.key());
         } else if change.is_of_shard()
             && let Some(types) = root_resource(state, &WORKSPACE_TYPES)

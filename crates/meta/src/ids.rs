@@ -121,6 +121,11 @@ impl Resource {
         self.0.ends_with(":*")
     }
 
+    /// Whether it is that resource, under any identity or none.
+    pub fn is(&self, resource: &Self) -> bool {
+        self.qualified() == resource.as_str()
+    }
+
     pub fn covers(&self, stored: &Self) -> bool {
         self == stored || (self.has_any_identity() && self.qualified() == stored.qualified())
     }

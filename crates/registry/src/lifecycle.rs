@@ -103,7 +103,7 @@ fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>)
         let conditions = [object["status"]["conditions"].items(), &[terminating]].concat();
         return object.set(&["status", "conditions"], conditions);
     }
-    if key.resource == LOGICAL_CLUSTERS || key.resource.qualified() == WORKSPACES.as_str() {
+    if key.resource == LOGICAL_CLUSTERS || key.resource.is(&WORKSPACES) {
         let phase = if object["status"]["terminators"].items().is_empty() { "Deleting" } else { "Terminating" };
         object.set(&["status", "phase"], phase);
         object.set_label(labels::PHASE, phase);

@@ -60,7 +60,7 @@ impl Migrations {
             let asked: Vec<_> = asked.filter(|migration| migration.is_pending).collect();
             let subjects = Receipt::all(&state).filter_map(|receipt| Receipt::subject(receipt.key()));
             let (moving, refused): (BTreeSet<_>, BTreeSet<_>) = subjects
-                .filter(|key| key.resource == LOGICAL_CLUSTERS || key.resource.qualified() == MIGRATIONS.as_str())
+                .filter(|key| key.resource == LOGICAL_CLUSTERS || key.resource.is(&MIGRATIONS))
                 .partition(|key| key.resource == LOGICAL_CLUSTERS);
 
             let mut outcomes = Vec::new();

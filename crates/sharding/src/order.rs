@@ -6,7 +6,7 @@ use warren_meta::{Key, Resource};
 
 /// What is offered comes after all that guards it and goes before it, and a receipt comes after all that it speaks of.
 pub(crate) fn rank(key: &Key, is_gone: bool) -> u8 {
-    let is = |resource: &Resource| key.resource.qualified() == resource.as_str();
+    let is = |resource: &Resource| key.resource.is(resource);
     match is_gone {
         _ if Receipt::presence_of(key).is_some() => 7,
         _ if key.resource == RECEIPTS => 6,

@@ -71,8 +71,7 @@ impl Selection {
 
     /// Whether a change to an object of this resource can change its cluster's selection, which was `self`.
     pub fn depends_on(&self, resource: &Resource) -> bool {
-        let qualified = resource.qualified();
-        [&API_EXPORTS, &CACHED_RESOURCES, &WORKSPACE_TYPES].iter().any(|offer| offer.as_str() == qualified)
+        [&API_EXPORTS, &CACHED_RESOURCES, &WORKSPACE_TYPES].iter().any(|offer| resource.is(offer))
             || (self.offers
                 && ([&CRDS, &API_BINDINGS].contains(&resource) || POLICIES.as_flattened().contains(&resource)))
     }
@@ -90,7 +89,7 @@ impl Selection {
             let parent = ClusterName::parse(record.value()["spec"]["owner"]["cluster"].text());
             let parent = parent.unwrap_or(ClusterName::ROOT);
             (!Residence::holds(state, &parent)).then(|| Audience::HolderOf(parent.as_str().into()))?
-        } else if resource.qualified() == WORKSPACES.as_str() {
+        } else if resource.is(&WORKSPACES) {
             let metadata = record.metadata();
             Audience::Shard(
                 metadata["annotations"][annotations::SHARD].as_str().filter(|holder| *holder != shard)?.into(),

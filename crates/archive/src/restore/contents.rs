@@ -62,7 +62,7 @@ impl Contents {
 
     /// Under any identity.
     pub fn keys_of<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Key> {
-        self.keys().filter(|key| key.resource.qualified() == resource.as_str())
+        self.keys().filter(|key| key.resource.is(resource))
     }
 
     pub fn has(&self, key: &Key) -> bool {

@@ -46,7 +46,7 @@ impl<'a> Delegate<'a> {
         {
             return Err(invalid(key, error));
         }
-        let is = |resource: &Resource| key.resource.qualified() == resource.as_str();
+        let is = |resource: &Resource| key.resource.is(resource);
         if is(&LOGICAL_CLUSTERS) || is(&WORKSPACES) {
             self.keep_operators_word(key, object);
         }
@@ -74,7 +74,7 @@ impl<'a> Delegate<'a> {
     }
 
     fn check(&self, key: &Key, object: &Value) -> Result<(), String> {
-        let (spec, is) = (&object["spec"], |resource: &Resource| key.resource.qualified() == resource.as_str());
+        let (spec, is) = (&object["spec"], |resource: &Resource| key.resource.is(resource));
         if is(&API_EXPORTS) || is(&CACHED_RESOURCES) {
             let identity = object["status"]["identityHash"].as_str().filter(|identity| !identity.is_empty());
             identity.map_or(Ok(()), |identity| self.owns(identity))

@@ -109,9 +109,7 @@ impl<'a> Rewrite<'a> {
     pub fn keeps(&self, key: &Key) -> bool {
         match &key.cluster {
             cluster if *cluster == ClusterName::ADMIN => self.request.user.is_master(),
-            cluster if *cluster == ClusterName::ROOT && key.resource.qualified() == SHARDS.as_str() => {
-                key.name == self.shard
-            }
+            cluster if *cluster == ClusterName::ROOT && key.resource.is(&SHARDS) => key.name == self.shard,
             cluster => !cluster.is_system(),
         }
     }

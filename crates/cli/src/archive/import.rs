@@ -136,7 +136,7 @@ impl Reader {
         pending.workspace.inspect(|(key, workspace)| self.object(key, workspace));
         let mut children = Vec::new();
         for (key, object) in content.objects {
-            let is_workspace = key.resource.qualified() == warren_meta::well_known::resources::WORKSPACES.as_str();
+            let is_workspace = key.resource.is(&warren_meta::well_known::resources::WORKSPACES);
             match ClusterName::parse(object["spec"]["cluster"].text()).filter(|_| is_workspace) {
                 Some(cluster) => {
                     let path = format!("{}:{}", pending.path, key.name);

@@ -28,7 +28,7 @@ impl Rewrite<'_> {
             let parts = object.map_at(&[]).iter_mut().filter(|(field, _)| *field != "metadata");
             parts.for_each(|(field, part)| self.follow(field, part));
         }
-        if key.resource.qualified() == WORKSPACES.as_str() && object["spec"]["cluster"].is_string() {
+        if key.resource.is(&WORKSPACES) && object["spec"]["cluster"].is_string() {
             let cluster = object["spec"]["cluster"].text().to_owned();
             object.set_annotation(annotations::WORKSPACE_CLUSTER, &cluster);
         }
