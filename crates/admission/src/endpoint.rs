@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use warren_catalog::off_io_threads;
+use warren_catalog::off_io_threads_if;
 use warren_meta::Object;
 use warren_meta::wording::group_version_kind;
 use warren_net::egress::{Call, Egress};
@@ -86,7 +86,7 @@ impl Endpoint {
         let answer = egress.fetch(call).await.map_err(|error| Failure::Call(format!("Post {url:?}: {error}")))?;
 
         let parse = || serde_json::from_slice::<Review<T>>(&answer);
-        let review = if answer.len() > LARGE_BYTES { off_io_threads(parse) } else { parse() };
+        let review = off_io_threads_if(answer.len() > LARGE_BYTES, parse);
         // The parser's own message would quote the answer of whatever the URL leads to.
         let review = review.map_err(|error| {
             let (kind, line, column) = (self.kind, error.line(), error.column());

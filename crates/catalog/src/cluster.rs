@@ -1,5 +1,6 @@
 //! Logical clusters and their paths.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
@@ -129,4 +130,11 @@ pub(crate) fn follow(state: &Snapshot, from: &ClusterName, path: &str) -> Option
 /// The name of a user's home workspace.
 pub fn home_cluster(user: &str) -> ClusterName {
     ClusterName::parse(&warren_meta::digest::sha224_base36(user, 8)).expect("letters and digits are a name")
+}
+
+/// `user:<name>` stands for that user's home, whatever the name is made of.
+pub fn without_home_alias(path: &str) -> Cow<'_, str> {
+    let Some(rest) = path.strip_prefix("user:") else { return path.into() };
+    let (user, below) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+    format!("{}{below}", home_cluster(user)).into()
 }

@@ -25,10 +25,10 @@ mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
-pub use blocking::off_io_threads;
+pub use blocking::{off_io_threads, off_io_threads_if};
 pub use cached::Cached;
 pub use claim::{Claim, claim_labels};
-pub use cluster::{LogicalCluster, Phase, home_cluster, locate};
+pub use cluster::{LogicalCluster, Phase, home_cluster, locate, without_home_alias};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Documents, Page};
 pub use duty::{Duty, Stage};

@@ -98,45 +98,5 @@ impl CreateWorkspace {
 
 /// From the form on a command line to the form in an object.
 fn selector(text: &str) -> Result<Value> {
-    LabelSelector::parse(text)?;
-    ensure!(!text.contains(['<', '>']), "a location selector cannot compare numbers");
-    let (mut selector, mut expressions, mut in_set) = (json!({}), Vec::new(), false);
-    let terms = text.split(|character| {
-        in_set = character == '(' || (in_set && character != ')');
-        character == ',' && !in_set
-    });
-    for term in terms.map(str::trim).filter(|term| !term.is_empty()) {
-        if let Some((head, values)) = term.split_once('(') {
-            let (key, operator) = head.trim().split_once(char::is_whitespace).context("expected `in` or `notin`")?;
-            let values: Vec<&str> = values.trim_end_matches(')').split(',').map(str::trim).collect();
-            expressions.push(
-                json!({"key": key, "operator": if operator.trim() == "in" { "In" } else { "NotIn" }, "values": values}),
-            );
-        } else if let Some((key, value)) = term.split_once("!=") {
-            expressions.push(json!({"key": key.trim(), "operator": "NotIn", "values": [value.trim()]}));
-        } else if let Some((key, value)) = term.split_once('=') {
-            selector.set(&["matchLabels", key.trim()], value.trim_start_matches('=').trim());
-        } else if let Some(key) = term.strip_prefix('!') {
-            expressions.push(json!({"key": key.trim(), "operator": "DoesNotExist"}));
-        } else {
-            expressions.push(json!({"key": term, "operator": "Exists"}));
-        }
-    }
-    if !expressions.is_empty() {
-        selector["matchExpressions"] = expressions.into();
-    }
-    Ok(selector)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_selector_means_the_same_in_both_forms() {
-        for text in ["", "a=b", "a == b", "a!=b", "a in (b, c),d notin (e)", "a,!b"] {
-            assert_eq!(LabelSelector::from_json(&selector(text).unwrap()), LabelSelector::parse(text), "{text}");
-        }
-        assert!(selector("a in (").is_err() && selector("a>1").is_err());
-    }
+    LabelSelector::parse(text)?.to_json().context("a location selector cannot compare numbers")
 }

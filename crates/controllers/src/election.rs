@@ -6,11 +6,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use warren_meta::well_known::resources::LEASES;
-use warren_meta::{ClusterName, Key, Object, Result, Status};
+use warren_meta::{ClusterName, Key, Object, Result, Status, micro_now};
 use warren_registry::Plan;
 use warren_store::{Record, Scope, Store};
 
@@ -95,7 +94,7 @@ impl Candidate {
 
     async fn take_over(&self, lease: Option<&Record>, before: &Value) -> Result<Arc<Record>> {
         let spec = json!({
-            "holderIdentity": self.identity, "acquireTime": now(), "renewTime": now(),
+            "holderIdentity": self.identity, "acquireTime": micro_now(), "renewTime": micro_now(),
             "leaseDurationSeconds": self.election.lease_duration.as_secs_f64().ceil() as u64,
             "leaseTransitions": before["leaseTransitions"].as_u64().map_or(0, |count| count + 1),
         });
@@ -116,7 +115,7 @@ impl Candidate {
                 sleep(self.period()).await;
                 let started = Instant::now();
                 self.store.barrier().await?;
-                self.amend(Some(epoch), "renewTime", now()).await.map(|()| started)
+                self.amend(Some(epoch), "renewTime", micro_now()).await.map(|()| started)
             };
             match timeout_at(renewed + patience, attempt).await {
                 Ok(outcome) => renewed = outcome.unwrap_or(renewed),
@@ -153,10 +152,6 @@ fn write(plan: &mut Plan<'_>, key: &Key, old: Option<&Record>, spec: Value) -> R
     let mut lease = old.value();
     lease["spec"] = spec;
     plan.rewrite(old, lease)
-}
-
-fn now() -> String {
-    format!("{:.6}", Timestamp::now())
 }
 
 #[cfg(test)]

@@ -11,9 +11,8 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 pub use flags::Flags;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use warren_client::Credentials;
 use warren_serving::{Directory, Mappings, StopSignals, logging};
@@ -50,7 +49,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let directory = Directory::lock(if flags.tls.is_given() { "".as_ref() } else { &flags.root_directory })?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &[&format!("https://{address}")])?;
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let listener = warren_serving::listen(address).await?;
 
     let mut signals = StopSignals::catch()?;
     let index = Arc::new(Index::new(root, shards));

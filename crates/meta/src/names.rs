@@ -27,6 +27,11 @@ fn pattern(rule: &str, examples: &[&str], regex: &str) -> String {
     format!("{rule} (e.g. {}regex used for validation is '{regex}')", examples.join(" or "))
 }
 
+/// For the parser of a flag: the text, or its first problem.
+pub fn checked(text: &str, rules: &[fn(&str) -> Vec<String>]) -> Result<String, String> {
+    rules.iter().flat_map(|rule| rule(text)).next().map_or_else(|| Ok(text.into()), Err)
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && label_shaped(text)
 }

@@ -11,6 +11,11 @@ pub fn now() -> String {
     format!("{:.0}", Timestamp::now())
 }
 
+/// The same in microseconds, as Leases and audit events have it.
+pub fn micro_now() -> String {
+    format!("{:.6}", Timestamp::now())
+}
+
 pub trait Object {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
-use warren_catalog::off_io_threads;
+use warren_catalog::{off_io_threads, off_io_threads_if};
 use warren_fairness::Share;
 use warren_meta::well_known::annotations;
 use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
@@ -32,14 +32,10 @@ struct Job<'a> {
     is_large: bool,
 }
 
-fn run<T>(is_costly: bool, work: impl FnOnce() -> T) -> T {
-    if is_costly { off_io_threads(work) } else { work() }
-}
-
 impl Registry {
     pub async fn create(&self, call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Written> {
         let is_large = body.bytes.len() > LARGE_BYTES;
-        let mut object = run(is_large, || edit::decode(call, body, options))?;
+        let mut object = off_io_threads_if(is_large, || edit::decode(call, body, options))?;
         if call.subresource == Some(Subresource::Token) {
             return self.issue_token(call, object, options).await.map(|record| Written { record, created: true });
         }
@@ -60,7 +56,7 @@ impl Registry {
 
     pub async fn update(&self, call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Written> {
         let is_large = body.bytes.len() > LARGE_BYTES;
-        let edit = run(is_large, || Edit::replace(call, body, options))?;
+        let edit = off_io_threads_if(is_large, || Edit::replace(call, body, options))?;
         if let Edit::Replace(object) = &edit {
             check_name(object, &call.permit.name)?;
         }
@@ -76,7 +72,7 @@ impl Registry {
     ) -> Result<Written> {
         // A JSON patch can multiply its object.
         let is_large = body.bytes.len() > if kind == PatchKind::Json { LARGE_BYTES / 128 } else { LARGE_BYTES };
-        let edit = run(is_large, || Edit::patch(call, kind, body, options))?;
+        let edit = off_io_threads_if(is_large, || Edit::patch(call, kind, body, options))?;
         self.write(call, &Job { edit, options, is_large }).await
     }
 
@@ -117,7 +113,7 @@ impl Registry {
         let writer = edit::writer(&kind, call.subresource, &job.options.manager, &time);
         let target =
             Target { kind: &kind, key: &key, options: job.options, flat_in: call.is_flat.then_some(&*call.state) };
-        let mut new = run(is_large, || job.edit.apply(&writer, &target, shown, &mut call.warnings))?;
+        let mut new = off_io_threads_if(is_large, || job.edit.apply(&writer, &target, shown, &mut call.warnings))?;
         check_namespace(&mut new, &key, &call.api.kind)?;
         match (shown, call.permit.verb) {
             (None, Verb::Create) => key.name = new.name().into(),

@@ -26,7 +26,6 @@ pub use cache_server::{CacheFlags, cache_server};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
 use warren_archive::Restores;
@@ -62,7 +61,7 @@ async fn run(flags: Flags) -> Result<()> {
     let contacts = flags.sharding.contacts().await?;
     let directory = Directory::lock(&flags.root_directory)?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let listener = warren_serving::listen(address).await?;
     let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
     let urls = [&*base_url, &external_url, &virtual_workspace_url];
     let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &urls)?;

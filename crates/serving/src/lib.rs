@@ -19,7 +19,7 @@ pub use authentication::AuthenticationFlags;
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use identity::IdentityHeaders;
-pub use listener::{Handler, raise_file_limit, serve};
+pub use listener::{Handler, listen, raise_file_limit, serve};
 pub use mapping::{Mapping, Mappings, refuse_parent_segments, segments};
 pub use response::{Response, failure};
 pub use signals::StopSignals;

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -54,6 +55,10 @@ impl Presented {
         verdict.take_if(|(judged_by, _)| !Arc::ptr_eq(judged_by, &authorities));
         verdict.get_or_insert_with(|| (Arc::clone(&authorities), authorities.judge(&self.chain))).1.clone()
     }
+}
+
+pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 /// Each connection takes a descriptor, and the usual soft limit is 1,024.

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use warren_client::{Api, Report, refusal};
-use warren_meta::Object;
+use warren_meta::{Object, micro_now};
 
 use crate::Agent;
 use crate::client::Resource;
@@ -67,7 +66,7 @@ impl Election {
     }
 
     fn renewed(&self, mut lease: Value) -> Value {
-        let now = format!("{:.6}", Timestamp::now());
+        let now = micro_now();
         if lease["spec"]["holderIdentity"] != self.identity {
             let transitions = lease["spec"]["leaseTransitions"].as_u64().map_or(0, |count| count + 1);
             lease["spec"] =

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use clap::{ArgAction, Args, ValueEnum};
 use warren_client::Credentials;
 use warren_meta::{LabelSelector, names};
@@ -16,10 +16,10 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     pub(crate) kcp_kubeconfig: PathBuf,
     /// The APIExportEndpointSlice of the export to fill and serve
-    #[arg(long = "apiexportendpointslice-ref", value_name = "NAME", value_parser = |name: &str| valid(name, names::dns_subdomain))]
+    #[arg(long = "apiexportendpointslice-ref", value_name = "NAME", value_parser = |name: &str| names::checked(name, &[names::dns_subdomain]))]
     pub(crate) slice: String,
     /// The service cluster's namespace for the agent's lease and records
-    #[arg(long, value_parser = |name: &str| valid(name, names::dns_label))]
+    #[arg(long, value_parser = |name: &str| names::checked(name, &[names::dns_label]))]
     pub(crate) namespace: String,
     /// Marks the copies as this agent's, so it must not change [default: the slice's name and `-syncagent`]
     #[arg(long, value_name = "NAME")]
@@ -64,10 +64,6 @@ pub(crate) enum Controller {
     Sync,
 }
 
-fn valid(name: &str, rule: fn(&str) -> Vec<String>) -> Result<String, String> {
-    rule(name).into_iter().next().map_or_else(|| Ok(name.into()), Err)
-}
-
 fn selector(text: &str) -> Result<String, String> {
     LabelSelector::parse(text).map(|_| text.into()).map_err(|status| status.to_string())
 }
@@ -76,10 +72,8 @@ impl Flags {
     pub(crate) fn agent_name(&self) -> Result<String> {
         let given = self.agent_name.clone().filter(|name| !name.is_empty());
         let name = given.unwrap_or_else(|| format!("{}-syncagent", self.slice));
-        if let Some(problem) = [names::label_value(&name), names::dns_subdomain(&name)].concat().first() {
-            bail!("--agent-name {name:?}: {problem}");
-        }
-        Ok(name)
+        let checked = names::checked(&name, &[names::label_value, names::dns_subdomain]);
+        checked.map_err(|problem| anyhow!("--agent-name {name:?}: {problem}"))
     }
 
     pub(crate) fn runs(&self, controller: Controller) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
-use warren_catalog::home_cluster;
+use warren_catalog::without_home_alias;
 use warren_client::refusal;
 use warren_meta::{ClusterName, Result, Status, WorkspacePath};
 
@@ -163,10 +163,7 @@ pub(crate) fn unreachable() -> Status {
     Status::unavailable("a shard that the request depends on does not answer").retry_after(1)
 }
 
-/// `user:<name>` is that user's home. The system's clusters are on every shard, and so on none in particular.
+/// The system's clusters are on every shard, and so on none in particular.
 fn parse(asked: &str) -> Option<WorkspacePath> {
-    match asked.strip_prefix("user:").map(|rest| rest.split_at(rest.find(':').unwrap_or(rest.len()))) {
-        Some((user, below)) => WorkspacePath::parse(&format!("{}{below}", home_cluster(user))),
-        None => WorkspacePath::parse(asked).filter(|_| !asked.starts_with("system:")),
-    }
+    WorkspacePath::parse(&without_home_alias(asked)).filter(|_| !asked.starts_with("system:"))
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::MAX_TERMS;
 use crate::{Object, Result, Status, names};
@@ -68,6 +68,28 @@ impl LabelSelector {
             Ok((expression["key"].text(), test))
         });
         Self::checked(labels.chain(expressions))
+    }
+
+    /// The inverse of [`LabelSelector::from_json`]. `None` if it compares numbers, which that form cannot.
+    pub fn to_json(&self) -> Option<Value> {
+        let (mut selector, mut expressions) = (json!({}), Vec::new());
+        for (key, test) in &self.0 {
+            expressions.push(match test {
+                Test::In(values) if values.len() == 1 && selector["matchLabels"][key].is_null() => {
+                    selector.set(&["matchLabels", key], values.first()?.as_str());
+                    continue;
+                }
+                Test::In(values) => json!({"key": key, "operator": "In", "values": values}),
+                Test::NotIn(values) => json!({"key": key, "operator": "NotIn", "values": values}),
+                Test::Exists => json!({"key": key, "operator": "Exists"}),
+                Test::Absent => json!({"key": key, "operator": "DoesNotExist"}),
+                Test::Above(_) | Test::Below(_) => return None,
+            });
+        }
+        if !expressions.is_empty() {
+            selector["matchExpressions"] = expressions.into();
+        }
+        Some(selector)
     }
 
     fn checked<'a>(terms: impl Iterator<Item = Result<(&'a str, Test), String>>) -> Result<Self> {
@@ -158,6 +180,15 @@ mod tests {
         for text in ["x", "!app", "app!=web", "app in (db)", "app>1", "app=web,n=6", "x="] {
             assert!(!selects(text), "{text}");
         }
+    }
+
+    #[test]
+    fn means_the_same_in_json() {
+        for text in ["", "a=b", "a == b", "a!=b", "a in (b, c),d notin (e)", "a,!b", "a=b,a=c"] {
+            let selector = LabelSelector::parse(text).unwrap();
+            assert_eq!(LabelSelector::from_json(&selector.to_json().unwrap()), Ok(selector), "{text}");
+        }
+        assert_eq!(LabelSelector::parse("a>1").unwrap().to_json(), None);
     }
 
     #[test]

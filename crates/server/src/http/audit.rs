@@ -7,13 +7,12 @@ use axum::body::Body;
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT_ENCODING, USER_AGENT};
 use http::request::Parts;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use warren_audit::{Asked, Auditor, Level, Stage, Treatment};
 use warren_authz::{Action, Check, explain};
 use warren_catalog::{LogicalCluster, View};
 use warren_meta::well_known::annotations;
-use warren_meta::{ClusterName, Object, Result, Status, User, yaml};
+use warren_meta::{ClusterName, Object, Result, Status, User, micro_now, yaml};
 use warren_store::Snapshot;
 
 use super::route::{Route, Target};
@@ -33,10 +32,6 @@ struct Audited {
     treatment: Option<Treatment>,
 }
 
-fn now() -> String {
-    format!("{:.6}", Timestamp::now())
-}
-
 impl Trail {
     pub fn new(auditor: Option<&Arc<Auditor>>, head: &mut Parts) -> Self {
         Self(auditor.map(|auditor| {
@@ -51,7 +46,7 @@ impl Trail {
             let event = json!({
                 "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": header(AUDIT_ID),
                 "requestURI": head.uri.path_and_query().map(|uri| uri.as_str()), "sourceIPs": sources,
-                "userAgent": header(USER_AGENT.as_str()), "requestReceivedTimestamp": now(),
+                "userAgent": header(USER_AGENT.as_str()), "requestReceivedTimestamp": micro_now(),
             });
             if auditor.policy.records_answers() {
                 head.headers.remove(ACCEPT_ENCODING);
@@ -200,7 +195,7 @@ impl Audited {
             return true;
         }
         let mut event = self.event.clone();
-        (event["stage"], event["stageTimestamp"]) = (json!(stage), now().into());
+        (event["stage"], event["stageTimestamp"]) = (json!(stage), micro_now().into());
         self.auditor.record(event).await
     }
 

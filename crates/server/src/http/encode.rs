@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::StatusCode;
+use http::request::Parts;
 use serde_json::{Value, json};
 use warren_apis::Kind;
 use warren_catalog::off_io_threads;
@@ -12,10 +13,9 @@ use warren_meta::{Result, Status, Verb, yaml};
 use warren_registry::{Page, WatchEvent};
 use warren_store::{Record, Rendering};
 
-use super::Response;
 use super::media::{self, JSON, YAML};
 use super::reply::{self, GZIP_FROM_BYTES};
-use super::verbs::Exchange;
+use super::{Response, query};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 /// YAML and indented JSON are built as a tree, which takes many times the memory.
@@ -50,9 +50,9 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    pub fn negotiate(exchange: Exchange<'_>, kind: &Arc<Kind>, verb: Verb) -> Result<Self> {
+    pub fn negotiate(head: &Parts, kind: &Arc<Kind>, verb: Verb) -> Result<Self> {
         let is_list = matches!(verb, Verb::List | Verb::DeleteCollection);
-        let (shape, meta_version, is_yaml) = media::negotiate(&exchange.head.headers, |accepted| {
+        let (shape, meta_version, is_yaml) = media::negotiate(&head.headers, |accepted| {
             let is_yaml = accepted.media == YAML && verb != Verb::Watch;
             let version = ["v1", "v1beta1"].into_iter().find(|version| *version == accepted.parameter("v"));
             let version = version.filter(|_| accepted.parameter("g") == "meta.k8s.io");
@@ -64,7 +64,7 @@ impl Encoder {
             };
             (is_yaml || accepted.takes_json()).then_some((shape, version, is_yaml))
         })?;
-        let row_object = match exchange.parameter("includeObject") {
+        let row_object = match &*query::parameter(head, "includeObject").unwrap_or_default() {
             "Object" => Some(Shape::Object),
             "None" => None,
             other if shape == Shape::Table && !["", "Metadata"].contains(&other) => {
@@ -74,13 +74,13 @@ impl Encoder {
             }
             _ => Some(Shape::Metadata),
         };
-        let style = match exchange.parameter("pretty") {
+        let style = match &*query::parameter(head, "pretty").unwrap_or_default() {
             _ if is_yaml => Style::Yaml,
             "true" | "1" => Style::PrettyJson,
             _ => Style::Json,
         };
         let type_fields = (!kind.is_builtin()).then(|| type_fields(&kind.api_version, &kind.kind));
-        let may_gzip = media::accepts_gzip(&exchange.head.headers);
+        let may_gzip = media::accepts_gzip(&head.headers);
         Ok(Self {
             kind: Arc::clone(kind),
             shape,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
-use warren_catalog::{Duty, Stage, home_cluster};
+use warren_catalog::{Duty, Stage, without_home_alias};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, WorkspacePath};
 use warren_registry::ListOptions;
 
@@ -128,13 +128,6 @@ impl Route {
         };
         Ok(Self { prefix, target })
     }
-}
-
-/// `user:<name>` stands for that user's home, whatever the name is made of.
-fn without_home_alias(path: &str) -> Cow<'_, str> {
-    let Some(rest) = path.strip_prefix("user:") else { return path.into() };
-    let (user, below) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
-    format!("{}{below}", home_cluster(user)).into()
 }
 
 impl Objects {

@@ -27,12 +27,6 @@ pub(super) struct Exchange<'a> {
     pub query: &'a [(String, String)],
 }
 
-impl<'a> Exchange<'a> {
-    pub fn parameter(&self, name: &str) -> &'a str {
-        self.query.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
-    }
-}
-
 impl Server {
     pub(super) async fn perform(
         &self,
@@ -45,7 +39,7 @@ impl Server {
         if exchange.head.method == Method::HEAD && call.api.kind.is_builtin() {
             return Err(Status::wrong_method());
         }
-        let encoder = Encoder::negotiate(exchange, call.kind(), verb)?;
+        let encoder = Encoder::negotiate(exchange.head, call.kind(), verb)?;
         if call.api.stored_as.has_any_identity() && !encoder.is_metadata_only() {
             let why = "across clusters, objects without an export's identity are served only as PartialObjectMetadata, since schemas may differ";
             return Err(Status::new(404, "NotFound", why));

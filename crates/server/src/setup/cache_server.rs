@@ -4,9 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, StaticTokens};
 use warren_cache::Cache;
@@ -93,7 +92,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
         }
     };
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let listener = warren_serving::listen(address).await?;
     let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;
     let options = Options { cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
     let cache = Cache::open(backend, options).await.map_err(|error| etcd::cannot_open(&storage, &error))?;

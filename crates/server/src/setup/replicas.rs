@@ -41,7 +41,7 @@ impl ReplicaFlags {
 }
 
 fn name(text: &str) -> Result<String, String> {
-    names::dns_subdomain(text).into_iter().next().map_or_else(|| Ok(text.into()), Err)
+    names::checked(text, &[names::dns_subdomain])
 }
 
 fn lease_duration(text: &str) -> Result<Duration, String> {

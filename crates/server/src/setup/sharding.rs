@@ -49,7 +49,7 @@ pub(super) struct ShardingFlags {
 }
 
 fn shard_name(text: &str) -> Result<String, String> {
-    names::label_value(text).into_iter().chain(names::dns_subdomain(text)).next().map_or(Ok(text.into()), Err)
+    names::checked(text, &[names::label_value, names::dns_subdomain])
 }
 
 fn only_true(text: &str) -> Result<bool, &'static str> {
