@@ -5,7 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use prometheus::{HistogramVec, IntGaugeVec, Registry, TextEncoder, histogram_opts, opts};
+use prometheus::{
+    HistogramVec, IntGaugeVec, Registry, TextEncoder, histogram_opts, opts, register_histogram_vec_with_registry,
+    register_int_gauge_vec_with_registry,
+};
 
 use crate::index::Index;
 
@@ -20,13 +23,11 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub fn new() -> Result<Self> {
-        let buckets = prometheus::exponential_buckets(0.000_5, 2.5, 13)?;
+        let (registry, buckets) = (Registry::new(), prometheus::exponential_buckets(0.000_5, 2.5, 13)?);
         let durations = histogram_opts!("proxy_request_duration_seconds", "Time until the answer starts.", buckets);
-        let durations = HistogramVec::new(durations, &["method", "code"])?;
+        let durations = register_histogram_vec_with_registry!(durations, &["method", "code"], registry)?;
         let clusters = opts!("kcp_indexed_logicalclusters", "Logical clusters in the index.");
-        let (clusters, registry) = (IntGaugeVec::new(clusters, &["shard"])?, Registry::new());
-        registry.register(Box::new(durations.clone()))?;
-        registry.register(Box::new(clusters.clone()))?;
+        let clusters = register_int_gauge_vec_with_registry!(clusters, &["shard"], registry)?;
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         Ok(Self { registry, durations, clusters: clusters.into() })

@@ -1,8 +1,10 @@
 //! Prometheus metrics. None has a series for each tenant.
 
 use anyhow::Result;
-use prometheus::core::Collector;
-use prometheus::{HistogramVec, IntGauge, Registry, TextEncoder, histogram_opts};
+use prometheus::{
+    HistogramVec, IntGauge, Registry, TextEncoder, histogram_opts, register_histogram_vec_with_registry,
+    register_int_gauge_with_registry,
+};
 
 use crate::health::Health;
 
@@ -18,7 +20,7 @@ pub(crate) struct Metrics {
 impl Metrics {
     pub fn new() -> Result<Self> {
         let registry = Registry::new();
-        let gauge = |name: &str, help: &str| registered(&registry, IntGauge::new(name, help)?);
+        let gauge = |name: &str, help: &str| register_int_gauge_with_registry!(name, help, registry);
         let buckets = prometheus::exponential_buckets(0.001, 3.0, 10)?;
         let durations = histogram_opts!("sync_agent_sync_duration_seconds", "Time to sync one object.", buckets);
         #[cfg(target_os = "linux")]
@@ -28,7 +30,7 @@ impl Metrics {
             leader: gauge("sync_agent_leader", "1 while this process does the work.")?,
             backlog: gauge("sync_agent_backlog", "Objects that wait or are being synced.")?,
             failing: gauge("sync_agent_failing_checks", "Watches that are not established.")?,
-            durations: registered(&registry, HistogramVec::new(durations, &["result"])?)?,
+            durations: register_histogram_vec_with_registry!(durations, &["result"], registry)?,
             registry,
         })
     }
@@ -59,9 +61,4 @@ impl Drop for Backlog {
     fn drop(&mut self) {
         self.set(0);
     }
-}
-
-fn registered<T: Collector + Clone + 'static>(registry: &Registry, metric: T) -> Result<T> {
-    registry.register(Box::new(metric.clone()))?;
-    Ok(metric)
 }

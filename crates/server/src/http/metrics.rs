@@ -10,6 +10,8 @@ use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus::{
     HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
+    register_histogram_vec_with_registry, register_int_counter_vec_with_registry, register_int_gauge_vec_with_registry,
+    register_int_gauge_with_registry,
 };
 use tokio::sync::watch;
 use warren_apis::Kind;
@@ -64,20 +66,15 @@ impl Drop for InFlight<'_> {
 impl Metrics {
     pub fn new(vitals: &Vitals) -> prometheus::Result<Self> {
         let registry = Registry::new();
-        let gauge = |name: &str, help: &str| {
-            let gauge = IntGauge::new(name, help)?;
-            registry.register(Box::new(gauge.clone())).map(|()| gauge)
-        };
+        let gauge = |name: &str, help: &str| register_int_gauge_with_registry!(name, help, registry);
         let requests = opts!("apiserver_request_total", "Requests that were answered");
-        let requests = IntCounterVec::new(requests, &["verb", "group", "resource", "code"])?;
+        let requests =
+            register_int_counter_vec_with_registry!(requests, &["verb", "group", "resource", "code"], registry)?;
         let buckets = prometheus::exponential_buckets(0.000_25, 4.0, 10)?;
         let durations = histogram_opts!("apiserver_request_duration_seconds", "Time until the answer starts", buckets);
-        let durations = HistogramVec::new(durations, &["verb", "group", "resource"])?;
-        registry.register(Box::new(requests.clone()))?;
-        registry.register(Box::new(durations.clone()))?;
+        let durations = register_histogram_vec_with_registry!(durations, &["verb", "group", "resource"], registry)?;
         let lists = opts!("apiserver_cache_list_total", "Lists that were served from memory, as all are");
-        let lists = IntCounterVec::new(lists, &["group", "resource"])?;
-        registry.register(Box::new(lists.clone()))?;
+        let lists = register_int_counter_vec_with_registry!(lists, &["group", "resource"], registry)?;
         let pulled = |name: &str, help: &str, read: Box<dyn Fn() -> f64 + Send + Sync>| {
             registry.register(Box::new(PullingGauge::new(name, help, read)?))
         };
@@ -170,6 +167,5 @@ impl Metrics {
 }
 
 fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> prometheus::Result<IntGaugeVec> {
-    let gauges = IntGaugeVec::new(opts!(name, help), labels)?;
-    registry.register(Box::new(gauges.clone())).map(|()| gauges)
+    register_int_gauge_vec_with_registry!(name, help, labels, registry)
 }
