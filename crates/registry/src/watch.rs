@@ -147,9 +147,7 @@ impl Watcher {
     async fn next_changes(&mut self) -> Result<Vec<WatchEvent>> {
         let alarm = self.next_bookmark.map_or(self.deadline, |bookmark| bookmark.min(self.deadline));
         let mut changes = if self.is_ending {
-            // The snapshot that showed the end is visible a moment before its events arrive. This waits for them.
-            self.changes.progress();
-            self.changes.ready()?
+            self.changes.published()?
         } else if Instant::now() >= alarm {
             Vec::new()
         } else {

@@ -112,6 +112,11 @@ impl Hub {
         (self.snapshot(), shared.history.clone())
     }
 
+    /// Until a revision that is being published has reached its watchers.
+    pub fn await_publication(&self) {
+        drop(self.shared.lock());
+    }
+
     /// The current version, if `condition` holds while no revision is being published.
     pub fn version_if(&self, condition: impl FnOnce() -> bool) -> Option<u64> {
         let _shared = self.shared.lock();

@@ -102,6 +102,13 @@ impl Watch {
         Ok(events)
     }
 
+    /// Like [`Watch::ready`], and with all that any snapshot has shown. One is visible a moment before its changes
+    /// arrive.
+    pub fn published(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
+        self.hub.await_publication();
+        self.ready()
+    }
+
     /// A version up to which every change has been handed out: where a new watch would resume.
     pub fn progress(&mut self) -> u64 {
         let current = self.hub.version_if(|| {

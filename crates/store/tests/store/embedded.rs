@@ -73,3 +73,23 @@ async fn the_file_shrinks_after_deletes() {
     store.close().await;
     assert!(std::fs::metadata(file(&place)).unwrap().len() < 4_000_000);
 }
+
+#[tokio::test]
+async fn what_a_snapshot_shows_has_been_published_to_watchers() {
+    let place = Place::embedded().await;
+    let store = place.open().await;
+    let after = store.snapshot().version();
+    // They make a publication long, and the one under test is the last to be told.
+    let _others = Vec::from_iter((0..2000).map(|_| store.changes(after)));
+    let mut watch = store.watch(cluster("a"), after, []);
+    for round in 0..20 {
+        assert!(watch.ready().unwrap().is_empty());
+        let name = format!("a/n/{round}");
+        let commit = store.commit(txn(|txn| txn.create(draft(&name, "red"))));
+        while store.snapshot().get(&key(&name)).is_none() {
+            std::thread::yield_now();
+        }
+        assert_eq!(watch.published().unwrap().len(), 1, "round {round}");
+        commit.await.unwrap();
+    }
+}
