@@ -1,5 +1,6 @@
 //! Acting as another user, which never reaches beyond the workspace that allows it.
 
+use warren_catalog::off_io_threads_if;
 use warren_meta::well_known::extras::{CLUSTER_NAME, SCOPES, WARRANT};
 use warren_meta::well_known::groups::{AUTHENTICATED, KCP_ADMIN, UNAUTHENTICATED};
 use warren_meta::{ClusterName, Result, User};
@@ -7,6 +8,9 @@ use warren_store::Snapshot;
 
 use crate::warrant::lenders;
 use crate::{Action, decide};
+
+/// The headers have room for thousands of groups and extras, each of which is a decision.
+const FEW_ACTIONS: usize = 32;
 
 /// The identity under which a request of `user` goes on, when it asks to be `wanted`.
 pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wanted: User) -> Result<User> {
@@ -22,12 +26,14 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
         let extra = |value| Action { subresource: key, ..action("authentication.k8s.io", "userextras", value) };
         actions.extend(values.iter().map(|value| extra(value)));
     }
-    for action in &actions {
+    let check = |action: &Action<'_>| {
         decide(state, cluster, user, action).map_err(|denied| action.refusal(user, denied.reason()))?;
         if !user.is_master() && widens(user, cluster, action) {
             return Err(action.refusal(user, "it would gain rights outside this workspace"));
         }
-    }
+        Ok(())
+    };
+    off_io_threads_if(actions.len() > FEW_ACTIONS, || actions.iter().try_for_each(check))?;
 
     if let Some((namespace, _)) = account.filter(|_| wanted.groups.is_empty()) {
         wanted.groups = User::service_account_groups(namespace);
