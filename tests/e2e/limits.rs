@@ -297,6 +297,19 @@ async fn of_workspaces() -> Result<()> {
         until(client, &format!("{WORKSPACES}/{name}"), |found| found["status"]["conditions"].is_array()).await
     };
     assert!(binding(100).await?["spec"]["cluster"].is_string());
-    assert!(binding(5000).await?.to_string().contains("100 default bindings at most"));
+    assert!(binding(1000).await?.to_string().contains("100 default bindings at most"));
+    for (path, entry) in [
+        (&["defaultAPIBindings"][..], json!({"path": "root", "export": "e"})),
+        (&["extend", "with"], json!({"path": "root", "name": "b0"})),
+        (&["limitAllowedChildren", "types"], json!({"path": "root", "name": "b0"})),
+        (&["limitAllowedParents", "types"], json!({"path": "root", "name": "b0"})),
+    ] {
+        let listing = async |count| {
+            let mut spec = json!({});
+            spec.set(path, many(count, |_| entry.clone()));
+            create(client, TYPES, tenancy("WorkspaceType", "long", spec)).await
+        };
+        check("at most 1000", [1000, 1001], listing).await?;
+    }
     Ok(())
 }

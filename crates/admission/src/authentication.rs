@@ -1,10 +1,9 @@
 //! The issuers that tenants configure.
 
 use serde_json::Value;
-use warren_authn::{AUTHENTICATION_CONFIGURATIONS, Issuers, MAX_CONFIGURATIONS};
+use warren_authn::{AUTHENTICATION_CONFIGURATIONS, Issuers};
 use warren_catalog::off_io_threads;
-use warren_meta::well_known::resources::WORKSPACE_TYPES;
-use warren_meta::{FieldError, Object, Result, Status};
+use warren_meta::{Object, Result, Status};
 
 use crate::Change;
 
@@ -19,11 +18,6 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value, warnings: &mut Vec<Stri
             } else {
                 warnings.push(format!("this issuer will accept no token: {}: {}", error.path, error.message()));
             }
-        }
-    } else if change.is(&WORKSPACE_TYPES) {
-        let count = new["spec"]["authenticationConfigurations"].items().len();
-        if count > MAX_CONFIGURATIONS {
-            errors.push(FieldError::too_many("spec.authenticationConfigurations", count, MAX_CONFIGURATIONS as u64));
         }
     }
     let kind = &change.api.kind;

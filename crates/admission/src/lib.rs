@@ -21,6 +21,7 @@ mod reserved;
 mod sharing;
 mod unsupported;
 mod workspace;
+mod workspace_type;
 
 pub use audit::annotated;
 pub use change::{Change, Operation};
@@ -110,6 +111,7 @@ impl Admission {
 
             cached::validate(change, new)?;
             workspace::validate(change, new)?;
+            workspace_type::validate(change, new)?;
             sharing::validate(change, new)?;
             certificates::validate(change, new)?;
             authentication::validate(change, new, warnings)?;
