@@ -1,5 +1,7 @@
 //! Which objects other shards need. A workspace that offers nothing, and is on its parent's shard, shares none.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 use warren_authn::is_token_secret;
 use warren_cache::{Audience, Stamp};
@@ -62,9 +64,12 @@ impl Selection {
         let mut picks: Vec<_> =
             state.list(cluster, &CACHED_RESOURCES, None).filter_map(|cached| Pick::cached(state, cached)).collect();
         for [policies, bindings] in POLICIES.into_iter().filter(|_| exports) {
-            picks.extend(
-                state.list(cluster, bindings, None).filter_map(|binding| Pick::params(state, policies, binding)),
-            );
+            // Many bindings may name one large policy.
+            let apis = state
+                .list(cluster, policies, None)
+                .filter_map(|policy| Some((&*policy.key().name, params_api(state, policy)?)));
+            let apis = HashMap::from_iter(apis);
+            picks.extend(state.list(cluster, bindings, None).filter_map(|binding| Pick::params(&apis, binding)));
         }
         Self { offers, exports, picks }
     }
@@ -113,6 +118,11 @@ impl Selection {
     }
 }
 
+fn params_api(state: &Snapshot, policy: &Record) -> Option<Api> {
+    let kind = policy.value()["spec"].unset(&["paramKind"])?;
+    find_kind(state, &policy.key().cluster, group_of(kind["apiVersion"].text()), kind["kind"].text())
+}
+
 impl Pick {
     fn new(api: Api, selector: &Value) -> Option<Self> {
         Some(Self {
@@ -132,13 +142,11 @@ impl Pick {
         Some(Self { identity: Some(identity.into()), ..Self::new(api, &cached["spec"]["labelSelector"])? })
     }
 
-    fn params(state: &Snapshot, policies: &Resource, binding: &Record) -> Option<Self> {
-        let (cluster, binding) = (&binding.key().cluster, binding.value());
-        let reference = binding["spec"].get("paramRef")?;
-        let policy = state.find(cluster, policies, "", binding["spec"]["policyName"].text())?.value();
-        let kind = policy["spec"].get("paramKind")?;
-        let group = group_of(kind["apiVersion"].text());
-        let pick = Self::new(find_kind(state, cluster, group, kind["kind"].text())?, &reference["selector"])?;
+    /// `apis` has that of each policy's params.
+    fn params(apis: &HashMap<&str, Api>, binding: &Record) -> Option<Self> {
+        let spec = binding.value()["spec"].take();
+        let reference = spec.get("paramRef")?;
+        let pick = Self::new(apis.get(spec["policyName"].text())?.clone(), &reference["selector"])?;
         Some(Self { namespace: reference["namespace"].text().into(), name: reference["name"].text().into(), ..pick })
     }
 
