@@ -40,6 +40,7 @@ mod policy_status;
 mod quota;
 mod remote_workspace;
 mod run;
+mod running;
 mod token_secret;
 mod workspace;
 mod workspace_type;
@@ -57,7 +58,7 @@ pub use election::Election;
 pub use identity::new_identity_key;
 pub use logical_cluster::owner_of;
 pub use new_cluster::random_name;
-pub use run::Running;
+pub use running::Running;
 use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
@@ -90,7 +91,7 @@ pub struct Settings {
 
 /// Runs the controllers on a thread of their own.
 pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> std::io::Result<Running> {
-    run::start(store, settings.election.clone(), move || {
+    running::start(store, settings.election.clone(), move || {
         let settings = Rc::new(settings);
         let controllers: Vec<Box<dyn Controller>> = vec![
             Box::new(workspace::Workspaces(Rc::clone(&settings))),

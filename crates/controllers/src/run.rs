@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use warren_catalog::LogicalCluster;
 use warren_fairness::Queue;
@@ -19,7 +18,6 @@ use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
 
 use crate::Backlog;
 use crate::controller::{Changed, Controller, Next};
-use crate::election::{Candidate, Election};
 use crate::metrics;
 
 /// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
@@ -33,76 +31,10 @@ const RECONCILES_PER_SNAPSHOT: usize = 32;
 /// A controller's place in the list, and one of its keys.
 type Item = (usize, Key);
 
-pub struct Running {
-    stop: oneshot::Sender<()>,
-    thread: JoinHandle<()>,
-    backlog: Backlog,
-    leadership: watch::Receiver<bool>,
-}
-
-impl Running {
-    pub fn backlog(&self) -> Backlog {
-        self.backlog.clone()
-    }
-
-    /// Whether this replica runs the controllers. It can stay true for a moment after another has taken over, so work
-    /// that follows it must be idempotent.
-    pub fn leadership(&self) -> watch::Receiver<bool> {
-        self.leadership.clone()
-    }
-
-    pub async fn stop(self) {
-        drop(self.stop);
-        let _ = tokio::task::spawn_blocking(|| self.thread.join()).await;
-    }
-}
-
-pub(crate) fn start(
-    store: Store,
-    election: Option<Election>,
-    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
-) -> std::io::Result<Running> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    let (stop, stopped) = oneshot::channel();
-    let backlog = Backlog::new(store.clone(), election.is_none());
-    let (leading, leadership) = watch::channel(election.is_none());
-    let published = backlog.clone();
-    let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        let lead = async |epoch| Loop::new(store.clone(), controllers.clone()(), epoch).run(&published).await;
-        let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
-        let work = async {
-            let Some(candidate) = &mut candidate else { return lead(None).await };
-            loop {
-                let epoch = candidate.win().await;
-                leading.send_replace(true);
-                tokio::select! {
-                    () = lead(Some(Arc::clone(&epoch))) => {}
-                    () = candidate.hold(&epoch) => {}
-                }
-                leading.send_replace(false);
-                published.set(None);
-                tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
-            }
-        };
-        runtime.block_on(async {
-            tokio::select! {
-                biased;
-                _ = stopped => {}
-                () = work => {}
-            }
-        });
-        leading.send_replace(false);
-        if let Some(candidate) = candidate {
-            runtime.block_on(candidate.resign());
-        }
-    })?;
-    Ok(Running { stop, thread, backlog, leadership })
-}
-
 /// With the number of its changes.
 type Committed = (Item, Next, usize, Result<(), CommitError>);
 
-struct Loop {
+pub(crate) struct Loop {
     store: Store,
     controllers: Vec<Box<dyn Controller>>,
     /// What the takeover wrote. Every transaction guards it, so none lands after the next takeover.
@@ -118,7 +50,7 @@ struct Loop {
 }
 
 impl Loop {
-    fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Option<Arc<Record>>) -> Self {
+    pub fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Option<Arc<Record>>) -> Self {
         let (state, paths) = (store.snapshot(), store.clone());
         Self {
             changes: store.changes(state.version()),
@@ -134,7 +66,7 @@ impl Loop {
     }
 
     /// Until the epoch is over.
-    async fn run(mut self, backlog: &Backlog) {
+    pub async fn run(mut self, backlog: &Backlog) {
         while self.epoch.as_ref().is_none_or(|epoch| is_current(&self.store.snapshot(), epoch)) {
             self.work();
             let alarm = self.queue.ring_alarms();

@@ -1,24 +1,25 @@
 //! Create, update and patch. They differ only in how the wanted object comes about; the way from there is one.
 
+mod commit;
+mod identity;
+
 use std::sync::Arc;
 
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
 use warren_catalog::{off_io_threads, off_io_threads_if};
-use warren_fairness::Share;
 use warren_meta::well_known::annotations;
-use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
-use warren_store::{CommitError, Record, Txn};
+use warren_meta::{Key, Object, Result, Status, Verb, now};
+use warren_store::Record;
 
+use self::identity::{check_create_by_update, check_name, check_namespace, check_preconditions, name_new};
 use crate::edit::{self, Edit, Target};
 use crate::{Body, Call, PatchKind, Registry, WriteOptions, claim_scope, lifecycle, scale};
 
 /// Past this size, handling an object takes long enough to hold up other requests.
 const LARGE_BYTES: usize = 64 * 1024;
 const NAME_ATTEMPTS: usize = 8;
-/// No vowels, so that no word is spelled by chance.
-const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 
 pub struct Written {
     pub record: Arc<Record>,
@@ -179,81 +180,6 @@ impl Registry {
         let Some(record) = record else { return Ok(None) };
         Ok(Some(Written { record: self.answer(call, record).await?, created: creates }))
     }
-
-    async fn commit_create(
-        &self,
-        change: &Change<'_>,
-        share: Option<&Share>,
-        mut new: Value,
-        verb: Verb,
-    ) -> Result<Option<Arc<Record>>> {
-        let key = change.key;
-        // Only the surroundings can have changed when a guard fails, so admission is not asked again.
-        loop {
-            let state = self.store.snapshot();
-            let mut txn = Txn::default();
-            let charges = self.admission.guard(change, &state, &mut txn)?;
-            let draft = lifecycle::draft(key, &mut new)?;
-            match state.get(key) {
-                None => {}
-                Some(_) if verb != Verb::Create => return Ok(None),
-                Some(existing) => {
-                    let mut error = Status::already_exists(&change.api.kind.resource, &key.name);
-                    if existing.is_deleting() {
-                        error.message.insert_str(0, "object is being deleted: ");
-                    }
-                    return Err(error);
-                }
-            }
-            if change.dry_run {
-                return match txn.first_reached_limit(&state) {
-                    Some((limit, used)) => Err(charges.refusal(change, limit, used)),
-                    None => Record::detached(key, &new, 0).map(Some),
-                };
-            }
-            note_conformance(change, draft.record());
-            txn.create(draft);
-            drop(state);
-            match self.commit(share, txn).await {
-                Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
-                Err(CommitError::Guard(_)) => {}
-                Err(CommitError::Count { limit, used }) => return Err(charges.refusal(change, limit, used)),
-                Err(error) => return Err(error.into()),
-            }
-        }
-    }
-
-    async fn commit_update(
-        &self,
-        change: &Change<'_>,
-        share: Option<&Share>,
-        stored: &Arc<Record>,
-        mut new: Value,
-    ) -> Result<Option<Arc<Record>>> {
-        let draft = lifecycle::draft(change.key, &mut new)?;
-        let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
-        if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
-            return Ok(Some(Arc::clone(stored)));
-        }
-        let unsaved = || Record::detached(change.key, &new, stored.version()).map(Some);
-        if change.dry_run {
-            return unsaved();
-        }
-        let mut txn = Txn::default();
-        self.admission.limit_growth(change, &mut txn);
-        note_conformance(change, draft.record());
-        if goes {
-            txn.delete(stored)
-        } else {
-            txn.replace(stored, draft)
-        }
-        match self.commit(share, txn).await {
-            Ok(_) if goes => unsaved(),
-            Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
-            Err(CommitError::Guard(_)) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
-    }
 }
 
 /// The object that an update or patch starts from. `None` makes it a create, which needs that right too.
@@ -267,13 +193,6 @@ fn find_stored(call: &Call, edit: &Edit, key: &Key) -> Result<Option<Arc<Record>
             call.permit.to_create(&call.state).map(|_| None)
         }
         _ => Err(call.not_found(&key.name)),
-    }
-}
-
-/// What was just normalized by the stored version's schema needs no second look when it is read.
-fn note_conformance(change: &Change<'_>, record: &Record) {
-    if change.api.kind.api_version == change.api.kind.storage_api_version {
-        record.note_conforms_to(change.api.schema_id());
     }
 }
 
@@ -299,73 +218,4 @@ fn has_null(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(has_null),
         other => other.is_null(),
     }
-}
-
-fn check_name(object: &Value, name: &str) -> Result<()> {
-    let why = match object.name() {
-        sent if sent == name => return Ok(()),
-        "" => format!("the name of the object ({name} based on URL) was undeterminable: name must be provided"),
-        sent => format!("the name of the object ({sent}) does not match the name on the URL ({name})"),
-    };
-    Err(Status::bad_request(why))
-}
-
-fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
-    if kind.namespaced {
-        return edit::confine_to_namespace(object, &key.namespace);
-    }
-    object.unset(&["metadata", "namespace"]);
-    Ok(())
-}
-
-fn check_preconditions(new: &Value, old: &Value, key: &Key, kind: &Kind, verb: Verb, is_scale: bool) -> Result<()> {
-    check_name(new, &key.name)?;
-    let conflict = |why: &dyn std::fmt::Display| Err(Status::conflict(&kind.resource, &key.name, why));
-    if verb == Verb::Update && !new.uid().is_empty() && new.uid() != old.uid() {
-        return conflict(&format_args!(
-            "Precondition failed: UID in precondition: {}, UID in object meta: {}",
-            new.uid(),
-            old.uid()
-        ));
-    }
-    match new["metadata"]["resourceVersion"].text() {
-        "" | "0" if kind.unconditional_update || is_scale => Ok(()),
-        "" | "0" => {
-            let missing = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
-            Err(Status::invalid(&kind.group, &kind.plural, &key.name, &[missing]))
-        }
-        sent if old["metadata"]["resourceVersion"] == sent => Ok(()),
-        _ => conflict(&"the object has been modified; please apply your changes to the latest version and try again"),
-    }
-}
-
-fn check_create_by_update(new: &mut Value, key: &Key, kind: &Kind) -> Result<()> {
-    check_name(new, &key.name)?;
-    if !new.uid().is_empty() {
-        let why =
-            format!("uid mismatch: the provided object specified uid {}, and no existing object was found", new.uid());
-        return Err(Status::conflict(&kind.resource, &key.name, why));
-    }
-    new.unset(&["metadata", "resourceVersion"]);
-    Ok(())
-}
-
-/// Gives a new object its identity, and `key` its name.
-fn name_new(new: &mut Value, key: &mut Key, time: &str, verb: Verb) -> Result<()> {
-    if !matches!(new["metadata"]["resourceVersion"].text(), "" | "0") {
-        return Err(Status::new(500, "", "resourceVersion should not be set on objects to be created"));
-    }
-    lifecycle::forget_system_fields(new);
-    lifecycle::stamp_new(new, time);
-    let prefix = new["metadata"]["generateName"].text();
-    if new.name().is_empty() && !prefix.is_empty() {
-        let suffix = (0..5).map(|_| char::from(NAME_ALPHABET[rand::random_range(0..NAME_ALPHABET.len())]));
-        let name: String = prefix[..prefix.floor_char_boundary(58)].chars().chain(suffix).collect();
-        new.set(&["metadata", "name"], name);
-    }
-    match verb {
-        Verb::Create => key.name = new.name().into(),
-        _ => check_name(new, &key.name)?,
-    }
-    Ok(())
 }

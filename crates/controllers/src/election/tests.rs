@@ -5,7 +5,7 @@ use warren_store::{Backend, Options, Snapshot};
 
 use super::*;
 use crate::controller::{Changed, Controller, Next};
-use crate::run;
+use crate::running;
 
 /// Decides once to write an object, and stands still between that and the commit.
 struct Stalls {
@@ -53,10 +53,10 @@ async fn a_paused_former_leader_writes_nothing() {
     let (gate, (has_decided, mut decisions)) = (Arc::new(Mutex::new(())), tokio::sync::mpsc::unbounded_channel());
     let (theirs, closed) = (Arc::clone(&gate), gate.lock().unwrap());
     let stalling = move || vec![Box::new(Stalls { has_decided, gate: theirs }) as Box<dyn Controller>];
-    let former = run::start(store.clone(), election("a", 1), stalling).unwrap();
+    let former = running::start(store.clone(), election("a", 1), stalling).unwrap();
     decisions.recv().await;
 
-    let successor = run::start(store.clone(), election("b", 3600), Vec::new).unwrap();
+    let successor = running::start(store.clone(), election("b", 3600), Vec::new).unwrap();
     successor.leadership().wait_for(|leads| *leads).await.unwrap();
     assert!(*former.leadership().borrow(), "it cannot know yet");
     drop(closed);
@@ -65,7 +65,7 @@ async fn a_paused_former_leader_writes_nothing() {
 
     // A lease that is given up is taken long before it would run out.
     successor.stop().await;
-    let third = run::start(store.clone(), election("c", 3600), Vec::new).unwrap();
+    let third = running::start(store.clone(), election("c", 3600), Vec::new).unwrap();
     third.leadership().wait_for(|leads| *leads).await.unwrap();
     // Commits are taken in order, so the late one has been judged by now.
     assert!(store.snapshot().get(&written()).is_none());

@@ -1,0 +1,78 @@
+//! The controllers' thread, which runs the loop while this replica leads.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use tokio::sync::{oneshot, watch};
+use warren_store::Store;
+
+use crate::Backlog;
+use crate::controller::Controller;
+use crate::election::{Candidate, Election};
+use crate::run::Loop;
+
+pub struct Running {
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
+    backlog: Backlog,
+    leadership: watch::Receiver<bool>,
+}
+
+impl Running {
+    pub fn backlog(&self) -> Backlog {
+        self.backlog.clone()
+    }
+
+    /// Whether this replica runs the controllers. It can stay true for a moment after another has taken over, so work
+    /// that follows it must be idempotent.
+    pub fn leadership(&self) -> watch::Receiver<bool> {
+        self.leadership.clone()
+    }
+
+    pub async fn stop(self) {
+        drop(self.stop);
+        let _ = tokio::task::spawn_blocking(|| self.thread.join()).await;
+    }
+}
+
+pub(crate) fn start(
+    store: Store,
+    election: Option<Election>,
+    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
+) -> std::io::Result<Running> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let (stop, stopped) = oneshot::channel();
+    let backlog = Backlog::new(store.clone(), election.is_none());
+    let (leading, leadership) = watch::channel(election.is_none());
+    let published = backlog.clone();
+    let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
+        let lead = async |epoch| Loop::new(store.clone(), controllers.clone()(), epoch).run(&published).await;
+        let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
+        let work = async {
+            let Some(candidate) = &mut candidate else { return lead(None).await };
+            loop {
+                let epoch = candidate.win().await;
+                leading.send_replace(true);
+                tokio::select! {
+                    () = lead(Some(Arc::clone(&epoch))) => {}
+                    () = candidate.hold(&epoch) => {}
+                }
+                leading.send_replace(false);
+                published.set(None);
+                tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
+            }
+        };
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = stopped => {}
+                () = work => {}
+            }
+        });
+        leading.send_replace(false);
+        if let Some(candidate) = candidate {
+            runtime.block_on(candidate.resign());
+        }
+    })?;
+    Ok(Running { stop, thread, backlog, leadership })
+}

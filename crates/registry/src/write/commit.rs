@@ -1,0 +1,97 @@
+//! The last step of a write: the object that was admitted goes to the store, unless that is only a dry run.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_admission::Change;
+use warren_fairness::Share;
+use warren_meta::{Object, Result, Status, Verb};
+use warren_store::{CommitError, Record, Txn};
+
+use crate::{Registry, lifecycle};
+
+impl Registry {
+    /// `None` if the object changed meanwhile.
+    pub(super) async fn commit_create(
+        &self,
+        change: &Change<'_>,
+        share: Option<&Share>,
+        mut new: Value,
+        verb: Verb,
+    ) -> Result<Option<Arc<Record>>> {
+        let key = change.key;
+        // Only the surroundings can have changed when a guard fails, so admission is not asked again.
+        loop {
+            let state = self.store.snapshot();
+            let mut txn = Txn::default();
+            let charges = self.admission.guard(change, &state, &mut txn)?;
+            let draft = lifecycle::draft(key, &mut new)?;
+            match state.get(key) {
+                None => {}
+                Some(_) if verb != Verb::Create => return Ok(None),
+                Some(existing) => {
+                    let mut error = Status::already_exists(&change.api.kind.resource, &key.name);
+                    if existing.is_deleting() {
+                        error.message.insert_str(0, "object is being deleted: ");
+                    }
+                    return Err(error);
+                }
+            }
+            if change.dry_run {
+                return match txn.first_reached_limit(&state) {
+                    Some((limit, used)) => Err(charges.refusal(change, limit, used)),
+                    None => Record::detached(key, &new, 0).map(Some),
+                };
+            }
+            note_conformance(change, draft.record());
+            txn.create(draft);
+            drop(state);
+            match self.commit(share, txn).await {
+                Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
+                Err(CommitError::Guard(_)) => {}
+                Err(CommitError::Count { limit, used }) => return Err(charges.refusal(change, limit, used)),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// `None` if the object changed meanwhile.
+    pub(super) async fn commit_update(
+        &self,
+        change: &Change<'_>,
+        share: Option<&Share>,
+        stored: &Arc<Record>,
+        mut new: Value,
+    ) -> Result<Option<Arc<Record>>> {
+        let draft = lifecycle::draft(change.key, &mut new)?;
+        let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
+        if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
+            return Ok(Some(Arc::clone(stored)));
+        }
+        let unsaved = || Record::detached(change.key, &new, stored.version()).map(Some);
+        if change.dry_run {
+            return unsaved();
+        }
+        let mut txn = Txn::default();
+        self.admission.limit_growth(change, &mut txn);
+        note_conformance(change, draft.record());
+        if goes {
+            txn.delete(stored)
+        } else {
+            txn.replace(stored, draft)
+        }
+        match self.commit(share, txn).await {
+            Ok(_) if goes => unsaved(),
+            Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
+            Err(CommitError::Guard(_)) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// What was just normalized by the stored version's schema needs no second look when it is read.
+fn note_conformance(change: &Change<'_>, record: &Record) {
+    if change.api.kind.api_version == change.api.kind.storage_api_version {
+        record.note_conforms_to(change.api.schema_id());
+    }
+}

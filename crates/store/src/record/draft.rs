@@ -1,0 +1,174 @@
+//! From a tree, or from stored bytes, to the record that it will be.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use warren_meta::{Key, Object, SmolStr, Status};
+
+use super::{METADATA_FIELD, Record, key_tag, write_json};
+use crate::{Cipher, Indexer};
+
+/// etcd's limit on a request, less room for guards and encryption.
+pub const MAX_OBJECT_BYTES: usize = (1536 - 32) * 1024;
+/// An object at the limit must still take the marks of its deletion.
+const DELETION_ALLOWANCE: usize = 4096;
+const MAX_NAME_BYTES: usize = 1024;
+/// What the JSON parser can read back, even inside a review.
+const MAX_DEPTH: usize = 125;
+
+/// An encoded object that has no version yet, and once it is sealed, its key's id and its ciphertext.
+#[derive(Debug)]
+pub struct Draft(Box<Record>, Option<(SmolStr, Vec<u8>)>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    uid: SmolStr,
+    labels: BTreeMap<SmolStr, SmolStr>,
+    owner_references: Vec<Owner>,
+    deletion_timestamp: Option<IgnoredAny>,
+    #[serde(rename = "warren.io/mirror")]
+    mirror: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    uid: SmolStr,
+}
+
+impl Draft {
+    pub fn new(key: Key, object: &Value) -> Result<Self, Status> {
+        if key.name.is_empty() || key.name.len() > MAX_NAME_BYTES {
+            return Err(Status::bad_request(format_args!("a name must have 1 to {MAX_NAME_BYTES} bytes")));
+        }
+        let draft = Self::encode(key, object)?;
+        let size = draft.0.size();
+        if size > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
+            return Err(Status::too_large(format_args!(
+                "the object has {size} bytes, and {MAX_OBJECT_BYTES} can be stored"
+            )));
+        }
+        Ok(draft)
+    }
+
+    pub(super) fn encode(key: Key, object: &Value) -> Result<Self, Status> {
+        if deeper_than(object, MAX_DEPTH) {
+            let message = format!("an object may nest {MAX_DEPTH} levels at most, its managedFields included");
+            return Err(Status::bad_request(message));
+        }
+        let metadata = Option::<Metadata>::deserialize(&object["metadata"]).map_err(Status::bad_request)?;
+        let mut json = Vec::with_capacity(2048);
+        json.push(b'{');
+        write_field(&mut json, "apiVersion", &object["apiVersion"]);
+        write_field(&mut json, "kind", &object["kind"]);
+        json.extend_from_slice(METADATA_FIELD);
+        let open = json.len();
+        json.push(b'{');
+        write_rest(&mut json, &object["metadata"], &["resourceVersion"]);
+        let close = json.len() - 1;
+        json.push(b',');
+        write_rest(&mut json, object, &["apiVersion", "kind", "metadata"]);
+        Ok(Self::assemble(key, &json, (open, close), metadata.unwrap_or_default()))
+    }
+
+    pub(crate) fn from_stored(key: Key, json: &[u8], key_id: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Outer<'a> {
+            #[serde(borrow)]
+            metadata: &'a RawValue,
+        }
+        let raw = serde_json::from_str::<Outer<'_>>(str::from_utf8(json).ok()?).ok()?.metadata.get();
+        let open = raw.as_ptr().addr() - json.as_ptr().addr();
+        let metadata = serde_json::from_str(raw).ok()?;
+        let mut draft = Self::assemble(key, json, (open, open + raw.len() - 1), metadata);
+        draft.0.sealed_with = key_tag(key_id);
+        json[..open].ends_with(METADATA_FIELD).then_some(draft)
+    }
+
+    fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {
+        Self(
+            Box::new(Record {
+                key,
+                version: 0,
+                json: json.into(),
+                metadata: (open as u32, close as u32),
+                uid: metadata.uid,
+                labels: metadata.labels.into_iter().collect(),
+                owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
+                deleting: metadata.deletion_timestamp.is_some(),
+                mirror: metadata.mirror.is_some(),
+                sealed_with: 0,
+                terms: Box::default(),
+                memo: OnceLock::new(),
+                stamp: AtomicU64::new(0),
+            }),
+            None,
+        )
+    }
+
+    /// Whether storing this in place of `record` would change nothing.
+    pub fn equals(&self, record: &Record) -> bool {
+        self.0.json == record.json
+    }
+
+    /// The record to be, whose version is still 0.
+    pub fn record(&self) -> &Record {
+        &self.0
+    }
+
+    /// The encryption key's id, empty for none, and what is stored under it.
+    pub(crate) fn stored(&self) -> (&str, &[u8]) {
+        self.1.as_ref().map_or(("", &self.0.json), |(key_id, sealed)| (key_id, sealed))
+    }
+
+    /// Returns by how many bytes the stored value grows.
+    pub(crate) fn seal(&mut self, cipher: &dyn Cipher) -> usize {
+        self.1 = cipher.seal(&self.0.key, &self.0.json);
+        let (key_id, body) = self.stored();
+        let growth = (key_id.len() + body.len()).saturating_sub(self.0.json.len());
+        self.0.sealed_with = key_tag(key_id);
+        growth
+    }
+
+    pub(crate) fn index(&mut self, indexers: &[Indexer]) {
+        let mut terms = Vec::new();
+        indexers.iter().for_each(|indexer| indexer(&self.0, &mut terms));
+        self.0.terms = terms.into();
+    }
+
+    pub(crate) fn committed(mut self, version: u64) -> Arc<Record> {
+        self.0.version = version;
+        Arc::new(*self.0)
+    }
+}
+
+fn write_field(out: &mut Vec<u8>, name: &str, value: &Value) {
+    write_json(out, name);
+    out.push(b':');
+    write_json(out, value);
+    out.push(b',');
+}
+
+/// Writes the fields of `map` but for `skipped`, and turns the last comma into the closing brace.
+fn write_rest(out: &mut Vec<u8>, map: &Value, skipped: &[&str]) {
+    for (name, value) in map.as_object().into_iter().flatten() {
+        if !skipped.contains(&name.as_str()) {
+            write_field(out, name, value);
+        }
+    }
+    out.pop_if(|last| *last == b',');
+    out.push(b'}');
+}
+
+fn deeper_than(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth == 0 || items.iter().any(|item| deeper_than(item, depth - 1)),
+        Value::Object(map) => depth == 0 || map.values().any(|item| deeper_than(item, depth - 1)),
+        _ => false,
+    }
+}
