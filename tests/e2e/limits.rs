@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
 use warren_harness::{Client, JSON, JSON_PATCH, MERGE_PATCH, Method, Response, Server};
+use warren_meta::Object;
 
 use crate::support::*;
 
