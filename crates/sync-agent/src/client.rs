@@ -2,6 +2,7 @@
 
 mod cache;
 mod events;
+mod packer;
 mod resource;
 
 pub(crate) use cache::{Cache, Id, by_id};

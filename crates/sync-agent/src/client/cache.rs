@@ -1,16 +1,13 @@
-//! A collection in memory, as deflated JSON without managedFields. While its server is away it stays as it was.
+//! A collection in memory, packed and without managedFields. While its server is away it stays as it was.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use flate2::Compression;
-use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,6 +17,8 @@ use warren_client::{Change, Detail, Failure, Follower, version_of};
 use warren_fairness::Work;
 use warren_meta::well_known::annotations::CLUSTER;
 use warren_meta::{ClusterName, Object};
+
+use super::packer::{Packed, Packer};
 
 const CATCH_UP: Duration = Duration::from_secs(5);
 
@@ -65,23 +64,6 @@ impl Work for Id {
     }
 }
 
-/// Most of the agent's memory is objects at rest, and packing one costs far less than the requests that sync it.
-struct Packed(Box<[u8]>);
-
-impl Packed {
-    fn of(object: &Value) -> Self {
-        let (json, mut packed) = (object.to_string(), Vec::new());
-        DeflateEncoder::new(json.as_bytes(), Compression::new(3)).read_to_end(&mut packed).expect("it stays in memory");
-        Self(packed.as_slice().into())
-    }
-
-    fn open(&self) -> Option<Value> {
-        let mut json = Vec::new();
-        DeflateDecoder::new(&*self.0).read_to_end(&mut json).expect("it was packed here");
-        serde_json::from_slice(&json).ok()
-    }
-}
-
 /// Objects are filed under keys. That of a copy is its original's id.
 #[derive(Default)]
 struct Table {
@@ -89,6 +71,7 @@ struct Table {
     objects: BTreeMap<Id, (Packed, Box<[Id]>)>,
     /// A key, and the id of an object under it.
     index: BTreeSet<(Id, Id)>,
+    packer: Packer,
 }
 
 impl Table {
@@ -99,7 +82,7 @@ impl Table {
         let id = keys.iter().find(|key| **key == id).cloned().unwrap_or(id);
         self.index.extend(keys.iter().map(|key| (key.clone(), id.clone())));
         if !keys.is_empty() {
-            self.objects.insert(id, (Packed::of(&object), keys.as_slice().into()));
+            self.objects.insert(id, (self.packer.pack(&object), keys.as_slice().into()));
         }
         keys
     }
@@ -186,11 +169,12 @@ impl Cache {
     pub fn get(&self, key: &Id) -> Vec<Value> {
         let table = self.table.read();
         let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.filter_map(|(_, id)| table.objects.get(id)?.0.open()).collect()
+        filed.filter_map(|(_, id)| table.packer.open(&table.objects.get(id)?.0)).collect()
     }
 
     pub fn all(&self) -> Vec<Value> {
-        self.table.read().objects.values().filter_map(|(packed, _)| packed.open()).collect()
+        let table = self.table.read();
+        table.objects.values().filter_map(|(packed, _)| table.packer.open(packed)).collect()
     }
 }
 
