@@ -31,7 +31,8 @@ impl Election {
         let (namespace, name) = (&agent.flags.namespace, format!("syncagent.{}", agent.name));
         let identity = format!("{}_{}", std::env::var("HOSTNAME").unwrap_or_default(), uuid::Uuid::new_v4());
         let (leases, path) = (leases.collection(namespace)?, leases.object(namespace, &name)?);
-        Ok(Self { api: agent.service.clone(), leases, path, name, identity })
+        // Its own, since the sync thread drives the agent's connections.
+        Ok(Self { api: agent.flags.service_credentials().connect()?, leases, path, name, identity })
     }
 
     /// A process that stands by is ready as long as it can read the lease.

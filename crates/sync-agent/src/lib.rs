@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use flags::Flags;
+use tokio::runtime::{Builder, Handle};
 use warren_client::{Api, Credentials};
 use warren_serving::StopSignals;
 
@@ -31,6 +32,8 @@ use self::sync::Records;
 struct Agent {
     name: String,
     flags: Flags,
+    /// Where publications run.
+    sync_thread: Handle,
     service: Api,
     /// For the provider's workspace, and for each shard's virtual workspace.
     kcp: Credentials,
@@ -44,10 +47,25 @@ pub async fn run(flags: Flags) {
     warren_serving::logging::run(flags.log_format, flags.log_debug, serve(flags)).await
 }
 
+/// Tenants' objects can keep it busy, and so never hold up the lease or the probes. It mostly waits for servers, and
+/// each further thread would have megabytes of heap to itself.
+fn start_sync_thread() -> Result<Handle> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new().name("sync".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(handle)
+}
+
 async fn serve(flags: Flags) -> Result<()> {
+    let (name, sync_thread) = (flags.agent_name()?, start_sync_thread()?);
+    let service = {
+        let _there = sync_thread.enter();
+        flags.service_credentials().connect()?
+    };
     let agent = Arc::new(Agent {
-        name: flags.agent_name()?,
-        service: flags.service_credentials().connect()?,
+        name,
+        sync_thread,
+        service,
         kcp: Credentials::file(MANAGER, "--kcp-kubeconfig", &flags.kcp_kubeconfig),
         health: Arc::default(),
         metrics: Metrics::new()?,

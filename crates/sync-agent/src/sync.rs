@@ -83,6 +83,7 @@ struct Syncer {
 
 /// It runs until the tasks are dropped.
 pub(crate) fn start(agent: &Arc<Agent>, plan: Plan, endpoints: &[String]) -> Result<JoinSet<()>> {
+    let _there = agent.sync_thread.enter();
     let shard = |url: &String| Ok(Shard { api: agent.kcp.at(url).connect()?, originals: Cache::default() });
     let (interests, told, woken) = Default::default();
     let syncer = Arc::new(Syncer {
