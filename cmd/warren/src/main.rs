@@ -20,7 +20,9 @@ struct Arguments {
     command: Command,
 }
 
+// Deferred, so that a program loads the code of no other one's flags.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the server
     Start {

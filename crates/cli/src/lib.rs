@@ -30,6 +30,7 @@ mod ws;
 
 use anyhow::Result;
 use clap::Subcommand;
+use futures_util::future::BoxFuture;
 
 pub use crate::complete::complete;
 use crate::session::Connection;
@@ -106,7 +107,12 @@ pub enum Crd {
     Snapshot(snapshot::Snapshot),
 }
 
-pub async fn run(command: Command) -> Result<()> {
+/// Boxed, so that the commands are compiled in this crate.
+pub fn run(command: Command) -> BoxFuture<'static, Result<()>> {
+    Box::pin(dispatch(command))
+}
+
+async fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Ws(ws) | Command::Kcp(Kcp::Workspace(ws)) => ws.run().await,
         Command::Create(Create::Workspace { create, connection }) => create.run(connection.open()?).await,

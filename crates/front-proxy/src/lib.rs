@@ -23,8 +23,8 @@ use self::metrics::Metrics;
 use self::route::FrontProxy;
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(flags: Flags) {
-    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, serve(flags)).await
+pub fn run(flags: Flags) -> logging::Program {
+    Box::pin(logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, serve(flags)))
 }
 
 fn credentials(flag: &'static str, path: &Path) -> Credentials {

@@ -42,8 +42,8 @@ use crate::http::{Archives, Server, Vitals, additional_mappings, serve};
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn start(flags: Flags) {
-    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)).await
+pub fn start(flags: Flags) -> logging::Program {
+    Box::pin(logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)))
 }
 
 async fn run(flags: Flags) -> Result<()> {

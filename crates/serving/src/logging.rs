@@ -1,6 +1,7 @@
 //! Where the log goes, and in what form.
 
 use std::io::stderr;
+use std::pin::Pin;
 use std::process;
 
 use clap::ValueEnum;
@@ -18,6 +19,9 @@ pub enum LogFormat {
     /// One object on each line
     Json,
 }
+
+/// A program's whole run. Boxed, so that it is compiled in its own crate, and its code lies together in the binary.
+pub type Program = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Runs a server with its log. If it fails, the cause is the log's last line, and the process ends.
 pub async fn run(format: LogFormat, debug: bool, server: impl Future<Output = anyhow::Result<()>>) {

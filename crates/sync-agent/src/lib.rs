@@ -20,7 +20,7 @@ use anyhow::Result;
 pub use flags::Flags;
 use tokio::runtime::{Builder, Handle};
 use warren_client::{Api, Credentials};
-use warren_serving::StopSignals;
+use warren_serving::{StopSignals, logging};
 
 use self::client::MANAGER;
 use self::election::Election;
@@ -43,8 +43,8 @@ struct Agent {
 }
 
 /// Runs until SIGTERM or SIGINT, or until it loses its lease.
-pub async fn run(flags: Flags) {
-    warren_serving::logging::run(flags.log_format, flags.log_debug, serve(flags)).await
+pub fn run(flags: Flags) -> logging::Program {
+    Box::pin(logging::run(flags.log_format, flags.log_debug, serve(flags)))
 }
 
 /// Tenants' objects can keep it busy, and so never hold up the lease or the probes. It mostly waits for servers, and

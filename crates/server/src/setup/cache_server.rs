@@ -65,8 +65,8 @@ pub struct CacheFlags {
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn cache_server(flags: CacheFlags) {
-    logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)).await
+pub fn cache_server(flags: CacheFlags) -> logging::Program {
+    Box::pin(logging::run(flags.logging_format, flags.verbosity >= logging::DEBUG_VERBOSITY, run(flags)))
 }
 
 async fn run(flags: CacheFlags) -> Result<()> {
