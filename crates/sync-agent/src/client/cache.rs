@@ -82,7 +82,7 @@ impl Table {
         let id = keys.iter().find(|key| **key == id).cloned().unwrap_or(id);
         self.index.extend(keys.iter().map(|key| (key.clone(), id.clone())));
         if !keys.is_empty() {
-            self.objects.insert(id, (self.packer.pack(&object), keys.as_slice().into()));
+            self.objects.insert(id, (self.packer.pack(object), keys.as_slice().into()));
         }
         keys
     }
@@ -169,12 +169,11 @@ impl Cache {
     pub fn get(&self, key: &Id) -> Vec<Value> {
         let table = self.table.read();
         let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.filter_map(|(_, id)| table.packer.open(&table.objects.get(id)?.0)).collect()
+        filed.filter_map(|(_, id)| table.objects.get(id)?.0.open()).collect()
     }
 
     pub fn all(&self) -> Vec<Value> {
-        let table = self.table.read();
-        table.objects.values().filter_map(|(packed, _)| table.packer.open(packed)).collect()
+        self.table.read().objects.values().filter_map(|(packed, _)| packed.open()).collect()
     }
 }
 

@@ -1,46 +1,107 @@
-//! Objects at rest, as deflated JSON. Packing one costs far less than the requests that sync it.
+//! Objects at rest. Packing one costs far less than the requests that sync it.
+//!
+//! An original and its copy mostly have the same spec, status and annotations, and so do an object's versions. Each
+//! large one of those is a *part*, which is held once. The rest is much alike in all objects of a resource.
 
-use std::sync::LazyLock;
+mod deflated;
 
-use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
 use serde_json::Value;
+use warren_meta::Object;
+
+use self::deflated::Deflated;
 
 const MAX_SAMPLE_BYTES: usize = 8 << 10;
+/// Sharing a smaller value costs more than it saves.
+const MIN_PART_BYTES: usize = 512;
 
-// Their tables have hundreds of KiB. Made anew for each object, they would leave megabytes of heap behind.
-static DEFLATE: LazyLock<Mutex<Compress>> = LazyLock::new(|| Compress::new(Compression::default(), false).into());
-static INFLATE: LazyLock<Mutex<Decompress>> = LazyLock::new(|| Decompress::new(false).into());
+/// Half of SHA-256, which no tenant can match with another's.
+type Hash = [u8; 16];
 
-/// The objects of one resource are much alike, so each is stored as what sets it apart from the first.
+static PARTS: Mutex<BTreeMap<Hash, Weak<Part>>> = Mutex::new(BTreeMap::new());
+
+struct Part(Hash, Deflated);
+
+impl Part {
+    fn of(json: &str, sample: &Arc<String>) -> Arc<Self> {
+        let hash = *digest(&SHA256, json.as_bytes()).as_ref().first_chunk().expect("it has 32 bytes");
+        let mut parts = PARTS.lock();
+        parts.get(&hash).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let part = Arc::new(Self(hash, Deflated::new(json, sample)));
+            parts.insert(hash, Arc::downgrade(&part));
+            part
+        })
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        let mut parts = PARTS.lock();
+        // Another thread may have made it anew.
+        if parts.get(&self.0).is_some_and(|part| part.strong_count() == 0) {
+            parts.remove(&self.0);
+        }
+    }
+}
+
+/// For the objects of one resource. The first is the sample for all.
 #[derive(Default)]
 pub(super) struct Packer {
-    sample: Option<Box<[u8]>>,
+    sample: Option<Arc<String>>,
 }
 
 pub(super) struct Packed {
-    bytes: Box<[u8]>,
-    json_bytes: usize,
+    /// The object without its parts, followed by the position of each among [`places`].
+    rest: Deflated,
+    parts: Box<[Arc<Part>]>,
+}
+
+/// The fields beside the metadata, and the annotations.
+fn places(object: &mut Value) -> Vec<&mut Value> {
+    let mut places = Vec::new();
+    for (field, value) in object.map_at(&[]) {
+        match field.as_str() {
+            "metadata" => {
+                let annotations = value.get_mut("annotations").and_then(Value::as_object_mut);
+                places.extend(annotations.into_iter().flat_map(|all| all.values_mut()));
+            }
+            _ => places.push(value),
+        }
+    }
+    places
 }
 
 impl Packer {
-    pub fn pack(&mut self, object: &Value) -> Packed {
-        let json = object.to_string().into_bytes();
-        let sample = self.sample.get_or_insert_with(|| json[..json.len().min(MAX_SAMPLE_BYTES)].into());
-        // What cannot be compressed grows by far less than this.
-        let (mut deflate, mut packed) = (DEFLATE.lock(), Vec::with_capacity(json.len() + json.len() / 4 + 64));
-        deflate.reset();
-        deflate.set_dictionary(sample).expect("the stream is new");
-        assert!(matches!(deflate.compress_vec(&json, &mut packed, FlushCompress::Finish), Ok(Status::StreamEnd)));
-        Packed { bytes: packed.as_slice().into(), json_bytes: json.len() }
+    pub fn pack(&mut self, mut object: Value) -> Packed {
+        let sample = self.sample.get_or_insert_with(|| {
+            let json = object.to_string();
+            Arc::new(json[..json.floor_char_boundary(MAX_SAMPLE_BYTES)].into())
+        });
+        let (mut parts, mut positions) = (Vec::new(), Vec::new());
+        for (position, place) in places(&mut object).into_iter().enumerate() {
+            let json = place.to_string();
+            if json.len() >= MIN_PART_BYTES {
+                *place = Value::Null;
+                parts.push(Part::of(&json, sample));
+                positions.push(position);
+            }
+        }
+        Packed { rest: Deflated::new(&format!("[{object},{positions:?}]"), sample), parts: parts.as_slice().into() }
     }
+}
 
-    pub fn open(&self, packed: &Packed) -> Option<Value> {
-        let (mut inflate, mut json) = (INFLATE.lock(), Vec::with_capacity(packed.json_bytes));
-        inflate.reset(false);
-        inflate.set_dictionary(self.sample.as_ref()?).expect("the stream is new");
-        inflate.decompress_vec(&packed.bytes, &mut json, FlushDecompress::Finish).expect("it was packed here");
-        serde_json::from_slice(&json).ok()
+impl Packed {
+    pub fn open(&self) -> Option<Value> {
+        let (mut object, positions): (Value, Vec<usize>) = self.rest.open()?;
+        let mut places = places(&mut object);
+        for (position, part) in positions.into_iter().zip(&self.parts) {
+            *places[position] = part.1.open()?;
+        }
+        Some(object)
     }
 }
 
@@ -51,14 +112,35 @@ mod tests {
 
     use super::*;
 
+    fn long(seed: &str, hashes: usize) -> String {
+        (0..hashes).map(|at| sha256_hex(format!("{seed}{at}"))).collect()
+    }
+
     #[test]
-    fn objects_come_back_whole_and_share_what_they_have_in_common() {
-        let object = |name: &str, hashes: usize| json!({"name": name, "spec": (0..hashes).map(|at| sha256_hex(at.to_string())).collect::<Value>()});
-        for first in [json!({}), object("a", 20), object("a", 2000)] {
+    fn objects_come_back_whole_whichever_is_the_sample() {
+        let annotations = json!({"a": "short", "b": long("b", 10), "c": "é".repeat(9000)});
+        let objects = [
+            json!({}),
+            json!({"data": null, "metadata": {"annotations": annotations}, "spec": [long("s", 2000)], "status": 1}),
+            json!({"metadata": {"name": long("n", 10)}, "spec": {"a": "\u{0}\"\\"}}),
+        ];
+        for first in &objects {
             let mut packer = Packer::default();
-            let all = [first, object("b", 20), object("c", 2000)].map(|object| (packer.pack(&object), object));
-            assert!(all.iter().all(|(packed, object)| packer.open(packed).as_ref() == Some(object)));
-            assert_eq!(all[1].0.bytes.len() < 100, all[0].1 != json!({}));
+            for object in [first].into_iter().chain(&objects) {
+                assert_eq!(packer.pack(object.clone()).open().as_ref(), Some(object));
+            }
         }
+    }
+
+    #[test]
+    fn a_copy_shares_its_originals_parts_and_the_last_one_frees_them() {
+        let object = |name: &str| json!({"metadata": {"name": name}, "spec": long("shared", 10)});
+        let [original, copy] = ["original", "copy"].map(|name| Packer::default().pack(object(name)));
+        assert!(Arc::ptr_eq(&original.parts[0], &copy.parts[0]));
+        let hash = copy.parts[0].0;
+        drop(original);
+        assert_eq!(copy.open(), Some(object("copy")));
+        drop(copy);
+        assert!(!PARTS.lock().contains_key(&hash));
     }
 }

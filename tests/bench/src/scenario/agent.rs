@@ -66,7 +66,7 @@ impl<'a> Scene<'a> {
         agent.kill();
         let scene = Self { bench, name, agent, publishing, tree, cluster };
         let create = async |tenant: Client, name: String| {
-            // Random, since the agent compresses what it keeps.
+            // Random, since the agent compresses what it keeps, and keeps equal values once.
             let payload = String::from_iter((0..64).map(|_| format!("{:016x}", rand::random::<u64>())));
             let metadata = json!({"name": name, "annotations": {"payload": payload}});
             let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "spec": {}});
