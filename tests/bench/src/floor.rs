@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::service::service_fn;
@@ -26,7 +26,7 @@ const OBJECTS: usize = 1000;
 type Content = (u16, String, String, HashMap<String, String>);
 
 pub async fn run(bench: &mut Bench) -> Result<Sample> {
-    let (server, _) = bench.server.as_ref().context("the server was not started here")?;
+    let (server, _) = bench.own_server()?;
     let (maps, mut answers) = (ConfigMaps::prepare(bench, OBJECTS).await?, HashMap::new());
     for number in 0..OBJECTS {
         answers.insert(format!("/clusters/root{}/o{number}", maps.path), maps.get(number).await?.text());

@@ -47,6 +47,11 @@ pub fn percentile(sorted: &[Duration], percent: usize) -> f64 {
 }
 
 impl Bench {
+    /// With the time that its start took.
+    pub fn own_server(&self) -> Result<&(Server, Duration)> {
+        self.server.as_ref().context("the server was not started here")
+    }
+
     /// Runs `operation` in a loop for each client, and returns the latencies. It is given the client's number and a
     /// serial number that counts from zero over the whole run.
     pub async fn drive(

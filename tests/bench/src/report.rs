@@ -131,7 +131,7 @@ impl Report {
         text += &format!(
             "\nRounds: {}. Each figure is their median, and ± is half their range. Clients: {}, or 2 for lists. Cores, \
              shared with the client: {}. Workspaces: {}, or {} on kcp. CPU and resident memory include etcd.\n",
-            self.samples.values().map(Vec::len).max().unwrap_or(0),
+            self.samples.values().map(Vec::len).chain(self.facts.values().map(Vec::len)).max().unwrap_or(0),
             sizes.clients,
             available_parallelism().map_or(1, usize::from),
             sizes.workspaces,

@@ -26,7 +26,7 @@ const ALL: &str = "/apis/example.com/v1/widgets";
 const OWN: &str = "/apis/example.com/v1/namespaces/default/widgets";
 
 pub async fn run(bench: &Bench) -> Result<Outcome> {
-    let (server, _) = bench.server.as_ref().context("the server was not started here")?;
+    let (server, _) = bench.own_server()?;
     let warren = Path::new(server.process.command.get_program());
     let mut facts = Vec::new();
     if let Some(program) = &bench.api_syncagent {

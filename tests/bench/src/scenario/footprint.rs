@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Outcome;
 use crate::config_map::ConfigMaps;
@@ -13,7 +13,7 @@ use crate::tree::Tree;
 const CHURN_ROUNDS: usize = 10;
 
 pub fn start(bench: &Bench) -> Result<Outcome> {
-    let (_, startup) = bench.server.as_ref().context("the server was not started here")?;
+    let (_, startup) = bench.own_server()?;
     let facts = vec![
         Fact::new("time", startup.as_secs_f64(), Unit::Time),
         Fact::new("memory", bench.resident_bytes()?, Unit::Bytes),
@@ -52,7 +52,7 @@ pub async fn idle_watches(bench: &Bench) -> Result<Outcome> {
 }
 
 pub async fn churn(bench: &Bench) -> Result<Outcome> {
-    let (server, _) = bench.server.as_ref().context("the server was not started here")?;
+    let (server, _) = bench.own_server()?;
     let (tree, mut facts) = (Tree::plant(bench).await?, Vec::new());
     for round in 1..=CHURN_ROUNDS {
         tree.fell(tree.grow(bench.sizes.clients.get(), bench.sizes.workspaces.get()).await?.1).await?;

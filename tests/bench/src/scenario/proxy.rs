@@ -1,6 +1,6 @@
 //! What the front-proxy adds to one client's get, in the set-up of `make cluster`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use warren_harness::LocalCluster;
 
 use super::Outcome;
@@ -9,7 +9,7 @@ use crate::load::Bench;
 use crate::report::{Fact, Unit};
 
 pub async fn run(bench: &Bench) -> Result<Outcome> {
-    let (server, _) = bench.server.as_ref().context("the server was not started here")?;
+    let (server, _) = bench.own_server()?;
     let cluster = LocalCluster::start(server.process.command.get_program().as_ref()).await?;
     let proxied = ConfigMaps::prepare_in(bench, &cluster.admin, 1).await?;
     let median = async |maps: &ConfigMaps<'_>| {
