@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use warren_harness::{JSON, Method};
+use warren_harness::{JSON, MERGE_PATCH, Method};
 
-use crate::support::{CONFIG_MAPS, WIDGETS, establish, example_crd, names, warren, workspace};
+use crate::support::{CONFIG_MAPS, WIDGETS, establish, example_crd, names, warren, widget, workspace};
 
 #[tokio::test]
 async fn is_refused_by_cause() -> Result<()> {
@@ -55,6 +55,25 @@ async fn is_refused_by_cause() -> Result<()> {
         assert_eq!(names(&client.get(empty).await?.ok()?), [""; 0]);
     }
     assert!(!server.process.logs().contains("panic"), "{}", server.process.logs());
+    Ok(())
+}
+
+/// With some of its features, serde_json reads the value of such a key in place of the map, or fails.
+#[tokio::test]
+async fn a_key_that_the_json_library_uses_itself_stays_a_key() -> Result<()> {
+    let mut server = warren().start().await?;
+    let mut crd = example_crd();
+    let properties = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
+    properties["spec"]["x-kubernetes-preserve-unknown-fields"] = true.into();
+    establish(&server.admin(), &crd).await?;
+    let (raw, number) = ("$serde_json::private::RawValue", "$serde_json::private::Number");
+    let mut sent = widget("w", 1);
+    sent["spec"]["free"] = json!([{raw: "[1]"}, {raw: 1}, {number: "1"}, {number: "x"}]);
+    server.admin().post(WIDGETS, &sent).await?.expect(201)?;
+    server.restart().await?;
+    let label = json!({"metadata": {"labels": {"a": "b"}}});
+    let patched = server.admin().patch(&format!("{WIDGETS}/w"), MERGE_PATCH, &label).await?.ok()?;
+    assert_eq!(patched["spec"]["free"], sent["spec"]["free"]);
     Ok(())
 }
 

@@ -14,11 +14,11 @@ use std::mem::take;
 
 use flate2::Compression;
 use flate2::write::{GzDecoder, GzEncoder};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
-use warren_meta::{Key, Result, Status};
+use warren_meta::{Key, Object, Result, Status};
 
 const FORMAT: u32 = 1;
 /// Room for any stored object.
@@ -42,9 +42,24 @@ pub struct Origin {
 enum Line {
     WarrenArchive(u32),
     Origin(Origin),
-    Object { key: String, value: Box<RawValue> },
+    #[serde(skip_serializing)]
+    Object {
+        key: String,
+        value: IgnoredAny,
+    },
     Skipped(String),
     Sha256(String),
+}
+
+/// An object's line. A tree would take many times the memory.
+#[derive(Debug)]
+pub struct Entry(Box<[u8]>);
+
+impl Entry {
+    pub fn object(&self) -> serde_json::Result<Value> {
+        let mut line: Value = serde_json::from_slice(&self.0)?;
+        Ok(line.unset(&["object", "value"]).unwrap_or_default())
+    }
 }
 
 pub struct Encoder {
@@ -113,7 +128,7 @@ pub struct Decoder {
     has_ended: bool,
 }
 
-type Visit<'a> = &'a mut dyn FnMut(Key, Box<RawValue>) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(Key, Entry) -> Result<()>;
 
 impl Decoder {
     pub fn new(max_bytes: u64) -> Self {
@@ -161,9 +176,9 @@ impl Decoder {
                 return Err(Status::bad_request(why));
             }
             (Line::Origin(origin), 1, _) => self.summary = Some(Summary { origin, objects: 0, skipped: Vec::new() }),
-            (Line::Object { key, value }, _, Some(summary)) => {
+            (Line::Object { key, value: IgnoredAny }, _, Some(summary)) => {
                 summary.objects += 1;
-                visit(Key::decode(&key).ok_or_else(|| self.damaged("its key is invalid"))?, value)?;
+                visit(Key::decode(&key).ok_or_else(|| self.damaged("its key is invalid"))?, Entry(text.into()))?;
             }
             (Line::Skipped(what), _, Some(summary)) => summary.skipped.push(what),
             (Line::Sha256(sum), _, Some(_)) if sum == hex::encode(self.digest.clone().finalize()) => {
@@ -200,8 +215,8 @@ mod tests {
     fn decode(bytes: &[u8], piece: usize, max_bytes: u64) -> Result<Vec<String>> {
         let (mut decoder, mut found) = (Decoder::new(max_bytes), Vec::new());
         for piece in bytes.chunks(piece) {
-            decoder.feed(piece, &mut |key, value| {
-                found.extend([key.encode(), value.to_string()]);
+            decoder.feed(piece, &mut |key, entry| {
+                found.extend([key.encode(), entry.object().unwrap().to_string()]);
                 Ok(())
             })?;
         }
@@ -219,6 +234,15 @@ mod tests {
         for piece in [1, 7, 4096] {
             assert_eq!(decode(&archive(), piece, 4096).unwrap(), ["a/secrets/n/\"x\n", r#"{"kind":"Secret"}"#, "b"]);
         }
+    }
+
+    #[test]
+    fn the_deepest_object_that_can_be_stored_reads_back() {
+        let mut encoder =
+            Encoder::new(Origin { path: "root:a".into(), cluster: "a".into(), created: "now".into(), workspace: None });
+        let object = format!("{}1{}", r#"{"a":"#.repeat(125), "}".repeat(125));
+        encoder.object(&Key::decode("a/secrets/n/x").unwrap(), object.as_bytes());
+        assert_eq!(decode(&encoder.finish(), 4096, 4096).unwrap()[1], object);
     }
 
     #[test]

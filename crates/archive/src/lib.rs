@@ -8,7 +8,7 @@ mod tree;
 mod upload;
 
 pub use backup::Backup;
-pub use format::{Decoder, Encoder, Origin, Summary};
+pub use format::{Decoder, Encoder, Entry, Origin, Summary};
 pub use restore::{Objects, Outcome, Progress, Request, Restores, check_tree};
 pub use upload::Upload;
 

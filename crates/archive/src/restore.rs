@@ -17,7 +17,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 use warren_authz::is_operator;
 use warren_catalog::off_io_threads;
@@ -30,13 +29,13 @@ use self::delegate::Delegate;
 use self::journal::{Change, Journal, Phase};
 use self::rewrite::Rewrite;
 use self::target::Target;
-use crate::Summary;
+use crate::{Entry, Summary};
 
 /// A restore that writes nothing for this long has lost its replica.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
 const MAX_NOTES: usize = 1000;
 
-pub type Objects = BTreeMap<Key, Box<RawValue>>;
+pub type Objects = BTreeMap<Key, Entry>;
 /// Is told each step's name, and how many of how many objects are through it.
 pub type Progress<'a> = &'a dyn Fn(&str, usize, usize);
 

@@ -70,8 +70,8 @@ impl Contents {
     }
 
     pub fn object(&self, key: &Key) -> Result<Value> {
-        let json = self.objects.get(key).ok_or_else(|| invalid(key, "it is missing"))?;
-        let object: Value = serde_json::from_str(json.get()).map_err(|error| invalid(key, error))?;
+        let entry = self.objects.get(key).ok_or_else(|| invalid(key, "it is missing"))?;
+        let object = entry.object().map_err(|error| invalid(key, error))?;
         if object.name() != key.name || object.namespace() != key.namespace {
             return Err(invalid(key, "it has another name or namespace than its key"));
         }

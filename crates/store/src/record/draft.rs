@@ -5,9 +5,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-use serde_json::value::RawValue;
 use warren_meta::{Key, Object, SmolStr, Status};
 
 use super::{METADATA_FIELD, Record, key_tag, write_json};
@@ -77,17 +76,14 @@ impl Draft {
     }
 
     pub(crate) fn from_stored(key: Key, json: &[u8], key_id: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Outer<'a> {
-            #[serde(borrow)]
-            metadata: &'a RawValue,
-        }
-        let raw = serde_json::from_str::<Outer<'_>>(str::from_utf8(json).ok()?).ok()?.metadata.get();
-        let open = raw.as_ptr().addr() - json.as_ptr().addr();
-        let metadata = serde_json::from_str(raw).ok()?;
-        let mut draft = Self::assemble(key, json, (open, open + raw.len() - 1), metadata);
+        serde_json::from_str::<IgnoredAny>(str::from_utf8(json).ok()?).ok()?;
+        let (IgnoredAny, rest) = first_value(json.strip_prefix(br#"{"apiVersion":"#)?)?;
+        let (IgnoredAny, rest) = first_value(rest.strip_prefix(br#","kind":"#)?)?;
+        let start = rest.strip_prefix(b",")?.strip_prefix(METADATA_FIELD)?;
+        let (metadata, rest) = first_value(start)?;
+        let mut draft = Self::assemble(key, json, (json.len() - start.len(), json.len() - rest.len() - 1), metadata);
         draft.0.sealed_with = key_tag(key_id);
-        json[..open].ends_with(METADATA_FIELD).then_some(draft)
+        Some(draft)
     }
 
     fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {
@@ -145,6 +141,13 @@ impl Draft {
         self.0.version = version;
         Arc::new(*self.0)
     }
+}
+
+/// With what follows it.
+fn first_value<T: DeserializeOwned>(json: &[u8]) -> Option<(T, &[u8])> {
+    let mut values = serde_json::Deserializer::from_slice(json).into_iter();
+    let first = values.next()?.ok()?;
+    Some((first, &json[values.byte_offset()..]))
 }
 
 fn write_field(out: &mut Vec<u8>, name: &str, value: &Value) {
