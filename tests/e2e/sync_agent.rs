@@ -47,14 +47,19 @@ fn publication(name: &str, spec: &str) -> Value {
 impl Scene {
     /// With Widgets published by this spec.
     async fn new(spec: &str) -> Result<Self> {
-        let server = warren().user("sync-agent", &[]).start().await?;
         let cluster =
             warren().user("operator", &["system:kcp:admin"]).user("agent", &["system:kcp:admin"]).start().await?;
-        let service = cluster.user("operator")?;
+        let (service, token) = (cluster.user("operator")?, cluster.token("agent")?.to_owned());
+        Self::on(cluster, service, &token, spec).await
+    }
+
+    /// `token` is the agent's in that service cluster.
+    async fn on(cluster: Server, service: Client, token: &str, spec: &str) -> Result<Self> {
+        let server = warren().user("sync-agent", &[]).start().await?;
         establish(&service, &yaml(include_str!("../../deploy/warren-sync-agent/crds/publishedresources.yaml"))).await?;
         establish(&service, &widgets_crd()).await?;
         service.post(PUBLISHED_RESOURCES, &publication("widgets", spec)).await?.ok()?;
-        let kubeconfig = cluster.kubeconfig_for(&service.url(), cluster.token("agent")?)?;
+        let kubeconfig = cluster.kubeconfig_for(&service.url(), token)?;
         let publishing = Publishing::new(&server, workspace(&server.admin(), "provider").await?, &kubeconfig).await?;
         let (agent, probes) = publishing.start(Path::new(WARREN), &[])?;
         Ok(Self { agent, probes, publishing, server, cluster, service })

@@ -1,10 +1,11 @@
 //! JSON requests to one cluster or workspace.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::{Stream, StreamExt};
+use futures_util::{AsyncBufReadExt, Stream, StreamExt, future};
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{Method, Request};
 use kube::api::WatchEvent;
@@ -14,6 +15,7 @@ use tokio::time::timeout;
 use warren_meta::Object;
 
 use crate::credentials::Connection;
+use crate::json::{self, Frame};
 use crate::{Failure, Pages, is_absence, refusal, version_of};
 
 pub(crate) const JSON: &str = "application/json";
@@ -43,11 +45,11 @@ impl Api {
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {
-        self.get_as(path, JSON).await
+        self.send(self.request(Method::GET, path, JSON, Vec::new())?, Frame::Object).await
     }
 
-    pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Value> {
-        self.send(self.request(Method::GET, path, accept, Vec::new())?).await
+    pub(crate) async fn page(&self, url: &str, accept: &str) -> Result<Value> {
+        self.send(self.request(Method::GET, url, accept, Vec::new())?, Frame::List).await
     }
 
     /// `None` only if the server says that this very object does not exist.
@@ -63,7 +65,7 @@ impl Api {
         let (mut all, mut pages) =
             (Vec::new(), Pages::new(&format!("{path}?labelSelector={}", escaped(selector)), most + 1));
         while let Some(url) = pages.url().filter(|_| all.len() <= most) {
-            all.extend(pages.turn(self.get(&url).await?));
+            all.extend(pages.turn(self.page(&url, JSON).await?));
         }
         Ok(all)
     }
@@ -113,13 +115,19 @@ impl Api {
         accept: &str,
     ) -> Result<impl Stream<Item = Result<WatchEvent<Value>>>> {
         let (client, request) = (self.connection.client(), self.request(Method::GET, path, accept, Vec::new())?);
-        let events = self.answer(client.request_events(request)).await?;
-        Ok(events.map(|event| event.map_err(|error| self.failure(error).into())))
+        let lines = self.answer(client.request_stream(request)).await?.lines();
+        // Proxies end long answers this way, and the watch can go on from where it was.
+        let lines = lines.take_while(|line| {
+            future::ready(!line.as_ref().is_err_and(|error| error.kind() == ErrorKind::UnexpectedEof))
+        });
+        Ok(lines.map(|line| {
+            Ok(json::read(&line.map_err(|error| self.failure(kube::Error::ReadEvents(error)))?, Frame::Event)?)
+        }))
     }
 
     async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value> {
         tracing::debug!("{method} {}{path}", self.prefix);
-        self.send(self.request(method, path, JSON, body.to_string().into())?).await
+        self.send(self.request(method, path, JSON, json::write(body)?.into())?, Frame::Object).await
     }
 
     fn request(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Request<Vec<u8>>> {
@@ -129,8 +137,8 @@ impl Api {
         Ok(head.header(CONTENT_TYPE, content).header(ACCEPT, accept).body(body)?)
     }
 
-    async fn send(&self, request: Request<Vec<u8>>) -> Result<Value> {
-        Ok(self.answer(self.connection.client().request(request)).await?)
+    async fn send(&self, request: Request<Vec<u8>>, frame: Frame) -> Result<Value> {
+        Ok(json::read(&self.answer(self.connection.client().request_text(request)).await?, frame)?)
     }
 
     async fn answer<T>(&self, exchange: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {

@@ -122,7 +122,7 @@ impl Follower {
         visit(Change::Listing);
         let mut pages = Pages::new(&self.url, if detail == Detail::Changes { 1 } else { PAGE });
         while let Some(url) = pages.url() {
-            let items = pages.turn(self.api.get_as(&url, &detail.media_type("List")).await?);
+            let items = pages.turn(self.api.page(&url, &detail.media_type("List")).await?);
             if detail == Detail::Changes {
                 break;
             }

@@ -4,6 +4,7 @@ mod api;
 mod credentials;
 mod failure;
 mod follow;
+mod json;
 mod pages;
 
 pub use api::{Api, escaped};

@@ -71,7 +71,7 @@ async fn killed_at_any_step_it_leaves_no_duplicate_and_no_orphan() -> Result<()>
         agent
             .logs()
             .lines()
-            .filter(|line| ["POST /", "PUT /", "DELETE /"].iter().any(|verb| line.contains(verb)))
+            .filter(|line| ["POST /", "PUT /", "PATCH /", "DELETE /"].iter().any(|verb| line.contains(verb)))
             .count()
     };
     for round in 0..40 {

@@ -1,4 +1,6 @@
-//! How many related objects one entry may have for one original.
+//! How many related objects one entry may have for one original, and how deep an object may be.
+
+use warren_harness::Launch;
 
 use super::related::{secret, secrets_in};
 use super::*;
@@ -59,4 +61,30 @@ async fn a_selector_that_finds_over_100_objects_copies_none() -> Result<()> {
     until_told(&tenant, &at("over"), "there are more than 100, which is the limit").await?;
     assert_eq!(names(&scene.service.get(&secrets_in(&cluster)).await?.ok()?), [""; 0]);
     Ok(())
+}
+
+/// Warren stores no such object, but kube-apiserver and kcp do.
+#[tokio::test]
+async fn an_object_of_over_125_levels_stops_only_itself_and_can_be_deleted() -> Result<()> {
+    let cluster = Launch::kube_apiserver().start().await?;
+    let (service, token) = (cluster.admin(), cluster.token("reference-admin")?.to_owned());
+    let mut scene = Scene::on(cluster, service, &token, "{}").await?;
+    let (tenant, cluster) = scene.tenant("tenant").await?;
+    let mut paths = Vec::new();
+    for name in ["deep", "flat"] {
+        tenant.post(WIDGETS, &widget(name, 1)).await?.ok()?;
+        paths.push(format!("{}/status", scene.copy(&cluster, name, |_| true).await?.0));
+    }
+    let deep = (0..200).fold(json!(1), |inner, _| json!({"a": inner}));
+    scene.service.patch(&paths[0], MERGE_PATCH, &json!({"status": deep})).await?.expect(200)?;
+    let told = until_told(&tenant, &at("deep"), "more than 125 levels, which is the limit").await?;
+    assert_eq!(told["status"], Value::Null);
+
+    // Now it is in a list, as it was in an event before.
+    scene.agent.restart()?;
+    merge(&scene.service, &paths[1], "status: {phase: Up}").await?;
+    until(&tenant, &at("flat"), |original| original["status"]["phase"] == "Up").await?;
+    tenant.delete(&at("deep")).await?.ok()?;
+    until_gone(&tenant, &at("deep")).await?;
+    scene.service.get(&paths[0]).await?.expect(404).map(drop)
 }

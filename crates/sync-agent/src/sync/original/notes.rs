@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 use warren_meta::Object;
 
@@ -18,22 +18,33 @@ const TELL_PAUSE: Duration = Duration::from_secs(2);
 const MAX_MESSAGE_BYTES: usize = 4096;
 
 impl Turn<'_> {
-    /// Returns whether that changed anything.
+    /// Changes finalizers and annotations, and returns whether they differ. A patch works on an object of any depth.
     async fn edit(&mut self, change: impl FnOnce(&mut Value)) -> Result<bool> {
-        let mut changed = self.original.clone();
-        change(&mut changed);
-        content::tidy(&mut changed);
-        if changed == self.original {
+        let before = json!({"metadata": self.original["metadata"]});
+        let mut after = before.clone();
+        change(&mut after);
+        content::tidy(&mut after);
+        if after == before {
             return Ok(false);
         }
-        self.write("", &changed).await.map(|()| true)
+        let notes = |object: &Value| object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+        let mut annotations = notes(&after);
+        for (key, old) in notes(&before) {
+            if *annotations.entry(&key).or_insert(Value::Null) == old {
+                annotations.remove(&key);
+            }
+        }
+        let patch = json!({"metadata": {"finalizers": after["metadata"]["finalizers"], "annotations": annotations}});
+        let path = self.syncer.plan.originals.path_of(&self.original)?;
+        self.go_on_with(self.api.patch_seen(&path, &self.original, patch).await?);
+        Ok(true)
     }
 
-    pub(super) async fn write(&mut self, subresource: &str, changed: &Value) -> Result<()> {
-        let path = self.syncer.plan.originals.path_of(changed)? + subresource;
-        self.original = self.api.replace(&path, changed).await?;
-        self.shard.originals.expect(&self.original);
-        Ok(())
+    /// Takes the answer to a write in the form that the cache will have.
+    pub(super) fn go_on_with(&mut self, mut written: Value) {
+        written.unset(&["metadata", "managedFields"]);
+        self.shard.originals.expect(&written);
+        self.original = written;
     }
 
     fn holders(&self) -> BTreeSet<&str> {
@@ -69,15 +80,16 @@ impl Turn<'_> {
         let mut others = self.holders();
         others.remove(self.syncer.agent.name.as_str());
         let others = Vec::from_iter(others).join(",");
-        let mut released = self.original.clone();
-        if others.is_empty() {
-            released.remove_finalizer(FINALIZER);
-            released.remove_annotation(HELD_BY);
-            released.remove_annotation(ERROR);
-        } else {
-            released.set_annotation(HELD_BY, &others);
-        }
-        self.write("", &released).await
+        let release = |original: &mut Value| {
+            if others.is_empty() {
+                original.remove_finalizer(FINALIZER);
+                original.remove_annotation(HELD_BY);
+                original.remove_annotation(ERROR);
+            } else {
+                original.set_annotation(HELD_BY, &others);
+            }
+        };
+        self.edit(release).await.map(drop)
     }
 
     /// `delivered` are the annotations that name the related copies in the workspace.

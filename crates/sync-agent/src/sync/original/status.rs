@@ -23,7 +23,8 @@ impl Turn<'_> {
         }
         let (mut changed, before) = (self.original.clone(), self.original["status"].clone());
         changed["status"] = status;
-        self.write("/status", &changed).await.context("the workspace refused the status")?;
+        let path = plan.originals.path_of(&changed)? + "/status";
+        self.go_on_with(self.api.replace(&path, &changed).await.context("the workspace refused the status")?);
         if self.original["status"] != before {
             self.event(Event::normal("ObjectStatusSynced", "The status is the provider's latest.")).await;
         }
