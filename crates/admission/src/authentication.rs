@@ -3,7 +3,7 @@
 use serde_json::Value;
 use warren_authn::{AUTHENTICATION_CONFIGURATIONS, Issuers};
 use warren_catalog::off_io_threads;
-use warren_meta::{Object, Result, Status};
+use warren_meta::Result;
 
 use crate::Change;
 
@@ -20,6 +20,5 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value, warnings: &mut Vec<Stri
             }
         }
     }
-    let kind = &change.api.kind;
-    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+    change.refuse_if_any(&errors)
 }

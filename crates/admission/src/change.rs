@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::Value;
 use warren_apis::Subresource;
 use warren_catalog::Api;
-use warren_meta::{Key, Resource, Status, User};
+use warren_meta::{FieldError, Key, Resource, Result, Status, User};
 use warren_store::Snapshot;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,5 +48,10 @@ impl Change<'_> {
 
     pub(crate) fn forbidden(&self, why: impl Display) -> Status {
         Status::forbidden(&self.api.kind.resource, &self.key.name, why)
+    }
+
+    pub(crate) fn refuse_if_any(&self, errors: &[FieldError]) -> Result<()> {
+        let kind = &self.api.kind;
+        if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, &self.key.name, errors)) }
     }
 }

@@ -5,7 +5,7 @@ use warren_catalog::{Duty, Stage, locate};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::{ClusterName, FieldError, Object, Result, Status, User, WorkspacePath};
+use warren_meta::{ClusterName, FieldError, Object, Result, User, WorkspacePath};
 
 use crate::Change;
 
@@ -55,10 +55,10 @@ fn check_status(change: &Change<'_>, old: &Value, new: &Value) -> Result<()> {
     match change.api.duty.as_deref() {
         Some(own) if only_removes && removed == [own.clone()] => Ok(()),
         Some(own) => {
-            let (list, kind) = (own.stage.list(), &change.api.kind);
+            let list = own.stage.list();
             let why = format!("only removing the {:?} {} is supported", own.entry, own.stage.role());
             let error = FieldError::invalid(format_args!("status.{list}"), new[list].clone(), why);
-            Err(Status::invalid(&kind.group, &kind.kind, &change.key.name, &[error]))
+            change.refuse_if_any(&[error])
         }
         None if !only_removes => Err(change.forbidden("status is set by the system")),
         None => match removed.iter().find(|duty| !warren_authz::may_serve(change.state, change.user, duty)) {

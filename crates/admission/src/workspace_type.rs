@@ -4,7 +4,7 @@
 use serde_json::Value;
 use warren_authn::MAX_CONFIGURATIONS;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
-use warren_meta::{FieldError, Object, Result, Status};
+use warren_meta::{FieldError, Object, Result};
 
 use crate::Change;
 
@@ -26,6 +26,5 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
         let list = new.pointer(path).filter(|list| change.before().pointer(path) != Some(list))?.items();
         (list.len() > max).then(|| FieldError::too_many(path[1..].replace('/', "."), list.len(), max as u64))
     }));
-    let kind = &change.api.kind;
-    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(&kind.group, &kind.kind, new.name(), &errors)) }
+    change.refuse_if_any(&errors)
 }

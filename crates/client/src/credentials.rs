@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use kube::{Client, Config};
 use parking_lot::Mutex;
+use warren_meta::well_known::SHARD_BASE;
 use warren_net::Reloading;
 
 use crate::Api;
@@ -13,8 +14,6 @@ use crate::Api;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Many requests get 401 at once, and one reading serves them all.
 const REREAD_PAUSE: Duration = Duration::from_millis(500);
-/// The master's context in an admin.kubeconfig.
-const MASTER: &str = "shard-base";
 
 #[derive(Clone, Default)]
 pub struct Credentials {
@@ -101,8 +100,8 @@ impl Credentials {
     fn read(&self, path: &Path, server: Option<&str>) -> Result<Config> {
         let mut file = warren_net::read_kubeconfig(path)?;
         if self.is_for_shard {
-            if file.contexts.iter().any(|context| context.name == MASTER) {
-                file.current_context = Some(MASTER.into());
+            if file.contexts.iter().any(|context| context.name == SHARD_BASE) {
+                file.current_context = Some(SHARD_BASE.into());
             }
             // A file for all shards need not name one.
             for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {

@@ -105,3 +105,6 @@ pub const TOKEN_SECRET_TYPE: &str = "kubernetes.io/service-account-token";
 
 /// The name of the one LogicalCluster object in each cluster.
 pub const LOGICAL_CLUSTER_NAME: &str = "cluster";
+
+/// The master's context in a shard's admin.kubeconfig.
+pub const SHARD_BASE: &str = "shard-base";

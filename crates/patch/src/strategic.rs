@@ -115,7 +115,7 @@ struct List<'a> {
 
 impl<'a> List<'a> {
     fn merge_key(self) -> Option<&'a str> {
-        self.schema?.patch_merge_key()
+        Some(self.schema?.patch_merge_key()?)
     }
 
     fn identity(self, item: &Value) -> Result<&Value> {

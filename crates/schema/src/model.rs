@@ -200,8 +200,8 @@ impl Schema {
         self.patch_strategy
     }
 
-    pub fn patch_merge_key(&self) -> Option<&str> {
-        Some(self.patch_merge_key.as_str()).filter(|key| !key.is_empty())
+    pub fn patch_merge_key(&self) -> Option<&SmolStr> {
+        Some(&self.patch_merge_key).filter(|key| !key.is_empty())
     }
 
     pub fn preserves_unknown_fields(&self) -> bool {

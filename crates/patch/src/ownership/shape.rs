@@ -1,6 +1,5 @@
 //! What a schema means for ownership: which values are owned whole, and how list items are told apart.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -109,10 +108,10 @@ impl<'a> Shape<'a> {
     }
 
     /// The fields that tell the items of this keyed list apart. `None` for a set.
-    fn keys(self) -> Option<Cow<'a, [SmolStr]>> {
+    fn keys(self) -> Option<&'a [SmolStr]> {
         match (self.schema?.declared_list_type(), self.schema?.patch_merge_key()) {
-            (Some(ListType::Map(keys)), _) => Some(Cow::Borrowed(&keys[..])),
-            (None, Some(key)) => Some(Cow::Owned(vec![key.into()])),
+            (Some(ListType::Map(keys)), _) => Some(keys),
+            (None, Some(key)) => Some(std::slice::from_ref(key)),
             _ => None,
         }
     }

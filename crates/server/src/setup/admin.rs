@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use warren_authn::{StaticTokens, hash_token};
 use warren_meta::digest::sha256_hex;
-use warren_meta::well_known::groups;
+use warren_meta::well_known::{SHARD_BASE, groups};
 use warren_meta::{Object, User, yaml};
 use warren_serving::{Directory, write_private};
 
@@ -69,7 +69,7 @@ impl Admins {
             "contexts": [
                 context("base", "base", "kcp-admin"),
                 context("root", "root", "kcp-admin"),
-                context("shard-base", "base", "shard-admin"),
+                context(SHARD_BASE, "base", "shard-admin"),
                 context("system:admin", "system:admin", "shard-admin"),
             ],
             "users": [user("kcp-admin", &self.kcp_admin), user("shard-admin", &self.shard_admin)],

@@ -6,13 +6,11 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgAction, Args};
 use warren_controllers::ROOT_SHARD;
 use warren_meta::names;
+use warren_meta::well_known::SHARD_BASE;
 use warren_serving::load;
 use warren_sharding::Peer;
 
 use super::membership::Contacts;
-
-/// The master's context in a shard's admin.kubeconfig.
-const SHARD_BASE: &str = "shard-base";
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Shards")]

@@ -87,11 +87,11 @@ impl Table {
         keys
     }
 
-    /// Returns the keys that it was under.
-    fn remove(&mut self, object: &Value) -> Vec<Id> {
-        let Some((id, (_, keys))) = self.objects.remove_entry(&Id::of(object)) else { return Vec::new() };
+    /// Returns it, and the keys that it was under.
+    fn remove(&mut self, object: &Value) -> (Option<Packed>, Vec<Id>) {
+        let Some((id, (old, keys))) = self.objects.remove_entry(&Id::of(object)) else { return (None, Vec::new()) };
         keys.iter().for_each(|key| _ = self.index.remove(&(key.clone(), id.clone())));
-        keys.into()
+        (Some(old), keys.into())
     }
 }
 
@@ -130,9 +130,11 @@ impl Cache {
                 }
                 Change::Put(object) => {
                     let mut table = self.table.write();
-                    (number(version_of(&object)), [table.remove(&object), table.put(object, &file)].concat())
+                    // While the old version lives, the parts that have not changed need no deflating.
+                    let (_old, keys) = table.remove(&object);
+                    (number(version_of(&object)), [keys, table.put(object, &file)].concat())
                 }
-                Change::Removed(object) => (number(version_of(&object)), self.table.write().remove(&object)),
+                Change::Removed(object) => (number(version_of(&object)), self.table.write().remove(&object).1),
             };
             self.progress.send_replace(Some(version));
             keys.iter().for_each(&changed);

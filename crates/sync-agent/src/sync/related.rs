@@ -167,8 +167,8 @@ impl Turn<'_> {
             Located::Labelled(query, selector) => {
                 follow("");
                 for item in self.on(side).list(&resource.collection(namespace)?, &query, MAX_OBJECTS).await? {
-                    let (name, other) = (item.name().to_owned(), selector.rewrite(&item, primaries)?);
-                    found.push((resource.stamp(item, namespace, &name), other));
+                    let other = selector.rewrite(&item, primaries)?;
+                    found.push((item, other));
                 }
             }
         }

@@ -5,7 +5,7 @@ use warren_authz::{Action, decide};
 use warren_meta::well_known::resources::{
     MUTATING_POLICIES, MUTATING_POLICY_BINDINGS, VALIDATING_POLICIES, VALIDATING_POLICY_BINDINGS,
 };
-use warren_meta::{FieldError, Object, Resource, Result, Status, User};
+use warren_meta::{FieldError, Object, Resource, Result, User};
 
 use super::params::{ParamKind, ParamRef};
 use crate::Change;
@@ -19,8 +19,7 @@ pub(crate) fn check_access_to_params(change: &Change<'_>, new: &Value) -> Result
     } else {
         return Ok(());
     };
-    let kind = &change.api.kind;
-    outcome.map_err(|error| Status::invalid(&kind.group, &kind.kind, new.name(), &[error]))
+    change.refuse_if_any(outcome.err().as_slice())
 }
 
 fn check_policy(change: &Change<'_>, spec: &Value) -> Result<(), String> {
