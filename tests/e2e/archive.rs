@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
-use warren_harness::{Client, MERGE_PATCH, Server};
+use warren_harness::{Client, MERGE_PATCH, Server, single_context};
 use warren_meta::Object;
 
 use crate::identity::robot;
@@ -149,4 +149,30 @@ async fn an_import_keeps_names_and_identities_and_only_reads() -> Result<()> {
     let imported = served(&target.admin(), "root:org:provider").await?;
     assert_eq!((imported[0].uid(), cluster_of(&imported[0])), (widgets[0].uid(), cluster_of(&widgets[0])));
     workspace(&target.admin().workspace("root:org"), "new").await.map(drop)
+}
+
+/// A mock stands in for kcp, since Warren stores no such object.
+#[tokio::test]
+async fn an_import_skips_by_name_an_object_of_over_125_levels() -> Result<()> {
+    let kcp = Mock::start(|_, path, _| {
+        let nesting = |levels: usize| {
+            let data = (1..levels).fold(json!(1), |inner, _| json!([inner]));
+            json!({"metadata": {"namespace": "default", "name": format!("l{levels}")}, "data": data})
+        };
+        match path.rsplit('/').next().unwrap() {
+            "cluster" => json!({"metadata": {"annotations": {"kcp.io/cluster": "root"}}}),
+            "v1" => json!({"resources": [{"name": "configmaps", "verbs": ["list"]}]}),
+            "configmaps" => json!({"items": [nesting(126), nesting(125), nesting(200)]}),
+            _ => json!({}),
+        }
+    });
+    let (kcp, files) = (kcp.await?, Files::new());
+    let cluster = json!({"server": kcp.url, "certificate-authority": files.save("ca.crt", &kcp.authority)});
+    let (source, file) = (files.flag("kubeconfig", single_context(cluster, json!({}))), files.save("archive", ""));
+    let said = shell(files.0.path(), &format!("target/release/warren import {source} -o {file}")).await?;
+    for name in ["l126", "l200"] {
+        assert!(said.contains(&format!("default/{name}\": an object nests more than 125 levels")), "{said}");
+    }
+    assert_eq!(Vec::from_iter(objects(&file)?.into_keys()), ["root/configmaps/default/l125"]);
+    Ok(())
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tower::buffer::BufferLayer;
 use tower::retry::RetryLayer;
+use warren_client::json::{self, Frame};
 use warren_client::{Failure, Pages, exchange};
 use warren_meta::{Object, WorkspacePath};
 
@@ -80,19 +81,24 @@ impl Api {
         self.send(Method::GET, url, Vec::new()).await
     }
 
-    /// Lists a collection a page at a time.
+    /// Lists a collection a page at a time. What is too deep in an item is [cut](json).
     pub async fn each(&self, url: &str, mut visit: impl FnMut(&Value) -> Result<()>) -> Result<()> {
         let mut pages = Pages::new(url, PAGE);
         while let Some(url) = pages.url() {
-            pages.turn(self.fetch(&url).await?).iter().try_for_each(&mut visit)?;
+            let page = json::read(&self.text(Method::GET, &url, Vec::new()).await?, Frame::List)?;
+            pages.turn(page).iter().try_for_each(&mut visit)?;
         }
         Ok(())
     }
 
     async fn send(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Value> {
+        Ok(serde_json::from_str(&self.text(method, url, body).await?)?)
+    }
+
+    async fn text(&self, method: Method, url: &str, body: Vec<u8>) -> Result<String> {
         let request = Request::builder().method(method).uri(url);
         let request = request.header(CONTENT_TYPE, "application/json").body(body)?;
-        Ok(self.0.request(request).await.map_err(Failure::from)?)
+        Ok(self.0.request_text(request).await.map_err(Failure::from)?)
     }
 
     /// A success, whose body is still to be read.

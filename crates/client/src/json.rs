@@ -19,13 +19,13 @@ static CUT: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
 
 /// What an answer is, with the levels that it has around an object.
 #[derive(Clone, Copy)]
-pub(crate) enum Frame {
+pub enum Frame {
     Object = 0,
     Event = 1,
     List = 2,
 }
 
-pub(crate) fn read<T: DeserializeOwned>(json: &str, frame: Frame) -> Result<T, Failure> {
+pub fn read<T: DeserializeOwned>(json: &str, frame: Frame) -> Result<T, Failure> {
     serde_json::from_str(&cut(json, MAX_DEPTH + frame as usize)).map_err(|error| kube::Error::SerdeError(error).into())
 }
 
@@ -33,6 +33,11 @@ pub(crate) fn write(value: &Value) -> Result<String> {
     let json = value.to_string();
     ensure!(!json.contains(&*CUT), "an object nests more than {MAX_DEPTH} levels, which is the limit");
     Ok(json)
+}
+
+/// Fails for an object from which something was cut.
+pub fn ensure_whole(object: &Value) -> Result<()> {
+    write(object).map(drop)
 }
 
 fn cut(json: &str, levels: usize) -> Cow<'_, str> {

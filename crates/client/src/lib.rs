@@ -4,7 +4,7 @@ mod api;
 mod credentials;
 mod failure;
 mod follow;
-mod json;
+pub mod json;
 mod pages;
 
 pub use api::{Api, escaped};

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 use warren_apis::{Kind, crd_from_resource_schema};
+use warren_client::json::ensure_whole;
 use warren_meta::Object;
 
 use crate::manifests::{defined_by, qualified};
@@ -73,6 +74,9 @@ impl Upgrade {
 
     /// Leaves out what is wrong with the object already, and what [`Upgrade::api_problems`] covers.
     pub fn object_problems(&self, object: &Value, read_as: &Kind) -> Vec<String> {
+        if let Err(error) = ensure_whole(object) {
+            return vec![format!("cannot be checked: {error}")];
+        }
         let mut problems = Vec::new();
         for (new, _) in self.trials().filter(|(_, read)| read.is_some_and(|read| read.version == read_as.version)) {
             let mut found = faults(new, object);

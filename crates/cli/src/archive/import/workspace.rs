@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Error, Result};
 use serde_json::Value;
 use warren_apis::{builtins, system_kinds};
+use warren_client::json::ensure_whole;
 use warren_client::refusal;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Resource};
@@ -30,7 +31,8 @@ impl Content {
         // Nothing else can be placed without these.
         let first = [(&LOGICAL_CLUSTERS, "v1alpha1"), (&API_BINDINGS, "v1alpha2"), (&CRDS, "v1")];
         for (resource, version) in first {
-            content.objects.extend(list(api, cluster, resource, version).await?);
+            let objects = content.list(api, cluster, resource, version).await?;
+            content.objects.extend(objects);
         }
         let served = discover_despite(api, &format!("/clusters/{cluster}"), is_out_of_reach).await?;
         let mut defined = defined(&content.objects);
@@ -48,10 +50,11 @@ impl Content {
                 (None, stored) => stored,
             };
             let (stored_as, version) = stored.clone().unwrap_or((resource.clone(), None));
-            let listed = match list(api, cluster, &stored_as, version.as_ref().unwrap_or(&found.version)).await {
+            let listed = match content.list(api, cluster, &stored_as, version.as_ref().unwrap_or(&found.version)).await
+            {
                 // A version may be stored and not served.
                 Err(error) if refusal(&error) == Some(404) && fixed.is_none() => {
-                    list(api, cluster, &stored_as, &found.version).await
+                    content.list(api, cluster, &stored_as, &found.version).await
                 }
                 listed => listed,
             };
@@ -66,6 +69,27 @@ impl Content {
         }
         content.skipped.extend(defined.keys().map(|name| format!("{name}, if there are any: it is not served")));
         Ok(content)
+    }
+
+    async fn list(
+        &mut self,
+        api: &Api,
+        cluster: &ClusterName,
+        resource: &Resource,
+        version: &str,
+    ) -> Result<Vec<(Key, Value)>> {
+        let url = format!("/clusters/{cluster}/{}/{}", root_of(resource.group(), version), resource.plural());
+        let mut objects = Vec::new();
+        let each = api.each(&url, |item| {
+            let (key, mut object) = (Key::new(cluster, resource, item.namespace(), item.name()), item.clone());
+            object.unset(&["metadata", "resourceVersion"]);
+            match ensure_whole(&object) {
+                Ok(()) => objects.push((key, object)),
+                Err(error) => self.skipped.push(format!("{key}: {error}")),
+            }
+            Ok(())
+        });
+        each.await.map(|()| objects)
     }
 }
 
@@ -82,16 +106,4 @@ fn defined(objects: &[(Key, Value)]) -> BTreeMap<String, (Resource, Option<Strin
         (resource.with_identity(bound["schema"]["identityHash"].text()), version.map(String::from))
     });
     own.chain(bound).map(|stored| (stored.0.qualified().into(), stored)).collect()
-}
-
-async fn list(api: &Api, cluster: &ClusterName, resource: &Resource, version: &str) -> Result<Vec<(Key, Value)>> {
-    let url = format!("/clusters/{cluster}/{}/{}", root_of(resource.group(), version), resource.plural());
-    let mut objects = Vec::new();
-    let each = api.each(&url, |item| {
-        let mut object = item.clone();
-        object.unset(&["metadata", "resourceVersion"]);
-        objects.push((Key::new(cluster, resource, item.namespace(), item.name()), object));
-        Ok(())
-    });
-    each.await.map(|()| objects)
 }
