@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::Value;
+use warren_client::server_root;
 use warren_meta::well_known::annotations;
 use warren_meta::{Object, WorkspacePath};
 
@@ -15,7 +16,6 @@ use self::upgrade::Upgrade;
 use crate::api::{Api, BINDINGS, SCHEMAS};
 use crate::discovery::root_of;
 use crate::export::{Export, reference};
-use crate::location::base_of;
 use crate::manifests::{self, defined_by, qualified};
 use crate::print::plain;
 use crate::session::Connection;
@@ -63,7 +63,7 @@ impl CheckExport {
             let current = api.get(&self.export.0, &format!("{SCHEMAS}/{}", listed["schema"].text())).await;
             upgrades.push(Upgrade::new(&current.with_context(|| format!("the current schema of {resource}"))?, &new)?);
         }
-        for endpoint in export.views("apiexport", base_of(session.server())) {
+        for endpoint in export.views("apiexport", server_root(session.server())) {
             let shard = session.connect_as(&session.context, session.cluster.clone(), &endpoint).await?;
             check_shard(&shard, &mut upgrades, &mut tally).await.with_context(|| format!("reading {endpoint}"))?;
         }

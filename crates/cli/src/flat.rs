@@ -3,10 +3,10 @@
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
+use warren_client::server_root;
 use warren_meta::{WorkspacePath, yaml};
 
 use crate::export::{Export, reference};
-use crate::location::base_of;
 use crate::session::Connection;
 
 #[derive(Debug, Args)]
@@ -22,7 +22,7 @@ impl FlatKubeconfig {
     pub async fn run(self) -> Result<()> {
         let session = self.connection.open()?;
         let export = Export::find(&session.connect().await?, &self.export).await?;
-        let servers = export.views("flat", base_of(session.server()));
+        let servers = export.views("flat", server_root(session.server()));
         if servers.len() > 1 {
             eprintln!("Warning: the consumers are on {} shards, and each context covers one.", servers.len());
         }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use anyhow::{Context, Result, ensure};
+use warren_client::server_root;
 use warren_meta::WorkspacePath;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub fn resolve(server: &str, target: &str) -> Result<Location> {
             let Location { base, path } = current?;
             (base, path.as_str().split(':').next().unwrap_or_default().to_owned())
         }
-        (Some(absolute), _) => (base_of(server).to_owned(), absolute.to_owned()),
+        (Some(absolute), _) => (server_root(server).to_owned(), absolute.to_owned()),
         (None, current) => current.map(|current| (current.base, format!("{}:{spelled}", current.path)))?,
     };
     let mut segments = Vec::new();
@@ -53,10 +54,6 @@ pub fn resolve(server: &str, target: &str) -> Result<Location> {
     let path =
         WorkspacePath::parse(&segments.join(":")).with_context(|| format!("invalid workspace path: {target}"))?;
     Ok(Location { base, path })
-}
-
-pub fn base_of(server: &str) -> &str {
-    server.split_once("/clusters/").map_or(server, |(base, _)| base).trim_end_matches('/')
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
+use warren_client::server_root;
 use warren_meta::Object;
 
 use crate::api::Api;
@@ -89,13 +90,13 @@ impl Session {
     }
 
     pub async fn connect_as(&self, context: &Entry, cluster: Entry, server: &str) -> Result<Api> {
-        let (cluster, user) = self.access(context, cluster, location::base_of(server))?;
+        let (cluster, user) = self.access(context, cluster, server_root(server))?;
         Api::connect(cluster, user).await
     }
 
     /// What the paths of requests to the selected cluster start with. Empty on a plain Kubernetes cluster.
     pub fn prefix(&self) -> &str {
-        self.server()[location::base_of(self.server()).len()..].trim_end_matches('/')
+        self.server()[server_root(self.server()).len()..].trim_end_matches('/')
     }
 
     /// The bodies of a cluster and a user entry, with the flags applied.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use kube::config::Kubeconfig;
 use kube::{Client, Config};
 use parking_lot::Mutex;
 use warren_meta::well_known::SHARD_BASE;
@@ -39,6 +40,13 @@ pub(crate) struct Connection {
 /// A URL without the workspace that it leads to.
 pub fn server_root(url: &str) -> &str {
     url.split("/clusters/").next().unwrap_or(url).trim_end_matches('/')
+}
+
+/// Makes the first of these that the file has its current one.
+pub fn prefer_contexts(file: &mut Kubeconfig, names: &[&str]) {
+    if let Some(name) = names.iter().find(|name| file.contexts.iter().any(|context| context.name == **name)) {
+        file.current_context = Some(name.to_string());
+    }
 }
 
 /// The certificates of a PEM file, as a client's configuration takes them.
@@ -100,9 +108,7 @@ impl Credentials {
     fn read(&self, path: &Path, server: Option<&str>) -> Result<Config> {
         let mut file = warren_net::read_kubeconfig(path)?;
         if self.is_for_shard {
-            if file.contexts.iter().any(|context| context.name == SHARD_BASE) {
-                file.current_context = Some(SHARD_BASE.into());
-            }
+            prefer_contexts(&mut file, &[SHARD_BASE]);
             // A file for all shards need not name one.
             for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
                 cluster.server = server.or(cluster.server.as_deref().map(server_root)).map(String::from);

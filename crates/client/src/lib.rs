@@ -8,7 +8,7 @@ pub mod json;
 mod pages;
 
 pub use api::{Api, escaped};
-pub use credentials::{Credentials, authorities, server_root};
+pub use credentials::{Credentials, authorities, prefer_contexts, server_root};
 pub use failure::{Failure, exchange, is_absence, is_passing, refusal};
 pub use follow::{Change, Detail, Follower, Report};
 pub use pages::{Pages, version_of};

@@ -13,7 +13,7 @@ use http_body_util::BodyExt;
 use kube::config::{AuthInfo, KubeConfigOptions};
 use kube::{Client, Config};
 use serde_json::Value;
-use warren_client::{Failure, authorities, exchange};
+use warren_client::{Failure, authorities, exchange, prefer_contexts};
 use warren_meta::Status;
 
 const SILENCE: Duration = warren_cache::HEARTBEAT.saturating_mul(4);
@@ -27,11 +27,9 @@ pub struct Peer {
 impl Peer {
     /// With the first of these contexts that the file has, and else its current one.
     pub async fn from_kubeconfig(path: &Path, contexts: &[&str]) -> Result<Self> {
-        let file = warren_net::read_kubeconfig(path)?;
-        let context = contexts.iter().find(|name| file.contexts.iter().any(|named| named.name == **name));
-        let options =
-            KubeConfigOptions { context: context.map(|name| name.to_string()), ..KubeConfigOptions::default() };
-        let mut config = Config::from_custom_kubeconfig(file, &options).await?;
+        let mut file = warren_net::read_kubeconfig(path)?;
+        prefer_contexts(&mut file, contexts);
+        let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
         (config.connect_timeout, config.read_timeout, config.default_retry) = (Some(SILENCE), Some(SILENCE), false);
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
         let url = config.cluster_url.to_string();

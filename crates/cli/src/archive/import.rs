@@ -9,6 +9,7 @@ use clap::Args;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_archive::{Encoder, Origin};
+use warren_client::server_root;
 use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Key, Object, WorkspacePath, now};
 
@@ -58,7 +59,7 @@ impl Import {
         }
         let into = Connection::to(self.into).open().context("cannot find the Warren to write to; pass --into")?;
         anyhow::ensure!(
-            crate::location::base_of(into.server()) != crate::location::base_of(session.server()),
+            server_root(into.server()) != server_root(session.server()),
             "{} is also the server to write to; pass Warren's kubeconfig with --into",
             session.server()
         );
