@@ -73,11 +73,12 @@ impl Scene {
         Ok((tenant, cluster))
     }
 
-    /// The path of the one copy of a tenant's object, once it satisfies `wanted`, and the copy.
+    /// The path of this agent's one copy of a tenant's object, once it satisfies `wanted`, and the copy.
     async fn copy(&self, cluster: &str, name: &str, wanted: impl Fn(&Value) -> bool) -> Result<(String, Value)> {
         let is_it = |copy: &&Value| {
             copy.label("syncagent.kcp.io/remote-object-cluster") == Some(cluster)
                 && copy.annotation("syncagent.kcp.io/remote-object-name") == Some(name)
+                && copy.label("syncagent.kcp.io/agent-name") == Some("services-syncagent")
         };
         let list = until(&self.service, COPIES, |list| list["items"].items().iter().filter(is_it).any(&wanted)).await;
         let list = list.map_err(|error| error.context(self.agent.log_tail()))?;
