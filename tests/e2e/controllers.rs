@@ -1,5 +1,9 @@
 //! Kubernetes' own controllers in a workspace: namespaces, quotas, the expiry of events and garbage collection.
 
+mod garbage;
+mod kills;
+mod restarts;
+
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 use serde_json::json;

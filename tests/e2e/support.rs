@@ -1,6 +1,7 @@
 //! What tests share. This file starts servers and sets up workspaces.
 
 mod certificates;
+mod directory_copy;
 mod files;
 pub mod hook;
 mod https;
@@ -22,6 +23,7 @@ use warren_harness::{Client, Launch, Server};
 use warren_meta::Object;
 
 pub use self::certificates::*;
+pub use self::directory_copy::*;
 pub use self::files::*;
 pub use self::issuer::*;
 pub use self::mock::*;

@@ -1,6 +1,6 @@
 //! Workspaces: where they may be, what they start with, and who gets in.
 
-mod deletion;
+pub mod deletion;
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -17,7 +17,7 @@ use crate::claims::report_claims;
 use crate::conditions::{Problem, problem, report};
 use crate::controller::{Changed, Controller, Next};
 use crate::crd::may_free_names;
-use crate::drain::{Drained, drain};
+use crate::drain::{Drained, drain_binding};
 use crate::names::{Names, names_of};
 
 pub(crate) struct Bindings;
@@ -58,9 +58,8 @@ impl Controller for Bindings {
         let (mut binding, mut names) = (record.value(), Names::default());
         if record.is_deleting() {
             let bound = Binding::of(record);
-            let objects = bound.resources.iter().flat_map(|bound| state.list(&key.cluster, &bound.stored_as, None));
             plan.guard(record);
-            match drain(plan, objects, record.size())? {
+            match drain_binding(plan, record)? {
                 Drained::Partly => return Ok(Next::Again),
                 Drained::Held(held) => {
                     let waiting = held.problem("SomeFinalizersRemain");

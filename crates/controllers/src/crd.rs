@@ -10,7 +10,7 @@ use warren_registry::Plan;
 use warren_store::Snapshot;
 
 use crate::controller::{Changed, Controller, Next};
-use crate::drain::{Drained, drain};
+use crate::drain::{Drained, drain_crd};
 use crate::names::Names;
 
 pub(crate) struct Crds;
@@ -82,7 +82,7 @@ impl Controller for Crds {
             }
         } else if crd.has_finalizer(finalizers::CRD) {
             plan.guard(record);
-            match drain(plan, state.list(&key.cluster, &resource, None), record.size())? {
+            match drain_crd(plan, record, &resource)? {
                 Drained::Partly => return Ok(Next::Again),
                 Drained::Held(_) => {
                     let message = "CustomResource deletion is in progress";

@@ -1,41 +1,68 @@
 //! The garbage collector: deletes an object whose owners are gone, and serves foreground and orphaning deletes.
+//!
+//! It decides from the store alone. An owner counts as gone only while its kind is served, so a CRD or binding that is
+//! being deleted stays until the dependents of its objects are dealt with: see [`collect_for_kind`].
 
-use std::cell::RefCell;
-use std::collections::HashSet;
+mod misplaced;
+mod owner;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-use warren_catalog::find_kind;
+use serde_json::Value;
+use warren_apis::Kind;
 use warren_meta::well_known::finalizers::{FOREGROUND, ORPHAN};
-use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
-use warren_meta::{ClusterName, Key, Object, Result, SmolStr, group_of};
+use warren_meta::well_known::resources::EVENTS;
+use warren_meta::{ClusterName, Key, Object, Result};
 use warren_registry::{Plan, Propagation};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::controller::{Changed, Controller, Next, may_create_in};
+use self::misplaced::MisplacedOwners;
+use self::owner::Owner;
+use crate::controller::{Changed, Controller, Next};
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
-/// Objects that are searched for an owner in another namespace. Only a warning depends on it.
-const SEARCHED: usize = 2000;
-/// The owners of one object that get a guard, or that search.
+/// The owners of one object that get a guard, or are searched for in other namespaces.
 const CHECKED_OWNERS: usize = 16;
 
-fn term(cluster: &ClusterName, owner: &str) -> Term {
-    Term::new(&["owner", cluster.as_str(), owner])
+/// The dependents of the owner with this UID.
+fn owner_term(cluster: &ClusterName, uid: &str) -> Term {
+    Term::new(&["owner", cluster.as_str(), uid])
+}
+
+/// The object with this UID, while it waits for its dependents to go.
+fn waiting_term(cluster: &ClusterName, uid: &str) -> Term {
+    Term::new(&["waiting owner", cluster.as_str(), uid])
+}
+
+/// The namespaced, or the cluster-scoped, dependents that name an owner of this kind and are not yet being deleted.
+fn kind_term(cluster: &ClusterName, api_version: &str, kind: &str, is_namespaced: bool) -> Term {
+    let scope = if is_namespaced { "Namespaced" } else { "Cluster" };
+    Term::new(&["owner kind", cluster.as_str(), api_version, kind, scope])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if record.key().resource != EVENTS {
-        terms.extend(record.owners().iter().map(|owner| term(&record.key().cluster, owner)));
+    let Key { cluster, resource, namespace, .. } = record.key();
+    if *resource == EVENTS {
+        return;
+    }
+    terms.extend(record.owners().iter().map(|uid| owner_term(cluster, uid)));
+    if has_finalizer(record, FOREGROUND) {
+        terms.push(waiting_term(cluster, record.uid()));
+    }
+    if !record.owners().is_empty() && !record.is_deleting() {
+        for reference in record.metadata()["ownerReferences"].items() {
+            let api_version = reference["apiVersion"].text();
+            terms.push(kind_term(cluster, api_version, reference["kind"].text(), !namespace.is_empty()));
+        }
     }
 }
 
 /// A namespaced owner has no say outside its namespace.
 fn dependents<'a>(state: &'a Snapshot, owner: &'a Record) -> impl Iterator<Item = &'a Arc<Record>> {
     let namespace = &owner.key().namespace;
-    let all = state.lookup(term(&owner.key().cluster, owner.uid()));
+    let all = state.lookup(owner_term(&owner.key().cluster, owner.uid()));
     all.filter(move |dependent| namespace.is_empty() || dependent.key().namespace == *namespace)
 }
 
@@ -45,17 +72,7 @@ fn has_finalizer(record: &Record, finalizer: &str) -> bool {
 
 #[derive(Default)]
 pub(crate) struct Collector {
-    /// Owners that were seen to go and still have dependents. Their kind may have gone with them.
-    gone: RefCell<HashSet<(ClusterName, SmolStr)>>,
-}
-
-enum Owner<'a> {
-    Alive,
-    /// It waits for its dependents to go first.
-    Waiting(&'a Record),
-    /// With the key at which it would be, if its kind is still served.
-    Gone(Option<Key>),
-    Unknown,
+    misplaced: MisplacedOwners,
 }
 
 impl Controller for Collector {
@@ -64,30 +81,16 @@ impl Controller for Collector {
     }
 
     fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        let (record, cluster) = (change.record, &change.key().cluster);
+        let record = change.record;
         if !change.is_gone && (record.is_deleting() || !record.owners().is_empty()) && change.key().resource != EVENTS {
             wake(change.key());
         }
         if change.is_gone || has_finalizer(record, FOREGROUND) {
-            let woken = dependents(state, record).map(|dependent| wake(dependent.key())).count();
-            if change.is_gone && woken > 0 {
-                self.gone.borrow_mut().insert((cluster.clone(), record.uid().into()));
-            }
+            dependents(state, record).for_each(|dependent| wake(dependent.key()));
         }
-        let Some(previous) = change.previous.filter(|previous| !previous.owners().is_empty()) else { return };
-        if change.is_gone
-            || record.is_deleting()
-            || previous.metadata()["ownerReferences"] != record.metadata()["ownerReferences"]
-        {
-            for reference in previous.metadata()["ownerReferences"].items() {
-                match self.owner(state, change.key(), reference) {
-                    Owner::Waiting(owner) => wake(owner.key()),
-                    Owner::Gone(_) if state.lookup(term(cluster, reference["uid"].text())).next().is_none() => {
-                        self.gone.borrow_mut().remove(&(cluster.clone(), reference["uid"].text().into()));
-                    }
-                    _ => {}
-                }
-            }
+        // This change may have ended the last reference that blocked an owner.
+        for uid in change.previous.map_or(&[][..], Record::owners) {
+            state.lookup(waiting_term(&change.key().cluster, uid)).for_each(|owner| wake(owner.key()));
         }
     }
 
@@ -97,105 +100,81 @@ impl Controller for Collector {
             Some(record) if has_finalizer(record, ORPHAN) => orphan(plan, record),
             Some(record) if has_finalizer(record, FOREGROUND) => await_dependents(plan, record),
             Some(record) if record.is_deleting() || record.owners().is_empty() => Ok(Next::Done),
-            Some(record) => self.collect(plan, record),
+            Some(record) => {
+                let metadata = record.metadata();
+                let references = metadata["ownerReferences"].items();
+                let owners = Owner::all_of(plan.state, record, references);
+                self.misplaced.warn(plan, record, references, &owners)?;
+                collect(plan, record, references, &owners)
+            }
         }
     }
 }
 
-impl Collector {
-    fn owner<'a>(&self, state: &'a Snapshot, dependent: &Key, reference: &Value) -> Owner<'a> {
-        let (cluster, uid) = (&dependent.cluster, reference["uid"].text());
-        let group = group_of(reference["apiVersion"].text());
-        let Some(api) = find_kind(state, cluster, group, reference["kind"].text()) else {
-            return if self.gone.borrow().contains(&(cluster.clone(), uid.into())) {
-                Owner::Gone(None)
-            } else {
-                Owner::Unknown
-            };
-        };
-        if api.kind.namespaced && dependent.namespace.is_empty() {
-            return Owner::Alive;
-        }
-        let namespace = if api.kind.namespaced { dependent.namespace.as_str() } else { "" };
-        let key = Key::new(cluster, &api.stored_as, namespace, reference["name"].text());
-        match state.get(&key).filter(|owner| owner.uid() == uid) {
-            Some(owner) if has_finalizer(owner, FOREGROUND) => Owner::Waiting(owner),
-            Some(_) => Owner::Alive,
-            None => Owner::Gone(Some(key)),
+/// Deletes a dependent that has no owner left, or else drops its references to those that are gone or going.
+fn collect(plan: &mut Plan<'_>, record: &Record, references: &[Value], owners: &[Owner]) -> Result<Next> {
+    let state = plan.state;
+    if owners.iter().any(|owner| matches!(owner, Owner::Unknown)) {
+        return Ok(Next::After(UNKNOWN_KIND_RETRY));
+    }
+    if !owners.iter().all(Owner::is_resolved) || owners.iter().all(|owner| matches!(owner, Owner::Alive)) {
+        return Ok(Next::Done);
+    }
+    let mut alive = Vec::new();
+    for (reference, owner) in references.iter().zip(owners) {
+        match owner {
+            Owner::Alive => alive.push(reference.clone()),
+            // A UID never returns, but a restore brings its object back.
+            Owner::Gone(key) if state.get(key).is_none() && owners.len() <= CHECKED_OWNERS => plan.guard_absent(key),
+            _ => {}
         }
     }
+    if !alive.is_empty() {
+        return plan.update(record, with_owners(record, |_| alive)).map(|()| Next::Done);
+    }
+    let is_awaited = owners.iter().any(|owner| matches!(owner, Owner::Waiting));
+    let passes_on = is_awaited && dependents(state, record).next().is_some();
+    // Owners that wait for each other in a circle would wait for ever.
+    if passes_on
+        && references.iter().any(is_blocking)
+        && dependents(state, record).any(|own| has_finalizer(own, FOREGROUND))
+    {
+        let unblock = |mut reference: Value| {
+            reference["blockOwnerDeletion"] = false.into();
+            reference
+        };
+        let unblocked = with_owners(record, |all| all.into_iter().map(unblock).collect());
+        return plan.update(record, unblocked).map(|()| Next::Again);
+    }
+    plan.delete(record, passes_on.then_some(Propagation::Foreground)).map(|_| Next::Done)
+}
 
-    fn collect(&self, plan: &mut Plan<'_>, record: &Record) -> Result<Next> {
-        let state = plan.state;
-        let metadata = record.metadata();
+/// Deals with one dependent of a kind that has no objects left and is about to be served no longer. Returns whether
+/// there was one. The collector itself works through the rest meanwhile.
+pub(crate) fn collect_for_kind(plan: &mut Plan<'_>, cluster: &ClusterName, kind: &Kind) -> Result<bool> {
+    let state = plan.state;
+    let term = |is_namespaced| kind_term(cluster, &kind.api_version, &kind.kind, is_namespaced);
+    let cluster_scoped = state.lookup(term(false)).filter(|_| !kind.namespaced);
+    for dependent in state.lookup(term(true)).chain(cluster_scoped) {
+        let metadata = dependent.metadata();
         let references = metadata["ownerReferences"].items();
-        let (mut alive, mut is_awaited) = (Vec::new(), false);
-        for reference in references {
-            match self.owner(state, record.key(), reference) {
-                Owner::Unknown => return Ok(Next::After(UNKNOWN_KIND_RETRY)),
-                Owner::Alive => alive.push(reference.clone()),
-                Owner::Waiting(_) => is_awaited = true,
-                // A UID never returns, but a restore brings its object back.
-                Owner::Gone(Some(key)) if state.get(&key).is_none() && references.len() <= CHECKED_OWNERS => {
-                    plan.guard_absent(&key)
-                }
-                Owner::Gone(_) => {}
-            }
+        let owners = Owner::all_of(state, dependent, references);
+        let is_ours =
+            |owner: &Owner| matches!(owner, Owner::Gone(key) if kind.resource.as_str() == key.resource.qualified());
+        if !owners.iter().any(is_ours) {
+            continue;
         }
-        if alive.len() == references.len() {
-            return Ok(Next::Done);
+        if owners.iter().all(Owner::is_resolved) {
+            collect(plan, dependent, references, &owners)?;
+        } else {
+            // Another owner keeps the dependent for now. Later, nothing would show that this one is gone.
+            let others = references.iter().zip(&owners).filter(|(_, owner)| !is_ours(owner));
+            let others = others.map(|(reference, _)| reference.clone()).collect();
+            plan.update(dependent, with_owners(dependent, |_| others))?;
         }
-        if !alive.is_empty() {
-            return plan.update(record, with_owners(record, |_| alive)).map(|()| Next::Done);
-        }
-        let passes_on = is_awaited && dependents(state, record).next().is_some();
-        // Owners that wait for each other in a circle would wait for ever.
-        if passes_on
-            && references.iter().any(is_blocking)
-            && dependents(state, record).any(|own| has_finalizer(own, FOREGROUND))
-        {
-            let unblock = |mut reference: Value| {
-                reference["blockOwnerDeletion"] = false.into();
-                reference
-            };
-            return plan
-                .update(record, with_owners(record, |all| all.into_iter().map(unblock).collect()))
-                .map(|()| Next::Again);
-        }
-        self.warn_of_stray_owner(plan, record, references)?;
-        plan.delete(record, passes_on.then_some(Propagation::Foreground)).map(|_| Next::Done)
+        return Ok(true);
     }
-
-    /// An owner in another namespace counts as gone, which its dependent's author will not expect.
-    fn warn_of_stray_owner(&self, plan: &mut Plan<'_>, record: &Record, references: &[Value]) -> Result<()> {
-        let (state, key) = (plan.state, record.key());
-        let is_stray = |reference: &&Value| {
-            let uid = reference["uid"].text();
-            let is_elsewhere =
-                |found: &Arc<Record>| found.uid() == uid && !["", &*key.namespace].contains(&&*found.key().namespace);
-            matches!(self.owner(state, key, reference), Owner::Gone(Some(_)))
-                && !self.gone.borrow().contains(&(key.cluster.clone(), uid.into()))
-                && state.content(&key.cluster).take(SEARCHED).any(is_elsewhere)
-        };
-        let Some(owner) = references.iter().take(CHECKED_OWNERS).find(is_stray) else { return Ok(()) };
-        let namespace =
-            state.find(&key.cluster, &NAMESPACES, "", &key.namespace).filter(|namespace| !namespace.is_deleting());
-        let name = format!("{}.{}", record.uid(), record.version());
-        let Some(namespace) = namespace.filter(|_| may_create_in(plan, &key.cluster)) else { return Ok(()) };
-        plan.guard(namespace);
-        let object = record.value();
-        let mut event = json!({
-            "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": key.namespace},
-            "type": "Warning", "reason": "OwnerRefInvalidNamespace", "source": {"component": "garbage-collector-controller"},
-            "message": format!("the owner {} {} does not exist in namespace {:?}", owner["kind"].text(), owner["name"], key.namespace),
-            "involvedObject": {
-                "apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": key.namespace, "name": key.name, "uid": record.uid(),
-            },
-            "count": 1, "firstTimestamp": plan.time, "lastTimestamp": plan.time,
-            "eventTime": null, "reportingComponent": "", "reportingInstance": "",
-        });
-        plan.create(&key.cluster, &EVENTS, &mut event)
-    }
+    Ok(false)
 }
 
 fn is_blocking(reference: &Value) -> bool {
@@ -211,19 +190,26 @@ fn with_owners(record: &Record, change: impl FnOnce(Vec<Value>) -> Vec<Value>) -
     object
 }
 
+/// The finalizer goes in the transaction that frees the last dependents. Whoever sees those freed and puts a reference
+/// back thus names an owner that no longer orphans anything.
 fn orphan(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
+    let freed = |dependent: &Record| {
+        with_owners(dependent, |all| all.into_iter().filter(|other| other["uid"] != owner.uid()).collect())
+    };
     plan.guard(owner);
-    for dependent in dependents(plan.state, owner) {
-        if !plan.has_room_for(dependent.size()) {
+    for dependent in dependents(plan.state, owner).filter(|dependent| dependent.key() != owner.key()) {
+        if !plan.has_room_for(dependent.size() + owner.size()) {
             return Ok(Next::Again);
         }
-        plan.update(
-            dependent,
-            with_owners(dependent, |all| all.into_iter().filter(|other| other["uid"] != owner.uid()).collect()),
-        )?;
+        plan.update(dependent, freed(dependent))?;
     }
-    // The finalizer goes only after a look that finds no dependent.
-    if plan.is_empty() { release(plan, owner, ORPHAN) } else { Ok(Next::Again) }
+    if !plan.has_room_for(owner.size()) {
+        return Ok(Next::Again);
+    }
+    // An object may own itself.
+    let mut object = freed(owner);
+    object.remove_finalizer(ORPHAN);
+    plan.update(owner, object).map(|()| Next::Done)
 }
 
 fn await_dependents(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
@@ -232,11 +218,10 @@ fn await_dependents(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
         dependent.uid() != owner.uid()
             && references.items().iter().any(|reference| reference["uid"] == owner.uid() && is_blocking(reference))
     };
-    if dependents(plan.state, owner).any(blocks) { Ok(Next::Done) } else { release(plan, owner, FOREGROUND) }
-}
-
-fn release(plan: &mut Plan<'_>, owner: &Record, finalizer: &str) -> Result<Next> {
-    let mut object = owner.value();
-    object.remove_finalizer(finalizer);
-    plan.update(owner, object).map(|()| Next::Done)
+    if !dependents(plan.state, owner).any(blocks) {
+        let mut object = owner.value();
+        object.remove_finalizer(FOREGROUND);
+        plan.update(owner, object)?;
+    }
+    Ok(Next::Done)
 }

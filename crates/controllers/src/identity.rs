@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::resources::{NAMESPACES, SECRETS};
 use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
+use warren_registry::{Plan, namespace_content};
 
 use crate::conditions::{Problem, problem, report};
 use crate::namespace::new_namespace;
@@ -14,7 +14,9 @@ use crate::namespace::new_namespace;
 const IDENTITY_NAMESPACE: &str = "kcp-system";
 
 pub(crate) fn may_depend_on(key: &Key) -> bool {
-    key.resource == SECRETS || (key.resource == NAMESPACES && key.name == IDENTITY_NAMESPACE)
+    key.resource == SECRETS
+        || key.namespace == IDENTITY_NAMESPACE
+        || (key.resource == NAMESPACES && key.name == IDENTITY_NAMESPACE)
 }
 
 /// Sets the hash once, and `IdentityValid`, which it returns.
@@ -39,8 +41,10 @@ pub(crate) fn settle(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Resul
 fn identity_key(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Result<Result<Vec<u8>, Problem>> {
     let (state, cluster) = (plan.state, &key.cluster);
     if owner["spec"]["identity"]["secretRef"].is_null() {
-        let namespace = state.find(cluster, &NAMESPACES, "", IDENTITY_NAMESPACE);
-        if namespace.is_some_and(|namespace| namespace.is_deleting()) {
+        let namespace_key = Key::new(cluster, &NAMESPACES, "", IDENTITY_NAMESPACE);
+        let namespace = state.get(&namespace_key);
+        let has_leftovers = || namespace_content(state, &namespace_key).next().is_some();
+        if namespace.map_or_else(has_leftovers, |namespace| namespace.is_deleting()) {
             return Ok(Err(problem(
                 "IdentityGenerationFailed",
                 format_args!("namespace {IDENTITY_NAMESPACE} is being deleted"),

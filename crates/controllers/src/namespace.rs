@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use warren_catalog::Residence;
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
 use warren_meta::{ClusterName, Key, Object, Result};
-use warren_registry::Plan;
+use warren_registry::{Plan, namespace_content};
 use warren_store::{Record, Snapshot};
 
 use crate::controller::{Changed, Controller, Next, may_create_in};
@@ -30,11 +31,14 @@ impl Controller for Namespaces {
         }
         let is_ours = (key.name == ROOT_CA && key.resource == CONFIG_MAPS)
             || (key.name == DEFAULT_ACCOUNT && key.resource == SERVICE_ACCOUNTS);
-        let is_draining = || {
-            let namespace = state.find(&key.cluster, &NAMESPACES, "", &key.namespace);
-            !key.namespace.is_empty() && namespace.is_some_and(|namespace| namespace.is_deleting())
+        let namespace = || state.find(&key.cluster, &NAMESPACES, "", &key.namespace);
+        let is_due = match change.previous {
+            _ if key.namespace.is_empty() => false,
+            // This is how a start finds the content of a namespace that went before it was empty.
+            None => namespace().is_none(),
+            Some(_) => is_ours || (change.record.is_deleting() && namespace().is_none_or(|own| own.is_deleting())),
         };
-        if change.previous.is_some() && (is_ours || (change.record.is_deleting() && is_draining())) {
+        if is_due {
             wake(&Key::new(&key.cluster, &NAMESPACES, "", &key.namespace));
         }
     }
@@ -50,11 +54,14 @@ impl Controller for Namespaces {
         }
         // Content can outlive a namespace whose finalizer was taken off by hand. It must not return with the name.
         if namespace.is_none() {
+            // The system's own clusters keep objects in namespaces that have no Namespace.
+            if !Residence::holds(state, &key.cluster) {
+                return Ok(Next::Done);
+            }
             plan.guard_absent(key);
         }
-        let content =
-            state.resources(&key.cluster).flat_map(|resource| state.list(&key.cluster, resource, Some(&key.name)));
-        match (drain(plan, content, namespace.map_or(0, |namespace| namespace.size()))?, namespace) {
+        let room = namespace.map_or(0, |namespace| namespace.size());
+        match (drain(plan, namespace_content(state, key), room)?, namespace) {
             (Drained::Partly, _) => return Ok(Next::Again),
             (Drained::Held(held), Some(namespace)) => report(plan, namespace, Some(&held))?,
             (Drained::Wholly, Some(namespace)) => report(plan, namespace, None)?,

@@ -27,6 +27,8 @@ const MAX_CHANGES_IN_FLIGHT: usize = 250;
 /// New rows share pages and old ones are scattered, so an erasure keeps the store as long as this many more changes.
 const ERASURE_SURCHARGE: usize = 7;
 const RECONCILES_PER_SNAPSHOT: usize = 32;
+/// While new work never runs out, one cluster is still looked over after this many reconciles.
+const RECONCILES_PER_LOOK: usize = 512;
 
 /// A controller's place in the list, and one of its keys.
 type Item = (usize, Key);
@@ -47,6 +49,7 @@ pub(crate) struct Loop {
     waiting_for_turn: HashMap<ClusterName, Vec<Item>>,
     /// The clusters yet to be looked over since the start. New work goes first.
     unseen: Vec<ClusterName>,
+    reconciles_since_look: usize,
 }
 
 impl Loop {
@@ -57,6 +60,7 @@ impl Loop {
             unseen: all_clusters(&state),
             queue: Queue::new(usize::MAX, move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
             changes_in_flight: 0,
+            reconciles_since_look: 0,
             in_flight: FuturesUnordered::new(),
             waiting_for_turn: HashMap::new(),
             store,
@@ -117,9 +121,10 @@ impl Loop {
 
     fn work(&mut self) {
         let state = self.store.snapshot();
-        if self.queue.is_empty()
+        if (self.queue.is_empty() || self.reconciles_since_look >= RECONCILES_PER_LOOK)
             && let Some(cluster) = self.unseen.pop()
         {
+            self.reconciles_since_look = 0;
             state
                 .content(&cluster)
                 .for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
@@ -128,6 +133,7 @@ impl Loop {
         for _ in 0..RECONCILES_PER_SNAPSHOT {
             let Some(item) = self.has_room().then(|| self.queue.pop()).flatten() else { return };
             self.reconcile(&state, item);
+            self.reconciles_since_look += 1;
             // Where cores are short, requests would wait for the kernel to take this one away.
             thread::yield_now();
         }

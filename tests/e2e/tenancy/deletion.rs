@@ -33,13 +33,15 @@ async fn stored(server: &mut Server) -> Result<BTreeMap<String, Vec<u8>>> {
             .collect());
     }
     server.process.terminate().await?;
-    let database = rusqlite::Connection::open(server.root_directory().join("warren.db"))?;
-    let rows = database
-        .prepare("SELECT key, value FROM objects")?
-        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-        .collect::<Result<_, _>>()?;
-    drop(database);
+    let rows = embedded_rows(server)?;
     server.restart().await.map(|()| rows)
+}
+
+/// Every key and value in the embedded store of a server that has stopped.
+pub fn embedded_rows(server: &Server) -> Result<BTreeMap<String, Vec<u8>>> {
+    let database = rusqlite::Connection::open(server.root_directory().join("warren.db"))?;
+    let mut query = database.prepare("SELECT key, value FROM objects")?;
+    Ok(query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
 }
 
 async fn delete_beside_similar_names(mut server: Server) -> Result<()> {

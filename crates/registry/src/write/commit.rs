@@ -8,7 +8,7 @@ use warren_fairness::Share;
 use warren_meta::{Object, Result, Status, Verb};
 use warren_store::{CommitError, Record, Txn};
 
-use crate::{Registry, lifecycle};
+use crate::{Registry, leftovers, lifecycle};
 
 impl Registry {
     /// `None` if the object changed meanwhile.
@@ -22,7 +22,7 @@ impl Registry {
         let key = change.key;
         // Only the surroundings can have changed when a guard fails, so admission is not asked again.
         loop {
-            let state = self.store.snapshot();
+            let state = leftovers::await_none(&self.store, key).await?;
             let mut txn = Txn::default();
             let charges = self.admission.guard(change, &state, &mut txn)?;
             let draft = lifecycle::draft(key, &mut new)?;
