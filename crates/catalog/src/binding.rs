@@ -30,6 +30,8 @@ pub struct Bound {
     pub schema_name: SmolStr,
     /// Its objects are the provider's, so none is stored here.
     pub is_virtual: bool,
+    /// The versions in which objects are stored, in order.
+    pub storage_versions: Box<[SmolStr]>,
 }
 
 impl Binding {
@@ -44,6 +46,7 @@ impl Binding {
             schema_uid: resource.schema.uid.clone(),
             schema_name: resource.schema.name.clone(),
             is_virtual: resource.storage_versions.is_empty(),
+            storage_versions: resource.storage_versions.as_slice().into(),
         };
         let accepted = Vec::from_iter(spec.permission_claims.iter().filter(|claim| claim["state"] == "Accepted"));
         let older = if accepted.is_empty() { Value::Null } else { older_claims(&record.metadata()) };
@@ -195,7 +198,7 @@ struct StoredCondition {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct StoredResource {
-    storage_versions: Vec<serde::de::IgnoredAny>,
+    storage_versions: Vec<SmolStr>,
     group: SmolStr,
     resource: SmolStr,
     schema: StoredSchema,

@@ -41,6 +41,7 @@ mod quota;
 mod remote_workspace;
 mod run;
 mod running;
+mod stored_versions;
 mod token_secret;
 mod workspace;
 mod workspace_type;
@@ -109,6 +110,7 @@ pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> 
             Box::new(export::Exports),
             Box::new(binding::Bindings),
             Box::new(bound_crds::BoundCrds::default()),
+            Box::new(stored_versions::StoredVersions::default()),
             Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
             Box::new(export_urls::ExportUrls(Rc::clone(&settings))),
             Box::new(partition_set::PartitionSets),

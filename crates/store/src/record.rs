@@ -109,6 +109,12 @@ impl Record {
         &self.json[1..self.metadata.0 as usize - METADATA_FIELD.len()]
     }
 
+    /// The version in which the object is stored, such as `v1`, without its group.
+    pub fn stored_version(&self) -> &str {
+        let api_version = self.type_fields().split(|byte| *byte == b'"').nth(3).unwrap_or_default();
+        str::from_utf8(api_version).unwrap_or_default().rsplit('/').next().unwrap_or_default()
+    }
+
     /// Appends the object with `version` as its resourceVersion, or with none for 0.
     pub fn render(&self, version: u64, how: Rendering<'_>, out: &mut Vec<u8>) {
         let (open, close) = (self.metadata.0 as usize, self.metadata.1 as usize);
