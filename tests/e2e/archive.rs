@@ -1,7 +1,11 @@
 //! `warren backup`, `warren restore` and `warren import`.
 
+mod finalizers;
 mod limits;
+mod partial;
 mod rights;
+mod room;
+mod versions;
 mod whole;
 
 use std::collections::BTreeMap;
@@ -130,9 +134,8 @@ async fn an_archive_of_format_1_restores_whole() -> Result<()> {
         warren restore tests/e2e/fixtures/format-1-encrypted.archive root:again --passphrase-file passphrase
         for tenant in alice again; do kubectl ws :root:$tenant; kubectl --as alice get widgets; done
     ";
-    expect_on(&warren().start().await?, script, &["Restored", "Restored", "first 3 Ready", "first 3 Ready"])
-        .await
-        .map(drop)
+    // The second is a clone, whose Widget has no status yet.
+    expect_on(&warren().start().await?, script, &["Restored", "Restored", "first 3 Ready", "first 3"]).await.map(drop)
 }
 
 /// Warren stands in for kcp, whose API it has.
@@ -143,8 +146,9 @@ async fn an_import_keeps_names_and_identities_and_only_reads() -> Result<()> {
     settled(&source).await?;
     let version = async || anyhow::Ok(tenant.get(CONFIG_MAPS).await?.ok()?["metadata"].take());
     let (before, widgets) = (version().await?, served(&source.admin(), "root:org:provider").await?);
-    let said = run(&source, &format!("import --into {}", target.kubeconfig().display())).await?;
-    ensure!(said.contains("Skipped home workspaces") && said.contains("in 4 workspaces"), "{said}");
+    let import = format!("import --context shard-base --into {}", target.kubeconfig().display());
+    let said = run(&source, &import).await?;
+    ensure!(!said.contains("Skipped") && said.contains("in 4 workspaces"), "{said}");
     assert_eq!(version().await?, before);
     let imported = served(&target.admin(), "root:org:provider").await?;
     assert_eq!((imported[0].uid(), cluster_of(&imported[0])), (widgets[0].uid(), cluster_of(&widgets[0])));
@@ -169,7 +173,8 @@ async fn an_import_skips_by_name_an_object_of_over_125_levels() -> Result<()> {
     let (kcp, files) = (kcp.await?, Files::new());
     let cluster = json!({"server": kcp.url, "certificate-authority": files.save("ca.crt", &kcp.authority)});
     let (source, file) = (files.flag("kubeconfig", single_context(cluster, json!({}))), files.save("archive", ""));
-    let said = shell(files.0.path(), &format!("target/release/warren import {source} -o {file}")).await?;
+    let said =
+        shell(files.0.path(), &format!("target/release/warren import {source} -o {file} --allow-partial")).await?;
     for name in ["l126", "l200"] {
         assert!(said.contains(&format!("default/{name}\": an object nests more than 125 levels")), "{said}");
     }

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use warren_catalog::{Binding, LogicalCluster};
-use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLES};
+use warren_meta::well_known::finalizers;
+use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLES, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Result, now};
 use warren_store::{Record, Rendering, Snapshot};
 
+use crate::partial::refuse_partial;
 use crate::tree::{Tree, path_of};
 use crate::{Encoder, Origin};
 
@@ -21,9 +23,13 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub fn of(state: &Snapshot, top: &ClusterName) -> Result<Self> {
+    pub fn of(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<Self> {
         let tree = Tree::of(state, top);
         tree.check_settled(state)?;
+        let out_of_reach = out_of_reach(state, top, &tree);
+        if !allows_partial {
+            refuse_partial("backup", &out_of_reach)?;
+        }
         let logical = LogicalCluster::record(state, top).map(|logical| logical.value()).unwrap_or_default();
         let workspace = warren_controllers::owner_of(state, &logical).and_then(|(owner, _)| state.get(&owner));
         let mut encoder = Encoder::new(Origin {
@@ -32,9 +38,7 @@ impl Backup {
             created: now(),
             workspace: workspace.map(|workspace| workspace.value()),
         });
-        for workspace in &tree.elsewhere {
-            encoder.skipped(&format!("{}, with all below it: it is on another shard", path_of(state, workspace)));
-        }
+        out_of_reach.iter().for_each(|what| encoder.skipped(what));
 
         let left_out: HashSet<&Key> = tree.elsewhere.iter().map(|workspace| workspace.key()).collect();
         let content = tree.clusters.iter().flat_map(|cluster| state.content(cluster));
@@ -55,6 +59,20 @@ impl Backup {
     pub fn objects(&self) -> usize {
         self.records.len()
     }
+}
+
+/// The parts of the tree that other shards hold.
+fn out_of_reach(state: &Snapshot, top: &ClusterName, tree: &Tree) -> Vec<String> {
+    // A deleted Workspace may wait for a finalizer after its cluster has gone.
+    let has_cluster =
+        |workspace: &&Arc<Record>| !workspace.is_deleting() || workspace.value().has_finalizer(finalizers::WORKSPACE);
+    let mut paths = Vec::from_iter(tree.elsewhere.iter().filter(has_cluster).map(|child| path_of(state, child)));
+    if *top == ClusterName::ROOT {
+        let all = state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster));
+        let homes = all.filter(|logical| logical.is_mirror() && logical.value()["spec"]["owner"].is_null());
+        paths.extend(homes.map(|home| LogicalCluster::of(home).path.to_string()));
+    }
+    paths.iter().map(|path| format!("{path}, with all below it: it is on another shard")).collect()
 }
 
 /// Whether a client has written the object. What the server alone has made has no field managers.

@@ -2,6 +2,7 @@
 
 mod backup;
 mod format;
+mod partial;
 pub mod passphrase;
 mod restore;
 mod tree;

@@ -1,16 +1,20 @@
 //! Restores an archive, whole or not at all.
 //!
-//! Its objects are checked, rewritten for their new place, and staged where nothing serves them. One guarded write
-//! publishes them. From then on the tree is closed, as for a migration, until the staged objects have replaced it.
-//! Whoever finds a restore abandoned sweeps it if it was never published, and finishes it if it was.
+//! Its objects are checked and rewritten for their new place. Room is reserved for them, and they are staged where
+//! nothing serves them. The old tree is closed, as for a migration, and one guarded write publishes them. The tree
+//! opens again when they have replaced it. Whoever finds a restore abandoned undoes it if it was never published, and
+//! finishes it if it was.
 
 mod contents;
 mod delegate;
 mod journal;
+mod obsolete;
 mod rewrite;
 mod rollout;
 mod schemas;
+mod staging;
 mod target;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,22 +22,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
-use warren_authz::is_operator;
-use warren_catalog::off_io_threads;
+use warren_catalog::{Residence, off_io_threads};
 use warren_controllers::{RootContent, Settings, bootstrap};
 use warren_meta::{ClusterName, Key, Result, Status, User};
-use warren_store::{Draft, Scope, Store};
+use warren_store::{Scope, Store};
 
 use self::contents::Contents;
-use self::delegate::Delegate;
-use self::journal::{Change, Journal, Phase};
+use self::journal::{Change, Journal};
 use self::rewrite::Rewrite;
+use self::staging::Staging;
 use self::target::Target;
+use crate::partial::refuse_partial;
 use crate::{Entry, Summary};
 
 /// A restore that writes nothing for this long has lost its replica.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
-const MAX_NOTES: usize = 1000;
 
 pub type Objects = BTreeMap<Key, Entry>;
 /// Is told each step's name, and how many of how many objects are through it.
@@ -46,6 +49,10 @@ pub struct Request {
     pub may_replace: bool,
     /// Whether to make a clone even if this shard knows of no original.
     pub wants_clone: bool,
+    /// Whether the user vouches that no other shard holds the original.
+    pub original_is_gone: bool,
+    /// Whether to go on if a part would be left out.
+    pub allows_partial: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,6 +68,12 @@ pub struct Outcome {
 pub fn check_tree(archive: (Summary, Objects)) -> Result<()> {
     let contents = Contents::read(archive)?;
     contents.keys().try_for_each(|key| contents.object(key).map(drop))
+}
+
+/// An object as its users know it, for a message.
+fn name_of(workspace: &str, key: &Key) -> String {
+    let name = [key.namespace.as_str(), &key.name].join("/");
+    format!("{} {} in {workspace}", key.resource.qualified(), name.trim_start_matches('/'))
 }
 
 pub struct Restores {
@@ -96,60 +109,44 @@ impl Restores {
     ) -> Result<Outcome> {
         let state = self.store.snapshot();
         let target = Target::find(&state, request)?;
+        // What the archive lacks would be removed with the old tree, and not come back.
+        if request.may_replace && target.replaced.is_some() && !request.allows_partial {
+            refuse_partial("restored tree", &contents.skipped)?;
+        }
         let rewrite = Rewrite::new(&state, &contents, &target, request, &self.settings.shard_name)?;
-        let bindings = rewrite.bindings()?;
-        // An operator's archive is trusted as the store is. Anybody else's is held to that user's rights.
-        let delegate = (!is_operator(&request.user)).then(|| Delegate::new(&rewrite, &bindings));
-        let mut skipped = contents.skipped.clone();
-        let mut finish = |(key, mut object): (Key, serde_json::Value)| {
-            let unknown = contents::normalize(&state, &key, &mut object)?;
-            if !unknown.is_empty() && skipped.len() < MAX_NOTES {
-                skipped.push(format!("the unknown fields {} of {key}", unknown.join(", ")));
-            }
-            delegate.iter().try_for_each(|delegate| delegate.confine(&key, &mut object))?;
-            Ok::<_, Status>((key, object))
-        };
-        let top = finish(rewrite.object(&contents.top_key())?)?;
-        let workspace = rewrite.workspace().map(&mut finish).transpose()?;
-
-        let (keys, left_out): (Vec<&Key>, _) = contents.keys().partition(|key| rewrite.keeps(key));
-        let copies = schemas::missing_copies(&rewrite, &bindings)?;
-        let (objects, total) = (keys.len(), keys.len() + copies.len());
-        let own = keys.into_iter().map(|key| finish(rewrite.object(key)?));
-        let staged = own.chain(copies.into_iter().map(Ok)).map(|found| {
-            let (key, object) = found?;
-            let draft = Draft::new(journal::staged_key(&key), &object);
-            draft.map(Change::put).map_err(|error| contents::invalid(&key, error.message))
-        });
-        journal.apply(staged, &|done| progress("staging", done, total))?;
-        skipped.extend(left_out.into_iter().filter_map(rewrite::why_left_out));
-
-        target.publish(&mut journal, request, top, workspace)?;
-        Ok(Outcome { workspaces: rewrite.places.len(), objects, is_clone: rewrite.is_clone, skipped })
+        let Staging { drafts, bytes, top, workspace, outcome } = Staging::prepare(&rewrite, &mut journal, progress)?;
+        journal.reserve(bytes)?;
+        let total = drafts.len();
+        let changes = drafts.into_iter().map(|draft| Ok(Change::put(draft)));
+        journal.apply(changes, &|done| progress("staging", done, total))?;
+        target.publish(&mut journal, request, (top, workspace), progress).map(|()| outcome)
     }
 
     /// Sweeps or finishes the restore that the store holds, if any.
     fn settle(&self, progress: Progress<'_>) -> Result<()> {
-        let mut has_replaced_root = false;
+        let mut has_closed_root = false;
         loop {
             let state = Handle::current().block_on(self.store.barrier())?;
             let Some(journal) = Journal::find(&self.store, &state) else { break };
-            has_replaced_root |= journal.phase != Phase::Staging && journal.replaced == Some(ClusterName::ROOT);
+            has_closed_root |= Residence::of(&state, &ClusterName::ROOT) == Residence::Moving;
             match rollout::advance(journal, &state, progress) {
                 Err(conflict) if conflict.code == 409 => {}
                 other => other?,
             }
         }
         // The archive's root is like that of an older data directory, which a start brings up to date.
-        if has_replaced_root {
+        if has_closed_root {
             Handle::current().block_on(bootstrap(&self.store, &self.settings, &self.root_content))?;
         }
         Ok(())
     }
 
-    /// For a start. The controllers must be running.
-    pub fn recover(&self) -> Result<()> {
-        off_io_threads(|| self.settle(&|_, _, _| ()))
+    /// For a start, which a failure here must not stop: [`Restores::watch_over`] tries again. The controllers must be
+    /// running.
+    pub fn recover(&self) {
+        if let Err(error) = off_io_threads(|| self.settle(&|_, _, _| ())) {
+            tracing::warn!(error = error.message, "cannot go on with a restore yet");
+        }
     }
 
     /// Takes over a restore that has come to a halt. Never returns.
@@ -158,10 +155,8 @@ impl Restores {
             let mut changes = self.store.watch(Scope::of(&journal::key()), self.store.snapshot().version(), []);
             if self.store.snapshot().get(&journal::key()).is_none() {
                 let _ = changes.next().await;
-            } else if tokio::time::timeout(ABANDONED_AFTER, changes.next()).await.is_err()
-                && let Err(error) = self.recover()
-            {
-                tracing::warn!(error = error.message, "cannot go on with a restore");
+            } else if tokio::time::timeout(ABANDONED_AFTER, changes.next()).await.is_err() {
+                self.recover();
             }
         }
     }

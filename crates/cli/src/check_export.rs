@@ -29,6 +29,9 @@ pub struct CheckExport {
     /// The export's workspace and name, such as `root:provider:widgets`
     #[arg(value_name = "PATH:EXPORT", value_parser = reference)]
     export: (WorkspacePath, String),
+    /// Pass although a new version cannot be tried, since only a conversion webhook can make it
+    #[arg(long)]
+    allow_partial: bool,
     #[command(flatten)]
     connection: Connection,
 }
@@ -67,9 +70,11 @@ impl CheckExport {
             let shard = session.connect_as(&session.context, session.cluster.clone(), &endpoint).await?;
             check_shard(&shard, &mut upgrades, &mut tally).await.with_context(|| format!("reading {endpoint}"))?;
         }
+        let mut untried = 0;
         for upgrade in &upgrades {
             tally.report(&upgrade.resource, &upgrade.api_problems())?;
             for version in upgrade.untried() {
+                untried += 1;
                 eprintln!(
                     "Warning: {}: version {version} was not tried, since no object can be read as it",
                     upgrade.resource
@@ -78,6 +83,10 @@ impl CheckExport {
         }
         let Tally { objects, problems } = tally;
         ensure!(problems == 0, "found {problems} problem(s); checked {objects} object(s)");
+        ensure!(
+            untried == 0 || objects == 0 || self.allow_partial,
+            "checked {objects} object(s), but not in {untried} new version(s); --allow-partial accepts that"
+        );
         Ok(say!("Checked {objects} object(s): none would become invalid or lose fields.")?)
     }
 

@@ -12,7 +12,7 @@ use warren_apis::{builtins, pulled};
 use warren_meta::{Object, names};
 
 use crate::api::{Api, refusal};
-use crate::discovery::{Discovered, discover, root_of};
+use crate::discovery::{Discovered, discover_all, root_of};
 use crate::manifests;
 use crate::session::Connection;
 
@@ -32,7 +32,12 @@ impl Puller {
     pub async fn run(self) -> Result<()> {
         let session = self.connection.open()?;
         let (api, prefix) = (session.connect().await?, session.prefix());
-        let served = discover(&api, prefix).await?;
+        let (served, unread) = discover_all(&api, prefix).await?;
+        unread.iter().for_each(|error| eprintln!("Warning: {error:#}"));
+        ensure!(
+            unread.is_empty() || !self.resources.is_empty(),
+            "not all of the cluster's APIs can be read; name those that you want with --resources"
+        );
         let named = |typed: &String| {
             let found = served.iter().find(|found| found.answers_to(typed));
             found.with_context(|| format!("the server has no resource {typed:?}"))

@@ -1,7 +1,7 @@
 //! What exists before the first request: the bootstrap RBAC, and root with its exports, bindings, types and shard.
 
 use serde_json::{Value, json};
-use warren_catalog::{Api, find_kind, root_resource};
+use warren_catalog::{Api, Residence, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{SHARDS, WORKSPACE_TYPES};
 use warren_meta::{ClusterName, Object, Result, Status, group_of, yaml};
@@ -41,7 +41,8 @@ pub struct RootContent {
 pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent) -> Result<()> {
     let root = &ClusterName::ROOT;
     ensure(store, &ClusterName::ADMIN, shipped!("admin-rbac.yaml")).await?;
-    if settings.shard_name != ROOT_SHARD {
+    // A restore that has root closed runs this when it ends.
+    if settings.shard_name != ROOT_SHARD || Residence::of(&store.snapshot(), root) == Residence::Moving {
         return Ok(());
     }
 
@@ -110,7 +111,10 @@ async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Re
         if plan.is_empty() {
             return Ok(());
         }
-        match store.commit(plan.into_txn()).await {
+        // A full store must start, or nobody could delete anything from it.
+        let mut txn = plan.into_txn();
+        txn.ignores_ceiling = true;
+        match store.commit(txn).await {
             // Another replica, or a controller, was quicker.
             Ok(_) | Err(CommitError::Guard(_)) => {}
             Err(error) => return Err(error.into()),

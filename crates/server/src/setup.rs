@@ -92,7 +92,7 @@ async fn run(flags: Flags) -> Result<()> {
     };
     let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
     let restores = Arc::new(Restores { store: store.clone(), settings: settings.clone(), root_content });
-    restores.recover().context("cannot finish the restore that was under way")?;
+    restores.recover();
     warren_controllers::bootstrap(&store, &settings, &restores.root_content)
         .await
         .context("cannot set up the root workspace")?;

@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use warren_meta::{ClusterName, Key};
 
 use crate::txn::Change;
-use crate::{CommitError, Event, Snapshot, Txn};
+use crate::{CommitError, Event, Reservation, Snapshot, Txn};
 
 /// etcd allows 128 operations in a request: one for each transaction, one for `head`, and the largest transaction's.
 const MAX_OPERATIONS: usize = 128;
@@ -110,7 +110,8 @@ impl Batch {
         // So must the election of the replica that finishes the deletion.
         let is_own = txn.changes.iter().all(|change| change.key().cluster == ClusterName::ADMIN);
         let ceiling = if deletes || is_own { max_bytes.saturating_add(max_bytes / 8) } else { max_bytes };
-        if txn.growth > 0 && state.bytes().saturating_add_signed(self.growth + txn.growth) > ceiling {
+        let needs_room = txn.growth > 0 && !txn.ignores_ceiling;
+        if needs_room && Reservation::bytes_taken(state).saturating_add_signed(self.growth + txn.growth) > ceiling {
             return Err(CommitError::Full(max_bytes));
         }
         Ok(true)

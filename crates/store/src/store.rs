@@ -11,8 +11,8 @@ use crate::batch::{MAX_BYTES, MAX_KEYS, Pending};
 use crate::history::Retention;
 use crate::hub::Hub;
 use crate::{
-    Cipher, CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Record, Scope, Snapshot, Txn, Watch, etcd,
-    sqlite,
+    Cipher, CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Record, Reservation, Scope, Snapshot, Txn,
+    Watch, etcd, sqlite,
 };
 
 #[derive(Debug, Clone)]
@@ -102,6 +102,11 @@ impl Store {
             barrier.pass(&self.0.hub).await?;
         }
         Ok(self.snapshot())
+    }
+
+    /// How many more bytes of JSON it takes before it is full.
+    pub fn room(&self) -> u64 {
+        self.0.options.max_bytes.saturating_sub(Reservation::bytes_taken(&self.snapshot()))
     }
 
     /// Whether storing a record again as it is would change the key that it is encrypted with.

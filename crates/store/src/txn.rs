@@ -23,6 +23,8 @@ pub struct Txn {
     pub(crate) byte_limit: Option<(ClusterName, u64)>,
     /// Whether it may go before transactions that wait already.
     pub overtakes: bool,
+    /// Whether a full store takes it too. That is for what has its room reserved, and for what a start needs.
+    pub ignores_ceiling: bool,
 }
 
 #[derive(Debug)]
@@ -84,6 +86,11 @@ impl Txn {
     /// For a transaction that changes only this cluster. One that does not add to it always passes.
     pub fn limit_bytes(&mut self, cluster: &ClusterName, max: u64) {
         self.byte_limit = Some((cluster.clone(), max));
+    }
+
+    /// Commits only if the store has room for this many bytes more. It is for the write of a [`crate::Reservation`].
+    pub fn require_room(&mut self, bytes: u64) {
+        self.growth = self.growth.saturating_add_unsigned(bytes);
     }
 
     /// The number of changes.

@@ -98,6 +98,7 @@ async fn a_cut_archive_or_a_kill_leaves_the_old_tree_or_the_whole_new_one() -> R
         }
     }
     // The server may have got further than the line that was read.
-    assert!([old, new].contains(&outcomes[0]) && outcomes[1..] == [new; 3], "{outcomes:?}");
+    let (unpublished, published) = outcomes.split_at(2);
+    assert!(unpublished.iter().all(|one| [old, new].contains(one)) && published == [new; 2], "{outcomes:?}");
     Ok(())
 }

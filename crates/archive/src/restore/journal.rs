@@ -3,19 +3,22 @@
 //! Every transaction of a restore rewrites the record. That shows it is alive, and fails whoever else worked on it.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::runtime::Handle;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
-use warren_store::{CommitError, Draft, Record, Snapshot, Store, Txn};
+use warren_store::{CommitError, Draft, Record, Reservation, Snapshot, Store, Txn};
 
 /// What a transaction keeps free for the record, and for the key of a staged object.
-const RESERVED_BYTES: usize = 8192;
+pub(super) const TXN_SLACK: usize = 8192;
+/// How often work that writes nothing else shows that it goes on.
+const HEARTBEAT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Phase {
-    /// Not published. Nothing but the staged objects has been written.
+    /// Not published. Only the staged objects have been written, and perhaps the marks that close the old tree.
     Staging,
     Closing,
     Clearing,
@@ -27,44 +30,57 @@ pub(super) struct Journal<'a> {
     pub phase: Phase,
     /// The top of the tree that goes.
     pub replaced: Option<ClusterName>,
+    /// The room that no other write may take, until the restore no longer grows.
+    reserved_bytes: u64,
     record: Option<Arc<Record>>,
+    written_at: Instant,
 }
 
 pub(super) struct Change {
     pub put: Option<Draft>,
     pub delete: Option<Arc<Record>>,
+    /// What the put was made from. Without it, the put replaces whatever is there.
+    pub source: Option<Arc<Record>>,
 }
 
 pub(super) fn key() -> Key {
-    Key::new(&ClusterName::STAGING, &Resource::from_static("_journal"), "", "restore")
+    Reservation::key()
 }
 
 pub(super) fn staged_key(key: &Key) -> Key {
     Key::new(&ClusterName::STAGING, &key.resource.staged(), &format!("{}.{}", key.cluster, key.namespace), &key.name)
 }
 
+/// The staged objects of a cluster-scoped resource that are meant for one cluster.
+pub(super) fn staged_in(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Vec<Arc<Record>> {
+    let place = staged_key(&Key::new(cluster, resource, "", ""));
+    state.list(&place.cluster, &place.resource, Some(&place.namespace)).cloned().collect()
+}
+
+/// The key that a staged object is meant for.
+pub(super) fn unstaged_key(Key { resource, namespace, name, .. }: &Key) -> Option<Key> {
+    let (cluster, namespace) = namespace.split_once('.')?;
+    Some(Key::new(&ClusterName::parse(cluster)?, &resource.unstaged(), namespace, name))
+}
+
 /// Each staged object, with the key that it is meant for.
 pub(super) fn staged(state: &Snapshot) -> impl Iterator<Item = (Key, &Arc<Record>)> {
-    state.content(&ClusterName::STAGING).filter_map(|record| {
-        let Key { resource, namespace, name, .. } = record.key();
-        let (cluster, namespace) = namespace.split_once('.')?;
-        Some((Key::new(&ClusterName::parse(cluster)?, &resource.unstaged(), namespace, name), record))
-    })
+    state.content(&ClusterName::STAGING).filter_map(|record| Some((unstaged_key(record.key())?, record)))
 }
 
 impl Change {
     pub fn put(draft: Draft) -> Self {
-        Self { put: Some(draft), delete: None }
+        Self { put: Some(draft), delete: None, source: None }
     }
 
     pub fn delete(record: &Arc<Record>) -> Self {
-        Self { put: None, delete: Some(Arc::clone(record)) }
+        Self { put: None, delete: Some(Arc::clone(record)), source: None }
     }
 
     pub fn add_to(self, txn: &mut Txn, state: &Snapshot) {
         self.delete.inspect(|record| txn.delete(record));
         let Some(draft) = self.put else { return };
-        match state.get(draft.record().key()) {
+        match self.source.as_ref().or_else(|| state.get(draft.record().key())) {
             Some(old) => txn.replace(old, draft),
             None => txn.create(draft),
         }
@@ -73,8 +89,9 @@ impl Change {
 
 impl<'a> Journal<'a> {
     pub fn begin(store: &'a Store) -> Result<Self> {
-        let mut journal = Self { store, phase: Phase::Staging, replaced: None, record: None };
-        match journal.commit(Txn::default(), Phase::Staging) {
+        let (phase, written_at) = (Phase::Staging, Instant::now());
+        let mut journal = Self { store, phase, replaced: None, reserved_bytes: 0, record: None, written_at };
+        match journal.write(Txn::default(), phase) {
             Err(taken) if taken.code == 409 => Err(Status::too_many_requests("another restore is under way")),
             other => other.map(|()| journal),
         }
@@ -84,7 +101,32 @@ impl<'a> Journal<'a> {
         let record = state.get(&key())?;
         let object = record.value();
         let (phase, replaced) = (Phase::deserialize(&object["phase"]).ok()?, object["replaced"].text());
-        Some(Self { store, phase, replaced: ClusterName::parse(replaced), record: Some(Arc::clone(record)) })
+        Some(Self {
+            store,
+            phase,
+            replaced: ClusterName::parse(replaced),
+            reserved_bytes: record.parse::<Reservation>().reserved_bytes,
+            record: Some(Arc::clone(record)),
+            written_at: Instant::now(),
+        })
+    }
+
+    /// False once another has taken the restore over.
+    pub fn is_held(&self) -> bool {
+        self.store.snapshot().get(&key()).map(|now| now.version()) == self.record.as_ref().map(|own| own.version())
+    }
+
+    /// Sets aside all the room that the restore will need, or fails with 507.
+    pub fn reserve(&mut self, bytes: u64) -> Result<()> {
+        let mut txn = Txn::default();
+        txn.require_room(bytes);
+        self.reserved_bytes = bytes;
+        self.write(txn, self.phase)
+    }
+
+    /// Keeps long work that writes nothing from passing for abandoned.
+    pub fn keep_alive(&mut self) -> Result<()> {
+        if self.written_at.elapsed() < HEARTBEAT { Ok(()) } else { self.commit(Txn::default(), self.phase) }
     }
 
     /// In as many transactions as it takes. Returns how many changes there were, and tells `progress` on the way.
@@ -92,7 +134,7 @@ impl<'a> Journal<'a> {
         let (mut txn, mut done) = (Txn::default(), 0);
         for change in changes {
             let change = change?;
-            if !txn.has_room_for(RESERVED_BYTES + change.put.as_ref().map_or(0, |draft| draft.record().size())) {
+            if !txn.has_room_for(TXN_SLACK + change.put.as_ref().map_or(0, |draft| draft.record().size())) {
                 self.commit(std::mem::take(&mut txn), self.phase)?;
                 progress(done);
             }
@@ -108,9 +150,18 @@ impl<'a> Journal<'a> {
 
     /// Moves on to `phase` in the same transaction. A failed guard is a 409.
     pub fn commit(&mut self, mut txn: Txn, phase: Phase) -> Result<()> {
+        txn.ignores_ceiling = true;
+        if matches!(phase, Phase::Clearing | Phase::Filling) {
+            self.reserved_bytes = 0;
+        }
+        self.write(txn, phase)
+    }
+
+    fn write(&mut self, mut txn: Txn, phase: Phase) -> Result<()> {
         let object = json!({
             "apiVersion": "warren.io/v1", "kind": "Restore", "metadata": {"name": key().name},
             "phase": phase, "replaced": self.replaced.as_ref().map(ClusterName::as_str),
+            "reservedBytes": self.reserved_bytes,
         });
         let draft = Draft::new(key(), &object)?;
         match &self.record {
@@ -124,6 +175,7 @@ impl<'a> Journal<'a> {
             other => other.into(),
         })?;
         (self.record, self.phase) = (events.last().and_then(|event| event.current.clone()), phase);
+        self.written_at = Instant::now();
         Ok(())
     }
 

@@ -1,15 +1,16 @@
 //! What changes in an object on its way from the archive to the target. For the same place on the same server, nothing.
 
+pub(super) mod clone;
 mod identities;
 mod references;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use warren_authz::is_operator;
-use warren_catalog::{LogicalCluster, TypeRef};
+use warren_catalog::{LogicalCluster, Shard, TypeRef};
 use warren_controllers::{default_binding_name, random_name};
 use warren_meta::well_known::resources::*;
 use warren_meta::well_known::{TOKEN_SECRET_TYPE, annotations, finalizers};
@@ -55,8 +56,9 @@ impl<'a> Rewrite<'a> {
         if contents.is_everything() != target.workspace.is_none() || (contents.is_everything() && request.wants_clone) {
             return Err(Status::bad_request("an archive of root is restored at root, as it is, and no other is"));
         }
-        let is_clone =
-            request.wants_clone || (!contents.is_everything() && has_live_original(state, contents, target)?);
+        let may_be_elsewhere = !request.original_is_gone && may_live_on_another_shard(state, contents, target);
+        let is_clone = request.wants_clone
+            || (!contents.is_everything() && (may_be_elsewhere || has_live_original(state, contents, target)?));
         let identities = Identities::of(state, contents, is_clone)?;
         let (places, names, salt) = (BTreeMap::new(), HashSet::new(), rand::random());
         let mut rewrite = Self { state, contents, target, request, shard, is_clone, salt, places, names, identities };
@@ -95,6 +97,11 @@ impl<'a> Rewrite<'a> {
         self.names.contains(cluster)
     }
 
+    /// The path of each restored cluster, by the name that it gets.
+    pub fn paths(&self) -> HashMap<&ClusterName, &WorkspacePath> {
+        self.places.values().map(|place| (&place.name, &place.path)).collect()
+    }
+
     pub fn uid(&self, old: &str) -> String {
         if self.is_clone { self.fresh_uid(old) } else { old.into() }
     }
@@ -126,6 +133,9 @@ impl<'a> Rewrite<'a> {
             Key { cluster: place.name.clone(), resource: self.identities.resource(&old.resource), ..old.clone() };
         self.metadata(&mut object, (&place.name, &place.path));
         self.references(&key, &mut object);
+        if self.is_clone {
+            clone::start_afresh(&key, &mut object);
+        }
         match &old.resource {
             resource if *resource == LOGICAL_CLUSTERS => self.logical_cluster(place, &mut object),
             resource if *resource == SECRETS => self.secret(old, &key, &mut object),
@@ -156,6 +166,9 @@ impl<'a> Rewrite<'a> {
         workspace.unset(&["spec", "mount"]);
         self.metadata(&mut workspace, (&key.cluster, &LogicalCluster::path_of(self.state, &key.cluster)));
         self.references(&key, &mut workspace);
+        if self.is_clone {
+            clone::start_afresh(&key, &mut workspace);
+        }
         workspace.set(&["metadata", "name"], key.name.as_str());
         workspace.set(&["metadata", "uid"], place.owner.as_ref()?.2.as_str());
         workspace.unset(&["metadata", "namespace"]);
@@ -222,13 +235,9 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-/// For an object that [`Rewrite::keeps`] does not. `None` if nobody misses it.
-pub(super) fn why_left_out(key: &Key) -> Option<String> {
-    match &key.cluster {
-        cluster if *cluster == ClusterName::ADMIN => Some(format!("{key}: only system:masters may write there")),
-        cluster if *cluster == ClusterName::ROOT => Some(format!("the Shard {}: it is not this server", key.name)),
-        _ => None,
-    }
+/// A shard does not see all that the others hold. Only at the original's own path does it know that none is left.
+fn may_live_on_another_shard(state: &Snapshot, contents: &Contents, target: &Target) -> bool {
+    Shard::all(state).count() > 1 && target.path != contents.path && !target.tree.clusters.contains(&contents.top)
 }
 
 /// Whether a cluster's name or a schema's UID is in use outside the tree that is replaced. Both are shard-wide keys.

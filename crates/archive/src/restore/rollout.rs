@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_catalog::{LogicalCluster, MOVING_FIELD, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::{ClusterName, Key, Object, Result};
+use warren_meta::{ClusterName, Key, Object, Result, Status};
+use warren_registry::Plan;
 use warren_store::{Draft, Record, Snapshot, Txn};
 
 use super::Progress;
-use super::journal::{Change, Journal, Phase, staged, staged_key};
+use super::journal::{Change, Journal, Phase, TXN_SLACK, staged};
+use super::obsolete::Obsolete;
 use crate::tree::Tree;
 
 /// Tells the clusters that a restore has closed from those of a migration.
@@ -21,8 +23,27 @@ pub(super) fn close(key: Key, mut logical: Value) -> Result<Change> {
     Draft::new(key, &logical).map(Change::put)
 }
 
-fn is_closed(logical: &Record) -> bool {
+/// Closes a live cluster, and changes nothing else in it, since it may have to be opened again.
+pub(super) fn close_live(logical: &Arc<Record>) -> Result<Change> {
+    let change = close(logical.key().clone(), logical.value());
+    let blame = |error: Status| Status::too_large(format_args!("cannot close {}: {}", logical.key(), error.message));
+    Ok(Change { source: Some(Arc::clone(logical)), ..change.map_err(blame)? })
+}
+
+fn reopen(record: &Record) -> Result<Change> {
+    let mut logical = record.value();
+    logical.unset(&["metadata", MOVING_FIELD]);
+    Draft::new(record.key().clone(), &logical).map(Change::put)
+}
+
+pub(super) fn is_closed(logical: &Record) -> bool {
     Residence::told_by(logical) == Residence::Moving && logical.metadata()[MOVING_FIELD] == MARK
+}
+
+/// The LogicalClusters that the restore has closed.
+fn closed(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
+    let all = state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster));
+    all.filter(|logical| is_closed(logical))
 }
 
 /// Does what the journal's phase leaves to do in `state`. Once that is nothing, moves on to the next.
@@ -30,8 +51,9 @@ pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Prog
     let total = state.content(&ClusterName::STAGING).count() - 1;
     let (done, next) = match journal.phase {
         Phase::Staging => {
+            let reopened = journal.apply(closed(state).map(|logical| reopen(logical)), &|_| ())?;
             let changes = staged(state).map(|(_, record)| Ok(Change::delete(record)));
-            (journal.apply(changes, &|done| progress("discarding", done, total))?, None)
+            (reopened + journal.apply(changes, &|done| progress("discarding", done, total))?, None)
         }
         Phase::Closing => {
             let open = still_open(state, journal.replaced.as_ref());
@@ -39,9 +61,11 @@ pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Prog
             (journal.apply(changes, &|done| progress("closing", done, open.len()))?, Some(Phase::Clearing))
         }
         Phase::Clearing => {
-            let obsolete = obsolete(state);
-            let changes = obsolete.iter().map(|record| Ok(Change::delete(record)));
-            (journal.apply(changes, &|done| progress("removing", done, obsolete.len()))?, Some(Phase::Filling))
+            let obsolete = Obsolete::find(state, closed(state).map(|logical| &logical.key().cluster));
+            let marked = mark_deleted(&mut journal, state, &obsolete.finalized)?;
+            let total = obsolete.erased.len();
+            let changes = obsolete.erased.iter().map(|record| Ok(Change::delete(record)));
+            (marked + journal.apply(changes, &|done| progress("removing", done, total))?, Some(Phase::Filling))
         }
         Phase::Filling => {
             // A cluster opens with its LogicalCluster, so those come after all content.
@@ -68,17 +92,20 @@ fn still_open<'a>(state: &'a Snapshot, replaced: Option<&ClusterName>) -> Vec<(K
     both.filter(|(key, _)| !state.get(key).is_some_and(|logical| is_closed(logical))).collect()
 }
 
-/// What the archive lacks. An object that it has stays until it is overwritten, so that no provider sees it deleted.
-fn obsolete(state: &Snapshot) -> Vec<&Arc<Record>> {
-    let all = state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster));
-    let mut obsolete = Vec::new();
-    for logical in all.filter(|logical| is_closed(logical)) {
-        let successor = |record: &Record| state.get(&staged_key(record.key()));
-        let content = state.content(&logical.key().cluster).filter(|record| record.key() != logical.key());
-        obsolete.extend(content.filter(|old| successor(old).is_none_or(|new| new.uid() != old.uid())));
-        obsolete.extend(successor(logical).is_none().then_some(logical));
+/// Deletes objects as a client would. Returns how many had not been deleted before.
+fn mark_deleted(journal: &mut Journal<'_>, state: &Snapshot, records: &[&Arc<Record>]) -> Result<usize> {
+    let (mut plan, mut marked) = (Plan::new(state), 0);
+    for record in records.iter().filter(|record| !record.is_deleting()) {
+        if !plan.has_room_for(TXN_SLACK + record.size()) {
+            journal.commit(std::mem::replace(&mut plan, Plan::new(state)).into_txn(), journal.phase)?;
+        }
+        plan.delete(record, None)?;
+        marked += 1;
     }
-    obsolete
+    if !plan.is_empty() {
+        journal.commit(plan.into_txn(), journal.phase)?;
+    }
+    Ok(marked)
 }
 
 fn put_in_place(key: Key, staged: &Arc<Record>, now: &Snapshot) -> Result<Change> {
@@ -86,5 +113,5 @@ fn put_in_place(key: Key, staged: &Arc<Record>, now: &Snapshot) -> Result<Change
     if key.resource == LOGICAL_CLUSTERS {
         LogicalCluster::note_arrival(&mut object, now);
     }
-    Ok(Change { put: Some(Draft::new(key, &object)?), delete: Some(Arc::clone(staged)) })
+    Ok(Change { put: Some(Draft::new(key, &object)?), ..Change::delete(staged) })
 }

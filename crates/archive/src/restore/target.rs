@@ -6,15 +6,17 @@ use serde_json::Value;
 use warren_authz::{Action, decide, is_operator};
 use warren_catalog::{LogicalCluster, Phase as ClusterPhase, Residence, Shard, View};
 use warren_meta::well_known::resources::WORKSPACES;
-use warren_meta::{ClusterName, Key, Result, Status, WorkspacePath, names};
+use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, names};
 use warren_store::{Draft, Record, Snapshot, Txn};
 
 use super::journal::{Change, Journal, Phase};
-use super::{Request, rollout};
+use super::obsolete::Obsolete;
+use super::{Progress, Request, rollout};
 use crate::backup::is_edited;
 use crate::tree::{Tree, cluster_of, path_of};
 
-const PUBLISH_ATTEMPTS: usize = 10;
+/// The old tree is in use while it is being closed, so any of those writes may meet a conflict.
+const PUBLISH_ATTEMPTS: usize = 100;
 
 pub(super) struct Target {
     pub path: WorkspacePath,
@@ -37,7 +39,11 @@ impl Target {
             Some((parent, name)) => Self::below(state, request, parent, name)?,
             None => Self::root(state, request)?,
         };
-        target.tree.check_settled(state)?;
+        // What a restore has closed is guarded by its journal.
+        let mut records = target.tree.clusters.iter().filter_map(|cluster| LogicalCluster::record(state, cluster));
+        if records.any(|logical| Residence::told_by(logical) == Residence::Moving && !rollout::is_closed(logical)) {
+            return Err(Residence::moving());
+        }
         match target.tree.elsewhere.first() {
             Some(workspace) => Err(on_another_shard(&path_of(state, workspace))),
             None => Ok(target),
@@ -87,38 +93,53 @@ impl Target {
         Ok(Self { path, workspace: Some(key), replaced, tree, foundations })
     }
 
-    /// The one write after which the restore will happen: it closes the old top and the new, and sets the Workspace.
+    /// Closes the old tree, and then makes the one write after which the restore will happen. That closes the new top,
+    /// and sets the Workspace.
     pub fn publish(
         &self,
         journal: &mut Journal<'_>,
         request: &Request,
-        top: (Key, Value),
-        workspace: Option<(Key, Value)>,
+        (top, workspace): ((Key, Value), Option<(Key, Value)>),
+        progress: Progress<'_>,
     ) -> Result<()> {
-        let mut outcome = Ok(());
         for _ in 0..PUBLISH_ATTEMPTS {
             let state = journal.store.snapshot();
             let now = Self::find(&state, request)?;
             if (&now.workspace, &now.replaced) != (&self.workspace, &self.replaced) {
                 return Err(refused(format_args!("{} changed while the archive was staged", self.path)));
             }
-            let mut txn = Txn::default();
-            now.foundations.iter().for_each(|record| txn.guard(record));
-            let old = now.replaced.iter().filter_map(|old| LogicalCluster::record(&state, old));
-            let old = old.filter(|old| *old.key() != top.0).map(|old| (old.key().clone(), old.value()));
-            for (key, logical) in old.chain([top.clone()]) {
-                rollout::close(key, logical)?.add_to(&mut txn, &state);
-            }
-            if let Some((key, workspace)) = &workspace {
-                Change::put(Draft::new(key.clone(), workspace)?).add_to(&mut txn, &state);
-            }
-            journal.replaced = now.replaced;
-            outcome = journal.commit(txn, Phase::Closing);
-            if !outcome.as_ref().is_err_and(|error| error.code == 409) {
-                break;
+            // The first look spares the tree an outage. The last is at a tree in which nothing can change any more.
+            now.check_finalizers(&state, workspace.as_ref())?;
+            let old = now.tree.clusters.iter().filter_map(|cluster| LogicalCluster::record(&state, cluster));
+            let open = Vec::from_iter(old.filter(|logical| !rollout::is_closed(logical)));
+            let outcome = if open.is_empty() {
+                let mut txn = Txn::default();
+                now.foundations.iter().for_each(|record| txn.guard(record));
+                rollout::close(top.0.clone(), top.1.clone())?.add_to(&mut txn, &state);
+                if let Some((key, workspace)) = &workspace {
+                    Change::put(Draft::new(key.clone(), workspace)?).add_to(&mut txn, &state);
+                }
+                journal.replaced = now.replaced;
+                journal.commit(txn, Phase::Closing)
+            } else {
+                let changes = open.iter().map(|logical| rollout::close_live(logical));
+                journal.apply(changes, &|done| progress("closing", done, open.len())).map(drop)
+            };
+            match outcome {
+                Ok(()) if open.is_empty() => return Ok(()),
+                Err(error) if error.code != 409 || !journal.is_held() => return Err(error),
+                _ => {}
             }
         }
-        outcome
+        Err(refused(format_args!("{} keeps changing; try again", self.path)))
+    }
+
+    fn check_finalizers(&self, state: &Snapshot, workspace: Option<&(Key, Value)>) -> Result<()> {
+        let mut obsolete = Obsolete::find(state, self.tree.clusters.iter());
+        if let Some(old) = workspace.and_then(|(key, new)| state.get(key).filter(|old| old.uid() != new.uid())) {
+            obsolete.add_replaced_workspace(state, old);
+        }
+        obsolete.check()
     }
 }
 

@@ -22,6 +22,9 @@ pub struct Backup {
     /// The archive to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Leave out the workspaces that are on other shards, in place of failing
+    #[arg(long)]
+    allow_partial: bool,
     #[command(flatten)]
     encryption: Encryption,
     #[command(flatten)]
@@ -32,7 +35,8 @@ impl Backup {
     pub async fn run(self) -> Result<()> {
         let output = self.encryption.create(&self.output)?;
         let api = self.connection.open()?.connect().await?;
-        let mut response = api.stream(Method::GET, &format!("/clusters/{}{PATH}", self.path), Vec::new()).await?;
+        let url = format!("/clusters/{}{PATH}?allowPartial={}", self.path, self.allow_partial);
+        let mut response = api.stream(Method::GET, &url, Vec::new()).await?;
         let total = response.headers().get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
 
         // Reading it on the way shows that what is written can be restored.

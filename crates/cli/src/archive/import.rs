@@ -4,7 +4,7 @@ mod workspace;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
@@ -16,8 +16,10 @@ use warren_meta::{ClusterName, Key, Object, WorkspacePath, now};
 use self::workspace::{Content, is_out_of_reach};
 use super::file::Encryption;
 use super::progress::Progress;
+use super::restore::Options;
 use super::{absolute_path, report_skipped, restore};
 use crate::api::{Api, WORKSPACES};
+use crate::print::plain;
 use crate::session::Connection;
 
 const LOGICAL_CLUSTERS: &str = "apis/core.kcp.io/v1alpha1/logicalclusters";
@@ -36,6 +38,9 @@ pub struct Import {
     /// Remove what Warren has at the path, with all below it
     #[arg(long)]
     replace: bool,
+    /// Leave out what cannot be read or stored, in place of failing
+    #[arg(long)]
+    allow_partial: bool,
     /// Only write an archive, for `warren restore`
     #[arg(short, long, value_name = "FILE", conflicts_with_all = ["into", "replace"])]
     output: Option<PathBuf>,
@@ -47,17 +52,18 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self) -> Result<()> {
-        let session = self.connection.open()?;
+        let session = self.connection.clone().open()?;
         let source = session.connect().await?;
         if let Some(file) = &self.output {
             let output = self.encryption.create(file)?;
-            let reader = Reader::read(&source, &self.path).await?;
+            let reader = self.read(&source).await?;
             report_skipped(&reader.skipped);
             let objects = reader.objects;
             output.write(reader.finish())?;
             return Ok(say!("Wrote {objects} objects of {} to {}.", self.path, file.display())?);
         }
-        let into = Connection::to(self.into).open().context("cannot find the Warren to write to; pass --into")?;
+        let into =
+            Connection::to(self.into.clone()).open().context("cannot find the Warren to write to; pass --into")?;
         anyhow::ensure!(
             server_root(into.server()) != server_root(session.server()),
             "{} is also the server to write to; pass Warren's kubeconfig with --into",
@@ -65,8 +71,18 @@ impl Import {
         );
         let destination = into.connect().await?;
         destination.fetch("/version").await.context("cannot use the Warren to write to")?;
-        let archive = Reader::read(&source, &self.path).await?.finish();
-        restore::send(&destination, archive, &self.path, (self.replace, false)).await
+        let archive = self.read(&source).await?.finish();
+        let options = Options { replace: self.replace, allow_partial: self.allow_partial, ..Options::default() };
+        restore::send(&destination, archive, &self.path, &options).await
+    }
+
+    async fn read(&self, source: &Api) -> Result<Reader> {
+        let reader = Reader::read(source, &self.path).await?;
+        if !self.allow_partial && !reader.skipped.is_empty() {
+            reader.skipped.iter().for_each(|what| eprintln!("Cannot import {}", plain(what)));
+            bail!("the import would lack what is named above. Nothing was written; --allow-partial does the rest");
+        }
+        Ok(reader)
     }
 }
 

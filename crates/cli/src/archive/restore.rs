@@ -14,6 +14,7 @@ use super::file::Encryption;
 use super::progress::Progress;
 use super::{absolute_path, report_skipped};
 use crate::api::Api;
+use crate::print::plain;
 use crate::session::Connection;
 
 const BROKE_OFF: &str = "the connection broke before the outcome came; the server restores all or nothing";
@@ -25,16 +26,28 @@ pub struct Restore {
     /// The workspace that its top is to be, such as root:org. An archive of everything goes to root
     #[arg(value_parser = absolute_path)]
     path: WorkspacePath,
-    /// Remove what is at the path, with all below it
-    #[arg(long)]
-    replace: bool,
-    /// Make a clone even if the server does not see the original, which may be on another shard
-    #[arg(long)]
-    clone: bool,
+    #[command(flatten)]
+    options: Options,
     #[command(flatten)]
     encryption: Encryption,
     #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct Options {
+    /// Remove what is at the path, with all below it
+    #[arg(long)]
+    pub replace: bool,
+    /// Make a clone even if the original is gone
+    #[arg(long)]
+    pub clone: bool,
+    /// Make no clone at a new path on a server with several shards, since none of them holds the original
+    #[arg(long, conflicts_with = "clone")]
+    pub original_is_gone: bool,
+    /// Go on if a part cannot be restored, or if an archive that lacks a part is to replace a tree
+    #[arg(long)]
+    pub allow_partial: bool,
 }
 
 impl Restore {
@@ -46,12 +59,14 @@ impl Restore {
         });
         let archive = archive.with_context(|| format!("cannot restore {}", self.file.display()))?;
         let api = self.connection.open()?.connect().await?;
-        send(&api, archive, &self.path, (self.replace, self.clone)).await
+        send(&api, archive, &self.path, &self.options).await
     }
 }
 
-pub async fn send(api: &Api, archive: Vec<u8>, path: &WorkspacePath, (replace, clone): (bool, bool)) -> Result<()> {
-    let query = format!("replace={replace}&clone={clone}");
+pub async fn send(api: &Api, archive: Vec<u8>, path: &WorkspacePath, options: &Options) -> Result<()> {
+    let Options { replace, clone, original_is_gone, allow_partial } = options;
+    let query =
+        format!("replace={replace}&clone={clone}&originalIsGone={original_is_gone}&allowPartial={allow_partial}");
     let url = match path.parent() {
         Some(parent) => format!("/clusters/{parent}{PATH}?name={}&{query}", path.base()),
         None if path.as_str() == "root" => format!("/clusters/root{PATH}?{query}"),
@@ -72,7 +87,7 @@ pub async fn send(api: &Api, archive: Vec<u8>, path: &WorkspacePath, (replace, c
         }
     };
     drop(progress);
-    let Some(outcome) = last.unset(&["restored"]) else { bail!("{}", last["message"].text()) };
+    let Some(outcome) = last.unset(&["restored"]) else { bail!("{}", plain(last["message"].text())) };
     let Outcome { workspaces, objects, is_clone, skipped } = serde_json::from_value(outcome)?;
     report_skipped(&skipped);
     let how = if is_clone { ", as a clone with new identities" } else { "" };

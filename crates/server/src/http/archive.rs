@@ -53,16 +53,22 @@ impl Archives {
         let path = path.map(|path| child.as_ref().and_then(|child| path.join(child)).unwrap_or(path));
         authorize(state, &user, verb, path, trail)?;
         let cluster = cluster.ok_or_else(Status::no_route)?;
+        let is_set = |name: &str| parameter(name).is_some_and(|value| value == "true");
         match head.method {
-            Method::GET => backup(state, cluster),
+            Method::GET => backup(state, cluster, is_set("allowPartial")),
             Method::POST if child.is_none() && *cluster != ClusterName::ROOT => {
                 Err(Status::bad_request("a restore is sent to the parent, with the workspace's name in ?name="))
             }
             Method::POST => {
-                let [may_replace, wants_clone] =
-                    ["replace", "clone"].map(|name| parameter(name).is_some_and(|on| on == "true"));
-                let place = child.map(|name| (cluster.clone(), name));
-                self.restore(state, Request { user, place, may_replace, wants_clone }, body)
+                let request = Request {
+                    user,
+                    place: child.map(|name| (cluster.clone(), name)),
+                    may_replace: is_set("replace"),
+                    wants_clone: is_set("clone"),
+                    original_is_gone: is_set("originalIsGone"),
+                    allows_partial: is_set("allowPartial"),
+                };
+                self.restore(state, request, body)
             }
             _ => Err(Status::wrong_method()),
         }
@@ -106,8 +112,8 @@ fn authorize(state: &Snapshot, user: &User, verb: &str, path: Option<WorkspacePa
     trail.note_verdict(granted.map(drop).ok_or_else(|| Status::forbidden(&ARCHIVES, "", why)))
 }
 
-fn backup(state: &Snapshot, top: &ClusterName) -> Result<Response> {
-    let backup = off_io_threads(|| Backup::of(state, top))?;
+fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<Response> {
+    let backup = off_io_threads(|| Backup::of(state, top, allows_partial))?;
     let objects = backup.objects();
     let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
     let mut response = reply::in_chunks(StatusCode::OK, "application/gzip", pieces, false);

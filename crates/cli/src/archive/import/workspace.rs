@@ -11,7 +11,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Resource};
 
 use crate::api::Api;
-use crate::discovery::{discover_despite, root_of};
+use crate::discovery::{discover_all, root_of};
 use crate::manifests::defined_by;
 
 #[derive(Default)]
@@ -34,7 +34,13 @@ impl Content {
             let objects = content.list(api, cluster, resource, version).await?;
             content.objects.extend(objects);
         }
-        let served = discover_despite(api, &format!("/clusters/{cluster}"), is_out_of_reach).await?;
+        let (served, unread) = discover_all(api, &format!("/clusters/{cluster}")).await?;
+        for error in unread {
+            if !is_out_of_reach(&error) {
+                return Err(error);
+            }
+            content.skipped.push(format!("{error:#}"));
+        }
         let mut defined = defined(&content.objects);
         for found in served.iter().filter(|found| found.entry["verbs"].texts().any(|verb| verb == "list")) {
             let resource = Resource::new(&found.group, found.plural());
