@@ -1,7 +1,9 @@
 //! The real kubectl, with Warren's plugins, in a shell.
 
+mod claims;
 mod plugins;
 mod providers;
+mod tree;
 
 use anyhow::Result;
 use warren_harness::Server;

@@ -1,30 +1,35 @@
 //! JSON requests to any workspace of one server.
 
+mod retries;
+mod warnings;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response};
-use kube::client::retry::RetryPolicy;
 use kube::client::{Body, ClientBuilder};
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tower::buffer::BufferLayer;
 use tower::retry::RetryLayer;
+use tower::util::MapResponseLayer;
 use warren_client::json::{self, Frame};
 use warren_client::{Failure, Pages, exchange};
 use warren_meta::{Object, WorkspacePath};
+
+use self::retries::{Once, Retries};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
 pub const BINDINGS: &str = "apis/apis.kcp.io/v1alpha2/apibindings";
 pub const EXPORTS: &str = "apis/apis.kcp.io/v1alpha2/apiexports";
 pub const SCHEMAS: &str = "apis/apis.kcp.io/v1alpha1/apiresourceschemas";
 const PAGE: usize = 500;
-/// After 429, 503 or 504.
-const RETRIES: u32 = 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a workspace may stay silent before a command that shows many goes on without it.
+const GLANCE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Api(Client);
 
@@ -48,14 +53,23 @@ impl Api {
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
         // The library's own retries go on for minutes, without a word.
         config.default_retry = false;
-        let retries =
-            RetryLayer::new(RetryPolicy::new(Duration::from_millis(50), Duration::from_secs(1), RETRIES, true)?);
-        let client = ClientBuilder::try_from(config)?.with_layer(&BufferLayer::new(1024)).with_layer(&retries);
+        let client = ClientBuilder::try_from(config)?
+            .with_layer(&BufferLayer::new(1024))
+            .with_layer(&RetryLayer::new(Retries::new()?))
+            .with_layer(&MapResponseLayer::new(warnings::print));
         Ok(Self(client.build()))
     }
 
     pub async fn get(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
         self.fetch(&url(workspace, path)).await
+    }
+
+    /// Like [`Api::get`], but it does not wait for a workspace that is moving or on another shard.
+    pub async fn glance(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
+        let request = Request::get(url(workspace, path)).extension(Once).body(Vec::new())?;
+        let text = timeout(GLANCE_TIMEOUT, self.0.request_text(request)).await;
+        let text = text.ok().with_context(|| format!("no answer within {GLANCE_TIMEOUT:?}"))?;
+        Ok(serde_json::from_str(&text.map_err(Failure::from)?)?)
     }
 
     pub async fn create(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 use warren_meta::{Object, WorkspacePath, parse_duration};
 
 use crate::api::{BINDINGS, EXPORTS, refusal};
+use crate::claims;
 use crate::export::reference;
+use crate::manifests::qualified;
+use crate::print::plain;
 use crate::session::{Connection, Target};
 
 /// A resource and its group.
@@ -55,36 +58,49 @@ impl BindExport {
         let (path, export_name) = &self.export;
 
         let all = self.accept_all_permission_claims || self.reject_all_permission_claims;
-        let mut export = Value::Null;
-        if all || !accepted.is_empty() || !rejected.is_empty() {
-            let found = api.get(path, &format!("{EXPORTS}/{export_name}")).await;
-            // The right to bind an export does not include the right to read it.
-            if all || refusal(&found).is_none() {
-                export = found.with_context(|| format!("failed to get APIExport {export_name:?}"))?;
-            }
-        }
         let mut binding = json!({
             "apiVersion": "apis.kcp.io/v1alpha2",
             "kind": "APIBinding",
             "metadata": {"name": self.name.as_ref().unwrap_or(export_name)},
             "spec": {"reference": {"export": {"path": path.as_str(), "name": export_name}}},
         });
-        let answers = self.answers(export["spec"]["permissionClaims"].items());
-        if !answers.is_empty() {
-            binding["spec"]["permissionClaims"] = answers.into();
+        let mut answers_later = false;
+        if all || !accepted.is_empty() || !rejected.is_empty() {
+            let found = api.get(path, &format!("{EXPORTS}/{export_name}")).await;
+            // The right to bind an export does not include the right to read it. The binding's status has its claims.
+            answers_later = !all && refusal(&found).is_some();
+            if !answers_later {
+                let export = found.with_context(|| format!("failed to get APIExport {export_name:?}"))?;
+                binding["spec"]["permissionClaims"] = self.answers(export["spec"]["permissionClaims"].items())?.into();
+            }
         }
 
         api.create(&workspace, BINDINGS, &binding).await.context("failed to create APIBinding")?;
         let name = binding.name();
         say!("apibinding {name} created. Waiting to successfully bind ...")?;
         let bound = api.await_phase(&workspace, &format!("{BINDINGS}/{name}"), "Bound", self.timeout).await;
-        bound.with_context(|| format!("could not bind {name}"))?;
+        let unanswered = if answers_later { ", and its claims are left for `kubectl kcp claims`" } else { "" };
+        bound.with_context(|| format!("could not bind {name}{unanswered}"))?;
+        if answers_later {
+            let answered = claims::edit_binding(&api, &workspace, name, |binding| self.answer_unseen(binding)).await;
+            answered.with_context(|| format!("{name} is bound{unanswered}"))?;
+        }
         Ok(say!("{name} created and bound.")?)
     }
 
-    /// An answer repeats the identity and verbs of the export's claim where that is known, since it grants only the
-    /// verbs that both list.
-    fn answers(&self, claimed: &[Value]) -> Vec<Value> {
+    /// Answers the claims of an export that the user could not look at beforehand.
+    fn answer_unseen(&self, binding: &mut Value) -> Result<()> {
+        let answers = self.answers(binding["status"]["exportPermissionClaims"].items())?;
+        let grants_all = |answer: &&Value| answer["state"] == "Accepted" && claims::has_every_verb(answer);
+        if let Some(answer) = answers.iter().find(grants_all) {
+            bail!("the export, which you cannot read, claims every verb on {}", plain(&claims::resource_of(answer)));
+        }
+        binding.set(&["spec", "permissionClaims"], answers);
+        Ok(())
+    }
+
+    /// An answer to a claim that the export does not make is an error, since it would hold for any later one.
+    fn answers(&self, claimed: &[Value]) -> Result<Vec<Value>> {
         let mut answers = Vec::new();
         for (state, all, named) in [
             ("Accepted", self.accept_all_permission_claims, &self.accept_permission_claim),
@@ -93,20 +109,14 @@ impl BindExport {
             let is = |claim: &Value, (resource, group): &Claim| {
                 claim["resource"] == *resource && claim["group"].text() == group
             };
-            let known = claimed.iter().filter(|claim| all || named.iter().any(|name| is(claim, name))).cloned();
-            let unknown = named.iter().filter(|name| !claimed.iter().any(|claim| is(claim, name)));
-            let unknown =
-                unknown.map(|(resource, group)| json!({"resource": resource, "group": group, "verbs": ["*"]}));
-            for mut answer in known.chain(unknown) {
-                answer.unset(&["defaultSelector"]);
-                answer["selector"] = json!({"matchAll": true});
-                answer["state"] = state.into();
-                if !answers.contains(&answer) {
-                    answers.push(answer);
-                }
+            if let Some((resource, group)) = named.iter().find(|name| !claimed.iter().any(|claim| is(claim, name))) {
+                let known = Vec::from_iter(claimed.iter().map(claims::resource_of));
+                bail!("the export does not claim {}; it claims {known:?}", qualified(resource, group));
             }
+            let chosen = claimed.iter().filter(|claim| all || named.iter().any(|name| is(claim, name)));
+            answers.extend(chosen.map(|claim| claims::answer(claim.clone(), state)));
         }
-        answers
+        Ok(answers)
     }
 }
 
@@ -133,19 +143,24 @@ mod tests {
 
     #[test]
     fn answers_repeat_what_the_export_claims() {
-        let claimed = [json!({"resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"]})];
-        let answers = |flags| Value::from(parse(flags).unwrap().answers(&claimed));
-        let all = json!({"matchAll": true});
+        let some = json!({"matchLabels": {"a": "b"}});
+        let claimed = [
+            json!({"resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"]}),
+            json!({"resource": "secrets", "verbs": ["list"], "defaultSelector": some}),
+        ];
+        let answers = |flags| parse(flags).unwrap().answers(&claimed).map(Value::from);
         let gears = json!({
-            "resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"], "selector": all, "state": "Accepted",
+            "resource": "gears", "group": "ex.io", "identityHash": "abc", "verbs": ["get"],
+            "selector": {"matchAll": true}, "state": "Accepted",
         });
-        let secrets = json!({"resource": "secrets", "group": "", "verbs": ["*"], "selector": all, "state": "Rejected"});
-        assert_eq!(answers("root:x"), json!([]));
-        assert_eq!(answers("root:x --accept-all-permission-claims"), json!([gears]));
+        let secrets = |state| json!({"resource": "secrets", "verbs": ["list"], "selector": some, "state": state});
+        assert_eq!(answers("root:x").unwrap(), json!([]));
+        assert_eq!(answers("root:x --accept-all-permission-claims").unwrap(), json!([gears, secrets("Accepted")]));
         assert_eq!(
-            answers("root:x --accept-permission-claim gears.ex.io --reject-permission-claim secrets.core"),
-            json!([gears, secrets])
+            answers("root:x --accept-permission-claim gears.ex.io --reject-permission-claim secrets.core").unwrap(),
+            json!([gears, secrets("Rejected")])
         );
+        assert!(answers("root:x --accept-permission-claim pods.core").is_err());
     }
 
     #[test]

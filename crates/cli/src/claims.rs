@@ -90,22 +90,31 @@ async fn show(api: &Api, workspace: &WorkspacePath, name: Option<String>) -> Res
     table(&rows)
 }
 
-impl Choice {
-    async fn run(&self, api: &Api, workspace: &WorkspacePath, state: &str) -> Result<()> {
-        let (name, mut attempts) = (&self.binding, 1..ATTEMPTS);
-        let path = format!("{BINDINGS}/{name}");
-        loop {
-            let mut binding = api.get(workspace, &path).await?;
-            let resource = self.apply(&mut binding, state)?;
-            let written = api.replace(workspace, &path, &binding).await;
-            if refusal(&written) != Some(409) || attempts.next().is_none() {
-                written.with_context(|| format!("cannot update APIBinding {name:?}"))?;
-                return Ok(say!("claim {resource:?} on APIBinding {name:?} is {}", state.to_lowercase())?);
-            }
+/// Reads a binding, changes it and writes it back, and starts over if another was quicker.
+pub async fn edit_binding<T>(
+    api: &Api,
+    workspace: &WorkspacePath,
+    name: &str,
+    edit: impl Fn(&mut Value) -> Result<T>,
+) -> Result<T> {
+    let (path, mut attempts) = (format!("{BINDINGS}/{name}"), 1..ATTEMPTS);
+    loop {
+        let mut binding = api.get(workspace, &path).await?;
+        let outcome = edit(&mut binding)?;
+        let written = api.replace(workspace, &path, &binding).await;
+        if refusal(&written) != Some(409) || attempts.next().is_none() {
+            return written.map(|_| outcome).with_context(|| format!("cannot update APIBinding {name:?}"));
         }
     }
+}
 
-    /// An earlier answer keeps its verbs and selector. Returns the claimed resource.
+impl Choice {
+    async fn run(&self, api: &Api, workspace: &WorkspacePath, state: &str) -> Result<()> {
+        let resource = edit_binding(api, workspace, &self.binding, |binding| self.apply(binding, state)).await?;
+        Ok(say!("claim {resource:?} on APIBinding {:?} is {}", self.binding, state.to_lowercase())?)
+    }
+
+    /// Returns the claimed resource.
     fn apply(&self, binding: &mut Value, state: &str) -> Result<String> {
         let is_chosen = |claim: &&Value| {
             self.resource.as_deref().is_none_or(|typed| is_name_of(typed, &resource_of(claim)))
@@ -121,6 +130,11 @@ impl Choice {
         };
         let (resource, mut answers) = (resource_of(&chosen), binding["spec"]["permissionClaims"].items().to_vec());
         match answers.iter_mut().find(|earlier| claim_key(earlier) == claim_key(&chosen)) {
+            Some(earlier) if state == "Accepted" && earlier["state"] != state => {
+                let mut asked = binding["status"]["exportPermissionClaims"].items().iter();
+                let asked = asked.find(|asked| claim_key(asked) == claim_key(earlier));
+                accept_rejected(earlier, asked.with_context(|| format!("the export does not claim {resource:?}"))?);
+            }
             Some(earlier) => earlier["state"] = state.into(),
             None => answers.push(chosen),
         }
@@ -137,10 +151,27 @@ fn all(binding: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// It covers the objects that the export's claim proposes, or else all.
-fn answer(mut claim: Value, state: &str) -> Value {
+pub fn answer(mut claim: Value, state: &str) -> Value {
     claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or_else(|| json!({"matchAll": true}));
     claim["state"] = state.into();
     claim
+}
+
+/// A rejection of every verb or of all objects is no offer of them, so the claim's own take their place. What the
+/// consumer had narrowed stays narrow.
+fn accept_rejected(earlier: &mut Value, asked: &Value) {
+    let mut wanted = answer(asked.clone(), "Accepted");
+    if has_every_verb(earlier) {
+        earlier["verbs"] = wanted["verbs"].take();
+    }
+    if earlier["selector"]["matchAll"] == true {
+        earlier["selector"] = wanted["selector"].take();
+    }
+    earlier["state"] = wanted["state"].take();
+}
+
+pub fn has_every_verb(claim: &Value) -> bool {
+    claim["verbs"].texts().any(|verb| verb == "*")
 }
 
 pub fn resource_of(claim: &Value) -> String {

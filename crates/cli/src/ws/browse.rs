@@ -6,17 +6,16 @@ mod screen;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event;
 use ratatui::widgets::ListState;
-use serde_json::Value;
-use warren_meta::{Object, WorkspacePath};
+use warren_meta::WorkspacePath;
 
 use self::outline::{Outline, Step};
 use super::enter::enter;
-use super::tree::is_mount;
-use crate::api::{Api, BINDINGS, EXPORTS, WORKSPACES, refusal};
+use super::tree::{is_mount, workspaces_in};
+use crate::api::{Api, BINDINGS, EXPORTS};
 use crate::location::Location;
 use crate::session::Session;
 
@@ -24,7 +23,7 @@ pub async fn run(session: Session, start: &Location, full: bool) -> Result<()> {
     ensure!(io::stdin().is_terminal() && io::stdout().is_terminal(), "--interactive needs a terminal");
     let api = session.connect().await?;
     // A server that cannot be reached is an error, and not an empty tree.
-    api.get(&start.path, "apis").await?;
+    api.get(&start.path, "apis").await.with_context(|| format!("cannot reach {}", start.path))?;
     let mut outline = Outline::new(&start.path);
     while outline.selected().path != start.path {
         unfold(&api, &mut outline).await;
@@ -54,7 +53,7 @@ async fn browse(
         // Keys come first, so that holding one down does not ask about every row that it passes.
         let row = outline.selected();
         if row.apis.is_none() && !is_mount(&row.workspace) && !event::poll(Duration::ZERO)? {
-            let (exports, bindings) = tokio::join!(api.get(&row.path, EXPORTS), api.get(&row.path, BINDINGS));
+            let (exports, bindings) = tokio::join!(api.glance(&row.path, EXPORTS), api.glance(&row.path, BINDINGS));
             outline.selected_mut().apis = Some([exports, bindings].map(|list| list.map_err(|error| error.to_string())));
             continue;
         }
@@ -69,9 +68,8 @@ async fn browse(
 }
 
 async fn unfold(api: &Api, outline: &mut Outline) {
-    let list = api.get(&outline.selected().path, WORKSPACES).await;
-    // A type need not offer child workspaces.
-    let list = if refusal(&list) == Some(404) { Ok(Value::Null) } else { list };
-    outline.notice = list.as_ref().err().map(ToString::to_string);
-    outline.unfold(list.unwrap_or_default()["items"].items());
+    let listed = workspaces_in(api, &outline.selected().path).await;
+    outline.notice = listed.as_ref().err().map(|error| format!("{}: {error}", outline.selected().path));
+    outline.selected_mut().problem = listed.as_ref().err().map(ToString::to_string);
+    outline.unfold(&listed.unwrap_or_default());
 }

@@ -1,11 +1,12 @@
 //! `ws tree`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 use warren_meta::{Object, WorkspacePath};
 
 use crate::api::{Api, WORKSPACES, refusal};
+use crate::print::plain;
 use crate::session::{Session, Target};
 
 #[derive(Debug, Args)]
@@ -43,8 +44,14 @@ impl Tree {
         let mut pending = vec![Node { path, workspace: Value::Null, indent: String::new(), last: true }];
         let mut rows = Vec::new();
         while let Some(node) = pending.pop() {
-            rows.push(self.row(&api, &node).await);
-            pending.extend(children(&api, &node).await?.into_iter().rev());
+            let listed = match &node.workspace {
+                Value::Null => Ok(top_level(&api, &node.path).await?),
+                workspace if is_mount(workspace) => Ok(Vec::new()),
+                _ => workspaces_in(&api, &node.path).await,
+            };
+            let problem = listed.as_ref().err().map(ToString::to_string);
+            rows.push(self.row(&api, &node, problem.as_deref()).await);
+            pending.extend(children(&node, listed.unwrap_or_default()).into_iter().rev());
         }
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count() + 2).max().unwrap_or(0);
         let (names, phases) = (width(0), width(1));
@@ -55,18 +62,17 @@ impl Tree {
         Ok(if self.wide { Ok(()) } else { say!("") }?)
     }
 
-    async fn row(&self, api: &Api, node: &Node) -> [String; 3] {
+    /// `problem` tells why its children could not be listed.
+    async fn row(&self, api: &Api, node: &Node, problem: Option<&str>) -> [String; 3] {
         let branch = if node.last { "└── " } else { "├── " };
         let name =
             [node.indent.as_str(), branch, if self.full { node.path.as_str() } else { node.path.base() }].concat();
-        if is_mount(&node.workspace) {
-            return [name + " [m]", String::new(), String::new()];
-        }
-        if !self.wide {
+        let name = name + &marks(&node.workspace, problem);
+        if !self.wide || is_mount(&node.workspace) {
             return [name, String::new(), String::new()];
         }
         let cluster =
-            api.get(&node.path, "apis/core.kcp.io/v1alpha1/logicalclusters/cluster").await.unwrap_or_default();
+            api.glance(&node.path, "apis/core.kcp.io/v1alpha1/logicalclusters/cluster").await.unwrap_or_default();
         let workspace = format!("ws={}", node.workspace["status"]["phase"].as_str().unwrap_or("-"));
         [name, workspace, format!("lc={}", cluster["status"]["phase"].as_str().unwrap_or("Unknown"))]
     }
@@ -76,29 +82,46 @@ pub fn is_mount(workspace: &Value) -> bool {
     workspace["spec"]["mount"].is_object()
 }
 
-async fn children(api: &Api, parent: &Node) -> Result<Vec<Node>> {
-    if is_mount(&parent.workspace) {
-        return Ok(Vec::new());
-    }
-    let list = api.get(&parent.path, WORKSPACES).await;
-    let list = match refusal(&list) {
-        // A type need not offer child workspaces.
-        Some(404) => Value::Null,
-        Some(403) if !parent.workspace.is_null() => {
-            eprintln!("Warning: you may not list the workspaces in {}", parent.path);
-            Value::Null
-        }
-        _ => list?,
+/// What follows a workspace's name, such as ` [deleting]`.
+pub fn marks(workspace: &Value, problem: Option<&str>) -> String {
+    let phase = workspace["status"]["phase"].text();
+    let state = match phase {
+        _ if workspace.is_deleting() => Some("deleting".into()),
+        "" | "Ready" => None,
+        other => Some(other.to_lowercase()),
     };
+    let mount = is_mount(workspace).then(|| "m".into());
+    let marks = [mount, state, problem.map(|problem| format!("not listed: {problem}"))];
+    marks.into_iter().flatten().map(|mark| format!(" [{}]", plain(&mark))).collect()
+}
+
+/// It does not wait for a workspace that cannot answer now.
+pub async fn workspaces_in(api: &Api, path: &WorkspacePath) -> Result<Vec<Value>> {
+    let list = api.glance(path, WORKSPACES).await;
+    // The server's words for this would fill the line.
+    anyhow::ensure!(refusal(&list) != Some(403), "forbidden");
+    items(list)
+}
+
+/// Without these there is no tree to show.
+async fn top_level(api: &Api, path: &WorkspacePath) -> Result<Vec<Value>> {
+    items(api.get(path, WORKSPACES).await).with_context(|| format!("cannot list the workspaces in {path}"))
+}
+
+fn items(list: Result<Value>) -> Result<Vec<Value>> {
+    // A type need not offer child workspaces.
+    if refusal(&list) == Some(404) { Ok(Vec::new()) } else { Ok(list?["items"].items().to_vec()) }
+}
+
+fn children(parent: &Node, workspaces: Vec<Value>) -> Vec<Node> {
     let indent = [parent.indent.as_str(), if parent.last { "    " } else { "│   " }].concat();
-    let node = |workspace: &Value| {
+    let node = |workspace: Value| {
         let path = parent.path.join(workspace.name())?;
-        Some(Node { path, workspace: workspace.clone(), indent: indent.clone(), last: false })
+        Some(Node { path, workspace, indent: indent.clone(), last: false })
     };
-    let mut nodes: Vec<Node> =
-        list["items"].items().iter().filter(|item| !item.is_deleting()).filter_map(node).collect();
+    let mut nodes: Vec<Node> = workspaces.into_iter().filter_map(node).collect();
     if let Some(node) = nodes.last_mut() {
         node.last = true;
     }
-    Ok(nodes)
+    nodes
 }

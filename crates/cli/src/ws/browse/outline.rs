@@ -16,8 +16,16 @@ pub struct Row {
     /// Null at the top, and where the parent cannot be listed.
     pub workspace: Value,
     pub is_unfolded: bool,
+    /// Why its children could not be listed.
+    pub problem: Option<String>,
     /// The lists of its exports and of its bindings, once asked for.
     pub apis: Option<[Result<Value, String>; 2]>,
+}
+
+impl Row {
+    fn new(path: WorkspacePath, depth: usize, workspace: Value) -> Self {
+        Self { path, depth, workspace, is_unfolded: false, problem: None, apis: None }
+    }
 }
 
 pub struct Outline {
@@ -43,7 +51,7 @@ impl Outline {
     pub fn new(start: &WorkspacePath) -> Self {
         // A home's path has two parts, of which the first is no workspace.
         let top = lineage(start).filter(|path| path.as_str() != "user").last().unwrap_or_else(|| start.clone());
-        let row = Row { path: top, depth: 0, workspace: Value::Null, is_unfolded: false, apis: None };
+        let row = Row::new(top, 0, Value::Null);
         Self { rows: vec![row], cursor: 0, start: start.clone(), notice: None }
     }
 
@@ -60,10 +68,10 @@ impl Outline {
         let (parent, depth) = (self.selected().path.clone(), self.selected().depth + 1);
         let on_the_way = lineage(&self.start).find(|path| path.parent().as_ref() == Some(&parent));
         let mut children: BTreeMap<&str, &Value> = on_the_way.iter().map(|path| (path.base(), &Value::Null)).collect();
-        children.extend(workspaces.iter().filter(|found| !found.is_deleting()).map(|found| (found.name(), found)));
-        let rows = children.into_iter().filter_map(|(name, workspace)| {
-            Some(Row { path: parent.join(name)?, depth, workspace: workspace.clone(), is_unfolded: false, apis: None })
-        });
+        children.extend(workspaces.iter().map(|found| (found.name(), found)));
+        let rows = children
+            .into_iter()
+            .filter_map(|(name, workspace)| Some(Row::new(parent.join(name)?, depth, workspace.clone())));
         self.rows.splice(self.cursor + 1..self.cursor + 1, rows);
         self.selected_mut().is_unfolded = true;
     }
@@ -82,7 +90,9 @@ impl Outline {
         use KeyCode::{Backspace, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Up};
         self.notice = None;
         let (row, last) = (self.selected(), self.rows.len() - 1);
-        let (can_unfold, is_open) = (!row.is_unfolded && !is_mount(&row.workspace), self.has_children(self.cursor));
+        let is_open = self.has_children(self.cursor);
+        // A list that failed can be tried again.
+        let can_unfold = !is_open && (!row.is_unfolded || row.problem.is_some()) && !is_mount(&row.workspace);
         match key.code {
             Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return Step::Quit,
             Char('q') | Esc => return Step::Quit,
@@ -138,13 +148,13 @@ mod tests {
         outline.follow_start();
         outline.unfold(&[]);
         outline.follow_start();
-        assert_eq!(shown(&outline), (vec!["root", "root:a", "root:b", "root:b:x"], "root:b:x"));
+        assert_eq!(shown(&outline), (vec!["root", "root:a", "root:b", "root:b:x", "root:c"], "root:b:x"));
 
         let mut press = |keys: &str| keys.chars().map(|key| outline.press(KeyCode::Char(key).into())).last().unwrap();
-        assert_eq!(press("jjl"), Step::Unfold);
+        assert_eq!(press("l"), Step::Unfold);
         assert_eq!(press("hhkl"), Step::Stay, "a mount has no children");
         assert_eq!(press("q"), Step::Quit);
-        assert_eq!(shown(&outline), (vec!["root", "root:a", "root:b"], "root:a"));
+        assert_eq!(shown(&outline), (vec!["root", "root:a", "root:b", "root:c"], "root:a"));
         assert_eq!(outline.press(KeyCode::Enter.into()), Step::Enter);
     }
 

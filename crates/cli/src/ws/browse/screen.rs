@@ -13,7 +13,7 @@ use super::outline::{Outline, Row};
 use crate::manifests::qualified;
 use crate::print::plain;
 use crate::ws::enter::type_of;
-use crate::ws::tree::is_mount;
+use crate::ws::tree::{is_mount, marks};
 
 const KEYS: &str = " ↑↓ move   → unfold   ← fold   Enter go there   q quit";
 
@@ -23,11 +23,12 @@ pub fn draw(frame: &mut Frame<'_>, outline: &Outline, scroll: &mut ListState, fu
     let pane = |title: &str| Block::bordered().title(format!(" {title} ")).padding(Padding::horizontal(1));
 
     let lines = outline.rows.iter().enumerate().map(|(index, row)| {
-        let (mark, after) = match (is_mount(&row.workspace), row.is_unfolded) {
-            (true, _) => (' ', " [m]"),
-            (false, false) => ('▸', ""),
-            (false, true) => (if outline.has_children(index) { '▾' } else { ' ' }, ""),
+        let mark = match (is_mount(&row.workspace), row.is_unfolded) {
+            (false, false) => '▸',
+            (false, true) if outline.has_children(index) => '▾',
+            _ => ' ',
         };
+        let after = marks(&row.workspace, row.problem.as_deref());
         let name = if full || row.depth == 0 { row.path.as_str() } else { row.path.base() };
         let line = Line::from(format!("{}{mark} {name}{after}", "  ".repeat(row.depth)));
         if row.path == outline.start { line.bold() } else { line }
