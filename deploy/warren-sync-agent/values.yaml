@@ -8,6 +8,8 @@ agentName: ""
 publishedResourceSelector: ""
 # ClusterRole rules for the published and related resources. Each needs get, list, watch, create, update and delete.
 rules: []
+# The Pod Security level of the namespaces that the agent makes: privileged, baseline or restricted.
+podSecurity: baseline
 
 # One works, and the others stand by.
 replicas: 2

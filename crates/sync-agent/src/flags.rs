@@ -45,6 +45,9 @@ pub struct Flags {
     /// Where to serve /healthz and /readyz over HTTP, or `0` for nowhere
     #[arg(long, value_name = "HOST:PORT", default_value = "0")]
     pub(crate) health_address: String,
+    /// The Pod Security level that the namespaces which the agent makes in the service cluster enforce
+    #[arg(long, value_name = "LEVEL", default_value = "baseline", value_parser = ["privileged", "baseline", "restricted"])]
+    pub(crate) pod_security: String,
     /// Work to leave to another agent
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     disabled_controllers: Vec<Controller>,

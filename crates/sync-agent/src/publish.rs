@@ -10,12 +10,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until};
-use warren_client::{Api, Follower, Report, is_passing};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use warren_client::{Api, Failure, Follower, Report, is_passing};
 use warren_meta::Object;
 
 use self::export::Provider;
@@ -85,7 +86,9 @@ pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Arc<Check>) -> Res
 
 impl Publisher {
     async fn keep_up(&self, check: Arc<Check>) {
-        tokio::join!(self.wanted.filled(), self.slice.filled());
+        self.wanted.filled().await;
+        // If the slice cannot be read, the conditions have to say so.
+        let _ = timeout(RETRY, self.slice.filled()).await;
         let (mut all, mut due) = (BTreeMap::new(), Instant::now());
         loop {
             let reviews = Instant::now() >= due;
@@ -119,9 +122,10 @@ impl Publisher {
         wanted.sort_by_cached_key(|one| one["metadata"]["creationTimestamp"].text().to_owned());
         all.retain(|name, _| wanted.iter().any(|one| one.name() == name));
         self.agent.metrics.publications.set(wanted.len() as i64);
-        let slice = self.slice.all().pop();
-        let slice = slice.with_context(|| format!("there is no APIExportEndpointSlice {}", self.agent.flags.slice))?;
-        let (home, export) = self.provider.export(&slice).await?;
+        let (slice, home, export) = match self.find_export().await {
+            Ok(found) => found,
+            Err(error) => return self.report_without_export(&wanted, &error).await.and(Err(error)),
+        };
 
         let mut taken = BTreeMap::new();
         for object in &wanted {
@@ -147,11 +151,38 @@ impl Publisher {
             let unexported = unexported.map(|error| Stage::Published.fault(anyhow!("{error:#}")));
             let started = one.start(&self.agent, &endpoints).map_err(|error| Stage::Ready.fault(error)).err();
             let problems = self.agent.health.problems(Some(object.name()));
-            let unready = problems.first().map(|problem| Stage::Ready.fault(anyhow!("{problem}")));
+            let unready = problems.into_iter().next().or_else(|| problem_of(&slice));
+            let unready = unready.map(|problem| Stage::Ready.fault(anyhow!("{problem}")));
             let fault = one.fault.as_ref().or(unexported.as_ref()).or(started.as_ref()).or(unready.as_ref());
             status::report(&self.agent, object, one.offer.as_ref().map(|offer| &*offer.schema), fault).await?;
         }
         exported
+    }
+
+    /// The slice, its export's workspace, and the export.
+    async fn find_export(&self) -> Result<(Value, Api, Value)> {
+        let name = &self.agent.flags.slice;
+        let is_known = self.slice.filled().now_or_never().is_some();
+        let Some(slice) = self.slice.all().pop() else {
+            ensure!(is_known, Failure::Unreachable(format!("the APIExportEndpointSlice {name} cannot be read")));
+            bail!("there is no APIExportEndpointSlice {name}; its APIExport may have been deleted");
+        };
+        let (home, export) = self.provider.export(&slice).await?;
+        Ok((slice, home, export))
+    }
+
+    /// Nothing is published without the export. While its server is only away, it is just that nothing syncs.
+    async fn report_without_export(&self, wanted: &[Value], error: &Error) -> Result<()> {
+        for object in wanted {
+            let was_published = status::holds(object, Stage::Published);
+            let stage = if is_passing(error) && was_published { Stage::Ready } else { Stage::Published };
+            let fault = match Rules::compile(&object["spec"]) {
+                Ok(_) => stage.fault(anyhow!("{error:#}")),
+                Err(invalid) => Stage::Valid.fault(invalid),
+            };
+            status::report(&self.agent, object, None, Some(&fault)).await?;
+        }
+        Ok(())
     }
 
     /// `taken` has the resources that others offer.
@@ -174,6 +205,13 @@ impl Publisher {
         };
         publish.await.map_err(|error| Stage::Published.fault(error))
     }
+}
+
+/// A slice that is not valid lists no endpoints, so nothing syncs.
+fn problem_of(slice: &Value) -> Option<String> {
+    let is_invalid = |condition: &&Value| condition["type"].text().ends_with("Valid") && condition["status"] == "False";
+    let condition = slice["status"]["conditions"].items().iter().find(is_invalid)?;
+    Some(format!("the APIExportEndpointSlice {}: {}", slice.name(), condition["message"].text()))
 }
 
 impl Publication {

@@ -6,6 +6,7 @@ mod content;
 mod interest;
 pub(crate) mod marks;
 mod original;
+mod pod_security;
 mod records;
 mod related;
 mod site;
@@ -89,7 +90,7 @@ pub(crate) fn start(agent: &Arc<Agent>, plan: Plan, endpoints: &[String]) -> Res
     let syncer = Arc::new(Syncer {
         agent: Arc::clone(agent),
         shards: endpoints.iter().map(shard).collect::<Result<_>>()?,
-        site: Site::new(agent.service.clone(), plan.copies.clone(), &agent.name, plan.originals.name()),
+        site: Site::new(agent, plan.copies.clone(), plan.originals.name()),
         related: plan.rules.related.iter().map(|_| OnceLock::new()).collect(),
         queue: Mutex::new(Queue::new(AT_ONCE_FOR_A_WORKSPACE, |cluster| cluster.into())),
         plan,

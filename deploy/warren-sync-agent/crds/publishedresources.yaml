@@ -279,6 +279,11 @@ spec:
                 description: Other objects that travel with each object.
                 items:
                   properties:
+                    allowedNamespaces:
+                      description: Namespaces of this cluster, beside the tenant's own, that its object may name. A lone * opens all of the cluster.
+                      items:
+                        type: string
+                      type: array
                     cleanup:
                       description: Deletes the copy in the workspace with the tenant's object. A copy in this cluster always goes.
                       type: boolean

@@ -5,6 +5,7 @@
   (print "--namespace=" .Release.Namespace)
   (print "--agent-name=" .Values.agentName)
   (print "--published-resource-selector=" .Values.publishedResourceSelector)
+  (print "--pod-security=" (.Values.podSecurity | default "baseline"))
   "--enable-leader-election" "--metrics-address=:8085" "--health-address=:8086" }}
 apiVersion: apps/v1
 kind: Deployment

@@ -7,7 +7,8 @@ use super::*;
 
 /// With one entry that finds Secrets in this way, and an agent whose memory is capped.
 async fn relating(object: &str) -> Result<Scene> {
-    let entry = format!("{{identifier: config, origin: kcp, version: v1, resource: secrets, object: {object}}}");
+    let entry =
+        format!("{{identifier: config, origin: kcp, kind: Secret, allowedNamespaces: ['*'], object: {object}}}");
     let mut scene = Scene::new(&format!("{{related: [{entry}]}}")).await?;
     // The allocator would reserve the whole cap at once.
     scene.agent.command.env("MIMALLOC_ARENA_RESERVE", "64MiB");

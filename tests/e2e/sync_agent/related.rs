@@ -128,3 +128,22 @@ async fn in_one_namespace_no_tenant_reads_or_writes_anothers() -> Result<()> {
     scene.service.post(&secrets_in("shared"), &offered).await?.ok()?;
     until(&bob, SECRETS, |all| names(all) == ["offer-copy", "s"]).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_path_through_two_lists_finds_every_secret() -> Result<()> {
+    let scene = Scene::new(
+        "{related: [{identifier: env, origin: kcp, kind: Secret,
+          object: {reference: {path: 'spec.containers.#.env.#.valueFrom.secretKeyRef.name'}}}]}",
+    )
+    .await?;
+    let (tenant, cluster) = scene.tenant("tenant").await?;
+    for name in ["one", "two", "unused"] {
+        tenant.post(SECRETS, &secret(name, "word")).await?.ok()?;
+    }
+    let from = |name: &str| json!({"valueFrom": {"secretKeyRef": {"name": name}}});
+    let mut original = widget("a", 1);
+    original["spec"]["containers"] =
+        json!([{"env": [{"value": "plain"}, from("one"), from("one")]}, {}, {"env": [from("two")]}]);
+    tenant.post(WIDGETS, &original).await?.ok()?;
+    until(&scene.service, &secrets_in(&cluster), |all| names(all) == ["one", "two"]).await.map(drop)
+}

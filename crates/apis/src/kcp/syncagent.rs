@@ -196,6 +196,8 @@ pub struct Related {
     /// The resource of the copy, where it differs.
     pub projection: Option<RelatedResource>,
     pub object: RelatedObject,
+    /// Namespaces of this cluster, beside the tenant's own, that its object may name. A lone * opens all of the cluster.
+    pub allowed_namespaces: Option<Vec<String>>,
     pub mutation: Option<Mutations>,
     pub watch: Option<Watch>,
     /// Also passes the original's status to the copy.

@@ -1,7 +1,7 @@
 //! A resource of one side, and its URLs. Tenants choose names, so each is checked and escaped here.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 use warren_apis::pulled::{Discovered, root_of};
 use warren_client::{Api, escaped, is_absence, refusal};
 use warren_meta::{Object, names};
@@ -64,12 +64,12 @@ impl Resource {
         Ok(Self { kind: entry["kind"].text().into(), namespaced: entry["namespaced"] == true, ..self.clone() })
     }
 
-    /// Makes the object's namespace too, if that is missing.
-    pub async fn create(&self, api: &Api, object: &Value) -> Result<Value> {
+    /// Makes the object's namespace too, if that is missing, with `namespace` as its content.
+    pub async fn create(&self, api: &Api, object: &Value, namespace: &Value) -> Result<Value> {
         let path = self.collection(object.namespace())?;
         match api.create(&path, object).await {
             Err(error) if self.namespaced && is_absence(&error, |name| name == object.namespace()) => {
-                let namespace = Self::namespaces().stamp(json!({}), "", object.namespace());
+                let namespace = Self::namespaces().stamp(namespace.clone(), "", object.namespace());
                 match api.create(&Self::namespaces().all(), &namespace).await {
                     Err(error) if refusal(&error) != Some(409) => Err(error),
                     _ => api.create(&path, object).await,

@@ -36,6 +36,12 @@ impl Stage {
     }
 }
 
+/// Whether the status says that this stage is reached.
+pub(super) fn holds(object: &Value, stage: Stage) -> bool {
+    let mut conditions = object["status"]["conditions"].items().iter();
+    conditions.any(|condition| condition["type"] == format!("{stage:?}") && condition["status"] == "True")
+}
+
 pub(super) async fn report(agent: &Agent, object: &Value, schema: Option<&str>, fault: Option<&Fault>) -> Result<()> {
     let mut new = json!({"status": object["status"]});
     new.set(&["status", "observedGeneration"], object["metadata"]["generation"].clone());

@@ -39,3 +39,5 @@
   - 'spec.related[1].identifier: "a" is used twice'
 - - {related: [{identifier: a, origin: elsewhere}]}
   - "spec.related[0].origin: unknown variant"
+- - {related: [{identifier: a, origin: kcp, kind: Secret, object: {reference: {path: a}}, allowedNamespaces: [team-*]}]}
+  - "spec.related[0].allowedNamespaces: "

@@ -1,5 +1,7 @@
 //! The names, or the namespaces, of related originals and of their copies.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use warren_apis::kcp::syncagent::{self, Side};
@@ -25,6 +27,10 @@ pub(crate) struct Primaries<'a> {
 impl Primaries<'_> {
     pub fn on(&self, side: Side) -> &Value {
         if side == Side::Kcp { self.original } else { self.copy }
+    }
+
+    fn one(&self, side: Side) -> Value {
+        self.workspace.with(json!({"Side": side, "Object": self.on(side)}))
     }
 
     fn both(&self) -> Value {
@@ -74,19 +80,37 @@ impl Locator {
         let [originals, copies] = match self {
             Self::Selector(selector) => return Ok(Located::Labelled(selector.query(primaries)?, selector)),
             Self::Reference(path, regex) => {
-                [origin, destination].map(|side| referred(path, regex.as_ref(), primaries.on(side)))
+                let names = |side| referred(path, regex.as_ref(), primaries.on(side));
+                [names(origin)?, names(destination)?]
             }
             Self::Template(template) => {
-                let data = |side: Side| primaries.workspace.with(json!({"Side": side, "Object": primaries.on(side)}));
-                [vec![template.render(&data(origin))?], vec![template.render(&data(destination))?]]
+                [vec![template.render(&primaries.one(origin))?], vec![template.render(&primaries.one(destination))?]]
             }
         };
         let (found, wanted) = (originals.len(), copies.len());
         ensure!(found == 0 || found == wanted, "it names {found} originals, but {wanted} copies");
         let is_named = |name: &str| !name.is_empty() && name != "<no value>";
-        Ok(Located::Pairs(
-            originals.into_iter().zip(copies).filter(|(one, other)| is_named(one) && is_named(other)).collect(),
-        ))
+        let pairs = originals.into_iter().zip(copies).filter(|(one, other)| is_named(one) && is_named(other));
+        // Several variables of a Pod often come from one Secret.
+        let mut seen = HashSet::new();
+        Ok(Located::Pairs(pairs.filter(|pair| seen.insert(pair.clone())).collect()))
+    }
+
+    /// Whether it comes to this name in the service cluster without the tenant's objects too. Then the provider has
+    /// chosen the name, and not the tenant.
+    pub(super) fn is_publications_choice(&self, name: &str, origin: Side, primaries: &Primaries<'_>) -> bool {
+        let blank = json!({"metadata": {}, "spec": {}, "status": {}});
+        let unprompted = Primaries { original: &blank, copy: &blank, workspace: primaries.workspace };
+        match (self, origin) {
+            (Self::Reference(..), _) => false,
+            (Self::Template(template), _) => {
+                template.render(&unprompted.one(Side::Service)).is_ok_and(|own| own == name)
+            }
+            (Self::Selector(selector), Side::Kcp) => selector.rewrite(&blank, &unprompted).is_ok_and(|own| own == name),
+            (Self::Selector(selector), Side::Service) => {
+                selector.query(&unprompted).is_ok_and(|own| selector.query(primaries).is_ok_and(|asked| asked == own))
+            }
+        }
     }
 }
 
@@ -94,13 +118,21 @@ fn template(source: &syncagent::Template, fields: &[&str], parent: &str) -> Resu
     Template::new(source.template.as_deref().unwrap_or_default(), fields).context(format!("{parent}.template.template"))
 }
 
-fn referred(path: &Path, regex: Option<&Replacement>, object: &Value) -> Vec<String> {
-    let values = match path.get(object) {
-        Some(Value::Array(items)) => items,
-        other => other.into_iter().collect(),
-    };
-    let names = values.iter().map(|value| as_text(value).trim().to_owned());
-    names.map(|name| regex.map_or(name.clone(), |regex| regex.apply(&name))).collect()
+/// Each `#` in a path adds a level of lists to what it finds.
+fn referred(path: &Path, regex: Option<&Replacement>, object: &Value) -> Result<Vec<String>> {
+    let (mut names, mut pending) = (Vec::new(), Vec::from_iter(path.get(object)));
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.into_iter().rev()),
+            // A pattern can pick a name out of the map's JSON.
+            Value::Object(_) if regex.is_none() => bail!("its path leads to a map, and not to a name"),
+            other => {
+                let name = as_text(&other).trim().to_owned();
+                names.push(regex.map_or(name.clone(), |regex| regex.apply(&name)));
+            }
+        }
+    }
+    Ok(names)
 }
 
 impl Selector {
@@ -170,6 +202,14 @@ mod tests {
         assert_eq!(paired.unwrap(), json!([["xs", "as"], ["zs", "cs"]]));
         let uneven = locate(source(), json!({"n": ["a"]}), json!({"n": ["x", "y"]}));
         assert_eq!(uneven.unwrap_err().to_string(), "it names 2 originals, but 1 copies");
+    }
+
+    #[test]
+    fn a_reference_goes_through_any_number_of_lists() {
+        let object = json!({"a": [{"b": [{"n": "x"}, {}, {"n": "y"}]}, {}, {"b": [{"n": "x"}, {"n": ["z"]}]}]});
+        let find = |path: &str| locate(json!({"reference": {"path": path}}), object.clone(), object.clone());
+        assert_eq!(find("a.#.b.#.n").unwrap(), json!([["x", "x"], ["y", "y"], ["z", "z"]]));
+        assert_eq!(find("a.#.b").unwrap_err().to_string(), "its path leads to a map, and not to a name");
     }
 
     #[test]

@@ -85,7 +85,9 @@ impl Mutation {
         let old = || self.path.get(object);
         let new = match &self.action {
             Action::Delete => None,
-            Action::Regex(replacement) => Some(replacement.apply(&as_text(&old().unwrap_or_default())).into()),
+            Action::Regex(replacement) => {
+                return self.path.rewrite(object, &|old| replacement.apply(&as_text(old)).into());
+            }
             Action::Template(template) => {
                 let data = json!({"Value": gjson_result(old()), "LocalObject": object, "RemoteObject": other});
                 Some(template.render(&data)?.into())
@@ -112,6 +114,14 @@ fn evaluate(expression: &Expression, value: &Value, object: &Value, other: &Valu
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pattern_rewrites_each_item_of_lists_by_itself() {
+        let source = json!({"spec": [{"regex": {"path": "a.#.b.#.image", "pattern": "^", "replacement": "mirror/"}}]});
+        let mutations = Mutations::compile(Some(&serde_json::from_value(source).unwrap()), "m").unwrap();
+        let object = |one: &str, two: &str| json!({"a": [{"b": [{"image": one}, {"image": two}]}]});
+        assert_eq!(mutations.of_spec(&object("x", "y"), &Value::Null).unwrap(), object("mirror/x", "mirror/y"));
+    }
 
     #[test]
     fn each_kind_applies_in_order() {

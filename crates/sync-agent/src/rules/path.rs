@@ -13,6 +13,8 @@ pub(crate) struct Path {
     steps: Vec<Step>,
 }
 
+type Change<'a> = &'a dyn Fn(&Value) -> Value;
+
 enum Step {
     /// A field or, in a list, a position. `-1` is after the last item.
     Key(String),
@@ -53,7 +55,15 @@ impl Path {
 
     /// `None` removes what is there.
     pub fn write(&self, object: &mut Value, value: Option<&Value>) -> Result<()> {
-        write(object, &self.steps, value)
+        match value {
+            Some(value) => self.rewrite(object, &|_| value.clone()),
+            None => write(object, &self.steps, None),
+        }
+    }
+
+    /// Makes each value that the path leads to from the one that is there, which is null if it is missing.
+    pub fn rewrite(&self, object: &mut Value, change: Change<'_>) -> Result<()> {
+        write(object, &self.steps, Some(change))
     }
 }
 
@@ -91,9 +101,9 @@ fn split(text: &str) -> Result<Vec<&str>> {
     Ok(parts)
 }
 
-fn write(at: &mut Value, steps: &[Step], value: Option<&Value>) -> Result<()> {
+fn write(at: &mut Value, steps: &[Step], value: Option<Change<'_>>) -> Result<()> {
     let Some((step, rest)) = steps.split_first() else {
-        *at = value.cloned().unwrap_or_default();
+        *at = value.map(|change| change(at)).unwrap_or_default();
         return Ok(());
     };
     let removes = value.is_none() && rest.is_empty();

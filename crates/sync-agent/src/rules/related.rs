@@ -1,11 +1,13 @@
 //! One entry of `spec.related`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use warren_apis::kcp::syncagent::{self, Side};
-use warren_meta::names;
+use warren_meta::{Object, names};
 
-use super::{Locator, Mutations, given};
+use super::{Locator, Mutations, Primaries, given};
 use crate::client::Resource;
+
+const ANYWHERE: &str = "*";
 
 pub(crate) struct Related {
     pub field: String,
@@ -16,6 +18,7 @@ pub(crate) struct Related {
     pub identity_hash: Option<String>,
     pub name: Locator,
     pub namespace: Option<Locator>,
+    allowed_namespaces: Vec<String>,
     pub mutations: Mutations,
     /// Whether the copy goes when the tenant's object does.
     pub cleanup: bool,
@@ -41,6 +44,10 @@ impl Related {
             given(&projection.version).unwrap_or(&original.version),
             given(&projection.resource).unwrap_or(&original.plural),
         );
+        let allowed_namespaces = source.allowed_namespaces.clone().unwrap_or_default();
+        if let Some(wrong) = allowed_namespaces.iter().find(|name| *name != ANYWHERE && !names::is_dns_label(name)) {
+            bail!("{field}.allowedNamespaces: {wrong:?} is neither the name of a namespace nor {ANYWHERE:?}");
+        }
         let namespace = |source| Locator::compile(source, &format!("{field}.object.namespace"));
         Ok(Self {
             field: field.into(),
@@ -51,6 +58,7 @@ impl Related {
             identity_hash: given(&source.identity_hash).map(String::from),
             name: Locator::compile(&source.object.name, &format!("{field}.object"))?,
             namespace: source.object.namespace.as_ref().map(namespace).transpose()?,
+            allowed_namespaces,
             mutations: Mutations::compile(source.mutation.as_ref(), &format!("{field}.mutation"))?,
             cleanup: source.origin == Side::Kcp || source.cleanup == Some(true),
             sync_status: source.sync_status == Some(true),
@@ -60,6 +68,35 @@ impl Related {
     /// Where the copy is.
     pub fn destination(&self) -> Side {
         if self.origin == Side::Kcp { Side::Service } else { Side::Kcp }
+    }
+
+    /// Fails unless the tenant's object may lead to this namespace of the service cluster. The error does not name it,
+    /// since a selector may have found it among the provider's.
+    pub fn check_namespace(&self, locator: &Locator, namespace: &str, primaries: &Primaries<'_>) -> Result<()> {
+        let is_listed = self.allowed_namespaces.iter().any(|allowed| allowed == namespace);
+        ensure!(
+            is_listed || namespace == primaries.copy.namespace() || self.may_reach(locator, namespace, primaries),
+            "it leads out of this workspace's namespaces in the service cluster, which needs {}.allowedNamespaces",
+            self.field
+        );
+        Ok(())
+    }
+
+    /// The same for one of the service cluster's objects that has no namespace.
+    pub fn check_cluster_scoped(&self, name: &str, primaries: &Primaries<'_>) -> Result<()> {
+        ensure!(
+            self.may_reach(&self.name, name, primaries),
+            "it leads to an object that is not named after this workspace, which needs {ANYWHERE:?} in {}.allowedNamespaces",
+            self.field
+        );
+        Ok(())
+    }
+
+    fn may_reach(&self, locator: &Locator, name: &str, primaries: &Primaries<'_>) -> bool {
+        let rest = name.strip_prefix(primaries.workspace.cluster);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+            || self.allowed_namespaces.iter().any(|allowed| allowed == ANYWHERE)
+            || locator.is_publications_choice(name, self.origin, primaries)
     }
 
     pub fn resource_on(&self, side: Side) -> &Resource {

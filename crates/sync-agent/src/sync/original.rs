@@ -13,7 +13,7 @@ use warren_meta::well_known::annotations;
 use super::marks::{self, DETACH, FINALIZER, RESOURCE};
 use super::records::Inherited;
 use super::site::{Site, Wanted};
-use super::{Shard, Syncer, content};
+use super::{Shard, Syncer, content, pod_security};
 use crate::client::{Event, Id, Resource};
 use crate::rules::{Primaries, Workspace};
 
@@ -129,7 +129,8 @@ impl Turn<'_> {
             return Ok(());
         }
         let plan = &self.syncer.plan;
-        let wanted = self.wanted(&plan.rules.mutations.of_spec(&self.original, &copy)?, &workspace);
+        let wanted = self
+            .wanted(&plan.rules.mutations.of_spec(&self.confined(&self.original, &plan.copies), &copy)?, &workspace);
         let last = inherited.of(&plan.originals.kind, self.id).map(|state| content::of(&state));
         let updated = self.site.update(&copy, &wanted, last).await;
         if let Ok(Some(_)) = updated {
@@ -146,6 +147,11 @@ impl Turn<'_> {
         inherited.discard(&self.syncer.agent).await
     }
 
+    /// What the publication's mutations start from, for an object that goes to the service cluster.
+    pub fn confined(&self, original: &Value, copies: &Resource) -> Value {
+        pod_security::confined(original, copies, &self.syncer.agent.flags.pod_security)
+    }
+
     fn wanted<'a>(&'a self, mutated: &Value, workspace: &'a Workspace<'_>) -> Wanted<'a> {
         Wanted { original: self.id, workspace_path: &workspace.path, content: content::of(mutated) }
     }
@@ -154,8 +160,8 @@ impl Turn<'_> {
     async fn place(&self, workspace: &Workspace<'_>) -> Result<()> {
         let (rules, copies) = (&self.syncer.plan.rules, &self.site.resource);
         let (namespace, name) = rules.naming.place(&self.original, workspace, copies)?;
-        let mutated =
-            rules.mutations.of_spec(&self.original, &copies.stamp(self.original.clone(), &namespace, &name))?;
+        let original = self.confined(&self.original, copies);
+        let mutated = rules.mutations.of_spec(&original, &copies.stamp(original.clone(), &namespace, &name))?;
         let (namespace, name) = rules.naming.place(&mutated, workspace, copies)?;
         let created = self.site.create(&self.wanted(&mutated, workspace), (&namespace, &name)).await;
         created.context("the service cluster refused the object")?;

@@ -137,7 +137,7 @@ impl Records {
         let written = match &record.stored {
             Some(stored) if *stored == secret => return Ok(()),
             Some(_) => agent.service.replace(&path(agent, &name)?, &secret).await?,
-            None => Resource::secrets().create(&agent.service, &secret).await?,
+            None => Resource::secrets().create(&agent.service, &secret, &json!({})).await?,
         };
         self.own.expect(&written);
         record.stored = Some(written);

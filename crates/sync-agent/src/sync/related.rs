@@ -118,7 +118,15 @@ impl Turn<'_> {
         for (from, to) in namespaces {
             let located = related.name.locate(primaries, related.origin, related.destination());
             let located = located.with_context(|| format!("{}.object", related.field))?;
+            // No namespace keeps a tenant from the provider's objects of such a resource.
+            let is_open = related.origin == Side::Service && !resource.namespaced;
+            let check = |name: &str| if is_open { related.check_cluster_scoped(name, primaries) } else { Ok(()) };
+            // Names are checked before they are looked up, so that the answer does not tell whether they exist.
+            if let Located::Pairs(pairs) = &located {
+                pairs.iter().try_for_each(|(name, _)| check(name))?;
+            }
             let found = self.find(related.origin, resource, &from, located, primaries).await?;
+            found.iter().try_for_each(|(original, _)| check(original.name()))?;
             all.extend(found.into_iter().map(|(original, name)| (original, to.clone(), name)));
             ensure!(all.len() <= MAX_OBJECTS, "there are more than {MAX_OBJECTS}, which is the limit");
         }
@@ -141,6 +149,9 @@ impl Turn<'_> {
             }
         };
         ensure!(pairs.len() <= MAX_OBJECTS, "there are more than {MAX_OBJECTS} namespaces, which is the limit");
+        for (from, to) in &pairs {
+            related.check_namespace(locator, if related.origin == Side::Service { from } else { to }, primaries)?;
+        }
         Ok(pairs)
     }
 

@@ -5,8 +5,9 @@ use serde_json::Value;
 use warren_client::{Api, Follower, refusal};
 use warren_meta::Object;
 
-use super::content;
 use super::marks::{self, AGENT, CLUSTER, PATH, RESOURCE, SYNCED};
+use super::{content, pod_security};
+use crate::Agent;
 use crate::client::{Cache, Id, Resource};
 
 pub(super) struct Site {
@@ -14,6 +15,8 @@ pub(super) struct Site {
     pub resource: Resource,
     /// By their originals.
     pub copies: Cache,
+    /// The content of a namespace that has to be made there.
+    pub new_namespace: Value,
     agent: String,
     /// The name of the originals' resource.
     originals: String,
@@ -27,8 +30,9 @@ pub(super) struct Wanted<'a> {
 }
 
 impl Site {
-    pub fn new(api: Api, resource: Resource, agent: &str, originals: String) -> Self {
-        Self { api, resource, copies: Cache::default(), agent: agent.into(), originals }
+    pub fn new(agent: &Agent, resource: Resource, originals: String) -> Self {
+        let (api, new_namespace) = (agent.service.clone(), pod_security::namespace(&agent.flags.pod_security));
+        Self { api, resource, copies: Cache::default(), new_namespace, agent: agent.name.clone(), originals }
     }
 
     pub async fn follow(&self, from: Follower, changed: impl Fn(&Id)) {
@@ -64,7 +68,7 @@ impl Site {
         let path = self.resource.object(namespace, name)?;
         let mut copy = self.resource.stamp(wanted.content.clone(), namespace, name);
         self.mark(&mut copy, wanted, &content::fingerprint(&wanted.content));
-        let created = match self.resource.create(&self.api, &copy).await {
+        let created = match self.resource.create(&self.api, &copy, &self.new_namespace).await {
             Err(taken) if refusal(&taken) == Some(409) => match self.api.find(&path).await? {
                 Some(found) if self.original_of(&found).as_ref() == Some(wanted.original) => found,
                 Some(_) => bail!("the name {name:?} is in use in the service cluster"),

@@ -1,7 +1,7 @@
 //! One related copy. Its record says whose it is, so nothing that the agent did not make is ever written or deleted.
 
 use anyhow::{Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use warren_apis::kcp::syncagent::Side;
 use warren_client::refusal;
 use warren_meta::Object;
@@ -63,8 +63,12 @@ impl Turn<'_> {
         self.check_origin(pair).await?;
         self.syncer.interests.add(self.id, side, copies, (place.namespace(), place.name()));
         let copy = self.on(side).find(&path).await?;
+        let (sent, new_namespace) = match side {
+            Side::Service => (self.confined(original, copies), self.site.new_namespace.clone()),
+            Side::Kcp => (original.clone(), json!({})),
+        };
         let content =
-            content::of(&related.mutations.of_spec(original, copy.as_ref().unwrap_or(&pair.stamp(original.clone())))?);
+            content::of(&related.mutations.of_spec(&sent, copy.as_ref().unwrap_or(&pair.stamp(sent.clone())))?);
         let from =
             originals.id(if related.origin == Side::Kcp { cluster } else { "" }, original.namespace(), original.name());
         let last = inherited.of(&originals.kind, &from).map(|state| content::of(&state));
@@ -115,7 +119,7 @@ impl Turn<'_> {
         (record.cleanup, record.last_holder) = (related.cleanup, None);
         agent.records.save(agent, &mut record).await?;
         let copy = match copy {
-            None => copies.create(self.on(side), &pair.stamp(content)).await?,
+            None => copies.create(self.on(side), &pair.stamp(content), &new_namespace).await?,
             Some(copy) => {
                 let mut changed = copy.clone();
                 content::update(&mut changed, &before, &content::fingerprint(&content), &content);
@@ -188,8 +192,6 @@ impl Turn<'_> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
