@@ -2,8 +2,12 @@
 //!
 //! Rows are keyed by version and have no other index. A write appends a row and deletes the one that it replaces,
 //! whose version memory knows.
+//!
+//! What is deleted or replaced leaves the files. SQLite overwrites it with zeros in the pages that a commit writes
+//! anyway, and the log, which still has the earlier pages, is emptied shortly afterwards.
 
 mod load;
+mod rewrite;
 
 use std::collections::VecDeque;
 use std::fs::OpenOptions;
@@ -11,10 +15,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOINT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, params};
+use tokio::time::timeout_at;
 
 use self::load::{checksum, load};
 use crate::batch::{self, Pending};
@@ -31,30 +36,47 @@ const APPLICATION_ID: i32 = 0x5772_726e;
 const COMMITS_PER_VACUUM: u64 = 8;
 const PAGES_PER_VACUUM: u32 = 64;
 const PAGES_PER_CHECKPOINT: u32 = 256;
+/// How long the log may keep a value that is gone. Commits to a log that has to grow again take longer, so it is not
+/// emptied at once.
+const LOG_RETENTION: Duration = Duration::from_secs(10);
+/// The `user_version` of a file whose free space holds only zeros.
+const ZEROED: i64 = 1;
 
 struct Database {
     connection: Connection,
     format: Format,
     revision: u64,
+    /// Set while the log may hold a value that is gone.
+    empty_log_at: Option<Instant>,
 }
 
 pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hub>, OpenError> {
     let mut database = Database::open(path)?;
-    // Plain text that has been rewritten as ciphertext must not linger in free pages.
-    database.connection.pragma_update(None, "secure_delete", options.cipher.is_some())?;
     let loaded = load(&database.connection, database.format.version_after(database.revision), options)?;
     // After a crash the log may hold a commit that was written but never synced. It is about to be served.
-    database.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+    database.empty_log()?;
+    if database.connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != ZEROED {
+        database = rewrite::without_free_space(database, path)?;
+    }
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
     let hub = Hub::start(loaded, options.retention());
     let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
     thread::Builder::new().name("sequencer".into()).spawn(move || {
         let Link { mut writes, fault } = link;
+        let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("it opens no file");
         let mut waiting = VecDeque::new();
         loop {
+            database.empty_log_if_due();
             if waiting.is_empty() {
-                let Some(first) = writes.blocking_recv() else { break };
-                waiting.push_back(first);
+                let received = match database.empty_log_at {
+                    Some(due) => timer.block_on(async { timeout_at(due.into(), writes.recv()).await }),
+                    None => Ok(writes.blocking_recv()),
+                };
+                match received {
+                    Ok(Some(first)) => waiting.push_back(first),
+                    Ok(None) => break,
+                    Err(_elapsed) => continue,
+                }
             }
             batch::gather(&mut waiting, &mut writes);
             let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), max_bytes);
@@ -93,6 +115,7 @@ impl Database {
                 "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
                  BEGIN;
                  PRAGMA application_id = {APPLICATION_ID};
+                 PRAGMA user_version = {ZEROED};
                  CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
                  CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL, crc INTEGER NOT NULL);
                  INSERT INTO head VALUES({version}, {base}, 0);
@@ -107,7 +130,8 @@ impl Database {
             .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
         // SQLite would checkpoint before a commit returns, and so before its answers go out.
         connection.pragma_update(None, "wal_autocheckpoint", 0)?;
-        Ok(Self { connection, format, revision })
+        connection.pragma_update(None, "secure_delete", true)?;
+        Ok(Self { connection, format, revision, empty_log_at: None })
     }
 
     fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {
@@ -116,6 +140,10 @@ impl Database {
         let started = Instant::now();
         let written = self.write(&batch, &hub.snapshot());
         metrics::embedded(started, written.is_ok());
+        let mut changes = batch.iter().flat_map(|pending| &pending.txn.changes);
+        if written.is_err() || changes.any(|change| !matches!(change, Change::Create(_))) {
+            self.empty_log_at.get_or_insert(started + LOG_RETENTION);
+        }
         if let Err(error) = written {
             tracing::error!(%error, "cannot write to the embedded store");
             let told = match error.sqlite_error_code() {
@@ -173,6 +201,20 @@ impl Database {
             transaction.execute("UPDATE head SET revision = ?", [self.revision as i64])?;
         }
         transaction.commit()
+    }
+
+    /// Moves the log's newest pages into the file, and cuts the log to nothing.
+    fn empty_log(&self) -> rusqlite::Result<()> {
+        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+    }
+
+    fn empty_log_if_due(&mut self) {
+        if self.empty_log_at.take_if(|due| *due <= Instant::now()).is_some()
+            && let Err(error) = self.empty_log()
+        {
+            tracing::warn!(%error, "cannot remove deleted values from the embedded store's log");
+            self.empty_log_at = Some(Instant::now() + LOG_RETENTION);
+        }
     }
 
     /// One step at most.
