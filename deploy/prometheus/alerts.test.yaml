@@ -22,3 +22,20 @@ tests:
           - {labels: '{alertname="WarrenNoLeader", shard="root"}', value: 1}
           - {labels: '{alertname="WarrenRequestsFail", instance="a"}', value: 1}
           - {labels: '{alertname="WarrenStoreNearlyFull", instance="a"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'apiserver_audit_error_total{job="warren", instance="a", plugin="log"}', values: 0x15 1x15}
+      - {series: 'apiserver_audit_error_total{job="warren", instance="b", plugin="log"}', values: 7x30}
+      - {series: 'warren_audit_rotation_errors_total{job="warren", instance="a"}', values: 0+1x30}
+      - {series: 'warren_log_errors_total{job="warren", instance="a"}', values: 0+1x30}
+      # The clock of a test starts at 0, so these expire in 10 and in 30 days.
+      - {series: 'warren_certificate_expiration_timestamp_seconds{job="warren", instance="a"}', values: 864000x30}
+      - {series: 'warren_certificate_expiration_timestamp_seconds{job="warren", instance="b"}', values: 2592000x30}
+    promql_expr_test:
+      - expr: 'count by (alertname, instance) (ALERTS{alertstate="firing"})'
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="WarrenAuditEventsLost", instance="a"}', value: 1}
+          - {labels: '{alertname="WarrenAuditRotationFails", instance="a"}', value: 1}
+          - {labels: '{alertname="WarrenLogFails", instance="a"}', value: 1}
+          - {labels: '{alertname="WarrenCertificateExpires", instance="a"}', value: 1}

@@ -55,3 +55,20 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has used over 80% of its file descriptors."}
+      - alert: WarrenAuditEventsLost
+        expr: increase(apiserver_audit_error_total{job="warren"}[10m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} has lost events for its audit {{ $labels.plugin }}."}
+      - alert: WarrenAuditRotationFails
+        expr: increase(warren_audit_rotation_errors_total{job="warren"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot rotate its audit log."}
+      - alert: WarrenLogFails
+        expr: increase(warren_log_errors_total{job="warren"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot write its log."}
+      - alert: WarrenCertificateExpires
+        expr: warren_certificate_expiration_timestamp_seconds{job="warren"} - time() < 14 * 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.subject }} in {{ $labels.file }} on {{ $labels.instance }} expires within 14 days."}

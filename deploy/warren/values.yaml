@@ -40,13 +40,13 @@ authentication:
   jwt: []
   # Authorities of users' client certificates, in PEM.
   clientCA: ""
-  # Random if empty, and then kept over upgrades. Set all three where Helm cannot read the cluster, as under Argo CD.
+  # Random if empty, and then kept, also by an uninstall.
   tokens:
     admin: ""
     master: ""
     metrics: ""
 
-# Let cert-manager issue and renew the certificates. Otherwise Helm makes them.
+# Let cert-manager issue and renew the certificates. Otherwise the chart makes them.
 certManager:
   enabled: false
 serviceMonitor:

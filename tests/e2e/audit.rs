@@ -1,5 +1,7 @@
 //! The audit log and webhook.
 
+mod failures;
+
 use std::fs;
 
 use anyhow::{Result, ensure};

@@ -1,6 +1,7 @@
 //! The Helm chart: installed on a real kube-apiserver, and then run as local processes.
 
 mod kcp_chart;
+mod keys;
 mod node;
 
 use std::fs;
@@ -56,6 +57,10 @@ impl Cluster {
     async fn deploy(&self, node: &mut Node, values: &Value) -> Result<Client> {
         self.check(values).await?;
         let notes = self.run(&format!("helm upgrade --install {RELEASE}")).await?;
+        self.start_pods(node, &notes).await
+    }
+
+    async fn start_pods(&self, node: &mut Node, notes: &str) -> Result<Client> {
         node.run_all(&self.server.admin()).await?;
         let commands: Vec<_> = notes.lines().filter(|line| line.starts_with("  ")).collect();
         self.run(&node.localized(&commands.join("\n"))).await?;

@@ -1,5 +1,7 @@
 //! The embedded store on a disk that fails, in a file that is damaged, and from an earlier release.
 
+mod erasure;
+
 use std::fs::{self, File};
 
 use anyhow::Result;
@@ -63,7 +65,7 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_untouched() -> Resu
     let cases = [
         (&zeroed[..], "it is damaged"),
         (&data[..data.len() / 2], "it is damaged"),
-        (&[], "it is empty, but its log is not"),
+        (&[], "it is empty"),
         (&newer, "format version 2, which needs a newer Warren"),
     ];
     for (data, cause) in cases {

@@ -1,5 +1,6 @@
 //! `warren front-proxy`, before real shards.
 
+mod defaults;
 mod identity;
 mod mappings;
 mod routing;
@@ -51,6 +52,8 @@ impl Site {
             "--requestheader-uid-headers=X-Remote-Uid",
             "--requestheader-group-headers=X-Remote-Group",
             "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+            // Where the tests' issuers are.
+            "--egress-allow-cidrs=127.0.0.1/32",
         ])
     }
 

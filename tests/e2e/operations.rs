@@ -1,19 +1,31 @@
 //! Metrics, alert rules and the log.
 
+mod certificates;
+#[cfg(target_os = "linux")]
+mod full_log;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde_json::Value;
 use warren_harness::{Method, Server, eventually};
 use warren_meta::Object;
 
-use crate::support::{CONFIG_MAPS, config_map, establish, settled, warren, workspace, yaml};
+use crate::support::{CONFIG_MAPS, Files, config_map, establish, settled, warren, workspace, yaml};
 
 async fn scrape(server: &Server) -> Result<String> {
     Ok(server.admin().at("").get("/metrics").await?.expect(200)?.text())
+}
+
+/// The value of the first series that has `text` in its name or its labels.
+pub async fn metric(server: &Server, text: &str) -> Result<f64> {
+    let metrics = scrape(server).await?;
+    let line = metrics.lines().find(|line| !line.starts_with('#') && line.contains(text));
+    let (_, value) = line.and_then(|line| line.rsplit_once(' ')).with_context(|| format!("{text} is not served"))?;
+    Ok(value.parse()?)
 }
 
 #[tokio::test]
@@ -61,7 +73,10 @@ async fn the_alert_rules_are_sound_and_name_real_series() -> Result<()> {
         let output = Command::new("promtool").args(arguments).current_dir(&folder).output()?;
         ensure!(output.status.success(), "{output:?}");
     }
-    let (embedded, on_etcd) = tokio::try_join!(warren().start(), warren().own_etcd().start())?;
+    let files = Files::new();
+    let policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}";
+    let audit = [files.flag("audit-policy-file", policy), files.flag("audit-log-path", "")];
+    let (embedded, on_etcd) = tokio::try_join!(warren().flags(audit).start(), warren().own_etcd().start())?;
     let metrics = scrape(&embedded).await? + &scrape(&on_etcd).await?;
     let served: BTreeSet<&str> = metrics.lines().filter_map(|line| line.split(['{', ' ']).next()).collect();
     let (rules, manual) =

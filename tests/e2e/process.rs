@@ -1,5 +1,7 @@
 //! `warren start` as a process: its files, flags, signals and operational URLs.
 
+mod lost_files;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

@@ -1,5 +1,6 @@
 //! Several servers on one etcd.
 
+mod defaults;
 mod history;
 mod recovery;
 mod rolling;
@@ -40,7 +41,7 @@ impl Fleet {
             warren()
                 .user("tester", &["system:masters"])
                 .flags(etcd.flags(links.iter().map(Relay::port)))
-                .flags(["--enable-leader-election", "--shard-external-url=https://warren.example"])
+                .flags(["--shard-external-url=https://warren.example"])
                 .flags(["--shard-virtual-workspace-url=https://warren.example"])
                 .flags(&shared)
                 .flags(flags)

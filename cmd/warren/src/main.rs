@@ -39,6 +39,8 @@ enum Command {
     SyncAgent(Box<warren_sync_agent::Flags>),
     /// Move all resourceVersions forward, after etcd was restored from a snapshot
     RaiseVersions(warren_server::EtcdFlags),
+    /// Make the Secrets of the Helm chart that do not exist yet; the chart runs this
+    MakeKeys(warren_server::KeyFlags),
     #[command(flatten)]
     Client(Box<warren_cli::Command>),
     /// Print a script that completes `warren` in a shell
@@ -87,7 +89,7 @@ async fn main() -> ExitCode {
         Err(error) => {
             let text = error.render().to_string();
             let cause = text.split("\n\n").next().unwrap_or_default();
-            eprintln!("{} (see --help)", cause.split_whitespace().collect::<Vec<_>>().join(" "));
+            let _ = writeln!(io::stderr(), "{} (see --help)", cause.split_whitespace().collect::<Vec<_>>().join(" "));
             return ExitCode::from(2);
         }
     };
@@ -98,6 +100,7 @@ async fn main() -> ExitCode {
         Command::SyncAgent(flags) => warren_sync_agent::run(*flags).await,
         Command::Start { instead: Some(Instead::Options), .. } => return exit_code(print_options()),
         Command::RaiseVersions(flags) => return exit_code(warren_server::raise_versions(flags).await),
+        Command::MakeKeys(flags) => return exit_code(warren_server::make_keys(flags).await),
         Command::Client(command) => return exit_code(warren_cli::run(*command).await),
         Command::Completion { shell } => return exit_code(print_completion(shell)),
     }

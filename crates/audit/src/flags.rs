@@ -9,7 +9,8 @@ use clap::{ArgAction, Args};
 use warren_meta::parse_duration;
 use warren_net::Webhook;
 
-use crate::file::{LogFile, Rotation};
+use crate::backups::Rotation;
+use crate::file::LogFile;
 use crate::sink::{Batching, Destination, Mode, Sink};
 use crate::{Auditor, Policy};
 
@@ -97,8 +98,8 @@ impl AuditFlags {
     pub fn start(&self) -> Result<Option<Auditor>> {
         let mut sinks = Vec::new();
         if let Some(path) = &self.audit_log_path {
-            let file = LogFile::open(path, &self.rotation())
-                .with_context(|| format!("--audit-log-path {}", path.display()))?;
+            let file =
+                LogFile::open(path, self.rotation()).with_context(|| format!("--audit-log-path {}", path.display()))?;
             sinks.push(Sink::start(Destination::File(file.into()), self.log_batching()?));
         }
         if let Some(path) = &self.audit_webhook_config_file {
@@ -124,7 +125,7 @@ impl AuditFlags {
 
     fn rotation(&self) -> Rotation {
         Rotation {
-            max_bytes: (NonZeroU32::new(self.audit_log_maxsize).map_or(100, NonZeroU32::get) as usize) << 20,
+            max_bytes: u64::from(NonZeroU32::new(self.audit_log_maxsize).map_or(100, NonZeroU32::get)) << 20,
             max_backups: self.audit_log_maxbackup,
             max_age: (self.audit_log_maxage > 0).then(|| DAY * self.audit_log_maxage),
             compresses: self.audit_log_compress,

@@ -1,7 +1,9 @@
 //! Who did what: the audit policy, and where its events go. It knows no routes.
 
+mod backups;
 mod file;
 mod flags;
+mod metrics;
 mod policy;
 mod sink;
 
@@ -21,6 +23,7 @@ pub struct Auditor {
 impl Auditor {
     /// Waits for the sinks that block. False if one that is strict could not keep the event.
     pub async fn record(&self, event: Value) -> bool {
+        metrics::EVENTS.inc();
         let (event, mut is_kept) = (Arc::new(event), true);
         for sink in &self.sinks {
             is_kept &= sink.submit(Arc::clone(&event)).await;

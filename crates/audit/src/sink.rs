@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use prometheus::IntCounter;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use warren_net::Webhook;
 
 use crate::file::LogFile;
+use crate::metrics;
 
 const WEBHOOK_ATTEMPTS: u32 = 5;
 
@@ -44,14 +46,20 @@ type Entry = (Option<Arc<Value>>, Option<oneshot::Sender<bool>>);
 pub(crate) struct Sink {
     mode: Mode,
     entries: mpsc::Sender<Entry>,
+    lost: IntCounter,
 }
 
 impl Sink {
     pub fn start(destination: Destination, batching: Batching) -> Self {
         let (entries, receiver) = mpsc::channel(batching.buffer_size);
         let mode = batching.mode;
-        tokio::spawn(run(destination, batching, receiver));
-        Self { mode, entries }
+        let plugin = match destination {
+            Destination::File(_) => "log",
+            Destination::Webhook(..) => "webhook",
+        };
+        let lost = metrics::LOST.with_label_values(&[plugin]);
+        tokio::spawn(run(destination, batching, receiver, lost.clone()));
+        Self { mode, entries, lost }
     }
 
     /// False only in strict mode.
@@ -60,6 +68,7 @@ impl Sink {
             return self.wait_for(Some(event)).await || self.mode != Mode::BlockingStrict;
         }
         if self.entries.try_send((Some(event), None)).is_err() {
+            self.lost.inc();
             tracing::warn!("the audit buffer is full, and an event is dropped");
         }
         true
@@ -75,7 +84,7 @@ impl Sink {
     }
 }
 
-async fn run(mut destination: Destination, batching: Batching, mut entries: mpsc::Receiver<Entry>) {
+async fn run(mut destination: Destination, batching: Batching, mut entries: mpsc::Receiver<Entry>, lost: IntCounter) {
     let (mut batch, mut paid_until) = (Vec::new(), Instant::now());
     // Events that block are written as they come, but those that came together share a write.
     let limit = if batching.mode == Mode::Batch { batching.max_size } else { batching.buffer_size };
@@ -92,6 +101,7 @@ async fn run(mut destination: Destination, batching: Batching, mut entries: mpsc
         let events: Vec<&Value> = batch.iter().filter_map(|(event, _)| event.as_deref()).collect();
         let outcome = if events.is_empty() { Ok(()) } else { destination.write(&events, batching.mode).await };
         if let Err(error) = &outcome {
+            lost.inc_by(events.len() as u64);
             tracing::error!(error, events = events.len(), "cannot write audit events");
         }
         for waiter in batch.drain(..).filter_map(|(_, waiter)| waiter) {

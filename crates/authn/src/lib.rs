@@ -2,6 +2,7 @@
 
 mod certificate;
 mod config;
+mod group_filter;
 mod jwt;
 mod methods;
 mod oidc;
@@ -16,13 +17,15 @@ use std::sync::Arc;
 
 pub use certificate::{Authorities, Certificate, CertifiedUser};
 pub use config::{Anonymous, Config};
+pub use group_filter::GroupFilter;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, Uri};
 pub use methods::{Bearer, Methods};
 pub use oidc::{ALGORITHMS, Issuers, Verifier};
 pub use request_header::{RequestHeaders, prefixed_extras};
 pub use service_account::{
-    AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, VerifyingKey, is_token_secret, token_witness,
+    AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, TokenTerms, VerifyingKey, is_token_secret,
+    token_witness,
 };
 pub use tokens::{StaticTokens, TokenHash, hash_token};
 use warren_meta::{ClusterName, Result, Status, User};
@@ -64,7 +67,10 @@ impl Authenticator {
             Some(token) if token.len() > MAX_TOKEN_BYTES => {
                 Err(Status::new(401, "Unauthorized", format_args!("a token may have {MAX_TOKEN_BYTES} bytes at most")))
             }
-            Some(token) => self.bearer(state, cluster, token, &[]).await.map(|bearer| bearer.user).map_err(refused),
+            Some(token) => {
+                let user = self.bearer(state, cluster, token, &[]).await.map_err(refused)?.user;
+                GroupFilter::enforce(headers, &user).map(|()| user)
+            }
             None if self.methods.admits_anonymous(peer, true) => Ok(Arc::new(User::anonymous())),
             None => Err(Status::unauthorized()),
         }

@@ -56,7 +56,7 @@ impl<K> Weighter<K, Verified> for BySize {
 impl Verifier {
     /// For the operator's issuers, to which the tenants' egress rules do not apply.
     pub fn of_server() -> Self {
-        Self::new(Fetcher { egress: Egress::new(AddressRules::new(&[], &[])), warns: true })
+        Self::new(Fetcher { egress: Egress::new(AddressRules::for_operator()), warns: true })
     }
 
     pub fn of_workspaces(egress: Egress) -> Self {

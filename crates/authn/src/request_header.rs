@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
+use warren_meta::well_known::extras::{CLUSTER_NAME, SCOPES};
 use warren_meta::{Result, Status, User};
 
 /// Nothing has a default: a header that the proxy does not know of is one that it lets its clients set.
@@ -29,7 +30,24 @@ impl RequestHeaders {
         for prefix in &self.extra_prefixes {
             prefixed_extras(headers, prefix.as_str(), &mut user)?;
         }
+        if self.loses_confinement(headers) || (user.account().is_some() && user.home().is_none()) {
+            let why = "the proxy's headers do not say which workspace the user belongs to: the proxy must pass on the \
+                       user's extras, and --requestheader-extra-headers-prefix must name their prefix";
+            return Err(Status::new(401, "Unauthorized", why));
+        }
         Ok(Some(crate::vouched_for(user)))
+    }
+
+    /// Whether the proxy confines the user to a workspace with an extra whose prefix is not read here. Without that
+    /// extra, the user would be taken for its namesake in every workspace.
+    fn loses_confinement(&self, headers: &HeaderMap) -> bool {
+        headers.keys().any(|name| {
+            let name = percent_decode_str(name.as_str()).decode_utf8_lossy();
+            let prefix = [CLUSTER_NAME, SCOPES].into_iter().find_map(|key| name.strip_suffix(key));
+            prefix.is_some_and(|prefix| {
+                prefix != "impersonate-extra-" && !self.extra_prefixes.iter().any(|read| read == prefix)
+            })
+        })
     }
 
     /// Whether a header of this name carries identity.

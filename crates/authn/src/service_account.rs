@@ -3,6 +3,7 @@
 mod claims;
 mod keys;
 mod secret;
+mod terms;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ pub use keys::{SigningKey, VerifyingKey};
 use quick_cache::sync::Cache;
 pub use secret::{is_token_secret, token_witness};
 use serde_json::Value;
+pub use terms::TokenTerms;
 use warren_meta::{ClusterName, Object, Result, Status, User};
 use warren_net::Reloading;
 use warren_store::Record;

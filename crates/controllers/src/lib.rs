@@ -90,10 +90,15 @@ pub struct Settings {
     pub election: Option<Election>,
 }
 
-/// Runs the controllers on a thread of their own.
-pub fn start(store: Store, settings: Settings, issuer: Arc<ServiceAccounts>) -> std::io::Result<Running> {
-    running::start(store, settings.election.clone(), move || {
-        let settings = Rc::new(settings);
+/// Runs the controllers on a thread of their own. They read `settings` again at [`Running::start_over`].
+pub fn start(
+    store: Store,
+    settings: tokio::sync::watch::Receiver<Settings>,
+    issuer: Arc<ServiceAccounts>,
+) -> std::io::Result<Running> {
+    let election = settings.borrow().election.clone();
+    running::start(store, election, move || {
+        let settings = Rc::new(settings.borrow().clone());
         let controllers: Vec<Box<dyn Controller>> = vec![
             Box::new(workspace::Workspaces(Rc::clone(&settings))),
             Box::new(remote_workspace::RemoteWorkspaces(Rc::clone(&settings))),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use tokio::sync::{oneshot, watch};
-use warren_store::Store;
+use tokio::sync::{Notify, oneshot, watch};
+use warren_store::{Record, Store};
 
 use crate::Backlog;
 use crate::controller::Controller;
@@ -16,6 +16,7 @@ pub struct Running {
     thread: JoinHandle<()>,
     backlog: Backlog,
     leadership: watch::Receiver<bool>,
+    start_over: Arc<Notify>,
 }
 
 impl Running {
@@ -27,6 +28,11 @@ impl Running {
     /// that follows it must be idempotent.
     pub fn leadership(&self) -> watch::Receiver<bool> {
         self.leadership.clone()
+    }
+
+    /// Makes the controllers anew, so that they take up a changed setting and look everything over.
+    pub fn start_over(&self) {
+        self.start_over.notify_one();
     }
 
     pub async fn stop(self) {
@@ -45,8 +51,15 @@ pub(crate) fn start(
     let backlog = Backlog::new(store.clone(), election.is_none());
     let (leading, leadership) = watch::channel(election.is_none());
     let published = backlog.clone();
+    let start_over = Arc::new(Notify::new());
+    let asked_to_start_over = Arc::clone(&start_over);
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        let lead = async |epoch| Loop::new(store.clone(), controllers.clone()(), epoch).run(&published).await;
+        let lead = async |epoch: Option<Arc<Record>>| loop {
+            tokio::select! {
+                () = Loop::new(store.clone(), controllers.clone()(), epoch.clone()).run(&published) => return,
+                () = asked_to_start_over.notified() => {}
+            }
+        };
         let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
         let work = async {
             let Some(candidate) = &mut candidate else { return lead(None).await };
@@ -74,5 +87,5 @@ pub(crate) fn start(
             runtime.block_on(candidate.resign());
         }
     })?;
-    Ok(Running { stop, thread, backlog, leadership })
+    Ok(Running { stop, thread, backlog, leadership, start_over })
 }

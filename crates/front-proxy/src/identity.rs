@@ -7,13 +7,14 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
 use quick_cache::sync::Cache;
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use warren_authn::{
-    AccountToken, Methods, Peer, RequestHeaders, TokenHash, VerifyingKey, bearer_token, hash_token, refused,
+    AccountToken, GroupFilter, Methods, Peer, RequestHeaders, TokenHash, VerifyingKey, bearer_token, hash_token,
+    refused,
 };
 use warren_meta::well_known::extras;
 use warren_meta::{ClusterName, Result, Status, User};
@@ -38,8 +39,9 @@ pub(crate) struct Identities {
     has_workspace_issuers: bool,
     reviews: Cache<(TokenHash, ClusterName), (Instant, Arc<User>)>,
     turns: Cache<ClusterName, Arc<Semaphore>>,
-    dropped: Vec<String>,
-    passed: Vec<String>,
+    groups: GroupFilter,
+    /// The same, for the shard that judges a token.
+    groups_header: HeaderValue,
 }
 
 /// What is known of where a request goes.
@@ -55,6 +57,10 @@ impl Identities {
     pub fn new(flags: &Flags) -> anyhow::Result<Self> {
         let shared = flags.authentication.clone();
         let patterns = |given: &[String]| given.iter().filter(|pattern| !pattern.is_empty()).cloned().collect();
+        let groups = GroupFilter {
+            dropped: patterns(&flags.authentication_drop_groups),
+            passed: patterns(&flags.authentication_pass_on_groups),
+        };
         Ok(Self {
             methods: shared.methods(None)?,
             account_issuers: shared.service_account_issuer.clone(),
@@ -62,8 +68,8 @@ impl Identities {
             has_workspace_issuers: flags.gates.workspace_authentication,
             reviews: Cache::new(CACHED_REVIEWS),
             turns: Cache::new(CACHED_REVIEWS),
-            dropped: patterns(&flags.authentication_drop_groups),
-            passed: patterns(&flags.authentication_pass_on_groups),
+            groups_header: groups.to_header()?,
+            groups,
         })
     }
 
@@ -76,12 +82,12 @@ impl Identities {
         AccountToken::parse(bearer_token(headers)?, &self.account_issuers)
     }
 
-    /// `None` leaves the judgement to the backend.
+    /// `None` leaves the judgement to the backend, and `headers` then tell it which groups must not pass.
     pub async fn caller(
         &self,
         index: &Index,
         peer: &Peer,
-        headers: &HeaderMap,
+        headers: &mut HeaderMap,
         to: Destination<'_>,
     ) -> Result<Option<Arc<User>>> {
         let user = match (self.methods.certified(peer, headers)?, bearer_token(headers)) {
@@ -93,12 +99,28 @@ impl Identities {
             (None, None) if self.methods.admits_anonymous(peer, !self.judges_tokens()) => None,
             (None, None) => return Err(Status::unauthorized()),
         };
-        Ok(user.map(|mut user| {
-            if !self.passes_all(&user) {
-                Arc::make_mut(&mut user).groups.retain(|group| self.passes(group));
-            }
-            user
-        }))
+        if user.is_none() {
+            headers.try_append(GroupFilter::HEADER, self.groups_header.clone()).map_err(Status::bad_request)?;
+        }
+        Ok(user.map(|user| self.without_dropped_groups(user)))
+    }
+
+    /// For what the proxy answers itself. Root judges a token that the proxy cannot.
+    pub async fn logged_in(&self, index: &Index, peer: &Peer, headers: &mut HeaderMap) -> Result<Arc<User>> {
+        if let Some(user) = self.caller(index, peer, headers, Destination::default()).await? {
+            return Ok(user);
+        }
+        let token = bearer_token(headers).ok_or_else(Status::unauthorized)?;
+        let root = index.root_shard().ok_or_else(unreachable)?;
+        let user = self.review(&root, ClusterName::ROOT, token, || true).await?.ok_or_else(Status::unauthorized)?;
+        Ok(self.without_dropped_groups(user))
+    }
+
+    fn without_dropped_groups(&self, mut user: Arc<User>) -> Arc<User> {
+        if !self.passes_all(&user) {
+            Arc::make_mut(&mut user).groups.retain(|group| self.groups.passes(group));
+        }
+        user
     }
 
     async fn bearer(&self, index: &Index, token: &[u8], to: Destination<'_>) -> Result<Option<Arc<User>>> {
@@ -112,7 +134,8 @@ impl Identities {
                 return Ok(None);
             }
             let is_plausible = || keys.is_empty() || account.is_signed_by(&keys);
-            return self.review(&shard, home, token, is_plausible).await?.map(Some).ok_or_else(Status::unauthorized);
+            let user = self.review(&shard, home.clone(), token, is_plausible).await?;
+            return user.filter(|user| belongs_to(user, &home)).map(Some).ok_or_else(Status::unauthorized);
         }
         let why = match self.methods.foreign_bearer(token, &self.methods.audiences, None).await {
             Ok(bearer) => return Ok(Some(bearer.user)),
@@ -121,14 +144,15 @@ impl Identities {
         // A JSON Web Token has dots.
         if let Some(workspace) = to.workspace.filter(|_| self.has_workspace_issuers && token.contains(&b'.'))
             && let Place::Cluster(shard, cluster) = index.locate(workspace).await?
-            && let Some(user) = self.review(&shard, cluster, token, || true).await?
+            && let Some(user) = self.review(&shard, cluster.clone(), token, || true).await?
+            && belongs_to(&user, &cluster)
         {
             return Ok((!is_next(&shard) || !self.passes_all(&user)).then_some(user));
         }
         if self.judges_tokens() { Err(refused(why)) } else { Ok(None) }
     }
 
-    /// Only a user who belongs to the cluster counts: the shard's own admins must not get in this way.
+    /// Whose token this is to the shard, in that cluster.
     async fn review(
         &self,
         shard: &Shard,
@@ -152,8 +176,7 @@ impl Identities {
         });
         let mut answer = answer.await.map_err(|_| unreachable())?.map_err(|_| unreachable())?;
         let user = serde_json::from_value::<User>(answer["status"]["user"].take()).ok().map(Arc::new);
-        let user =
-            user.filter(|user| user.extra.get(extras::CLUSTER_NAME).is_some_and(|home| home == &[key.1.as_str()]));
+        let user = user.filter(|user| !user.name.is_empty());
         user.iter().for_each(|user| self.reviews.insert(key.clone(), (asked, Arc::clone(user))));
         Ok(user)
     }
@@ -167,13 +190,12 @@ impl Identities {
             && self.account_keys.get().is_empty())
     }
 
-    fn passes(&self, group: &str) -> bool {
-        let fits =
-            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == group, |start| group.starts_with(start));
-        !self.dropped.iter().any(fits) && (self.passed.is_empty() || self.passed.iter().any(fits))
-    }
-
     fn passes_all(&self, user: &User) -> bool {
-        user.groups.iter().all(|group| self.passes(group))
+        user.groups.iter().all(|group| self.groups.passes(group))
     }
+}
+
+/// The shard's own admins must not get in by way of a review that was meant for a workspace's users.
+fn belongs_to(user: &User, cluster: &ClusterName) -> bool {
+    user.extra.get(extras::CLUSTER_NAME).is_some_and(|home| home == &[cluster.as_str()])
 }

@@ -1,4 +1,4 @@
-//! `warren front-proxy`: one address for all shards. It authenticates and routes, and never authorizes.
+//! `warren front-proxy`: one address for all shards. It authenticates and routes, and leaves authorizing to them.
 
 mod cors;
 mod flags;
@@ -6,6 +6,7 @@ mod identity;
 mod index;
 mod metrics;
 mod route;
+mod scrapers;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -21,6 +22,7 @@ use self::identity::Identities;
 use self::index::Index;
 use self::metrics::Metrics;
 use self::route::FrontProxy;
+use self::scrapers::Scrapers;
 
 /// Runs until SIGTERM or SIGINT.
 pub fn run(flags: Flags) -> logging::Program {
@@ -62,6 +64,7 @@ async fn serve(flags: Flags) -> Result<()> {
         index,
         cors: flags.cors,
         metrics: Metrics::new()?,
+        scrapers: Scrapers::new(),
         stopping: stopping.clone(),
     };
     let serving = tokio::spawn(warren_serving::serve(listener, tls, proxy, stopping.clone()));

@@ -28,8 +28,6 @@ impl Metrics {
         let durations = register_histogram_vec_with_registry!(durations, &["method", "code"], registry)?;
         let clusters = opts!("kcp_indexed_logicalclusters", "Logical clusters in the index.");
         let clusters = register_int_gauge_vec_with_registry!(clusters, &["shard"], registry)?;
-        #[cfg(target_os = "linux")]
-        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         Ok(Self { registry, durations, clusters: clusters.into() })
     }
 
@@ -43,6 +41,8 @@ impl Metrics {
         let clusters = self.clusters.lock();
         clusters.reset();
         index.counts().iter().for_each(|(shard, count)| clusters.with_label_values(&[shard]).set(*count as i64));
-        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+        // The process's own registry has its resources, its certificates and its log.
+        let families = [self.registry.gather(), prometheus::gather()].concat();
+        TextEncoder::new().encode_to_string(&families).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use http::request::Parts;
 use http::{Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
-use warren_authn::{Peer, bearer_token};
+use warren_authn::Peer;
 use warren_meta::{Result, Status};
 use warren_serving::{Handler, Mapping, Mappings, Response, failure, segments};
 
@@ -18,6 +18,7 @@ use crate::cors::Cors;
 use crate::identity::{Destination, Identities};
 use crate::index::{Index, Place, unreachable};
 use crate::metrics::Metrics;
+use crate::scrapers::Scrapers;
 
 /// A cluster that no shard has. Requests for what does not exist go there, so that they are refused in the very words
 /// that a stranger gets from a workspace that does exist.
@@ -29,6 +30,7 @@ pub(crate) struct FrontProxy {
     pub index: Arc<Index>,
     pub cors: Cors,
     pub metrics: Metrics,
+    pub scrapers: Scrapers,
     pub stopping: CancellationToken,
 }
 
@@ -48,12 +50,12 @@ impl Handler for FrontProxy {
 }
 
 impl FrontProxy {
-    async fn answer(&self, peer: &Peer, head: Parts, body: Incoming) -> Result<Response> {
+    async fn answer(&self, peer: &Peer, mut head: Parts, body: Incoming) -> Result<Response> {
         let path = peer.uri.path();
         match path {
             "/livez" => return Ok("ok".into_response()),
             "/readyz" | "/healthz" => return Ok(self.readiness()),
-            "/metrics" => return self.scrape(peer, &head).await,
+            "/metrics" => return self.scrape(peer, &mut head).await,
             _ => {}
         }
         let found = self.mappings.find(path);
@@ -74,7 +76,7 @@ impl FrontProxy {
         let (mapping, named) = found.ok_or_else(Status::no_route)?;
         let workspace = named.clone().or_else(|| implied_workspace(path));
         let to = Destination { workspace: workspace.as_deref(), shard: None };
-        let user = self.identities.caller(&self.index, peer, &head.headers, to).await?;
+        let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
         if let Some(named) = named.filter(|named| named != "*")
             && matches!(self.index.locate(&named).await?, Place::Nowhere)
         {
@@ -89,7 +91,7 @@ impl FrontProxy {
         workspace: &str,
         rest: &str,
         peer: &Peer,
-        head: Parts,
+        mut head: Parts,
         body: Incoming,
     ) -> Result<Response> {
         let place = self.index.locate(workspace).await?;
@@ -99,7 +101,7 @@ impl FrontProxy {
             Place::Nowhere => (self.index.root_shard().ok_or_else(unreachable)?, NOWHERE.as_str()),
         };
         let to = Destination { workspace: matches!(place, Place::Cluster(..)).then_some(cluster), shard: Some(&shard) };
-        let user = self.identities.caller(&self.index, peer, &head.headers, to).await?;
+        let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
         if matches!(&place, Place::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster)) {
             return Err(Status::unavailable("the workspace is unavailable"));
         }
@@ -114,12 +116,9 @@ impl FrontProxy {
         why.map_or_else(|| "ok".into_response(), |why| (StatusCode::SERVICE_UNAVAILABLE, why).into_response())
     }
 
-    /// For whoever the proxy would let through, but for the holder of a token that it cannot judge.
-    async fn scrape(&self, peer: &Peer, head: &Parts) -> Result<Response> {
-        let user = self.identities.caller(&self.index, peer, &head.headers, Destination::default()).await?;
-        if user.is_none() && bearer_token(&head.headers).is_some() {
-            return Err(Status::unauthorized());
-        }
+    async fn scrape(&self, peer: &Peer, head: &mut Parts) -> Result<Response> {
+        let user = self.identities.logged_in(&self.index, peer, &mut head.headers).await?;
+        self.scrapers.authorize(&self.index, &user).await?;
         Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], self.metrics.render(&self.index)).into_response())
     }
 }

@@ -8,7 +8,7 @@ mod reload;
 mod serving;
 mod webhook;
 
-pub use certificates::{Authority, KeyPair, last_certificate};
+pub use certificates::{Authority, KeyPair, Validity, last_certificate};
 pub use proxy::Proxy;
 pub use reload::Reloading;
 pub use serving::{ClientAuthority, acceptor};

@@ -11,6 +11,12 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Reloading<T>(Arc<ArcSwap<T>>);
 
+impl<T> Clone for Reloading<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
 impl<T: Send + Sync + 'static> Reloading<T> {
     /// Calls `load` now, and again whenever the content of `files` has changed. If that fails, the old value stays.
     ///

@@ -3,6 +3,7 @@
 mod admin;
 mod authorization;
 mod cache_server;
+mod chart_keys;
 mod egress;
 mod embedded_cache;
 mod encryption;
@@ -10,12 +11,15 @@ mod etcd;
 mod fairness;
 mod flags;
 mod ignored;
+mod last_use;
 mod membership;
 mod mounts;
 mod replicas;
 mod service_accounts;
 mod sharding;
 mod tenancy;
+mod token_agreement;
+mod trust;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -23,9 +27,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use cache_server::{CacheFlags, cache_server};
+pub use chart_keys::{KeyFlags, make_keys};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
 use warren_archive::Restores;
@@ -33,10 +40,14 @@ use warren_authn::Authenticator;
 use warren_controllers::Settings;
 use warren_registry::Registry;
 use warren_serving::logging::{self, LogFormat};
-use warren_serving::{Directory, StopSignals, certificates};
+use warren_serving::{Directory, StopSignals};
 use warren_store::{Backend, Options, Store};
 
 use self::admin::Admins;
+use self::last_use::LastUse;
+use self::service_accounts::ServiceAccountFlags;
+use self::token_agreement::TokenAgreement;
+use self::trust::Trust;
 use crate::http::{Archives, Server, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
@@ -49,7 +60,7 @@ pub fn start(flags: Flags) -> logging::Program {
 async fn run(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
     // Whatever can be wrong with the command line is found before anything is stored.
-    let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress.client());
+    let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress_client());
     let mut methods = flags.authentication.methods(workspace_egress)?;
     let stopping = CancellationToken::new();
     let mappings = additional_mappings(flags.additional_mappings_file.as_deref(), &methods.request_headers, &stopping)?;
@@ -60,14 +71,16 @@ async fn run(flags: Flags) -> Result<()> {
     let auditor = flags.audit.start()?.map(Arc::new);
     let contacts = flags.sharding.contacts().await?;
     let directory = Directory::lock(&flags.root_directory)?;
+    let last_use = LastUse::new(&directory, &backend);
+    last_use.check_file()?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = warren_serving::listen(address).await?;
     let [base_url, external_url, virtual_workspace_url] = flags.urls(listener.local_addr()?.port());
     let urls = [&*base_url, &external_url, &virtual_workspace_url];
     let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &urls)?;
-    let root_ca = flags.root_ca_file.as_deref().map(|path| certificates("--root-ca-file", path)).transpose()?;
-    let root_ca = root_ca.unwrap_or_else(|| tls.client_trust.clone());
-    let service_accounts = Arc::new(flags.service_accounts.load(&flags.authentication, &directory)?);
+    let mut trust = Trust::load(&tls, flags.root_ca_file.clone())?;
+    let load_accounts = || flags.service_accounts.load(&flags.authentication, &directory).map(Arc::new);
+    let service_accounts = if flags.service_accounts.lacks_key(&directory)? { None } else { Some(load_accounts()?) };
     let mounts = flags.mounts.load([&base_url, &external_url])?;
     let admins = batteries.contains("admin").then(|| {
         Admins::new(&directory, flags.kubeconfig_path.as_deref(), batteries.contains("user"), &mut methods.tokens)
@@ -80,32 +93,53 @@ async fn run(flags: Flags) -> Result<()> {
     let store =
         Store::open(backend.clone(), options.clone()).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     contacts.check_data(&store.snapshot()).with_context(|| format!("cannot use {storage}"))?;
+    let is_new = store.snapshot().objects() == 0;
+    if is_new {
+        last_use.refuse_if_used(&storage, "it has no data")?;
+    }
+    let service_accounts = match service_accounts {
+        Some(loaded) => loaded,
+        None => ServiceAccountFlags::make_key(&directory, &storage, is_new).and_then(|()| load_accounts())?,
+    };
+    let is_shared = matches!(backend, Backend::Etcd(_));
+    let mut upholding = JoinSet::new();
+    if is_shared {
+        let accounts = Arc::clone(&service_accounts);
+        let agreement = TokenAgreement { store: store.clone(), accounts, audiences: methods.audiences.clone() };
+        let joined = agreement.join(flags.replicas.leader_election_lease_duration).await;
+        joined.with_context(|| format!("cannot use {storage}"))?;
+        upholding.spawn(agreement.uphold());
+    }
     let settings = Settings {
         shard_name: flags.sharding.shard_name.clone(),
         lists_export_urls: flags.gates.export_urls,
         base_url,
         external_url,
         virtual_workspace_url,
-        root_ca,
+        root_ca: trust.root_ca(),
         event_ttl: flags.event_ttl,
-        election: flags.replicas.election(listener.local_addr()?.port()),
+        election: flags.replicas.election(listener.local_addr()?.port(), is_shared),
     };
-    let controllers = warren_controllers::start(store.clone(), settings.clone(), Arc::clone(&service_accounts))?;
+    let current_settings = watch::Sender::new(settings.clone());
+    let controllers =
+        warren_controllers::start(store.clone(), current_settings.subscribe(), Arc::clone(&service_accounts))?;
     let restores = Arc::new(Restores { store: store.clone(), settings: settings.clone(), root_content });
     restores.recover();
     warren_controllers::bootstrap(&store, &settings, &restores.root_content)
         .await
         .context("cannot set up the root workspace")?;
+    last_use.record()?;
     let (mut sharding, shards) = contacts.join(&store, (backend, options), &settings, controllers.leadership()).await?;
+    let embedded_cache = shards.cache.clone();
 
     let mut signals = StopSignals::catch()?;
     if let Some(admins) = &admins {
-        admins.write(&settings.base_url, &tls.client_trust)?;
+        admins.write(&settings.base_url, &trust.in_kubeconfig)?;
     }
     let authenticator = Arc::new(Authenticator { methods, service_accounts });
     let registry = Registry {
         store: store.clone(),
-        admission: Admission::new(flags.egress.client(), flags.tenancy.logical_cluster_total_object_limit)
+        admission: Admission::new(flags.egress_client(), flags.tenancy.logical_cluster_total_object_limit)
             .with_limits(flags.fairness.limits())
             .with_mounts(flags.gates.workspace_mounts)
             .with_migrations(flags.gates.logical_cluster_migration)
@@ -137,6 +171,7 @@ async fn run(flags: Flags) -> Result<()> {
             () = signals.next() => Ok(()),
             fault = store.fault() => Err(anyhow!(fault)),
             fault = sharding.fault() => Err(fault),
+            never = trust.follow(admins.as_ref(), &current_settings, &controllers) => match never {},
         }
     };
     let mut outcome = end().await;
@@ -150,11 +185,16 @@ async fn run(flags: Flags) -> Result<()> {
         let _ = tokio::time::timeout(AUDIT_FLUSH_TIME, auditor.flush()).await;
     }
     watching_restores.abort();
+    upholding.shutdown().await;
     sharding.stop().await;
     controllers.stop().await;
     // A connection that outstayed the drain still holds the store. What it acknowledged is durable either way.
     if is_drained && outcome.is_ok() {
-        store.close().await;
+        // Closing takes what was deleted out of the files.
+        let cache_store = embedded_cache.and_then(|cache| cache.store());
+        for store in cache_store.into_iter().chain([store]) {
+            store.close().await;
+        }
     }
     outcome
 }
@@ -174,9 +214,11 @@ fn announce(format: LogFormat, url: &str, storage: &str, kubeconfig: Option<&Pat
     if format == LogFormat::Json {
         return tracing::info!("{ready}");
     }
-    eprintln!("{ready}");
+    logging::print(&format!("{ready}\n"));
     if let Some(kubeconfig) = kubeconfig.and_then(|path| std::path::absolute(path).ok()) {
         let quoted = shlex::try_quote(&kubeconfig.to_string_lossy()).map(String::from).unwrap_or_default();
-        eprintln!("To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n");
+        logging::print(&format!(
+            "To use it, in another terminal:\n\n    export KUBECONFIG={quoted}\n    kubectl get workspaces\n\n"
+        ));
     }
 }

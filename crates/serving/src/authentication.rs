@@ -14,9 +14,9 @@ use warren_authn::{
 };
 use warren_meta::parse_duration;
 use warren_net::egress::Egress;
-use warren_net::{ClientAuthority, Reloading, Webhook};
+use warren_net::{Reloading, Webhook};
 
-use crate::load;
+use crate::{client_authority, load};
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Authentication")]
@@ -132,13 +132,16 @@ impl AuthenticationFlags {
         Ok(Some(TokenWebhook::new(client, version, ttl)))
     }
 
+    pub fn trusts_a_proxy(&self) -> bool {
+        self.requestheader_client_ca_file.is_some()
+    }
+
     pub fn authorities(&self) -> Result<Reloading<Authorities>> {
         let (users, proxies) = (self.client_ca_file.clone(), self.requestheader_client_ca_file.clone());
         let names: Vec<_> = self.requestheader_allowed_names.iter().filter(|name| !name.is_empty()).cloned().collect();
         Reloading::new(users.iter().chain(&proxies).cloned().collect(), move || {
-            let read = |flag, path: &Option<PathBuf>| {
-                path.as_deref().map(|path| load(flag, path, ClientAuthority::from_pem)).transpose()
-            };
+            let read =
+                |flag, path: &Option<PathBuf>| path.as_deref().map(|path| client_authority(flag, path)).transpose();
             Authorities::new(
                 read("--client-ca-file", &users)?,
                 read("--requestheader-client-ca-file", &proxies)?,

@@ -48,10 +48,14 @@ impl Directory {
 /// Replaces a file whole or not at all. Only its owner can read it.
 pub fn write_private(path: &Path, content: &str) -> Result<()> {
     let write = || {
-        let mut file = NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
+        let absolute = std::path::absolute(path)?;
+        let directory = absolute.parent().unwrap_or(path);
+        let mut file = NamedTempFile::new_in(directory)?;
         file.write_all(content.as_bytes())?;
         file.as_file().sync_data()?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
+        file.persist(path).map_err(|failed| failed.error)?;
+        // Otherwise a power cut could lose a key, and keep the data that it has signed.
+        File::open(directory)?.sync_all()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

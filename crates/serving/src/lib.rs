@@ -2,6 +2,7 @@
 
 mod authentication;
 mod directory;
+mod expiry;
 mod gates;
 mod gather;
 mod identity;
@@ -24,6 +25,7 @@ pub use mapping::{Mapping, Mappings, refuse_parent_segments, segments};
 pub use response::{Response, failure};
 pub use signals::StopSignals;
 pub use tls::{Tls, TlsFlags};
+use warren_net::ClientAuthority;
 
 /// Reads the text file that a flag names. An error, of `parse` too, names both.
 pub fn load<T>(flag: &str, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
@@ -36,7 +38,14 @@ pub fn load_text(flag: &str, path: &Path) -> Result<String> {
     load(flag, path, |text| Ok(text.into()))
 }
 
-/// A PEM file that holds at least one.
+/// A PEM file that holds at least one. The metrics then show when they expire.
 pub fn certificates(flag: &str, path: &Path) -> Result<String> {
-    load(flag, path, |pem| warren_net::last_certificate(pem).map(|_| pem.into()))
+    let pem = load(flag, path, |pem| warren_net::last_certificate(pem).map(|_| pem.to_owned()))?;
+    expiry::report_expiry(path, &pem);
+    Ok(pem)
+}
+
+/// A PEM file of the authorities whose client certificates count.
+pub fn client_authority(flag: &str, path: &Path) -> Result<ClientAuthority> {
+    load(flag, path, |pem| ClientAuthority::from_pem(pem).inspect(|_| expiry::report_expiry(path, pem)))
 }

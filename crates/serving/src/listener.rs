@@ -89,7 +89,7 @@ pub async fn serve(listener: TcpListener, tls: Tls, handler: impl Handler, stopp
 
 async fn connect(front: Arc<Front<impl Handler>>, stream: TcpStream, address: SocketAddr, watcher: Watcher) {
     let _ = stream.set_nodelay(true);
-    let handshake = timeout(HANDSHAKE_TIMEOUT, front.tls.acceptor.get().accept(stream));
+    let handshake = timeout(HANDSHAKE_TIMEOUT, front.tls.serving.get().acceptor.accept(stream));
     let Some(Ok(Ok(stream))) = front.stopping.run_until_cancelled(handshake).await else { return };
     let session = stream.get_ref().1;
     let presented = Presented { chain: session.peer_certificates().unwrap_or_default().into(), verdict: None.into() };

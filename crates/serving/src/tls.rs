@@ -1,15 +1,19 @@
 //! Which certificate the server presents, and whose it accepts.
 
+mod own;
+
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use tokio_rustls::TlsAcceptor;
-use url::{Host, Url};
 use warren_authn::Authorities;
-use warren_net::{Authority, KeyPair, Reloading, last_certificate};
+use warren_net::{KeyPair, Reloading, last_certificate};
 
-use crate::{Directory, load, load_text, write_private};
+use self::own::OwnCertificate;
+use crate::expiry::report_expiry;
+use crate::{Directory, load_text};
 
 const CERTIFICATE: &str = "--tls-cert-file";
 const KEY: &str = "--tls-private-key-file";
@@ -17,7 +21,7 @@ const KEY: &str = "--tls-private-key-file";
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Serving")]
 pub struct TlsFlags {
-    /// The serving certificate, followed by its chain [default: made at start]
+    /// The serving certificate, followed by its chain [default: made and renewed by the server]
     #[arg(long, value_name = "FILE", requires = "tls_private_key_file")]
     tls_cert_file: Option<PathBuf>,
     /// The key of --tls-cert-file
@@ -36,11 +40,24 @@ enum TlsVersion {
     Tls13,
 }
 
+#[derive(Clone)]
 pub struct Tls {
-    pub(crate) acceptor: Reloading<TlsAcceptor>,
+    pub(crate) serving: Reloading<Serving>,
     pub(crate) authorities: Reloading<Authorities>,
-    /// The end of the serving chain at start, which is what a client has to trust.
-    pub client_trust: String,
+    /// It is renewed for as long as this is held.
+    _own: Option<Arc<OwnCertificate>>,
+}
+
+pub(crate) struct Serving {
+    pub acceptor: TlsAcceptor,
+    client_trust: String,
+}
+
+impl Tls {
+    /// The end of the serving chain as it is now, which is what a client has to trust.
+    pub fn client_trust(&self) -> String {
+        self.serving.get().client_trust.clone()
+    }
 }
 
 impl TlsFlags {
@@ -50,48 +67,22 @@ impl TlsFlags {
 
     /// A certificate that it makes itself is good for the hosts of `urls`, and for loopback.
     pub fn load(&self, authorities: Reloading<Authorities>, directory: &Directory, urls: &[&str]) -> Result<Tls> {
-        let [certificate, key] = match self.tls_cert_file.clone().zip(self.tls_private_key_file.clone()) {
-            Some(given) => given.into(),
-            None => own_certificate(directory, urls)?,
+        let (certificate, key, own) = match self.tls_cert_file.clone().zip(self.tls_private_key_file.clone()) {
+            Some((certificate, key)) => (certificate, key, None),
+            None => {
+                let own = OwnCertificate::start(directory, urls)?;
+                (own.certificate.clone(), own.key.clone(), Some(own))
+            }
         };
-        let client_trust = load(CERTIFICATE, &certificate, last_certificate)?;
         let (asks, tls13_only) = (!authorities.get().is_empty(), self.tls_min_version == TlsVersion::Tls13);
-        let acceptor = Reloading::new(vec![certificate.clone(), key.clone()], move || {
+        let serving = Reloading::new(vec![certificate.clone(), key.clone()], move || {
             let pair = KeyPair { certificate: load_text(CERTIFICATE, &certificate)?, key: load_text(KEY, &key)? };
-            warren_net::acceptor(&pair, asks, tls13_only)
-                .with_context(|| format!("{CERTIFICATE} {} with the key {}", certificate.display(), key.display()))
+            let acceptor = warren_net::acceptor(&pair, asks, tls13_only)
+                .with_context(|| format!("{CERTIFICATE} {} with the key {}", certificate.display(), key.display()))?;
+            let client_trust = last_certificate(&pair.certificate)?;
+            report_expiry(&certificate, &pair.certificate);
+            Ok(Serving { acceptor, client_trust })
         })?;
-        Ok(Tls { acceptor, authorities, client_trust })
+        Ok(Tls { serving, authorities, _own: own })
     }
-}
-
-/// The files of a certificate and its key. It is issued at every start by an authority that lasts, so it never expires
-/// unnoticed or lacks a new address.
-fn own_certificate(directory: &Directory, urls: &[&str]) -> Result<[PathBuf; 2]> {
-    let path = |name| directory.path(name, &format!("{CERTIFICATE} and {KEY}"));
-    let (certificate, key, authority_file) = (path("apiserver.crt")?, path("apiserver.key")?, path("serving-ca.pem")?);
-    if certificate.exists() && !authority_file.exists() {
-        // The operator put it there.
-        return Ok([certificate, key]);
-    }
-    if !authority_file.exists() {
-        let Authority(pair) = Authority::generate("Warren serving CA")?;
-        write_private(&authority_file, &(pair.key + &pair.certificate))?;
-    }
-    let stored = load_text("cannot read", &authority_file)?;
-    let mut hosts = vec!["localhost".to_owned(), "127.0.0.1".into(), "::1".into()];
-    for url in urls {
-        match Url::parse(url)?.host() {
-            Some(Host::Ipv6(address)) => hosts.push(address.to_string()),
-            host => hosts.extend(host.map(|host| host.to_string())),
-        }
-    }
-    hosts.sort();
-    hosts.dedup();
-    let issue =
-        || Authority(KeyPair { certificate: last_certificate(&stored)?, key: stored.clone() }).issue("warren", &hosts);
-    let pair = issue().with_context(|| authority_file.display().to_string())?;
-    write_private(&key, &pair.key)?;
-    write_private(&certificate, &pair.certificate)?;
-    Ok([certificate, key])
 }

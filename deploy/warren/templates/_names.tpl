@@ -64,3 +64,21 @@ labels:
 {{- end -}}
 {{- dict "names" $names "addresses" $addresses | toJson -}}
 {{- end }}
+
+{{/*
+Not empty if a Job makes the keys. A tool that only renders the chart sees no Secrets, not even an empty list of them,
+so what the chart made at random would be new each time.
+*/}}
+{{- define "warren.keysByJob" -}}
+{{- $tokens := .Values.authentication.tokens -}}
+{{- $needsNoRandom := and .Values.certManager.enabled $tokens.admin $tokens.master $tokens.metrics -}}
+{{- if not (or $needsNoRandom (lookup "v1" "Secret" .Release.Namespace "")) -}}
+true
+{{- end -}}
+{{- end }}
+
+{{/* For the metadata of what must last as long as the data, which an uninstall leaves too. */}}
+{{- define "warren.keep" -}}
+annotations:
+  helm.sh/resource-policy: keep
+{{- end }}

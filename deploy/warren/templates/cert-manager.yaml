@@ -21,6 +21,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   {{- include "warren.metadata" (list $ (print "-" .)) | nindent 2 }}
+  {{- include "warren.keep" $ | nindent 2 }}
 spec:
   secretName: {{ $name }}-{{ . }}
   issuerRef: {name: {{ $name }}-self-signed}

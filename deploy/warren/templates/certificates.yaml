@@ -1,5 +1,5 @@
 {{- /* The authority and the key of service accounts last. What the authority signs is made anew at each upgrade. */}}
-{{- if not .Values.certManager.enabled }}
+{{- if not (or .Values.certManager.enabled (include "warren.keysByJob" .)) }}
 {{- $pairs := dict }}
 {{- range list "ca" "service-accounts" }}
 {{- $name := printf "%s-%s" (include "warren.name" $) . }}
@@ -21,6 +21,9 @@ apiVersion: v1
 kind: Secret
 metadata:
   {{- include "warren.metadata" (list $ (print "-" $name)) | nindent 2 }}
+  {{- if has $name (list "ca" "service-accounts") }}
+  {{- include "warren.keep" $ | nindent 2 }}
+  {{- end }}
 type: kubernetes.io/tls
 data:
   tls.crt: {{ b64enc $pair.Cert }}

@@ -9,10 +9,6 @@
 - --root-ca-file=/etc/warren/ca.crt
 - --service-account-private-key-file=/etc/warren/service-accounts.key
 - --batteries-included=workspace-types,metrics-viewer
-{{- /* Even one pod on etcd has a second beside it during an update. */}}
-{{- if or .shard.etcdServers $.Values.etcd.servers }}
-- --enable-leader-election
-{{- end }}
 {{ include "warren.authenticationArgs" $ }}
 {{- if eq $.Values.mode "sharded" }}
 - --root-shard-kubeconfig-file=/etc/warren/shard-root.kubeconfig

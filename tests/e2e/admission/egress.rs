@@ -6,8 +6,9 @@ use warren_harness::{Client, eventually};
 use warren_meta::Object;
 use warren_net::{Authority, KeyPair};
 
+use crate::identity::workspace_issuers::with_issuer;
 use crate::support::hook::{Hook, configuration};
-use crate::support::{CONFIG_MAPS, SECRETS, VALIDATING_WEBHOOKS, config_map, warren, workspace};
+use crate::support::{CONFIG_MAPS, Ca, Files, Issuer, SECRETS, VALIDATING_WEBHOOKS, config_map, warren, workspace};
 
 /// The message with which a create fails under this webhook. It is empty if the create works.
 async fn outcome(client: &Client, client_config: Value) -> Result<String> {
@@ -24,9 +25,33 @@ async fn a_denied_address_is_never_dialled() -> Result<()> {
     for host in ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "2130706433"] {
         let config = json!({"url": hook.url.replace("127.0.0.1", host) + "/allow", "caBundle": hook.ca_bundle});
         let message = outcome(&server.admin(), config).await?;
-        assert!(message.ends_with("this server's egress rules deny the address"), "{host}: {message}");
+        assert!(message.contains("this server's egress rules deny the address"), "{host}: {message}");
     }
     assert_eq!(hook.connections(), 0);
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_behind_a_proxy_calls_loopback_only_if_a_flag_opens_it() -> Result<()> {
+    let (hook, issuer, files) = (Hook::start().await?, Issuer::start().await?, Files::new());
+    let proxies = files.flag("requestheader-client-ca-file", Ca::new().pem());
+    let flags =
+        [&proxies, "--requestheader-username-headers=X-Remote-User", "--feature-gates=WorkspaceAuthentication=true"];
+    let mut server = warren().flags(flags).start().await?;
+    for host in ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]"] {
+        let config = json!({"url": hook.url.replace("127.0.0.1", host) + "/allow", "caBundle": hook.ca_bundle});
+        let message = outcome(&server.admin(), config).await?;
+        assert!(message.contains("--egress-allow-cidrs"), "{host}: {message}");
+    }
+    let (shop, _) = with_issuer(&server.admin(), "shop", issuer.entry("sso:")).await?;
+    let review = json!({"spec": {"token": issuer.token(json!({}))}});
+    let review = shop.post("/apis/authentication.k8s.io/v1/tokenreviews", &review).await?.ok()?;
+    assert!(review["status"]["error"].text().contains("--egress-allow-cidrs"), "{review}");
+    assert_eq!((hook.connections(), issuer.mock.calls()), (0, 0));
+
+    server.process.command.arg("--egress-allow-cidrs=127.0.0.1/32");
+    server.restart().await?;
+    assert_eq!(outcome(&server.admin(), hook.client_config("allow")).await?, "");
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use crate::support::{CONFIG_MAPS, LOGICAL_CLUSTER, WORKSPACES, config_map, until
 async fn a_workspace_is_routable_once_it_is_ready_and_counted() -> Result<()> {
     let site = Site::new()?;
     let root = site.shard().start().await?;
-    let (_proxy, admin, stranger) = (site.proxy(&root, &[], &[]).await?, site.admin().await?, site.stranger().await?);
+    let (_proxy, admin) = (site.proxy(&root, &[], &[]).await?, site.admin().await?);
     let mut deepest = admin.clone();
     for _ in 0..5 {
         deepest = workspace(&deepest, "a").await?;
@@ -34,7 +34,7 @@ async fn a_workspace_is_routable_once_it_is_ready_and_counted() -> Result<()> {
     let counted = async |count: usize| {
         let wanted = format!("kcp_indexed_logicalclusters{{shard=\"root\"}} {count}\n");
         eventually(&wanted, async || {
-            let metrics = stranger.at("").get("/metrics").await?.text();
+            let metrics = admin.at("").get("/metrics").await?.text();
             ensure!(metrics.contains(&wanted), "{metrics}");
             Ok(())
         })

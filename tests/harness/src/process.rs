@@ -64,6 +64,15 @@ impl Process {
         Ok(prlimit(Some(Pid::from_child(&self.child)), Resource::Data, cap).map(drop)?)
     }
 
+    /// A write that would take a file past this size stores the part that fits and fails, as on a disk that fills.
+    /// The process must ignore SIGXFSZ.
+    #[cfg(target_os = "linux")]
+    pub fn cap_files(&self, bytes: Option<u64>) -> Result<()> {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let cap = Rlimit { current: bytes, maximum: None };
+        Ok(prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, cap).map(drop)?)
+    }
+
     /// Does nothing once the process has ended.
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
         if self.child.try_wait()?.is_none() {

@@ -6,6 +6,7 @@ use aws_lc_rs::signature::{
 };
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey};
 use pem::Pem;
+use warren_meta::digest::sha256_hex;
 use x509_parser::oid_registry::{OID_EC_P256, OID_NIST_EC_P384, OID_PKCS1_RSAENCRYPTION};
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo, X509Certificate};
 
@@ -16,6 +17,8 @@ const SUPPORTED: &str = "a key must be RSA of 2048 to 8192 bits, or ECDSA on P-2
 pub struct VerifyingKey {
     pub(super) algorithm: Algorithm,
     pub(super) key: DecodingKey,
+    /// The same whichever form of the key was read.
+    pub(super) fingerprint: String,
 }
 
 pub struct SigningKey {
@@ -52,7 +55,7 @@ impl SigningKey {
             .into_iter()
             .find_map(|(algorithm, curve)| Some((algorithm, EcdsaKeyPair::from_private_key_der(curve, der).ok()?)));
         let (algorithm, pair) = found.context(SUPPORTED)?;
-        let public = VerifyingKey { algorithm, key: DecodingKey::from_ec_der(pair.public_key().as_ref()) };
+        let public = VerifyingKey::ecdsa(algorithm, pair.public_key().as_ref());
         Ok(Self { key: EncodingKey::from_ec_der(pair.to_pkcs8v1()?.as_ref()), public })
     }
 }
@@ -75,7 +78,11 @@ impl VerifyingKey {
     }
 
     fn rsa(der: &[u8]) -> Self {
-        Self { algorithm: Algorithm::RS256, key: DecodingKey::from_rsa_der(der) }
+        Self { algorithm: Algorithm::RS256, key: DecodingKey::from_rsa_der(der), fingerprint: sha256_hex(der) }
+    }
+
+    fn ecdsa(algorithm: Algorithm, point: &[u8]) -> Self {
+        Self { algorithm, key: DecodingKey::from_ec_der(point), fingerprint: sha256_hex(point) }
     }
 
     fn from_info(info: &SubjectPublicKeyInfo<'_>) -> Result<Self> {
@@ -88,7 +95,7 @@ impl VerifyingKey {
             }
             _ => bail!(SUPPORTED),
         };
-        Ok(Self { algorithm, key: DecodingKey::from_ec_der(key) })
+        Ok(Self::ecdsa(algorithm, key))
     }
 }
 

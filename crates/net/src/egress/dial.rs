@@ -20,6 +20,8 @@ const CONCURRENT_LOOKUPS: usize = 2;
 static ALL_LOOKUPS: Semaphore = Semaphore::const_new(128);
 /// How long an address gets while there is another to try.
 const ATTEMPT_TIME: Duration = Duration::from_secs(2);
+const DENIED: &str = "this server's egress rules deny the address (only public ones are open by default, and its \
+                      operator can open others with --egress-allow-cidrs)";
 
 #[derive(Clone)]
 pub(super) struct Dialer {
@@ -48,7 +50,7 @@ impl Dialer {
     async fn dial(&self, host: &str, port: u16) -> Result<TcpStream, String> {
         let mut addresses = self.resolve(host, port).await.map_err(|error| error.to_string())?;
         addresses.retain(|address| self.rules.permits(address.ip()));
-        let (last, others) = addresses.split_last().ok_or("this server's egress rules deny the address")?;
+        let (last, others) = addresses.split_last().ok_or(DENIED)?;
         for address in others {
             if let Ok(Ok(stream)) = tokio::time::timeout(ATTEMPT_TIME, TcpStream::connect(address)).await {
                 return Ok(stream);

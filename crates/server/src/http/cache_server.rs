@@ -6,7 +6,7 @@ use http::request::Parts;
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
-use warren_authn::{Certificate, Peer, StaticTokens, bearer_token};
+use warren_authn::{Certificate, GroupFilter, Peer, StaticTokens, bearer_token};
 use warren_cache::Cache;
 use warren_meta::well_known::groups::MASTERS;
 use warren_meta::{Result, Status};
@@ -44,6 +44,9 @@ impl CacheServer {
             _ => bearer_token(&head.headers).and_then(|token| self.tokens.user(token)),
         };
         let user = user.ok_or_else(Status::unauthorized)?;
+        if !matches!(peer.certificate, Certificate::User(_)) {
+            GroupFilter::enforce(&head.headers, &user)?;
+        }
         if head.uri.path() == "/metrics" {
             return prometheus::TextEncoder::new()
                 .encode_to_string(&prometheus::gather())

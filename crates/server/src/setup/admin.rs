@@ -10,9 +10,9 @@ use warren_authn::{StaticTokens, hash_token};
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::{SHARD_BASE, groups};
 use warren_meta::{Object, User, yaml};
-use warren_serving::{Directory, write_private};
+use warren_serving::{Directory, load_text, write_private};
 
-const TOKEN_STORE: &str = ".admin-token-store";
+pub(super) const TOKEN_STORE: &str = ".admin-token-store";
 
 pub(crate) struct Admins {
     pub kubeconfig: PathBuf,
@@ -81,6 +81,19 @@ impl Admins {
         }
         write_private(&self.kubeconfig, &yaml::to_string(&config)?)?;
         self.token_store.iter().try_for_each(|store| write_private(store, &sha256_hex(&self.shard_admin)))
+    }
+
+    /// The rest of the kubeconfig stays, since `kubectl ws` may have changed it.
+    pub fn replace_authority(&self, old: &str, new: &str) -> Result<()> {
+        let text = load_text("cannot read", &self.kubeconfig)?;
+        let mut config: Value = yaml::parse(text.as_bytes())?;
+        let old = BASE64_STANDARD.encode(old);
+        for named in config.get_mut("clusters").and_then(Value::as_array_mut).into_iter().flatten() {
+            if named["cluster"]["certificate-authority-data"] == old {
+                named["cluster"]["certificate-authority-data"] = BASE64_STANDARD.encode(new).into();
+            }
+        }
+        write_private(&self.kubeconfig, &yaml::to_string(&config)?)
     }
 }
 

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, StaticTokens};
 use warren_cache::Cache;
 use warren_meta::parse_duration;
-use warren_net::{ClientAuthority, Reloading};
-use warren_serving::{Directory, StopSignals, TlsFlags, load};
+use warren_net::Reloading;
+use warren_serving::{Directory, StopSignals, TlsFlags, client_authority, load};
 use warren_store::{Backend, Options};
 
 use super::encryption::EncryptionFlags;
@@ -77,7 +77,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
     }
     let authority = flags.client_ca_file.clone();
     let authorities = Reloading::new(authority.iter().cloned().collect(), move || {
-        let users = authority.as_deref().map(|path| load("--client-ca-file", path, ClientAuthority::from_pem));
+        let users = authority.as_deref().map(|path| client_authority("--client-ca-file", path));
         Authorities::new(users.transpose()?, None, &[])
     })?;
     let (etcd, cipher) = (flags.etcd.options()?, flags.encryption.cipher()?);

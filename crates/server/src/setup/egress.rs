@@ -4,18 +4,25 @@ use clap::Args;
 use ipnet::IpNet;
 use warren_net::egress::{AddressRules, Egress};
 
+use super::Flags;
+
 #[derive(Debug, Args)]
 pub(super) struct EgressFlags {
-    /// If set, webhooks may only be called in these ranges. Of all the ranges that hold an address, the narrowest decides
+    /// The only ranges in which tenants' webhooks and issuers are called; 0.0.0.0/0 and ::/0 stand for the public
+    /// addresses. Of all the ranges that hold an address, the narrowest decides [default: public addresses]
     #[arg(long, value_name = "CIDR,...", value_delimiter = ',', help_heading = "Egress")]
     egress_allow_cidrs: Vec<IpNet>,
-    /// Ranges in which no webhook may be called, besides the link-local ones
+    /// More ranges in which they are not called
     #[arg(long, value_name = "CIDR,...", value_delimiter = ',', help_heading = "Egress")]
     egress_deny_cidrs: Vec<IpNet>,
 }
 
-impl EgressFlags {
-    pub(super) fn client(&self) -> Egress {
-        Egress::new(AddressRules::new(&self.egress_allow_cidrs, &self.egress_deny_cidrs))
+impl Flags {
+    /// The client for tenants' URLs.
+    pub(super) fn egress_client(&self) -> Egress {
+        // The tenants of such a server are on its host, and can reach loopback themselves.
+        let is_local = self.bind_address.to_canonical().is_loopback() && !self.authentication.trusts_a_proxy();
+        let rules = AddressRules::for_tenants(&self.egress.egress_allow_cidrs, &self.egress.egress_deny_cidrs);
+        Egress::new(rules.with_loopback(is_local))
     }
 }

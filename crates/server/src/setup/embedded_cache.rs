@@ -47,6 +47,11 @@ impl EmbeddedCache {
         }
     }
 
+    /// Its store, if it has been opened.
+    pub(super) fn store(&self) -> Option<Store> {
+        self.opened.get().map(|cache| cache.store.clone())
+    }
+
     pub(super) async fn open(&self) -> Result<&Cache> {
         let opened = self.opened.get_or_try_init(|| Cache::open(self.backend.clone(), self.options.clone())).await;
         opened.map_err(|error| Status::unavailable(format_args!("cannot open the cache server's store: {error}")))

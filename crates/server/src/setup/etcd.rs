@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use warren_meta::parse_duration;
 use warren_net::{ClientAuthority, KeyPair};
-use warren_serving::load_text;
+use warren_serving::{certificates, load_text, logging};
 use warren_store::{EtcdOptions, EtcdTls, OpenError};
 
 #[derive(Debug, Args)]
@@ -39,10 +39,12 @@ impl EtcdFlags {
         if self.etcd_servers.is_empty() {
             return Ok(None);
         }
-        let read = |flag: &str, path: &Option<PathBuf>| path.as_deref().map(|path| load_text(flag, path)).transpose();
-        let ca = read("--etcd-cafile", &self.etcd_cafile)?;
+        let chain =
+            |flag: &str, path: &Option<PathBuf>| path.as_deref().map(|path| certificates(flag, path)).transpose();
+        let ca = chain("--etcd-cafile", &self.etcd_cafile)?;
         ca.as_deref().map(ClientAuthority::from_pem).transpose().context("--etcd-cafile")?;
-        let pair = read("--etcd-certfile", &self.etcd_certfile)?.zip(read("--etcd-keyfile", &self.etcd_keyfile)?);
+        let key = self.etcd_keyfile.as_deref().map(|path| load_text("--etcd-keyfile", path)).transpose()?;
+        let pair = chain("--etcd-certfile", &self.etcd_certfile)?.zip(key);
         let pair = pair.map(|(certificate, key)| KeyPair { certificate, key });
         if let Some(pair) = &pair {
             // The client would say no more than that TLS failed.
@@ -75,6 +77,6 @@ pub(super) fn cannot_open(storage: &str, error: &OpenError) -> anyhow::Error {
 pub async fn raise_versions(flags: EtcdFlags) -> Result<()> {
     let (options, storage) = flags.options()?.context("--etcd-servers is required")?;
     let (old, new) = warren_store::raise_versions(&options).await.map_err(|error| cannot_open(&storage, &error))?;
-    eprintln!("The newest resourceVersion in {storage} was {old}, and is now {new}.");
+    logging::print(&format!("The newest resourceVersion in {storage} was {old}, and is now {new}.\n"));
     Ok(())
 }

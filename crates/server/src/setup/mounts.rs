@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use url::Url;
 use warren_net::{KeyPair, Proxy};
-use warren_serving::load_text;
+use warren_serving::{certificates, load_text};
 
 use crate::http::Mounts;
 
@@ -29,11 +29,13 @@ pub(super) struct MountFlags {
 
 impl MountFlags {
     pub fn load(&self, own_urls: [&str; 2]) -> Result<Mounts> {
-        let text = |flag, path: &Option<PathBuf>| path.as_deref().map(|path| load_text(flag, path)).transpose();
-        let certificate = text("--mount-proxy-client-cert-file", &self.mount_proxy_client_cert_file)?;
-        let identity = certificate.zip(text("--mount-proxy-client-key-file", &self.mount_proxy_client_key_file)?);
+        let chain = |flag, path: &Option<PathBuf>| path.as_deref().map(|path| certificates(flag, path)).transpose();
+        let certificate = chain("--mount-proxy-client-cert-file", &self.mount_proxy_client_cert_file)?;
+        let key =
+            self.mount_proxy_client_key_file.as_deref().map(|path| load_text("--mount-proxy-client-key-file", path));
+        let identity = certificate.zip(key.transpose()?);
         let identity = identity.map(|(certificate, key)| KeyPair { certificate, key });
-        let authorities = text("--mount-proxy-ca-file", &self.mount_proxy_ca_file)?.unwrap_or_default();
+        let authorities = chain("--mount-proxy-ca-file", &self.mount_proxy_ca_file)?.unwrap_or_default();
         let proxy =
             (!self.mount_allowed_urls.is_empty()).then(|| Proxy::new(authorities.as_bytes(), identity.as_ref()));
         Ok(Mounts {

@@ -8,10 +8,10 @@ use warren_meta::{names, parse_duration};
 
 #[derive(Debug, Args)]
 pub(super) struct ReplicaFlags {
-    /// Run the controllers only while holding a lease; every replica on one etcd prefix needs this
-    #[arg(long, value_name = "BOOL", default_value_t = false, action = ArgAction::Set, num_args = 0..=1)]
+    /// Run the controllers only while holding a lease [default: true on etcd]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1)]
     #[arg(require_equals = true, default_missing_value = "true", help_heading = HEADING)]
-    enable_leader_election: bool,
+    enable_leader_election: Option<bool>,
     /// The name of that Lease, in system:admin
     #[arg(long, value_name = "NAME", default_value = "kcp-controllers", value_parser = name, help_heading = HEADING)]
     pub leader_election_name: String,
@@ -20,7 +20,7 @@ pub(super) struct ReplicaFlags {
     leader_election_namespace: String,
     /// How long the others wait for a silent leader
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration, help_heading = HEADING)]
-    leader_election_lease_duration: Duration,
+    pub leader_election_lease_duration: Duration,
     /// How long to go on serving after SIGTERM, while /readyz fails, so that load balancers can move away
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = parse_duration, help_heading = HEADING)]
     pub shutdown_delay_duration: Duration,
@@ -29,9 +29,10 @@ pub(super) struct ReplicaFlags {
 const HEADING: &str = "Replicas";
 
 impl ReplicaFlags {
-    pub fn election(&self, port: u16) -> Option<Election> {
+    /// `is_shared` says whether other replicas can open the store.
+    pub fn election(&self, port: u16, is_shared: bool) -> Option<Election> {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        self.enable_leader_election.then(|| Election {
+        self.enable_leader_election.unwrap_or(is_shared).then(|| Election {
             namespace: self.leader_election_namespace.clone(),
             name: self.leader_election_name.clone(),
             replica: format!("{}:{port}", host.trim()),
