@@ -125,6 +125,26 @@ async fn beside_its_original_an_archive_becomes_a_clone() -> Result<()> {
     Ok(())
 }
 
+#[tokio::test]
+async fn what_is_encrypted_at_rest_is_not_backed_up_in_plain_text_unasked() -> Result<()> {
+    let files = Files::new();
+    let config = format!(
+        "{{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration,
+          resources: [{{resources: [secrets], providers: [{{aesgcm: {{keys: [{{name: one, secret: {}=}}]}}}}]}}]}}",
+        "A".repeat(43)
+    );
+    let server = warren().flags([files.flag("encryption-provider-config", yaml(&config))]).start().await?;
+    let (team, file) = (workspace(&server.admin(), "team").await?, files.save("archive", ""));
+    let backup = format!("backup root:team -o {file}");
+    team.post(SECRETS, &json!({"metadata": {"name": "login"}, "stringData": {"word": "sesame"}})).await?.ok()?;
+    assert!(refusal(&server, &backup).await.contains("--passphrase-file"));
+    assert_eq!(std::fs::read(&file)?, b"");
+    run(&server, &format!("{backup} {}", files.flag("passphrase-file", "open sesame"))).await?;
+    run(&server, &format!("{backup} --allow-plain-text")).await?;
+    assert!(objects(&file)?.values().any(|object| object.name() == "login"));
+    Ok(())
+}
+
 /// The file is of what the README's walk-through leaves. It is never made again: a new format gets another beside it.
 #[tokio::test]
 async fn an_archive_of_format_1_restores_whole() -> Result<()> {

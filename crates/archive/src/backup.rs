@@ -55,6 +55,11 @@ impl Backup {
         Ok(Self { records: records.into_iter(), encoder: Some(encoder) })
     }
 
+    /// Whether any that is still to come is encrypted at rest.
+    pub fn has_sealed_objects(&self) -> bool {
+        self.records.as_slice().iter().any(|record| record.is_sealed())
+    }
+
     /// How many are still to come.
     pub fn objects(&self) -> usize {
         self.records.len()

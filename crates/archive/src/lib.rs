@@ -17,3 +17,5 @@ pub use upload::Upload;
 pub const PATH: &str = "/archive";
 /// The header that tells how many objects a backup will have.
 pub const OBJECTS_HEADER: &str = "warren-objects";
+/// The header of a backup that has objects which the server encrypts at rest.
+pub const SEALED_HEADER: &str = "warren-encrypted-at-rest";

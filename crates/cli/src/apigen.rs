@@ -33,6 +33,9 @@ pub struct Apigen {
     /// Text to start each file with; YEAR in it becomes this year
     #[arg(long, value_name = "FILE")]
     header_file: Option<PathBuf>,
+    /// Leave out selectableFields, for which a schema has no place, in place of failing
+    #[arg(long)]
+    allow_partial: bool,
 }
 
 impl Apigen {
@@ -83,8 +86,8 @@ impl Apigen {
             // A schema cannot change, so its name must whenever its content does.
             let hash = digest::sha256_hex(crd["spec"].to_string());
             let prefix = format!("v{}-{}", Timestamp::now().strftime("%y%m%d"), &hash[..8]);
-            let converted =
-                snapshot::convert(&crd, &prefix).and_then(|schema| snapshot::check(&schema).map(|()| schema));
+            let converted = snapshot::convert(&crd, &prefix, self.allow_partial)
+                .and_then(|schema| snapshot::check(&schema).map(|()| schema));
             let schema = converted.with_context(|| source.display().to_string())?;
             let file = self.output_dir.join(format!("{SCHEMA_FILE}{}.yaml", defined_by(&schema)));
             let schema = previous(&file)?.filter(|previous| meaning(previous) == meaning(&schema)).unwrap_or(schema);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde_json::{Value, json};
+use warren_apis::kcp::{claim_key, older_claims};
 use warren_meta::{Object, WorkspacePath, parse_duration};
 
 use crate::api::{BINDINGS, EXPORTS, refusal};
@@ -13,6 +14,8 @@ use crate::export::reference;
 use crate::manifests::qualified;
 use crate::print::plain;
 use crate::session::{Connection, Target};
+
+const OLDER_CLAIMS: &str = "apis.v1alpha2.kcp.io/v1alpha1-permission-claims";
 
 /// A resource and its group.
 type Claim = (String, String);
@@ -72,6 +75,7 @@ impl BindExport {
             if !answers_later {
                 let export = found.with_context(|| format!("failed to get APIExport {export_name:?}"))?;
                 binding["spec"]["permissionClaims"] = self.answers(export["spec"]["permissionClaims"].items())?.into();
+                copy_resource_selectors(&export, &mut binding);
             }
         }
 
@@ -117,6 +121,16 @@ impl BindExport {
             answers.extend(chosen.map(|claim| claims::answer(claim.clone(), state)));
         }
         Ok(answers)
+    }
+}
+
+/// A claim that was written in v1alpha1 may select objects by name. In v1alpha2, that rides in an annotation.
+fn copy_resource_selectors(export: &Value, binding: &mut Value) {
+    let (selecting, answers) = (older_claims(&export["metadata"]), binding["spec"]["permissionClaims"].items());
+    let is_answered = |claim: &&Value| answers.iter().any(|answer| claim_key(answer) == claim_key(claim));
+    let copied = Vec::from_iter(selecting.items().iter().filter(is_answered).cloned());
+    if !copied.is_empty() {
+        binding.set_annotation(OLDER_CLAIMS, &Value::from(copied).to_string());
     }
 }
 

@@ -29,7 +29,7 @@ pub struct CheckExport {
     /// The export's workspace and name, such as `root:provider:widgets`
     #[arg(value_name = "PATH:EXPORT", value_parser = reference)]
     export: (WorkspacePath, String),
-    /// Pass although a new version cannot be tried, since only a conversion webhook can make it
+    /// Pass although a new version cannot be tried, or the consumers on some shards may be missed
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]
@@ -55,6 +55,13 @@ impl CheckExport {
         let session = self.connection.open()?;
         let api = session.connect().await?;
         let export = Export::find(&api, &self.export).await?;
+
+        ensure!(
+            export.has_all_endpoints || self.allow_partial,
+            "the APIExportEndpointSlice {} is missing or has a partition, so consumers on other shards would be missed; \
+             --allow-partial checks the rest",
+            self.export.1
+        );
 
         let (mut upgrades, mut tally) = (Vec::new(), Tally::default());
         for (resource, new) in proposed {
@@ -97,7 +104,7 @@ impl CheckExport {
             for (file, object) in manifests::load(path)? {
                 let schema = match object["kind"].text() {
                     "APIResourceSchema" => Ok(object),
-                    "CustomResourceDefinition" => snapshot::convert(&object, "new"),
+                    "CustomResourceDefinition" => snapshot::convert(&object, "new", true),
                     // `apigen` writes one beside the schemas.
                     "APIExport" => continue,
                     other => bail!("{}: expected an APIResourceSchema or a CRD, found {other:?}", file.display()),

@@ -14,6 +14,8 @@ pub struct Export {
     pub cluster: ClusterName,
     /// The URLs of its virtual workspace, one for each shard that has consumers.
     pub endpoints: Vec<String>,
+    /// False if no endpoint slice speaks for all shards.
+    pub has_all_endpoints: bool,
 }
 
 impl Export {
@@ -28,7 +30,8 @@ impl Export {
             _ => slice.with_context(|| format!("failed to get APIExportEndpointSlice {name:?} in {path}"))?,
         };
         let endpoints = slice["status"]["endpoints"].items().iter().map(|found| found["url"].text().into()).collect();
-        Ok(Self { object, cluster, endpoints })
+        let has_all_endpoints = !slice.is_null() && slice["spec"]["partition"].text().is_empty();
+        Ok(Self { object, cluster, endpoints, has_all_endpoints })
     }
 
     /// The URL of one of its views on each shard with consumers, or else on the server at `base`.

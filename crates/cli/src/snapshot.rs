@@ -20,6 +20,9 @@ pub struct Snapshot {
     prefix: String,
     #[arg(short, long, default_value = "yaml")]
     output: Format,
+    /// Leave out selectableFields, for which a schema has no place, in place of failing
+    #[arg(long)]
+    allow_partial: bool,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -31,7 +34,8 @@ enum Format {
 impl Snapshot {
     pub fn run(self) -> Result<()> {
         let bytes = manifests::read(&self.filename)?;
-        for schema in convert_all(&bytes, &self.prefix).with_context(|| self.filename.display().to_string())? {
+        let schemas = convert_all(&bytes, &self.prefix, self.allow_partial);
+        for schema in schemas.with_context(|| self.filename.display().to_string())? {
             match self.output {
                 Format::Json => say!("{schema}\n\n---")?,
                 Format::Yaml => say!("{}\n---", warren_meta::yaml::to_string(&schema)?)?,
@@ -41,13 +45,14 @@ impl Snapshot {
     }
 }
 
-fn convert_all(bytes: &[u8], prefix: &str) -> Result<Vec<Value>> {
-    let schemas: Vec<Value> = manifests::parse(bytes)?.iter().map(|crd| convert(crd, prefix)).collect::<Result<_>>()?;
+fn convert_all(bytes: &[u8], prefix: &str, allow_partial: bool) -> Result<Vec<Value>> {
+    let schemas: Vec<Value> =
+        manifests::parse(bytes)?.iter().map(|crd| convert(crd, prefix, allow_partial)).collect::<Result<_>>()?;
     ensure!(!schemas.is_empty(), "found no CustomResourceDefinition");
     Ok(schemas)
 }
 
-pub fn convert(crd: &Value, prefix: &str) -> Result<Value> {
+pub fn convert(crd: &Value, prefix: &str, allow_partial: bool) -> Result<Value> {
     let found = (crd["apiVersion"].text(), crd["kind"].text());
     ensure!(
         found == ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
@@ -58,7 +63,9 @@ pub fn convert(crd: &Value, prefix: &str) -> Result<Value> {
         bail!("invalid schema name {name:?}: {problem}");
     }
     for version in crd["spec"]["versions"].items().iter().filter(|own| !own["selectableFields"].items().is_empty()) {
-        eprintln!("Warning: an APIResourceSchema has no selectableFields; those of {} are left out", version["name"]);
+        let loss = format!("an APIResourceSchema has no place for the selectableFields of {}", version["name"]);
+        ensure!(allow_partial, "{}: {loss}; --allow-partial leaves them out", crd.name());
+        eprintln!("Warning: {}: {loss}", crd.name());
     }
     pulled::resource_schema(crd, &name).map_err(anyhow::Error::msg).with_context(|| crd.name().to_owned())
 }
@@ -114,7 +121,7 @@ spec:
             },
         });
         let messy = format!("\u{feff}# comment\n---\n{CRD}---\n\n---\n{CRD}---\n").replace('\n', "\r\n");
-        assert_eq!(convert_all(messy.as_bytes(), "v7").unwrap(), [expected.clone(), expected]);
+        assert_eq!(convert_all(messy.as_bytes(), "v7", false).unwrap(), [expected.clone(), expected]);
     }
 
     #[test]
@@ -126,7 +133,7 @@ spec:
             (CRD, "V_1", "invalid schema name"),
             (&service, "v1", "needs a URL"),
         ] {
-            let error = format!("{:#}", convert_all(text.as_bytes(), prefix).unwrap_err());
+            let error = format!("{:#}", convert_all(text.as_bytes(), prefix, false).unwrap_err());
             assert!(error.contains(message), "{error}");
         }
     }

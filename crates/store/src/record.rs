@@ -171,6 +171,11 @@ impl Record {
         self.stamp.store(schema, Ordering::Relaxed);
     }
 
+    /// Whether it is encrypted at rest.
+    pub fn is_sealed(&self) -> bool {
+        self.sealed_with != 0
+    }
+
     pub(crate) fn is_sealed_with(&self, key_id: &str) -> bool {
         self.sealed_with == key_tag(key_id)
     }

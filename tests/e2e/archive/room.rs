@@ -57,6 +57,16 @@ async fn a_full_store_starts_and_finishes_a_restore() -> Result<()> {
     let create = async |number| workspace(&org, &format!("w{number}")).await.map(drop);
     stream::iter(0..400).map(create).buffer_unordered(16).try_collect::<()>().await?;
     let archive = org.get("/archive").await?.expect(200)?.body;
+
+    // While the old tree is being closed, nothing is published yet. The start opens it again.
+    let request = root.request(Method::POST, "/archive?name=org&replace=true").body("", archive.clone());
+    request.stream().await?.until(|line| line["step"] == "closing").await?;
+    server.restart().await?;
+    let root = server.admin();
+    for number in 0..400 {
+        root.workspace(&format!("root:org:w{number}")).get(CONFIG_MAPS).await?.ok()?;
+    }
+
     let mut answer = root.request(Method::POST, "/archive?name=twin").body("", archive).stream().await?;
     answer.until(|line| line["step"] == "closing").await?;
     server.process.kill();

@@ -106,3 +106,21 @@ async fn commands_print_each_of_the_servers_warnings_once() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn bind_copies_the_names_that_an_older_claim_selects() -> Result<()> {
+    let server = warren().start().await?;
+    let (root, provider) = (server.admin(), workspace(&server.admin(), "provider").await?);
+    let export = yaml(
+        "{apiVersion: apis.kcp.io/v1alpha1, kind: APIExport, metadata: {name: tools},
+          spec: {permissionClaims: [{resource: configmaps, resourceSelector: [{name: shared}]}]}}",
+    );
+    provider.post("/apis/apis.kcp.io/v1alpha1/apiexports", &export).await?.ok()?;
+    for name in ["private", "shared"] {
+        root.post(CONFIG_MAPS, &config_map(name)).await?.ok()?;
+    }
+    expect_on(&server, "kubectl kcp bind apiexport root:provider:tools --accept-all-permission-claims", &[]).await?;
+    let view = root.at(&format!("/services/apiexport/{}/tools/clusters/*", cluster_name(&provider).await?));
+    assert_eq!(names(&view.get("/api/v1/configmaps").await?.ok()?), ["shared"]);
+    Ok(())
+}

@@ -189,3 +189,22 @@ async fn every_kind_of_a_real_cluster_becomes_a_crd_and_a_schema() -> Result<()>
     ];
     expect_on(&server, &format!("SOURCE={}\n{script}", cluster.kubeconfig().display()), &expected).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_tool_that_would_leave_a_part_out_fails_unless_that_is_allowed() -> Result<()> {
+    let script = r#"
+        mkdir in
+        sed 's/^      served: true/&\n      selectableFields: [{jsonPath: .spec.size}]/' config/examples/widgets-crd.yaml > in/crd.yaml
+        try() { "$@" > /dev/null || echo refused; "$@" --allow-partial > /dev/null; }
+        try kubectl kcp crd snapshot -f in/crd.yaml --prefix v1
+        try warren apigen --input-dir in --output-dir out
+
+        kubectl kcp crd snapshot -f config/examples/widgets-crd.yaml --prefix v1 | kubectl apply -f -
+        kubectl annotate --local -o yaml -f config/examples/widgets-export.yaml apiexports.apis.kcp.io/skip-endpointslice=true |
+          kubectl apply -f -
+        try warren check-export -f config/examples/widgets-crd.yaml root:widgets
+    "#;
+    let unselectable = "error: in/crd.yaml: widgets.example.com: an APIResourceSchema has no place for the selectable";
+    let unsliced = "error: the APIExportEndpointSlice widgets is missing";
+    expect_lines(script, &[unselectable, "refused", unselectable, "refused", unsliced, "refused"]).await
+}

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use http::Method;
 use http_body_util::BodyExt;
-use warren_archive::{Decoder, OBJECTS_HEADER, PATH};
+use warren_archive::{Decoder, OBJECTS_HEADER, PATH, SEALED_HEADER};
 use warren_meta::WorkspacePath;
 
 use super::file::Encryption;
@@ -25,6 +25,9 @@ pub struct Backup {
     /// Leave out the workspaces that are on other shards, in place of failing
     #[arg(long)]
     allow_partial: bool,
+    /// Write without a passphrase even what the server encrypts at rest
+    #[arg(long, conflicts_with = "passphrase_file")]
+    allow_plain_text: bool,
     #[command(flatten)]
     encryption: Encryption,
     #[command(flatten)]
@@ -37,6 +40,10 @@ impl Backup {
         let api = self.connection.open()?.connect().await?;
         let url = format!("/clusters/{}{PATH}?allowPartial={}", self.path, self.allow_partial);
         let mut response = api.stream(Method::GET, &url, Vec::new()).await?;
+        ensure!(
+            !response.headers().contains_key(SEALED_HEADER) || output.is_encrypted() || self.allow_plain_text,
+            "the server encrypts some of these objects at rest; pass --passphrase-file, or --allow-plain-text"
+        );
         let total = response.headers().get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
 
         // Reading it on the way shows that what is written can be restored.

@@ -57,6 +57,10 @@ impl Encryption {
 }
 
 impl Output {
+    pub fn is_encrypted(&self) -> bool {
+        self.passphrase.is_some()
+    }
+
     pub fn write(mut self, mut archive: Vec<u8>) -> Result<()> {
         if let Some(words) = &self.passphrase {
             archive = passphrase::seal(archive, words.as_bytes())?;

@@ -89,7 +89,8 @@ pub fn type_of(workspace: &Value) -> Option<String> {
 /// Checks that the user may enter, and finds the type if they may also see the parent.
 async fn inspect(api: &Api, path: &WorkspacePath) -> Result<Option<String>> {
     let discovery = api.get(path, "apis").await;
-    let denied = matches!(refusal(&discovery), Some(403 | 404)) || discovery?["groups"].items().is_empty();
+    let denied = matches!(refusal(&discovery), Some(403 | 404))
+        || discovery.with_context(|| format!("cannot enter {path}"))?["groups"].items().is_empty();
     let workspace = match path.parent() {
         Some(parent) => api.get(&parent, &format!("{WORKSPACES}/{}", path.base())).await,
         None => Ok(Value::Null),

@@ -6,13 +6,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream;
 use http::request::Parts;
-use http::{Method, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
-use warren_archive::{Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, Summary, Upload};
+use warren_archive::{
+    Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, SEALED_HEADER, Summary, Upload,
+};
 use warren_authz::is_operator;
 use warren_authz::{Action, permits};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
@@ -114,10 +116,13 @@ fn authorize(state: &Snapshot, user: &User, verb: &str, path: Option<WorkspacePa
 
 fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<Response> {
     let backup = off_io_threads(|| Backup::of(state, top, allows_partial))?;
-    let objects = backup.objects();
+    let (objects, has_sealed) = (backup.objects(), backup.has_sealed_objects());
     let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
     let mut response = reply::in_chunks(StatusCode::OK, "application/gzip", pieces, false);
     response.headers_mut().insert(OBJECTS_HEADER, objects.into());
+    if has_sealed {
+        response.headers_mut().insert(SEALED_HEADER, HeaderValue::from_static("true"));
+    }
     Ok(response)
 }
 
