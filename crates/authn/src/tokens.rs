@@ -1,4 +1,4 @@
-//! Bearer tokens that are known at start: the admin's, and those of `--token-auth-file`.
+//! Bearer tokens that are listed: the admin's, and those of `--token-auth-file`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use warren_meta::User;
+use warren_net::Reloading;
 
 pub type TokenHash = [u8; 32];
 
@@ -15,11 +16,19 @@ pub fn hash_token(token: impl AsRef<[u8]>) -> TokenHash {
 
 /// Keyed by hash, so the time that a lookup takes says nothing about a token.
 #[derive(Default)]
-pub struct StaticTokens(HashMap<TokenHash, Arc<User>>);
+pub struct StaticTokens {
+    users: HashMap<TokenHash, Arc<User>>,
+    file: Option<Reloading<Self>>,
+}
 
 impl StaticTokens {
+    /// Starts with the tokens that a file has at each moment.
+    pub fn following(file: Reloading<Self>) -> Self {
+        Self { users: HashMap::new(), file: Some(file) }
+    }
+
     pub fn insert(&mut self, token: TokenHash, user: User) {
-        self.0.insert(token, Arc::new(user));
+        self.users.insert(token, Arc::new(user));
     }
 
     /// Reads lines of `token,user,uid,"group,group"`.
@@ -43,18 +52,20 @@ impl StaticTokens {
             ensure!(!token.eq_ignore_ascii_case("token"), "line {line}: remove the header row");
             let user =
                 User::authenticated(name, uid, groups.split(',').map(str::trim).filter(|group| !group.is_empty()));
-            let replaced = self.0.insert(hash_token(token), Arc::new(user));
+            let replaced = self.users.insert(hash_token(token), Arc::new(user));
             ensure!(replaced.is_none(), "line {line}: this token is in use already");
         }
         Ok(())
     }
 
+    /// A file counts even while it lists nobody.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.users.is_empty() && self.file.is_none()
     }
 
     pub fn user(&self, token: &[u8]) -> Option<Arc<User>> {
-        self.0.get(&hash_token(token)).cloned()
+        let hash = hash_token(token);
+        self.users.get(&hash).cloned().or_else(|| self.file.as_ref()?.get().users.get(&hash).cloned())
     }
 }
 

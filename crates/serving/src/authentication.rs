@@ -81,6 +81,16 @@ pub struct AuthenticationFlags {
     api_audiences: Vec<String>,
 }
 
+/// Those of `--token-auth-file`. A token that is taken out of the file stops working without a restart.
+pub fn static_tokens(file: Option<PathBuf>) -> Result<StaticTokens> {
+    let Some(file) = file else { return Ok(StaticTokens::default()) };
+    let listed = Reloading::new(vec![file.clone()], move || {
+        let mut tokens = StaticTokens::default();
+        load("--token-auth-file", &file, |csv| tokens.add_csv(csv.as_bytes())).map(|()| tokens)
+    })?;
+    Ok(StaticTokens::following(listed))
+}
+
 impl AuthenticationFlags {
     /// With `workspace_egress`, workspaces may have issuers of their own, which are reached through it.
     pub fn methods(&self, workspace_egress: Option<Egress>) -> Result<Methods> {
@@ -88,10 +98,7 @@ impl AuthenticationFlags {
             self.service_account_lookup,
             "--service-account-lookup=false is not supported: the tokens of a deleted account would stay valid"
         );
-        let mut tokens = StaticTokens::default();
-        if let Some(path) = &self.token_auth_file {
-            load("--token-auth-file", path, |csv| tokens.add_csv(csv.as_bytes()))?;
-        }
+        let tokens = static_tokens(self.token_auth_file.clone())?;
         let (flags, files) = (self.clone(), self.authentication_config.iter().chain(&self.oidc.oidc_ca_file));
         Ok(Methods {
             tokens,

@@ -16,7 +16,7 @@ mod tls;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use authentication::AuthenticationFlags;
+pub use authentication::{AuthenticationFlags, static_tokens};
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use identity::IdentityHeaders;

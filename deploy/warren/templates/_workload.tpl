@@ -58,12 +58,7 @@ spec:
     metadata:
       labels:
         {{- $selector | nindent 8 }}
-      annotations:
-        # The token file is read at start only.
-        checksum/tokens: {{ toJson $.Values.authentication.tokens | sha256sum | quote }}
-        {{- with $.Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+      annotations: {{ toJson $.Values.podAnnotations }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

@@ -119,6 +119,19 @@ async fn files_are_reloaded_and_a_bad_one_changes_nothing() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_token_that_leaves_the_token_file_stops_working() -> Result<()> {
+    let files = Files::new();
+    let server = warren().flags([files.flag("token-auth-file", "old,ann,1\n")]).start().await?;
+    let admin = server.admin();
+    until_known_as(&admin, "old", Some("ann")).await?;
+    files.save("token-auth-file", "new,ann,1\n");
+    until_known_as(&admin, "old", None).await?;
+    until_known_as(&admin, "new", Some("ann")).await?;
+    assert_eq!(who(&admin).await?["username"], "kcp-admin");
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_empty_root_directory_writes_no_files() -> Result<()> {
     let (files, empty, ca, etcd, port) = (Files::new(), Files::new(), Ca::new(), Etcd::start().await?, free_port()?);
     let (pair, key) = (ca.issue("server", ""), rcgen::KeyPair::generate()?.serialize_pem());

@@ -7,11 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
 use tokio_util::sync::CancellationToken;
-use warren_authn::{Authorities, StaticTokens};
+use warren_authn::Authorities;
 use warren_cache::Cache;
 use warren_meta::parse_duration;
 use warren_net::Reloading;
-use warren_serving::{Directory, StopSignals, TlsFlags, client_authority, load};
+use warren_serving::{Directory, StopSignals, TlsFlags, client_authority, static_tokens};
 use warren_store::{Backend, Options};
 
 use super::encryption::EncryptionFlags;
@@ -71,10 +71,7 @@ pub fn cache_server(flags: CacheFlags) -> logging::Program {
 
 async fn run(flags: CacheFlags) -> Result<()> {
     warren_serving::raise_file_limit();
-    let mut tokens = StaticTokens::default();
-    if let Some(path) = &flags.token_auth_file {
-        load("--token-auth-file", path, |csv| tokens.add_csv(csv.as_bytes()))?;
-    }
+    let tokens = static_tokens(flags.token_auth_file.clone())?;
     let authority = flags.client_ca_file.clone();
     let authorities = Reloading::new(authority.iter().cloned().collect(), move || {
         let users = authority.as_deref().map(|path| client_authority("--client-ca-file", path));
