@@ -21,6 +21,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="BindingUpToDate")].reason
+      name: Export
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="PermissionClaimsAnswered")].reason
+      name: Claims
+      type: string
     name: v1alpha2
     schema:
       openAPIV3Schema:
@@ -447,6 +453,12 @@ spec:
       type: date
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="BindingUpToDate")].reason
+      name: Export
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="PermissionClaimsAnswered")].reason
+      name: Claims
       type: string
     name: v1alpha1
     schema:

@@ -1,7 +1,9 @@
 //! Webhooks, admission policies and conversion webhooks, against a real TLS server on loopback.
 
 mod bound;
+mod consumer;
 mod egress;
+pub mod policies;
 
 use anyhow::Result;
 

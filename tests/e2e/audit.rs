@@ -52,7 +52,10 @@ async fn an_event_is_in_the_file_before_its_request_is_answered() -> Result<()> 
         [&event["stage"], &event["verb"], &event["user"]["username"]],
         ["ResponseComplete", "create", "kcp-admin"]
     );
-    assert_eq!(event["objectRef"], json!({"apiVersion": "v1", "resource": "configmaps", "namespace": "default"}));
+    assert_eq!(
+        event["objectRef"],
+        json!({"apiVersion": "v1", "resource": "configmaps", "namespace": "default", "name": "first"})
+    );
     assert_eq!(event["sourceIPs"], json!(["127.0.0.1"]));
     assert!(event["impersonatedUser"]["extra"].is_object());
     assert_eq!((&event["requestObject"], event["responseObject"].uid()), (&sent, answer.json()?.uid()));

@@ -162,3 +162,22 @@ async fn slow_senders_stalled_readers_and_resets_hold_bounded_memory() -> Result
     }
     eventually("room", async || loud.apart().post(CONFIG_MAPS, &config_map("after")).await?.ok().map(drop)).await
 }
+
+#[tokio::test]
+async fn a_list_that_is_cut_off_is_reset_and_never_ends_cleanly() -> Result<()> {
+    let (_server, loud, _) = tenants(&[]).await?;
+    for number in 0..40 {
+        loud.post(CONFIG_MAPS, &sized(&format!("m{number}"), 1_000_000)).await?.ok()?;
+    }
+    // The list has started, and waits for its client while others use up the workspace's budget.
+    let mut list = loud.apart().request(Method::GET, CONFIG_MAPS).stream().await?;
+    let head = format!("Content-Type: application/json\r\nContent-Length: {}\r\n", 3 << 20);
+    let mut senders = Vec::new();
+    for _ in 0..100 {
+        senders.push(loud.begin(Method::POST, CONFIG_MAPS, &head).await?);
+    }
+    eventually("the limit", async || loud.get("/api").await?.expect(429)).await?;
+    let failure = list.next_line().await.expect_err("a part of the list passed for all of it");
+    assert!(failure.is::<hyper::Error>(), "the stream was not reset: {failure}");
+    Ok(())
+}

@@ -16,8 +16,19 @@ use crate::sharing::{accept, bind, claim, provider};
 use crate::support::{TYPES, WORKSPACES, api_resources, grant, master, settled, tenancy, until, warren, workspace};
 
 const CACHE: &str = "/services/cache";
-const PATHS: [&str; 10] =
-    ["/api", "/api/v1", "/apis", "/openapi/v2", "/openapi/v3", "/metrics", "/version", "/readyz", "/usage", "/unknown"];
+const PATHS: [&str; 11] = [
+    "/api",
+    "/api/v1",
+    "/apis",
+    "/explain",
+    "/openapi/v2",
+    "/openapi/v3",
+    "/metrics",
+    "/version",
+    "/readyz",
+    "/usage",
+    "/unknown",
+];
 
 /// A verb, its method and its URL.
 type Probe = (&'static str, Method, String);

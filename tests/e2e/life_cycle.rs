@@ -1,5 +1,8 @@
 //! Initializers, terminators, maintained bindings, home workspaces, inactive clusters and batteries.
 
+mod inactive;
+mod type_changes;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};

@@ -3,6 +3,7 @@
 mod admission;
 mod archive;
 mod audit;
+mod audit_names;
 mod authorization;
 mod bad_input;
 mod clients;

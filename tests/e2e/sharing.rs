@@ -1,9 +1,13 @@
 //! Exports, bindings and the virtual workspace.
 
+mod answers;
 pub mod cached;
 mod claims;
 pub mod flat;
+mod schemas;
 mod versions;
+mod why;
+mod withdrawn;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,7 +19,7 @@ use crate::support::{
     example_crd, example_widget, grant, grant_all, let_in, names, until, until_gone, warren, workspace, yaml,
 };
 
-const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
+pub const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
 const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
 
 fn schema(prefix: &str) -> Value {

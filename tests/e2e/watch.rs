@@ -1,5 +1,7 @@
 //! Watches and paged lists, where kube-apiserver on the tests' etcd cannot be the judge.
 
+mod revocation;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use warren_harness::{MERGE_PATCH, Watch};

@@ -57,13 +57,22 @@ impl Converter<'_> {
 
     /// The results are pruned by the schema of `to`, but get none of its defaults.
     pub async fn convert(&self, from: &Arc<Kind>, to: &Arc<Kind>, mut objects: Vec<&mut Value>) -> Result<()> {
+        self.translate(from, to, &mut objects).await?;
+        if self.api.definition.is_some() && !Arc::ptr_eq(from, to) {
+            objects.into_iter().for_each(|object| drop(to.schema().prune(object)));
+        }
+        Ok(())
+    }
+
+    /// Like [`Converter::convert`], but a custom object keeps the fields that `to` does not know.
+    pub async fn translate(&self, from: &Arc<Kind>, to: &Arc<Kind>, objects: &mut [&mut Value]) -> Result<()> {
         if Arc::ptr_eq(from, to) || objects.is_empty() {
             return Ok(());
         }
         // A read across clusters borrows some tenant's CRD, whose webhook must not get the others' objects.
         let is_borrowed = self.api.stored_as.has_any_identity();
         if let Some(webhook) = to.conversion_webhook.as_ref().filter(|_| !is_borrowed) {
-            self.call(webhook, to, &mut objects).await.map_err(|why| {
+            self.call(webhook, to, objects).await.map_err(|why| {
                 let kind = group_version_kind(&from.api_version, &from.kind);
                 Status::new(500, "", format_args!("conversion webhook for {kind} {why}"))
             })?;
@@ -71,7 +80,6 @@ impl Converter<'_> {
         for object in objects {
             if self.api.definition.is_some() {
                 object.set(&["apiVersion"], to.api_version.as_str());
-                to.schema().prune(object);
             } else {
                 from.to_storage(object);
                 from_storage(to, object);

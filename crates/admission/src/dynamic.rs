@@ -7,44 +7,32 @@ mod mutation;
 mod policy;
 mod request;
 mod review;
+mod source;
+mod unapplied;
 mod webhook;
 
 use std::time::Duration;
 
 use serde_json::Value;
-use warren_catalog::Binding;
-use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS};
-use warren_meta::{ClusterName, Object, Resource, Result, Status};
+use warren_meta::{ClusterName, Object, Result, Status};
 
 use self::mutation::Reinvocation;
 pub(crate) use self::policy::check_access_to_params;
 pub use self::policy::type_warnings;
 use self::request::Request;
+pub(crate) use self::source::{Source, check_lost_provider, own_policies_apply, source};
+pub(crate) use self::unapplied::warn_of_unapplied;
 use crate::{Admission, Change};
 
 /// For all that mutates one write, and again for all that validates it. It leaves room for the slowest webhook.
 const PHASE_TIME: Duration = Duration::from_secs(34);
 const MANAGED_FIELDS: [&str; 2] = ["metadata", "managedFields"];
 
-/// The cluster whose configurations judge a change, if it has any of these. For a bound resource it is the export's.
-pub(crate) fn source(change: &Change<'_>, configurations: [&Resource; 2]) -> Option<ClusterName> {
-    let cluster = match change.api.source.as_ref().filter(|source| source.key().resource == API_BINDINGS) {
-        // A provider that has withdrawn its export has no say in what its consumers do with their data.
-        Some(binding) => Binding::of(binding).export(change.state)?.cluster.clone(),
-        None => change.key.cluster.clone(),
-    };
-    let has_any = configurations.iter().any(|resource| change.state.count(&cluster, resource, None) > 0);
-    // The configurations themselves are exempt, so that a broken one can always be removed.
-    let is_exempt = || change.api.definition.is_none() && change.api.kind.group == "admissionregistration.k8s.io";
-    // A LogicalCluster is how the operator and the parent govern the tenant, who must not be able to veto that.
-    (has_any && !is_exempt() && !change.is(&LOGICAL_CLUSTERS)).then_some(cluster)
-}
-
 /// Returns whether the object changed.
 pub(crate) async fn mutate(
     admission: &Admission,
     change: &Change<'_>,
-    source: ClusterName,
+    source: Source,
     new: Option<&mut Value>,
     warnings: &mut Vec<String>,
 ) -> Result<bool> {
@@ -75,17 +63,25 @@ pub(crate) async fn mutate(
     Ok(true)
 }
 
+/// `beside` is a consumer's workspace, whose validating policies judge a bound resource as well as its provider's.
 pub(crate) async fn validate(
     admission: &Admission,
     change: &Change<'_>,
-    source: ClusterName,
+    (source, beside): (Option<Source>, Option<ClusterName>),
     new: Option<&Value>,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    let request = Request::new(admission, change, source, new);
+    // Each has a budget of its own, so that a consumer cannot make its provider's policies fail open.
+    let request = source.map(|source| Request::new(admission, change, source, new));
+    let consumers = beside.map(|cluster| Request::new(admission, change, Source { cluster, may_fail: false }, new));
     in_time(async {
-        policy::validate(&request, warnings).await?;
-        webhook::validate(&request, warnings).await
+        for request in request.iter().chain(&consumers) {
+            policy::validate(request, warnings).await?;
+        }
+        match &request {
+            Some(request) => webhook::validate(request, warnings).await,
+            None => Ok(()),
+        }
     })
     .await
 }

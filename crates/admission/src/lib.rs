@@ -16,9 +16,12 @@ mod dynamic;
 mod endpoint;
 mod gates;
 mod logical_cluster;
+mod operator;
 pub mod quota;
 mod reserved;
+mod selectors;
 mod sharing;
+mod terminators;
 mod unsupported;
 mod workspace;
 mod workspace_type;
@@ -90,7 +93,7 @@ impl Admission {
         containers::check(change, change.state, |_| ())?;
         // Webhooks and policies come first, so that what they set is judged as if the user had sent it.
         let mut is_changed = false;
-        if let Some(source) = dynamic::source(change, [&MUTATING_POLICY_BINDINGS, &MUTATING_WEBHOOKS]) {
+        if let Some(source) = dynamic::source(change, new.as_deref(), [&MUTATING_POLICY_BINDINGS, &MUTATING_WEBHOOKS]) {
             is_changed = Box::pin(dynamic::mutate(self, change, source, new.as_deref_mut(), warnings)).await?;
         }
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
@@ -104,6 +107,7 @@ impl Admission {
 
     pub async fn validate(&self, change: &Change<'_>, new: Option<&Value>, warnings: &mut Vec<String>) -> Result<()> {
         logical_cluster::validate(change, new)?;
+        dynamic::check_lost_provider(change, new)?;
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::validate(change, new)?;
             unsupported::validate(change)?;
@@ -111,17 +115,23 @@ impl Admission {
 
             cached::validate(change, new)?;
             workspace::validate(change, new)?;
+            operator::validate(change, new)?;
             workspace_type::validate(change, new)?;
+            terminators::warn(change, new, warnings);
             sharing::validate(change, new)?;
+            selectors::warn(change, new, warnings);
+            dynamic::warn_of_unapplied(change, new, warnings);
             certificates::validate(change, new)?;
             authentication::validate(change, new, warnings)?;
             dynamic::check_access_to_params(change, new)?;
             warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
         }
-        match dynamic::source(change, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS]) {
-            Some(source) => Box::pin(dynamic::validate(self, change, source, new, warnings)).await,
-            None => Ok(()),
+        let source = dynamic::source(change, new, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS]);
+        let beside = dynamic::own_policies_apply(change).then(|| change.key.cluster.clone());
+        if source.is_none() && beside.is_none() {
+            return Ok(());
         }
+        Box::pin(dynamic::validate(self, change, (source, beside), new, warnings)).await
     }
 
     /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.

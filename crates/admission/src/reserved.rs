@@ -32,7 +32,7 @@ fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static st
         let keys = &[(A, OWNER), (A, PATH), (A, RESOURCE_BINDINGS), (A, SHARD), (A, TYPE), PHASE, (A, REQUIRED_GROUPS)];
         (keys, Some(finalizers::LOGICAL_CLUSTER))
     } else if change.is(&API_BINDINGS) {
-        (&[("labels", labels::EXPORT)], Some(finalizers::API_BINDING))
+        (&[("labels", labels::EXPORT), (A, annotations::DEFAULT_ANSWERS)], Some(finalizers::API_BINDING))
     } else {
         (&[], None)
     }
@@ -47,9 +47,6 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     }
     if let Some(finalizer) = finalizer.filter(|finalizer| !new.has_finalizer(finalizer)) {
         restore_finalizer(change, new, finalizer)?;
-    }
-    if change.is(&LOGICAL_CLUSTERS) {
-        check_operators_annotations(change, new)?;
     }
     let shows_path =
         [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES, &CACHED_RESOURCES].into_iter().any(|kind| change.is(kind));
@@ -86,20 +83,6 @@ fn restore_finalizer(change: &Change<'_>, new: &mut Value, finalizer: &str) -> R
         Some(_) => {}
     }
     Ok(())
-}
-
-/// A tenant may not lift its own limits, or end every provider's wildcard watches by going inactive.
-fn check_operators_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
-    let mut keys = annotations::INACTIVE.into_iter().chain(annotations::LIMITS);
-    let is_operator = warren_authz::is_operator(change.user);
-    if let Some(key) = keys.find(|key| !is_operator && new.annotation(key) != change.before().annotation(key)) {
-        return Err(change.forbidden(format_args!("metadata.annotations[{key}] is set by the server's operator")));
-    }
-    let is_malformed = |key: &&str| new.annotation(key).is_some_and(|max| max.parse::<usize>().is_err());
-    match annotations::LIMITS.into_iter().find(is_malformed) {
-        Some(key) => Err(change.forbidden(format_args!("metadata.annotations[{key}] must be a whole number"))),
-        None => Ok(()),
-    }
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {

@@ -52,7 +52,12 @@ static SYSTEM: &[Definition] = &[
         ..Definition::new::<apis::ApiBinding>(
             APIS,
             "APIBinding",
-            &[AGE, ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#)],
+            &[
+                AGE,
+                ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
+                ("Export", "string", r#".status.conditions[?(@.type=="BindingUpToDate")].reason"#),
+                ("Claims", "string", r#".status.conditions[?(@.type=="PermissionClaimsAnswered")].reason"#),
+            ],
         )
     },
     Definition {

@@ -191,7 +191,16 @@ impl Kind {
     pub fn prepare(&self, object: &mut Value, old: Option<&Value>, subresource: Option<Subresource>) {
         match &self.origin {
             Origin::Builtin(rules, message) => strategy::builtin(rules, message, object, old, subresource),
-            Origin::Custom(_) => strategy::custom(self.has(Subresource::Status), object, old, subresource),
+            Origin::Custom(custom) => {
+                let has_status = self.has(Subresource::Status);
+                strategy::custom(has_status, object, old, subresource);
+                // A create drops the status that was sent, and so has the schema's default for it.
+                let has_default = || custom.schema.property("status").is_some_and(|it| it.default_value().is_some());
+                if old.is_none() && has_status && has_default() {
+                    // Defaults that add too much are left out, as they are when such an object is read.
+                    let _ = self.normalize_applied(object);
+                }
+            }
         }
     }
 

@@ -75,6 +75,11 @@ impl CertifiedUser {
         Some(Self { user: Arc::new(User::authenticated(name, "", groups)), expires: certificate.validity().not_after })
     }
 
+    /// The first second, since 1970, in which it is no longer valid.
+    pub(crate) fn expiry(&self) -> i64 {
+        self.expires.timestamp().saturating_add(1)
+    }
+
     /// A connection can outlive its certificate.
     pub fn user(&self) -> Option<Arc<User>> {
         (ASN1Time::now() <= self.expires).then(|| Arc::clone(&self.user))

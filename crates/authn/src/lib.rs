@@ -2,6 +2,7 @@
 
 mod certificate;
 mod config;
+mod credential;
 mod group_filter;
 mod jwt;
 mod methods;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 pub use certificate::{Authorities, Certificate, CertifiedUser};
 pub use config::{Anonymous, Config};
+pub use credential::{Credential, expiry_of};
 pub use group_filter::GroupFilter;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, Uri};

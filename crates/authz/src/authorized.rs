@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{LogicalCluster, View};
-use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, NAMESPACES};
+use warren_catalog::View;
+use warren_meta::well_known::resources::{API_BINDINGS, NAMESPACES};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, User, Verb};
 use warren_store::Snapshot;
 
 use crate::warrant::with_admin_warrant;
-use crate::{Action, Denied, decide, export};
+use crate::{Action, Denied, decide, export, inactive};
 
 /// A request for a resource, as its URL puts it. Parts that it lacks are empty.
 #[derive(Debug, Clone)]
@@ -90,7 +90,12 @@ pub fn authorize_path(state: &Snapshot, user: &User, view: &View, verb: &str, pa
 }
 
 fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<()> {
-    let outcome = match view {
+    verdict(state, user, view, action).map_err(|why| action.refusal(user, why))
+}
+
+/// The error is the reason for the refusal.
+pub(crate) fn verdict(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<(), &'static str> {
+    match view {
         View::Cluster(cluster) => decide(state, cluster, user, action).map_err(Denied::reason),
         View::Duty { duty, .. } if crate::may_serve(state, user, duty) => Ok(()),
         View::Duty { .. } | View::Missing => Err(Denied::NoAccess.reason()),
@@ -100,19 +105,6 @@ fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Res
         View::Schemas { consumer } => {
             decide(state, consumer, user, &Action::on("get", &API_BINDINGS, "")).map_err(|_| Denied::NoAccess.reason())
         }
-    };
-    outcome.map_err(|why| action.refusal(user, why))?;
-    let closable = view.cluster().filter(|_| !is_served_while_inactive(action));
-    match closable.and_then(|cluster| LogicalCluster::get(state, cluster)) {
-        Some(logical) if logical.is_inactive => Err(action.refusal(user, "logical cluster is marked inactive")),
-        _ => Ok(()),
-    }
-}
-
-/// What kubectl needs to make the cluster active again.
-fn is_served_while_inactive(action: &Action<'_>) -> bool {
-    match action.path {
-        Some(path) => path.starts_with("/openapi"),
-        None => action.resource == LOGICAL_CLUSTERS.plural() && action.group == LOGICAL_CLUSTERS.group(),
-    }
+    }?;
+    inactive::check(state, user, view, action)
 }

@@ -101,7 +101,7 @@ impl<'a> Question<'a> {
         let own = &self.users.own;
         own.home() == Some(self.cluster.as_str())
             || self.users.is_in(CLUSTER_ADMIN)
-            || crate::duty::roles_on_duty(self.state, self.cluster, own).next().is_some()
+            || self.users.iter().any(|user| crate::duty::roles_on_duty(self.state, self.cluster, user).next().is_some())
     }
 
     fn has_required_groups(&self) -> bool {

@@ -1,9 +1,12 @@
-//! A decision step by step, for `warren why` and the audit log. It names nothing that is kept in another workspace.
+//! A decision step by step, for `warren why` and the audit log. It names no role or binding of another workspace.
+
+mod virtual_workspace;
 
 use serde::Serialize;
 use warren_meta::{ClusterName, User};
 use warren_store::Snapshot;
 
+pub use self::virtual_workspace::{explain_claims, explain_in_view};
 use crate::chain::Question;
 use crate::order::ask_in_order;
 use crate::rbac::{Granted, first_allowing, grants_to};
@@ -22,13 +25,19 @@ pub struct Step {
     pub detail: String,
 }
 
+impl Step {
+    /// One that is not among RBAC's checks.
+    fn other(step: &'static str, passed: bool, detail: &str) -> Self {
+        Self { check: None, step, passed, detail: detail.into() }
+    }
+}
+
 /// The verdict is the last step's.
 pub fn explain(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Vec<Step> {
     let (question, mut steps) = (Question::new(state, cluster, user, action), Vec::new());
-    let other = |step, passed, detail: &str| Step { check: None, step, passed, detail: detail.into() };
     if question.users.own.name != user.name {
         let detail = format!("outside its own workspace the user counts as {:?}", question.users.own.name);
-        steps.push(other("scope", true, &detail));
+        steps.push(Step::other("scope", true, &detail));
     }
     let rbac = || {
         Check::ALL.into_iter().try_for_each(|check| {
@@ -39,11 +48,11 @@ pub fn explain(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Ac
         })
     };
     let last = match ask_in_order(cluster, user, action, rbac) {
-        Ok(Authorizer::AlwaysAllowGroups) => other("privileged group", true, "system:masters may do anything"),
-        Ok(Authorizer::AlwaysAllowPaths) => other("open path", true, "the path is open to everybody"),
-        Ok(Authorizer::Webhook) => other("webhook", true, "the authorization webhook allows it"),
-        Err(Denied::ByWebhook) => other("webhook", false, "the authorization webhook denies it"),
-        Err(_) if steps.last().is_none_or(|last| last.passed) => other("authorizers", false, "none allows it"),
+        Ok(Authorizer::AlwaysAllowGroups) => Step::other("privileged group", true, "system:masters may do anything"),
+        Ok(Authorizer::AlwaysAllowPaths) => Step::other("open path", true, "the path is open to everybody"),
+        Ok(Authorizer::Webhook) => Step::other("webhook", true, "the authorization webhook allows it"),
+        Err(Denied::ByWebhook) => Step::other("webhook", false, "the authorization webhook denies it"),
+        Err(_) if steps.last().is_none_or(|last| last.passed) => Step::other("authorizers", false, "none allows it"),
         Ok(Authorizer::Rbac) | Err(_) => return steps,
     };
     steps.push(last);

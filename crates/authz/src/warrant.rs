@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::json;
-use warren_meta::well_known::extras::{CLUSTER_NAME, WARRANT};
+use serde_json::{Value, json};
+use warren_meta::well_known::extras::{CLUSTER_NAME, SCOPES, WARRANT};
 use warren_meta::well_known::groups::KCP_ADMIN;
 use warren_meta::{ClusterName, User};
 
@@ -63,7 +63,16 @@ impl<'a> Identities<'a> {
 /// The user with an admin's rights in one cluster, as a provider acts in a consumer's workspace.
 pub(crate) fn with_admin_warrant(user: &User, cluster: &ClusterName) -> User {
     let name = User::service_account_name("default", "rest");
-    let warrant = json!({"user": name, "groups": [KCP_ADMIN], "extra": {CLUSTER_NAME: [cluster.as_str()]}});
+    with_warrant(user, &json!({"user": name, "groups": [KCP_ADMIN], "extra": {CLUSTER_NAME: [cluster.as_str()]}}))
+}
+
+/// The user with one more group in one cluster, even if it is confined to others.
+pub(crate) fn with_group_warrant(user: &User, cluster: &ClusterName, group: &str) -> User {
+    let name = &as_seen_in(cluster, user).global_name();
+    with_warrant(user, &json!({"user": name, "groups": [group], "extra": {SCOPES: [format!("cluster:{cluster}")]}}))
+}
+
+fn with_warrant(user: &User, warrant: &Value) -> User {
     let mut user = user.clone();
     user.extra.entry(WARRANT.into()).or_default().push(warrant.to_string());
     user

@@ -21,6 +21,12 @@ pub struct Binding {
     pub claims: Box<[Arc<Claim>]>,
     /// False while a change to any export of that name, anywhere, may concern it.
     settled: bool,
+    /// Whether its export's schema is held back for the sake of stored objects.
+    pub holds_schema_back: bool,
+    /// Whether the provider's workspace has had a webhook or an admission policy since it was bound.
+    pub has_provider_admission: bool,
+    /// Whether the export had a maximal permission policy when it was last seen.
+    pub had_ceiling: bool,
 }
 
 pub struct Bound {
@@ -35,6 +41,12 @@ pub struct Bound {
 }
 
 impl Binding {
+    /// Conditions that remember what restricted the binding's resources, for the time when the provider is gone.
+    pub const PROVIDER_ADMISSION: &str = "ProviderAdmissionApplies";
+    pub const CEILING: &str = "MaximalPermissionPolicyApplies";
+    /// A reason of the condition `BindingUpToDate`.
+    pub const STORED_VERSION_MISSING: &str = "StoredVersionMissing";
+
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(Self::read)
     }
@@ -54,12 +66,16 @@ impl Binding {
         let claims = accepted
             .into_iter()
             .map(|claim| Arc::new(Claim::read(claim, older.get(&claim_key(claim)).copied().unwrap_or(&Value::Null))));
+        let is_true = |name: &str| status.conditions.iter().any(|found| found.r#type == name && found.status == "True");
         Self {
+            holds_schema_back: status.conditions.iter().any(|found| found.reason == Self::STORED_VERSION_MISSING),
+            has_provider_admission: is_true(Self::PROVIDER_ADMISSION),
+            had_ceiling: is_true(Self::CEILING),
             claims: claims.collect(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),
             resources: status.bound_resources.iter().map(bound).collect(),
-            settled: status.conditions.iter().any(|found| found.r#type == "APIExportValid" && found.status == "True"),
+            settled: is_true("APIExportValid"),
         }
     }
 
@@ -193,6 +209,7 @@ struct StoredStatus {
 struct StoredCondition {
     r#type: SmolStr,
     status: SmolStr,
+    reason: SmolStr,
 }
 
 #[derive(Default, Deserialize)]

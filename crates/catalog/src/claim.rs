@@ -75,6 +75,10 @@ impl Claim {
         self.resource == other.resource && [verb, "*"].iter().any(|verb| self.lists(verb) && other.lists(verb))
     }
 
+    pub fn selects_all(&self) -> bool {
+        self.places.is_empty() && self.selector.as_ref().is_some_and(LabelSelector::is_empty)
+    }
+
     pub fn selects<'a>(&self, key: &Key, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         let fits = |wanted: &SmolStr, actual: &SmolStr| wanted.is_empty() || wanted == actual;
         let is_there = |(namespace, name): &(_, _)| fits(namespace, &key.namespace) && fits(name, &key.name);

@@ -71,10 +71,13 @@ impl Duty {
         WorkspaceType::get(state, &cluster, &TypeRef { path: SmolStr::default(), name: name.into() })
     }
 
+    /// Whether the cluster still lists it, be it due yet or not.
+    pub fn is_pending_in(&self, cluster: &LogicalCluster) -> bool {
+        self.stage.pick(&cluster.initializers, &cluster.terminators).contains(&self.entry)
+    }
+
     /// Whether the cluster waits for it now.
     pub fn is_due_in(&self, cluster: &LogicalCluster) -> bool {
-        let (phase, pending) =
-            self.stage.pick((Phase::Initializing, &cluster.initializers), (Phase::Deleting, &cluster.terminators));
-        cluster.phase == phase && pending.contains(&self.entry)
+        cluster.phase == self.stage.pick(Phase::Initializing, Phase::Deleting) && self.is_pending_in(cluster)
     }
 }

@@ -17,6 +17,7 @@ mod flat;
 mod limits;
 mod migration;
 pub mod openapi;
+mod provider;
 mod receipt;
 mod shard;
 mod view;
@@ -25,7 +26,7 @@ mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
-pub use blocking::{off_io_threads, off_io_threads_if};
+pub use blocking::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
 pub use cached::Cached;
 pub use claim::{Claim, claim_labels};
 pub use cluster::{LogicalCluster, Phase, home_cluster, locate, without_home_alias};
@@ -36,12 +37,14 @@ pub use export::{Export, exports_with_identity, root_resource};
 pub use flat::Flat;
 pub use limits::Limits;
 pub use migration::{MIGRATIONS, Migration, Move, Step};
+pub use provider::{ADMISSION_CONFIGURATIONS, Provider};
 pub use receipt::{RECEIPTS, Receipt};
 pub use shard::{MOVING_FIELD, Residence, Shard};
 pub use view::View;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_store::{Record, Term};
 pub use workspace::{Mount, is_unavailable};
+pub use workspace_type::users::{clusters_of_type, index as index_types, type_with_heirs};
 pub use workspace_type::{TypeRef, WorkspaceType};
 
 /// The store's indexer for this crate.

@@ -58,6 +58,18 @@ impl View {
         }
     }
 
+    /// The same view, with its export as it is now.
+    pub fn as_of(&self, state: &Snapshot) -> Self {
+        let current = |export: &Export| Export::get(state, &export.cluster, &export.name);
+        match self {
+            Self::Export { export, consumer } => {
+                current(export).map_or(Self::Missing, |export| Self::Export { export, consumer: consumer.clone() })
+            }
+            Self::Flat(export) => current(export).map_or(Self::Missing, Self::Flat),
+            other => other.clone(),
+        }
+    }
+
     /// Across clusters, `resource` may carry an export's identity.
     pub fn api(&self, state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
         match self {

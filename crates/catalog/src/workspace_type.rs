@@ -1,5 +1,7 @@
 //! WorkspaceTypes, and what a type inherits.
 
+pub(crate) mod users;
+
 use std::fmt::{self, Display};
 use std::sync::Arc;
 

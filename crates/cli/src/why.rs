@@ -15,6 +15,7 @@ use crate::session::{Connection, Target};
 
 const EXPLAIN: &str = "warren.io/explain";
 const EXPLANATION: &str = "warren.io/explanation";
+const EXPORTS: &str = "warren.io/explanation-of-exports";
 
 #[derive(Debug, Args)]
 pub struct Why {
@@ -59,10 +60,16 @@ impl std::error::Error for Denied {}
 impl Why {
     pub async fn run(self) -> Result<()> {
         let session = self.connection.clone().open()?;
-        let is_plain_cluster = session.prefix().is_empty() && self.target.workspace.is_none();
-        let workspace = if is_plain_cluster { None } else { Some(session.locate(&self.target)?.path) };
-        let (prefix, place) =
-            workspace.map(|path| (format!("/clusters/{path}"), format!(" in {path}"))).unwrap_or_default();
+        // A virtual workspace's URL may end like a workspace's, but means another question.
+        let is_virtual = session.server().contains("/services/") && self.target.workspace.is_none();
+        let (prefix, place) = if is_virtual {
+            (session.prefix().to_owned(), format!(" at {}", session.server()))
+        } else if session.prefix().is_empty() && self.target.workspace.is_none() {
+            Default::default()
+        } else {
+            let path = session.locate(&self.target)?.path;
+            (format!("/clusters/{path}"), format!(" in {path}"))
+        };
         let api = session.connect().await?;
 
         let (mut spec, deed) = if self.resource.starts_with('/') {
@@ -84,7 +91,10 @@ impl Why {
         };
         let mut review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
         review.set_annotation(EXPLAIN, "true");
-        let path = format!("{prefix}/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
+        let path = match is_virtual {
+            true => format!("{prefix}/explain"),
+            false => format!("{prefix}/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase()),
+        };
         let mut answer = api.post(&path, &review).await;
         // kcp and Kubernetes demand that a review has no metadata.
         if refusal(&answer) == Some(422) {
@@ -93,17 +103,23 @@ impl Why {
         }
         let answer = answer.with_context(|| format!("cannot create a {kind}"))?;
 
-        explain(&answer)?;
-        let allowed = answer["status"]["allowed"] == true;
-        let (verdict, may) = if allowed { ("Allowed", "may") } else { ("Denied", "may not") };
-        say!("{verdict}: {} {may} {} {deed}{place}.", self.subject.as_deref().unwrap_or("you"), self.verb)?;
-        if allowed { Ok(()) } else { Err(Denied.into()) }
+        let through_export = explain(&answer)?;
+        let is_direct = answer["status"]["allowed"] == true;
+        let who = self.subject.as_deref().unwrap_or("you");
+        if is_direct || through_export {
+            let way = if is_direct { "" } else { ", but only through an export's virtual workspace" };
+            say!("Allowed: {who} may {} {deed}{place}{way}.", self.verb)?;
+            return Ok(());
+        }
+        say!("Denied: {who} may not {} {deed}{place}.", self.verb)?;
+        Err(Denied.into())
     }
 
     /// A review's `resourceAttributes`. `place` is how a message names the workspace.
     fn attributes(&self, served: &[Discovered], own_namespace: &str, place: &str) -> Value {
         let (typed, name) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-        let (plural, group, namespaced) = match served.iter().find(|found| found.answers_to(typed)) {
+        let found = served.iter().find(|found| found.answers_to(typed));
+        let (plural, group, namespaced) = match found {
             Some(found) => (found.plural(), found.group.as_str(), found.entry["namespaced"] == true),
             None => {
                 // RBAC also names what is not served, such as `users` and `*`.
@@ -122,6 +138,7 @@ impl Why {
         };
         json!({
             "verb": self.verb, "group": group, "resource": plural, "name": name, "namespace": namespace,
+            "version": found.map_or("", |found| &found.version),
             "subresource": self.subresource.as_deref().unwrap_or_default(),
         })
     }
@@ -148,7 +165,8 @@ fn describe(attributes: &Value) -> String {
     text
 }
 
-fn explain(answer: &Value) -> Result<()> {
+/// Prints the steps. Returns whether some export lets the user in through its virtual workspace.
+fn explain(answer: &Value) -> Result<bool> {
     let Some(explanation) = answer.annotation(EXPLANATION) else {
         say!("This server does not explain its decisions.")?;
         for said in ["reason", "evaluationError"].map(|field| answer["status"][field].text()) {
@@ -156,14 +174,17 @@ fn explain(answer: &Value) -> Result<()> {
                 say!("It says: {}", plain(said))?;
             }
         }
-        return Ok(());
+        return Ok(false);
     };
-    let steps: Vec<Value> = serde_json::from_str(explanation).context("the server's explanation is malformed")?;
+    let parse = |text| serde_json::from_str::<Vec<Value>>(text).context("the server's explanation is malformed");
+    let steps = parse(explanation)?;
+    let exports = parse(answer.annotation(EXPORTS).unwrap_or("[]"))?;
     let row = |step: &Value| {
         [if step["passed"] == true { "pass" } else { "FAIL" }, step["step"].text(), step["detail"].text()]
             .map(String::from)
     };
-    table(&steps.iter().map(row).collect::<Vec<_>>())
+    table(&steps.iter().chain(&exports).map(row).collect::<Vec<_>>())?;
+    Ok(exports.iter().any(|export| export["passed"] == true))
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Binds an APIBinding to its export's resources, and deletes their objects before it goes.
 
+mod dropped_versions;
+mod restrictions;
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -50,6 +53,8 @@ impl Controller for Bindings {
             let binding = bound_resource(state, &key.cluster, &key.resource).map(|(record, _)| record);
             wake_all(&mut binding.into_iter().filter(|binding| binding.is_deleting()));
         }
+        dropped_versions::wake(state, change, wake);
+        restrictions::wake(state, change, wake);
     }
 
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
@@ -102,6 +107,7 @@ pub(crate) fn bind<'a>(
         Ok((export, identity)) => {
             adopt_metadata(binding, &export);
             report_claims(binding, &export, time);
+            restrictions::remember(state, binding, &export, time);
             for (resource, schema_name) in &export.resources {
                 let Some(schema) = export.schema(state, schema_name) else {
                     let why = format!(
@@ -196,8 +202,11 @@ fn bind_resource(
     let kind = definition.any_kind();
     let served = bound_resource(state, &key.cluster, resource).filter(|(holder, _)| holder.key() == key);
     let served = served.and_then(|(_, holder)| holder.bound(resource)?.definition(state));
-    if served.is_some_and(|served| served.any_kind().namespaced != kind.namespaced) {
+    if served.as_ref().is_some_and(|served| served.any_kind().namespaced != kind.namespaced) {
         return Err(invalid("changes the scope, which would strand the existing objects"));
+    }
+    if let Some(served) = &served {
+        dropped_versions::check(state, &key.cluster, resource, served, (schema_name, &definition))?;
     }
     if is_virtual && (changes_storage || kind.namespaced) {
         return Err(invalid("can have virtual storage only if it is cluster-scoped and never had other storage"));

@@ -7,8 +7,8 @@ use warren_meta::well_known::{annotations, finalizers};
 use warren_meta::{ClusterName, Object, WorkspacePath};
 use warren_store::Snapshot;
 
-use crate::claims::accept_all;
 use crate::conditions::{Problem, problem};
+use crate::default_bindings::answer_claims;
 
 /// The initializer that waits for the default bindings.
 pub(crate) const BINDINGS_INITIALIZER: &str = "system:apibindings";
@@ -69,7 +69,7 @@ impl DefaultBinding {
         let mut binding = new_binding(&name, path.as_str(), &self.path, &self.export);
         let export = Export::referred_to(state, cluster, &binding["spec"]["reference"]["export"]);
         if let Some(export) = export.filter(|export| !export.claims.is_empty()) {
-            binding.set(&["spec", "permissionClaims"], accept_all(&export));
+            answer_claims(&mut binding, &export);
         }
         binding
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use warren_apis::kcp::{claim_key, claims_by_key};
 use warren_catalog::Export;
-use warren_meta::Object;
+use warren_meta::{Object, Resource};
 
-use crate::conditions::{problem, report};
+use crate::conditions::{self, problem, report};
 
 /// Claims that a message names.
 const MAX_NAMED: usize = 10;
@@ -48,6 +48,21 @@ pub(crate) fn report_claims(binding: &mut Value, export: &Export, time: &str) {
     };
     report(binding, "PermissionClaimsApplied", None, time);
     report(binding, "PermissionClaimsValid", invalid.as_ref(), time);
+    report_unanswered(binding, export, time);
+}
+
+/// A binding to an export without claims has no such condition.
+fn report_unanswered(binding: &mut Value, export: &Export, time: &str) {
+    const ANSWERED: &str = "PermissionClaimsAnswered";
+    if export.claims.is_empty() {
+        return conditions::remove(binding, ANSWERED);
+    }
+    let answered = claims_by_key(binding["spec"]["permissionClaims"].items());
+    let open = export.claims_json.items().iter().filter(|claim| !answered.contains_key(&claim_key(claim)));
+    let name = |claim: &Value| Resource::new(claim["group"].text(), claim["resource"].text()).qualified().to_owned();
+    let open = Vec::from_iter(open.take(MAX_NAMED).map(name));
+    let why = format!("The APIExport claims these, which the binding neither accepts nor rejects: {}", open.join(", "));
+    report(binding, ANSWERED, (!open.is_empty()).then(|| problem("Unanswered", why)).as_ref(), time);
 }
 
 fn differs(accepted: &Value, asked: &Value) -> Option<&'static str> {
@@ -57,15 +72,4 @@ fn differs(accepted: &Value, asked: &Value) -> Option<&'static str> {
     }
     let is_other = asked.get("defaultSelector").is_some_and(|default| *default != accepted["selector"]);
     is_other.then_some("another selector than the APIExport's defaultSelector")
-}
-
-/// The `spec.permissionClaims` of a binding that accepts all that an export asks for.
-pub(crate) fn accept_all(export: &Export) -> Vec<Value> {
-    let accept = |asked: &Value| {
-        let mut claim = asked.clone();
-        claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or(json!({"matchAll": true}));
-        claim["state"] = "Accepted".into();
-        claim
-    };
-    export.claims_json.items().iter().map(accept).collect()
 }

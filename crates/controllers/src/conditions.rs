@@ -31,6 +31,12 @@ pub(crate) fn report(object: &mut Value, name: &str, problem: Option<&Problem>, 
     }
 }
 
+pub(crate) fn remove(object: &mut Value, name: &str) {
+    if let Some(Value::Array(all)) = object.pointer_mut("/status/conditions") {
+        all.retain(|condition| condition["type"] != name);
+    }
+}
+
 /// The time moves only with the status. Returns whether the condition is new.
 pub(crate) fn set(object: &mut Value, mut condition: Value, time: &str) -> bool {
     let all = object.map_at(&["status"]).entry("conditions").or_insert(Value::Null);

@@ -1,33 +1,19 @@
 //! Keeps the default bindings of a type with `defaultAPIBindingLifecycle: Maintain` in all its workspaces.
 
-use std::collections::HashSet;
+mod answers;
 
-use warren_catalog::{Export, LogicalCluster, Phase, TypeRef, consumers, unbound_bindings};
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, LOGICAL_CLUSTERS, WORKSPACE_TYPES};
+pub(crate) use warren_catalog::index_types as index;
+use warren_catalog::{
+    Export, LogicalCluster, Phase, TypeRef, clusters_of_type, consumers, type_with_heirs, unbound_bindings,
+};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, WORKSPACE_TYPES};
 use warren_meta::{Key, Object, Result, SmolStr};
 use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_store::Snapshot;
 
+pub(crate) use self::answers::answer_claims;
 use crate::blueprint::Blueprint;
 use crate::controller::{Changed, Controller, Next};
-
-fn term(reference: &TypeRef) -> Term {
-    Term::new(&["of type", &reference.path, &reference.name])
-}
-
-/// Files a cluster under its type, and a type under the names of those that it extends.
-pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if record.key().resource == LOGICAL_CLUSTERS {
-        terms.extend(LogicalCluster::of(record).workspace_type.as_ref().map(term));
-    } else if record.key().resource.is(&WORKSPACE_TYPES) {
-        terms
-            .extend(record.value()["spec"]["extend"]["with"].items().iter().map(|base| heir_term(base["name"].text())));
-    }
-}
-
-fn heir_term(name: &str) -> Term {
-    Term::new(&["extends", name])
-}
 
 pub(crate) struct DefaultBindings;
 
@@ -47,8 +33,8 @@ impl Controller for DefaultBindings {
                 bindings.for_each(|binding| wake(&LogicalCluster::key(&binding.key().cluster)));
             }
         } else if key.resource.is(&WORKSPACE_TYPES) && !change.is_gone {
-            for reference in maintained_heirs(state, key) {
-                state.lookup(term(&reference)).for_each(|logical| wake(logical.key()));
+            for each in type_with_heirs(state, key).iter().filter(|each| maintains_bindings(state, each)) {
+                clusters_of_type(state, each).for_each(|logical| wake(logical.key()));
             }
         }
     }
@@ -67,41 +53,23 @@ impl Controller for DefaultBindings {
             let mut wanted = default.object(state, cluster, &logical.path);
             match state.find(cluster, &API_BINDINGS, "", wanted.name()) {
                 None if default.is_maintained => plan.create(cluster, &API_BINDINGS, &mut wanted)?,
-                Some(record)
-                    if Export::referred_to(state, cluster, &wanted["spec"]["reference"]["export"]).is_some() =>
-                {
-                    let mut binding = record.value();
-                    if binding["spec"]["reference"] == wanted["spec"]["reference"] {
-                        binding["spec"] = wanted["spec"].take();
+                None => {}
+                Some(record) => {
+                    let (mut binding, reference) = (record.value(), &wanted["spec"]["reference"]);
+                    let export = Export::referred_to(state, cluster, &reference["export"]);
+                    if let Some(export) = export.filter(|_| binding["spec"]["reference"] == *reference) {
+                        answer_claims(&mut binding, &export);
                         plan.update(record, binding)?;
                     }
                 }
-                _ => {}
             }
         }
         Ok(Next::Done)
     }
 }
 
-/// The type and those that extend it, where they maintain any binding.
-fn maintained_heirs(state: &Snapshot, changed: &Key) -> Vec<TypeRef> {
-    let (mut seen, mut open, mut found) = (HashSet::from([changed.clone()]), vec![changed.clone()], Vec::new());
-    while let Some(key) = open.pop() {
-        let heirs = state.lookup(heir_term(&key.name)).filter(|heir| extends(state, heir, &key));
-        open.extend(heirs.map(|heir| heir.key().clone()).filter(|heir| seen.insert(heir.clone())));
-        let blueprint = Blueprint::of(state, &key.cluster, &TypeRef { path: SmolStr::default(), name: key.name }).ok();
-        found.extend(
-            blueprint
-                .filter(|own| own.bindings.iter().any(|binding| binding.is_maintained))
-                .map(|own| own.workspace_type),
-        );
-    }
-    found
-}
-
-fn extends(state: &Snapshot, heir: &Record, base: &Key) -> bool {
-    heir.value()["spec"]["extend"]["with"].items().iter().map(TypeRef::from_json).any(|reference| {
-        let found = warren_catalog::WorkspaceType::get(state, &heir.key().cluster, &reference);
-        found.is_some_and(|found| found.cluster == base.cluster && found.name == base.name)
-    })
+fn maintains_bindings(state: &Snapshot, workspace_type: &Key) -> bool {
+    let reference = TypeRef { path: SmolStr::default(), name: workspace_type.name.clone() };
+    let blueprint = Blueprint::of(state, &workspace_type.cluster, &reference);
+    blueprint.is_ok_and(|blueprint| blueprint.bindings.iter().any(|binding| binding.is_maintained))
 }

@@ -60,7 +60,7 @@ async fn serve(flags: Flags) -> Result<()> {
     tracing::info!("the front-proxy listens on {}", listener.local_addr()?);
     let proxy = FrontProxy {
         mappings,
-        identities,
+        identities: Arc::new(identities),
         index,
         cors: flags.cors,
         metrics: Metrics::new()?,

@@ -5,14 +5,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use axum::response::IntoResponse;
-use http::header::CONTENT_TYPE;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::request::Parts;
-use http::{Method, Request, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use warren_authn::Peer;
-use warren_meta::{Result, Status};
-use warren_serving::{Handler, Mapping, Mappings, Response, failure, segments};
+use warren_meta::{Result, Status, User};
+use warren_serving::{Handler, Mapping, Mappings, Relay, Response, failure, segments};
 
 use crate::cors::Cors;
 use crate::identity::{Destination, Identities};
@@ -26,7 +26,7 @@ static NOWHERE: LazyLock<String> = LazyLock::new(|| format!("{:032x}", rand::ran
 
 pub(crate) struct FrontProxy {
     pub mappings: Mappings,
-    pub identities: Identities,
+    pub identities: Arc<Identities>,
     pub index: Arc<Index>,
     pub cors: Cors,
     pub metrics: Metrics,
@@ -82,7 +82,8 @@ impl FrontProxy {
         {
             return Err(Status::new(403, "Forbidden", "workspace access not permitted"));
         }
-        mapping.forward(format!("{}{path}", mapping.backend), user.as_deref(), peer, head, body).await
+        let relay = self.relay(&head, peer, user.as_ref(), to);
+        mapping.forward(format!("{}{path}", mapping.backend), user.as_deref(), relay, peer, head, body).await
     }
 
     async fn to_shard(
@@ -105,9 +106,26 @@ impl FrontProxy {
         if matches!(&place, Place::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster)) {
             return Err(Status::unavailable("the workspace is unavailable"));
         }
-        mapping
-            .forward(format!("{}/clusters/{cluster}/{rest}", shard.urls.base), user.as_deref(), peer, head, body)
-            .await
+        let relay = self.relay(&head, peer, user.as_ref(), to);
+        let url = format!("{}/clusters/{cluster}/{rest}", shard.urls.base);
+        mapping.forward(url, user.as_deref(), relay, peer, head, body).await
+    }
+
+    /// A backend that is told a user never sees its token, so the proxy ends a watch once that is void.
+    fn relay(&self, head: &Parts, peer: &Peer, user: Option<&Arc<User>>, to: Destination<'_>) -> Relay {
+        Relay::new(head, peer, user.is_some()).reauthenticating(|| {
+            // A copy, since a header pins the buffer that it came in.
+            let token = HeaderValue::from_bytes(head.headers.get(AUTHORIZATION)?.as_bytes()).ok()?;
+            let login = Arc::new(Login {
+                identities: Arc::clone(&self.identities),
+                index: Arc::clone(&self.index),
+                peer: peer.clone(),
+                token,
+                workspace: to.workspace.map(String::from),
+                user: Arc::clone(user?),
+            });
+            Some(Box::new(move || Box::pin(Arc::clone(&login).is_in_force())))
+        })
     }
 
     fn readiness(&self) -> Response {
@@ -120,6 +138,25 @@ impl FrontProxy {
         let user = self.identities.logged_in(&self.index, peer, &mut head.headers).await?;
         self.scrapers.authorize(&self.index, &user).await?;
         Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], self.metrics.render(&self.index)).into_response())
+    }
+}
+
+/// What it takes to authenticate a watch's client again.
+struct Login {
+    identities: Arc<Identities>,
+    index: Arc<Index>,
+    peer: Peer,
+    token: HeaderValue,
+    workspace: Option<String>,
+    user: Arc<User>,
+}
+
+impl Login {
+    async fn is_in_force(self: Arc<Self>) -> bool {
+        let mut headers = HeaderMap::from_iter([(AUTHORIZATION, self.token.clone())]);
+        let to = Destination { workspace: self.workspace.as_deref(), shard: None };
+        let caller = self.identities.caller(&self.index, &self.peer, &mut headers, to).await;
+        caller.is_ok_and(|caller| caller.as_ref() == Some(&self.user))
     }
 }
 

@@ -77,6 +77,18 @@ impl User {
         }
     }
 
+    /// The service account itself, if this user has an account's [global name](Self::global_name).
+    pub fn at_home(self) -> Self {
+        let parts = self.name.strip_prefix("system:kcp:serviceaccount:").map(|rest| Vec::from_iter(rest.split(':')));
+        match parts.as_deref() {
+            Some([home, namespace, name]) => match ClusterName::parse(home) {
+                Some(home) => Self::service_account(&home, namespace, name, &self.uid),
+                None => self,
+            },
+            _ => self,
+        }
+    }
+
     pub fn anonymous() -> Self {
         Self { name: Self::ANONYMOUS.into(), groups: vec![groups::UNAUTHENTICATED.into()], ..Self::default() }
     }
@@ -103,6 +115,11 @@ pub enum Verb {
 }
 
 impl Verb {
+    pub fn parse(text: &str) -> Option<Self> {
+        use Verb::{Create, Delete, DeleteCollection, Get, List, Patch, Update, Watch};
+        [Get, List, Watch, Create, Update, Patch, Delete, DeleteCollection].into_iter().find(|it| it.as_str() == text)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Get => "get",

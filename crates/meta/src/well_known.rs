@@ -38,6 +38,8 @@ pub mod annotations {
     /// The operator's, on a LogicalCluster.
     pub const LIMITS: [&str; 4] = [MAX_OBJECTS, MAX_BYTES, MAX_WATCHES, MAX_WORKSPACES];
     pub const RESOURCE_BINDINGS: &str = "internal.apis.kcp.io/resource-bindings";
+    /// On a default APIBinding: which of its answers to permission claims are the system's.
+    pub const DEFAULT_ANSWERS: &str = "warren.io/default-answers";
     /// On a token's Secret.
     pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
     pub const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";

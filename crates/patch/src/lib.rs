@@ -10,6 +10,7 @@ mod value;
 
 pub use json::{MAX_COPIED_BYTES, MAX_OPERATIONS, json_patch, merge_patch};
 pub use ownership::{
-    Writer, check_managed_fields, keep_times_if_unchanged, merge_configuration, owners_from_scale, owners_to_scale,
+    Removal, Versions, Writer, check_managed_fields, keep_hidden, keep_times_if_unchanged, merge_configuration,
+    owners_from_scale, owners_to_scale,
 };
 pub use strategic::strategic_merge_patch;

@@ -4,6 +4,7 @@ mod check;
 mod conflict;
 mod entries;
 mod fields;
+mod hidden;
 mod last_applied;
 mod merge;
 mod path;
@@ -11,6 +12,7 @@ mod prune;
 mod scale;
 mod set;
 mod shape;
+mod versions;
 
 use std::mem::{replace, take};
 
@@ -22,9 +24,13 @@ use warren_schema::Schema;
 use self::entries::{Entry, MANAGED_FIELDS};
 pub use self::entries::{check_managed_fields, keep_times_if_unchanged};
 use self::fields::Changes;
+pub use self::hidden::{Removal, keep_hidden};
+use self::prune::VersionedFields;
 pub use self::scale::{owners_from_scale, owners_to_scale};
 use self::set::FieldSet;
 use self::shape::Shape;
+pub use self::versions::Versions;
+use self::versions::{Unconverted, VersionedChanges, at_once};
 use crate::value::{clip, same_content};
 
 /// Who writes, through which endpoint, and when.
@@ -48,24 +54,45 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Sets the `managedFields` of `new`, which a create, an update or a patch other than apply has produced.
+    /// [`Writer::record_update_across`], for a kind without conversion.
     pub fn record_update(&self, live: Option<&Value>, new: &mut Value) {
+        at_once(self.record_update_across(&Unconverted, live, new));
+    }
+
+    /// [`Writer::apply_across`], for a kind without conversion.
+    pub fn apply(&self, live: Option<&Value>, config: &Value, force: bool) -> Result<Value> {
+        at_once(self.apply_across(&Unconverted, live, config, force))
+    }
+
+    /// Sets the `managedFields` of `new`, which a create, an update or a patch other than apply has produced.
+    pub async fn record_update_across(&self, versions: &impl Versions, live: Option<&Value>, new: &mut Value) {
         let mut entries = self.starting_entries(live, new.unset(&MANAGED_FIELDS));
         // An object whose owners were cleared stays untracked until it is next applied.
         if live.is_some() && entries.is_empty() {
             return;
         }
-        let changes = self.changes(live.or(self.blank).unwrap_or(&Value::Null), new);
-        if !changes.incomplete {
-            self.adapt(&mut entries);
-            self.credit(&mut entries, self.manager(), changes);
-            entries::store(entries, new);
+        let before = live.or(self.blank).unwrap_or(&Value::Null);
+        let mut changes = VersionedChanges::unconverted(self.changes(before, new, self.schema));
+        if changes.own.incomplete {
+            return;
         }
+        self.adapt(&mut entries, versions);
+        // A write in the stored version must work while the conversion webhook is down. Entries of the versions that
+        // could not be reached then lose only the fields that have the same path in both.
+        let _ = self.convert_changes(&mut changes, &entries, [before, new], versions).await;
+        self.credit(&mut entries, self.manager(), changes);
+        entries::store(entries, new);
     }
 
     /// The object after applying `config`, with its `managedFields`. It has yet to be pruned, defaulted and validated,
     /// and holds a null where a map or list lost all its parts.
-    pub fn apply(&self, live: Option<&Value>, config: &Value, force: bool) -> Result<Value> {
+    pub async fn apply_across(
+        &self,
+        versions: &impl Versions,
+        live: Option<&Value>,
+        config: &Value,
+        force: bool,
+    ) -> Result<Value> {
         let shape = Shape::root(self.schema);
         self.check_config(config)?;
         let empty = Value::Object(Map::new());
@@ -74,23 +101,26 @@ impl Writer<'_> {
         let mut object = before.clone();
         let mut others = entries::from_stored(object.unset(&MANAGED_FIELDS).unwrap_or_default());
         if others.is_empty() && live.is_some() {
-            self.credit(&mut others, "before-first-apply", self.changes(blank, before));
+            let changes = VersionedChanges::unconverted(self.changes(blank, before, self.schema));
+            self.credit(&mut others, "before-first-apply", changes);
         }
-        self.adapt(&mut others);
+        self.adapt(&mut others, versions);
 
         let mut own = self.take_entry(&mut others, self.manager(), true);
+        let previous_version = replace(&mut own.api_version, self.api_version.into());
         let previous = replace(&mut own.fields, fields::claimed(config, shape));
+        let previous = self.in_version(&previous_version, previous, versions);
         self.reset.iter().for_each(|path| own.fields.remove_tree(path));
         merge::merge(&mut object, config, shape);
-        if !previous.root().is_subset(own.fields.root()) {
-            let mut owned = own.fields.clone();
-            others.iter().for_each(|entry| owned.add(entry.fields.clone()));
-            object = prune::prune(&object, previous, owned, shape);
+        if previous.api_version != self.api_version || !previous.fields.root().is_subset(own.fields.root()) {
+            let owned = self.by_version([&own].into_iter().chain(&others), versions);
+            object = prune::prune(&object, previous, owned, versions).await?;
         }
 
-        let changes = self.changes(before, &object);
+        let mut changes = VersionedChanges::unconverted(self.changes(before, &object, self.schema));
+        self.convert_changes(&mut changes, &others, [before, &object], versions).await?;
         if !force {
-            self.check_conflicts(before, &others, &changes.written)?;
+            self.check_conflicts(before, &others, &changes)?;
         }
         release(&mut others, &changes);
         fields::strip_unowned(&mut own.fields);
@@ -131,8 +161,8 @@ impl Writer<'_> {
         entries::from_stored(stored.clone())
     }
 
-    fn changes(&self, old: &Value, new: &Value) -> Changes {
-        let mut changes = Changes::between(old, new, Shape::root(self.schema));
+    fn changes(&self, old: &Value, new: &Value, schema: &Schema) -> Changes {
+        let mut changes = Changes::between(old, new, Shape::root(schema));
         for path in self.reset {
             changes.written.remove_tree(path);
             changes.removed.remove_tree(path);
@@ -140,36 +170,99 @@ impl Writer<'_> {
         changes
     }
 
+    /// The schema of a version other than the writer's, if getting there takes a conversion.
+    fn other_schema<'v>(&self, api_version: &str, versions: &'v impl Versions) -> Option<&'v Schema> {
+        if api_version == self.api_version { None } else { versions.schema(api_version) }
+    }
+
+    /// Adds what changed between the two objects in each other version that has an entry.
+    async fn convert_changes(
+        &self,
+        changes: &mut VersionedChanges,
+        entries: &[Entry],
+        [old, new]: [&Value; 2],
+        versions: &impl Versions,
+    ) -> Result<()> {
+        if changes.own.written.is_empty() && changes.own.removed.is_empty() {
+            return Ok(());
+        }
+        for Entry { api_version, .. } in entries {
+            let is_known = changes.converted.iter().any(|(known, _)| known == api_version);
+            let Some(schema) = self.other_schema(api_version, versions).filter(|_| !is_known) else { continue };
+            let mut both = [old.clone(), new.clone()];
+            // A create has no old object.
+            let objects = both.iter_mut().filter(|object| object.get("apiVersion").is_some()).collect();
+            Box::pin(versions.convert(objects, api_version)).await?;
+            changes.converted.push((api_version.clone(), self.changes(&both[0], &both[1], schema)));
+        }
+        Ok(())
+    }
+
+    /// Fields of a version that needs no conversion count as the writer's.
+    fn in_version<'v>(
+        &'v self,
+        api_version: &'v str,
+        fields: FieldSet,
+        versions: &'v impl Versions,
+    ) -> VersionedFields<'v> {
+        match self.other_schema(api_version, versions) {
+            Some(schema) => VersionedFields { api_version, shape: Shape::root(schema), fields },
+            None => VersionedFields { api_version: self.api_version, shape: Shape::root(self.schema), fields },
+        }
+    }
+
+    /// All that the entries own, with one item for each version.
+    fn by_version<'v>(
+        &'v self,
+        entries: impl Iterator<Item = &'v Entry>,
+        versions: &'v impl Versions,
+    ) -> Vec<VersionedFields<'v>> {
+        let mut all: Vec<VersionedFields<'v>> = Vec::new();
+        for entry in entries {
+            let owned = self.in_version(&entry.api_version, entry.fields.clone(), versions);
+            match all.iter_mut().find(|known| known.api_version == owned.api_version) {
+                Some(known) => known.fields.add(owned.fields),
+                None => all.push(owned),
+            }
+        }
+        all
+    }
+
     /// Gives what an update wrote to `manager` alone.
-    fn credit(&self, entries: &mut Vec<Entry>, manager: &str, changes: Changes) {
+    fn credit(&self, entries: &mut Vec<Entry>, manager: &str, changes: VersionedChanges) {
         release(entries, &changes);
-        if !changes.written.is_empty() {
+        if !changes.own.written.is_empty() {
             let mut own = self.take_entry(entries, manager, false);
-            own.fields.add(changes.written);
+            own.fields.add(changes.own.written);
             own.time = self.time.into();
             entries.push(own);
         }
         entries::cap_updaters(entries);
     }
 
-    /// Takes this writer's entry out of the list, or starts one.
+    /// Takes this writer's entry out of the list, or starts one. One who applies may have used another version before.
     fn take_entry(&self, entries: &mut Vec<Entry>, manager: &str, applied: bool) -> Entry {
         let owner = entries::owner(manager, applied, self.api_version, self.subresource);
-        let mut entry = match entries.iter().position(|entry| entry.owner() == owner) {
+        match entries.iter().position(|entry| entry.owner() == owner) {
             Some(at) => entries.swap_remove(at),
-            None => {
-                Entry { manager: manager.into(), applied, subresource: self.subresource.into(), ..Entry::default() }
-            }
-        };
-        self.api_version.clone_into(&mut entry.api_version);
-        entry
+            None => Entry {
+                manager: manager.into(),
+                applied,
+                api_version: self.api_version.into(),
+                subresource: self.subresource.into(),
+                ..Entry::default()
+            },
+        }
     }
 
     /// Restates entries in the terms of today's schema. Those of another group, as an Event can have, name its fields
     /// differently and are dropped.
-    fn adapt(&self, entries: &mut Vec<Entry>) {
+    fn adapt(&self, entries: &mut Vec<Entry>, versions: &impl Versions) {
         entries.retain(|entry| group_of(&entry.api_version) == group_of(self.api_version));
-        entries.iter_mut().for_each(|entry| absorb_parts(&mut entry.fields, Shape::root(self.schema)));
+        for entry in entries {
+            let schema = self.other_schema(&entry.api_version, versions).unwrap_or(self.schema);
+            absorb_parts(&mut entry.fields, Shape::root(schema));
+        }
     }
 
     fn check_config(&self, config: &Value) -> Result<()> {
@@ -185,8 +278,9 @@ impl Writer<'_> {
         })
     }
 
-    fn check_conflicts(&self, live: &Value, others: &[Entry], written: &FieldSet) -> Result<()> {
-        let overlaps = others.iter().map(|entry| (entry, entry.fields.root().intersection(written.root())));
+    fn check_conflicts(&self, live: &Value, others: &[Entry], changes: &VersionedChanges) -> Result<()> {
+        let overlaps =
+            others.iter().map(|entry| (entry, entry.fields.root().intersection(changes.of(entry).written.root())));
         let in_dispute = overlaps.filter(|(_, fields)| !fields.is_empty());
         let mut disputed: Vec<Entry> = in_dispute.map(|(entry, fields)| Entry { fields, ..entry.clone() }).collect();
         if !disputed.is_empty()
@@ -217,8 +311,9 @@ pub fn merge_configuration(object: &mut Value, config: &Value, schema: &Schema) 
 }
 
 /// Takes what a write changed away from those who owned it.
-fn release(entries: &mut Vec<Entry>, changes: &Changes) {
+fn release(entries: &mut Vec<Entry>, changes: &VersionedChanges) {
     entries.retain_mut(|entry| {
+        let changes = changes.of(entry);
         entry.fields.subtract(changes.written.root());
         entry.fields.subtract(changes.removed.root());
         !entry.fields.is_empty()

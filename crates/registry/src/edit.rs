@@ -11,6 +11,7 @@ use warren_store::Snapshot;
 
 use crate::body::{Parsed, cannot_handle};
 use crate::outward::{flatten, unflatten};
+use crate::versions::KindVersions;
 use crate::{Body, Call, FieldValidation, WriteOptions};
 
 /// Unknown and duplicate fields that one answer names.
@@ -70,23 +71,24 @@ impl Edit {
     }
 
     /// Adds to `warnings` what field validation finds in a patch.
-    pub fn apply(
+    pub async fn apply(
         &self,
         writer: &Writer<'_>,
         target: &Target<'_>,
+        versions: &KindVersions<'_>,
         old: Option<&Value>,
         warnings: &mut Vec<String>,
     ) -> Result<Value> {
         let (patch_kind, patch, problems) = match self {
             Self::Replace(object) => {
                 let mut new = object.clone();
-                writer.record_update(old, &mut new);
+                writer.record_update_across(versions, old, &mut new).await;
                 return Ok(new);
             }
             Self::Patch { kind, patch, problems } => (*kind, patch, problems),
         };
         let mut new = if patch_kind == PatchKind::Apply {
-            writer.apply(old, patch, target.options.force)?
+            writer.apply_across(versions, old, patch, target.options.force).await?
         } else {
             // The patch was written against the object as it is served.
             let mut new = old.cloned().unwrap_or_default();
@@ -114,7 +116,7 @@ impl Edit {
         let unknown = normalize(kind, &mut new).map_err(|why| refuse(&why))?;
         let problems = [problems.clone(), field_problems(&[], &unknown)].concat();
         check_fields(target.options.validation, problems, warnings).map_err(|why| refuse(&why))?;
-        writer.record_update(old, &mut new);
+        writer.record_update_across(versions, old, &mut new).await;
         Ok(new)
     }
 }

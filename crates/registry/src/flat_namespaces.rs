@@ -44,6 +44,11 @@ impl FlatNamespaces {
         })
     }
 
+    /// Whether the export, as it is now, would still show these.
+    pub fn are_those_of(&self, export: &Export) -> bool {
+        self.resources == stored_resources(export) && export.claim_on(&NAMESPACES).is_none()
+    }
+
     pub fn get(&self, state: &Snapshot, key: &Key) -> Result<Arc<Record>> {
         let missing = || Status::not_found(&NAMESPACES, &Flat::namespace(&key.cluster, &key.name));
         self.show(state, key)?.ok_or_else(missing)
@@ -69,6 +74,9 @@ impl FlatNamespaces {
     /// `state` may be past the change, which then only tells where to look.
     pub fn translate(&mut self, state: &Snapshot, change: &Event) -> Result<Option<WatchEvent>> {
         let changed = change.key();
+        if changed.resource != NAMESPACES && !self.resources.contains(&changed.resource) {
+            return Ok(None);
+        }
         let name = if changed.resource == NAMESPACES { &changed.name } else { &changed.namespace };
         let key = Key::new(&changed.cluster, &NAMESPACES, "", name);
         let Some(now) = self.show(state, &key)? else {

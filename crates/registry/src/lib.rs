@@ -18,6 +18,7 @@ mod receipt;
 mod reviews;
 mod scale;
 mod tokens;
+mod versions;
 mod watch;
 mod write;
 
@@ -31,6 +32,7 @@ pub use lifecycle::Propagation;
 pub use list::Page;
 pub use options::{DeleteOptions, FieldValidation, ListOptions, WriteOptions};
 pub use plan::Plan;
+pub use reviews::{EXPLANATION, reviewed_action, reviewed_user};
 use warren_admission::Admission;
 use warren_apis::{Kind, Subresource};
 use warren_authn::Authenticator;
@@ -39,7 +41,7 @@ use warren_catalog::{Api, View};
 use warren_fairness::Share;
 use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
 use warren_store::{CommitError, Event, Record, Snapshot, Store, Txn};
-pub use watch::{WatchEvent, Watcher};
+pub use watch::{Permission, WatchEvent, Watcher};
 pub use write::Written;
 
 use crate::outward::Outward;

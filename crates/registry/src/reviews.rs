@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_authz::{Action, Denied, Rule, decide, explain, permits, rules_of};
+use warren_authz::{Action, Denied, Rule, decide, explain, explain_claims, permits, rules_of};
 use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
 
@@ -11,7 +11,9 @@ use crate::{Call, Registry, WriteOptions, edit};
 
 /// On an access review: the answer then has each step of the decision in `EXPLANATION`.
 const EXPLAIN: &str = "warren.io/explain";
-const EXPLANATION: &str = "warren.io/explanation";
+pub const EXPLANATION: &str = "warren.io/explanation";
+/// The same for the virtual workspaces through which the user may get there all the same.
+const EXPORTS: &str = "warren.io/explanation-of-exports";
 static ACCESS_REVIEWS: Resource = Resource::from_static("subjectaccessreviews.authorization.k8s.io");
 
 impl Registry {
@@ -42,14 +44,18 @@ impl Registry {
             "SelfSubjectReview" => json!({"userInfo": caller}),
             "SelfSubjectAccessReview" | "SubjectAccessReview" | "LocalSubjectAccessReview" => {
                 let is_own = kind.kind == "SelfSubjectAccessReview";
-                let user = if is_own { caller.clone() } else { subject(&cluster, spec)? };
+                let user = if is_own { caller.clone() } else { reviewed_user(&cluster, spec)? };
                 if explains {
-                    review.set_annotation(EXPLANATION, &explanation(call, &user, &action(spec))?);
+                    review.set_annotation(EXPLANATION, &explanation(call, &user, &reviewed_action(spec))?);
+                    let exports = explain_claims(state, &cluster, &user.clone().at_home(), &reviewed_action(spec));
+                    if !exports.is_empty() {
+                        review.set_annotation(EXPORTS, &json!(exports).to_string());
+                    }
                 }
                 match options.is_deep_review && caller.is_master() && !is_own {
                     // What the user could do if it were let into the workspace.
-                    true => json!({"allowed": permits(state, &cluster, &user, &action(spec))}),
-                    false => access(state, &cluster, &user, &action(spec)),
+                    true => json!({"allowed": permits(state, &cluster, &user, &reviewed_action(spec))}),
+                    false => access(state, &cluster, &user, &reviewed_action(spec)),
                 }
             }
             "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
@@ -60,7 +66,8 @@ impl Registry {
     }
 }
 
-fn subject(cluster: &ClusterName, spec: &Value) -> Result<User> {
+/// The user that a SubjectAccessReview asks about. A service account's plain name means that of `cluster`.
+pub fn reviewed_user(cluster: &ClusterName, spec: &Value) -> Result<User> {
     let info = json!({"username": spec["user"].text(), "uid": spec["uid"].text(), "groups": spec["groups"].items()});
     let mut user: User = serde_json::from_value(info).map_err(Status::bad_request)?;
     let extra = spec["extra"].as_object().into_iter().flatten();
@@ -69,7 +76,8 @@ fn subject(cluster: &ClusterName, spec: &Value) -> Result<User> {
     Ok(user)
 }
 
-fn action(spec: &Value) -> Action<'_> {
+/// What an access review asks about.
+pub fn reviewed_action(spec: &Value) -> Action<'_> {
     let (resource, path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
     match resource.is_object() {
         false => Action::on_path(path["verb"].text(), path["path"].text()),

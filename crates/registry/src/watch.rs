@@ -1,22 +1,26 @@
 //! Watches: optionally the present state, then every change to a selection.
 
+mod permission;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
-use warren_catalog::{Export, LogicalCluster, View, off_io_threads};
+use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
 use warren_meta::{Key, Object, Resource, Result, Status};
 use warren_store::{Event, Record, Scope, Snapshot, Watch};
 
+use self::permission::Guard;
+pub use self::permission::Permission;
 use crate::flat_namespaces::FlatNamespaces;
 use crate::list::{Cursor, Selection};
 use crate::{Call, ListOptions, Registry};
 
 /// Some clients reconnect after 70 seconds of silence.
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
-/// A watch is authorized once, so it may not last for ever. The spread keeps clients from reconnecting together.
+/// A watch ends in time, so that its client can reach another replica. The spread keeps clients from doing so together.
 const LIFETIME_SECONDS: std::ops::Range<u64> = 1800..3600;
 const INITIAL_EVENTS_AT_ONCE: usize = 256;
 
@@ -42,6 +46,7 @@ pub struct Watcher {
     /// The version to announce after the initial events.
     initial_bookmark: Option<u64>,
     changes: Watch,
+    guard: Guard,
     next_bookmark: Option<Instant>,
     deadline: Instant,
     /// The API has changed or gone: hand out what has arrived, then end.
@@ -50,7 +55,12 @@ pub struct Watcher {
 }
 
 impl Registry {
-    pub async fn watch(self: &Arc<Self>, call: &Call, options: &ListOptions) -> Result<Watcher> {
+    pub async fn watch(
+        self: &Arc<Self>,
+        call: &Call,
+        options: &ListOptions,
+        permission: Box<dyn Permission>,
+    ) -> Result<Watcher> {
         let selection = Selection::new(call, options)?;
         let since = options.version.filter(|version| *version > 0);
         let sends_state = options.initial_events.unwrap_or(since.is_none());
@@ -59,27 +69,38 @@ impl Registry {
 
         let now = Instant::now();
         let (changes, flat_namespaces) = match FlatNamespaces::asked_by(call, options) {
-            None => (self.store.watch(selection.scope.clone(), after, foundations(&selection)), None),
+            None => (self.store.watch(selection.scope.clone(), after, []), None),
             Some(mut namespaces) => {
                 let (changes, initial) =
                     off_io_threads(|| namespaces.watch(&self.store, &state, (!sends_state).then_some(after)))?;
                 (changes, Some(Box::new((namespaces, Some(initial)))))
             }
         };
+        let mut followed = Vec::new();
+        for scope in foundations(&selection, flat_namespaces.is_some()).into_iter().chain(permission.grounds(&state)) {
+            if !followed.contains(&scope) {
+                followed.push(scope);
+            }
+        }
+        let guard = Guard::new(permission);
         let mut watcher = Watcher {
             registry: Arc::clone(self),
             resource: call.permit.resource.clone(),
             initial_bookmark: (sends_state && options.bookmarks).then_some(after),
-            changes,
+            changes: changes.and_from_now(followed),
             initial: sends_state.then(|| Cursor::new(state, None)),
             flat_namespaces,
             next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
-            deadline: now + lifetime(options.timeout),
+            deadline: now + guard.shortened(lifetime(options.timeout)),
+            guard,
             is_ending: false,
             has_ended: false,
             selection,
         };
-        watcher.is_ending = !watcher.is_still_served(&self.store.snapshot());
+        // What changed since the request was authorized has not been followed.
+        let state = self.store.snapshot();
+        watcher.has_ended = !watcher.guard.holds(&state, watcher.changes.added_scopes()).await;
+        watcher.is_ending = !watcher.is_still_served(&state);
         Ok(watcher)
     }
 }
@@ -90,14 +111,13 @@ fn lifetime(asked: Option<Duration>) -> Duration {
 }
 
 /// The objects on whose change the watched API may change or go.
-fn foundations(selection: &Selection) -> Vec<Scope> {
+fn foundations(selection: &Selection, is_of_flat_namespaces: bool) -> Vec<Scope> {
     let mut scopes: Vec<Scope> = selection.api.source.iter().map(|source| Scope::of(source.key())).collect();
-    scopes.push(
-        selection
-            .view
-            .cluster()
-            .map_or_else(|| Scope::everywhere(&LOGICAL_CLUSTERS), |cluster| Scope::of(&LogicalCluster::key(cluster))),
-    );
+    match selection.view.cluster() {
+        Some(cluster) => scopes.push(Scope::of(&LogicalCluster::key(cluster))),
+        None if is_of_flat_namespaces => {}
+        None => scopes.push(Scope::everywhere(&LOGICAL_CLUSTERS)),
+    }
     if let View::Export { export, .. } = &selection.view {
         scopes.push(Scope::of(&Key::new(&export.cluster, &API_EXPORTS, "", &export.name)));
     }
@@ -161,18 +181,24 @@ impl Watcher {
             *next_bookmark = Instant::now() + BOOKMARK_INTERVAL;
             return Ok(vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]);
         }
+        let cut = self.guard.cut(&self.registry.store, &changes, self.changes.added_scopes()).await;
+        // The flat view's namespaces are read from the present, which such a client may no longer see.
+        changes.truncate(cut.map_or(usize::MAX, |cut| if self.flat_namespaces.is_some() { 0 } else { cut }));
         // What follows may be a migration that takes the objects away, which is no deletion.
         let closed = changes.iter().position(closes).filter(|_| self.selection.scope.resource != LOGICAL_CLUSTERS);
         changes.truncate(closed.unwrap_or(usize::MAX));
-        self.has_ended = closed.is_some();
+        self.has_ended = cut.is_some() || closed.is_some();
         let (state, mut events) = (self.registry.store.snapshot(), Vec::with_capacity(changes.len()));
+        if self.flat_namespaces.is_some() && !self.has_ended && !self.is_still_served(&state) {
+            return Err(selection_changed());
+        }
         for change in &changes {
             if let Some(flat) = &mut self.flat_namespaces {
                 events.extend(flat.0.translate(&state, change)?);
             } else if self.selection.scope.contains(change.key()) {
                 events.extend(self.translate(&state, change).await?);
             } else if self.changes_the_selection(change) {
-                return Err(Status::expired("what this URL shows has changed; list again"));
+                return Err(selection_changed());
             }
         }
         let is_foundation = |change: &Arc<Event>| {
@@ -231,23 +257,23 @@ impl Watcher {
 
     fn is_still_served(&self, state: &Snapshot) -> bool {
         let Selection { view, api, .. } = &self.selection;
-        if self.flat_namespaces.is_some() {
-            return true;
+        let view = view.as_of(state);
+        match (&view, &self.flat_namespaces) {
+            (View::Missing, _) => return false,
+            (View::AllClusters, _) => return true,
+            (View::Export { export, .. }, Some(flat)) => return flat.0.are_those_of(export),
+            _ => {}
         }
-        let view = match view {
-            View::Export { export, consumer } => match Export::get(state, &export.cluster, &export.name) {
-                Some(export) => &View::Export { export, consumer: consumer.clone() },
-                None => return false,
-            },
-            View::AllClusters => return true,
-            view => view,
-        };
         let exists = view
             .cluster()
             .is_none_or(|cluster| cluster.is_system() || LogicalCluster::record(state, cluster).is_some());
         let now = view.api(state, &self.resource, &api.kind.version);
         exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
     }
+}
+
+fn selection_changed() -> Status {
+    Status::expired("what this URL shows has changed; list again")
 }
 
 /// Whether the change makes a cluster inactive.

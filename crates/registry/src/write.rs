@@ -1,6 +1,7 @@
 //! Create, update and patch. They differ only in how the wanted object comes about; the way from there is one.
 
 mod commit;
+mod hidden;
 mod identity;
 
 use std::sync::Arc;
@@ -8,13 +9,14 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
-use warren_catalog::{off_io_threads, off_io_threads_if};
+use warren_catalog::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
 use warren_meta::well_known::annotations;
 use warren_meta::{Key, Object, Result, Status, Verb, now};
 use warren_store::Record;
 
 use self::identity::{check_create_by_update, check_name, check_namespace, check_preconditions, name_new};
 use crate::edit::{self, Edit, Target};
+use crate::versions::KindVersions;
 use crate::{Body, Call, PatchKind, Registry, WriteOptions, claim_scope, lifecycle, scale};
 
 /// Past this size, handling an object takes long enough to hold up other requests.
@@ -101,20 +103,22 @@ impl Registry {
         let mut key = call.key(&call.permit.name)?;
         let stored = find_stored(call, &job.edit, &key)?;
         let is_large = job.is_large || stored.as_ref().is_some_and(|stored| stored.size() > LARGE_BYTES);
-        let mut old = match &stored {
-            Some(stored) => Some(self.read(&call.api, stored).await?),
-            None => None,
+        let (mut old, hidden) = match &stored {
+            Some(stored) => self.read_for_write(&call.api, stored).await.map(|(old, hidden)| (Some(old), hidden))?,
+            None => (None, None),
         };
         old.iter_mut().for_each(|old| old.remove_annotation(annotations::CLUSTER));
         let is_scale = scale::is_asked(call);
-        let old_scale = old.as_ref().filter(|_| is_scale).map(|old| scale::of(&call.api.kind, old)).transpose()?;
+        let old_scale = old.as_ref().filter(|_| is_scale).map(|old| scale::of(&call.api, old)).transpose()?;
         let shown = old_scale.as_ref().or(old.as_ref());
 
         let (time, kind) = (now(), Arc::clone(call.kind()));
         let writer = edit::writer(&kind, call.subresource, &job.options.manager, &time);
         let target =
             Target { kind: &kind, key: &key, options: job.options, flat_in: call.is_flat.then_some(&*call.state) };
-        let mut new = off_io_threads_if(is_large, || job.edit.apply(&writer, &target, shown, &mut call.warnings))?;
+        let versions = KindVersions { admission: &self.admission, api: &call.api, cluster: &key.cluster };
+        let edited = job.edit.apply(&writer, &target, &versions, shown, &mut call.warnings);
+        let mut new = polled_off_io_threads_if(is_large, edited).await?;
         check_namespace(&mut new, &key, &call.api.kind)?;
         match (shown, call.permit.verb) {
             (None, Verb::Create) => key.name = new.name().into(),
@@ -155,7 +159,7 @@ impl Registry {
             check_name(&new, &key.name)?;
             validate(&kind, &new, shown, None, false, warnings)?;
             self.admission.validate(&change, Some(&new), warnings).await?;
-            new = scale::into_parent(&api.kind, &new, parent)?;
+            new = scale::into_parent(api, &new, parent)?;
         }
         let part = subresource.filter(|_| !is_scale);
         api.kind.prepare(&mut new, old.as_ref(), part);
@@ -173,8 +177,13 @@ impl Registry {
 
         claim.iter().try_for_each(|claim| claim_scope::check(claim, &new, &key, &api.kind))?;
         self.to_storage(&change, &mut new).await?;
+        let removal = hidden::removal_by(&job.edit, &call.permit.view);
+        let has_hidden = match hidden {
+            Some(hidden) => Box::pin(self.keep_hidden(api, *hidden, &mut new, removal)).await?,
+            None => false,
+        };
         let record = match &stored {
-            Some(stored) => self.commit_update(&change, share.as_ref(), stored, new).await?,
+            Some(stored) => self.commit_update(&change, share.as_ref(), stored, new, has_hidden).await?,
             None => self.commit_create(&change, share.as_ref(), new, call.permit.verb).await?,
         };
         let Some(record) = record else { return Ok(None) };

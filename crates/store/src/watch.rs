@@ -57,8 +57,10 @@ pub struct Watch {
     scopes: Vec<Scope>,
     inbox: Arc<Inbox>,
     position: u64,
-    /// The version at which the watch was opened, up to which only the first scope counts.
+    /// The version at which the watch was opened.
     opened: u64,
+    /// How many of the scopes count before that version too.
+    with_past: usize,
 }
 
 impl Watch {
@@ -67,12 +69,27 @@ impl Watch {
         inbox.fall_behind();
         metrics::WATCHES.inc();
         let opened = hub.subscribe(&scopes, &inbox);
-        Self { hub, scopes, inbox, position: after, opened }
+        Self { hub, scopes, inbox, position: after, opened, with_past: 1 }
     }
 
     pub(crate) fn with_past_of_all(mut self) -> Self {
-        self.opened = 0;
+        self.with_past = self.scopes.len();
         self
+    }
+
+    /// Adds the changes to these scopes from now on. Call it once, before the first changes are taken.
+    pub fn and_from_now(mut self, scopes: Vec<Scope>) -> Self {
+        if !scopes.is_empty() {
+            self.opened = self.hub.subscribe(&scopes, &self.inbox);
+            self.scopes.reserve_exact(scopes.len());
+            self.scopes.extend(scopes);
+        }
+        self
+    }
+
+    /// The scopes that count only from the opening on.
+    pub fn added_scopes(&self) -> &[Scope] {
+        self.scopes.get(self.with_past..).unwrap_or_default()
     }
 
     /// The next changes, in order, and at least one. Dropping the future loses none.
@@ -121,7 +138,7 @@ impl Watch {
 
     fn catch_up(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
         let (snapshot, history) = self.hub.observe(|| *self.inbox.unread.lock() = Unread::default());
-        let since = |index: usize| if index == 0 { self.position } else { self.position.max(self.opened) };
+        let since = |index: usize| if index < self.with_past { self.position } else { self.position.max(self.opened) };
         let scopes = || self.scopes.iter().enumerate();
         // A quiet collection has missed nothing, however far its busy neighbours have pushed the history.
         let missed = scopes().filter(|(index, scope)| snapshot.last_change(scope) > since(*index));

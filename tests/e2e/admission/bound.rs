@@ -53,7 +53,7 @@ async fn share(root: &Client, hook: &Hook) -> Result<(Client, Client)> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_bound_resource_is_judged_by_its_provider_alone() -> Result<()> {
+async fn a_bound_resource_is_judged_by_its_providers_webhooks_and_policies() -> Result<()> {
     let (hook, server) = (Hook::start().await?, warren().start().await?);
     let (provider, consumer) = share(&server.admin(), &hook).await?;
     let cluster = server.admin().get(&format!("{WORKSPACES}/consumer")).await?.ok()?["spec"]["cluster"].take();

@@ -1,9 +1,9 @@
-use warren_harness::Method;
+use warren_harness::{Method, eventually};
 
 use super::*;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
-use crate::support::{CONFIG_MAPS, Issuer, let_in, workspace};
+use crate::support::{ALL_WIDGETS, CONFIG_MAPS, Issuer, SECRETS, WIDGETS, let_in, widget, workspace};
 
 #[tokio::test]
 async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
@@ -73,5 +73,44 @@ async fn service_accounts_and_workspace_issuers_pass_but_the_shards_own_admin_do
     let master = staff.token(json!({}));
     assert_eq!(who(&root.admin().with_token(&master)?).await?["groups"][0], "system:masters");
     assert_eq!(who(&stranger.at(&team.url()).with_token(&master)?).await?, 401);
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watch_ends_with_a_token_that_only_the_proxy_has_seen() -> Result<()> {
+    let (site, issuer) = (Site::new()?, Issuer::start().await?);
+    let root = site.shard().start().await?;
+    let config =
+        site.files.flag("authentication-config", crate::support::authentication_config(&[issuer.entry("sso:")]));
+    let services = site.mapping("/services/", &root.admin().at("").url(), &site.ca.pem());
+    let (_proxy, admin) = (site.proxy(&root, &[services], &[&config]).await?, site.admin().await?);
+    let (provider, base) = crate::sharing::provider(&admin, "provider").await?;
+    crate::sharing::bind(&provider, "provider").await?;
+    for user in ["sso:ann", "system:serviceaccount:default:robot"] {
+        crate::support::grant_all(&provider, user).await?;
+    }
+    provider.post(SECRETS, &json!({"metadata": {"name": "anchor"}})).await?.ok()?;
+    let accounts = "/api/v1/namespaces/default/serviceaccounts";
+    provider.post(accounts, &json!({"metadata": {"name": "robot"}})).await?.ok()?;
+    let bound = json!({"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": "anchor"}}});
+    let issued = provider.post(&format!("{accounts}/robot/token"), &bound).await?.ok()?;
+    let stranger = site.stranger().await?.at(&format!("{base}/*"));
+    let robot = stranger.with_token(issued["status"]["token"].as_str().unwrap())?;
+    let of_robot = robot.watch(ALL_WIDGETS).await?;
+    let (ann, of_ann) = eventually("a watch with a short token", async || {
+        let ann = stranger.with_token(&issuer.token(json!({"exp": jsonwebtoken::get_current_timestamp() + 3})))?;
+        let watch = ann.watch(ALL_WIDGETS).await?;
+        Ok((ann, watch))
+    })
+    .await?;
+
+    provider.delete(&format!("{SECRETS}/anchor")).await?.ok()?;
+    for client in [&ann, &robot] {
+        eventually("the token to be void", async || client.get(ALL_WIDGETS).await?.expect(401)).await?;
+    }
+    provider.post(WIDGETS, &widget("after", 1)).await?.ok()?;
+    for mut watch in [of_ann, of_robot] {
+        assert_eq!(watch.next_line().await?, None);
+    }
     Ok(())
 }

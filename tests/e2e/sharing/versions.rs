@@ -1,8 +1,8 @@
 //! Exports and bindings in v1alpha1, and the schemas that a consumer has bound.
 
 use anyhow::Result;
-use serde_json::json;
-use warren_harness::MERGE_PATCH;
+use serde_json::{Value, json};
+use warren_harness::{APPLY_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
 use super::{EXPORT, accept, bind, claim, provider, schema, until_applied};
@@ -43,6 +43,22 @@ async fn nothing_is_lost_or_widened_on_the_way_through_v1alpha1() -> Result<()> 
         all.get(&format!("{OLDER}/apibindings")).await?.ok()?["items"][0]["apiVersion"].text(),
         "apis.kcp.io/v1alpha1"
     );
+    Ok(())
+}
+
+#[tokio::test]
+async fn ownership_follows_an_exports_schemas_into_v1alpha1() -> Result<()> {
+    let server = warren().start().await?;
+    let admin = server.admin();
+    let newer = crate::support::yaml(include_str!("../../../config/examples/widgets-export.yaml"));
+    admin.patch(&format!("{EXPORT}?fieldManager=new"), APPLY_PATCH, &newer).await?.ok()?;
+    let apply_older = async |spec: Value| {
+        let older = json!({"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIExport", "metadata": {"name": "widgets"}, "spec": spec});
+        admin.patch(&format!("{OLDER}/apiexports/widgets?fieldManager=old"), APPLY_PATCH, &older).await
+    };
+    apply_older(json!({"latestResourceSchemas": ["v1.widgets.example.com"]})).await?.ok()?;
+    apply_older(json!({})).await?.ok()?;
+    assert_eq!(admin.get(EXPORT).await?.ok()?["spec"]["resources"], newer["spec"]["resources"]);
     Ok(())
 }
 

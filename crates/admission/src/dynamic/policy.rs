@@ -129,7 +129,8 @@ async fn invocation<'a, R: Rules>(
     let policy = record.memo(|record| off_io_threads(|| Policy::<R>::compile(record)));
     let fault = |binding: Option<&Binding>, why: &dyn std::fmt::Display| {
         let what = if binding.is_some() { "binding" } else { "policy" };
-        policy.failure(binding, format!("failed to configure {what}: {why}")).map_or(Ok(None), Err)
+        let denial = policy.failure(binding, format!("failed to configure {what}: {why}"));
+        denial.filter(|_| !request.may_fail).map_or(Ok(None), Err)
     };
     let kind = match policy.matcher.matches(request) {
         Ok(Some(kind)) => kind,

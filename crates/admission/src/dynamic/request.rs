@@ -11,6 +11,7 @@ use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, Object, Result};
 use warren_store::Record;
 
+use super::Source;
 use super::expression::Budget;
 use crate::{Admission, Change, Operation};
 
@@ -22,6 +23,8 @@ pub(super) struct Request<'a> {
     pub change: &'a Change<'a>,
     /// Where the configurations and params are.
     pub source: ClusterName,
+    /// Whether every failure to reach a verdict is ignored, whatever its `failurePolicy`.
+    pub may_fail: bool,
     /// In the request's version, and null for a delete.
     pub object: Cow<'a, Value>,
     pub budget: Budget,
@@ -39,9 +42,10 @@ pub(super) struct Version<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(admission: &'a Admission, change: &'a Change<'a>, source: ClusterName, new: Option<&'a Value>) -> Self {
+    pub fn new(admission: &'a Admission, change: &'a Change<'a>, source: Source, new: Option<&'a Value>) -> Self {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
-        Self { admission, change, source, object, budget: Budget::default(), param_bytes: 0.into() }
+        let Source { cluster: source, may_fail } = source;
+        Self { admission, change, source, may_fail, object, budget: Budget::default(), param_bytes: 0.into() }
     }
 
     pub fn into_mutated(self) -> Option<Value> {

@@ -136,7 +136,7 @@ impl Webhook {
         };
         off_io_threads(|| match answer.patch(self.endpoint.is_v1()) {
             Ok(patch) => patch.map(|patch| self.apply(&kind, &object, &patch).map_err(Status::internal)).transpose(),
-            Err(why) => self.fail(&why),
+            Err(why) => self.fail(request, &why),
         })
     }
 
@@ -171,9 +171,9 @@ impl Webhook {
         let answer = self.endpoint.call(&request.admission.egress, attributes, self.timeout_seconds).await;
         let mut answer = match answer.and_then(|answer| self.check(answer).map_err(|why| Failure::Answer(why.into()))) {
             Ok(answer) => answer,
-            Err(Failure::Call(why)) => return self.fail(&format!("failed to call webhook: {why}")),
+            Err(Failure::Call(why)) => return self.fail(request, &format!("failed to call webhook: {why}")),
             Err(Failure::Answer(why)) => {
-                return self.fail(&format!("received invalid webhook response: {why}"));
+                return self.fail(request, &format!("received invalid webhook response: {why}"));
             }
         };
         warn(warnings, answer.warnings.take().unwrap_or_default());
@@ -191,9 +191,9 @@ impl Webhook {
         Ok(answer)
     }
 
-    fn fail<T>(&self, why: &str) -> Result<Option<T>> {
+    fn fail<T>(&self, request: &Request<'_>, why: &str) -> Result<Option<T>> {
         let message = format!("failed calling webhook {:?}: {why}", self.name);
-        if !self.ignores_failure {
+        if !self.ignores_failure && !request.may_fail {
             return Err(Status::internal(message));
         }
         crate::audit::annotate("failed-open.webhook.admission.k8s.io", &message);

@@ -100,6 +100,11 @@ impl Claims {
         Some(Self { user: Arc::new(user), audiences, valid, account, secret })
     }
 
+    /// The Secret without which the token is void.
+    pub fn secret(&self) -> Option<&Key> {
+        self.secret.as_ref().map(|(key, _)| key)
+    }
+
     /// Whether the token is in force: in its time, and with the objects that it was issued for.
     pub fn check(&self, state: &Snapshot) -> Result<(), &'static str> {
         let now = crate::jwt::now();

@@ -13,36 +13,40 @@ use super::set::FieldSet;
 
 const REPLICAS: [&str; 2] = ["spec", "replicas"];
 
-/// `path` leads to the replicas in `parent`.
-pub fn owners_to_scale(parent: &Value, path: &[&str], scale: &mut Value) {
+/// `path_in` gives the path to the replicas in a version of the parent, which an entry of that version names them by.
+pub fn owners_to_scale<'a>(parent: &Value, path_in: impl Fn(&str) -> Vec<&'a str>, scale: &mut Value) {
     let in_scale =
         |entry| Entry { api_version: "autoscaling/v1".into(), fields: FieldSet::of_path(&REPLICAS), ..entry };
-    entries::store(owners(parent, path).map(in_scale).collect(), scale);
+    entries::store(owners(parent, path_in).map(in_scale).collect(), scale);
 }
 
-pub fn owners_from_scale(scale: &Value, path: &[&str], parent: &mut Value) {
+pub fn owners_from_scale<'a>(scale: &Value, path_in: impl Fn(&str) -> Vec<&'a str>, parent: &mut Value) {
     let identity = |entry: &Entry| (entry.manager.clone(), entry.applied, entry.subresource.clone());
-    let replicas = FieldSet::of_path(path);
-    let mut gaining: BTreeMap<_, _> = owners(scale, &REPLICAS).map(|entry| (identity(&entry), entry)).collect();
+    let replicas_in = |api_version: &str| FieldSet::of_path(&path_in(api_version));
+    let mut gaining: BTreeMap<_, _> =
+        owners(scale, |_| REPLICAS.into()).map(|entry| (identity(&entry), entry)).collect();
     let mut all = entries::from_stored(parent.unset(&entries::MANAGED_FIELDS).unwrap_or_default());
     for entry in &mut all {
+        let replicas = replicas_in(&entry.api_version);
         if replicas.root().is_subset(entry.fields.root()) && gaining.remove(&identity(entry)).is_none() {
             entry.fields.subtract(replicas.root());
         }
     }
     for entry in gaining.into_values() {
         let api_version = parent["apiVersion"].text().into();
-        let entry = Entry { api_version, time: String::new(), fields: replicas.clone(), ..entry };
-        match all.iter_mut().find(|present| present.owner() == entry.owner()) {
-            Some(present) => present.fields.add(entry.fields),
-            None => all.push(entry),
-        }
+        let entry = Entry { api_version, time: String::new(), fields: FieldSet::default(), ..entry };
+        let at = all.iter().position(|present| present.owner() == entry.owner()).unwrap_or_else(|| {
+            all.push(entry);
+            all.len() - 1
+        });
+        let replicas = replicas_in(&all[at].api_version);
+        all[at].fields.add(replicas);
     }
     entries::store(all, parent);
 }
 
-fn owners(object: &Value, path: &[&str]) -> impl Iterator<Item = Entry> {
-    let field = FieldSet::of_path(path);
+fn owners<'a>(object: &Value, path_in: impl Fn(&str) -> Vec<&'a str>) -> impl Iterator<Item = Entry> {
     let all = entries::from_stored(entries::listed(object).clone());
-    all.into_iter().filter(move |entry| field.root().is_subset(entry.fields.root()))
+    all.into_iter()
+        .filter(move |entry| FieldSet::of_path(&path_in(&entry.api_version)).root().is_subset(entry.fields.root()))
 }

@@ -82,12 +82,12 @@ fn scaling_moves_the_replicas_to_a_scale_entry() {
     let parent = created("a", json!({"size": 1}));
     let scaled = |replicas: i32| {
         let mut scale = json!({"spec": {"replicas": 1}});
-        owners_to_scale(&parent, &["spec", "size"], &mut scale);
+        owners_to_scale(&parent, |_| vec!["spec", "size"], &mut scale);
         let hpa = Writer { api_version: "autoscaling/v1", subresource: "scale", ..writer("hpa") };
         let mut parent = parent.clone();
         owners_from_scale(
             &updated(hpa, &scale, &["spec", "replicas"], json!(replicas)),
-            &["spec", "size"],
+            |_| vec!["spec", "size"],
             &mut parent,
         );
         parent

@@ -62,6 +62,7 @@ impl Registry {
         share: Option<&Share>,
         stored: &Arc<Record>,
         mut new: Value,
+        has_hidden_fields: bool,
     ) -> Result<Option<Arc<Record>>> {
         let draft = lifecycle::draft(change.key, &mut new)?;
         let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
@@ -74,7 +75,9 @@ impl Registry {
         }
         let mut txn = Txn::default();
         self.admission.limit_growth(change, &mut txn);
-        note_conformance(change, draft.record());
+        if !has_hidden_fields {
+            note_conformance(change, draft.record());
+        }
         if goes {
             txn.delete(stored)
         } else {

@@ -1,5 +1,7 @@
 //! Builds a request's audit events as it takes its path. Without an auditor, all of it does nothing.
 
+mod object_ref;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -10,18 +12,22 @@ use http::request::Parts;
 use serde_json::{Value, json};
 use warren_audit::{Asked, Auditor, Level, Stage, Treatment};
 use warren_authz::{Action, Check, explain};
-use warren_catalog::{LogicalCluster, View};
+use warren_catalog::{LogicalCluster, View, off_io_threads_if};
 use warren_meta::well_known::annotations;
-use warren_meta::{ClusterName, Object, Result, Status, User, micro_now, yaml};
+use warren_meta::{ClusterName, Object, Result, Status, User, Verb, micro_now, yaml};
+use warren_registry::Call;
 use warren_store::Snapshot;
 
-use super::route::{Route, Target};
+use self::object_ref::ObjectRef;
+use super::route::{Prefix, Route, Target};
 use super::{Response, reply};
 
 pub(super) const AUDIT_ID: &str = "audit-id";
 /// A larger answer is left out of its event.
 const MAX_ANSWER_BYTES: usize = 3 << 20;
 const MAX_TEXT_BYTES: usize = 1024;
+/// Parsing more than this holds up other requests.
+const LARGE_BODY_BYTES: usize = 64 << 10;
 
 pub(super) struct Trail(Option<Box<Audited>>);
 
@@ -30,6 +36,8 @@ struct Audited {
     event: Value,
     /// `None` until the caller is known.
     treatment: Option<Treatment>,
+    /// An archive holds Secrets, so it is never part of an event.
+    is_archive: bool,
 }
 
 impl Trail {
@@ -51,7 +59,7 @@ impl Trail {
             if auditor.policy.records_answers() {
                 head.headers.remove(ACCEPT_ENCODING);
             }
-            Box::new(Audited { auditor: Arc::clone(auditor), event, treatment: None })
+            Box::new(Audited { auditor: Arc::clone(auditor), event, treatment: None, is_archive: false })
         }))
     }
 
@@ -63,9 +71,9 @@ impl Trail {
         cluster: Option<&ClusterName>,
         caller: &User,
     ) -> Result<()> {
-        self.0.take_if(|audited| !audited.classify(head, Some(caller)));
+        self.0.take_if(|audited| !audited.classify(head, Some((state, caller))));
         let Some(audited) = &mut self.0 else { return Ok(()) };
-        cluster.inspect(|cluster| audited.note_cluster(state, cluster));
+        audited.note_place(head, state, cluster);
         match Box::pin(audited.record(Stage::RequestReceived)).await {
             true => Ok(()),
             false => Err(Status::internal("the request cannot be audited")),
@@ -104,9 +112,22 @@ impl Trail {
         verdict
     }
 
-    pub fn note_body(&mut self, read: impl FnOnce() -> Option<Value>) {
-        if let Some(audited) = self.0.as_mut().filter(|audited| audited.level() >= Level::Request) {
-            audited.attach("requestObject", read());
+    /// A create names its object only in its body.
+    pub fn note_body(&mut self, call: &Call, body: &warren_registry::Body) {
+        let Some(audited) = &mut self.0 else { return };
+        let is_object = call.permit.verb != Verb::Patch;
+        let is_recorded = audited.level() >= Level::Request;
+        if !is_object && !is_recorded {
+            return;
+        }
+        let sent = off_io_threads_if(body.bytes.len() > LARGE_BODY_BYTES, || body.to_json(call.kind()));
+        if let Some(sent) = sent.as_ref().filter(|_| is_object)
+            && let Some(consumer) = object_ref::complete(&mut audited.event["objectRef"], call, sent)
+        {
+            audited.note_cluster(&call.state, &consumer);
+        }
+        if is_recorded {
+            audited.attach("requestObject", sent);
         }
     }
 
@@ -137,32 +158,48 @@ impl Trail {
 }
 
 impl Audited {
-    /// Returns whether the request is recorded.
-    fn classify(&mut self, head: &Parts, caller: Option<&User>) -> bool {
+    /// Returns whether the request is recorded. `known` is missing for one that failed before its caller was.
+    fn classify(&mut self, head: &Parts, known: Option<(&Snapshot, &User)>) -> bool {
         let (method, nobody) = (head.method.as_str().to_lowercase(), User::default());
-        let user = caller.unwrap_or(&nobody);
-        let target =
-            Route::parse(head.uri.path()).map_or_else(|_| Target::Path(head.uri.path().into()), |route| route.target);
+        let user = known.map_or(&nobody, |(_, caller)| caller);
+        let unparsed = |_| Route { prefix: Prefix::None, target: Target::Path(head.uri.path().into()) };
+        let Route { prefix, target } = Route::parse(head.uri.path()).unwrap_or_else(unparsed);
         let mut asked = Asked { user: &user.name, groups: &user.groups, verb: &method, ..Asked::default() };
+        let reference;
         match &target {
             Target::Path(path) => asked.path = Some(path),
             Target::Objects(objects) => {
-                let query = super::query::all(head);
-                asked.verb = objects.verb_and_name(&head.method, &query).map_or(&method, |(verb, _)| verb.as_str());
+                let state = known.map(|(state, _)| state);
+                reference = ObjectRef::of(head, state, &prefix, objects);
+                asked.verb = reference.verb.map_or(method.as_str(), |verb| verb.as_str());
                 (asked.group, asked.resource) = (objects.resource.group(), objects.resource.plural());
                 (asked.subresource, asked.namespace, asked.name) =
-                    (&objects.subresource, &objects.namespace, &objects.name);
+                    (&objects.subresource, &reference.namespace, &reference.name);
                 self.event["objectRef"] = json!({
                     "apiGroup": asked.group, "apiVersion": objects.version, "resource": asked.resource,
                     "subresource": asked.subresource, "namespace": asked.namespace, "name": asked.name,
                 });
                 self.event.map_at(&["objectRef"]).retain(|_, part| part != "");
+                if let Some((state, cluster)) = state.zip(reference.cluster.as_ref()) {
+                    self.note_cluster(state, cluster);
+                }
             }
         }
         self.treatment = self.auditor.policy.treatment(&asked);
         (self.event["verb"], self.event["user"], self.event["level"]) =
             (asked.verb.into(), json!(user), json!(self.level()));
         self.treatment.is_some()
+    }
+
+    /// The workspace that the URL names, and for a backup or a restore its tree.
+    fn note_place(&mut self, head: &Parts, state: &Snapshot, cluster: Option<&ClusterName>) {
+        let Ok(Route { prefix: Prefix::Workspace(path), target }) = Route::parse(head.uri.path()) else { return };
+        let Some(cluster) = cluster else { return self.annotate(annotations::PATH, path.as_str()) };
+        self.note_cluster(state, cluster);
+        if matches!(target, Target::Path(path) if path == warren_archive::PATH) {
+            self.event["objectRef"] = object_ref::of_archive(head, LogicalCluster::path_of(state, cluster));
+            self.is_archive = true;
+        }
     }
 
     fn level(&self) -> Level {
@@ -215,17 +252,20 @@ impl Audited {
             });
             return Response::from_parts(head, Body::from_stream(events));
         }
-        if self.level() == Level::RequestResponse && self.event["objectRef"].is_object() {
-            let (mut rest, mut start) = (body.into_data_stream(), Vec::new());
-            while start.len() <= MAX_ANSWER_BYTES
-                && let Some(Ok(chunk)) = rest.next().await
-            {
-                start.extend_from_slice(&chunk);
+        if self.level() == Level::RequestResponse && self.event["objectRef"].is_object() && !self.is_archive {
+            let (mut rest, mut start, mut failure) = (body.into_data_stream().fuse(), Vec::new(), None);
+            while start.len() <= MAX_ANSWER_BYTES && failure.is_none() {
+                match rest.next().await {
+                    Some(Ok(chunk)) => start.extend_from_slice(&chunk),
+                    Some(Err(error)) => failure = Some(error),
+                    None => break,
+                }
             }
-            if start.len() <= MAX_ANSWER_BYTES {
+            if start.len() <= MAX_ANSWER_BYTES && failure.is_none() {
                 self.attach("responseObject", serde_json::from_slice(&start).or_else(|_| yaml::parse(&start)).ok());
             }
-            body = Body::from_stream(stream::iter([Ok(start.into())]).chain(rest));
+            let read = [Ok(start.into())].into_iter().chain(failure.map(Err));
+            body = Body::from_stream(stream::iter(read).chain(rest));
         }
         self.record(Stage::ResponseComplete).await;
         Response::from_parts(head, body)

@@ -1,10 +1,12 @@
 //! Whose share a request takes, and how its answer stays within it.
 
 use std::future::poll_fn;
+use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http_body_util::BodyExt;
 use tokio::sync::mpsc;
@@ -20,7 +22,7 @@ use warren_store::Snapshot;
 use super::{Response, Server};
 
 const OPERATOR_AND_SHARDS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
-/// A stream whose client takes nothing for this long is ended, which frees the objects that it has yet to send.
+/// A stream whose client takes nothing for this long is reset, which frees the objects that it has yet to send.
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// With only one, the stream's task would wait after each.
 const CHUNKS_AHEAD: usize = 2;
@@ -73,11 +75,12 @@ fn in_turns(share: Share, body: Body) -> Body {
     tokio::spawn(async move {
         let send_all = pin!(async {
             let mut chunks = body.into_data_stream();
-            while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await
-                && let Some(chunk) = next_in_a_new_turn(&mut chunks).await
-                && share.check_memory().is_ok()
-            {
-                room.send(chunk.map(|chunk| share.keep(chunk)));
+            while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await {
+                match next_in_a_new_turn(&mut chunks).await {
+                    None => return room.send(Piece::End),
+                    Some(Ok(chunk)) if share.check_memory().is_ok() => room.send(Piece::Chunk(share.keep(chunk))),
+                    Some(_) => return,
+                }
             }
         });
         tokio::select! {
@@ -88,8 +91,19 @@ fn in_turns(share: Share, body: Body) -> Body {
     });
     Body::from_stream(stream::poll_fn(move |context| {
         let _counted_while_it_is_open = &open;
-        receiver.poll_recv(context)
+        receiver.poll_recv(context).map(|piece| match piece {
+            Some(Piece::Chunk(chunk)) => Some(Ok(chunk)),
+            Some(Piece::End) => None,
+            // The error resets the stream, so that no client takes a part of the answer for all of it.
+            None => Some(Err(io::Error::other("the answer was cut off"))),
+        })
     }))
+}
+
+enum Piece {
+    Chunk(Bytes),
+    /// The answer is whole.
+    End,
 }
 
 /// A turn ends at a wait. A watch mostly waits here anyway, and so needs one turn for an event, not two.

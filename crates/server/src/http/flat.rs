@@ -9,14 +9,21 @@ use warren_meta::{Result, SmolStr, Status, Verb};
 use warren_store::Snapshot;
 
 /// No namespace or object has this name, so a list under it is empty.
-const NOWHERE: &str = "/";
+pub(super) const NOWHERE: &str = "/";
 
 /// Returns whether the request is about consumers' objects, whose names are then translated in both directions.
 pub(super) fn unfold(state: &Snapshot, request: &mut Request) -> Result<bool> {
+    if matches!(request.view, View::Flat(_)) {
+        // Before any name is looked up, so that a stranger cannot tell consumers from others.
+        authorize_unresolved(state, request)?;
+    }
+    resolve(state, request)
+}
+
+/// The same without that check, where the outcome is not told to the request's user.
+pub(super) fn resolve(state: &Snapshot, request: &mut Request) -> Result<bool> {
     let View::Flat(export) = &request.view else { return Ok(false) };
     let export = Arc::clone(export);
-    // Before any name is looked up, so that a stranger cannot tell consumers from others.
-    authorize_unresolved(state, request)?;
     let all = View::Export { export: Arc::clone(&export), consumer: None };
     let is_shared = request.resource == NAMESPACES || all.api(state, &request.resource, &request.version).is_some();
     let is_namespace = request.resource == NAMESPACES;

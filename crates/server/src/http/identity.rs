@@ -40,6 +40,14 @@ impl Server {
 
 /// The user as whom the request goes on.
 pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, headers: &HeaderMap) -> Result<Arc<User>> {
+    match asked_to_be(headers)? {
+        Some(wanted) => warren_authz::impersonate(state, &view.owner(), &user, wanted).map(Arc::new),
+        None => Ok(user),
+    }
+}
+
+/// The user that a request's headers ask to impersonate.
+pub(super) fn asked_to_be(headers: &HeaderMap) -> Result<Option<User>> {
     let mut wanted = User::default();
     for (name, value) in headers {
         let Some(part) = name.as_str().strip_prefix("impersonate-") else { continue };
@@ -54,10 +62,10 @@ pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, heade
     }
     prefixed_extras(headers, "impersonate-extra-", &mut wanted)?;
     if wanted == User::default() {
-        return Ok(user);
+        return Ok(None);
     }
     if wanted.name.is_empty() {
         return Err(Status::bad_request("groups, a UID or extras cannot be impersonated without a user"));
     }
-    warren_authz::impersonate(state, &view.owner(), &user, wanted).map(Arc::new)
+    Ok(Some(wanted))
 }

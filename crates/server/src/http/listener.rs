@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use warren_authn::{Peer, RequestHeaders};
 use warren_catalog::locate;
 use warren_meta::{Result, User, WorkspacePath};
-use warren_serving::{Handler, Mapping, Mappings, Tls, failure};
+use warren_serving::{Handler, Mapping, Mappings, Relay, Tls, failure};
 
 use super::{Response, Server};
 
@@ -48,7 +48,8 @@ impl Front {
             user = Some(self.server.caller(&state, peer, &head.headers, cluster.as_ref()).await?);
         }
         let user = user.as_deref().filter(|user| user.name != User::ANONYMOUS);
-        mapping.forward(format!("{}{}", mapping.backend, peer.uri.path()), user, peer, head, body).await
+        let relay = Relay::new(&head, peer, user.is_some());
+        mapping.forward(format!("{}{}", mapping.backend, peer.uri.path()), user, relay, peer, head, body).await
     }
 }
 

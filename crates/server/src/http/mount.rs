@@ -8,11 +8,12 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue};
 use hyper::body::Incoming;
 use url::Url;
+use warren_authn::Peer;
 use warren_catalog::{Mount, Residence, is_unavailable, locate};
 use warren_meta::well_known::groups::AUTHENTICATED;
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::Proxy;
-use warren_serving::{IdentityHeaders, refuse_parent_segments};
+use warren_serving::{IdentityHeaders, Relay, refuse_parent_segments};
 use warren_store::Snapshot;
 
 use super::Response;
@@ -75,7 +76,14 @@ impl Mounts {
     }
 
     /// The server there decides what the caller may do.
-    pub(super) async fn forward(&self, url: &Url, caller: &User, head: &Parts, body: Incoming) -> Result<Response> {
+    pub(super) async fn forward(
+        &self,
+        url: &Url,
+        caller: &User,
+        peer: &Peer,
+        head: &Parts,
+        body: Incoming,
+    ) -> Result<Response> {
         let proxy = self.proxy.as_ref().filter(|_| caller.is_in(AUTHENTICATED)).ok_or_else(Status::unauthorized)?;
         let rest = head.uri.path().trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
         refuse_parent_segments(rest)?;
@@ -88,7 +96,8 @@ impl Mounts {
         let headers = on_behalf_of(caller, &head.headers)?;
         let answer =
             proxy.forward(head.method.clone(), target.parse().map_err(Status::bad_request)?, headers, body).await;
-        Ok(answer.map_err(|why| Status::unavailable(format_args!("cannot reach the mount: {why}")))?.map(Body::new))
+        let answer = answer.map_err(|why| Status::unavailable(format_args!("cannot reach the mount: {why}")))?;
+        Ok(answer.map(|body| Relay::new(head, peer, true).pass_on(Body::new(body))))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -14,15 +15,16 @@ use uuid::Uuid;
 use warren_authn::Peer;
 use warren_authz::{Action, authorize, authorize_path, is_open_path};
 use warren_fairness::Lane;
-use warren_meta::{Result, Status};
+use warren_meta::{Result, Status, Verb};
 use warren_registry::Call;
 
 use super::audit::{AUDIT_ID, Trail};
 use super::metrics::Observed;
 use super::mount::Place;
+use super::permission::WatchPermission;
 use super::route::{Objects, Prefix, Route, Target};
 use super::verbs::Exchange;
-use super::{Response, Server, fair, flat, identity, operations, query, reply, shards, usage, verbs, views};
+use super::{Response, Server, explain, fair, flat, identity, operations, query, reply, shards, usage, verbs, views};
 
 /// Until the answer starts. A watch or a list may then go on.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -90,14 +92,22 @@ impl Server {
         let caller = self.caller(&state, peer, &head.headers, place.cluster()).await?;
         trail.begin(head, &state, place.cluster(), &caller).await?;
         if let Place::Mounted(url) = &place {
-            return Box::pin(self.mounts.forward(url, &caller, head, body)).await;
+            return Box::pin(self.mounts.forward(url, &caller, peer, head, body)).await;
         }
         if shards::is_service(head) {
             return Box::pin(self.serve_shards(&state, caller, head, body)).await;
         }
+        let issuers_of = place.cluster().cloned();
         let view = views::view_of(&state, &prefix, place, &target, &caller)?;
         let view = shards::held_here(&state, view, (&prefix, &target, head), &caller)?;
-        let user = identity::impersonated(&state, &view, caller, &head.headers)?;
+        let user = identity::impersonated(&state, &view, Arc::clone(&caller), &head.headers)?;
+        if matches!(&target, Target::Path(path) if path == explain::PATH) && explain::is_served_in(&view) {
+            trail.note_verdict(explain::authorize(&state, &view, &user))?;
+            let share = self.share(&state, &view, &user, Lane::Requests)?;
+            let announced = verbs::announced_bytes(&body);
+            return Box::pin(fair::answer(&share, announced, explain::answer(&state, view, &user, head, body))).await;
+        }
+        let entrance = view.clone();
         let (view, user) = views::enter_content(&state, view, user, &target)?;
 
         let objects = match target {
@@ -137,11 +147,21 @@ impl Server {
         let permit = trail.note_verdict(authorize(&state, request))?;
         let share = self.share(&state, &permit.view, &permit.user, fair::lane_of(&permit))?;
         let announced = if verb.is_read() { 0 } else { verbs::announced_bytes(&body) };
+        let permission = match verb {
+            Verb::Watch => Some(Box::new(WatchPermission {
+                authenticator: Arc::clone(&self.registry.authenticator),
+                credential: self.registry.authenticator.credential(&state, peer, &head.headers, issuers_of, caller),
+                impersonated: identity::asked_to_be(&head.headers)?.map(Box::new),
+                entrance,
+                request: warren_authz::Request::clone(&permit),
+            })),
+            _ => None,
+        };
         let perform = pin!(async {
             let mut call = Call::new(state, permit, is_flat)?;
             call.share = Some(share.clone());
             observed.note(&call.api);
-            let answer = self.perform(&mut call, Exchange { head, query: &query }, body, trail).await;
+            let answer = self.perform(&mut call, Exchange { head, query: &query }, body, permission, trail).await;
             Ok(reply::with_warnings(answer.unwrap_or_else(|status| trail.refusal(head, &status)), &call.warnings))
         });
         fair::answer(&share, announced, perform).await

@@ -15,6 +15,7 @@ use warren_store::Record;
 
 use super::audit::Trail;
 use super::encode::Encoder;
+use super::permission::WatchPermission;
 use super::{Response, Server, media, reply};
 
 const MAX_BODY_BYTES: usize = 3 << 20;
@@ -33,6 +34,7 @@ impl Server {
         call: &mut Call,
         exchange: Exchange<'_>,
         body: Incoming,
+        permission: Option<Box<WatchPermission>>,
         trail: &mut Trail,
     ) -> Result<Response> {
         let (registry, verb, query) = (&self.registry, call.permit.verb, exchange.query);
@@ -48,7 +50,10 @@ impl Server {
             Verb::Get => encoder.object(StatusCode::OK, &*registry.get(call, ListOptions::version(query)?).await?),
             Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(query, false)?).await?),
             Verb::Watch => {
-                Ok(self.stream(registry.watch(call, &ListOptions::from_query(query, true)?).await?, encoder))
+                let permission =
+                    permission.ok_or_else(|| Status::internal("a watch must be able to lose its permission"))?;
+                let options = ListOptions::from_query(query, true)?;
+                Ok(self.stream(Box::pin(registry.watch(call, &options, permission)).await?, encoder))
             }
             // Boxed, so that reads do not carry the room that writes need.
             Verb::Create | Verb::Update | Verb::Patch => {
@@ -77,7 +82,7 @@ impl Server {
         };
         let body = Body { format, bytes: read(body).await? };
         let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-        trail.note_body(|| body.to_json(call.kind()));
+        trail.note_body(call, &body);
         let mut options = WriteOptions::from_query(exchange.query, verb, patch, user_agent.unwrap_or_default())?;
         options.is_deep_review = headers.get(DEEP_REVIEW).is_some_and(|value| value == "true");
         let write = async {

@@ -3,6 +3,9 @@ variables:
   one: /apis/convert.example.com/v1/namespaces/$ns/widgets
   two: /apis/convert.example.com/v2/namespaces/$ns/widgets
   own: /apis/$group/v2/namespaces/$ns/widgets
+  # Kubernetes cannot track the owners of a kind whose versions have different defaults.
+  old: /apis/owned.example.com/v1/namespaces/$ns/widgets
+  new: /apis/owned.example.com/v2/namespaces/$ns/widgets
   versions:
     - name: v1
       served: true
@@ -21,6 +24,14 @@ setup:
       versions: $versions
       conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: $hook/convert, caBundle: $ca}}}
     quiet: true
+  - DEFINE: {}
+    crd:
+      group: owned.example.com
+      versions:
+        - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: $int, answer: $str}}}}}}
+        - {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {length: $int, answer: $str}}}}}}
+      conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: $hook/convert, caBundle: $ca}}}
+    quiet: true
 cases:
   a read: [POST $one: {spec: {size: 1}}, GET $two/a, GET $one/a]
   a write: [POST $two: {spec: {length: 1}}, GET $one/a, DELETE $two/a]
@@ -29,6 +40,27 @@ cases:
   a list: [GET $two, POST $one: {spec: {size: 1}}, POST $one: {name: b, spec: {size: 2}}, {GET $two: null, until: {items: [{spec: {length: 2}}]}}]
   a watch: [POST $one: {spec: {size: 1}}, WATCH $two?resourceVersion=0: 1, MERGE $one/a: {spec: {size: 2}}, DELETE $one/a, EVENTS: 2]
   an apply: [APPLY $two/a: {spec: {length: 1}}, APPLY $two/a: {spec: {length: 2}}]
+  a conflict follows a field through the conversion:
+    - APPLY $old/a?fieldManager=old: {spec: {size: 1}}
+    - {APPLY $new/a?fieldManager=new: {spec: {length: 2}}, code: 409}
+    - APPLY $new/a?fieldManager=new&force=true: {spec: {length: 2}}
+    - {APPLY $old/a?fieldManager=old: {spec: {size: 3}}, code: 409}
+  a field stays while a manager of another version owns it:
+    - APPLY $old/a?fieldManager=old: {spec: {size: 1}}
+    - APPLY $new/a?fieldManager=new: {spec: {length: 1}}
+    - APPLY $old/a?fieldManager=old: {spec: {answer: '{}'}}
+    - GET $old/a
+    - APPLY $new/a?fieldManager=new: {spec: {answer: '{}'}}
+    - GET $old/a
+  a manager that changes its version drops what it applied in the other:
+    - APPLY $old/a: {spec: {size: 1, answer: '{}'}}
+    - APPLY $new/a: {spec: {answer: '{}'}}
+    - APPLY $new/a: {spec: {length: 2, answer: '{}'}}
+    - APPLY $old/a: {spec: {size: 2}}
+  an update takes a field from its owner in another version:
+    - APPLY $old/a: {spec: {size: 1, answer: '{}'}}
+    - MERGE $new/a: {spec: {length: 2}}
+    - {APPLY $old/a: {spec: {size: 1, answer: '{}'}}, code: 409}
   only labels and annotations may change:
     - POST $one: {spec: {fault: '{"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}, "finalizers": ["a.b/c"], "generation": 9}, "spec": {"odd": 1}}'}}
     - GET $two/a

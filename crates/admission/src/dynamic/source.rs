@@ -1,0 +1,90 @@
+//! Whose webhooks and policies judge a change. For a bound resource they are the provider's.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+use warren_apis::Subresource;
+use warren_catalog::{Binding, LogicalCluster};
+use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, VALIDATING_POLICY_BINDINGS};
+use warren_meta::{ClusterName, Object, Resource, Result};
+use warren_store::Record;
+
+use crate::{Change, Operation};
+
+pub(crate) struct Source {
+    pub cluster: ClusterName,
+    /// Whether a webhook that cannot be called, or a policy that cannot be set up, lets the change pass.
+    pub may_fail: bool,
+}
+
+/// `None` if that cluster has none of these configurations.
+pub(crate) fn source(change: &Change<'_>, new: Option<&Value>, configurations: [&Resource; 2]) -> Option<Source> {
+    let has_any = |cluster: &ClusterName| configurations.iter().any(|kind| change.state.count(cluster, kind, None) > 0);
+    let own = &change.key.cluster;
+    let Some(record) = binding_of(change) else {
+        return (has_any(own) && !is_exempt(change)).then(|| Source { cluster: own.clone(), may_fail: false });
+    };
+    let binding = Binding::of(record);
+    let provider = binding.provider(change.state, own);
+    let cluster = provider.cluster.filter(|cluster| has_any(cluster))?.clone();
+    // A provider that has withdrawn its export cannot hold its consumers: not by a webhook that it has shut down, and
+    // not at all once they unbind.
+    let may_fail = provider.has_withdrawn && lets_go(change, new);
+    let is_leaving =
+        || record.is_deleting() || LogicalCluster::record(change.state, own).is_some_and(|it| it.is_deleting());
+    (!(may_fail && is_leaving())).then_some(Source { cluster, may_fail })
+}
+
+/// Whether the object's workspace has validating policies that are not its provider's already.
+pub(crate) fn own_policies_apply(change: &Change<'_>) -> bool {
+    let own = &change.key.cluster;
+    binding_of(change).is_some_and(|record| {
+        change.state.count(own, &VALIDATING_POLICY_BINDINGS, None) > 0
+            && Binding::of(record).export_cluster.as_ref() != Some(own)
+    })
+}
+
+/// What a provider may have refused is refused while its restrictions cannot be applied.
+pub(crate) fn check_lost_provider(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
+    let Some(binding) = binding_of(change).map(|record| Binding::of(record)) else { return Ok(()) };
+    if !binding.has_provider_admission && !binding.had_ceiling {
+        return Ok(());
+    }
+    match binding.provider(change.state, &change.key.cluster).lost_restriction {
+        Some(restriction) if !lets_go(change, new) => Err(change.forbidden(format_args!(
+            "the APIExport {} is gone, so its {restriction} cannot be applied: until it is back, objects can only be \
+             read, deleted and have finalizers removed",
+            binding.export_name
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn binding_of<'a>(change: &Change<'a>) -> Option<&'a Arc<Record>> {
+    change.api.source.as_ref().filter(|source| source.key().resource == API_BINDINGS)
+}
+
+fn is_exempt(change: &Change<'_>) -> bool {
+    // The configurations themselves are exempt, so that a broken one can always be removed. A LogicalCluster is how the
+    // operator and the parent govern the tenant, who must not be able to veto that.
+    (change.api.definition.is_none() && change.api.kind.group == "admissionregistration.k8s.io")
+        || change.is(&LOGICAL_CLUSTERS)
+}
+
+/// Whether the change is a delete, or does nothing but take finalizers off.
+fn lets_go(change: &Change<'_>, new: Option<&Value>) -> bool {
+    let Some((old, new)) = change.old.zip(new).filter(|_| change.subresource.is_none()) else {
+        return change.operation == Operation::Delete;
+    };
+    // A status that has its own endpoint is not changed through this one.
+    let counts =
+        |field: &&String| *field != "metadata" && !(*field == "status" && change.api.kind.has(Subresource::Status));
+    let mut fields =
+        [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys()).filter(counts);
+    let (before, after) = (&old["metadata"], &new["metadata"]);
+    let held: HashSet<&str> = before["finalizers"].texts().collect();
+    fields.all(|field| old[field] == new[field])
+        && ["labels", "annotations", "ownerReferences"].iter().all(|field| before[field] == after[field])
+        && after["finalizers"].texts().all(|finalizer| held.contains(finalizer))
+}

@@ -1,0 +1,56 @@
+//! A terminator gets into a workspace's content, so a workspace keeps the terminators that it was made with. Whoever
+//! adds one to a type that is in use is told how many workspaces that leaves out.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use warren_catalog::{
+    Duty, LogicalCluster, Phase, Shard, Stage, TypeRef, WorkspaceType, clusters_of_type, off_io_threads,
+    type_with_heirs,
+};
+use warren_meta::Object;
+use warren_meta::well_known::resources::WORKSPACE_TYPES;
+
+use crate::Change;
+
+pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) {
+    let (before, after) = (&change.before()["spec"], &new["spec"]);
+    if !change.is(&WORKSPACE_TYPES) || ["terminator", "extend"].iter().all(|field| before[field] == after[field]) {
+        return;
+    }
+    let state = change.state;
+    off_io_threads(|| {
+        let added = &terminators(change, after) - &terminators(change, before);
+        if added.is_empty() {
+            return;
+        }
+        let added =
+            Vec::from_iter(added.into_iter().map(|entry| Duty { stage: Stage::Terminating, entry: entry.into() }));
+        let is_left_out = |logical: &LogicalCluster| {
+            matches!(logical.phase, Phase::Initializing | Phase::Ready)
+                && added.iter().any(|terminator| !terminator.is_pending_in(logical))
+        };
+        let types = type_with_heirs(state, change.key);
+        let clusters = types.iter().flat_map(|key| clusters_of_type(state, key));
+        let left_out = clusters.filter(|record| is_left_out(&LogicalCluster::of(record))).count();
+        let has_other_shards = Shard::all(state).nth(1).is_some();
+        if left_out > 0 || (has_other_shards && change.old.is_some()) {
+            let elsewhere = if has_other_shards { " that this shard knows of, and any on other shards," } else { "" };
+            warnings.push(format!(
+                "a workspace keeps the terminators that it was made with: {left_out} existing workspace(s) of this \
+                 type{elsewhere} will be deleted without waiting for the new one"
+            ));
+        }
+    });
+}
+
+/// The entries that a new workspace of a type with this spec gets.
+fn terminators(change: &Change<'_>, spec: &Value) -> BTreeSet<String> {
+    let (state, key) = (change.state, change.key);
+    let named = spec["extend"]["with"].items().iter().map(TypeRef::from_json);
+    let bases =
+        named.filter_map(|base| WorkspaceType::get(state, &key.cluster, &base)?.with_bases(state).ok()).flatten();
+    let inherited =
+        bases.filter(|base| base.spec["terminator"] == true).map(|base| format!("{}:{}", base.cluster, base.name));
+    inherited.chain((spec["terminator"] == true).then(|| format!("{}:{}", key.cluster, key.name))).collect()
+}

@@ -1,0 +1,59 @@
+//! The objects on which a permission rests. A watch follows them, and so learns at once that it may have lost it.
+
+use warren_catalog::{Export, LogicalCluster, View, bound_resource, exports_with_identity, root_resource};
+use warren_meta::well_known::resources::{
+    API_EXPORTS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, WORKSPACE_TYPES,
+};
+use warren_meta::{ClusterName, Key, Resource};
+use warren_store::{Scope, Snapshot};
+
+/// All that the authorizers read for a request on this resource in this view. A scope may come twice.
+pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Vec<Scope> {
+    // RoleBindings in system:admin count only there.
+    let shared = [&CLUSTER_ROLE_BINDINGS, &CLUSTER_ROLES, &ROLES];
+    let mut scopes = Vec::from(shared.map(|resource| all_in(&ClusterName::ADMIN, resource)));
+    let owner = view.owner();
+    scopes.push(Scope::of(&LogicalCluster::key(&owner)));
+    scopes.extend(rbac_of(&owner));
+    match view {
+        View::Cluster(cluster) => {
+            if let Some(export) = bound_resource(state, cluster, resource).and_then(|(_, bound)| bound.export(state)) {
+                scopes.extend(ceiling_of(&export));
+            }
+        }
+        View::Export { export, .. } | View::Flat(export) => {
+            scopes.push(scope_of(export));
+            if let Some(identity) = export.claim_on(resource).and_then(|claim| claim.resource.identity()) {
+                scopes.extend(exports_with_identity(state, identity).flat_map(|provider| ceiling_of(&provider)));
+            }
+        }
+        View::Duty { duty, .. } => {
+            if let Some(((cluster, name), types)) = duty.owner().zip(root_resource(state, &WORKSPACE_TYPES)) {
+                scopes.push(Scope::of(&Key::new(&cluster, &types, "", name)));
+            }
+        }
+        View::AllClusters | View::Schemas { .. } | View::Missing => {}
+    }
+    scopes
+}
+
+fn all_in(cluster: &ClusterName, resource: &Resource) -> Scope {
+    Scope { cluster: Some(cluster.clone()), ..Scope::everywhere(resource) }
+}
+
+fn rbac_of(cluster: &ClusterName) -> [Scope; 4] {
+    [&CLUSTER_ROLE_BINDINGS, &CLUSTER_ROLES, &ROLE_BINDINGS, &ROLES].map(|resource| all_in(cluster, resource))
+}
+
+fn scope_of(export: &Export) -> Scope {
+    Scope::of(&Key::new(&export.cluster, &API_EXPORTS, "", &export.name))
+}
+
+/// The export, which may gain a maximal permission policy, and the roles of the one that it has.
+fn ceiling_of(export: &Export) -> Vec<Scope> {
+    let mut scopes = vec![scope_of(export)];
+    if export.has_ceiling {
+        scopes.extend(rbac_of(&export.cluster));
+    }
+    scopes
+}

@@ -1,0 +1,56 @@
+//! The workspaces of a type, and the types that extend it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACE_TYPES};
+use warren_meta::{Key, Object};
+use warren_store::{Record, Snapshot, Term};
+
+use super::{TypeRef, WorkspaceType};
+use crate::LogicalCluster;
+
+fn type_term(reference: &TypeRef) -> Term {
+    Term::new(&["of type", &reference.path, &reference.name])
+}
+
+fn heir_term(name: &str) -> Term {
+    Term::new(&["extends", name])
+}
+
+fn bases(workspace_type: &Record) -> Vec<TypeRef> {
+    workspace_type.value()["spec"]["extend"]["with"].items().iter().map(TypeRef::from_json).collect()
+}
+
+/// Files a cluster under its type, and a type under the names of those that it extends.
+pub fn index(record: &Record, terms: &mut Vec<Term>) {
+    if record.key().resource == LOGICAL_CLUSTERS {
+        terms.extend(LogicalCluster::of(record).workspace_type.as_ref().map(type_term));
+    } else if record.key().resource.is(&WORKSPACE_TYPES) {
+        terms.extend(bases(record).iter().map(|base| heir_term(&base.name)));
+    }
+}
+
+/// The LogicalClusters of the type under this key, as far as this shard has or mirrors them.
+pub fn clusters_of_type<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    let path = LogicalCluster::path_of(state, &key.cluster);
+    state.lookup(type_term(&TypeRef { path: path.as_str().into(), name: key.name.clone() }))
+}
+
+/// The key of a type, and those of all that extend it, directly or not.
+pub fn type_with_heirs(state: &Snapshot, key: &Key) -> HashSet<Key> {
+    let mut found = HashSet::from([key.clone()]);
+    let mut open = vec![key.clone()];
+    while let Some(base) = open.pop() {
+        let heirs = state.lookup(heir_term(&base.name)).filter(|heir| extends(state, heir, &base));
+        open.extend(heirs.map(|heir| heir.key().clone()).filter(|heir| found.insert(heir.clone())));
+    }
+    found
+}
+
+fn extends(state: &Snapshot, heir: &Record, base: &Key) -> bool {
+    bases(heir).iter().any(|reference| {
+        let found = WorkspaceType::get(state, &heir.key().cluster, reference);
+        found.is_some_and(|found| found.cluster == base.cluster && found.name == base.name)
+    })
+}
