@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 PLUGINS := kubectl-ws kubectl-kcp kubectl-create-workspace
 
-.PHONY: build run cluster tools test lint bench
+.PHONY: build run cluster tools test test-long lint bench
 
 # The kubectl plugins are the same binary under other names.
 build:
@@ -20,6 +20,11 @@ tools:
 
 test: tools
 	cargo test --workspace --locked
+
+# The same tests as above, for many more rounds.
+test-long: tools
+	DELETION_ROUNDS=40 cargo test --workspace --locked --test e2e controllers::kills
+	WARREN_HISTORY_MINUTES=20 cargo test --workspace --locked --test e2e replicas::history
 
 lint: tools
 	cargo fmt --all --check
