@@ -75,11 +75,16 @@ impl Scene {
         run(&self.server, &format!("backup {path} -o {file}")).await.map(|_| file)
     }
 
-    async fn roll_out(&self, prefix: &str) -> Result<()> {
+    /// Names a schema in the export, and returns its name.
+    async fn offer(&self, prefix: &str) -> Result<String> {
         let name = format!("{prefix}.widgets.example.com");
         let resources = json!([{"group": "example.com", "name": "widgets", "schema": name, "storage": {"crd": {}}}]);
         let patch = json!({"spec": {"resources": resources}});
-        self.provider.patch(&format!("{EXPORTS}/widgets"), MERGE_PATCH, &patch).await?.ok()?;
+        self.provider.patch(&format!("{EXPORTS}/widgets"), MERGE_PATCH, &patch).await?.ok().map(|_| name)
+    }
+
+    async fn roll_out(&self, prefix: &str) -> Result<()> {
+        let name = self.offer(prefix).await?;
         self.until_bound(|bound| bound["schema"]["name"] == name).await
     }
 
@@ -120,6 +125,19 @@ async fn an_object_in_a_dropped_version_is_refused_by_name_until_it_can_be_conve
     run(&scene.server, &format!("restore {file} root:tenant --replace")).await?;
     scene.until_bound(|bound| bound["storageVersions"] == json!(["v1", "v2"])).await?;
     assert_eq!(scene.in_v2().await?["spec"], json!({"gigabytes": 3}));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_binding_that_held_a_schema_back_is_restored_as_it_was() -> Result<()> {
+    let scene = Scene::new().await?;
+    scene.roll_out("v1v2").await?;
+    scene.offer("v2").await?;
+    let is_waiting = |binding: &Value| condition(binding, "BindingUpToDate")["reason"] == "StoredVersionMissing";
+    until(&scene.tenant, &format!("{BINDINGS}/widgets"), is_waiting).await?;
+    run(&scene.server, &format!("restore {} root:tenant --replace", scene.backup("root:tenant").await?)).await?;
+    settled(&scene.server).await?;
+    assert_eq!(scene.tenant.get(&format!("{WIDGETS}/first")).await?.ok()?["spec"], json!({"size": 3}));
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_authz::is_operator;
 use warren_catalog::{Binding, Export, LogicalCluster, bound_resource};
 use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
@@ -47,6 +48,10 @@ fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) ->
         let export = Export::referred_to(state, cluster, reference);
         let Some(export) = export.filter(|_| !rewrite.is_inside(reference["path"].text())) else { continue };
         let binding = Binding::of(record);
+        // It was waiting for the provider when the archive was taken, and goes on waiting with the schema that it had.
+        if binding.holds_schema_back && is_operator(&rewrite.request.user) {
+            continue;
+        }
         for (resource, schema) in &export.resources {
             let Some((bound, schema)) = binding.bound(resource).zip(export.schema(state, schema)) else { continue };
             if bound.stored_as.identity() == export.identity.as_deref() && bound.schema_uid != schema.uid() {
