@@ -2,8 +2,10 @@
 
 mod cache;
 mod cluster;
+mod encryption;
 mod migration;
 pub mod pair;
+pub mod restores;
 mod sharing;
 mod topology;
 mod workspaces;

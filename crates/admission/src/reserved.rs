@@ -42,6 +42,9 @@ fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static st
 pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     let (keys, finalizer) = system_metadata(change);
     let founds_cluster = change.old.is_none() && change.is(&LOGICAL_CLUSTERS);
+    if change.is(&WORKSPACES) || change.is(&LOGICAL_CLUSTERS) {
+        keep_entry(change, new, "labels", labels::ORPHANED)?;
+    }
     if !founds_cluster {
         keys.iter().try_for_each(|(field, key)| keep_entry(change, new, field, key))?;
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use warren_catalog::{Binding, LogicalCluster};
+use warren_catalog::{Binding, LogicalCluster, Lost, WorkspaceRef, is_orphaned};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLES, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Result, now};
@@ -30,8 +30,8 @@ impl Backup {
         if !allows_partial {
             refuse_partial("backup", &out_of_reach)?;
         }
-        let logical = LogicalCluster::record(state, top).map(|logical| logical.value()).unwrap_or_default();
-        let workspace = warren_controllers::owner_of(state, &logical).and_then(|(owner, _)| state.get(&owner));
+        let owner = LogicalCluster::record(state, top).and_then(|logical| WorkspaceRef::of(state, logical));
+        let workspace = owner.and_then(|owner| owner.naming(state, top));
         let mut encoder = Encoder::new(Origin {
             path: LogicalCluster::path_of(state, top).to_string(),
             cluster: top.to_string(),
@@ -66,18 +66,28 @@ impl Backup {
     }
 }
 
-/// The parts of the tree that other shards hold.
+/// The parts of the tree that other shards hold or that are lost, and for root the orphans, which are in no tree.
 fn out_of_reach(state: &Snapshot, top: &ClusterName, tree: &Tree) -> Vec<String> {
     // A deleted Workspace may wait for a finalizer after its cluster has gone.
     let has_cluster =
         |workspace: &&Arc<Record>| !workspace.is_deleting() || workspace.value().has_finalizer(finalizers::WORKSPACE);
-    let mut paths = Vec::from_iter(tree.elsewhere.iter().filter(has_cluster).map(|child| path_of(state, child)));
-    if *top == ClusterName::ROOT {
-        let all = state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster));
-        let homes = all.filter(|logical| logical.is_mirror() && logical.value()["spec"]["owner"].is_null());
-        paths.extend(homes.map(|home| LogicalCluster::of(home).path.to_string()));
+    let elsewhere = |path: &str| format!("{path}, with all below it: it is on another shard");
+    let mut missing = Vec::new();
+    for child in tree.elsewhere.iter().filter(has_cluster) {
+        let path = path_of(state, child);
+        missing.push(if Lost::is_shown_by(&child.value()) { format!("{path}: it is lost") } else { elsewhere(&path) });
     }
-    paths.iter().map(|path| format!("{path}, with all below it: it is on another shard")).collect()
+    if *top == ClusterName::ROOT {
+        for logical in state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster))
+        {
+            if logical.is_mirror() && logical.value()["spec"]["owner"].is_null() {
+                missing.push(elsewhere(LogicalCluster::of(logical).path.as_str()));
+            } else if !logical.is_mirror() && is_orphaned(logical) && !logical.is_deleting() {
+                missing.push(format!("the orphan {}: see `warren orphans`", logical.key().cluster));
+            }
+        }
+    }
+    missing
 }
 
 /// Whether a client has written the object. What the server alone has made has no field managers.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use warren_meta::well_known::labels;
 use warren_meta::{Key, Object, Result, SmolStr, Status};
-use warren_store::{Draft, Record, Snapshot, Term};
+use warren_store::{Cipher, Draft, Record, Snapshot, Term};
 
 /// The field in a stored copy's `metadata` that holds its [`Stamp`].
 const STAMP: &str = "warren.io/stamp";
@@ -20,6 +21,14 @@ pub struct Stamp {
     /// Of the CachedResource that selects the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<SmolStr>,
+    /// Whether the shard encrypts the original at rest, and no copy may be stored in plain text.
+    #[serde(rename = "encrypted", skip_serializing_if = "std::ops::Not::not")]
+    pub is_encrypted: bool,
+}
+
+/// Whether a store with this cipher encrypts what it holds under the key.
+pub fn encrypts(cipher: Option<&dyn Cipher>, key: &Key) -> bool {
+    cipher.is_some_and(|cipher| cipher.current_key(key).is_some())
 }
 
 /// Which shards need a copy.
@@ -58,6 +67,41 @@ impl Entry {
 
     pub fn is_gone(&self) -> bool {
         self.object.is_null()
+    }
+
+    /// Returns why the server that `holder` names, which has this cipher, may not store the object.
+    pub fn objection(&self, cipher: Option<&dyn Cipher>, holder: &str) -> Option<String> {
+        (self.stamp.is_encrypted && !encrypts(cipher, &self.key)).then(|| {
+            format!(
+                "the shard {} encrypts {}, and {holder} would store them in plain text; see its --encryption-provider-config",
+                self.shard,
+                self.key.resource.qualified(),
+            )
+        })
+    }
+
+    /// Returns a copy that only says that the object exists, and why its content does not. A policy then fails with
+    /// that reason, where it might have passed over params that are missing.
+    pub fn withheld(&self, why: &str) -> Self {
+        let Self { shard, key, stamp, object } = self;
+        let mut stub = json!({"apiVersion": object["apiVersion"], "kind": object["kind"]});
+        for field in ["name", "namespace", "uid", "labels"] {
+            if let Some(value) = object["metadata"].get(field) {
+                stub.set(&["metadata", field], value.clone());
+            }
+        }
+        stub.set_label(labels::WITHHELD, "true");
+        stub.set_annotation(labels::WITHHELD, why);
+        Self {
+            shard: shard.clone(),
+            key: key.clone(),
+            stamp: Stamp { is_encrypted: false, ..stamp.clone() },
+            object: stub,
+        }
+    }
+
+    pub fn is_withheld(&self) -> bool {
+        self.object.label(labels::WITHHELD).is_some()
     }
 
     pub fn write_line(self, out: &mut Vec<u8>) {

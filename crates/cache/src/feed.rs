@@ -38,10 +38,20 @@ impl Cache {
         Ok(existing.chain(stream::once(future::ready([SYNCED, b"\n"].concat().into()))).chain(later).boxed())
     }
 
-    /// Applies entries in their order. One that cannot be stored is removed instead, and named in the result.
+    /// Applies entries in their order. One that cannot be stored is removed instead, or loses its content if that may
+    /// not be stored in plain text. Either is named in the result.
     pub async fn apply(&self, lines: &[u8]) -> Result<Vec<Value>> {
         let lines = lines.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-        self.store_all(&lines.map(Entry::from_line).collect::<Result<Vec<_>>>()?).await
+        let mut entries = lines.map(Entry::from_line).collect::<Result<Vec<_>>>()?;
+        let mut refused = Vec::new();
+        for entry in &mut entries {
+            if let Some(why) = entry.objection(self.cipher.as_deref(), "the cache server") {
+                refused.push(json!({"field": entry.key.encode(), "message": why}));
+                *entry = entry.withheld(&why);
+            }
+        }
+        refused.extend(self.store_all(&entries).await?);
+        Ok(refused)
     }
 
     /// Removes all entries of a shard.

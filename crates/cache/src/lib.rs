@@ -6,8 +6,10 @@ mod api;
 mod entry;
 mod feed;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
-pub use entry::{Audience, Entry, Stamp};
+pub use entry::{Audience, Entry, Stamp, encrypts};
 pub use feed::{HEARTBEAT, SYNCED};
 use futures_util::stream::BoxStream;
 use http::request::Parts;
@@ -15,7 +17,7 @@ use http::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use warren_meta::{Key, Result, Status, names};
-use warren_store::{Backend, OpenError, Options, Snapshot, Store};
+use warren_store::{Backend, Cipher, OpenError, Options, Snapshot, Store};
 
 /// What every URL of the cache starts with.
 pub const PREFIX: &str = "/services/cache/";
@@ -25,6 +27,7 @@ const HISTORY_BYTES: usize = 16 << 20;
 #[derive(Clone)]
 pub struct Cache {
     pub store: Store,
+    cipher: Option<Arc<dyn Cipher>>,
 }
 
 pub enum Answer {
@@ -35,7 +38,8 @@ pub enum Answer {
 impl Cache {
     pub async fn open(backend: Backend, options: Options) -> Result<Self, OpenError> {
         let options = Options { indexers: vec![entry::index], history_bytes: HISTORY_BYTES, ..options };
-        Store::open(backend, options).await.map(|store| Self { store })
+        let cipher = options.cipher.clone();
+        Store::open(backend, options).await.map(|store| Self { store, cipher })
     }
 
     /// Waits until the shard has published the object.

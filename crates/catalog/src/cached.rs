@@ -64,6 +64,7 @@ impl Cached {
 
     pub fn selects(&self, record: &Record) -> bool {
         record.key().namespace.is_empty()
+            && crate::why_withheld(record).is_none()
             && self.selector.as_ref().is_some_and(|selector| selector.matches(|label| record.label(label)))
     }
 }

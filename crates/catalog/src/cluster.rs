@@ -8,7 +8,8 @@ use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations};
 use warren_meta::{ClusterName, Key, Object, SmolStr, WorkspacePath};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::{Limits, TypeRef};
+use crate::orphan::is_disowned;
+use crate::{Limits, TypeRef, is_orphaned};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -82,13 +83,13 @@ impl LogicalCluster {
             path: path.unwrap_or_else(|| (&record.key().cluster).into()),
             phase: match object["status"]["phase"].text() {
                 _ if record.is_deleting() => Phase::Deleting,
-                "Ready" | "Inactive" => Phase::Ready,
+                "Ready" | "Inactive" | "Unavailable" => Phase::Ready,
                 "Initializing" => Phase::Initializing,
                 _ => Phase::Scheduling,
             },
             initializers: object["status"]["initializers"].texts().map(SmolStr::from).collect(),
             terminators: object["status"]["terminators"].texts().map(SmolStr::from).collect(),
-            is_inactive: is_moving || Self::is_marked_inactive(&object),
+            is_inactive: is_moving || is_orphaned(record) || Self::is_marked_inactive(&object),
             is_moving,
             arrived_at: object.annotation(crate::Migration::ARRIVED_AT).and_then(|version| version.parse().ok()),
             max_objects: object.annotation(annotations::MAX_OBJECTS).and_then(|max| max.parse().ok()),
@@ -104,18 +105,37 @@ fn path_term(path: &str) -> Term {
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    terms.push(path_term(LogicalCluster::of(record).path.as_str()));
+    if !is_orphaned(record) {
+        terms.push(path_term(LogicalCluster::of(record).path.as_str()));
+    }
+}
+
+/// Returns the cluster that has this canonical path. An orphan has none, even before it is labelled.
+fn at_path(state: &Snapshot, path: &str) -> Option<ClusterName> {
+    let mut candidates = state.lookup(path_term(path));
+    let first = candidates.next()?;
+    let second = candidates.next();
+    // This shard labels its own orphans at once, so the usual request needs no further look.
+    if second.is_none() && !first.is_mirror() {
+        return Some(first.key().cluster.clone());
+    }
+    let named = [first].into_iter().chain(second).chain(candidates).filter(|logical| !is_disowned(state, logical));
+    named.min_by_key(|logical| logical.is_mirror()).map(|logical| logical.key().cluster.clone())
 }
 
 /// The cluster at a path, which may also be a cluster's name or start with one.
 pub fn locate(state: &Snapshot, path: &WorkspacePath) -> Option<ClusterName> {
-    let by_path = |path: &str| state.lookup(path_term(path)).next().map(|record| record.key().cluster.clone());
     if let Some(name) = ClusterName::parse(path.as_str()) {
         return (name.is_system() || LogicalCluster::record(state, &name).is_some()).then_some(name);
     }
-    by_path(path.as_str()).or_else(|| {
+    at_path(state, path.as_str()).or_else(|| {
         let (first, rest) = path.as_str().split_once(':')?;
-        by_path(&format!("{}:{rest}", LogicalCluster::get(state, &ClusterName::parse(first)?)?.path))
+        let top = LogicalCluster::record(state, &ClusterName::parse(first)?)?;
+        // An orphan's former path may be another tenant's by now.
+        if is_orphaned(top) || (top.is_mirror() && is_disowned(state, top)) {
+            return None;
+        }
+        at_path(state, &format!("{}:{rest}", LogicalCluster::of(top).path))
     })
 }
 

@@ -85,6 +85,9 @@ pub struct Move {
     pub after: Option<String>,
     /// Why it was given up.
     pub why: Option<String>,
+    /// The cluster's resources that the origin encrypts at rest. The destination must do so too.
+    #[serde(default)]
+    pub encrypted: Vec<SmolStr>,
 }
 
 impl Move {

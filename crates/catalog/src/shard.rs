@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_meta::well_known::labels;
 use warren_meta::well_known::resources::SHARDS;
 use warren_meta::{ClusterName, Object, SmolStr, Status};
 use warren_store::{Record, Snapshot};
@@ -14,6 +15,12 @@ use crate::{LogicalCluster, root_resource};
 
 /// A field in the `metadata` of a LogicalCluster that is being moved or restored. No client can write it: metadata is pruned.
 pub const MOVING_FIELD: &str = "warren.io/moving";
+
+/// Returns the reason, if the record is a mirror that lacks its original's content.
+pub fn why_withheld(record: &Record) -> Option<String> {
+    let is_withheld = record.is_mirror() && record.label(labels::WITHHELD).is_some();
+    is_withheld.then(|| record.metadata()["annotations"][labels::WITHHELD].text().into())
+}
 
 pub struct Shard {
     pub name: SmolStr,

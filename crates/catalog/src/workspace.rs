@@ -1,7 +1,8 @@
-//! What requests need of a Workspace: whether it is a mount, or unavailable.
+//! What requests need of a Workspace: whether it is a mount, unavailable or lost.
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use warren_meta::well_known::labels;
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Object, WorkspacePath};
@@ -17,14 +18,34 @@ pub struct Mount {
 
 impl Mount {
     pub fn at(state: &Snapshot, path: &WorkspacePath) -> Option<Arc<Self>> {
-        let record =
-            state.find(&locate(state, &path.parent()?)?, &root_resource(state, &WORKSPACES)?, "", path.base())?;
-        Option::clone(&record.memo(|record| {
+        Option::clone(&workspace_at(state, path)?.memo(|record| {
             let workspace = record.value();
             let url = workspace["spec"]["URL"].as_str().filter(|_| workspace["status"]["phase"] == "Ready");
             workspace["spec"]["mount"].is_object().then(|| Arc::new(Self { url: url.map(String::from) }))
         }))
     }
+}
+
+/// A Workspace whose shard no longer has its cluster, as after that shard was put back from an older copy.
+pub struct Lost;
+
+impl Lost {
+    /// The condition that is false on such a Workspace.
+    pub const CONDITION: &str = "WorkspaceClusterFound";
+
+    pub fn is_shown_by(workspace: &Value) -> bool {
+        let mut conditions = workspace["status"]["conditions"].items().iter();
+        conditions.any(|condition| condition["type"] == Self::CONDITION && condition["status"] == "False")
+    }
+
+    pub fn is_at(state: &Snapshot, path: &WorkspacePath) -> bool {
+        let workspace = workspace_at(state, path).filter(|found| found.label(labels::PHASE) == Some("Unavailable"));
+        workspace.is_some_and(|workspace| Self::is_shown_by(&workspace.value()))
+    }
+}
+
+fn workspace_at<'a>(state: &'a Snapshot, path: &WorkspacePath) -> Option<&'a Arc<Record>> {
+    state.find(&locate(state, &path.parent()?)?, &root_resource(state, &WORKSPACES)?, "", path.base())
 }
 
 fn unavailable_term(cluster: &str) -> Term {
@@ -33,7 +54,11 @@ fn unavailable_term(cluster: &str) -> Term {
 
 pub(crate) fn index(workspace: &Record, terms: &mut Vec<Term>) {
     if workspace.label(labels::PHASE) == Some("Unavailable") {
-        terms.push(unavailable_term(workspace.value()["spec"]["cluster"].text()));
+        let workspace = workspace.value();
+        // A cluster of that name may have been adopted by another Workspace.
+        if !Lost::is_shown_by(&workspace) {
+            terms.push(unavailable_term(workspace["spec"]["cluster"].text()));
+        }
     }
 }
 

@@ -19,6 +19,7 @@ mod flat;
 mod kubeconfig;
 mod location;
 mod manifests;
+mod orphans;
 mod print;
 mod puller;
 mod quickstart;
@@ -60,6 +61,8 @@ pub enum Command {
     Restore(archive::Restore),
     /// Copy the workspaces of a running kcp
     Import(archive::Import),
+    /// List, adopt or purge the logical clusters that no Workspace names
+    Orphans(orphans::Orphans),
     /// Turn a directory of CustomResourceDefinitions into APIResourceSchemas and APIExports
     Apigen(apigen::Apigen),
     /// Write a cluster's resources as CustomResourceDefinitions
@@ -127,6 +130,7 @@ async fn dispatch(command: Command) -> Result<()> {
         Command::Backup(backup) => backup.run().await,
         Command::Restore(restore) => restore.run().await,
         Command::Import(import) => import.run().await,
+        Command::Orphans(orphans) => orphans.run().await,
         Command::Apigen(apigen) => apigen.run(),
         Command::CrdPuller(puller) => puller.run().await,
     }

@@ -57,7 +57,6 @@ pub use bound_crds::bound_crd;
 use controller::Controller;
 pub use election::Election;
 pub use identity::new_identity_key;
-pub use logical_cluster::owner_of;
 pub use new_cluster::random_name;
 pub use running::Running;
 use warren_authn::ServiceAccounts;

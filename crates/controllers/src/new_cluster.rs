@@ -39,7 +39,7 @@ pub(crate) fn create_for(
     blueprint: Blueprint,
 ) -> Result<Value> {
     // The parent, and so its path, may be unknown on this shard.
-    let path = workspace["spec"]["URL"].text().rsplit('/').next().and_then(WorkspacePath::parse);
+    let path = crate::workspace::path_in_url(workspace);
     let place = ClusterName::parse(workspace["spec"]["cluster"].text()).zip(path);
     let (cluster, path) = place.ok_or_else(|| Status::internal("the workspace is not scheduled"))?;
     let mut logical = new_logical_cluster(settings, &blueprint.workspace_type.to_string());

@@ -51,6 +51,7 @@ pub(crate) fn settle(logical: &mut Value, settings: &Settings, cluster: &Cluster
         (true, _) if has_terminators => "Terminating",
         (true, _) => "Deleting",
         (false, false) => "Initializing",
+        (false, true) if logical.label(labels::ORPHANED).is_some() => "Unavailable",
         (false, true) if LogicalCluster::is_marked_inactive(logical) => "Inactive",
         (false, true) => "Ready",
     };

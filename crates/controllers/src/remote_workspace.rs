@@ -2,17 +2,16 @@
 
 use std::rc::Rc;
 
-use serde_json::Value;
-use warren_catalog::{LogicalCluster, Receipt, Residence};
+use serde_json::{Value, json};
+use warren_catalog::{LogicalCluster, Receipt, Residence, WorkspaceRef};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::well_known::{annotations, labels};
 use warren_meta::{ClusterName, Key, Object, Result};
 use warren_registry::Plan;
-use warren_store::Snapshot;
+use warren_store::{Record, Snapshot};
 
 use crate::controller::{Changed, Controller, Next};
-use crate::logical_cluster::owner_of;
-use crate::workspace::{TYPE_RETRY, blueprint_of, is_let_go};
+use crate::workspace::{TYPE_RETRY, belongs_to, blueprint_of, is_let_go};
 use crate::{Settings, new_cluster};
 
 pub(crate) struct RemoteWorkspaces(pub Rc<Settings>);
@@ -32,13 +31,13 @@ impl Controller for RemoteWorkspaces {
         if is_workspace(key) && change.previous.into_iter().chain([change.record]).any(|side| side.is_mirror()) {
             wake(key);
         } else if change.opened_cluster().is_some() {
-            owner_of(state, &change.record.value()).inspect(|(owner, _)| wake(owner));
+            WorkspaceRef::of(state, change.record).inspect(|owner| wake(&owner.key));
         } else {
             Receipt::subject(key).filter(is_workspace).inspect(|subject| wake(subject));
         }
     }
 
-    /// The receipt says that the Workspace's cluster is gone, or will never be made.
+    /// The receipt says that the Workspace's cluster is gone or will never be made, or else that it is lost.
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
         let (state, shard) = (plan.state, self.0.shard_name.as_str());
         let receipt = Receipt::key(key, shard);
@@ -53,22 +52,30 @@ impl Controller for RemoteWorkspaces {
             return Ok(Next::Done);
         }
         plan.guard(record);
-        match LogicalCluster::record(state, &cluster) {
+        match LogicalCluster::own_record(state, &cluster).filter(|logical| belongs_to(state, logical, record)) {
             Some(logical) => {
-                let is_own = || owner_of(state, &logical.value()).is_some_and(|(_, uid)| uid == record.uid());
-                if is_let_go(&workspace) && Residence::told_by(logical) == Residence::Here && is_own() {
+                plan.acknowledge(&receipt, None)?;
+                if is_let_go(&workspace) && Residence::told_by(logical) == Residence::Here {
                     plan.delete(logical, None)?;
                 }
             }
             None if record.is_deleting() => plan.acknowledge(&receipt, Some((record.uid(), Value::Null)))?,
-            None if record.label(labels::PHASE) == Some("Scheduling") => {
+            None if record.label(labels::PHASE) == Some("Scheduling")
+                && LogicalCluster::record(state, &cluster).is_none() =>
+            {
                 let Ok(blueprint) = blueprint_of(state, key, &workspace) else {
                     return Ok(Next::After(TYPE_RETRY));
                 };
                 new_cluster::create_for(plan, &self.0, key, &workspace, blueprint)?;
             }
-            None => {}
+            // Under the Workspace's UID, the receipt would say that the cluster was deleted on purpose.
+            None => plan.acknowledge(&receipt, Some(("", json!({"lost": record.uid()}))))?,
         }
         Ok(Next::Done)
     }
+}
+
+/// Whether the shard says that it does not have the Workspace's cluster, though nobody deleted that.
+pub(crate) fn says_lost(state: &Snapshot, workspace: &Record, shard: &str) -> bool {
+    Receipt::get(state, workspace.key(), shard).is_some_and(|receipt| receipt.says["lost"] == workspace.uid())
 }

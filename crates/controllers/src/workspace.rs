@@ -1,11 +1,12 @@
 //! Chooses a Workspace's shard, makes its logical cluster, shows its state, and starts its deletion.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rand::seq::IteratorRandom;
 use serde_json::Value;
-use warren_catalog::{LogicalCluster, Receipt, Residence, Shard, Stage, TypeRef, root_resource};
+use warren_catalog::{LogicalCluster, Lost, Receipt, Shard, Stage, TypeRef, WorkspaceRef, is_orphaned, root_resource};
 use warren_meta::digest::sha224_base36;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
@@ -15,11 +16,11 @@ use warren_store::{Record, Scope, Snapshot};
 
 use crate::Settings;
 use crate::blueprint::Blueprint;
-use crate::conditions::{Problem, problem, report};
+use crate::conditions::{self, Problem, problem, report};
 use crate::controller::{Changed, Controller, Next, may_create_in};
-use crate::logical_cluster::owner_of;
 use crate::new_cluster;
 use crate::phase::{report_initializers, set_pending, set_phase};
+use crate::remote_workspace::says_lost;
 
 /// No change wakes a workspace whose type has gone missing.
 pub(crate) const TYPE_RETRY: Duration = Duration::from_secs(10);
@@ -37,10 +38,16 @@ impl Controller for Workspaces {
         if is_workspace(key) {
             wake(key);
         } else if key.resource == LOGICAL_CLUSTERS && (change.previous.is_some() || change.record.is_mirror()) {
-            owner_of(state, &change.record.value()).inspect(|(owner, _)| wake(owner));
+            WorkspaceRef::of(state, change.record).inspect(|owner| wake(&owner.key));
+            if change.previous.is_some_and(|previous| is_orphaned(previous) != is_orphaned(change.record))
+                && let Some(workspaces) = root_resource(state, &WORKSPACES)
+            {
+                state.list(&key.cluster, &workspaces, None).for_each(|child| wake(child.key()));
+            }
         } else if change.is_of_shard() || Receipt::presence_of(key).is_some() {
             let Some(all) = root_resource(state, &WORKSPACES).as_ref().map(Scope::everywhere) else { return };
-            let waits = |workspace: &Record| workspace.is_deleting() || is_scheduling(workspace);
+            // The removal of a shard can make any workspace lost.
+            let waits = |workspace: &Record| change.is_gone || workspace.is_deleting() || is_scheduling(workspace);
             state.scan(&all, None).filter(|workspace| waits(workspace)).for_each(|workspace| wake(workspace.key()));
         } else {
             Receipt::subject(key).filter(is_workspace).inspect(|subject| wake(subject));
@@ -51,25 +58,48 @@ impl Controller for Workspaces {
         let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
         let mut workspace = record.value();
         let cluster = ClusterName::parse(workspace["spec"]["cluster"].text());
-        let logical = cluster.as_ref().and_then(|cluster| LogicalCluster::record(plan.state, cluster));
+        let adopted = workspace.annotation(annotations::ADOPTS).and_then(ClusterName::parse);
+        let logical = cluster.as_ref().or(adopted.as_ref());
+        let logical = logical.and_then(|cluster| self.logical_cluster(plan.state, cluster, record, &workspace));
+        // The label tells the cluster's shard, which may not know the parent.
+        if LogicalCluster::record(plan.state, &key.cluster).is_some_and(|parent| is_orphaned(parent)) {
+            workspace.set_label(labels::ORPHANED, "true");
+        } else {
+            workspace.remove_label(labels::ORPHANED);
+        }
         let mut next = Next::Done;
         match logical {
-            Some(logical) if Residence::told_by(logical) == Residence::Moving => {}
+            Some(logical) if LogicalCluster::of(logical).is_moving => {}
+            None if cluster.is_some() && self.is_lost(plan.state, record, &workspace) => {
+                show_lost(&mut workspace, &plan.time);
+            }
             None if self.may_be_elsewhere(plan.state, record, &workspace) => {}
             None if record.is_deleting() => workspace.remove_finalizer(finalizers::WORKSPACE),
             None if workspace["spec"]["mount"].is_object() => {}
+            None if cluster.is_none() && adopted.is_some() => {
+                let waiting =
+                    problem("WaitingForAdoption", "Waiting for `warren orphans adopt` to hand the cluster over");
+                set_phase(&mut workspace, "Scheduling");
+                report(&mut workspace, "WorkspaceScheduled", Some(&waiting), &plan.time);
+            }
             None if cluster.is_none() || (is_scheduling(record) && self.is_here(&workspace)) => {
                 next = self.schedule(plan, key, &mut workspace)?;
             }
             Some(logical) if record.is_deleting() || !logical.is_deleting() => {
                 let shard = logical.mirrored_from().unwrap_or_else(|| self.0.shard_name.as_str().into());
-                self.place(plan.state, &mut workspace, &shard, &LogicalCluster::of(logical).path);
+                let path = LogicalCluster::path_of(plan.state, &key.cluster).join(&key.name);
+                let path = path.unwrap_or_else(|| LogicalCluster::of(logical).path.clone());
+                if cluster.is_none() {
+                    name_cluster(&mut workspace, &logical.key().cluster);
+                }
+                self.place(plan.state, &mut workspace, &shard, &path);
                 show(&mut workspace, &logical.value(), &plan.time);
                 if is_let_go(&workspace) && !logical.is_deleting() && !logical.is_mirror() {
                     plan.guard(record);
                     plan.delete(logical, None)?;
                 }
             }
+            // A master has deleted the LogicalCluster itself.
             _ => return plan.delete(record, None).map(|_| Next::Done),
         }
         plan.update(record, workspace).map(|()| next)
@@ -85,6 +115,21 @@ pub(crate) fn is_let_go(workspace: &Value) -> bool {
     workspace.is_deleting() && workspace["metadata"]["finalizers"].texts().eq([finalizers::WORKSPACE])
 }
 
+/// Whether the LogicalCluster was made for this Workspace, or given to it.
+pub(crate) fn belongs_to(state: &Snapshot, logical: &Record, workspace: &Record) -> bool {
+    WorkspaceRef::of(state, logical).is_some_and(|owner| owner.key == *workspace.key() && owner.uid == workspace.uid())
+}
+
+/// Returns a scheduled Workspace's path, for a shard that may not know its parent.
+pub(crate) fn path_in_url(workspace: &Value) -> Option<WorkspacePath> {
+    workspace["spec"]["URL"].text().rsplit('/').next().and_then(WorkspacePath::parse)
+}
+
+fn name_cluster(workspace: &mut Value, cluster: &ClusterName) {
+    workspace.set(&["spec", "cluster"], cluster.as_str());
+    workspace.set_annotation(annotations::WORKSPACE_CLUSTER, cluster.as_str());
+}
+
 pub(crate) fn blueprint_of(state: &Snapshot, key: &Key, workspace: &Value) -> Result<Blueprint, Problem> {
     Blueprint::of(state, &key.cluster, &TypeRef::from_json(&workspace["spec"]["type"]))
 }
@@ -92,6 +137,34 @@ pub(crate) fn blueprint_of(state: &Snapshot, key: &Key, workspace: &Value) -> Re
 impl Workspaces {
     fn is_here(&self, workspace: &Value) -> bool {
         workspace.annotation(annotations::SHARD).is_none_or(|shard| shard == self.0.shard_name)
+    }
+
+    /// Returns the Workspace's LogicalCluster, or its mirror.
+    fn logical_cluster<'a>(
+        &self,
+        state: &'a Snapshot,
+        cluster: &ClusterName,
+        record: &Record,
+        workspace: &Value,
+    ) -> Option<&'a Arc<Record>> {
+        let logical = LogicalCluster::record(state, cluster).filter(|logical| belongs_to(state, logical, record))?;
+        let Some(holder) = logical.mirrored_from() else { return Some(logical) };
+        let expected = workspace.annotation(annotations::SHARD).unwrap_or_default();
+        // A shard that is put back from a copy may bring an old copy of a cluster that has left it since.
+        let is_current = holder == expected
+            || self.is_here(workspace)
+            || LogicalCluster::of(logical).is_moving
+            || !logical.metadata()["annotations"][annotations::AWAITS_WORKSPACE].is_null()
+            || says_lost(state, record, expected);
+        is_current.then_some(logical)
+    }
+
+    /// Whether the cluster that this shard cannot see once existed, and has vanished without being deleted.
+    fn is_lost(&self, state: &Snapshot, record: &Record, workspace: &Value) -> bool {
+        let shard = workspace.annotation(annotations::SHARD).unwrap_or_default();
+        !record.is_deleting()
+            && !is_scheduling(record)
+            && (self.is_here(workspace) || says_lost(state, record, shard) || Shard::record(state, shard).is_none())
     }
 
     /// A cluster on another shard counts as gone only by that shard's word, or once the shard itself is removed.
@@ -121,9 +194,7 @@ impl Workspaces {
         if is_new {
             let path = LogicalCluster::path_of(state, &key.cluster).join(&key.name);
             let path = path.ok_or_else(|| Status::bad_request("the workspace has no valid path"))?;
-            let cluster = new_cluster::random_name();
-            workspace.set(&["spec", "cluster"], cluster.as_str());
-            workspace.set_annotation(annotations::WORKSPACE_CLUSTER, cluster.as_str());
+            name_cluster(workspace, &new_cluster::random_name());
             self.place(state, workspace, shard, &path);
         }
         if self.is_here(workspace) {
@@ -165,8 +236,19 @@ impl Workspaces {
     }
 }
 
+fn show_lost(workspace: &mut Value, time: &str) {
+    let why = format!(
+        "The shard {} no longer has the logical cluster {}. Restore that shard's data, or delete this Workspace",
+        workspace.annotation(annotations::SHARD).unwrap_or_default(),
+        workspace["spec"]["cluster"].text(),
+    );
+    report(workspace, Lost::CONDITION, Some(&problem("Lost", why)), time);
+    set_phase(workspace, "Unavailable");
+}
+
 /// Repeats the LogicalCluster's status on its Workspace.
 fn show(workspace: &mut Value, logical: &Value, time: &str) {
+    conditions::remove(workspace, Lost::CONDITION);
     // The creator's groups are on the LogicalCluster now, where the parent's readers do not see them.
     if let Some(creator) = logical.annotation(annotations::OWNER) {
         workspace.set_annotation(annotations::OWNER, creator);
@@ -178,7 +260,7 @@ fn show(workspace: &mut Value, logical: &Value, time: &str) {
     if let Some(blocked) =
         status["conditions"].items().iter().find(|condition| condition["type"] == "WorkspaceContentDeleted")
     {
-        crate::conditions::set(workspace, blocked.clone(), time);
+        conditions::set(workspace, blocked.clone(), time);
     }
 
     let is_failure =

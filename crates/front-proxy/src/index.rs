@@ -2,6 +2,7 @@
 
 mod follow;
 mod locate;
+mod paths;
 mod tables;
 
 use std::collections::HashMap;
@@ -64,7 +65,7 @@ impl Index {
 
     /// Each shard's name, and how many clusters it holds.
     pub fn counts(&self) -> Vec<(String, usize)> {
-        self.shards.load().iter().map(|shard| (shard.name.clone(), shard.clusters.read().paths.len())).collect()
+        self.shards.load().iter().map(|shard| (shard.name.clone(), shard.clusters.read().named.len())).collect()
     }
 
     pub async fn follow(self: Arc<Self>) {

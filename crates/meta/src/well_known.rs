@@ -21,6 +21,12 @@ pub mod extras {
 }
 
 pub mod annotations {
+    /// On a Workspace that waits for the orphaned cluster of this name, and gets no new one.
+    pub const ADOPTS: &str = "warren.io/adopts";
+    /// On an orphaned LogicalCluster: the Workspace that a master gives it to.
+    pub const ADOPTED_BY: &str = "warren.io/adopted-by";
+    /// On a LogicalCluster that a migration has brought, until its Workspace names the new shard.
+    pub const AWAITS_WORKSPACE: &str = "warren.io/awaits-workspace";
     pub const CLUSTER: &str = "kcp.io/cluster";
     pub const PATH: &str = "kcp.io/path";
     pub const TYPE: &str = "internal.tenancy.kcp.io/type";
@@ -48,6 +54,10 @@ pub mod annotations {
 pub mod labels {
     pub const PHASE: &str = "tenancy.kcp.io/phase";
     pub const EXPORT: &str = "internal.apis.kcp.io/export";
+    /// On a LogicalCluster that no Workspace names, and on the Workspaces in it.
+    pub const ORPHANED: &str = "warren.io/orphaned";
+    /// On a copy of another shard's object that lacks its content. An annotation with this key says why.
+    pub const WITHHELD: &str = "warren.io/withheld";
 }
 
 pub mod finalizers {

@@ -14,10 +14,11 @@ use warren_catalog::{Receipt, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Object, SmolStr};
 use warren_registry::Plan;
-use warren_store::{CommitError, Event, Record, Snapshot, Store, Watch};
+use warren_store::{Cipher, CommitError, Event, Record, Snapshot, Store, Watch};
 
 use crate::Link;
 use crate::mirrors::Mirrors;
+use crate::position::{Mark, is_cache_behind};
 use crate::publisher::Publisher;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -55,6 +56,8 @@ pub struct Exchange {
     pub store: Store,
     pub shard: String,
     pub link: Link,
+    /// What the store encrypts with.
+    pub cipher: Option<Arc<dyn Cipher>>,
     /// The leader's, with which a replica that was paused cannot store what it had read before.
     pub epoch: Option<Arc<Record>>,
     /// Told whenever the cache and the shard have been compared in full.
@@ -80,21 +83,28 @@ impl Exchange {
     /// Returns without an error when everything must be compared again.
     async fn session(&self) -> Result<()> {
         let (existing, mut feed) = self.link.follow().await?;
-        let complete: HashSet<SmolStr> =
-            existing.iter().filter(|entry| is_presence(entry)).map(|entry| entry.shard.clone()).collect();
-        let (own, others): (Vec<_>, Vec<_>) = existing.into_iter().partition(|entry| entry.shard == self.shard);
+        let (own, mut others): (Vec<_>, Vec<_>) = existing.into_iter().partition(|entry| entry.shard == self.shard);
         let mut state = self.store.barrier().await?;
         self.check_name(&state, &own)?;
+        let outdated = outdated_shards(&state, &others);
+        others.retain(|entry| !outdated.contains(&entry.shard));
+        let complete: HashSet<SmolStr> =
+            others.iter().filter(|entry| is_presence(entry)).map(|entry| entry.shard.clone()).collect();
 
         let mut changes = Changes { watch: self.store.changes(state.version()), waiting: Vec::new() };
-        let mut publisher = Publisher::new(&self.shard);
+        let mut publisher = Publisher::new(&self.shard, self.cipher.clone());
         for cluster in state.clusters() {
             publisher.look_over(&state, cluster);
             tokio::task::coop::consume_budget().await;
         }
         own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
         publisher.flush(&state, &self.link).await?;
-        let mirrors = Mirrors { store: &self.store, shard: &self.shard, epoch: self.epoch.as_deref() };
+        let mirrors = Mirrors {
+            store: &self.store,
+            shard: &self.shard,
+            epoch: self.epoch.as_deref(),
+            cipher: self.cipher.as_deref(),
+        };
         mirrors.replace(others, &complete).await?;
         self.synced.notify_one();
 
@@ -108,9 +118,7 @@ impl Exchange {
             }
             state = self.store.snapshot();
             let events = changes.up_to(&state)?;
-            let is_new_shard =
-                |entry: &Entry| is_presence(entry) && entry.shard != self.shard && !complete.contains(&entry.shard);
-            if entries.iter().any(is_new_shard) || events.iter().any(|event| ends_a_move(event)) {
+            if events.iter().any(|event| ends_a_move(event)) {
                 return Ok(());
             }
             publisher.note_changes(&state, events.iter().map(Arc::as_ref));
@@ -118,7 +126,15 @@ impl Exchange {
             self.check_name(&state, &own)?;
             own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
             publisher.flush(&state, &self.link).await?;
+            // What arrives on the feed has just been published, so it is current even if the rest of the cache is not.
             mirrors.apply(&others).await?;
+            let completes_a_shard = |entry: &Entry| match outdated.contains(&entry.shard) {
+                true => Mark::Ended.number_in(entry).is_some(),
+                false => is_presence(entry) && !complete.contains(&entry.shard),
+            };
+            if others.iter().any(completes_a_shard) {
+                return Ok(());
+            }
         }
     }
 
@@ -131,6 +147,16 @@ impl Exchange {
         }
         Ok(())
     }
+}
+
+/// The shards of which the cache holds an older state than this shard's mirrors do.
+fn outdated_shards(state: &Snapshot, cached: &[Entry]) -> HashSet<SmolStr> {
+    let mut shards: HashSet<SmolStr> = cached.iter().map(|entry| entry.shard.clone()).collect();
+    shards.retain(|shard| is_cache_behind(state, shard, cached));
+    for shard in &shards {
+        tracing::warn!(%shard, "the cache server is behind this shard's mirrors; they stay until that shard publishes");
+    }
+    shards
 }
 
 fn is_presence(entry: &Entry) -> bool {

@@ -9,6 +9,7 @@ mod migration;
 mod mirrors;
 mod order;
 mod peer;
+mod position;
 mod publisher;
 mod registration;
 mod selection;

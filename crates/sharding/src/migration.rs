@@ -17,11 +17,13 @@ use std::time::Duration;
 use anyhow::Result;
 pub use dump::{dump, dumped_cluster};
 use serde_json::{Value, json};
-use warren_catalog::{LogicalCluster, MIGRATIONS, MOVING_FIELD, Migration, Move, RECEIPTS, Receipt, Residence, Step};
-use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS};
+use warren_catalog::{
+    LogicalCluster, MIGRATIONS, MOVING_FIELD, Migration, Move, RECEIPTS, Receipt, Residence, Step, named_cluster,
+};
+use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Key, Object};
 use warren_registry::Plan;
-use warren_store::{CommitError, Draft, Record, Scope, Snapshot, Store, Txn};
+use warren_store::{Cipher, CommitError, Draft, Record, Scope, Snapshot, Store, Txn};
 
 use crate::Peer;
 use crate::mirrors::mirror;
@@ -35,6 +37,8 @@ pub struct Migrations {
     pub shard: String,
     /// The credentials for other shards.
     pub peers: Option<Peer>,
+    /// What the store encrypts with.
+    pub cipher: Option<Arc<dyn Cipher>>,
 }
 
 /// One shard's look at one cluster.
@@ -87,7 +91,9 @@ impl Migrations {
         let state = self.store.snapshot();
         let turn = Turn { state: &state, shard: &self.shard, cluster };
         match Move::told_by(&state, cluster, &self.shard) {
-            Some(own) if own.from == self.shard => self.commit(origin::advance(&turn, own)).await,
+            Some(own) if own.from == self.shard => {
+                self.commit(origin::advance(&turn, own, self.cipher.as_deref())).await
+            }
             own => destination::advance(self, &turn, own).await,
         }
     }
@@ -148,6 +154,12 @@ impl Turn<'_> {
         Ok(txn)
     }
 
+    /// Whether the record is the Workspace of a cluster on this shard, which would be an orphan without it.
+    fn names_cluster_here(&self, record: &Record) -> bool {
+        record.key().resource.is(&WORKSPACES)
+            && named_cluster(record).is_some_and(|child| LogicalCluster::own_record(self.state, &child).is_some())
+    }
+
     /// Removes a part of the cluster, and with the last part moves on to `step`. What the cluster shares stays as
     /// mirrors of `holder`'s, so that its exports and what guards them are never missing here.
     fn hand_over(&self, holder: &str, own: Move, step: Step) -> Result<Txn> {
@@ -155,7 +167,7 @@ impl Turn<'_> {
         let (selection, mut txn) = (Selection::of(self.state, self.cluster), self.begin());
         let content = self.state.content(self.cluster);
         for record in content.filter(|record| !record.is_mirror() && record.key() != logical.key()) {
-            let is_shared = selection.is_for_all(record);
+            let is_shared = selection.is_for_all(record) || self.names_cluster_here(record);
             let kept = is_shared.then(|| mirror(record.key(), record.value(), holder).ok()).flatten();
             if !txn.has_room_for(kept.as_ref().map_or(0, |kept| kept.record().size())) {
                 break;

@@ -7,14 +7,16 @@ use serde_json::Value;
 use warren_cache::{Audience, Entry};
 use warren_catalog::{LogicalCluster, RECEIPTS};
 use warren_meta::{ClusterName, Key, Object, SmolStr};
-use warren_store::{CommitError, Draft, MIRROR_FIELD, Record, Snapshot, Store, Txn};
+use warren_store::{Cipher, CommitError, Draft, MIRROR_FIELD, Record, Snapshot, Store, Txn};
 
 use crate::order::rank;
+use crate::position::POSITIONS;
 
 pub(crate) struct Mirrors<'a> {
     pub store: &'a Store,
     pub shard: &'a str,
     pub epoch: Option<&'a Record>,
+    pub cipher: Option<&'a dyn Cipher>,
 }
 
 impl Mirrors<'_> {
@@ -38,7 +40,11 @@ impl Mirrors<'_> {
     pub async fn apply(&self, entries: &[Entry]) -> Result<()> {
         let outcome = self.commit(entries).await;
         if let Err(CommitError::Full(_)) = outcome {
-            self.commit(&entries.iter().filter(|entry| entry.is_gone()).cloned().collect::<Vec<_>>()).await?;
+            let state = self.store.snapshot();
+            let needs_no_room = |entry: &&Entry| {
+                entry.is_gone() || (entry.key.resource == POSITIONS && state.get(&entry.key).is_some())
+            };
+            self.commit(&entries.iter().filter(needs_no_room).cloned().collect::<Vec<_>>()).await?;
         }
         Ok(outcome?)
     }
@@ -64,11 +70,11 @@ impl Mirrors<'_> {
             // Whatever the cache says, it cannot touch what this shard holds, nor the bootstrap RBAC.
             if old.is_some_and(|old| !old.is_mirror())
                 || is_held(state, &key.cluster)
-                || (key.cluster.is_system() && key.resource != RECEIPTS)
+                || (key.cluster.is_system() && key.resource != RECEIPTS && key.resource != POSITIONS)
             {
                 continue;
             }
-            let draft = self.is_wanted(state, entry).then(|| mirror(key, entry.object.clone(), &entry.shard));
+            let draft = self.is_wanted(state, entry).then(|| mirror(key, self.storable(entry), &entry.shard));
             let draft = draft.transpose().unwrap_or_else(|why| {
                 tracing::warn!(%key, why = why.message, "cannot mirror another shard's object");
                 None
@@ -85,6 +91,15 @@ impl Mirrors<'_> {
             }
         }
         (txn, entries.len())
+    }
+
+    /// Returns the entry's object, or what stands for it if this shard may not store it.
+    fn storable(&self, entry: &Entry) -> Value {
+        let Some(why) = entry.objection(self.cipher, &format!("the shard {}", self.shard)) else {
+            return entry.object.clone();
+        };
+        tracing::warn!(key = %entry.key, why, "cannot mirror another shard's object");
+        entry.withheld(&why).object
     }
 
     fn is_wanted(&self, state: &Snapshot, entry: &Entry) -> bool {

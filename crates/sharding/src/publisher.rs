@@ -1,15 +1,17 @@
 //! Keeps this shard's entries in the cache equal to their originals.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use warren_authn::{is_token_secret, token_witness};
 use warren_cache::{Entry, Stamp};
 use warren_meta::{ClusterName, Key, Object, SmolStr};
-use warren_store::{Event, Record, Snapshot};
+use warren_store::{Cipher, Event, Record, Snapshot};
 
 use crate::Link;
 use crate::order::rank;
+use crate::position::{Mark, POSITIONS, next_number};
 use crate::selection::Selection;
 
 /// With one more object, a batch stays below the limit on a request's body.
@@ -23,11 +25,24 @@ pub(crate) struct Publisher {
     published: HashMap<Key, Option<Stamp>>,
     /// The keys whose entry may be out of date.
     stale: HashSet<Key>,
+    cipher: Option<Arc<dyn Cipher>>,
+    /// The number of the last publication.
+    position: u64,
+    /// The first publication is made even if it is empty, since it tells the other shards that the cache is current.
+    has_published: bool,
 }
 
 impl Publisher {
-    pub fn new(shard: &str) -> Self {
-        Self { shard: shard.into(), selections: HashMap::new(), published: HashMap::new(), stale: HashSet::new() }
+    pub fn new(shard: &str, cipher: Option<Arc<dyn Cipher>>) -> Self {
+        Self {
+            shard: shard.into(),
+            selections: HashMap::new(),
+            published: HashMap::new(),
+            stale: HashSet::new(),
+            cipher,
+            position: 0,
+            has_published: false,
+        }
     }
 
     pub fn look_over(&mut self, state: &Snapshot, cluster: &ClusterName) {
@@ -57,6 +72,15 @@ impl Publisher {
     /// Takes note of what the cache says it holds for this shard. Anybody's change to it is undone.
     pub fn note_entry(&mut self, state: &Snapshot, entry: Entry) {
         let key = entry.key.clone();
+        if key.resource == POSITIONS {
+            self.position = self.position.max(Mark::Begun.number_in(&entry).unwrap_or_default());
+            self.has_published &= !entry.is_gone();
+            return;
+        }
+        // The cache has just withheld this object's content, and would do so again.
+        if self.has_published && entry.is_withheld() {
+            return;
+        }
         if entry.is_gone() {
             self.published.remove(&key);
         } else {
@@ -77,7 +101,13 @@ impl Publisher {
         due.sort_by_cached_key(|(wanted, key)| {
             (rank(key, wanted.is_none()), wanted.as_ref().map(|(_, stamp)| stamp.version))
         });
+        if due.is_empty() && self.has_published {
+            return Ok(());
+        }
+        self.position = next_number(self.position);
+        self.has_published = true;
         let mut lines = Vec::new();
+        Mark::Begun.entry(&self.shard, self.position).write_line(&mut lines);
         for (wanted, key) in due {
             if let Some((record, stamp)) = wanted {
                 self.entry(record, stamp.clone()).write_line(&mut lines);
@@ -90,7 +120,8 @@ impl Publisher {
                 link.publish(std::mem::take(&mut lines)).await?;
             }
         }
-        if lines.is_empty() { Ok(()) } else { link.publish(lines).await }
+        Mark::Ended.entry(&self.shard, self.position).write_line(&mut lines);
+        link.publish(lines).await
     }
 
     /// Returns whether the selection has changed.
@@ -119,7 +150,8 @@ impl Publisher {
         if record.is_mirror() {
             return None;
         }
-        self.with_selection(&record.key().cluster, |selection| selection.stamp(state, &self.shard, record))
+        let cipher = self.cipher.as_deref();
+        self.with_selection(&record.key().cluster, |selection| selection.stamp(state, &self.shard, cipher, record))
     }
 
     fn wanted<'a>(&self, state: &'a Snapshot, key: &Key) -> Option<(&'a Record, Stamp)> {

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use warren_authn::is_token_secret;
-use warren_cache::{Audience, Stamp};
+use warren_cache::{Audience, Stamp, encrypts};
 use warren_catalog::{Api, Cached, LogicalCluster, RECEIPTS, Residence, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr, group_of};
-use warren_store::{Record, Snapshot};
+use warren_store::{Cipher, Record, Snapshot};
 
 /// Shared from any workspace.
 const ALWAYS: [&str; 10] = [
@@ -82,7 +82,7 @@ impl Selection {
     }
 
     /// `None` if no other shard needs the object. `shard` is the one that holds it.
-    pub fn stamp(&self, state: &Snapshot, shard: &str, record: &Record) -> Option<Stamp> {
+    pub fn stamp(&self, state: &Snapshot, shard: &str, cipher: Option<&dyn Cipher>, record: &Record) -> Option<Stamp> {
         let Key { cluster, resource, .. } = record.key();
         let pick = self.picks.iter().find(|pick| pick.selects(record));
         let audience = if cluster.is_system() {
@@ -102,10 +102,20 @@ impl Selection {
         } else {
             return None;
         };
-        Some(Stamp { version: record.version(), audience, identity: pick.and_then(|pick| pick.identity.clone()) })
+        Some(Stamp {
+            version: record.version(),
+            audience,
+            identity: pick.and_then(|pick| pick.identity.clone()),
+            is_encrypted: pick.is_some() && !self.is_definition(record) && encrypts(cipher, record.key()),
+        })
     }
 
     pub fn is_for_all(&self, record: &Record) -> bool {
+        self.is_definition(record) || self.picks.iter().any(|pick| pick.selects(record))
+    }
+
+    /// Whether the object defines or guards what the cluster offers, so that no shard can do without it.
+    fn is_definition(&self, record: &Record) -> bool {
         let key = record.key();
         let resource = &key.resource;
         ALWAYS.contains(&resource.qualified())
@@ -114,7 +124,7 @@ impl Selection {
             || (self.exports && (WEBHOOKS.contains(&resource) || POLICIES.as_flattened().contains(&resource)))
             // They tell the identities under which Workspaces, types and Shards are stored.
             || (*resource == API_BINDINGS && key.cluster == ClusterName::ROOT)
-            || self.picks.iter().any(|pick| pick.selects(record) || pick.source.as_ref() == Some(key))
+            || self.picks.iter().any(|pick| pick.source.as_ref() == Some(key))
     }
 }
 

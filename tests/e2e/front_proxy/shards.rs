@@ -5,8 +5,10 @@ use super::*;
 use crate::identity::workspace_issuers::with_issuer;
 use crate::identity::{robot, who};
 use crate::shards::pair::workspace_on;
+use crate::shards::restores::{copy_of, put_back};
 use crate::support::{
-    CONFIG_MAPS, Issuer, WIDGETS, WORKSPACES, config_map, establish, example_crd, let_in, tenancy, until_ready,
+    CONFIG_MAPS, Issuer, WIDGETS, WORKSPACES, cluster_name, config_map, establish, example_crd, let_in, tenancy,
+    until_ready,
 };
 
 /// The shards `root` and `east`, and the proxy.
@@ -100,4 +102,49 @@ async fn identities_mounts_and_unavailability_cross_shards() -> Result<()> {
         until_status(&home, code).await?;
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_path_never_leads_to_an_earlier_tenants_cluster_after_root_is_put_back() -> Result<()> {
+    let site = Site::new()?;
+    let ((mut root, mut east, _proxy), admin) = (two_shards(&site).await?, site.admin().await?);
+    let copy = copy_of(&mut root).await?;
+    until_status(&admin, 200).await?;
+    let (team, _) = place(&admin, "team", "east").await?;
+    let (app, _) = place(&team, "app", "east").await?;
+    // With their shard down, the last that the proxy has heard of those clusters is that they have these paths.
+    eventually("the index", async || {
+        anyhow::ensure!(admin.at("").get("/metrics").await?.text().contains("{shard=\"east\"} 2\n"));
+        Ok(())
+    })
+    .await?;
+    east.process.kill();
+    put_back(&mut root, &copy).await?;
+    until_status(&app, 403).await?;
+
+    let (_, new_team) = place(&admin, "team", "root").await?;
+    assert_eq!(cluster_name(&team).await?, new_team);
+    app.get(CONFIG_MAPS).await?.expect(403)?;
+    east.restart().await?;
+    let (_, new_app) = place(&team, "app", "east").await?;
+    assert_eq!(cluster_name(&app).await?, new_app);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_lost_workspace_says_so_through_the_proxy() -> Result<()> {
+    let site = Site::new()?;
+    let ((_root, mut east, _proxy), admin) = (two_shards(&site).await?, site.admin().await?);
+    let copy = copy_of(&mut east).await?;
+    let (lost, _) = place(&admin, "lost", "east").await?;
+    put_back(&mut east, &copy).await?;
+    eventually("the answer", async || {
+        let answer = lost.get(CONFIG_MAPS).await?.expect(503)?.text();
+        anyhow::ensure!(answer.contains("is lost"), answer);
+        Ok(())
+    })
+    .await?;
+    let stranger = site.stranger().await?;
+    let refusal = stranger.workspace("root:nowhere").get(CONFIG_MAPS).await?.status;
+    stranger.workspace("root:lost").get(CONFIG_MAPS).await?.expect(refusal).map(drop)
 }

@@ -37,7 +37,7 @@ async fn the_cache_is_for_masters_and_costs_nothing_until_it_is_asked() -> Resul
     server.admin().post(EXPORTS, &export).await?.ok()?;
     loop {
         let line = String::from_utf8(feed.next_line().await?.unwrap().to_vec())?;
-        assert!(line == "\n" || line.contains("\"key\":\"root/"), "{line}");
+        assert!(line == "\n" || line.contains("/_positions/") || line.contains("\"key\":\"root/"), "{line}");
         if line.contains("root/apiexports.apis.kcp.io//next") {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use warren_meta::Object;
 use super::pair::{Credentials, Pair, bind, export_widgets, workspace_on};
 use crate::support::{BINDINGS, EXPORTS, WARREN, WIDGETS, WORKSPACES, names, until, until_gone, until_ready, widget};
 
-fn cache_server(files: &Credentials, port: u16, flags: &[String]) -> Result<Process> {
+pub fn cache_server(files: &Credentials, port: u16, flags: &[String]) -> Result<Process> {
     let mut command = Command::new(WARREN);
     command.args(["cache-server", "--bind-address=127.0.0.1", &format!("--secure-port={port}")]);
     command.args(files.serving()).arg(files.flag("root-directory", "cache")).args(flags);

@@ -26,7 +26,7 @@ pub async fn ask(root: &Client, name: &str, cluster: &str, shard: &str) -> Resul
     root.post(MIGRATIONS, &migration).await?.ok().map(drop)
 }
 
-async fn until_phase(pair: &Pair, name: &str, phase: &str) -> Result<Value> {
+pub async fn until_phase(pair: &Pair, name: &str, phase: &str) -> Result<Value> {
     until(&pair.top(), &format!("{MIGRATIONS}/{name}"), |migration| migration["status"]["phase"] == phase).await
 }
 

@@ -32,7 +32,7 @@ async fn a_workspace_lives_on_the_shard_that_it_selects() -> Result<()> {
         let answer = pair.client(shard, "master", path).get(LOGICAL_CLUSTER).await?.expect(429)?;
         assert_eq!(answer.headers["retry-after"], "1");
     }
-    let refusal = ["error: the logical cluster is on another shard"];
+    let refusal = ["error: cannot enter root:far: the logical cluster is on another shard"];
     crate::support::expect_on(&pair.root, "kubectl ws far 2>&1 || true", &refusal).await?;
     pair.client("root", "ann", "root:far").without_token().get(LOGICAL_CLUSTER).await?.expect(403)?;
     let all = pair.client("other", "master", "*");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use warren_catalog::{Receipt, Residence};
+use warren_catalog::{Receipt, Residence, WorkspaceRef};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{
     API_BINDINGS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, NAMESPACES, ROLE_BINDINGS, ROLES,
@@ -13,7 +13,6 @@ use warren_meta::{ClusterName, Object, Resource, Result};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
 
-use super::owner_of;
 use crate::Settings;
 use crate::conditions::{problem, report};
 use crate::controller::Next;
@@ -39,7 +38,7 @@ pub(super) fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, m
     let (state, cluster) = (plan.state, &record.key().cluster);
     // The content has gone already, or a master has taken the finalizers off by hand.
     if logical["metadata"]["finalizers"].items().is_empty() {
-        return finish(plan, settings, record, &logical);
+        return finish(plan, settings, record);
     }
     // Terminators come first, since their work needs the content.
     if let Some(terminators) = logical["status"].get("terminators") {
@@ -65,16 +64,16 @@ pub(super) fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, m
             let held = &logical["metadata"]["finalizers"];
             problem("SomeResourcesRemain", format_args!("The LogicalCluster has the finalizers {held}"))
         }
-        Drained::Wholly => return finish(plan, settings, record, &logical),
+        Drained::Wholly => return finish(plan, settings, record),
     };
     report(&mut logical, "WorkspaceContentDeleted", Some(&blocked), &plan.time);
     plan.update(record, logical).map(|()| Next::Done)
 }
 
 /// Erases what is left, and then the LogicalCluster.
-fn finish(plan: &mut Plan<'_>, settings: &Settings, record: &Record, logical: &Value) -> Result<Next> {
+fn finish(plan: &mut Plan<'_>, settings: &Settings, record: &Record) -> Result<Next> {
     let (state, cluster) = (plan.state, &record.key().cluster);
-    let owner = owner_of(state, logical).and_then(|(owner, uid)| state.get(&owner).filter(|found| found.uid() == uid));
+    let owner = WorkspaceRef::of(state, record).and_then(|owner| owner.naming(state, cluster));
     let left = content(state, cluster).chain(SCAFFOLDING).flat_map(|resource| state.list(cluster, resource, None));
     if !erase(plan, left) || !plan.has_room_for(owner.map_or(0, |owner| owner.size())) {
         return Ok(Next::Again);
@@ -99,7 +98,7 @@ fn is_held_by_others(record: &Record) -> bool {
 }
 
 /// Returns whether all fitted into the plan.
-pub(super) fn erase<'a>(plan: &mut Plan<'_>, records: impl Iterator<Item = &'a Arc<Record>>) -> bool {
+fn erase<'a>(plan: &mut Plan<'_>, records: impl Iterator<Item = &'a Arc<Record>>) -> bool {
     for record in records {
         if !plan.has_room_for(0) {
             return false;

@@ -12,10 +12,10 @@ use warren_client::{Api, Change, Detail, Follower, Report};
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) trait Table: Default {
-    const DETAIL: Detail = Detail::Whole;
-
     fn put(&mut self, object: &Value);
     fn remove(&mut self, object: &Value);
+    /// Is called when the table has the whole collection.
+    fn complete(&mut self) {}
 }
 
 /// Calls `changed` after each change. While the server cannot be reached, the table stays as it was.
@@ -25,13 +25,16 @@ pub(super) async fn keep<T: Table>(table: &RwLock<T>, api: &Api, path: &str, log
         match change {
             Change::Listing => return next = T::default(),
             Change::Item(object) => return next.put(&object),
-            Change::Listed(_) => *table.write() = std::mem::take(&mut next),
+            Change::Listed(_) => {
+                next.complete();
+                *table.write() = std::mem::take(&mut next);
+            }
             Change::Put(object) => table.write().put(&object),
             Change::Removed(object) => table.write().remove(&object),
         }
         changed();
     };
-    Follower::new(api, path, log).pausing_at_most(RETRY_PAUSE).run(T::DETAIL, visit).await;
+    Follower::new(api, path, log).pausing_at_most(RETRY_PAUSE).run(Detail::Whole, visit).await;
 }
 
 /// Says once what is wrong, and when it is over.

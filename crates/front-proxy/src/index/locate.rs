@@ -6,9 +6,10 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
-use warren_catalog::without_home_alias;
+use warren_catalog::{Lost, without_home_alias};
 use warren_client::refusal;
-use warren_meta::{ClusterName, Result, Status, WorkspacePath};
+use warren_meta::well_known::labels;
+use warren_meta::{ClusterName, Object, Result, Status, WorkspacePath};
 
 use super::tables::{content_of, mount_url};
 use super::{Index, Shard};
@@ -19,7 +20,8 @@ const QUESTION_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) enum Place {
     Cluster(Arc<Shard>, ClusterName),
-    /// A mount that leads to another server or is not ready, which its parent's shard deals with, under this path.
+    /// A mount that leads to another server or is not ready, or a workspace that is lost. Its parent's shard deals with
+    /// it, under this path.
     Mount(Arc<Shard>, String),
     Nowhere,
 }
@@ -73,25 +75,6 @@ impl Index {
         Some((Place::Mount(shard, format!("{parent}:{}", path.base())), Some(url)))
     }
 
-    /// The path may also be a cluster's name, or start with one.
-    fn cluster_at(&self, path: &WorkspacePath) -> Option<(Arc<Shard>, ClusterName)> {
-        let shards = self.shards.load();
-        let by_path = |path: &WorkspacePath| {
-            shards.iter().find_map(|shard| {
-                Some(shard.clusters.read().at.get(path)?.clone()).map(|cluster| (Arc::clone(shard), cluster))
-            })
-        };
-        let by_name = |name: &ClusterName| {
-            shards.iter().find_map(|shard| Some((shard, shard.clusters.read().paths.get(name)?.clone())))
-        };
-        match path.as_str().split_once(':') {
-            None => ClusterName::parse(path.as_str()).and_then(|name| Some((Arc::clone(by_name(&name)?.0), name))),
-            Some((first, rest)) => {
-                by_path(path).or_else(|| by_path(&by_name(&ClusterName::parse(first)?)?.1.join(rest)?))
-            }
-        }
-    }
-
     /// Down from the nearest ancestor that is known. What it finds is not kept, so it never races with the watches.
     async fn walk(&self, path: &WorkspacePath) -> Result<(Place, Option<String>)> {
         const NOWHERE: (Place, Option<String>) = (Place::Nowhere, None);
@@ -107,7 +90,10 @@ impl Index {
             let Some((shard, parent)) = found else { return Ok(NOWHERE) };
             let object = format!("/clusters/{parent}/apis/tenancy.kcp.io/v1alpha1/workspaces/{}", child.base());
             let Some(workspace) = shard.find(&object).await? else { return Ok(NOWHERE) };
-            if workspace["spec"]["mount"].is_object() && child == path {
+            if workspace["spec"]["mount"].is_object() || Lost::is_shown_by(&workspace) {
+                if child != path {
+                    return Ok(NOWHERE);
+                }
                 return Ok((
                     Place::Mount(shard, format!("{parent}:{}", path.base())),
                     mount_url(&workspace).map(String::from),
@@ -131,8 +117,10 @@ impl Index {
         let mut outcome = if shards.is_empty() { Err(unreachable()) } else { Ok(None) };
         while let Some((shard, answer)) = answers.next().await {
             match answer {
-                Ok(Some(_)) => return Ok(Some((Arc::clone(shard), cluster))),
-                Ok(None) => {}
+                Ok(Some(logical)) if logical.label(labels::ORPHANED).is_none() => {
+                    return Ok(Some((Arc::clone(shard), cluster)));
+                }
+                Ok(_) => {}
                 Err(status) => outcome = Err(status),
             }
         }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
-use warren_client::Detail;
-use warren_meta::well_known::annotations;
-use warren_meta::{ClusterName, Object, WorkspacePath};
+use warren_catalog::Lost;
+use warren_meta::well_known::{annotations, labels};
+use warren_meta::{ClusterName, Object, SmolStr, WorkspacePath};
 
 use super::follow::Table;
 
@@ -30,56 +30,98 @@ impl Table for Shards {
     }
 }
 
+/// A Workspace, by its parent's cluster and its name.
+pub(super) type WorkspaceKey = (ClusterName, SmolStr);
+
+/// What is kept of a LogicalCluster.
+pub(super) struct Cluster {
+    path: WorkspacePath,
+    /// `None` for a cluster without a parent.
+    pub workspace: Option<WorkspaceKey>,
+    pub is_orphan: bool,
+}
+
 /// Those of one shard. Each knows its own path, so it is found while its parent's shard is down.
 #[derive(Default)]
 pub(super) struct Clusters {
-    pub paths: HashMap<ClusterName, WorkspacePath>,
-    pub at: HashMap<WorkspacePath, ClusterName>,
+    pub named: HashMap<ClusterName, Cluster>,
+    /// This lacks the orphans.
+    at: HashMap<WorkspacePath, ClusterName>,
+}
+
+impl Clusters {
+    pub fn at(&self, path: &WorkspacePath) -> Option<(&ClusterName, &Cluster)> {
+        self.named.get_key_value(self.at.get(path)?)
+    }
 }
 
 impl Table for Clusters {
-    const DETAIL: Detail = Detail::Metadata;
-
     fn put(&mut self, logical: &Value) {
         self.remove(logical);
-        let Some(cluster) = cluster_of(logical).filter(|cluster| !cluster.is_system()) else { return };
+        let Some(name) = cluster_of(logical).filter(|cluster| !cluster.is_system()) else { return };
         let path = logical.annotation(annotations::PATH).and_then(WorkspacePath::parse);
-        let path = path.unwrap_or_else(|| (&cluster).into());
-        self.at.insert(path.clone(), cluster.clone());
-        self.paths.insert(cluster, path);
+        let owner = &logical["spec"]["owner"];
+        let cluster = Cluster {
+            path: path.unwrap_or_else(|| (&name).into()),
+            workspace: ClusterName::parse(owner["cluster"].text()).map(|parent| (parent, owner["name"].text().into())),
+            is_orphan: logical.label(labels::ORPHANED).is_some(),
+        };
+        if !cluster.is_orphan {
+            self.at.insert(cluster.path.clone(), name.clone());
+        }
+        self.named.insert(name, cluster);
     }
 
     fn remove(&mut self, logical: &Value) {
-        if let Some((cluster, path)) = cluster_of(logical).and_then(|cluster| self.paths.remove_entry(&cluster))
-            && self.at.get(&path) == Some(&cluster)
+        if let Some((name, cluster)) = cluster_of(logical).and_then(|name| self.named.remove_entry(&name))
+            && self.at.get(&cluster.path) == Some(&name)
         {
-            self.at.remove(&path);
+            self.at.remove(&cluster.path);
         }
     }
 }
 
-/// The few of one shard that say more than their LogicalCluster does.
+/// Those of one shard.
 #[derive(Default)]
 pub(super) struct Workspaces {
-    /// The URLs of those that are ready, by parent and name.
-    pub mounts: HashMap<(ClusterName, String), String>,
+    /// The cluster that each names, unless that is lost.
+    pub clusters: HashMap<WorkspaceKey, ClusterName>,
+    /// The URLs of the mounts that are ready.
+    pub mounts: HashMap<WorkspaceKey, String>,
     pub unavailable: HashSet<ClusterName>,
+    /// False until the shard has answered once.
+    pub is_complete: bool,
 }
 
 impl Table for Workspaces {
     fn put(&mut self, workspace: &Value) {
         self.remove(workspace);
-        if let (Some(parent), Some(url)) = (cluster_of(workspace), mount_url(workspace)) {
-            self.mounts.insert((parent, workspace.name().into()), url.into());
-        } else if workspace["status"]["phase"] == "Unavailable" {
-            self.unavailable.extend(content_of(workspace));
+        let Some(key) = key_of(workspace) else { return };
+        if let Some(url) = mount_url(workspace) {
+            self.mounts.insert(key, url.into());
+        } else if let Some(cluster) = content_of(workspace).filter(|_| !Lost::is_shown_by(workspace)) {
+            if workspace["status"]["phase"] == "Unavailable" {
+                self.unavailable.insert(cluster.clone());
+            }
+            self.clusters.insert(key, cluster);
         }
     }
 
     fn remove(&mut self, workspace: &Value) {
-        cluster_of(workspace).map(|parent| self.mounts.remove(&(parent, workspace.name().into())));
-        content_of(workspace).map(|cluster| self.unavailable.remove(&cluster));
+        let Some(key) = key_of(workspace) else { return };
+        self.mounts.remove(&key);
+        if let Some(cluster) = self.clusters.remove(&key) {
+            self.unavailable.remove(&cluster);
+        }
     }
+
+    fn complete(&mut self) {
+        self.is_complete = true;
+    }
+}
+
+fn key_of(workspace: &Value) -> Option<WorkspaceKey> {
+    Some((cluster_of(workspace)?, workspace.name().into()))
 }
 
 fn cluster_of(object: &Value) -> Option<ClusterName> {

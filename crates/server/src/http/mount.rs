@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue};
 use hyper::body::Incoming;
 use url::Url;
 use warren_authn::Peer;
-use warren_catalog::{Mount, Residence, is_unavailable, locate};
+use warren_catalog::{Lost, Mount, Residence, is_unavailable, locate};
 use warren_meta::well_known::groups::AUTHENTICATED;
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::Proxy;
@@ -58,6 +58,7 @@ impl Mounts {
         match locate(state, path) {
             Some(cluster) if is_unavailable(state, &cluster) => return Place::Unavailable("is unavailable"),
             Some(cluster) => return Place::Cluster(cluster),
+            None if Lost::is_at(state, path) => return Place::Unavailable("is lost: its shard no longer has it"),
             None => {}
         }
         let Some(mount) = Mount::at(state, path) else { return Place::Nowhere };

@@ -8,7 +8,7 @@ use http::{Method, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use warren_cache::Answer;
-use warren_catalog::{LogicalCluster, Residence, View};
+use warren_catalog::{LogicalCluster, Residence, View, is_orphaned};
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, MASTERS};
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_registry::ListOptions;
@@ -71,7 +71,7 @@ pub(crate) fn from_cache(answer: Answer, stopping: &CancellationToken) -> Respon
     }
 }
 
-/// The view, unless its cluster is moving or on another shard.
+/// The view, unless its cluster is moving, on another shard, or an orphan.
 pub(super) fn held_here(
     state: &Snapshot,
     view: View,
@@ -85,6 +85,11 @@ pub(super) fn held_here(
     };
     let elsewhere = || Status::too_many_requests("the logical cluster is on another shard").retry_after(1);
     match (Residence::of(state, cluster), prefix) {
+        (Residence::Here, _) if is_closed_orphan(state, cluster) => match user.is_master() {
+            false => Ok(View::Missing),
+            true if views::names_logical_cluster(target) => Ok(view),
+            true => Err(Status::new(403, "Forbidden", "no Workspace names this logical cluster; see `warren orphans`")),
+        },
         (Residence::Here, _) => check_watch(state, cluster, target, head).map(|()| view),
         (Residence::Moving, _) => Err(Residence::moving()),
         // Root's RBAC guards the metrics of every shard.
@@ -95,6 +100,11 @@ pub(super) fn held_here(
         }
         _ => Ok(View::Missing),
     }
+}
+
+/// An orphan that is being purged is like any inactive cluster, so that others can take their finalizers off.
+fn is_closed_orphan(state: &Snapshot, cluster: &ClusterName) -> bool {
+    LogicalCluster::record(state, cluster).is_some_and(|logical| is_orphaned(logical) && !logical.is_deleting())
 }
 
 /// A version from the shard that a cluster has left, or from before its restore, means nothing here. The client must

@@ -58,7 +58,7 @@ pub(super) fn enter_content(
     }
 }
 
-fn names_logical_cluster(target: &Target) -> bool {
+pub(super) fn names_logical_cluster(target: &Target) -> bool {
     matches!(target, Target::Objects(objects) if objects.resource == LOGICAL_CLUSTERS)
 }
 

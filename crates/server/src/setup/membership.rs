@@ -47,6 +47,7 @@ impl Contacts {
         mut leading: watch::Receiver<bool>,
     ) -> Result<(Sharding, ShardServices)> {
         let name = self.name.clone();
+        let cipher = storage.1.cipher.clone();
         let cache = match self.cache {
             Some(peer) => {
                 warren_sharding::join(store, &name).await?;
@@ -55,7 +56,7 @@ impl Contacts {
             None => Source::Embedded(Arc::new(EmbeddedCache::new(store.clone(), storage.0, storage.1))),
         };
         let embedded = if let Source::Embedded(embedded) = &cache { Some(Arc::clone(embedded)) } else { None };
-        let migrations = Migrations { store: store.clone(), shard: name.clone(), peers: self.shards };
+        let migrations = Migrations { store: store.clone(), shard: name.clone(), peers: self.shards, cipher };
         let registration = self.root.map(|root| (root, shard_object(settings)));
         let work = Work { cache, registration, migrations, epoch: settings.election.as_ref().map(Election::epoch_key) };
         let mut sharding = Sharding(JoinSet::new());
@@ -121,12 +122,13 @@ impl Work {
     }
 
     async fn exchange(&self) -> Error {
-        let Migrations { store, shard, .. } = &self.migrations;
+        let Migrations { store, shard, cipher, .. } = &self.migrations;
         let epoch = self.epoch.as_ref().and_then(|key| store.snapshot().get(key).cloned());
         let exchange = Exchange {
             store: store.clone(),
             shard: shard.clone(),
             link: self.link().await,
+            cipher: cipher.clone(),
             epoch,
             synced: Notify::new(),
         };

@@ -1,9 +1,10 @@
 //! The steps of the shard that a cluster arrives at.
 
 use anyhow::{Context, Result};
+use warren_cache::encrypts;
 use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Shard, Step};
-use warren_meta::Object;
 use warren_meta::well_known::annotations;
+use warren_meta::{Key, Object, Resource};
 use warren_store::{Draft, Txn};
 
 use super::{Migrations, Turn, dump};
@@ -18,6 +19,9 @@ pub(super) async fn advance(migrations: &Migrations, turn: &Turn<'_>, own: Optio
         }
         (Step::Copied, Some(Step::Released)) => turn.open(Move { step: Step::Done, ..own }, |logical| {
             logical.set_annotation(annotations::SHARD, turn.shard);
+            if logical["spec"]["owner"].is_object() {
+                logical.set_annotation(annotations::AWAITS_WORKSPACE, "true");
+            }
             LogicalCluster::note_arrival(logical, turn.state);
         }),
         (Step::Done | Step::Abandoned, None) => turn.tell(None),
@@ -34,18 +38,31 @@ fn accept(migrations: &Migrations, turn: &Turn<'_>) -> Result<Txn> {
         return Ok(Txn::default());
     };
     let (step, why) = match theirs.step {
-        Step::Frozen if migrations.peers.is_none() => {
-            (Step::Abandoned, Some("the destination needs --logical-cluster-admin-kubeconfig to read from the origin"))
-        }
-        Step::Frozen if Residence::holds(turn.state, turn.cluster) => {
-            (Step::Abandoned, Some("the destination has a logical cluster of that name"))
-        }
-        Step::Frozen => (Step::Copying, None),
+        Step::Frozen => match objection(migrations, turn, &theirs) {
+            Some(why) => (Step::Abandoned, Some(why)),
+            None => (Step::Copying, None),
+        },
         Step::Cancelled => (Step::Abandoned, None),
         Step::Released => (Step::Done, None),
         _ => return Ok(Txn::default()),
     };
-    turn.tell(Some(Move { step, why: why.map(String::from), ..theirs }))
+    turn.tell(Some(Move { step, why, ..theirs }))
+}
+
+fn objection(migrations: &Migrations, turn: &Turn<'_>, theirs: &Move) -> Option<String> {
+    if migrations.peers.is_none() {
+        return Some("the destination needs --logical-cluster-admin-kubeconfig to read from the origin".into());
+    }
+    if Residence::holds(turn.state, turn.cluster) {
+        return Some("the destination has a logical cluster of that name".into());
+    }
+    let is_plain =
+        |resource: &Resource| !encrypts(migrations.cipher.as_deref(), &Key::new(turn.cluster, resource, "", ""));
+    let plain = theirs.encrypted.iter().map(|resource| Resource::from_text(resource)).find(is_plain)?;
+    Some(format!(
+        "the origin encrypts {}, and the destination would store them in plain text; see its --encryption-provider-config",
+        plain.qualified()
+    ))
 }
 
 /// Stores one page of the origin's objects as they are, and then notes how far that went.

@@ -1,10 +1,12 @@
 //! The steps of the shard that a cluster leaves.
 
 use anyhow::Result;
+use warren_cache::encrypts;
 use warren_catalog::{LogicalCluster, MOVING_FIELD, Migration, Move, Phase, Receipt, Residence, Shard, Step};
+use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, Key, Object};
 use warren_registry::Plan;
-use warren_store::{Draft, Record, Snapshot, Txn};
+use warren_store::{Cipher, Draft, Record, Snapshot, Txn};
 
 use super::Turn;
 
@@ -36,6 +38,7 @@ pub(super) fn consider(state: &Snapshot, shard: &str, key: &Key) -> Result<Txn> 
         step: Step::Freezing,
         after: None,
         why: None,
+        encrypted: Vec::new(),
     }))?;
     let mut logical = record.value();
     logical.set(&["metadata", MOVING_FIELD], true);
@@ -58,7 +61,7 @@ fn objection(shard: &str, migration: &Migration, logical: &Record) -> Option<&'s
     }
 }
 
-pub(super) fn advance(turn: &Turn<'_>, own: Move) -> Result<Txn> {
+pub(super) fn advance(turn: &Turn<'_>, own: Move, cipher: Option<&dyn Cipher>) -> Result<Txn> {
     let other = turn.counterpart(&own);
     let theirs = other.as_ref().map(|other| other.step);
     let migration =
@@ -68,7 +71,7 @@ pub(super) fn advance(turn: &Turn<'_>, own: Move) -> Result<Txn> {
         Step::Freezing | Step::Frozen if !is_wanted || theirs == Some(Step::Abandoned) => {
             turn.open(Move { step: Step::Cancelled, why: other.and_then(|other| other.why), ..own }, |_| ())
         }
-        Step::Freezing => fence(turn, own),
+        Step::Freezing => fence(turn, own, cipher),
         Step::Frozen if theirs == Some(Step::Copied) => turn.tell(Some(Move { step: Step::Releasing, ..own })),
         Step::Releasing => turn.hand_over(&own.to.clone(), own, Step::Released),
         // The receipts stay until the migration's status has shown them.
@@ -84,7 +87,7 @@ pub(super) fn advance(turn: &Turn<'_>, own: Move) -> Result<Txn> {
 
 /// A write that was admitted before the cluster closed may still be on its way, and would be lost after the copy.
 /// Storing every object again fails its guard.
-fn fence(turn: &Turn<'_>, own: Move) -> Result<Txn> {
+fn fence(turn: &Turn<'_>, own: Move, cipher: Option<&dyn Cipher>) -> Result<Txn> {
     let (closed_at, mut txn) = (turn.closed().map_or(0, |logical| logical.version()), turn.begin());
     for record in turn.state.content(turn.cluster).filter(|record| record.version() < closed_at) {
         if !txn.has_room_for(record.size()) {
@@ -92,5 +95,12 @@ fn fence(turn: &Turn<'_>, own: Move) -> Result<Txn> {
         }
         txn.replace(record, Draft::new(record.key().clone(), &record.value())?);
     }
-    if txn.is_empty() { turn.tell(Some(Move { step: Step::Frozen, ..own })) } else { Ok(txn) }
+    if !txn.is_empty() {
+        return Ok(txn);
+    }
+    // Secrets count even while there are none, since the workspace may get some at any time.
+    let resources = turn.state.resources(turn.cluster).filter(|resource| **resource != SECRETS).chain([&SECRETS]);
+    let encrypted = resources.filter(|resource| encrypts(cipher, &Key::new(turn.cluster, resource, "", "")));
+    let encrypted = encrypted.map(|resource| resource.as_str().into()).collect();
+    turn.tell(Some(Move { step: Step::Frozen, encrypted, ..own }))
 }

@@ -60,6 +60,9 @@ impl ParamRef {
         if records.is_empty() && self.is_required {
             return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
         }
+        if let Some(why) = records.iter().find_map(|record| warren_catalog::why_withheld(record)) {
+            return Err(format!("the params are not on this shard: {why}"));
+        }
         if records.len() > MAX_PARAMS {
             return Err(format!("paramRef selects more than the limit of {MAX_PARAMS} objects"));
         }

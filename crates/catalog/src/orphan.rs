@@ -1,0 +1,85 @@
+//! Whether a logical cluster and a Workspace belong together.
+//!
+//! They can be on different shards, and one shard can be put back from a copy while the other is not. A cluster that no
+//! Workspace names any more is an *orphan*: its shard labels it, which closes it and takes its path away.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use warren_meta::well_known::labels;
+use warren_meta::well_known::resources::WORKSPACES;
+use warren_meta::{ClusterName, Key, SmolStr, WorkspacePath};
+use warren_store::{Record, Snapshot};
+
+use crate::{LogicalCluster, Residence, root_resource};
+
+/// The fields by which a Workspace and its LogicalCluster name each other.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stored {
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    cluster: SmolStr,
+    owner: Owner,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    cluster: SmolStr,
+    name: SmolStr,
+    uid: SmolStr,
+}
+
+/// The Workspace that a LogicalCluster was made for, which may no longer exist.
+pub struct WorkspaceRef {
+    pub key: Key,
+    pub uid: SmolStr,
+}
+
+impl WorkspaceRef {
+    /// Returns `None` for a cluster without a parent, such as root or a home.
+    pub fn of(state: &Snapshot, logical: &Record) -> Option<Self> {
+        let Owner { cluster, name, uid } = logical.parse::<Stored>().spec.owner;
+        let key = Key::new(&ClusterName::parse(&cluster)?, &root_resource(state, &WORKSPACES)?, "", &name);
+        Some(Self { key, uid })
+    }
+
+    /// Returns the Workspace or its mirror, if it still names this cluster.
+    pub fn naming<'a>(&self, state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
+        let workspace = state.get(&self.key).filter(|workspace| workspace.uid() == self.uid)?;
+        (named_cluster(workspace).as_ref() == Some(cluster)).then_some(workspace)
+    }
+}
+
+/// Returns a Workspace's `spec.cluster`.
+pub fn named_cluster(workspace: &Record) -> Option<ClusterName> {
+    ClusterName::parse(&workspace.parse::<Stored>().spec.cluster)
+}
+
+/// Whether a LogicalCluster is labelled as an orphan, or a Workspace as being in one.
+pub fn is_orphaned(record: &Record) -> bool {
+    record.label(labels::ORPHANED).is_some()
+}
+
+/// Whether this shard can tell that a cluster is an orphan, though the cluster's own shard may not have said so yet.
+pub(crate) fn is_disowned(state: &Snapshot, logical: &Record) -> bool {
+    let mut logical = logical;
+    for _ in 0..WorkspacePath::MAX_DEPTH {
+        if is_orphaned(logical) {
+            return true;
+        }
+        let Some(owner) = WorkspaceRef::of(state, logical) else { return false };
+        let would_know = Residence::holds(state, &owner.key.cluster) || state.get(&owner.key).is_some();
+        if would_know && owner.naming(state, &logical.key().cluster).is_none() {
+            return true;
+        }
+        let Some(parent) = LogicalCluster::record(state, &owner.key.cluster) else { return false };
+        logical = parent;
+    }
+    false
+}
