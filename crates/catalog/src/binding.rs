@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use warren_apis::kcp::{claim_key, claims_by_key, older_claims};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Object, Resource, SmolStr};
+use warren_meta::{ClusterName, Resource, SmolStr};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::{Claim, Definition, Export};
@@ -61,17 +60,12 @@ impl Binding {
             storage_versions: resource.storage_versions.as_slice().into(),
         };
         let accepted = Vec::from_iter(spec.permission_claims.iter().filter(|claim| claim["state"] == "Accepted"));
-        let older = if accepted.is_empty() { Value::Null } else { older_claims(&record.metadata()) };
-        let older = claims_by_key(older.items());
-        let claims = accepted
-            .into_iter()
-            .map(|claim| Arc::new(Claim::read(claim, older.get(&claim_key(claim)).copied().unwrap_or(&Value::Null))));
         let is_true = |name: &str| status.conditions.iter().any(|found| found.r#type == name && found.status == "True");
         Self {
             holds_schema_back: status.conditions.iter().any(|found| found.reason == Self::STORED_VERSION_MISSING),
             has_provider_admission: is_true(Self::PROVIDER_ADMISSION),
             had_ceiling: is_true(Self::CEILING),
-            claims: claims.collect(),
+            claims: Claim::read_all(record, &accepted).into(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),
             resources: status.bound_resources.iter().map(bound).collect(),
@@ -84,8 +78,8 @@ impl Binding {
     }
 
     /// The consumer's side of a claim that the export makes, if both allow the verb.
-    pub fn granted(&self, asked: &Claim, verb: &str) -> Option<&Arc<Claim>> {
-        self.claims.iter().find(|accepted| accepted.agrees_with(asked, verb))
+    pub fn granted(&self, asked: &Claim, verb: &str) -> Option<Arc<Claim>> {
+        self.claims.iter().find(|accepted| accepted.agrees_with(asked, verb)).map(|accepted| accepted.within(asked))
     }
 
     /// A later export of the same name but with another identity is a stranger.

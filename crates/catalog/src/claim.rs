@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::kcp::{claim_key, claims_by_key, older_claims};
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::resources::EVENTS;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
@@ -20,7 +21,7 @@ const CLAIMED: &str = "claimed.internal.apis.kcp.io/";
 const UNWATCHED: &str = "unwatched.internal.warren.io/";
 
 /// As an export asks for it, or as a binding accepts it.
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
     /// As it is stored: with its export's identity, and for either kind of Event the core one.
     pub resource: Resource,
@@ -29,8 +30,26 @@ pub struct Claim {
     selector: Option<LabelSelector>,
     /// The selector's `matchLabels`, which a provider's writes are given.
     pub labels: Box<[(SmolStr, SmolStr)]>,
-    /// v1alpha1's `resourceSelector`: namespaces and names, of which an empty one is any.
-    places: Box<[(SmolStr, SmolStr)]>,
+    /// v1alpha1's `resourceSelector`, of each side that has one. An object must be in a place of each.
+    places: Vec<Arc<[Place]>>,
+}
+
+/// An empty namespace or name is any.
+#[derive(Debug, PartialEq)]
+struct Place {
+    namespace: SmolStr,
+    name: SmolStr,
+}
+
+impl Place {
+    fn read(place: &Value) -> Self {
+        Self { namespace: place["namespace"].text().into(), name: place["name"].text().into() }
+    }
+
+    fn has(&self, key: &Key) -> bool {
+        let fits = |wanted: &SmolStr, actual: &SmolStr| wanted.is_empty() || wanted == actual;
+        fits(&self.namespace, &key.namespace) && fits(&self.name, &key.name)
+    }
 }
 
 fn as_stored(resource: &Resource) -> &Resource {
@@ -38,11 +57,19 @@ fn as_stored(resource: &Resource) -> &Resource {
 }
 
 impl Claim {
+    /// Reads claims of the export or binding in `record`.
+    pub(crate) fn read_all(record: &Record, claims: &[&Value]) -> Vec<Arc<Self>> {
+        let older = if claims.is_empty() { Value::Null } else { older_claims(&record.metadata()) };
+        let older = claims_by_key(older.items());
+        let read = |claim: &Value| Self::read(claim, older.get(&claim_key(claim)).copied().unwrap_or(&Value::Null));
+        claims.iter().map(|claim| Arc::new(read(claim))).collect()
+    }
+
     /// `older` is the same claim in v1alpha1, or null.
-    pub(crate) fn read(claim: &Value, older: &Value) -> Self {
+    fn read(claim: &Value, older: &Value) -> Self {
         let resource = Resource::new(claim["group"].text(), claim["resource"].text());
         let labels = claim["selector"]["matchLabels"].as_object().into_iter().flatten();
-        let places = older["resourceSelector"].items();
+        let places: Arc<[Place]> = older["resourceSelector"].items().iter().map(Place::read).collect();
         Self {
             resource: match claim["identityHash"].text() {
                 "" => as_stored(&resource).clone(),
@@ -51,11 +78,16 @@ impl Claim {
             verbs: claim["verbs"].texts().map(SmolStr::from).collect(),
             selector: LabelSelector::from_json(&claim["selector"]).ok(),
             labels: labels.map(|(key, value)| (key.into(), value.text().into())).collect(),
-            places: places
-                .iter()
-                .map(|place| (place["namespace"].text().into(), place["name"].text().into()))
-                .collect(),
+            places: if places.is_empty() { Vec::new() } else { vec![places] },
         }
+    }
+
+    /// An accepted claim covers no name that the export has not asked for.
+    pub(crate) fn within(self: &Arc<Self>, asked: &Self) -> Arc<Self> {
+        if asked.places.is_empty() {
+            return self.clone();
+        }
+        Arc::new(Self { places: [self.places.as_slice(), &asked.places].concat(), ..Self::clone(self) })
     }
 
     pub(crate) fn is_on(&self, resource: &Resource) -> bool {
@@ -80,10 +112,8 @@ impl Claim {
     }
 
     pub fn selects<'a>(&self, key: &Key, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        let fits = |wanted: &SmolStr, actual: &SmolStr| wanted.is_empty() || wanted == actual;
-        let is_there = |(namespace, name): &(_, _)| fits(namespace, &key.namespace) && fits(name, &key.name);
         self.selector.as_ref().is_some_and(|selector| selector.matches(label))
-            && (self.places.is_empty() || self.places.iter().any(is_there))
+            && self.places.iter().all(|places| places.iter().any(|place| place.has(key)))
     }
 
     /// kcp's hash of the claim, which its clients compute too.
@@ -122,7 +152,8 @@ pub fn claim_labels<'a>(
     for binding in accepting(state, key) {
         let Some(export) = binding.export(state) else { continue };
         let Some(asked) = export.claims.iter().find(|asked| asked.resource == key.resource) else { continue };
-        if binding.claims.iter().any(|accepted| accepted.resource == key.resource && accepted.selects(key, &label)) {
+        let mut accepted = binding.claims.iter().filter(|accepted| accepted.resource == key.resource);
+        if accepted.any(|accepted| accepted.within(asked).selects(key, &label)) {
             labels.insert(format!("{CLAIMED}{}", export.hash), asked.label_value());
             if binding.granted(asked, "watch").is_none() {
                 labels.insert(format!("{UNWATCHED}{}", export.hash), "true".into());

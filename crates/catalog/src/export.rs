@@ -90,7 +90,7 @@ impl Export {
         let claims = &export["spec"]["permissionClaims"];
         Self {
             cached: cached.collect(),
-            claims: claims.items().iter().map(|claim| Arc::new(Claim::read(claim, &Value::Null))).collect(),
+            claims: Claim::read_all(record, &Vec::from_iter(claims.items())),
             claims_json: claims.clone(),
             hash: sha224_base62(&format!("{}:{}", record.key().cluster, record.key().name)),
             cluster: record.key().cluster.clone(),

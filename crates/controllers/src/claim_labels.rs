@@ -42,7 +42,7 @@ impl Controller for ClaimLabels {
         } else if key.resource == API_EXPORTS {
             let (before, now) = (change.previous.map(Export::of), Export::of(change.record));
             let is_same = before
-                .is_some_and(|before| (&before.claims_json, &before.identity) == (&now.claims_json, &now.identity));
+                .is_some_and(|before| (&before.claims, &before.identity) == (&now.claims, &now.identity));
             if change.is_gone || !is_same {
                 consumers(state, &key.cluster, &key.name).for_each(|binding| look_over(binding));
             }

@@ -15,7 +15,7 @@ impl Call {
         let View::Export { export, consumer: Some(consumer) } = &self.permit.view else { return None };
         let asked = export.claim_on(&self.permit.resource).filter(|_| self.api.is_claimed)?;
         let binding = Binding::of(binding_to(&self.state, consumer, export)?);
-        binding.granted(asked, self.permit.verb.as_str()).cloned()
+        binding.granted(asked, self.permit.verb.as_str())
     }
 }
 

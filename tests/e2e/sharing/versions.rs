@@ -6,7 +6,7 @@ use warren_harness::{APPLY_PATCH, MERGE_PATCH};
 use warren_meta::Object;
 
 use super::{EXPORT, accept, bind, claim, provider, schema, until_applied};
-use crate::support::{BINDINGS, CONFIG_MAPS, SCHEMAS, config_map, names, warren, workspace};
+use crate::support::{BINDINGS, CONFIG_MAPS, SCHEMAS, cluster_name, config_map, names, warren, workspace};
 
 const OLDER: &str = "/apis/apis.kcp.io/v1alpha1";
 
@@ -84,5 +84,32 @@ async fn a_consumer_reads_the_schemas_that_it_has_bound_and_no_others() -> Resul
         schemas.watch(&format!("{SCHEMAS}?resourceVersion={}", list["metadata"]["resourceVersion"].text())).await?;
     tenant.delete(&format!("{BINDINGS}/provider")).await?.ok()?;
     assert_eq!(watch.next().await?["object"]["code"], 410);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_older_claim_covers_only_the_names_that_its_export_asks_for() -> Result<()> {
+    let server = warren().start().await?;
+    let (provider, base) = provider(&server.admin(), "provider").await?;
+    let ask_for = async |name: &str| {
+        let claims = json!([{"resource": "configmaps", "resourceSelector": [{"name": name}]}]);
+        let patch = json!({"spec": {"permissionClaims": claims}});
+        provider.patch(&format!("{OLDER}/apiexports/widgets"), MERGE_PATCH, &patch).await?.ok()
+    };
+    ask_for("one").await?;
+    let tenant = workspace(&server.admin(), "tenant").await?;
+    bind(&tenant, "provider").await?;
+    accept(&tenant, json!([{"resource": "configmaps", "verbs": ["*"], "selector": {"matchAll": true}}])).await?;
+    until_applied(&tenant).await?;
+    for name in ["one", "two"] {
+        tenant.post(CONFIG_MAPS, &config_map(name)).await?.ok()?;
+    }
+
+    let consumer = server.admin().at(&format!("{base}/{}", cluster_name(&tenant).await?));
+    assert_eq!(names(&consumer.get(CONFIG_MAPS).await?.ok()?), ["one"]);
+    consumer.get(&format!("{CONFIG_MAPS}/two")).await?.expect(404)?;
+    consumer.post(CONFIG_MAPS, &config_map("three")).await?.expect(403)?;
+    ask_for("two").await?;
+    assert_eq!(names(&consumer.get(CONFIG_MAPS).await?.ok()?), ["two"]);
     Ok(())
 }
