@@ -32,6 +32,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Accessible")].reason
+      name: Access
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

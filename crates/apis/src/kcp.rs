@@ -95,7 +95,14 @@ static EXPORTED: &[(&str, &[Definition])] = &[
                 ..Definition::new::<tenancy::Workspace>(
                     TENANCY,
                     "Workspace",
-                    &[("Type", "string", ".spec.type.name"), REGION, PHASE, ("URL", "string", ".spec.URL"), AGE],
+                    &[
+                        ("Type", "string", ".spec.type.name"),
+                        REGION,
+                        PHASE,
+                        ("URL", "string", ".spec.URL"),
+                        AGE,
+                        ("Access", "string", r#".status.conditions[?(@.type=="Accessible")].reason"#),
+                    ],
                 )
             },
             Definition::new::<tenancy::WorkspaceType>(TENANCY, "WorkspaceType", &[]),

@@ -130,7 +130,7 @@ impl Entry {
     pub(crate) fn draft(&self) -> Result<Draft> {
         let mut object = self.object.clone();
         object.set(&["metadata", STAMP], json!(self.stamp));
-        Draft::new(stored_key(&self.shard, &self.key), &object)
+        Draft::copy(stored_key(&self.shard, &self.key), &object)
     }
 }
 

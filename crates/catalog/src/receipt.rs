@@ -47,6 +47,14 @@ impl Receipt {
         state.list(&CLUSTER, &RECEIPTS, None)
     }
 
+    /// Returns the shards that have joined the cache.
+    pub fn shards(state: &Snapshot) -> Vec<SmolStr> {
+        let before = Self::presence_key("");
+        let scope = Scope { name: None, ..Scope::of(&before) };
+        let all = state.scan(&scope, Some(&before)).take_while(|record| record.key().name.starts_with(&*before.name));
+        all.filter_map(|record| Self::presence_of(record.key()).map(SmolStr::from)).collect()
+    }
+
     /// Those of every shard.
     pub fn about(state: &Snapshot, subject: &Key) -> Vec<Arc<Self>> {
         let before = Self::key(subject, "");

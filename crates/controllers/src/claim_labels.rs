@@ -41,8 +41,8 @@ impl Controller for ClaimLabels {
             change.previous.into_iter().chain([change.record]).for_each(look_over);
         } else if key.resource == API_EXPORTS {
             let (before, now) = (change.previous.map(Export::of), Export::of(change.record));
-            let is_same = before
-                .is_some_and(|before| (&before.claims, &before.identity) == (&now.claims, &now.identity));
+            let is_same =
+                before.is_some_and(|before| (&before.claims, &before.identity) == (&now.claims, &now.identity));
             if change.is_gone || !is_same {
                 consumers(state, &key.cluster, &key.name).for_each(|binding| look_over(binding));
             }

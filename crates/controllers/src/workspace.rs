@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use rand::seq::IteratorRandom;
 use serde_json::Value;
-use warren_catalog::{LogicalCluster, Lost, Receipt, Shard, Stage, TypeRef, WorkspaceRef, is_orphaned, root_resource};
+use warren_catalog::{
+    LogicalCluster, Lost, Receipt, Shard, Silence, Stage, TypeRef, WorkspaceRef, is_orphaned, root_resource,
+};
 use warren_meta::digest::sha224_base36;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
@@ -24,6 +26,9 @@ use crate::remote_workspace::says_lost;
 
 /// No change wakes a workspace whose type has gone missing.
 pub(crate) const TYPE_RETRY: Duration = Duration::from_secs(10);
+
+/// This condition is present only while it is false. It does not start with `Workspace`, so it closes nothing.
+const ACCESSIBLE: &str = "Accessible";
 
 pub(crate) struct Workspaces(pub Rc<Settings>);
 
@@ -44,6 +49,10 @@ impl Controller for Workspaces {
             {
                 state.list(&key.cluster, &workspaces, None).for_each(|child| wake(child.key()));
             }
+        } else if let Some(shard) = Silence::shard_of(key) {
+            let Some(all) = root_resource(state, &WORKSPACES).as_ref().map(Scope::everywhere) else { return };
+            let is_there = |workspace: &Record| workspace.metadata()["annotations"][annotations::SHARD] == shard;
+            state.scan(&all, None).filter(|workspace| is_there(workspace)).for_each(|workspace| wake(workspace.key()));
         } else if change.is_of_shard() || Receipt::presence_of(key).is_some() {
             let Some(all) = root_resource(state, &WORKSPACES).as_ref().map(Scope::everywhere) else { return };
             // The removal of a shard can make any workspace lost.
@@ -101,6 +110,10 @@ impl Controller for Workspaces {
             }
             // A master has deleted the LogicalCluster itself.
             _ => return plan.delete(record, None).map(|_| Next::Done),
+        }
+        match why_inaccessible(plan.state, &workspace, logical.map(Arc::as_ref)) {
+            Some(why) => report(&mut workspace, ACCESSIBLE, Some(&why), &plan.time),
+            None => conditions::remove(&mut workspace, ACCESSIBLE),
         }
         plan.update(record, workspace).map(|()| next)
     }
@@ -234,6 +247,20 @@ impl Workspaces {
             workspace.set(&["spec", "URL"], format!("{base}/clusters/{path}"));
         }
     }
+}
+
+fn why_inaccessible(state: &Snapshot, workspace: &Value, logical: Option<&Record>) -> Option<Problem> {
+    let shard = workspace.annotation(annotations::SHARD)?;
+    if Silence::is_noted(state, shard) {
+        return Some(problem("ShardUnreachable", format_args!("The shard {shard} is down, or cut off from the cache")));
+    }
+    // A cluster that is being moved or restored is inactive too, but only for a moment.
+    let logical = logical.filter(|logical| LogicalCluster::of(logical).is_inactive)?;
+    if is_orphaned(logical) {
+        return Some(problem("Orphaned", "No Workspace names one of its ancestors; see `warren orphans`"));
+    }
+    let is_marked = LogicalCluster::is_marked_inactive(&logical.value());
+    is_marked.then(|| problem("Inactive", "The operator has marked its LogicalCluster inactive"))
 }
 
 fn show_lost(workspace: &mut Value, time: &str) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use warren_cache::{Entry, PREFIX};
 use warren_catalog::{Receipt, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
@@ -20,6 +20,7 @@ use crate::Link;
 use crate::mirrors::Mirrors;
 use crate::position::{Mark, is_cache_behind};
 use crate::publisher::Publisher;
+use crate::pulse::{self, Pulses, is_pulse};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const MAX_PAUSE: Duration = Duration::from_secs(5);
@@ -82,7 +83,8 @@ impl Exchange {
 
     /// Returns without an error when everything must be compared again.
     async fn session(&self) -> Result<()> {
-        let (existing, mut feed) = self.link.follow().await?;
+        let (mut existing, mut feed) = self.link.follow().await?;
+        existing.retain(|entry| !is_pulse(entry));
         let (own, mut others): (Vec<_>, Vec<_>) = existing.into_iter().partition(|entry| entry.shard == self.shard);
         let mut state = self.store.barrier().await?;
         self.check_name(&state, &own)?;
@@ -108,6 +110,9 @@ impl Exchange {
         mirrors.replace(others, &complete).await?;
         self.synced.notify_one();
 
+        let mut pulses = Pulses::new(&self.store, &self.shard, self.epoch.as_deref());
+        let mut pace = interval(pulse::INTERVAL);
+        pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             // An old snapshot would keep its memory while nothing happens.
             drop(state);
@@ -115,6 +120,10 @@ impl Exchange {
             tokio::select! {
                 arrived = feed.next() => entries = arrived?,
                 arrived = changes.wait() => arrived?,
+                _ = pace.tick() => pulses.send(&self.link).await?,
+            }
+            for pulse in Vec::from_iter(entries.extract_if(.., |entry| is_pulse(entry))) {
+                pulses.hear(&pulse).await?;
             }
             state = self.store.snapshot();
             let events = changes.up_to(&state)?;

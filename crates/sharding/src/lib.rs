@@ -11,6 +11,7 @@ mod order;
 mod peer;
 mod position;
 mod publisher;
+mod pulse;
 mod registration;
 mod selection;
 

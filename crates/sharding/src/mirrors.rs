@@ -120,5 +120,5 @@ fn is_held(state: &Snapshot, cluster: &ClusterName) -> bool {
 pub(crate) fn mirror(key: &Key, mut object: Value, shard: &str) -> warren_meta::Result<Draft> {
     object.unset(&["metadata", "managedFields"]);
     object.set(&["metadata", MIRROR_FIELD], shard);
-    Draft::new(key.clone(), &object)
+    Draft::copy(key.clone(), &object)
 }

@@ -10,8 +10,8 @@ use warren_meta::Object;
 use super::pair::{Pair, Placed, SLICES, bind, binding, export_widgets, until_listed};
 use crate::support::hook::{Hook, configuration};
 use crate::support::{
-    ADMISSION, ALL_WIDGETS, BINDINGS, CONFIG_MAPS, EXPORTS, SCHEMAS, SECRETS, WIDGETS, condition, config_map,
-    establish, grant, grant_all, names, until, widget, yaml,
+    ADMISSION, ALL_WIDGETS, BINDINGS, CLUSTER_ROLE_BINDINGS, CONFIG_MAPS, EXPORTS, SCHEMAS, SECRETS, WIDGETS,
+    condition, config_map, establish, grant, grant_all, names, role_binding, until, widget, yaml,
 };
 
 /// A provider on root, and a workspace on the other shard in which ann may do anything.
@@ -202,4 +202,24 @@ async fn a_cached_resource_is_read_on_another_shard() -> Result<()> {
     assert_eq!(names(&cache.get(&format!("{SIZES}:{identity}")).await?.ok()?), ["small"]);
     owner.patch(&format!("{SIZES}/small"), MERGE_PATCH, &json!({"metadata": {"labels": null}})).await?.ok()?;
     until(&tenant, SIZES, |list| names(list).is_empty()).await.map(drop)
+}
+
+#[tokio::test]
+async fn an_object_at_the_size_limit_reaches_another_shard() -> Result<()> {
+    let pair = Pair::start().await?;
+    let (provider, tenant) = parties(&pair).await?;
+    let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+    let role = |padding: usize| {
+        let names = ["widgets".into(), "x".repeat(padding)];
+        let rule = json!({"verbs": ["bind"], "apiGroups": ["*"], "resources": ["apiexports"], "resourceNames": names});
+        json!({"metadata": {"name": "large"}, "rules": [rule]})
+    };
+    // The refusal tells how much the rest of the object takes.
+    let refusal = provider.client.post(roles, &role(2_000_000)).await?.expect(413)?.text();
+    let size: usize = refusal.split(' ').find_map(|word| word.parse().ok()).expect("it names the size");
+    let padding = 1_540_096 - (size - 2_000_000);
+    provider.client.post(roles, &role(padding + 1)).await?.expect(413)?;
+    provider.client.post(roles, &role(padding)).await?.ok()?;
+    provider.client.post(CLUSTER_ROLE_BINDINGS, &role_binding("large", "large", "ann")).await?.ok()?;
+    bind(&tenant.client.with_token("ann")?, "root:provider", "widgets").await
 }

@@ -1,8 +1,10 @@
 //! Joining, scheduling and deleting across shards.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
 use serde_json::json;
-use warren_harness::{Etcd, MERGE_PATCH, eventually};
+use warren_harness::{Etcd, MERGE_PATCH, Method, eventually, within};
 use warren_meta::Object;
 
 use super::pair::{Credentials, Pair, workspace_on};
@@ -173,4 +175,43 @@ async fn another_replica_of_a_shard_takes_over_the_exchange() -> Result<()> {
     let pair = Pair { root, other, files };
     until(&pair.top(), &format!("{SHARDS}/other"), |shard| shard["spec"]["baseURL"] == pair.url("other")).await?;
     pair.workspace(&pair.top(), "team", "other").await?.client.get(CONFIG_MAPS).await?.ok().map(drop)
+}
+
+async fn until_access(pair: &Pair, name: &str, wanted: &str) -> Result<()> {
+    within(Duration::from_secs(90), "the column ACCESS", async || {
+        let top = pair.top();
+        let request = top.request(Method::GET, &format!("{WORKSPACES}/{name}"));
+        let table = request.header("accept", "application/json;as=Table;v=v1;g=meta.k8s.io").send().await?.ok()?;
+        let column = table["columnDefinitions"].items().iter().position(|column| column["name"] == "Access");
+        let cell = &table["rows"][0]["cells"][column.expect("there is a column Access")];
+        ensure!(cell.text() == wanted, "it is {cell}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_workspace_shows_that_it_is_inactive_or_that_its_shard_is_down() -> Result<()> {
+    let mut pair = Pair::start().await?;
+    for (name, shard) in [("near", "root"), ("far", "other")] {
+        let placed = pair.workspace(&pair.top(), name, shard).await?;
+        for (is_inactive, shown) in [("true", "Inactive"), ("false", "")] {
+            let mark = json!({"metadata": {"annotations": {"core.kcp.io/inactive": is_inactive}}});
+            placed.client.patch(LOGICAL_CLUSTER, MERGE_PATCH, &mark).await?.ok()?;
+            until_access(&pair, name, shown).await?;
+        }
+    }
+
+    pair.other.process.terminate().await?;
+    until_access(&pair, "far", "ShardUnreachable").await?;
+    pair.root.restart().await?;
+    crate::support::expect_on(
+        &pair.root,
+        "kubectl get workspace far | awk '{print $NF}'",
+        &["ACCESS", "ShardUnreachable"],
+    )
+    .await?;
+    until_access(&pair, "near", "").await?;
+    pair.other.restart().await?;
+    until_access(&pair, "far", "").await
 }

@@ -16,6 +16,8 @@ use crate::{Cipher, Indexer};
 pub const MAX_OBJECT_BYTES: usize = (1536 - 32) * 1024;
 /// An object at the limit must still take the marks of its deletion.
 const DELETION_ALLOWANCE: usize = 4096;
+/// Its copy on another server must also take the marks that say whose it is.
+const COPY_ALLOWANCE: usize = 1024;
 const MAX_NAME_BYTES: usize = 1024;
 /// What the JSON parser can read back, even inside a review.
 const MAX_DEPTH: usize = 125;
@@ -42,15 +44,22 @@ struct Owner {
 
 impl Draft {
     pub fn new(key: Key, object: &Value) -> Result<Self, Status> {
+        Self::within(key, object, MAX_OBJECT_BYTES)
+    }
+
+    /// Encodes a copy of an object that another server stores.
+    pub fn copy(key: Key, object: &Value) -> Result<Self, Status> {
+        Self::within(key, object, MAX_OBJECT_BYTES + COPY_ALLOWANCE)
+    }
+
+    fn within(key: Key, object: &Value, max_bytes: usize) -> Result<Self, Status> {
         if key.name.is_empty() || key.name.len() > MAX_NAME_BYTES {
             return Err(Status::bad_request(format_args!("a name must have 1 to {MAX_NAME_BYTES} bytes")));
         }
         let draft = Self::encode(key, object)?;
         let size = draft.0.size();
-        if size > MAX_OBJECT_BYTES + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
-            return Err(Status::too_large(format_args!(
-                "the object has {size} bytes, and {MAX_OBJECT_BYTES} can be stored"
-            )));
+        if size > max_bytes + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
+            return Err(Status::too_large(format_args!("the object has {size} bytes, and {max_bytes} can be stored")));
         }
         Ok(draft)
     }
