@@ -9,7 +9,8 @@ use flate2::read::GzDecoder;
 use tempfile::TempDir;
 use warren_harness::Server;
 
-use crate::support::{CONFIG_MAPS, config_map, names, preloadable, settled, source, warren, workspace};
+use crate::shards::restores::{copy_of, put_back};
+use crate::support::{CONFIG_MAPS, config_map, names, preloadable, settled, source, version_of, warren, workspace};
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
@@ -105,4 +106,37 @@ async fn a_data_directory_of_format_1_opens_whole() -> Result<()> {
     alice.workspace("root:bob").get(WIDGET).await?.expect(403)?;
     server.admin().workspace("root:bob").get(WIDGET).await?.ok()?;
     workspace(&server.admin().workspace("root:alice"), "new").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_version_of_the_history_that_was_lost_with_a_copy_is_never_taken_for_a_new_one() -> Result<()> {
+    let mut server = warren().start().await?;
+    settled(&server).await?;
+    let copy = copy_of(&mut server).await?;
+    // The same copy may be put back more than once.
+    for _ in 0..2 {
+        let lost = version_of(&server.admin().post(CONFIG_MAPS, &config_map("lost")).await?.ok()?);
+        put_back(&mut server, &copy).await?;
+        let admin = server.admin();
+        for number in 0..5 {
+            let mut watch = admin.watch(&format!("{CONFIG_MAPS}?resourceVersion={lost}&timeoutSeconds=2")).await?;
+            assert_eq!(watch.next().await?["object"]["code"], 410);
+            let new = admin.post(CONFIG_MAPS, &config_map(&format!("new-{number}"))).await?.ok()?;
+            assert!(version_of(&new) > lost);
+        }
+        admin.get(&format!("{CONFIG_MAPS}?resourceVersion={lost}&resourceVersionMatch=Exact")).await?.expect(410)?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_watch_that_had_seen_everything_goes_on_after_a_restart() -> Result<()> {
+    let mut server = warren().start().await?;
+    settled(&server).await?;
+    let seen = version_of(&server.admin().get(CONFIG_MAPS).await?.ok()?);
+    server.restart().await?;
+    server.admin().post(CONFIG_MAPS, &config_map("later")).await?.ok()?;
+    let mut watch = server.admin().watch(&format!("{CONFIG_MAPS}?resourceVersion={seen}")).await?;
+    assert_eq!(watch.next().await?["object"]["metadata"]["name"], "later");
+    Ok(())
 }

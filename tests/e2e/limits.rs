@@ -314,3 +314,24 @@ async fn of_workspaces() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn of_the_objects_in_which_the_system_keeps_its_marks() -> Result<()> {
+    let server = warren().start().await?;
+    let root = server.admin();
+    let tenant = workspace(&root, "tenant").await?;
+    let paths = [
+        (&tenant, LOGICAL_CLUSTER.to_owned()),
+        (&root, format!("{WORKSPACES}/tenant")),
+        (&root, format!("{BINDINGS}/tenancy.kcp.io")),
+    ];
+    for (client, path) in &paths {
+        check("may have 1048576", [2000, 11_000], async |count| {
+            let labels = Value::from_iter((0..count).map(|number| (format!("label-{number}"), "x".repeat(63))));
+            let padding = json!({"metadata": {"labels": labels, "annotations": {"padding": "x".repeat(250_000)}}});
+            try_out(client, Method::PATCH, path, MERGE_PATCH, padding).await
+        })
+        .await?;
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! What both backends store. Released data must keep opening, so a change here needs a new format version.
 
 use std::borrow::Cow;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use warren_meta::Key;
@@ -38,6 +39,13 @@ impl Format {
     pub fn revision_of(self, version: u64) -> u64 {
         version.saturating_sub(self.base) / POSITIONS
     }
+}
+
+/// Returns a revision that no earlier history can have reached, however far it went before it was lost.
+pub(crate) fn revision_by_clock() -> u64 {
+    /// More than a store makes, on average, over the time that it runs.
+    const REVISIONS_PER_MILLISECOND: u64 = 10;
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64 * REVISIONS_PER_MILLISECOND
 }
 
 pub(crate) fn encode_value(draft: &Draft, position: u8) -> Vec<u8> {

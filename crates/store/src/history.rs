@@ -1,12 +1,13 @@
 //! The recent changes, which all watches and paged lists share.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use imbl::Vector;
 use warren_meta::Key;
 
-use crate::Record;
+use crate::{Expired, Record};
 
 /// What an event costs besides the record that it replaced.
 const EVENT_BYTES: usize = 256;
@@ -53,6 +54,8 @@ pub(crate) struct History {
     bytes: usize,
     /// Every change after this version is here.
     floor: u64,
+    /// Versions that this history has never had. A client that holds one got it from another history.
+    skipped: Range<u64>,
 }
 
 impl History {
@@ -62,6 +65,14 @@ impl History {
 
     pub fn floor(&self) -> u64 {
         self.floor
+    }
+
+    pub fn skip(&mut self, versions: Range<u64>) {
+        self.skipped = versions;
+    }
+
+    pub fn check_not_skipped(&self, version: u64) -> Result<(), Expired> {
+        if self.skipped.contains(&version) { Err(Expired { asked: version, oldest: self.skipped.end }) } else { Ok(()) }
     }
 
     pub fn push(&mut self, event: Arc<Event>) {

@@ -1,6 +1,7 @@
 //! Where a durable revision becomes visible: to readers, in the history and to watchers, all at once.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -54,6 +55,11 @@ impl Hub {
             Arc::new(Self { snapshot: ArcSwap::from_pointee(loaded), shared: Mutex::new(shared), retention, version });
         tokio::spawn(Self::age_history(Arc::downgrade(&hub), retention));
         hub
+    }
+
+    /// Has every watch or list at one of these versions expire.
+    pub fn skip(&self, versions: Range<u64>) {
+        self.shared.lock().history.skip(versions);
     }
 
     /// Trims the history while nothing is written.

@@ -11,6 +11,7 @@ mod rewrite;
 
 use std::collections::VecDeque;
 use std::fs::OpenOptions;
+use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use tokio::time::timeout_at;
 
 use self::load::{checksum, load};
 use crate::batch::{self, Pending};
-use crate::format::{Format, encode_value};
+use crate::format::{Format, encode_value, revision_by_clock};
 use crate::hub::Hub;
 use crate::store::Link;
 use crate::txn::Change;
@@ -60,6 +61,7 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
     }
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
     let hub = Hub::start(loaded, options.retention());
+    hub.skip(database.skip_ahead());
     let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
     thread::Builder::new().name("sequencer".into()).spawn(move || {
         let Link { mut writes, fault } = link;
@@ -132,6 +134,16 @@ impl Database {
         connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         connection.pragma_update(None, "secure_delete", true)?;
         Ok(Self { connection, format, revision, empty_log_at: None })
+    }
+
+    /// The file may be an old copy, and clients may hold versions of the history that was lost with the original. So a
+    /// used store goes on from a revision that the clock gives. Returns the versions that are left out.
+    fn skip_ahead(&mut self) -> Range<u64> {
+        let stored = self.format.version_after(self.revision);
+        if self.revision > 0 {
+            self.revision = self.revision.max(revision_by_clock());
+        }
+        stored + 1..self.format.version_after(self.revision)
     }
 
     fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {

@@ -160,6 +160,7 @@ impl Store {
 
     pub fn rewind_all(&self, scopes: &[Scope], version: u64) -> Result<Arc<Snapshot>, Expired> {
         let (present, history) = self.0.hub.observe(|| ());
+        history.check_not_skipped(version)?;
         let mut past = Snapshot::clone(&present);
         if scopes.iter().any(|scope| present.last_change(scope) > version) {
             if version < history.floor() {

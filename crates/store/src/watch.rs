@@ -138,6 +138,7 @@ impl Watch {
 
     fn catch_up(&mut self) -> Result<Vec<Arc<Event>>, Expired> {
         let (snapshot, history) = self.hub.observe(|| *self.inbox.unread.lock() = Unread::default());
+        history.check_not_skipped(self.position).inspect_err(|_| self.inbox.fall_behind())?;
         let since = |index: usize| if index < self.with_past { self.position } else { self.position.max(self.opened) };
         let scopes = || self.scopes.iter().enumerate();
         // A quiet collection has missed nothing, however far its busy neighbours have pushed the history.

@@ -5,10 +5,24 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_admission::Change;
 use warren_fairness::Share;
+use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Object, Result, Status, Verb};
 use warren_store::{CommitError, Record, Txn};
 
 use crate::{Registry, leftovers, lifecycle};
+
+/// How large a client may make an object in which the system records what a workspace may do.
+const MAX_GOVERNED_BYTES: usize = 1 << 20;
+
+/// A tenant could otherwise fill such an object, and so keep out the condition or label that restricts it.
+fn leave_room_for_the_system(new: &Record, old_size: usize) -> Result<()> {
+    let is_governed = || [&API_BINDINGS, &LOGICAL_CLUSTERS, &WORKSPACES].iter().any(|it| new.key().resource.is(it));
+    if new.size() > MAX_GOVERNED_BYTES.max(old_size) && is_governed() {
+        let why = format!("the object has {} bytes, and one of its kind may have {MAX_GOVERNED_BYTES}", new.size());
+        return Err(Status::too_large(why));
+    }
+    Ok(())
+}
 
 impl Registry {
     /// `None` if the object changed meanwhile.
@@ -26,6 +40,7 @@ impl Registry {
             let mut txn = Txn::default();
             let charges = self.admission.guard(change, &state, &mut txn)?;
             let draft = lifecycle::draft(key, &mut new)?;
+            leave_room_for_the_system(draft.record(), 0)?;
             match state.get(key) {
                 None => {}
                 Some(_) if verb != Verb::Create => return Ok(None),
@@ -65,6 +80,7 @@ impl Registry {
         has_hidden_fields: bool,
     ) -> Result<Option<Arc<Record>>> {
         let draft = lifecycle::draft(change.key, &mut new)?;
+        leave_room_for_the_system(draft.record(), stored.size())?;
         let goes = new.is_deleting() && lifecycle::is_free(change.key, &new);
         if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
             return Ok(Some(Arc::clone(stored)));

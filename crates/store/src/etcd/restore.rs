@@ -1,16 +1,12 @@
 //! Keeps resourceVersions from going backwards when etcd does.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use etcd_client::{Compare, CompareOp, Txn, TxnOp};
 
 use super::members::Members;
 use super::{EtcdOptions, Layout};
 use crate::OpenError;
-use crate::format::{Format, POSITIONS};
+use crate::format::{Format, POSITIONS, revision_by_clock};
 
-/// More than etcd can make.
-const REVISIONS_PER_SECOND: u64 = 10_000;
 /// In case the clock is wrong.
 const LEAST_REVISIONS: u64 = 1_000_000_000;
 
@@ -26,8 +22,7 @@ pub async fn raise_versions(etcd: &EtcdOptions) -> Result<(u64, u64), OpenError>
         let old = serde_json::from_slice::<Format>(mark.value()).map_err(|_| OpenError::Foreign)?.checked()?;
         let revision = found.header().map_or(0, |header| header.revision()) as u64;
 
-        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-        let by_clock = (clock * REVISIONS_PER_SECOND / 1000).saturating_sub(revision) * POSITIONS;
+        let by_clock = revision_by_clock().saturating_sub(revision) * POSITIONS;
         let new = Format { base: by_clock.max(old.base + LEAST_REVISIONS * POSITIONS), ..old };
 
         let is_unchanged = Compare::mod_revision(&*layout.format, CompareOp::Equal, mark.mod_revision());
