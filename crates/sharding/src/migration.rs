@@ -32,6 +32,7 @@ use crate::selection::Selection;
 /// After a failure, and for what no change announces.
 const RETRY: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct Migrations {
     pub store: Store,
     pub shard: String,
@@ -39,6 +40,8 @@ pub struct Migrations {
     pub peers: Option<Peer>,
     /// What the store encrypts with.
     pub cipher: Option<Arc<dyn Cipher>>,
+    /// What the leader's takeover wrote. Every step guards it, so that none of a former leader's lands late.
+    pub epoch: Option<Arc<Record>>,
 }
 
 /// One shard's look at one cluster.
@@ -102,10 +105,18 @@ impl Migrations {
     async fn commit(&self, txn: Result<Txn>) -> Result<bool> {
         let txn = txn?;
         let has_changes = !txn.is_empty();
-        match self.store.commit(txn).await {
-            Ok(_) | Err(CommitError::Guard(_)) => Ok(has_changes),
+        match self.commit_as_leader(txn).await {
+            Ok(()) => Ok(has_changes),
+            Err(CommitError::Guard(key)) if self.epoch.as_ref().is_none_or(|epoch| *epoch.key() != *key) => Ok(true),
             Err(error) => Err(error.into()),
         }
+    }
+
+    async fn commit_as_leader(&self, mut txn: Txn) -> Result<(), CommitError> {
+        if let Some(epoch) = &self.epoch {
+            txn.guard(epoch);
+        }
+        self.store.commit(txn).await.map(drop)
     }
 }
 

@@ -56,7 +56,8 @@ impl Contacts {
             None => Source::Embedded(Arc::new(EmbeddedCache::new(store.clone(), storage.0, storage.1))),
         };
         let embedded = if let Source::Embedded(embedded) = &cache { Some(Arc::clone(embedded)) } else { None };
-        let migrations = Migrations { store: store.clone(), shard: name.clone(), peers: self.shards, cipher };
+        let migrations =
+            Migrations { store: store.clone(), shard: name.clone(), peers: self.shards, cipher, epoch: None };
         let registration = self.root.map(|root| (root, shard_object(settings)));
         let work = Work { cache, registration, migrations, epoch: settings.election.as_ref().map(Election::epoch_key) };
         let mut sharding = Sharding(JoinSet::new());
@@ -115,21 +116,22 @@ struct Work {
 
 impl Work {
     async fn run(&self) -> Error {
+        let epoch = self.epoch.as_ref().and_then(|key| self.migrations.store.snapshot().get(key).cloned());
+        let migrations = Migrations { epoch, ..self.migrations.clone() };
         tokio::select! {
-            fault = self.exchange() => fault,
-            () = self.migrations.run() => anyhow!("migrations have stopped"),
+            fault = self.exchange(&migrations) => fault,
+            () = migrations.run() => anyhow!("migrations have stopped"),
         }
     }
 
-    async fn exchange(&self) -> Error {
-        let Migrations { store, shard, cipher, .. } = &self.migrations;
-        let epoch = self.epoch.as_ref().and_then(|key| store.snapshot().get(key).cloned());
+    async fn exchange(&self, migrations: &Migrations) -> Error {
+        let Migrations { store, shard, cipher, epoch, .. } = migrations;
         let exchange = Exchange {
             store: store.clone(),
             shard: shard.clone(),
             link: self.link().await,
             cipher: cipher.clone(),
-            epoch,
+            epoch: epoch.clone(),
             synced: Notify::new(),
         };
         // Only after the cache has accepted the name, so that a second shard of that name cannot take its URLs.

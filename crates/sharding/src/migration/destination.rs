@@ -88,7 +88,7 @@ async fn copy(migrations: &Migrations, turn: &Turn<'_>, own: Move) -> Result<boo
             }
             objects.next();
         }
-        migrations.store.commit(txn).await?;
+        migrations.commit_as_leader(txn).await?;
     }
     if after.is_some() {
         return migrations.commit(turn.tell(Some(Move { after, ..own }))).await;
