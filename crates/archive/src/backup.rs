@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use warren_archive_format::{Encoder, Origin};
 use warren_catalog::{Binding, LogicalCluster, Lost, WorkspaceRef, is_orphaned};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLES, LOGICAL_CLUSTERS};
@@ -11,7 +12,6 @@ use warren_store::{Record, Rendering, Snapshot};
 
 use crate::partial::refuse_partial;
 use crate::tree::{Tree, path_of};
-use crate::{Encoder, Origin};
 
 /// Of JSON, for each piece of the archive.
 const PIECE_BYTES: usize = 128 << 10;

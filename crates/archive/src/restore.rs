@@ -20,8 +20,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
+use warren_archive_format::{Entry, Outcome, Summary};
 use warren_catalog::{Residence, off_io_threads};
 use warren_controllers::{RootContent, Settings, bootstrap};
 use warren_meta::{ClusterName, Key, Result, Status, User};
@@ -33,7 +33,6 @@ use self::rewrite::Rewrite;
 use self::staging::Staging;
 use self::target::Target;
 use crate::partial::refuse_partial;
-use crate::{Entry, Summary};
 
 /// A restore that writes nothing for this long has lost its replica.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
@@ -53,15 +52,6 @@ pub struct Request {
     pub original_is_gone: bool,
     /// Whether to go on if a part would be left out.
     pub allows_partial: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    pub workspaces: usize,
-    pub objects: usize,
-    pub is_clone: bool,
-    pub skipped: Vec<String>,
 }
 
 /// Fails unless the archive is one tree of well-formed objects.

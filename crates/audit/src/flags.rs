@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{ArgAction, Args};
+use warren_client::Webhook;
 use warren_meta::parse_duration;
-use warren_net::Webhook;
 
 use crate::backups::Rotation;
 use crate::file::LogFile;

@@ -8,7 +8,7 @@ use prometheus::IntCounter;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
-use warren_net::Webhook;
+use warren_client::Webhook;
 
 use crate::file::LogFile;
 use crate::metrics;

@@ -7,8 +7,8 @@ use quick_cache::sync::Cache;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Semaphore;
+use warren_client::Webhook;
 use warren_meta::User;
-use warren_net::Webhook;
 
 use crate::{INVALID_TOKEN, TokenHash, hash_token};
 

@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use warren_catalog::off_io_threads;
+use warren_client::Webhook;
 use warren_meta::{ClusterName, User};
-use warren_net::Webhook;
 
 use crate::Action;
 

@@ -106,7 +106,7 @@ impl Credentials {
     }
 
     fn read(&self, path: &Path, server: Option<&str>) -> Result<Config> {
-        let mut file = warren_net::read_kubeconfig(path)?;
+        let mut file = read_kubeconfig(path)?;
         if self.is_for_shard {
             prefer_contexts(&mut file, &[SHARD_BASE]);
             // A file for all shards need not name one.
@@ -143,4 +143,11 @@ impl Connection {
             *current = (self.credentials.client().unwrap_or_else(|_| current.0.clone()), Instant::now());
         }
     }
+}
+
+/// Reads the file, and readies TLS for the client that is made from it.
+pub fn read_kubeconfig(path: &Path) -> Result<Kubeconfig> {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    // The rest of the message quotes the file, which holds credentials.
+    Kubeconfig::read_from(path).map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
 }

@@ -6,9 +6,11 @@ mod failure;
 mod follow;
 pub mod json;
 mod pages;
+mod webhook;
 
 pub use api::{Api, escaped};
-pub use credentials::{Credentials, authorities, prefer_contexts, server_root};
+pub use credentials::{Credentials, authorities, prefer_contexts, read_kubeconfig, server_root};
 pub use failure::{Failure, exchange, is_absence, is_passing, refusal};
 pub use follow::{Change, Detail, Follower, Report};
 pub use pages::{Pages, version_of};
+pub use webhook::Webhook;

@@ -42,6 +42,8 @@ mod remote_workspace;
 mod run;
 mod running;
 mod stored_versions;
+#[cfg(test)]
+mod tables;
 mod token_secret;
 mod workspace;
 mod workspace_type;
@@ -96,36 +98,37 @@ pub fn start(
     issuer: Arc<ServiceAccounts>,
 ) -> std::io::Result<Running> {
     let election = settings.borrow().election.clone();
-    running::start(store, election, move || {
-        let settings = Rc::new(settings.borrow().clone());
-        let controllers: Vec<Box<dyn Controller>> = vec![
-            Box::new(workspace::Workspaces(Rc::clone(&settings))),
-            Box::new(remote_workspace::RemoteWorkspaces(Rc::clone(&settings))),
-            Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
-            Box::new(namespace::Namespaces(Rc::clone(&settings))),
-            Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
-            Box::new(workspace_type::WorkspaceTypes(Rc::clone(&settings))),
-            Box::new(default_bindings::DefaultBindings),
-            Box::new(mount::Mounts),
-            Box::new(claim_labels::ClaimLabels),
-            Box::new(cached_resource::CachedResources),
-            Box::new(cached_slice::CachedSlices(Rc::clone(&settings))),
-            Box::new(crd::Crds),
-            Box::new(export::Exports),
-            Box::new(binding::Bindings),
-            Box::new(bound_crds::BoundCrds::default()),
-            Box::new(stored_versions::StoredVersions::default()),
-            Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
-            Box::new(export_urls::ExportUrls(Rc::clone(&settings))),
-            Box::new(partition_set::PartitionSets),
-            Box::new(mirrored_bindings::MirroredBindings),
-            Box::new(migration::MigrationStatus),
-            Box::new(garbage::Collector::default()),
-            Box::new(quota::Quotas),
-            Box::new(aggregation::Aggregation),
-            Box::new(policy_status::PolicyStatus),
-            Box::new(event_expiry::EventExpiry(settings.event_ttl)),
-        ];
-        controllers
-    })
+    running::start(store, election, move || all_controllers(settings.borrow().clone(), issuer))
+}
+
+fn all_controllers(settings: Settings, issuer: Arc<ServiceAccounts>) -> Vec<Box<dyn Controller>> {
+    let settings = Rc::new(settings);
+    vec![
+        Box::new(workspace::Workspaces(Rc::clone(&settings))),
+        Box::new(remote_workspace::RemoteWorkspaces(Rc::clone(&settings))),
+        Box::new(logical_cluster::LogicalClusters(Rc::clone(&settings))),
+        Box::new(namespace::Namespaces(Rc::clone(&settings))),
+        Box::new(token_secret::TokenSecrets { settings: Rc::clone(&settings), issuer }),
+        Box::new(workspace_type::WorkspaceTypes(Rc::clone(&settings))),
+        Box::new(default_bindings::DefaultBindings),
+        Box::new(mount::Mounts),
+        Box::new(claim_labels::ClaimLabels),
+        Box::new(cached_resource::CachedResources),
+        Box::new(cached_slice::CachedSlices(Rc::clone(&settings))),
+        Box::new(crd::Crds),
+        Box::new(export::Exports),
+        Box::new(binding::Bindings),
+        Box::new(bound_crds::BoundCrds::default()),
+        Box::new(stored_versions::StoredVersions::default()),
+        Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
+        Box::new(export_urls::ExportUrls(Rc::clone(&settings))),
+        Box::new(partition_set::PartitionSets),
+        Box::new(mirrored_bindings::MirroredBindings),
+        Box::new(migration::MigrationStatus),
+        Box::new(garbage::Collector::default()),
+        Box::new(quota::Quotas),
+        Box::new(aggregation::Aggregation),
+        Box::new(policy_status::PolicyStatus),
+        Box::new(event_expiry::EventExpiry(settings.event_ttl)),
+    ]
 }

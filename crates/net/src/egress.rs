@@ -107,8 +107,8 @@ impl Egress {
     }
 }
 
-/// The outer errors only name the layer.
-pub(crate) fn transport(error: &(dyn std::error::Error + 'static)) -> Error {
+/// Returns the innermost cause of a failed call, since the outer errors only name the layer.
+pub fn transport(error: &(dyn std::error::Error + 'static)) -> Error {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     Error::Transport(root.to_string())
 }

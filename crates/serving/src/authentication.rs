@@ -12,9 +12,10 @@ use http::HeaderName;
 use warren_authn::{
     Anonymous, Authorities, Config, Methods, RequestHeaders, StaticTokens, TokenWebhook, Verifier, VerifyingKey,
 };
+use warren_client::Webhook;
 use warren_meta::parse_duration;
+use warren_net::Reloading;
 use warren_net::egress::Egress;
-use warren_net::{Reloading, Webhook};
 
 use crate::{client_authority, load};
 

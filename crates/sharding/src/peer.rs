@@ -27,7 +27,7 @@ pub struct Peer {
 impl Peer {
     /// With the first of these contexts that the file has, and else its current one.
     pub async fn from_kubeconfig(path: &Path, contexts: &[&str]) -> Result<Self> {
-        let mut file = warren_net::read_kubeconfig(path)?;
+        let mut file = warren_client::read_kubeconfig(path)?;
         prefer_contexts(&mut file, contexts);
         let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
         (config.connect_timeout, config.read_timeout, config.default_retry) = (Some(SILENCE), Some(SILENCE), false);

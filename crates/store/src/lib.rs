@@ -5,6 +5,7 @@
 //! durable.
 
 mod batch;
+mod builder;
 mod cipher;
 mod error;
 mod etcd;
@@ -21,6 +22,7 @@ mod store;
 mod txn;
 mod watch;
 
+pub use builder::SnapshotBuilder;
 pub use cipher::{Cipher, MAX_SEALING_BYTES};
 pub use error::{CommitError, Expired, OpenError};
 pub use etcd::{EtcdOptions, EtcdTls, raise_versions};

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use warren_archive::{Encoder, Origin};
+use warren_archive_format::{Encoder, Origin};
 use warren_harness::Method;
 use warren_meta::Key;
 

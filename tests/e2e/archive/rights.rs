@@ -1,6 +1,6 @@
 //! Who may take and restore archives, and what a forged one can do.
 
-use warren_archive::{Encoder, Origin};
+use warren_archive_format::{Encoder, Origin};
 use warren_harness::Method;
 use warren_meta::Key;
 

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use warren_archive::{Decoder, Objects, Summary};
+use warren_archive::Objects;
+use warren_archive_format::{Decoder, Summary};
 use warren_meta::digest::sha256_hex;
 
 fn decode(archive: &[u8], piece: usize) -> Option<(Summary, Objects)> {

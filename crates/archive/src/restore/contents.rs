@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use serde_json::Value;
+use warren_archive_format::Summary;
 use warren_catalog::{Api, LogicalCluster, stored_kind};
 use warren_meta::well_known::resources::{CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status, WorkspacePath, names};
 use warren_store::Snapshot;
 
 use super::Objects;
-use crate::Summary;
 
 pub(super) struct Contents {
     pub path: WorkspacePath,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use http::Method;
 use http_body_util::BodyExt;
-use warren_archive::{Decoder, OBJECTS_HEADER, PATH, SEALED_HEADER};
+use warren_archive_format::{Decoder, OBJECTS_HEADER, PATH, SEALED_HEADER};
 use warren_meta::WorkspacePath;
 
 use super::file::Encryption;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use tempfile::NamedTempFile;
-use warren_archive::passphrase;
+use warren_archive_format::passphrase;
 
 use crate::manifests;
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
-use warren_archive::{Encoder, Origin};
+use warren_archive_format::{Encoder, Origin};
 use warren_client::server_root;
 use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Key, Object, WorkspacePath, now};

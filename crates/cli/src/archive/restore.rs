@@ -7,7 +7,7 @@ use clap::Args;
 use http::Method;
 use http_body_util::BodyExt;
 use serde_json::Value;
-use warren_archive::{Decoder, Outcome, PATH};
+use warren_archive_format::{Decoder, Outcome, PATH};
 use warren_meta::{Object, WorkspacePath};
 
 use super::file::Encryption;

@@ -12,9 +12,8 @@ use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
-use warren_archive::{
-    Backup, Decoder, OBJECTS_HEADER, Objects, Outcome, Request, Restores, SEALED_HEADER, Summary, Upload,
-};
+use warren_archive::{Backup, Objects, Request, Restores, Upload};
+use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
 use warren_authz::is_operator;
 use warren_authz::{Action, permits};
 use warren_catalog::{LogicalCluster, View, off_io_threads};

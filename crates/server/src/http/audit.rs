@@ -196,7 +196,7 @@ impl Audited {
         let Ok(Route { prefix: Prefix::Workspace(path), target }) = Route::parse(head.uri.path()) else { return };
         let Some(cluster) = cluster else { return self.annotate(annotations::PATH, path.as_str()) };
         self.note_cluster(state, cluster);
-        if matches!(target, Target::Path(path) if path == warren_archive::PATH) {
+        if matches!(target, Target::Path(path) if path == warren_archive_format::PATH) {
             self.event["objectRef"] = object_ref::of_archive(head, LogicalCluster::path_of(state, cluster));
             self.is_archive = true;
         }

@@ -112,7 +112,7 @@ impl Server {
 
         let objects = match target {
             Target::Objects(objects) => objects,
-            Target::Path(path) if path == warren_archive::PATH => {
+            Target::Path(path) if path == warren_archive_format::PATH => {
                 return self.archives.answer(&state, (&view, user), (head, body), trail);
             }
             Target::Path(path) => {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::Args;
 use warren_authz::{AccessWebhook, Authorizer, Authorizers};
+use warren_client::Webhook;
 use warren_meta::parse_duration;
-use warren_net::Webhook;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Authorization")]

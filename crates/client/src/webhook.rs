@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::uri::PathAndQuery;
 use http::{Request, Uri};
 use http_body_util::{BodyExt, Limited};
-use kube::config::Kubeconfig;
 use kube::{Client, Config};
+use warren_net::egress::transport;
 
-use crate::egress::transport;
+use crate::read_kubeconfig;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
@@ -21,13 +21,6 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 pub struct Webhook {
     client: Client,
     path: PathAndQuery,
-}
-
-/// Also readies TLS for the client that is made from it.
-pub fn read_kubeconfig(path: &Path) -> Result<Kubeconfig> {
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    // The rest of the message quotes the file, which holds credentials.
-    Kubeconfig::read_from(path).map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
 }
 
 impl Webhook {

@@ -1,0 +1,54 @@
+//! The cases of the controllers.
+
+use serde::Deserialize;
+
+use super::world::{Step, World};
+use super::{directory, read};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    name: String,
+    #[serde(default)]
+    given: Vec<Step>,
+    when: Vec<Step>,
+    #[serde(default)]
+    then: Vec<Step>,
+}
+
+fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> {
+    world.given(&case.given)?;
+    for step in &case.when {
+        world.write(step)?;
+    }
+    let expect_all = |world: &World| case.then.iter().try_for_each(|step| world.expect(step));
+    if !case.then.is_empty() && expect_all(&world).is_ok() {
+        return Err("all that it expects is true before the controller has run".into());
+    }
+
+    let written = world.run(|name| name == controller)?;
+    if case.then.is_empty() && !written.is_empty() {
+        return Err(format!("the controller wrote {written:?}"));
+    }
+    expect_all(&world)?;
+
+    world.restart();
+    let written = world.run(|name| name == controller)?;
+    if written.is_empty() { Ok(()) } else { Err(format!("the second pass wrote {written:?}")) }
+}
+
+#[tokio::test]
+async fn each_does_what_its_table_says() {
+    let start = World::start().await;
+    let mut failures = Vec::new();
+    for controller in start.controller_names() {
+        let cases: Vec<Case> = read(&directory().join(format!("controllers/{controller}.yaml")));
+        assert!(!cases.is_empty(), "{controller} has no case");
+        for case in &cases {
+            if let Err(why) = check(start.fork(), controller, case) {
+                failures.push(format!("{controller}: {}: {why}", case.name));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n\n"));
+}

@@ -1,0 +1,50 @@
+//! Makes snapshots without a backend, so that a test can hand any state to code that only reads one.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::txn::Change;
+use crate::{CommitError, Event, Indexer, Snapshot, Txn};
+
+#[derive(Clone)]
+pub struct SnapshotBuilder {
+    state: Snapshot,
+    indexers: Vec<Indexer>,
+}
+
+impl SnapshotBuilder {
+    /// `state` must have been indexed by the same indexers.
+    pub fn new(state: Snapshot, indexers: Vec<Indexer>) -> Self {
+        Self { state, indexers }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.state
+    }
+
+    /// Checks the transaction's guards, though not its limits, and returns one event for each change.
+    pub fn apply(&mut self, txn: Txn) -> Result<Vec<Event>, CommitError> {
+        for (key, version) in &txn.guards {
+            if self.state.get(key).map(|record| record.version()) != *version {
+                return Err(CommitError::Guard(Box::new(key.clone())));
+            }
+        }
+        Ok(txn.changes.into_iter().map(|change| self.change(change)).collect())
+    }
+
+    fn change(&mut self, change: Change) -> Event {
+        let version = self.state.version() + 1;
+        let mut event = Event { version, current: None, previous: None, at: Instant::now() };
+        match change {
+            Change::Create(mut draft) | Change::Replace(mut draft) => {
+                draft.index(&self.indexers);
+                let record = draft.committed(version);
+                event.previous = self.state.put(Arc::clone(&record), version);
+                event.current = Some(record);
+            }
+            Change::Delete(key) => event.previous = self.state.remove(&key, version),
+        }
+        self.state.set_version(version);
+        event
+    }
+}

@@ -1,0 +1,25 @@
+- name: a new workspace gets its owner and its parent's default type
+  request:
+    tenant Workspace/new: {}
+  admitted:
+    metadata: {annotations: {experimental.tenancy.kcp.io/owner: '*"username":"ann"}'}}
+    spec: {type: {path: root, name: universal}}
+- name: a type needs the verb use
+  given:
+    - provider WorkspaceType/shop: {}
+  request:
+    tenant Workspace/new: {spec: {type: {path: "root:provider", name: shop}}}
+  refused: unable to use workspace type root:provider:shop
+- name: a type limits its parents
+  request:
+    tenant Workspace/new: {spec: {type: {path: root, name: organization}}}
+  refused: only allows [root:root] parent workspaces
+- name: nobody chooses a workspace's cluster
+  groups: ["system:masters"]
+  request:
+    tenant Workspace/new: {spec: {cluster: cluster of provider}}
+  refused: spec.cluster is set by the system
+- name: the manifest that made a workspace keeps what the system filled in
+  request:
+    Workspace/tenant: {spec: null}
+  admitted: {spec: {cluster: "*", URL: "*/clusters/root:tenant", type: {name: universal}}}

@@ -1,0 +1,6 @@
+- name: an export lists every shard
+  when:
+    - Shard/east: {spec: {baseURL: "https://east.example"}}
+  then:
+    - provider APIExport/widgets:
+        status: {virtualWorkspaces: [{url: "https://east.example/*/widgets"}, {url: "https://virtual.example/*/widgets"}]}

@@ -1,0 +1,22 @@
+- name: a role takes the rules of those that it selects
+  given:
+    - tenant ClusterRole/all: &all {aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: "true"}}]}}
+  when:
+    - tenant ClusterRole/reader: &reader
+        metadata: {labels: {part: "true"}}
+        rules: [{verbs: [get], apiGroups: [""], resources: [secrets]}]
+  then:
+    - tenant ClusterRole/all: {rules: [{verbs: [get], resources: [secrets]}]}
+- name: the rules go with the role that gave them
+  given:
+    - tenant ClusterRole/all: *all
+    - tenant ClusterRole/reader: *reader
+  when:
+    - tenant ClusterRole/reader: deleted
+  then:
+    - tenant ClusterRole/all: {rules: []}
+- name: another workspace's role is not selected
+  given:
+    - tenant ClusterRole/all: *all
+  when:
+    - provider ClusterRole/reader: *reader
