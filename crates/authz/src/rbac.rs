@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use rule::Rule;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Record, Snapshot, Term};
@@ -22,7 +22,13 @@ const FEW: usize = 16;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Role {
+    #[serde(deserialize_with = "null_as_empty")]
     pub rules: Vec<Rule>,
+}
+
+/// As in Kubernetes, a role without rules is stored with `rules: null`.
+fn null_as_empty<'de, D: Deserializer<'de>>(rules: D) -> Result<Vec<Rule>, D::Error> {
+    Option::deserialize(rules).map(Option::unwrap_or_default)
 }
 
 #[derive(Default, Deserialize)]
@@ -55,7 +61,9 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
     if key.resource != ROLE_BINDINGS && key.resource != CLUSTER_ROLE_BINDINGS {
         return;
     }
-    terms.extend(record.parse::<Subjects>().subjects.iter().map(|subject| match subject.kind.as_str() {
+    // A binding that cannot be read is found for nobody, and so grants nothing.
+    let Ok(Subjects { subjects }) = record.parse() else { return };
+    terms.extend(subjects.iter().map(|subject| match subject.kind.as_str() {
         "ServiceAccount" => {
             let namespace = if subject.namespace.is_empty() { &key.namespace } else { &subject.namespace };
             let user = User::service_account_name(namespace, &subject.name);
@@ -76,7 +84,8 @@ pub(crate) fn role(
     let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
     let found =
         [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
-    found.map(|role| role.memo(|role| role.parse::<Role>()))
+    // A role that cannot be read counts as missing: it grants nothing, and binding it needs the verb `bind`.
+    Option::clone(&found?.memo(|role| role.parse().ok().map(Arc::new)))
 }
 
 /// A role that a user has. A duty's comes without a binding, and a binding may name a role that does not exist.
@@ -114,8 +123,10 @@ pub(crate) fn grants_to<'a>(
         let bindings =
             name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
         bindings.map(move |binding| {
-            let Binding { role_ref } = &*binding.memo(|binding| binding.parse::<Binding>());
-            Granted { binding: Some(binding), role: role(state, cluster, namespace, &role_ref.kind, &role_ref.name) }
+            let parsed = binding.memo(|binding| binding.parse::<Binding>());
+            let role_ref = Result::as_ref(&parsed).ok().map(|parsed| &parsed.role_ref);
+            let role = role_ref.and_then(|named| role(state, cluster, namespace, &named.kind, &named.name));
+            Granted { binding: Some(binding), role }
         })
     });
     bound

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Resource, SmolStr};
+use warren_meta::{ClusterName, Resource, SmolStr, Status};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::{Claim, Definition, Export};
@@ -26,6 +26,8 @@ pub struct Binding {
     pub has_provider_admission: bool,
     /// Whether the export had a maximal permission policy when it was last seen.
     pub had_ceiling: bool,
+    /// Why the object cannot be read. Such a binding serves and grants nothing, and no controller may act on it.
+    pub defect: Option<Box<Status>>,
 }
 
 pub struct Bound {
@@ -51,7 +53,10 @@ impl Binding {
     }
 
     fn read(record: &Record) -> Self {
-        let Stored { spec, status } = record.parse();
+        let (Stored { spec, status }, defect) = match record.parse() {
+            Ok(stored) => (stored, None),
+            Err(defect) => (Stored::default(), Some(Box::new(defect))),
+        };
         let bound = |resource: &StoredResource| Bound {
             stored_as: Resource::new(&resource.group, &resource.resource).with_identity(&resource.schema.identity_hash),
             schema_uid: resource.schema.uid.clone(),
@@ -65,6 +70,7 @@ impl Binding {
             holds_schema_back: status.conditions.iter().any(|found| found.reason == Self::STORED_VERSION_MISSING),
             has_provider_admission: is_true(Self::PROVIDER_ADMISSION),
             had_ceiling: is_true(Self::CEILING),
+            defect,
             claims: Claim::read_all(record, &accepted).into(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),

@@ -35,11 +35,13 @@ struct Derived {
 
 impl Derived {
     fn of(record: &Record) -> Self {
-        #[derive(Default, Deserialize)]
+        #[derive(Deserialize)]
         struct Stored {
+            #[serde(default)]
             status: Value,
         }
-        let accepted_names = record.parse::<Stored>().status.get_mut("acceptedNames").map(Value::take);
+        let stored = record.parse::<Stored>().ok();
+        let accepted_names = stored.and_then(|mut stored| stored.status.unset(&["acceptedNames"]));
         Self { accepted_names: accepted_names.unwrap_or_default(), definition: OnceLock::new() }
     }
 }

@@ -44,7 +44,7 @@ pub struct WorkspaceRef {
 impl WorkspaceRef {
     /// Returns `None` for a cluster without a parent, such as root or a home.
     pub fn of(state: &Snapshot, logical: &Record) -> Option<Self> {
-        let Owner { cluster, name, uid } = logical.parse::<Stored>().spec.owner;
+        let Owner { cluster, name, uid } = logical.parse::<Stored>().ok()?.spec.owner;
         let key = Key::new(&ClusterName::parse(&cluster)?, &root_resource(state, &WORKSPACES)?, "", &name);
         Some(Self { key, uid })
     }
@@ -58,7 +58,7 @@ impl WorkspaceRef {
 
 /// Returns a Workspace's `spec.cluster`.
 pub fn named_cluster(workspace: &Record) -> Option<ClusterName> {
-    ClusterName::parse(&workspace.parse::<Stored>().spec.cluster)
+    ClusterName::parse(&workspace.parse::<Stored>().ok()?.spec.cluster)
 }
 
 /// Whether a LogicalCluster is labelled as an orphan, or a Workspace as being in one.

@@ -11,7 +11,7 @@ use warren_catalog::{Binding, Definition, Export, LogicalCluster, bound_resource
 
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::well_known::{finalizers, labels};
-use warren_meta::{Key, Object, Resource, Result};
+use warren_meta::{Key, Object, Resource, Result, Status};
 use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
 
@@ -60,6 +60,9 @@ impl Controller for Bindings {
     fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
         let state = plan.state;
         let Some(record) = state.get(key) else { return Ok(Next::Done) };
+        if let Some(defect) = &Binding::of(record).defect {
+            return Err(Status::clone(defect));
+        }
         let (mut binding, mut names) = (record.value(), Names::default());
         if record.is_deleting() {
             let bound = Binding::of(record);

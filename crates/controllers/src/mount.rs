@@ -18,16 +18,19 @@ fn term(cluster: &ClusterName, namespace: &str, name: &str) -> Term {
 }
 
 fn reference(record: &Record) -> Option<Value> {
-    #[derive(Default, serde::Deserialize)]
+    #[derive(serde::Deserialize)]
     struct Workspace {
+        #[serde(default)]
         spec: Spec,
     }
     #[derive(Default, serde::Deserialize)]
     struct Spec {
         mount: Option<Value>,
     }
-    let is_workspace = record.key().resource.is(&WORKSPACES);
-    is_workspace.then(|| record.parse::<Workspace>().spec.mount).flatten().map(|mut mount| mount["ref"].take())
+    if !record.key().resource.is(&WORKSPACES) {
+        return None;
+    }
+    record.parse::<Workspace>().ok()?.spec.mount.map(|mut mount| mount["ref"].take())
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {

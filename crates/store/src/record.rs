@@ -151,9 +151,15 @@ impl Record {
         serde_json::from_slice(json).expect("checked when it was stored")
     }
 
-    /// The fields that `T` names. An object of another shape reads as the default.
-    pub fn parse<'a, T: Deserialize<'a> + Default>(&'a self) -> T {
-        serde_json::from_slice(&self.json).unwrap_or_default()
+    /// Reads the fields that `T` names. An object of another shape is an error, which is also logged, since the
+    /// caller may have nobody to tell.
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
+        serde_json::from_slice(&self.json).map_err(|error| {
+            // The parser's own words may quote the object.
+            let why = format!("the stored object {} has an unexpected shape at byte {}", self.key(), error.column());
+            tracing::warn!("{why}");
+            Status::internal(why)
+        })
     }
 
     /// A value derived from this record alone. The first type that is asked for is kept.

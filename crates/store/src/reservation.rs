@@ -5,7 +5,7 @@
 use serde::Deserialize;
 use warren_meta::{ClusterName, Key, Resource};
 
-use crate::Snapshot;
+use crate::{Record, Snapshot};
 
 /// The part of a restore's record that the store reads.
 #[derive(Default, Deserialize)]
@@ -24,7 +24,8 @@ impl Reservation {
     pub(crate) fn bytes_taken(state: &Snapshot) -> u64 {
         let staged = state.bytes_in(&ClusterName::STAGING);
         let record = if staged > 0 { state.get(&Self::key()) } else { None };
-        let reserved = record.map_or(0, |record| record.memo(|record| record.parse::<Self>()).reserved_bytes);
+        let read = |record: &Record| record.parse::<Self>().map_or(0, |reservation| reservation.reserved_bytes);
+        let reserved = record.map_or(0, |record| *record.memo(read));
         state.bytes() + reserved.saturating_sub(staged)
     }
 }

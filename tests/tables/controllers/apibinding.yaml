@@ -61,3 +61,10 @@
   then:
     - consumer Widget/default/first: {metadata: {deletionTimestamp: "*"}}
     - consumer APIBinding/widgets: {status: {conditions: [{reason: SomeFinalizersRemain}]}}
+- name: a binding that cannot be read is reported, and does not go without its objects
+  given:
+    - consumer Widget/default/first: {}
+  when:
+    - consumer APIBinding/widgets: {status: {boundResources: damaged}}
+    - consumer APIBinding/widgets: deleted
+  fails: has an unexpected shape

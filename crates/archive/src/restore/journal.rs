@@ -105,7 +105,7 @@ impl<'a> Journal<'a> {
             store,
             phase,
             replaced: ClusterName::parse(replaced),
-            reserved_bytes: record.parse::<Reservation>().reserved_bytes,
+            reserved_bytes: record.parse::<Reservation>().ok()?.reserved_bytes,
             record: Some(Arc::clone(record)),
             written_at: Instant::now(),
         })

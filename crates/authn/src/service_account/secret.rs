@@ -12,11 +12,12 @@ use warren_store::Record;
 use crate::{TokenHash, hash_token};
 
 pub fn is_token_secret(record: &Record) -> bool {
-    #[derive(Default, Deserialize)]
+    #[derive(Deserialize)]
     struct Typed {
+        #[serde(default)]
         r#type: SmolStr,
     }
-    record.key().resource == SECRETS && record.parse::<Typed>().r#type == TOKEN_SECRET_TYPE
+    record.key().resource == SECRETS && record.parse::<Typed>().is_ok_and(|secret| secret.r#type == TOKEN_SECRET_TYPE)
 }
 
 /// Enough to check the Secret's token, and not enough to use it.

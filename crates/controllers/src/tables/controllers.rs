@@ -14,6 +14,7 @@ struct Case {
     when: Vec<Step>,
     #[serde(default)]
     then: Vec<Step>,
+    fails: Option<String>,
 }
 
 fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> {
@@ -26,7 +27,11 @@ fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> 
         return Err("all that it expects is true before the controller has run".into());
     }
 
-    let written = world.run(|name| name == controller)?;
+    let written = match (world.run(|name| name == controller), &case.fails) {
+        (Err(why), Some(words)) if why.contains(words) => return Ok(()),
+        (Ok(_), Some(_)) => return Err("the controller did not fail".into()),
+        (outcome, _) => outcome?,
+    };
     if case.then.is_empty() && !written.is_empty() {
         return Err(format!("the controller wrote {written:?}"));
     }

@@ -88,7 +88,7 @@ impl Census {
             let Some(scope) = stored_as.as_ref().map(Scope::everywhere) else { continue };
             for record in state.scan(&scope, None).filter(|record| !record.is_mirror()) {
                 // Only the system writes these, so no tenant chooses a label.
-                let Counted { status } = record.parse();
+                let Ok(Counted { status }) = record.parse() else { continue };
                 phases.iter().for_each(|gauge| gauge.with_label_values(&[self.shard.as_str(), status.phase]).inc());
                 for (gauge, condition) in
                     conditions.iter().flat_map(|gauge| status.conditions.iter().map(move |own| (gauge, own)))
