@@ -56,7 +56,7 @@ pub fn refusal(error: &Error) -> Option<u16> {
 }
 
 /// Whether the error says nothing of the request itself, so that there is only trying again.
-pub fn is_passing(error: &Error) -> bool {
+pub fn is_transient(error: &Error) -> bool {
     error.is::<Failure>() && matches!(refusal(error), None | Some(401 | 409 | 429 | 502..=504))
 }
 

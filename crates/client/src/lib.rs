@@ -10,7 +10,7 @@ mod webhook;
 
 pub use api::{Api, escaped};
 pub use credentials::{Credentials, authorities, prefer_contexts, read_kubeconfig, server_root};
-pub use failure::{Failure, exchange, is_absence, is_passing, refusal};
+pub use failure::{Failure, exchange, is_absence, is_transient, refusal};
 pub use follow::{Change, Detail, Follower, Report};
 pub use pages::{Pages, version_of};
 pub use webhook::Webhook;

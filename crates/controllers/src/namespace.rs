@@ -48,7 +48,7 @@ impl Controller for Namespaces {
         if let Some(active) = namespace.filter(|namespace| !namespace.is_deleting()) {
             if may_create_in(plan, &key.cluster) {
                 plan.guard(active);
-                furnish(plan, &self.0, &key.cluster, &key.name)?;
+                add_default_objects(plan, &self.0, &key.cluster, &key.name)?;
             }
             return Ok(Next::Done);
         }
@@ -81,7 +81,12 @@ pub(crate) fn new_namespace(name: &str) -> Value {
 }
 
 /// What every namespace has: a default ServiceAccount, and the server's certificate authority.
-pub(crate) fn furnish(plan: &mut Plan<'_>, settings: &Settings, cluster: &ClusterName, namespace: &str) -> Result<()> {
+pub(crate) fn add_default_objects(
+    plan: &mut Plan<'_>,
+    settings: &Settings,
+    cluster: &ClusterName,
+    namespace: &str,
+) -> Result<()> {
     let object = |kind: &str, name: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}});
     if plan.state.find(cluster, &SERVICE_ACCOUNTS, namespace, DEFAULT_ACCOUNT).is_none() {
         plan.create(cluster, &SERVICE_ACCOUNTS, &mut object("ServiceAccount", DEFAULT_ACCOUNT))?;

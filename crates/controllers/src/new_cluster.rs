@@ -10,7 +10,7 @@ use warren_registry::Plan;
 use crate::binding::bind;
 use crate::blueprint::{BINDINGS_INITIALIZER, Blueprint};
 use crate::names::Names;
-use crate::namespace::{furnish, new_namespace};
+use crate::namespace::{add_default_objects, new_namespace};
 use crate::{Settings, phase};
 
 pub fn random_name() -> ClusterName {
@@ -73,7 +73,7 @@ pub(crate) fn populate(
     }
     for namespace in ["default", "kube-system"] {
         plan.create(cluster, &NAMESPACES, &mut new_namespace(namespace))?;
-        furnish(plan, settings, cluster, namespace)?;
+        add_default_objects(plan, settings, cluster, namespace)?;
     }
     let (mut names, mut is_bound) = (Names::default(), true);
     for mut binding in blueprint.bindings.iter().map(|binding| binding.object(plan.state, cluster, path)) {

@@ -11,7 +11,7 @@ use warren_registry::Plan;
 use warren_store::{Record, Snapshot};
 
 use crate::controller::{Changed, Controller, Next};
-use crate::workspace::{TYPE_RETRY, belongs_to, blueprint_of, is_let_go};
+use crate::workspace::{TYPE_RETRY, awaits_only_its_cluster, belongs_to, blueprint_of};
 use crate::{Settings, new_cluster};
 
 pub(crate) struct RemoteWorkspaces(pub Rc<Settings>);
@@ -55,7 +55,7 @@ impl Controller for RemoteWorkspaces {
         match LogicalCluster::own_record(state, &cluster).filter(|logical| belongs_to(state, logical, record)) {
             Some(logical) => {
                 plan.acknowledge(&receipt, None)?;
-                if is_let_go(&workspace) && Residence::told_by(logical) == Residence::Here {
+                if awaits_only_its_cluster(&workspace) && Residence::told_by(logical) == Residence::Here {
                     plan.delete(logical, None)?;
                 }
             }

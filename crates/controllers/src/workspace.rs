@@ -103,7 +103,7 @@ impl Controller for Workspaces {
                 }
                 self.place(plan.state, &mut workspace, &shard, &path);
                 show(&mut workspace, &logical.value(), &plan.time);
-                if is_let_go(&workspace) && !logical.is_deleting() && !logical.is_mirror() {
+                if awaits_only_its_cluster(&workspace) && !logical.is_deleting() && !logical.is_mirror() {
                     plan.guard(record);
                     plan.delete(logical, None)?;
                 }
@@ -124,7 +124,7 @@ fn is_scheduling(workspace: &Record) -> bool {
 }
 
 /// Whether its cluster may go. Until then, others may need the content to finish their own work.
-pub(crate) fn is_let_go(workspace: &Value) -> bool {
+pub(crate) fn awaits_only_its_cluster(workspace: &Value) -> bool {
     workspace.is_deleting() && workspace["metadata"]["finalizers"].texts().eq([finalizers::WORKSPACE])
 }
 

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use warren_client::{Api, Failure, Follower, Report, is_passing};
+use warren_client::{Api, Failure, Follower, Report, is_transient};
 use warren_meta::Object;
 
 use self::export::Provider;
@@ -175,7 +175,7 @@ impl Publisher {
     async fn report_without_export(&self, wanted: &[Value], error: &Error) -> Result<()> {
         for object in wanted {
             let was_published = status::holds(object, Stage::Published);
-            let stage = if is_passing(error) && was_published { Stage::Ready } else { Stage::Published };
+            let stage = if is_transient(error) && was_published { Stage::Ready } else { Stage::Published };
             let fault = match Rules::compile(&object["spec"]) {
                 Ok(_) => stage.fault(anyhow!("{error:#}")),
                 Err(invalid) => Stage::Valid.fault(invalid),
@@ -219,7 +219,7 @@ impl Publication {
     fn take(&mut self, offer: Result<Offer, Fault>) {
         let (offer, fault) = offer.map_or_else(|fault| (None, Some(fault)), |offer| (Some(offer), None));
         let schema = |offer: &Option<Offer>| offer.as_ref().map(|offer| offer.schema.clone());
-        if schema(&offer) != schema(&self.offer) && !fault.as_ref().is_some_and(|fault| is_passing(&fault.error)) {
+        if schema(&offer) != schema(&self.offer) && !fault.as_ref().is_some_and(|fault| is_transient(&fault.error)) {
             (self.offer, self.running) = (offer, None);
         }
         self.fault = fault;

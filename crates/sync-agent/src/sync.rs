@@ -23,7 +23,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use warren_apis::kcp::syncagent::Side;
-use warren_client::{Api, Follower, is_passing};
+use warren_client::{Api, Follower, is_transient};
 use warren_fairness::Queue;
 use warren_meta::Object;
 
@@ -157,7 +157,7 @@ impl Syncer {
         let result = if outcome.is_ok() { "success" } else { "error" };
         self.agent.metrics.durations.with_label_values(&[result]).observe(start.elapsed().as_secs_f64());
         let Err(error) = outcome else { return self.queue.lock().finish(id, None) };
-        match is_passing(&error) {
+        match is_transient(&error) {
             true => {
                 tracing::debug!(
                     publication = self.plan.name,

@@ -6,7 +6,7 @@ mod status;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use warren_apis::kcp::syncagent::Side;
-use warren_client::{Api, is_passing};
+use warren_client::{Api, is_transient};
 use warren_meta::Object;
 use warren_meta::well_known::annotations;
 
@@ -40,7 +40,7 @@ impl Syncer {
         let Some(original) = shard.originals.current().await?.get(id).pop() else { return Ok(()) };
         let mut turn = self.turn(id, shard, original);
         let outcome = turn.advance().await;
-        if let Some(error) = outcome.as_ref().err().filter(|error| !is_passing(error)) {
+        if let Some(error) = outcome.as_ref().err().filter(|error| !is_transient(error)) {
             turn.tell(error).await;
         }
         outcome
@@ -65,7 +65,7 @@ impl Syncer {
             match turn.api.find(&path).await {
                 Ok(Some(_)) => return Ok(()),
                 Ok(None) => return turn.withdraw().await,
-                Err(error) => failure = failure.or(Some(error).filter(is_passing)),
+                Err(error) => failure = failure.or(Some(error).filter(is_transient)),
             }
         }
         tracing::info!(object = id.to_string(), "a copy stays, since its workspace does not answer for its original");
