@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use warren_meta::Object;
 
 use self::generate::{Column, Definition};
-pub use self::older::{claim_key, claims_by_key, older_claims};
+pub use self::older::{answer_claim, claim_key, claims_by_key, older_claims};
 pub use self::rules::is_claimable_without_identity;
 use crate::kind::Origin;
 use crate::{Kind, crd_from_resource_schema};

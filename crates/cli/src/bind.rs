@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde_json::{Value, json};
-use warren_apis::kcp::{claim_key, older_claims};
+use warren_apis::kcp::{answer_claim, claim_key, older_claims};
 use warren_meta::{Object, WorkspacePath, parse_duration};
 
 use crate::api::{BINDINGS, EXPORTS, refusal};
@@ -118,7 +118,7 @@ impl BindExport {
                 bail!("the export does not claim {}; it claims {known:?}", qualified(resource, group));
             }
             let chosen = claimed.iter().filter(|claim| all || named.iter().any(|name| is(claim, name)));
-            answers.extend(chosen.map(|claim| claims::answer(claim.clone(), state)));
+            answers.extend(chosen.map(|claim| answer_claim(claim.clone(), state)));
         }
         Ok(answers)
     }

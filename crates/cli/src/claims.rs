@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
-use warren_apis::kcp::claim_key;
+use serde_json::Value;
+use warren_apis::kcp::{answer_claim, claim_key};
 use warren_meta::{Object, WorkspacePath, names};
 
 use crate::api::{Api, BINDINGS, refusal};
@@ -121,7 +121,7 @@ impl Choice {
                 && self.identity_hash.as_deref().is_none_or(|hash| claim["identityHash"].text() == hash)
         };
         let chosen = match all(binding).filter(is_chosen).collect::<Vec<_>>()[..] {
-            [claim] => answer(claim.clone(), state),
+            [claim] => answer_claim(claim.clone(), state),
             [] => {
                 let known: Vec<String> = all(binding).map(resource_of).collect();
                 bail!("APIBinding {:?} has no such claim; it has {known:?}", self.binding)
@@ -150,17 +150,10 @@ fn all(binding: &Value) -> impl Iterator<Item = &Value> {
     answers.iter().chain(asked.filter(|claim| answers.iter().all(|answer| claim_key(answer) != claim_key(claim))))
 }
 
-/// It covers the objects that the export's claim proposes, or else all.
-pub fn answer(mut claim: Value, state: &str) -> Value {
-    claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or_else(|| json!({"matchAll": true}));
-    claim["state"] = state.into();
-    claim
-}
-
 /// A rejection of every verb or of all objects is no offer of them, so the claim's own take their place. What the
 /// consumer had narrowed stays narrow.
 fn accept_rejected(earlier: &mut Value, asked: &Value) {
-    let mut wanted = answer(asked.clone(), "Accepted");
+    let mut wanted = answer_claim(asked.clone(), "Accepted");
     if has_every_verb(earlier) {
         earlier["verbs"] = wanted["verbs"].take();
     }

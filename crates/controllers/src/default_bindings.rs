@@ -2,7 +2,6 @@
 
 mod answers;
 
-pub(crate) use warren_catalog::index_types as index;
 use warren_catalog::{
     Export, LogicalCluster, Phase, TypeRef, clusters_of_type, consumers, type_with_heirs, unbound_bindings,
 };

@@ -69,7 +69,7 @@ pub const INDEXERS: [Indexer; 8] = [
     garbage::index,
     aggregation::index,
     endpoint_slice::index,
-    default_bindings::index,
+    warren_catalog::index_types,
     token_secret::index,
     mount::index,
     cached_resource::index,

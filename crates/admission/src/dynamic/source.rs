@@ -26,8 +26,11 @@ pub(crate) fn source(change: &Change<'_>, new: Option<&Value>, configurations: [
         return (has_any(own) && !is_exempt(change)).then(|| Source { cluster: own.clone(), may_fail: false });
     };
     let binding = Binding::of(record);
+    if !binding.export_cluster.as_ref().is_some_and(has_any) {
+        return None;
+    }
     let provider = binding.provider(change.state, own);
-    let cluster = provider.cluster.filter(|cluster| has_any(cluster))?.clone();
+    let cluster = provider.cluster?.clone();
     // A provider that has withdrawn its export cannot hold its consumers: not by a webhook that it has shut down, and
     // not at all once they unbind.
     let may_fail = provider.has_withdrawn && lets_go(change, new);

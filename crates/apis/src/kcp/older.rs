@@ -54,6 +54,13 @@ pub fn claim_key(claim: &Value) -> [SmolStr; 3] {
     ["group", "resource", "identityHash"].map(|field| SmolStr::from(claim[field].text()))
 }
 
+/// Returns a binding's answer to an export's claim. It covers the objects that the claim proposes, or else all.
+pub fn answer_claim(mut claim: Value, state: &str) -> Value {
+    claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or_else(|| json!({"matchAll": true}));
+    claim["state"] = state.into();
+    claim
+}
+
 /// Of equal claims, the first counts.
 pub fn claims_by_key(claims: &[Value]) -> HashMap<[SmolStr; 3], &Value> {
     claims.iter().rev().map(|claim| (claim_key(claim), claim)).collect()

@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
-use warren_apis::kcp::claim_key;
+use warren_apis::kcp::{answer_claim, claim_key};
 use warren_catalog::Export;
 use warren_meta::Object;
 use warren_meta::digest::sha224_base62;
@@ -20,7 +20,8 @@ pub(crate) fn answer_claims(binding: &mut Value, export: &Export) {
     let recorded = binding.annotation(DEFAULT_ANSWERS).unwrap_or_default().split(',');
     let mut given: BTreeMap<String, String> =
         recorded.filter_map(|pair| pair.split_once('=')).map(|(claim, answer)| (claim.into(), answer.into())).collect();
-    let acceptances = Vec::from_iter(export.claims_json.items().iter().map(acceptance));
+    let asked = export.claims_json.items().iter();
+    let acceptances = Vec::from_iter(asked.map(|claim| answer_claim(claim.clone(), "Accepted")));
     let wanted: HashMap<String, &Value> = acceptances.iter().map(|answer| (claim_hash(answer), answer)).collect();
 
     let mut answers = Vec::new();
@@ -60,14 +61,6 @@ pub(crate) fn answer_claims(binding: &mut Value, export: &Export) {
         let pairs = Vec::from_iter(given.iter().map(|(claim, answer)| format!("{claim}={answer}")));
         binding.set_annotation(DEFAULT_ANSWERS, &pairs.join(","));
     }
-}
-
-/// The answer that grants all that a claim asks for.
-fn acceptance(asked: &Value) -> Value {
-    let mut claim = asked.clone();
-    claim["selector"] = claim.unset(&["defaultSelector"]).unwrap_or(json!({"matchAll": true}));
-    claim["state"] = "Accepted".into();
-    claim
 }
 
 fn claim_hash(claim: &Value) -> String {
