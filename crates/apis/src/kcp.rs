@@ -1,4 +1,8 @@
 //! kcp's own kinds. Their schemas, and the files in `config/crds`, are generated from the types here.
+//!
+//! Controllers and admission read and write objects through the same types, as [`crate::typed`] explains. Each struct
+//! has `#[serde(default)]`, so that an object can be read before it is validated, and `#[schemars(!default)]`, so that
+//! its schema still requires every field that is neither an `Option` nor has a `default` of its own.
 
 pub mod apis;
 pub mod authentication;
@@ -19,11 +23,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 use warren_meta::Object;
 
-use self::generate::{Column, Definition};
-pub use self::older::{answer_claim, claim_key, claims_by_key, older_claims};
+use self::generate::{AGE, Column, Definition};
+pub use self::older::{OLDER_CLAIMS_ANNOTATION, answer_claim, claim_key, claims_by_key, older_claims};
 pub use self::rules::is_claimable_without_identity;
-use crate::kind::Origin;
-use crate::{Kind, crd_from_resource_schema};
+use crate::check::Change;
+use crate::kind::{Kind, Origin};
 
 const APIS: &str = "apis.kcp.io";
 const CACHE: &str = "cache.kcp.io";
@@ -32,7 +36,6 @@ const MIGRATION: &str = "migration.kcp.io";
 const TENANCY: &str = "tenancy.kcp.io";
 const TOPOLOGY: &str = "topology.kcp.io";
 
-const AGE: Column = ("Age", "date", ".metadata.creationTimestamp");
 const PHASE: Column = ("Phase", "string", ".status.phase");
 const REGION: Column = ("Region", "string", ".metadata.labels['region']");
 
@@ -160,14 +163,11 @@ static EXPORTED: &[(&str, &[Definition])] = &[
 /// Served by the cache server alone.
 static CACHED_OBJECT: Definition = Definition::new::<cache::CachedObject>(CACHE, "CachedObject", &[AGE]);
 
-fn crd(definition: &Definition) -> Value {
-    crd_from_resource_schema(&definition.resource_schema())
-}
-
 /// The kinds of kcp that every workspace serves.
 pub fn system_kinds() -> &'static [Arc<Kind>] {
     static KINDS: LazyLock<Vec<Arc<Kind>>> = LazyLock::new(|| {
-        let compile = |definition| Kind::from_crd(&crd(definition)).expect("a test checks every generated CRD");
+        let compile =
+            |definition: &Definition| Kind::from_crd(&definition.crd()).expect("a test checks every generated CRD");
         SYSTEM.iter().flat_map(compile).map(with_rules).collect()
     });
     &KINDS
@@ -177,7 +177,7 @@ fn with_rules(mut kind: Kind) -> Arc<Kind> {
     if let Origin::Custom(custom) = &mut kind.origin {
         match kind.kind.as_str() {
             "APIBinding" | "APIExport" if kind.api_version != kind.storage_api_version => {
-                custom.rules = older::validate;
+                custom.rules = validate_older;
                 custom.conversion = Some((older::upgrade, older::downgrade));
             }
             "APIBinding" => custom.rules = rules::binding,
@@ -187,6 +187,21 @@ fn with_rules(mut kind: Kind) -> Arc<Kind> {
         }
     }
     Arc::new(kind)
+}
+
+/// An object in v1alpha1 must be valid as what it will be stored as, with all that its annotations add.
+fn validate_older(Change { new, old, subresource }: &Change<'_>) {
+    older::check_annotations(new);
+    let is_stored =
+        |kind: &&Arc<Kind>| new["kind"] == kind.kind.as_str() && kind.api_version == kind.storage_api_version;
+    let Some(stored) = system_kinds().iter().find(is_stored) else { return };
+    let upgraded = |object: &Value| {
+        let mut object = object.clone();
+        older::upgrade(&mut object);
+        object["apiVersion"] = stored.api_version.as_str().into();
+        object
+    };
+    new.report(stored.validate(&upgraded(new), old.map(upgraded).as_ref(), *subresource, &mut Vec::new()));
 }
 
 /// One of the exports in the root workspace, as the objects to create there.
@@ -226,7 +241,7 @@ pub fn root_exports() -> Vec<RootExport> {
 /// The CRDs of all of kcp's kinds, in the order of their names.
 pub fn crds() -> Vec<Value> {
     let exported = EXPORTED.iter().flat_map(|(_, definitions)| *definitions);
-    let mut all: Vec<_> = SYSTEM.iter().chain(exported).chain([&CACHED_OBJECT]).map(crd).collect();
+    let mut all: Vec<_> = SYSTEM.iter().chain(exported).chain([&CACHED_OBJECT]).map(Definition::crd).collect();
     all.sort_by(|a, b| a.name().cmp(b.name()));
     all.dedup();
     all

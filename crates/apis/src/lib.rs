@@ -7,6 +7,7 @@ mod check;
 mod conditions;
 pub mod crd;
 mod custom;
+pub mod k8s;
 pub mod kcp;
 mod kind;
 mod metadata;
@@ -16,6 +17,7 @@ mod quantity;
 mod selector;
 mod strategy;
 mod table;
+pub mod typed;
 mod webhook;
 mod wire;
 

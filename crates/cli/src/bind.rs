@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde_json::{Value, json};
-use warren_apis::kcp::{answer_claim, claim_key, older_claims};
+use warren_apis::kcp::{OLDER_CLAIMS_ANNOTATION, answer_claim, claim_key, older_claims};
 use warren_meta::{Object, WorkspacePath, parse_duration};
 
 use crate::api::{BINDINGS, EXPORTS, refusal};
@@ -14,8 +14,6 @@ use crate::export::reference;
 use crate::manifests::qualified;
 use crate::print::plain;
 use crate::session::{Connection, Target};
-
-const OLDER_CLAIMS: &str = "apis.v1alpha2.kcp.io/v1alpha1-permission-claims";
 
 /// A resource and its group.
 type Claim = (String, String);
@@ -130,7 +128,7 @@ fn copy_resource_selectors(export: &Value, binding: &mut Value) {
     let is_answered = |claim: &&Value| answers.iter().any(|answer| claim_key(answer) == claim_key(claim));
     let copied = Vec::from_iter(selecting.items().iter().filter(is_answered).cloned());
     if !copied.is_empty() {
-        binding.set_annotation(OLDER_CLAIMS, &Value::from(copied).to_string());
+        binding.set_annotation(OLDER_CLAIMS_ANNOTATION, &Value::from(copied).to_string());
     }
 }
 

@@ -8,12 +8,12 @@ mod draft;
 use std::any::Any;
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use warren_meta::{Key, Object, SmolStr, Status};
+use warren_meta::{Cause, Key, Object, SmolStr, Status};
 
 pub use self::draft::{Draft, MAX_OBJECT_BYTES};
 use crate::Term;
@@ -21,6 +21,7 @@ use crate::Term;
 /// The field in `metadata` that names the shard from which a mirror comes. No client can write it: metadata is pruned.
 pub const MIRROR_FIELD: &str = "warren.io/mirror";
 const METADATA_FIELD: &[u8] = b"\"metadata\":";
+const UNREADABLE: &str = "UnreadableObject";
 
 pub struct Record {
     key: Key,
@@ -33,6 +34,8 @@ pub struct Record {
     owners: Box<[SmolStr]>,
     deleting: bool,
     mirror: bool,
+    /// Whether the log has said that it cannot be parsed.
+    is_reported: AtomicBool,
     /// A hash of the id of the key that it is encrypted with, if it is.
     sealed_with: u32,
     terms: Box<[Term]>,
@@ -151,15 +154,32 @@ impl Record {
         serde_json::from_slice(json).expect("checked when it was stored")
     }
 
-    /// Reads the fields that `T` names. An object of another shape is an error, which is also logged, since the
-    /// caller may have nobody to tell.
+    /// Reads the fields that `T` names. An object of another shape is an error. The first such error of a record is
+    /// also logged, since the caller may have nobody to tell.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
-        serde_json::from_slice(&self.json).map_err(|error| {
-            // The parser's own words may quote the object.
-            let why = format!("the stored object {} has an unexpected shape at byte {}", self.key(), error.column());
+        serde_json::from_slice(&self.json).map_err(|error| self.unreadable(error.column()))
+    }
+
+    /// Does the same for `metadata` alone, at a cost that does not grow with the rest of the object.
+    pub fn parse_metadata<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
+        let start = self.metadata.0 as usize;
+        let json = &self.json[start..=self.metadata.1 as usize];
+        serde_json::from_slice(json).map_err(|error| self.unreadable(start + error.column()))
+    }
+
+    /// Returns the error for a record that cannot be parsed. It leaves out the parser's words, which may quote the object.
+    fn unreadable(&self, at: usize) -> Status {
+        let why = format!("the stored object {} has an unexpected shape at byte {at}", self.key());
+        if !self.is_reported.swap(true, Ordering::Relaxed) {
             tracing::warn!("{why}");
-            Status::internal(why)
-        })
+        }
+        let cause = Cause { reason: UNREADABLE.into(), message: why.clone(), ..Cause::default() };
+        Status::new(500, "InternalError", format_args!("Internal error occurred: {why}")).with_causes([cause])
+    }
+
+    /// Whether the error says that a record cannot be parsed. It has been logged, and trying again will not help.
+    pub fn is_parse_error(error: &Status) -> bool {
+        error.causes().iter().any(|cause| cause.reason == UNREADABLE)
     }
 
     /// A value derived from this record alone. The first type that is asked for is kept.

@@ -6,11 +6,15 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 use warren_meta::{Object, digest};
 
+use crate::crd::from_schema::crd_from_resource_schema;
+
 /// Part of every schema's name. The hash beside it tells revisions apart, so it need not move.
 const DATE: &str = "v261225";
 
 /// The heading, type and path of a printer column.
 pub(super) type Column = (&'static str, &'static str, &'static str);
+
+pub(super) const AGE: Column = ("Age", "date", ".metadata.creationTimestamp");
 
 pub(super) struct Definition {
     pub group: &'static str,
@@ -41,6 +45,10 @@ impl Definition {
             status: true,
             columns,
         }
+    }
+
+    pub fn crd(&self) -> Value {
+        crd_from_resource_schema(&self.resource_schema())
     }
 
     pub fn resource_schema(&self) -> Value {

@@ -1,21 +1,31 @@
 //! migration.kcp.io: moving a logical cluster between shards.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::common::{Condition, Empty};
+use super::common::Empty;
+use crate::typed::{Conditions, ObjectMeta, string_enum, typed_object};
 
 /// Moves a logical cluster to another shard. Its clients are told to retry meanwhile.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct LogicalClusterMigration {
+    #[schemars(skip)]
+    pub metadata: ObjectMeta,
     /// What moves, and where to.
-    pub spec: Option<MigrationSpec>,
+    #[schemars(with = "Option<MigrationSpec>")]
+    pub spec: MigrationSpec,
     /// How far it has come.
-    pub status: Option<MigrationStatus>,
+    #[schemars(with = "Option<MigrationStatus>")]
+    pub status: MigrationStatus,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+typed_object!(LogicalClusterMigration, "migration.kcp.io/v1alpha1", "LogicalClusterMigration");
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct MigrationSpec {
     /// The cluster's name.
     #[schemars(length(min = 1))]
@@ -25,26 +35,31 @@ pub struct MigrationSpec {
     pub destination_shard: String,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct MigrationStatus {
     /// The present step.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("default" = "Preparing"))]
     pub phase: Option<MigrationPhase>,
     /// The name of the Shard that held it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin_shard: Option<String>,
     /// The details behind the phase.
-    pub conditions: Option<Vec<Condition>>,
+    #[serde(default, skip_serializing_if = "Conditions::is_empty")]
+    pub conditions: Conditions,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum MigrationPhase {
-    Preparing,
-    Migrating,
-    OriginCleanup,
-    DestinationFinalize,
-    Completed,
-    Failed,
+string_enum! {
+    MigrationPhase {
+        Preparing,
+        Migrating,
+        OriginCleanup,
+        DestinationFinalize,
+        Completed,
+        Failed,
+    }
 }
 
 /// A request for all that a logical cluster stores.

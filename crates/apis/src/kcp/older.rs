@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use warren_meta::{Object, SmolStr};
 
-use crate::check::Change;
-use crate::system_kinds;
+use crate::check::At;
 
 const PREFIX: &str = "apis.v1alpha2.kcp.io/";
 const RESOURCES: &str = "apis.v1alpha2.kcp.io/resource-schemas";
+/// The annotation with those claims of a stored object's spec that have a `resourceSelector`.
+pub const OLDER_CLAIMS_ANNOTATION: &str = "apis.v1alpha2.kcp.io/v1alpha1-permission-claims";
 
-/// A list of claims.
-struct List {
+/// One of the lists of claims in an APIExport or an APIBinding.
+struct ClaimList {
     kind: &'static str,
     path: [&'static str; 2],
     /// The annotation, in v1alpha1, with the claims that have verbs or selectors of their own.
@@ -24,23 +25,23 @@ struct List {
 
 const SPEC: [&str; 2] = ["spec", "permissionClaims"];
 const OLDER_IN_SPEC: &str = "v1alpha1-permission-claims";
-static LISTS: [List; 4] = [
-    List { kind: "APIExport", path: SPEC, newer: "permission-claims", older: OLDER_IN_SPEC, has_selector: false },
-    List {
+static LISTS: [ClaimList; 4] = [
+    ClaimList { kind: "APIExport", path: SPEC, newer: "permission-claims", older: OLDER_IN_SPEC, has_selector: false },
+    ClaimList {
         kind: "APIBinding",
         path: SPEC,
         newer: "acceptable-permission-claims",
         older: OLDER_IN_SPEC,
         has_selector: true,
     },
-    List {
+    ClaimList {
         kind: "APIBinding",
         path: ["status", "exportPermissionClaims"],
         newer: "status-export-permission-claims",
         older: "v1alpha1-status-export-permission-claims",
         has_selector: false,
     },
-    List {
+    ClaimList {
         kind: "APIBinding",
         path: ["status", "appliedPermissionClaims"],
         newer: "status-applied-permission-claims",
@@ -68,7 +69,7 @@ pub fn claims_by_key(claims: &[Value]) -> HashMap<[SmolStr; 3], &Value> {
 
 /// The claims of a stored object's spec that have a `resourceSelector`.
 pub fn older_claims(metadata: &Value) -> Value {
-    serde_json::from_str(metadata["annotations"][format!("{PREFIX}{OLDER_IN_SPEC}")].text()).unwrap_or_default()
+    serde_json::from_str(metadata["annotations"][OLDER_CLAIMS_ANNOTATION].text()).unwrap_or_default()
 }
 
 fn take_annotation(object: &mut Value, key: &str) -> Vec<Value> {
@@ -84,7 +85,7 @@ fn put_annotation(object: &mut Value, key: &str, items: Vec<Value>) {
     }
 }
 
-impl List {
+impl ClaimList {
     /// `rewrite` gets each claim and what the annotation `from` has for it, and says whether to keep the claim in `to`.
     fn convert(&self, object: &mut Value, [from, to]: [&str; 2], rewrite: impl Fn(&mut Value, Option<&Value>) -> bool) {
         let (carried, mut kept) = (take_annotation(object, &format!("{PREFIX}{from}")), Vec::new());
@@ -99,7 +100,7 @@ impl List {
     }
 }
 
-fn lists(object: &Value) -> impl Iterator<Item = &'static List> + use<> {
+fn lists(object: &Value) -> impl Iterator<Item = &'static ClaimList> + use<> {
     let kind = object["kind"].text().to_owned();
     LISTS.iter().filter(move |list| list.kind == kind)
 }
@@ -157,24 +158,12 @@ pub(super) fn upgrade(object: &mut Value) {
     }
 }
 
-/// It must be valid as what it will be stored as, with all that its annotations add.
-pub(super) fn validate(Change { new, old, subresource }: &Change<'_>) {
+pub(super) fn check_annotations(new: &At<'_>) {
     for key in lists(new).map(|list| format!("{PREFIX}{}", list.newer)).chain([RESOURCES.into()]) {
         if new.annotation(&key).is_some_and(|text| serde_json::from_str::<Vec<Value>>(text).is_err()) {
             new.at("metadata").at("annotations").forbidden(format_args!("{key} must be a list in JSON"));
         }
     }
-    let is_stored = |kind: &&std::sync::Arc<crate::Kind>| {
-        new["kind"] == kind.kind.as_str() && kind.api_version == kind.storage_api_version
-    };
-    let Some(stored) = system_kinds().iter().find(is_stored) else { return };
-    let upgraded = |object: &Value| {
-        let mut object = object.clone();
-        upgrade(&mut object);
-        object["apiVersion"] = stored.api_version.as_str().into();
-        object
-    };
-    new.report(stored.validate(&upgraded(new), old.map(upgraded).as_ref(), *subresource, &mut Vec::new()));
 }
 
 fn rewrite_claims(schema: &mut Value, kind: &str) {

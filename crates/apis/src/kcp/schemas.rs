@@ -1,10 +1,11 @@
 //! apis.kcp.io: what an exported API looks like.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::common::{Empty, rules};
+use crate::typed::{ObjectMeta, string_enum, typed_object, whole_number};
 
 const VERSION: &str = "^v[1-9][0-9]*([a-z]+[1-9][0-9]*)?$";
 const CONVERTIBLE: &[(&str, &str)] = &[(
@@ -15,15 +16,22 @@ const HAS_WEBHOOK: &[(&str, &str)] =
     &[("(self.strategy == 'Webhook') == has(self.webhook)", "Webhook must be specified if strategy=Webhook")];
 
 /// A resource's definition, for an APIExport to offer. Its name is `<prefix>.<plural>.<group>`.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct ApiResourceSchema {
+    #[schemars(skip)]
+    pub metadata: ObjectMeta,
     /// Much like a CRD's. It cannot change.
-    #[schemars(extend("x-kubernetes-validations" = rules(CONVERTIBLE)))]
-    pub spec: Option<ApiResourceSchemaSpec>,
+    #[schemars(with = "Option<ApiResourceSchemaSpec>", extend("x-kubernetes-validations" = rules(CONVERTIBLE)))]
+    pub spec: ApiResourceSchemaSpec,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+typed_object!(ApiResourceSchema, "apis.kcp.io/v1alpha1", "APIResourceSchema");
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct ApiResourceSchemaSpec {
     /// The API group; empty for the core group.
     pub group: String,
@@ -35,47 +43,56 @@ pub struct ApiResourceSchemaSpec {
     #[schemars(length(min = 1), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub versions: Vec<Version>,
     /// The rule for the names of objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("default" = "DNS1123Subdomain"))]
     pub name_validation: Option<NameValidation>,
     /// How objects pass between versions. Needed if there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-validations" = rules(HAS_WEBHOOK)))]
     pub conversion: Option<Conversion>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum Scope {
-    Cluster,
-    Namespaced,
+string_enum! {
+    Scope {
+        Cluster,
+        Namespaced,
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum NameValidation {
-    #[serde(rename = "DNS1123Subdomain")]
-    Subdomain,
-    PathSegmentName,
+string_enum! {
+    NameValidation {
+        Subdomain = "DNS1123Subdomain",
+        PathSegmentName,
+    }
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct Names {
     /// The name in URLs.
     pub plural: String,
     /// The name of one object, in lower case.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub singular: Option<String>,
     /// The objects' kind.
     pub kind: String,
     /// The kind of their lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub list_kind: Option<String>,
     /// Abbreviations for the command line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
-    pub short_names: Option<Vec<String>>,
+    pub short_names: Vec<String>,
     /// Sets of resources that include this one, such as `all`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
-    pub categories: Option<Vec<String>>,
+    pub categories: Vec<String>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct Version {
     /// Such as v1 or v2beta1.
     #[schemars(length(min = 1), regex(pattern = VERSION))]
@@ -86,86 +103,110 @@ pub struct Version {
     /// Whether objects are stored in it.
     pub storage: bool,
     /// Whether clients that use it are warned.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub deprecated: Option<bool>,
     /// The text of that warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub deprecation_warning: Option<String>,
     /// A structural OpenAPI v3 schema.
     #[schemars(extend("x-kubernetes-map-type" = "atomic"), extend("x-kubernetes-preserve-unknown-fields" = true))]
     pub schema: Map<String, Value>,
     /// The endpoints below an object.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub subresources: Option<Subresources>,
     /// The columns of `kubectl get`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
-    pub additional_printer_columns: Option<Vec<PrinterColumn>>,
+    pub additional_printer_columns: Vec<PrinterColumn>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct Subresources {
     /// If present, the status is written through /status alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Empty>,
     /// If present, /scale is served.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct Scale {
     /// The path to the replicas asked for, under .spec.
     pub spec_replicas_path: String,
     /// The path to the replicas observed, under .status.
     pub status_replicas_path: String,
     /// The path to a label selector in text form.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub label_selector_path: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct PrinterColumn {
     /// The heading.
     pub name: String,
     /// One of boolean, date, integer, number and string.
     pub r#type: String,
     /// An OpenAPI format.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<String>,
     /// What the column shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Above 0, shown only in wide output.
-    pub priority: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "whole_number")]
+    #[schemars(with = "Option<i32>")]
+    pub priority: Option<i64>,
     /// Where the value is.
     pub json_path: String,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct Conversion {
     /// None changes only the apiVersion.
     pub strategy: ConversionStrategy,
     /// For the strategy Webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub webhook: Option<ConversionWebhook>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum ConversionStrategy {
-    None,
-    Webhook,
+string_enum! {
+    ConversionStrategy {
+        None,
+        Webhook,
+    }
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct ConversionWebhook {
     /// Where the webhook is.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_config: Option<ClientConfig>,
     /// The versions of ConversionReview that it takes, the preferred one first.
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
     pub conversion_review_versions: Vec<String>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct ClientConfig {
     /// An https URL without user, query or fragment.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "uri"))]
     pub url: Option<String>,
     /// The PEM certificates that its certificate must chain to.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "byte"))]
     pub ca_bundle: Option<String>,
 }

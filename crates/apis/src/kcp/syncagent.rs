@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::common::{Condition, Empty, LabelSelector, rules};
-use super::{AGE, Definition};
+use super::common::{Empty, LabelSelector, rules};
+use super::generate::{AGE, Definition};
+use crate::typed::Condition;
 
 const RELATED_RULES: &[(&str, &str)] = &[
     ("has(self.kind) != has(self.resource)", "give either resource or kind"),
@@ -23,7 +24,7 @@ pub fn crd() -> Value {
         AGE,
     ];
     let definition = Definition::new::<PublishedResource>("syncagent.kcp.io", "PublishedResource", columns);
-    super::crd(&Definition { categories: &[], ..definition })
+    Definition { categories: &[], ..definition }.crd()
 }
 
 /// Offers one kind of this cluster to the workspaces that bind an APIExport.

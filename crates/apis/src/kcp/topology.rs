@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::common::{Condition, LabelSelector, rules};
+use super::common::{LabelSelector, rules};
+use crate::typed::{Conditions, ObjectMeta, typed_object, whole_number};
 
 const LABEL_KEY: &str = "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
 const LABEL_VALUE: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
@@ -15,37 +16,57 @@ const VALUES_FIT: &[(&str, &str)] = &[(
 )];
 
 /// A set of shards, to which an endpoint slice can be narrowed.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct Partition {
+    #[schemars(skip)]
+    pub metadata: ObjectMeta,
     /// Which shards.
     pub spec: PartitionSpec,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+typed_object!(Partition, "topology.kcp.io/v1alpha1", "Partition");
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct PartitionSpec {
     /// The labels that they have.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
 }
 
 /// Keeps one Partition for each combination of some shard labels.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct PartitionSet {
+    #[schemars(skip)]
+    pub metadata: ObjectMeta,
     /// How shards are divided.
     pub spec: PartitionSetSpec,
     /// The outcome.
-    pub status: Option<PartitionSetStatus>,
+    #[schemars(with = "Option<PartitionSetStatus>")]
+    pub status: PartitionSetStatus,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+typed_object!(PartitionSet, "topology.kcp.io/v1alpha1", "PartitionSet");
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(!default)]
 pub struct PartitionSetSpec {
     /// The labels to divide by.
-    pub dimensions: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dimensions: Vec<String>,
     /// The shards to divide. All by default.
-    pub shard_selector: Option<ShardSelector>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<ShardSelector>")]
+    pub shard_selector: Option<LabelSelector>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct ShardSelector {
@@ -59,7 +80,7 @@ pub struct ShardSelector {
     pub match_expressions: Option<Vec<ShardRequirement>>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules(VALUES_FIT)))]
 pub struct ShardRequirement {
     /// The label.
@@ -72,7 +93,7 @@ pub struct ShardRequirement {
     pub values: Option<Vec<LabelValue>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 pub enum Operator {
     In,
     NotIn,
@@ -80,13 +101,18 @@ pub enum Operator {
     DoesNotExist,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 pub struct LabelValue(#[schemars(length(max = 63), regex(pattern = LABEL_VALUE))] pub String);
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct PartitionSetStatus {
     /// The number of partitions.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "whole_number")]
+    #[schemars(with = "Option<i64>")]
     pub count: Option<i64>,
     /// Whether they are up to date.
-    pub conditions: Option<Vec<Condition>>,
+    #[serde(default, skip_serializing_if = "Conditions::is_empty")]
+    pub conditions: Conditions,
 }

@@ -1,7 +1,7 @@
 //! From a tree, or from stored bytes, to the record that it will be.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
@@ -107,6 +107,7 @@ impl Draft {
                 owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
                 deleting: metadata.deletion_timestamp.is_some(),
                 mirror: metadata.mirror.is_some(),
+                is_reported: AtomicBool::new(false),
                 sealed_with: 0,
                 terms: Box::default(),
                 memo: OnceLock::new(),
