@@ -93,12 +93,14 @@ impl Scenario {
     }
 
     pub fn suits(self, target: Target) -> bool {
+        let is_embedded_warren = matches!(target, Target::Warren | Target::Baseline);
         match self {
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
-            Self::DeleteWorkspaces | Self::Bind => matches!(target, Target::Warren | Target::WarrenEtcd),
-            Self::Floor | Self::Proxy | Self::IdleWatches => target == Target::Warren,
-            _ => !self.is_long() || target == Target::Warren,
+            Self::DeleteWorkspaces | Self::Bind => is_embedded_warren || target == Target::WarrenEtcd,
+            Self::Floor => target == Target::Warren,
+            Self::Proxy | Self::IdleWatches => is_embedded_warren,
+            _ => !self.is_long() || is_embedded_warren,
         }
     }
 

@@ -20,6 +20,8 @@ const USER: &str = "bench";
 pub enum Target {
     /// Warren on its embedded store
     Warren,
+    /// The build of --baseline, on its embedded store
+    Baseline,
     /// Warren on etcd, from PATH
     WarrenEtcd,
     /// kube-apiserver on etcd, both from PATH
@@ -45,6 +47,9 @@ pub struct Targets {
     /// A release build of warren
     #[arg(long, value_name = "BINARY")]
     warren: Option<PathBuf>,
+    /// Another build of warren, such as the last release, to take turns with that one
+    #[arg(long, value_name = "BINARY")]
+    baseline: Option<PathBuf>,
     /// A kcp binary
     #[arg(long, value_name = "BINARY")]
     kcp: Option<PathBuf>,
@@ -70,6 +75,7 @@ impl Targets {
     pub fn chosen(&self) -> Result<Vec<Target>> {
         let missing_flag = |target: &Target| match target {
             Target::Warren | Target::WarrenEtcd => self.warren.is_none().then_some("--warren"),
+            Target::Baseline => self.baseline.is_none().then_some("--baseline"),
             Target::KubeApiserver => None,
             Target::Kcp => self.kcp.is_none().then_some("--kcp"),
             Target::Kubeconfig => self.kubeconfig.is_none().then_some("--kubeconfig"),
@@ -87,6 +93,7 @@ impl Targets {
         let path = |flag: &Option<PathBuf>| flag.clone().unwrap_or_default();
         let launch = match target {
             Target::Warren => Launch::warren(path(&self.warren)),
+            Target::Baseline => Launch::warren(path(&self.baseline)),
             Target::WarrenEtcd => Launch::warren(path(&self.warren)).own_etcd(),
             Target::KubeApiserver => Launch::kube_apiserver(),
             Target::Kcp => Launch::kcp(path(&self.kcp)),
