@@ -1,4 +1,4 @@
-//! The Kubernetes kinds that every workspace serves. Each is a row of facts and a few functions.
+//! The Kubernetes kinds that every workspace serves.
 
 mod admission;
 mod certificates;
@@ -9,86 +9,35 @@ mod leases;
 mod quota;
 mod rbac;
 mod reviews;
+pub(crate) mod rules;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use k8s_openapi::api::autoscaling::v1::Scale;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
-use serde_json::Value;
 use warren_meta::Resource;
 use warren_meta::well_known::resources::EVENTS;
 
 pub use self::admission::admission_env;
+use self::rules::Rules;
 use crate::check::Change;
-use crate::kind::{ALL_VERBS, Origin, api_version};
-use crate::metadata::NameRule;
-use crate::table::{BuiltinColumn, CREATED_AT, NAME};
-use crate::wire::definitions::{Describe, describe};
+use crate::kind::{Origin, api_version};
+use crate::wire::definitions::describe;
 use crate::wire::layout::Message;
 use crate::{Kind, Subresource};
 
-pub(crate) type Paths = &'static [&'static [&'static str]];
-
-pub(crate) struct Rules {
-    pub group: &'static str,
-    /// Also its name in the table of messages.
-    pub message: &'static str,
-    pub plural: &'static str,
-    pub describe: Describe,
-    pub short_names: &'static [&'static str],
-    pub categories: &'static [&'static str],
-    pub namespaced: bool,
-    pub verbs: &'static [&'static str],
-    pub subresources: &'static [Subresource],
-    pub create_on_update: bool,
-    pub unconditional_update: bool,
-    pub returns_deleted: bool,
-    pub name: NameRule,
-    pub qualified_finalizers: bool,
-    /// The field whose changes the generation counts.
-    pub generation_of: Option<&'static str>,
-    /// Whether validation compiles schemas or expressions, which can take long.
-    pub compiles: bool,
-    pub default: fn(&mut Value),
-
-    /// An update takes these from the old object, before `prepare` runs.
-    pub reset_fields: fn(Option<Subresource>) -> Paths,
-    pub prepare: fn(&mut Value, Option<&Value>, Option<Subresource>),
-    pub validate: fn(&Change<'_>),
-    pub columns: &'static [BuiltinColumn],
-    /// Each field with the paths that hold its value, where that is not its own name. The first one set counts.
-    pub selectable: &'static [(&'static str, &'static [&'static str])],
+impl Subresource {
+    /// The kind of its request and answer, where that is not the resource's own.
+    pub fn body(self) -> Option<&'static Arc<Kind>> {
+        match self {
+            Self::Scale => Some(scale()),
+            Self::Token => Some(token_request()),
+            _ => None,
+        }
+    }
 }
 
 impl Rules {
-    /// What most kinds have.
-    pub const fn new(group: &'static str, message: &'static str, plural: &'static str, describe: Describe) -> Self {
-        Self {
-            group,
-            message,
-            plural,
-            describe,
-            short_names: &[],
-            categories: &[],
-            namespaced: false,
-            verbs: ALL_VERBS,
-            subresources: &[],
-            create_on_update: false,
-            unconditional_update: true,
-            returns_deleted: false,
-            name: NameRule::Subdomain,
-            qualified_finalizers: true,
-            generation_of: None,
-            compiles: false,
-            default: |_| {},
-            reset_fields: |_| &[],
-            prepare: |_, _, _| {},
-            validate: |_| {},
-            columns: &[NAME, CREATED_AT],
-            selectable: &[],
-        }
-    }
-
     fn kind(&'static self) -> Arc<Kind> {
         let message = Message::named(self.message);
         let (kind, resource) = (message.short_name(), Resource::new(self.group, self.plural));
@@ -120,11 +69,6 @@ impl Rules {
             blank: OnceLock::new(),
         })
     }
-}
-
-/// For kinds whose `/status` takes nothing but the status.
-pub(crate) fn status_apart(subresource: Option<Subresource>) -> Paths {
-    if subresource.is_some() { &[&["metadata"], &["spec"]] } else { &[&["status"]] }
 }
 
 /// Grouped as discovery lists them.

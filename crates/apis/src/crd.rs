@@ -1,6 +1,7 @@
 //! CustomResourceDefinitions: their defaults, their rules, and which of their names are accepted.
 
 pub(crate) mod from_schema;
+pub(crate) mod groups;
 mod names;
 pub(crate) mod validate;
 pub(crate) mod version;
@@ -9,13 +10,13 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use serde_json::{Value, json};
 use warren_meta::Object;
 
+pub use self::groups::{APPROVAL, name_of};
+pub(crate) use self::groups::{is_protected, name};
 pub use self::names::{AcceptedNames, accept_names, is_established, set_condition};
 use crate::Subresource;
-use crate::builtin::{Rules, status_apart};
+use crate::builtin::rules::{Rules, status_apart};
 use crate::strategy::default;
 use crate::wire::definitions::describe;
-
-pub const APPROVAL: &str = "api-approved.kubernetes.io";
 
 pub(crate) static DEFINITION: Rules = Rules {
     short_names: &["crd", "crds"],
@@ -40,22 +41,6 @@ pub(crate) static DEFINITION: Rules = Rules {
         describe::<CustomResourceDefinition>,
     )
 };
-
-/// `<plural>.<group>`, with `core` for the empty group.
-pub fn name_of(spec: &Value) -> String {
-    name(spec["names"]["plural"].text(), spec["group"].text())
-}
-
-pub(crate) fn name(plural: &str, group: &str) -> String {
-    format!("{plural}.{}", if group.is_empty() { "core" } else { group })
-}
-
-/// Whether it is in one of Kubernetes' own groups.
-pub(crate) fn is_protected(crd: &Value) -> bool {
-    let group = crd["spec"]["group"].text();
-    let is_under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    ["k8s.io", "kubernetes.io"].into_iter().any(is_under)
-}
 
 /// Restates the approval of a valid CRD in a protected group as a condition.
 pub fn record_approval(crd: &mut Value) {

@@ -1,29 +1,26 @@
 //! Kinds that a CustomResourceDefinition or an APIResourceSchema defines.
 
 mod columns;
+mod from_crd;
 mod json_path;
 mod scale;
 mod versions;
 
-use std::sync::OnceLock;
-
 use serde_json::{Value, json};
 use warren_meta::wording::cannot_unmarshal;
-use warren_meta::{FieldError, Object, Resource, SmolStr};
+use warren_meta::{FieldError, Object, SmolStr};
 use warren_schema::{NeedsMore, Options, Schema};
 
 use self::columns::PrinterColumn;
 pub(crate) use self::scale::SCALE_COLUMNS;
 pub use self::scale::ScalePaths;
 pub use self::versions::compare_versions;
-use self::versions::deprecation_warning;
 use crate::check::{At, Change};
-use crate::kind::{Origin, api_version};
 use crate::metadata::{self, NameRule, is_unqualified_finalizer};
 use crate::path::Path;
 use crate::wire::canonical;
 use crate::wire::layout::OBJECT_META;
-use crate::{Kind, Subresource};
+use crate::{Column, Subresource};
 
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
 pub const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
@@ -45,93 +42,15 @@ pub(crate) struct Custom {
     columns: Vec<PrinterColumn>,
 }
 
-impl Kind {
-    /// One kind for each version of a valid CRD, served or not. They have the names in its `spec`.
-    pub fn from_crd(crd: &Value) -> Result<Vec<Kind>, Vec<FieldError>> {
-        let versions = crd["spec"]["versions"].items();
-        let stored = versions.iter().find(|version| version["storage"] == true);
-        let stored = stored.ok_or_else(|| vec![FieldError::required("spec.versions", "a storage version")])?;
-        versions.iter().map(|version| kind(crd, version, stored["name"].text())).collect()
-    }
-}
-
-fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldError>> {
-    let (spec, source) = (&crd["spec"], &version["schema"]["openAPIV3Schema"]);
-    let (group, names, subresources) = (spec["group"].text(), &spec["names"], &version["subresources"]);
-    let (kind, served_as) = (names["kind"].text(), api_version(group, version["name"].text()));
-    let resource = Resource::new(group, names["plural"].text());
-    let merging = is_kubernetes_group(group).then(|| with_merge_keys(source.clone()));
-    let schema = Schema::compile(merging.as_ref().unwrap_or(source))?;
-    let selectable = version["selectableFields"].items().iter();
-    let custom = Custom {
-        compiles: false,
-        conversion: None,
-        schema,
-        source: source.to_string().into(),
-        name: match crd.annotation(NAME_VALIDATION) {
-            Some("path-segment") => NameRule::PathSegment,
-            _ => NameRule::Subdomain,
-        },
-        scale: ScalePaths::of(&subresources["scale"]),
-        selectable: selectable.map(|field| field["jsonPath"].text().trim_start_matches('.').into()).collect(),
-        rules: |_| {},
-        columns: PrinterColumn::all(version["additionalPrinterColumns"].items()),
-    };
-    let offered = [Subresource::Status, Subresource::Scale];
-    Ok(Kind {
-        group: group.into(),
-        version: version["name"].text().into(),
-        kind: kind.into(),
-        list_kind: names["listKind"].as_str().map_or_else(|| format!("{kind}List").into(), SmolStr::from),
-        plural: names["plural"].text().into(),
-        singular: names["singular"].as_str().map_or_else(|| kind.to_lowercase().into(), SmolStr::from),
-        short_names: names["shortNames"].texts().map(SmolStr::from).collect(),
-        categories: names["categories"].texts().map(SmolStr::from).collect(),
-        namespaced: spec["scope"] == "Namespaced",
-        verbs: &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
-        served: version["served"] == true,
-        stored_as: resource.clone(),
-        resource,
-        storage_api_version: api_version(group, stored),
-        subresources: offered.into_iter().filter(|one| subresources[one.as_str()].is_object()).collect(),
-        deprecation_warning: (version["deprecated"] == true).then(|| deprecation_warning(spec, version)),
-        api_version: served_as,
-        create_on_update: false,
-        unconditional_update: false,
-        returns_deleted: false,
-        conversion_webhook: (spec["conversion"]["strategy"] == "Webhook")
-            .then(|| spec["conversion"]["webhook"].clone()),
-        origin: Origin::Custom(Box::new(custom)),
-        schema: OnceLock::new(),
-        blank: OnceLock::new(),
-    })
-}
-
-/// Clients know these groups' kinds from Kubernetes, and send them strategic merge patches even where a CRD serves them.
-pub(crate) fn is_kubernetes_group(group: &str) -> bool {
-    let named = ["discovery", "networking", "node", "resource", "scheduling", "storage"];
-    crate::crd::validate::PLAIN_GROUPS.contains(&group)
-        || group.strip_suffix(".k8s.io").is_some_and(|name| named.contains(&name))
-}
-
-/// Kubernetes merges a map list by its first key.
-fn with_merge_keys(mut schema: Value) -> Value {
-    if let Some(key) = schema["x-kubernetes-list-map-keys"].get(0).cloned() {
-        (schema["x-kubernetes-patch-merge-key"], schema["x-kubernetes-patch-strategy"]) = (key, "merge".into());
-    }
-    for (keyword, child) in schema.as_object_mut().into_iter().flatten() {
-        match (keyword.as_str(), child) {
-            ("properties", Value::Object(properties)) => {
-                properties.values_mut().for_each(|child| *child = with_merge_keys(child.take()))
-            }
-            ("items" | "additionalProperties", child) => *child = with_merge_keys(child.take()),
-            _ => {}
-        }
-    }
-    schema
-}
-
 impl Custom {
+    pub fn columns(&self) -> Vec<Column> {
+        columns::headings(&self.columns)
+    }
+
+    pub fn cells(&self, object: &Value) -> Vec<Value> {
+        columns::cells(&self.columns, object)
+    }
+
     pub fn normalize(
         &self,
         object: &mut Value,
@@ -153,15 +72,8 @@ impl Custom {
         outcome.map(|()| unknown).map_err(|error| error.to_string())
     }
 
-    pub fn validate(&self, kind: &Kind, change: &Change<'_>, quick: bool) -> Result<(), NeedsMore> {
+    pub fn validate(&self, change: &Change<'_>, quick: bool) -> Result<(), NeedsMore> {
         let Change { new, old, subresource } = change;
-        let (kind_field, api_version) = (new.at("kind"), new.at("apiVersion"));
-        if kind_field.str() != kind.kind {
-            kind_field.invalid(format_args!("must be {}", kind.kind));
-        }
-        if api_version.str() != kind.api_version {
-            api_version.invalid(format_args!("must be {}", kind.api_version));
-        }
         if let Some(scale) = &self.scale {
             scale.validate(new, *subresource);
         }

@@ -7,54 +7,13 @@ use serde_json::Value;
 use warren_meta::{FieldError, Object, Resource, SmolStr};
 use warren_schema::{NeedsMore, Schema};
 
-use crate::builtin::Rules;
-use crate::check::{Change, Findings};
+use crate::builtin::rules::Rules;
+use crate::check::{At, Change, Findings};
 use crate::custom::{Custom, ScalePaths};
 use crate::table::Column;
 use crate::wire::layout::Message;
 use crate::wire::{canonical, merge_schema, protobuf};
-use crate::{Definitions, metadata, strategy};
-
-pub(crate) const ALL_VERBS: &[&str] =
-    &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Subresource {
-    Status,
-    Scale,
-    Finalize,
-    Approval,
-    Token,
-}
-
-impl Subresource {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Status => "status",
-            Self::Scale => "scale",
-            Self::Finalize => "finalize",
-            Self::Approval => "approval",
-            Self::Token => "token",
-        }
-    }
-
-    pub fn verbs(self) -> &'static [&'static str] {
-        match self {
-            Self::Status | Self::Scale | Self::Approval => &["get", "patch", "update"],
-            Self::Finalize => &["update"],
-            Self::Token => &["create"],
-        }
-    }
-
-    /// The kind of its request and answer, where that is not the resource's own.
-    pub fn body(self) -> Option<&'static Arc<Kind>> {
-        match self {
-            Self::Scale => Some(crate::scale()),
-            Self::Token => Some(crate::token_request()),
-            _ => None,
-        }
-    }
-}
+use crate::{Definitions, Subresource, metadata, strategy};
 
 pub struct Kind {
     pub group: SmolStr,
@@ -107,7 +66,7 @@ impl Kind {
     }
 
     pub fn takes_strategic_merge(&self) -> bool {
-        self.is_builtin() || crate::custom::is_kubernetes_group(&self.group)
+        self.is_builtin() || crate::crd::groups::is_kubernetes_group(&self.group)
     }
 
     /// A review is answered and never stored.
@@ -275,7 +234,10 @@ impl Kind {
                 }
                 (rules.validate)(&change);
             }
-            Origin::Custom(custom) => custom.validate(self, &change, quick)?,
+            Origin::Custom(custom) => {
+                check_type_fields(self, &change.new);
+                custom.validate(&change, quick)?;
+            }
         }
         let errors = findings.errors.take();
         if errors.is_empty() {
@@ -371,6 +333,15 @@ impl Kind {
 
     pub(crate) fn custom(&self) -> Option<&Custom> {
         if let Origin::Custom(custom) = &self.origin { Some(custom) } else { None }
+    }
+}
+
+fn check_type_fields(kind: &Kind, object: &At<'_>) {
+    for (field, expected) in [("kind", &kind.kind), ("apiVersion", &kind.api_version)] {
+        let found = object.at(field);
+        if found.str() != *expected {
+            found.invalid(format_args!("must be {expected}"));
+        }
     }
 }
 

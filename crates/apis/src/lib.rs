@@ -16,6 +16,7 @@ pub mod pulled;
 mod quantity;
 mod selector;
 mod strategy;
+mod subresource;
 mod table;
 pub mod typed;
 mod webhook;
@@ -25,8 +26,9 @@ pub use builtin::{admission_env, builtin, builtins, delete_options, scale, token
 pub use crd::from_schema::crd_from_resource_schema;
 pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions};
 pub use kcp::system_kinds;
-pub use kind::{Kind, Subresource};
+pub use kind::Kind;
 pub use metadata::drop_duplicate_owners;
 pub use quantity::Quantity;
+pub use subresource::Subresource;
 pub use table::Column;
 pub use wire::definitions::{Definitions, REF_PREFIX};

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use warren_meta::Object;
 
 use crate::Subresource;
-use crate::builtin::Rules;
+use crate::builtin::rules::Rules;
 use crate::path::Path;
 use crate::wire::canonical;
 use crate::wire::layout::{Message, Ty};

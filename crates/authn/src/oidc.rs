@@ -19,15 +19,13 @@ use warren_meta::User;
 use warren_net::egress::{AddressRules, Egress};
 
 use self::issuer::Issuer;
-use self::keys::{Fetcher, KeySet};
+use self::keys::{Digest, Fetcher, KeySet};
 use crate::jwt::Jwt;
 use crate::{TokenHash, hash_token};
 
 const KEY_SETS: usize = 1024;
 const CACHED_USERS: usize = 8192;
 const CACHED_USER_BYTES: u64 = 16 << 20;
-
-type Digest = [u8; 32];
 
 pub struct Verifier {
     fetcher: Arc<Fetcher>,

@@ -13,7 +13,7 @@ use crate::claims;
 use crate::export::reference;
 use crate::manifests::qualified;
 use crate::print::plain;
-use crate::session::{Connection, Target};
+use crate::session::{Connection, WorkspaceFlag};
 
 /// A resource and its group.
 type Claim = (String, String);
@@ -42,7 +42,7 @@ pub struct BindExport {
     #[arg(long, conflicts_with_all = ["accept_permission_claim", "reject_permission_claim"])]
     reject_all_permission_claims: bool,
     #[command(flatten)]
-    target: Target,
+    target: WorkspaceFlag,
     #[command(flatten)]
     connection: Connection,
 }

@@ -9,7 +9,7 @@ use warren_meta::{Object, WorkspacePath, names};
 use crate::api::{Api, BINDINGS, refusal};
 use crate::manifests::{is_name_of, qualified};
 use crate::print::table;
-use crate::session::{Connection, Target};
+use crate::session::{Connection, WorkspaceFlag};
 
 /// Controllers write a binding's status meanwhile.
 const ATTEMPTS: usize = 10;
@@ -41,7 +41,7 @@ enum Get {
         #[arg(value_parser = binding_name)]
         name: Option<String>,
         #[command(flatten)]
-        target: Target,
+        target: WorkspaceFlag,
     },
 }
 
@@ -57,7 +57,7 @@ struct Choice {
     #[arg(long, value_name = "HASH")]
     identity_hash: Option<String>,
     #[command(flatten)]
-    target: Target,
+    target: WorkspaceFlag,
 }
 
 impl Claims {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use warren_meta::{LabelSelector, Object, names};
 
 use crate::api::{WORKSPACES, refusal};
-use crate::session::{Session, Target};
+use crate::session::{Session, WorkspaceFlag};
 use crate::ws::context;
 use crate::ws::enter::{enter, type_of};
 
@@ -34,7 +34,7 @@ pub struct CreateWorkspace {
     #[arg(long, value_name = "NAME")]
     create_context: Option<String>,
     #[command(flatten)]
-    target: Target,
+    target: WorkspaceFlag,
 }
 
 impl CreateWorkspace {

@@ -42,7 +42,7 @@ pub struct Connection {
 }
 
 #[derive(Debug, Args)]
-pub struct Target {
+pub struct WorkspaceFlag {
     /// The workspace to act in, such as `team`, `..` or `:root:org` [default: the current one]
     #[arg(short, long, value_name = "PATH")]
     pub workspace: Option<String>,
@@ -81,7 +81,7 @@ impl Session {
         self.flags.server.as_deref().unwrap_or(self.cluster.body["server"].text())
     }
 
-    pub fn locate(&self, target: &Target) -> Result<Location> {
+    pub fn locate(&self, target: &WorkspaceFlag) -> Result<Location> {
         location::resolve(self.server(), target.workspace.as_deref().unwrap_or("."))
     }
 

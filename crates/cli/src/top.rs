@@ -6,7 +6,7 @@ use serde_json::Value;
 use warren_meta::Object;
 
 use crate::print::table;
-use crate::session::{Connection, Target};
+use crate::session::{Connection, WorkspaceFlag};
 
 #[derive(Debug, Args)]
 pub struct Top {
@@ -18,7 +18,7 @@ pub struct Top {
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     limit: usize,
     #[command(flatten)]
-    target: Target,
+    target: WorkspaceFlag,
     #[command(flatten)]
     connection: Connection,
 }

@@ -11,7 +11,7 @@ use crate::api::refusal;
 use crate::discovery::{Discovered, discover};
 use crate::manifests::qualified;
 use crate::print::{plain, table};
-use crate::session::{Connection, Target};
+use crate::session::{Connection, WorkspaceFlag};
 
 const EXPLAIN: &str = "warren.io/explain";
 const EXPLANATION: &str = "warren.io/explanation";
@@ -40,7 +40,7 @@ pub struct Why {
     #[arg(long)]
     subresource: Option<String>,
     #[command(flatten)]
-    target: Target,
+    target: WorkspaceFlag,
     #[command(flatten)]
     connection: Connection,
 }

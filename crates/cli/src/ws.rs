@@ -1,6 +1,7 @@
 //! `ws` and its subcommands.
 
 mod browse;
+mod children;
 pub mod context;
 pub mod enter;
 mod tree;

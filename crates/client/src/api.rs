@@ -9,23 +9,16 @@ use futures_util::{AsyncBufReadExt, Stream, StreamExt, future};
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{Method, Request};
 use kube::api::WatchEvent;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use warren_meta::Object;
 
 use crate::credentials::Connection;
 use crate::json::{self, Frame};
-use crate::{Failure, Pages, is_absence, refusal, version_of};
+use crate::{Credentials, Failure, Pages, escaped, is_absence, refusal, version_of};
 
 pub(crate) const JSON: &str = "application/json";
 const PATIENCE: Duration = Duration::from_secs(40);
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
-/// As one segment of a path, or one value of a query.
-pub fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
 
 #[derive(Clone)]
 pub struct Api {
@@ -33,11 +26,14 @@ pub struct Api {
     prefix: String,
 }
 
-impl Api {
-    pub(crate) fn new(connection: Connection) -> Self {
-        Self { connection: Arc::new(connection), prefix: String::new() }
+impl Credentials {
+    /// Nothing is dialled yet.
+    pub fn connect(&self) -> Result<Api> {
+        Ok(Api { connection: Arc::new(self.connection()?), prefix: String::new() })
     }
+}
 
+impl Api {
     /// One workspace of a virtual workspace, or `*`.
     pub fn cluster(&self, name: &str) -> Self {
         let name = if name == "*" { name.into() } else { escaped(name) };

@@ -10,8 +10,6 @@ use parking_lot::Mutex;
 use warren_meta::well_known::SHARD_BASE;
 use warren_net::Reloading;
 
-use crate::Api;
-
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Many requests get 401 at once, and one reading serves them all.
 const REREAD_PAUSE: Duration = Duration::from_millis(500);
@@ -70,8 +68,7 @@ impl Credentials {
         Ok(self.config()?.cluster_url.to_string())
     }
 
-    /// Nothing is dialled yet.
-    pub fn connect(&self) -> Result<Api> {
+    pub(crate) fn connection(&self) -> Result<Connection> {
         let config = self.config()?;
         let user = config.auth_info;
         let named =
@@ -83,7 +80,7 @@ impl Credentials {
             let _entered = runtime.enter();
             Ok(Mutex::new((credentials.client()?, Instant::now())))
         })?;
-        Ok(Api::new(Connection { credentials: self.clone(), client }))
+        Ok(Connection { credentials: self.clone(), client })
     }
 
     fn config(&self) -> Result<Config> {

@@ -1,13 +1,13 @@
 //! The tree of tenants that have been active lately. Its leaves are lanes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::{Index, IndexMut};
 use std::time::{Duration, Instant};
 
 use slab::Slab;
+use tokio::sync::oneshot;
 use warren_meta::SmolStr;
 
-use crate::gate::Line;
 use crate::{Lane, Tenant};
 
 pub(crate) type Id = usize;
@@ -53,6 +53,27 @@ pub(crate) struct Accounts {
     pub seats: [usize; 2],
     /// When each tally began.
     periods: [Instant; 2],
+}
+
+/// An account at one gate. The counts include all below it.
+#[derive(Default)]
+pub(crate) struct Line {
+    pub seats: usize,
+    pub waiting: usize,
+    /// The time that it has had, in microseconds of one seat.
+    pub clock: u64,
+    /// The latest clock at which a child was seated. A child that was idle starts there, and so has no credit.
+    pub front: u64,
+    /// The children that wait, by rank.
+    pub children: BTreeSet<(usize, u64, Id)>,
+    /// Only a lane has waiters of its own.
+    pub waiters: VecDeque<Waiter>,
+}
+
+pub(crate) struct Waiter {
+    pub seats: usize,
+    pub since: Instant,
+    pub call: oneshot::Sender<()>,
 }
 
 impl Accounts {

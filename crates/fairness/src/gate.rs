@@ -3,12 +3,11 @@
 //! At each level of the tree that is the sibling with the fewest seats now, and of those the one whose clock is
 //! earliest. A clock advances by the time that a seat was really held, so no cost has to be guessed.
 
-use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use crate::accounts::{Accounts, Id, TOP};
+use crate::accounts::{Accounts, Id, Line, TOP, Waiter};
 
 /// Further seats, for one who has none while others hold all for long. The nearer to the top it parts from them, the
 /// more there are, so that a tenant's children cannot take those of other tenants.
@@ -20,27 +19,6 @@ pub(crate) enum Gate {
     Cpu,
     /// A seat is for one small write, until it is durable.
     Store,
-}
-
-/// An account at one gate. The counts include all below it.
-#[derive(Default)]
-pub(crate) struct Line {
-    seats: usize,
-    pub waiting: usize,
-    /// In microseconds of one seat.
-    clock: u64,
-    /// The latest clock at which a child was seated. A child that was idle starts there, and so has no credit.
-    front: u64,
-    /// The children that wait, by rank.
-    children: BTreeSet<(usize, u64, Id)>,
-    /// Of a lane.
-    waiters: VecDeque<Waiter>,
-}
-
-struct Waiter {
-    seats: usize,
-    since: Instant,
-    call: oneshot::Sender<()>,
 }
 
 impl Accounts {

@@ -21,7 +21,7 @@ use warren_meta::{ClusterName, Result, Status, User};
 use warren_net::Reloading;
 
 use crate::Flags;
-use crate::index::{Index, Place, Shard, unreachable};
+use crate::index::{Index, Shard, WorkspaceLocation, unreachable};
 
 const CACHED_REVIEWS: usize = 4096;
 /// In one workspace, so that its slow issuer holds up no other.
@@ -127,7 +127,7 @@ impl Identities {
         let is_next = |shard: &Shard| to.shard.is_some_and(|next| next.name == shard.name);
         if let Some(account) = AccountToken::parse(token, &self.account_issuers) {
             let keys = self.account_keys.get();
-            let Place::Cluster(shard, home) = index.locate(account.home().as_str()).await? else {
+            let WorkspaceLocation::Cluster(shard, home) = index.locate(account.home().as_str()).await? else {
                 return Err(Status::unauthorized());
             };
             if is_next(&shard) && self.passes_all(account.user()) {
@@ -143,7 +143,7 @@ impl Identities {
         };
         // A JSON Web Token has dots.
         if let Some(workspace) = to.workspace.filter(|_| self.has_workspace_issuers && token.contains(&b'.'))
-            && let Place::Cluster(shard, cluster) = index.locate(workspace).await?
+            && let WorkspaceLocation::Cluster(shard, cluster) = index.locate(workspace).await?
             && let Some(user) = self.review(&shard, cluster.clone(), token, || true).await?
             && belongs_to(&user, &cluster)
         {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
-pub(crate) use locate::{Place, unreachable};
+pub(crate) use locate::{WorkspaceLocation, unreachable};
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;

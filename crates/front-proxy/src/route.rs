@@ -16,7 +16,7 @@ use warren_serving::{Handler, Mapping, Mappings, Relay, Response, failure, segme
 
 use crate::cors::Cors;
 use crate::identity::{Destination, Identities};
-use crate::index::{Index, Place, unreachable};
+use crate::index::{Index, WorkspaceLocation, unreachable};
 use crate::metrics::Metrics;
 use crate::scrapers::Scrapers;
 
@@ -78,7 +78,7 @@ impl FrontProxy {
         let to = Destination { workspace: workspace.as_deref(), shard: None };
         let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
         if let Some(named) = named.filter(|named| named != "*")
-            && matches!(self.index.locate(&named).await?, Place::Nowhere)
+            && matches!(self.index.locate(&named).await?, WorkspaceLocation::Nowhere)
         {
             return Err(Status::new(403, "Forbidden", "workspace access not permitted"));
         }
@@ -97,13 +97,17 @@ impl FrontProxy {
     ) -> Result<Response> {
         let place = self.index.locate(workspace).await?;
         let (shard, cluster) = match &place {
-            Place::Cluster(shard, cluster) => (Arc::clone(shard), cluster.as_str()),
-            Place::Mount(shard, path) => (Arc::clone(shard), path.as_str()),
-            Place::Nowhere => (self.index.root_shard().ok_or_else(unreachable)?, NOWHERE.as_str()),
+            WorkspaceLocation::Cluster(shard, cluster) => (Arc::clone(shard), cluster.as_str()),
+            WorkspaceLocation::Mount(shard, path) => (Arc::clone(shard), path.as_str()),
+            WorkspaceLocation::Nowhere => (self.index.root_shard().ok_or_else(unreachable)?, NOWHERE.as_str()),
         };
-        let to = Destination { workspace: matches!(place, Place::Cluster(..)).then_some(cluster), shard: Some(&shard) };
+        let to = Destination {
+            workspace: matches!(place, WorkspaceLocation::Cluster(..)).then_some(cluster),
+            shard: Some(&shard),
+        };
         let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
-        if matches!(&place, Place::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster)) {
+        if matches!(&place, WorkspaceLocation::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster))
+        {
             return Err(Status::unavailable("the workspace is unavailable"));
         }
         let relay = self.relay(&head, peer, user.as_ref(), to);

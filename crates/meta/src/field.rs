@@ -4,7 +4,6 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use crate::Cause;
 use crate::wording::clip;
 
 /// A longer rejected value is cut in the message, so that an answer never grows with its request.
@@ -25,6 +24,10 @@ pub enum FieldErrorKind {
 }
 
 impl FieldErrorKind {
+    pub(crate) fn reason(self) -> &'static str {
+        self.wording().0
+    }
+
     /// The cause's `reason`, and the words that open its message.
     fn wording(self) -> (&'static str, &'static str) {
         match self {
@@ -98,10 +101,6 @@ impl FieldError {
     pub fn message(&self) -> String {
         let parts = [self.kind.wording().1, self.value.as_deref().unwrap_or(""), &self.detail];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
-    }
-
-    pub fn cause(&self) -> Cause {
-        Cause { reason: self.kind.wording().0.into(), message: self.message(), field: self.path.clone() }
     }
 }
 

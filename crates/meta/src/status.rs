@@ -48,6 +48,12 @@ pub struct Cause {
     pub field: String,
 }
 
+impl From<&FieldError> for Cause {
+    fn from(error: &FieldError) -> Self {
+        Self { reason: error.kind.reason().into(), message: error.message(), field: error.path.clone() }
+    }
+}
+
 impl Status {
     pub fn new(code: u16, reason: &'static str, message: impl Display) -> Self {
         Self { code, reason, message: message.to_string(), details: None, relayed_reason: None }
@@ -133,7 +139,7 @@ impl Status {
         let dot = if group.is_empty() { "" } else { "." };
         Self::new(422, "Invalid", format_args!("{kind}{dot}{group} {name:?} is invalid: {list}"))
             .naming(group, kind, name)
-            .with_causes(shown.iter().map(FieldError::cause))
+            .with_causes(shown.iter().map(Cause::from))
     }
 
     pub fn too_many_requests(message: impl Display) -> Self {

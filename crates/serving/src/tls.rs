@@ -11,12 +11,9 @@ use tokio_rustls::TlsAcceptor;
 use warren_authn::Authorities;
 use warren_net::{KeyPair, Reloading, last_certificate};
 
-use self::own::OwnCertificate;
+use self::own::{CERTIFICATE, KEY, OwnCertificate};
 use crate::expiry::report_expiry;
 use crate::{Directory, load_text};
-
-const CERTIFICATE: &str = "--tls-cert-file";
-const KEY: &str = "--tls-private-key-file";
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Serving")]

@@ -3,6 +3,7 @@
 //! A tenant's object is the *original*, and what stands for it in the service cluster is its *copy*. `publish` keeps
 //! schemas and the export, `rules` is what a PublishedResource asks for, and `sync` carries that out.
 
+mod agent;
 mod client;
 mod election;
 mod flags;
@@ -19,28 +20,14 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use flags::Flags;
 use tokio::runtime::{Builder, Handle};
-use warren_client::{Api, Credentials};
+use warren_client::Credentials;
 use warren_serving::{StopSignals, logging};
 
+use self::agent::Agent;
 use self::client::MANAGER;
 use self::election::Election;
-use self::health::Health;
 use self::metrics::Metrics;
 use self::sync::Records;
-
-/// What all parts of the agent share.
-struct Agent {
-    name: String,
-    flags: Flags,
-    /// Where publications run.
-    sync_thread: Handle,
-    service: Api,
-    /// For the provider's workspace, and for each shard's virtual workspace.
-    kcp: Credentials,
-    health: Arc<Health>,
-    metrics: Metrics,
-    records: Records,
-}
 
 /// Runs until SIGTERM or SIGINT, or until it loses its lease.
 pub fn run(flags: Flags) -> logging::Program {
@@ -57,19 +44,20 @@ fn start_sync_thread() -> Result<Handle> {
 }
 
 async fn serve(flags: Flags) -> Result<()> {
-    let (name, sync_thread) = (flags.agent_name()?, start_sync_thread()?);
+    let name = flags.agent_name()?;
+    let sync_thread = start_sync_thread()?;
     let service = {
         let _there = sync_thread.enter();
         flags.service_credentials().connect()?
     };
     let agent = Arc::new(Agent {
+        records: Records::new(service.clone(), name.clone(), flags.namespace.clone()),
         name,
         sync_thread,
         service,
         kcp: Credentials::file(MANAGER, "--kcp-kubeconfig", &flags.kcp_kubeconfig),
         health: Arc::default(),
         metrics: Metrics::new()?,
-        records: Records::default(),
         flags,
     });
     let home = agent.kcp.connect()?;

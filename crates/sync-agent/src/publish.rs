@@ -19,8 +19,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use warren_client::{Api, Failure, Follower, Report, is_transient};
 use warren_meta::Object;
 
-use self::export::Provider;
-use self::status::{Fault, Stage};
+use self::export::{Offer, Provider};
+use self::status::{Fault, Stage, published_resources};
 use crate::Agent;
 use crate::client::{Cache, Resource, by_id};
 use crate::flags::Controller;
@@ -33,17 +33,6 @@ const REVIEW: Duration = Duration::from_secs(300);
 const RETRY: Duration = Duration::from_secs(3);
 /// Changes come in bursts.
 const SETTLE: Duration = Duration::from_millis(50);
-
-fn published_resources() -> Resource {
-    Resource::cluster_scoped("syncagent.kcp.io", "v1alpha1", "publishedresources")
-}
-
-/// A PublishedResource that is sound, with what it resolves to.
-struct Offer {
-    plan: Plan,
-    /// Its APIResourceSchema.
-    schema: String,
-}
 
 #[derive(Default)]
 struct Publication {
@@ -78,7 +67,7 @@ pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Arc<Check>) -> Res
         publisher.wanted.fill(wanted, by_id, changed),
         publisher.slice.fill(follow(&home, slices).named(&agent.flags.slice), by_id, changed),
         follow(&agent.service, source::crds()).notice(|_| publisher.kinds_changed.notify_one()),
-        agent.records.follow(agent),
+        agent.records.follow(&agent.health),
         publisher.keep_up(check),
     );
     Ok(())

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use self::expressions::admission_env;
 pub(super) use self::policies::{MUTATING_BINDING, MUTATING_POLICY, VALIDATING_BINDING, VALIDATING_POLICY};
 pub(super) use self::webhooks::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
-use super::Rules;
+use super::rules::Rules;
 use crate::wire::definitions::Describe;
 
 const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];

@@ -7,7 +7,7 @@ use serde_json::Value;
 use warren_meta::{Object, names, now};
 use x509_parser::prelude::{FromDer, Pem, X509CertificationRequest};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::Subresource::{self, Approval, Status};
 use crate::check::{At, Change};
 use crate::metadata::NameRule;

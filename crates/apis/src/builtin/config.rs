@@ -6,7 +6,7 @@ use warren_meta::well_known::annotations::ACCOUNT_NAME;
 use warren_meta::wording::cannot_unmarshal;
 use warren_meta::{FieldError, Object};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::{At, Change};
 use crate::strategy::default;
 use crate::table::{AGE, NAME, column, count};

@@ -4,7 +4,7 @@ use k8s_openapi::api::{core, events};
 use serde_json::Value;
 use warren_meta::{Object, names};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::{At, Change};
 use crate::metadata::NameRule;
 use crate::table::{BuiltinColumn, NAME, age, column};

@@ -5,7 +5,7 @@ use serde_json::Value;
 use warren_meta::well_known::finalizers;
 use warren_meta::{Object, names};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::Subresource::{self, Finalize, Status, Token};
 use crate::check::Change;
 use crate::metadata::{NameRule, qualified_finalizer};

@@ -3,7 +3,7 @@
 use k8s_openapi::api::coordination::v1::Lease;
 use warren_meta::Object;
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::Change;
 use crate::table::{AGE, NAME, column};
 use crate::wire::definitions::describe;

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::ResourceQuota;
 use serde_json::Value;
 use warren_meta::{Object, names};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::{At, Change};
 use crate::table::{AGE, NAME, column};
 use crate::wire::definitions::describe;

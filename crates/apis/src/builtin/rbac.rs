@@ -4,7 +4,7 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBind
 use serde_json::Value;
 use warren_meta::{LabelSelector, Object, names};
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::{At, Change};
 use crate::metadata::NameRule;
 use crate::selector::label_selector;

@@ -7,7 +7,7 @@ use k8s_openapi::api::authorization::v1::{
 use serde_json::Value;
 use warren_meta::Object;
 
-use super::Rules;
+use super::rules::Rules;
 use crate::check::{At, Change};
 use crate::selector::{label_requirement, operator_and_values};
 use crate::strategy::default;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use warren_meta::Object;
 
-use super::{APPROVAL, name_of};
+use super::groups::{APPROVAL, name_of};
 use crate::NAME_VALIDATION;
 use crate::path::Path;
 use crate::strategy::items_mut;

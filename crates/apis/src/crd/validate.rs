@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 use warren_meta::{FieldError, Object, names};
 
+use super::groups::{APPROVAL, PLAIN_GROUPS, is_protected, name_of};
 use super::names::{self as crd_names, is_established};
-use super::{APPROVAL, is_protected, name_of, version};
+use super::version;
 use crate::check::{At, Change};
 use crate::webhook;
 use crate::wire::canonical::decode_bytes;
@@ -14,8 +15,6 @@ use crate::wire::canonical::decode_bytes;
 /// On the CRDs that stand for bound schemas, which are named by UID.
 const BOUND: &str = "apis.kcp.io/bound-crd";
 const MAX_VERSIONS: usize = 64;
-/// Kubernetes' own groups without a dot. A workspace serves none of them, so a CRD may.
-pub(crate) const PLAIN_GROUPS: [&str; 6] = ["", "apps", "autoscaling", "batch", "extensions", "policy"];
 
 pub(super) fn validate(Change { new, old, subresource }: &Change<'_>) {
     let (metadata, spec, status) = (new.at("metadata"), new.at("spec"), new.at("status"));

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use warren_meta::Object;
 
-use super::Custom;
 use super::json_path::JsonPath;
 use crate::table::{Column, NAME, age};
 
@@ -58,18 +57,17 @@ impl PrinterColumn {
     }
 }
 
-impl Custom {
-    pub fn columns(&self) -> Vec<Column> {
-        std::iter::once(Column::from(&NAME)).chain(self.columns.iter().map(|printer| printer.column.clone())).collect()
-    }
+/// The name comes first in every table.
+pub(super) fn headings(columns: &[PrinterColumn]) -> Vec<Column> {
+    std::iter::once(Column::from(&NAME)).chain(columns.iter().map(|printer| printer.column.clone())).collect()
+}
 
-    pub fn cells(&self, object: &Value) -> Vec<Value> {
-        let mut bytes = 0;
-        let cells = self.columns.iter().map(|printer| {
-            let cell = if bytes < MAX_ROW_BYTES { printer.cell(object).unwrap_or_default() } else { Value::Null };
-            bytes += cell.text().len();
-            cell
-        });
-        std::iter::once(object.name().into()).chain(cells).collect()
-    }
+pub(super) fn cells(columns: &[PrinterColumn], object: &Value) -> Vec<Value> {
+    let mut bytes = 0;
+    let cells = columns.iter().map(|printer| {
+        let cell = if bytes < MAX_ROW_BYTES { printer.cell(object).unwrap_or_default() } else { Value::Null };
+        bytes += cell.text().len();
+        cell
+    });
+    std::iter::once(object.name().into()).chain(cells).collect()
 }

@@ -6,8 +6,7 @@ use serde_json::Value;
 use url::Url;
 use warren_meta::{FieldError, Object};
 
-use super::Digest;
-use super::keys::Source;
+use super::keys::{Digest, Source};
 use super::mapping::{Compiler, Mapping};
 use super::spec::{self, JwtAuthenticator};
 use crate::hash_token;

@@ -15,7 +15,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::JoinHandle;
 use warren_net::egress::{Call, Egress};
 
-use super::{Digest, spec};
+use super::spec;
 use crate::hash_token;
 use crate::jwt::Jwt;
 
@@ -28,6 +28,9 @@ const PAUSE: Duration = Duration::from_secs(5);
 const FRESH: Duration = Duration::from_secs(300);
 /// On one token.
 const MAX_KEYS_TRIED: usize = 8;
+
+/// A SHA-256 hash.
+pub(super) type Digest = [u8; 32];
 
 pub(super) struct Source {
     pub id: Digest,

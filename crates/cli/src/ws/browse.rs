@@ -13,8 +13,8 @@ use ratatui::widgets::ListState;
 use warren_meta::WorkspacePath;
 
 use self::outline::{Outline, Step};
+use super::children::{is_mount, workspaces_in};
 use super::enter::enter;
-use super::tree::{is_mount, workspaces_in};
 use crate::api::{Api, BINDINGS, EXPORTS};
 use crate::location::Location;
 use crate::session::Session;

@@ -18,7 +18,7 @@ use super::{Index, Shard};
 const MAX_HOPS: usize = 4;
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub(crate) enum Place {
+pub(crate) enum WorkspaceLocation {
     Cluster(Arc<Shard>, ClusterName),
     /// A mount that leads to another server or is not ready, or a workspace that is lost. Its parent's shard deals with
     /// it, under this path.
@@ -28,7 +28,7 @@ pub(crate) enum Place {
 
 impl Index {
     /// `asked` is what follows `/clusters/` in a URL.
-    pub async fn locate(&self, asked: &str) -> Result<Place> {
+    pub async fn locate(&self, asked: &str) -> Result<WorkspaceLocation> {
         let mut path = parse(asked);
         for _ in 0..=MAX_HOPS {
             let Some(current) = path else { break };
@@ -41,7 +41,7 @@ impl Index {
                 None => return Ok(place),
             }
         }
-        Ok(Place::Nowhere)
+        Ok(WorkspaceLocation::Nowhere)
     }
 
     /// Whether a Workspace on another shard has closed the cluster, which its own shard cannot know.
@@ -66,18 +66,18 @@ impl Index {
     }
 
     /// With the URL, for a mount that is ready.
-    fn indexed(&self, path: &WorkspacePath) -> Option<(Place, Option<String>)> {
+    fn indexed(&self, path: &WorkspacePath) -> Option<(WorkspaceLocation, Option<String>)> {
         if let Some((shard, cluster)) = self.cluster_at(path) {
-            return Some((Place::Cluster(shard, cluster), None));
+            return Some((WorkspaceLocation::Cluster(shard, cluster), None));
         }
         let (shard, parent) = self.cluster_at(&path.parent()?)?;
         let url = shard.workspaces.read().mounts.get(&(parent.clone(), path.base().into()))?.clone();
-        Some((Place::Mount(shard, format!("{parent}:{}", path.base())), Some(url)))
+        Some((WorkspaceLocation::Mount(shard, format!("{parent}:{}", path.base())), Some(url)))
     }
 
     /// Down from the nearest ancestor that is known. What it finds is not kept, so it never races with the watches.
-    async fn walk(&self, path: &WorkspacePath) -> Result<(Place, Option<String>)> {
-        const NOWHERE: (Place, Option<String>) = (Place::Nowhere, None);
+    async fn walk(&self, path: &WorkspacePath) -> Result<(WorkspaceLocation, Option<String>)> {
+        const NOWHERE: (WorkspaceLocation, Option<String>) = (WorkspaceLocation::Nowhere, None);
         let lineage: Vec<_> = std::iter::successors(Some(path.clone()), WorkspacePath::parent).collect();
         let known = lineage.iter().enumerate().find_map(|(below, ancestor)| Some((below, self.cluster_at(ancestor)?)));
         let (below, mut found) = match known {
@@ -95,13 +95,13 @@ impl Index {
                     return Ok(NOWHERE);
                 }
                 return Ok((
-                    Place::Mount(shard, format!("{parent}:{}", path.base())),
+                    WorkspaceLocation::Mount(shard, format!("{parent}:{}", path.base())),
                     mount_url(&workspace).map(String::from),
                 ));
             }
             found = self.holder(content_of(&workspace)).await?;
         }
-        Ok(found.map_or(NOWHERE, |(shard, cluster)| (Place::Cluster(shard, cluster), None)))
+        Ok(found.map_or(NOWHERE, |(shard, cluster)| (WorkspaceLocation::Cluster(shard, cluster), None)))
     }
 
     /// The first shard that has the cluster. That none has is certain only if all have answered.

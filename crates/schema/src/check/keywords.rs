@@ -41,11 +41,11 @@ pub(super) fn root(source: &Value, path: &Path, status_subresource: bool, errors
 }
 
 pub(super) fn check(root: &Value, path: &Path, errors: &mut Errors) {
-    node(root, path, Place { is_root: true, in_meta: false, no_defaults: None }, errors);
+    node(root, path, KeywordContext { is_root: true, in_meta: false, no_defaults: None }, errors);
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct KeywordContext<'a> {
     is_root: bool,
     /// Under a resource's `apiVersion`, `kind` or `metadata`.
     in_meta: bool,
@@ -53,26 +53,29 @@ struct Place<'a> {
     no_defaults: Option<&'a str>,
 }
 
-fn node(source: &Value, path: &Path, place: Place, errors: &mut Errors) {
+fn node(source: &Value, path: &Path, place: KeywordContext, errors: &mut Errors) {
     if errors.is_full() {
         return;
     }
     forbidden(source, path, place, errors);
-    let below = Place { is_root: false, ..place };
+    let below = KeywordContext { is_root: false, ..place };
     let additional = &source["additionalProperties"];
     if is_set(source, "properties") && (additional.is_object() || additional == false) {
         errors.forbid(path, "additionalProperties", "additionalProperties and properties are mutual exclusive");
     }
     if additional.is_object() {
         let in_meta = place.in_meta.then_some("inside additionalProperties applying to object metadata");
-        let below = Place { no_defaults: in_meta.or(place.no_defaults), ..below };
+        let below = KeywordContext { no_defaults: in_meta.or(place.no_defaults), ..below };
         node(additional, &path.field("additionalProperties"), below, errors);
     }
     for (name, child) in entries(&source["properties"]) {
         let is_meta = (place.is_root || source["x-kubernetes-embedded-resource"] == true) && is_meta_field(name);
         let top = (is_meta && place.is_root).then(|| format!("in top-level {name}"));
-        let below =
-            Place { in_meta: place.in_meta || is_meta, no_defaults: top.as_deref().or(place.no_defaults), ..below };
+        let below = KeywordContext {
+            in_meta: place.in_meta || is_meta,
+            no_defaults: top.as_deref().or(place.no_defaults),
+            ..below
+        };
         node(child, &path.field("properties").key(name), below, errors);
     }
     each_branch(source, path, |branch, path, _| node(branch, path, below, errors));
@@ -86,7 +89,7 @@ fn node(source: &Value, path: &Path, place: Place, errors: &mut Errors) {
     topology(source, path, errors);
 }
 
-fn forbidden(source: &Value, path: &Path, place: Place, errors: &mut Errors) {
+fn forbidden(source: &Value, path: &Path, place: KeywordContext, errors: &mut Errors) {
     let ty = source["type"].text();
     if !ty.is_empty() && !TYPES.contains(&ty) {
         errors.add(FieldError::not_supported(path.field("type"), ty, &TYPES));

@@ -16,7 +16,7 @@ const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "Field
 /// Expressions are only checked if `typed`: that is, if the schema is sound enough to give them types.
 pub(super) fn check(source: &Value, root: &Arc<Schema>, path: &Path, typed: bool, errors: &mut Errors) {
     let mut rules = Rules { errors, typed, total: 0, costliest: Vec::new() };
-    rules.node(source, root, path, Place { is_root: true, copies: Some(1), uncorrelated: None });
+    rules.node(source, root, path, RuleContext { is_root: true, copies: Some(1), uncorrelated: None });
     if rules.total > limits::ESTIMATED_SCHEMA_COST {
         for (_, path) in rules.costliest {
             let detail = "contributed to estimated rule cost total exceeding cost limit for entire OpenAPIv3 schema";
@@ -35,7 +35,7 @@ struct Rules<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct RuleContext<'a> {
     is_root: bool,
     /// How many values one object can have here, if the lists and maps above are bounded.
     copies: Option<u64>,
@@ -44,13 +44,13 @@ struct Place<'a> {
 }
 
 impl Rules<'_> {
-    fn node(&mut self, source: &Value, schema: &Arc<Schema>, path: &Path, place: Place) {
+    fn node(&mut self, source: &Value, schema: &Arc<Schema>, path: &Path, place: RuleContext) {
         if !schema.holds.rules || self.errors.is_full() {
             return;
         }
         let times = |keyword: &str| {
             let copies = place.copies.zip(source[keyword].as_i64()).map(|(a, b)| a.saturating_mul(b.max(0) as u64));
-            Place { is_root: false, copies, ..place }
+            RuleContext { is_root: false, copies, ..place }
         };
         if let Some(child) = schema.additional_properties() {
             self.node(
@@ -65,12 +65,12 @@ impl Rules<'_> {
                 &source["properties"][name],
                 child,
                 &path.field("properties").key(name),
-                Place { is_root: false, ..place },
+                RuleContext { is_root: false, ..place },
             );
         }
         if let Some(child) = schema.items() {
             let uncorrelated = place.uncorrelated.or((!matches!(schema.list_type(), ListType::Map(_))).then_some(path));
-            self.node(&source["items"], child, &path.field("items"), Place { uncorrelated, ..times("maxItems") });
+            self.node(&source["items"], child, &path.field("items"), RuleContext { uncorrelated, ..times("maxItems") });
         }
         let (entries, path, before) = (source[KEYWORD].items(), path.field(KEYWORD), self.errors.0.len());
         for (at, entry) in entries.iter().enumerate() {

@@ -3,17 +3,11 @@
 use serde_json::Number;
 use warren_meta::FieldError;
 
-use super::values::Values;
+use super::values::{Values, is_whole};
 use crate::fuel::OutOfFuel;
 use crate::path::Path;
 use crate::text::float;
 use crate::{Schema, Type};
-
-/// Whether a float stands for an integer, give or take rounding.
-pub(super) fn is_whole(number: f64) -> bool {
-    const LARGEST_EXACT: f64 = ((1_u64 << 53) - 1) as f64;
-    number.abs() <= LARGEST_EXACT && (number - number.round()).abs() <= 1e-9 * number.abs().min(1e3)
-}
 
 /// A number outside its format would break every typed client that lists the object.
 fn overflows(schema: &Schema, number: f64) -> bool {

@@ -4,7 +4,6 @@ use serde_json::{Map, Value};
 use warren_meta::{FieldError, FieldErrorKind, Object};
 
 use super::Run;
-use super::numbers::is_whole;
 use crate::correlate::{OldItems, unchanged};
 use crate::defaults::json_size;
 use crate::fuel::{OutOfFuel, UNIT};
@@ -282,4 +281,10 @@ impl Values<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a float stands for an integer, give or take rounding.
+pub(super) fn is_whole(number: f64) -> bool {
+    const LARGEST_EXACT: f64 = ((1_u64 << 53) - 1) as f64;
+    number.abs() <= LARGEST_EXACT && (number - number.round()).abs() <= 1e-9 * number.abs().min(1e3)
 }

@@ -4,8 +4,6 @@ use clap::Args;
 use ipnet::IpNet;
 use warren_net::egress::{AddressRules, Egress};
 
-use super::Flags;
-
 #[derive(Debug, Args)]
 pub(super) struct EgressFlags {
     /// The only ranges in which tenants' webhooks and issuers are called; 0.0.0.0/0 and ::/0 stand for the public
@@ -17,12 +15,10 @@ pub(super) struct EgressFlags {
     egress_deny_cidrs: Vec<IpNet>,
 }
 
-impl Flags {
-    /// The client for tenants' URLs.
-    pub(super) fn egress_client(&self) -> Egress {
-        // The tenants of such a server are on its host, and can reach loopback themselves.
-        let is_local = self.bind_address.to_canonical().is_loopback() && !self.authentication.trusts_a_proxy();
-        let rules = AddressRules::for_tenants(&self.egress.egress_allow_cidrs, &self.egress.egress_deny_cidrs);
-        Egress::new(rules.with_loopback(is_local))
+impl EgressFlags {
+    /// The client for tenants' URLs. Tenants who are on the server's own host can reach loopback themselves.
+    pub fn client(&self, tenants_are_local: bool) -> Egress {
+        let rules = AddressRules::for_tenants(&self.egress_allow_cidrs, &self.egress_deny_cidrs);
+        Egress::new(rules.with_loopback(tenants_are_local))
     }
 }

@@ -8,6 +8,7 @@ use clap::Args;
 
 use url::Url;
 use warren_meta::parse_duration;
+use warren_net::egress::Egress;
 use warren_serving::{AuthenticationFlags, Directory, TlsFlags};
 
 #[derive(Debug, Args)]
@@ -95,6 +96,11 @@ impl Flags {
         let base = self.shard_base_url.clone().unwrap_or_else(|| format!("https://{}", SocketAddr::new(host, port)));
         let or_base = |url: &Option<String>| url.clone().unwrap_or_else(|| base.clone());
         [base.clone(), or_base(&self.shard_external_url), or_base(&self.shard_virtual_workspace_url)]
+    }
+
+    pub(super) fn egress_client(&self) -> Egress {
+        let is_local = self.bind_address.to_canonical().is_loopback() && !self.authentication.trusts_a_proxy();
+        self.egress.client(is_local)
     }
 }
 

@@ -13,8 +13,10 @@ use anyhow::{Context, Result};
 use url::{Host, Url};
 use warren_net::{Authority, KeyPair, Validity, last_certificate};
 
-use super::{CERTIFICATE, KEY};
 use crate::{Directory, load_text, write_private};
+
+pub(super) const CERTIFICATE: &str = "--tls-cert-file";
+pub(super) const KEY: &str = "--tls-private-key-file";
 
 const AUTHORITY_NAME: &str = "Warren serving CA";
 /// One long sleep would miss a clock that is set forward, or a machine that was suspended.

@@ -10,11 +10,18 @@ use warren_apis::kcp::syncagent::Side;
 use warren_client::{Api, server_root};
 use warren_meta::Object;
 
-use super::Offer;
 use crate::Agent;
 use crate::client::{Event, Resource};
 use crate::flags::Controller;
+use crate::sync::Plan;
 use crate::sync::marks::AGENT;
+
+/// A PublishedResource that is sound, with what it resolves to.
+pub(super) struct Offer {
+    pub plan: Plan,
+    /// Its APIResourceSchema.
+    pub schema: String,
+}
 
 pub(super) struct Provider {
     agent: Arc<Agent>,

@@ -6,8 +6,8 @@ use warren_apis::crd::set_condition;
 use warren_client::refusal;
 use warren_meta::Object;
 
-use super::published_resources;
 use crate::Agent;
+use crate::client::Resource;
 
 /// The conditions, each of which needs those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,4 +64,8 @@ pub(super) async fn report(agent: &Agent, object: &Value, schema: Option<&str>, 
         Err(error) if matches!(refusal(&error), Some(404 | 409)) => Ok(()),
         other => other.map(drop).with_context(|| format!("the status of {}", object.name())),
     }
+}
+
+pub(super) fn published_resources() -> Resource {
+    Resource::cluster_scoped("syncagent.kcp.io", "v1alpha1", "publishedresources")
 }

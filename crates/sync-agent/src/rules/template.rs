@@ -1,22 +1,22 @@
 //! Go templates, with the functions of Sprig that give the same result each time.
 
+mod arguments;
 mod check;
 mod collections;
 mod functions;
+mod gjson_value;
 mod numbers;
 mod strings;
 
 use std::fmt;
 
 use anyhow::{Result, anyhow};
-use serde_json::{Value, json};
-use warren_meta::Object;
+use serde_json::Value;
 
+use self::arguments::MAX_BYTES;
 use self::check::Checker;
-use super::path::as_text;
+pub(super) use self::gjson_value::gjson_result;
 
-/// Of the output, and of any string on the way.
-const MAX_BYTES: usize = 1 << 20;
 const MAX_ITERATIONS: u64 = 100_000;
 const NAME: &str = "template";
 
@@ -56,18 +56,6 @@ impl Template {
     }
 }
 
-/// The fields and methods of Go's `gjson.Result` that take no argument.
-pub(super) fn gjson_result(found: Option<Value>) -> Value {
-    let raw = found.as_ref().map(Value::to_string).unwrap_or_default();
-    let (read, value) = (gjson::parse(&raw), found.unwrap_or_default());
-    json!({
-        "String": as_text(&value), "Str": value.text(), "Raw": raw, "Value": value, "Exists": read.exists(),
-        "Int": read.i64(), "Uint": read.u64(), "Float": read.f64(), "Num": value.as_f64().unwrap_or(0.0),
-        "Bool": read.bool(), "IsArray": value.is_array(), "IsObject": value.is_object(), "IsBool": value.is_boolean(),
-        "Array": value.items(), "Map": value.as_object().cloned().unwrap_or_default(),
-    })
-}
-
 struct Bounded(String);
 
 impl fmt::Write for Bounded {
@@ -78,6 +66,8 @@ impl fmt::Write for Bounded {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn render(source: &str) -> Result<String> {

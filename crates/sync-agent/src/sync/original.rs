@@ -110,7 +110,7 @@ impl Turn<'_> {
 
     async fn inherited(&self) -> Result<Inherited> {
         let Syncer { agent, plan, .. } = self.syncer;
-        agent.records.inherited(agent, &plan.originals, self.id).await
+        agent.records.inherited(&plan.originals, self.id).await
     }
 
     async fn keep(&mut self) -> Result<()> {
@@ -144,7 +144,7 @@ impl Turn<'_> {
         let primaries = Primaries { original: &self.original, copy: &latest, workspace: &workspace };
         let delivered = self.sync_related(&primaries, &inherited).await?;
         self.note_success(delivered).await?;
-        inherited.discard(&self.syncer.agent).await
+        self.syncer.agent.records.discard(inherited).await
     }
 
     /// What the publication's mutations start from, for an object that goes to the service cluster.
@@ -185,7 +185,7 @@ impl Turn<'_> {
         }
         self.release_related().await?;
         if !copies.is_empty() || self.is_held().await {
-            inherited.discard(&self.syncer.agent).await?;
+            self.syncer.agent.records.discard(inherited).await?;
         }
         for copy in copies.iter().filter(|copy| !copy.is_deleting()) {
             self.site.delete(copy).await.context("the service cluster refused the deletion")?;

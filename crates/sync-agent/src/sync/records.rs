@@ -2,6 +2,7 @@
 //! its original needs a mark. Also what api-syncagent left there.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use base64::Engine;
@@ -9,11 +10,12 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warren_apis::kcp::syncagent::Side;
-use warren_client::Follower;
+use warren_client::{Api, Follower};
 use warren_meta::Object;
 
 use crate::client::{Cache, Id, Resource};
-use crate::{Agent, hash};
+use crate::hash;
+use crate::health::Health;
 
 const RECORD_OF: &str = "syncagent.warren.io/record-of";
 const INHERITED: &str = "syncagent.kcp.io/object-state=true";
@@ -59,16 +61,12 @@ impl Record {
     pub fn is_held_for(&self, resource: &str) -> bool {
         self.holders.iter().chain(&self.last_holder).any(|holder| holder.resource == resource)
     }
-
-    /// All workspaces compete for a place in the service cluster.
-    pub fn name(agent: &Agent, side: Side, cluster: &str, copy: &str) -> String {
-        let cluster = if side == Side::Kcp { cluster } else { "" };
-        format!("related-{}", hash::sha1(&format!("{}|{cluster}|{copy}", agent.name)))
-    }
 }
 
-#[derive(Default)]
 pub(crate) struct Records {
+    service: Api,
+    agent_name: String,
+    namespace: String,
     /// By their names and by their holders.
     own: Cache,
     /// By their names, without their data.
@@ -79,16 +77,26 @@ fn by_name(name: &str) -> Id {
     Id::new("", "", name)
 }
 
-fn path(agent: &Agent, name: &str) -> Result<String> {
-    Resource::secrets().object(&agent.flags.namespace, name)
-}
-
 impl Records {
-    pub async fn follow(&self, agent: &Agent) {
-        let secrets = Resource::secrets().collection(&agent.flags.namespace).expect("the flag is checked");
+    pub fn new(service: Api, agent_name: String, namespace: String) -> Self {
+        Self { service, agent_name, namespace, own: Cache::default(), inherited: Cache::default() }
+    }
+
+    /// The name of a copy's record. All workspaces compete for a place in the service cluster.
+    pub(super) fn name(&self, side: Side, cluster: &str, copy: &str) -> String {
+        let cluster = if side == Side::Kcp { cluster } else { "" };
+        format!("related-{}", hash::sha1(&format!("{}|{cluster}|{copy}", self.agent_name)))
+    }
+
+    fn path(&self, name: &str) -> Result<String> {
+        Resource::secrets().object(&self.namespace, name)
+    }
+
+    pub async fn follow(&self, health: &Arc<Health>) {
+        let secrets = Resource::secrets().collection(&self.namespace).expect("the flag is checked");
         let follow = |selector: &str| {
-            let check = agent.health.check("", "the agent's own secrets");
-            Follower::new(&agent.service, &secrets, check).labelled(selector)
+            let check = health.check("", "the agent's own secrets");
+            Follower::new(&self.service, &secrets, check).labelled(selector)
         };
         let file = |secret: &mut Value| {
             let holders = Record::read(secret)
@@ -101,7 +109,7 @@ impl Records {
             vec![by_name(secret.name())]
         };
         tokio::join!(
-            self.own.fill(follow(&format!("{RECORD_OF}={}", agent.name)), file, |_| ()),
+            self.own.fill(follow(&format!("{RECORD_OF}={}", self.agent_name)), file, |_| ()),
             self.inherited.fill(follow(INHERITED), trim, |_| ()),
         );
     }
@@ -123,12 +131,12 @@ impl Records {
     }
 
     /// Writes nothing if it is unchanged, and fails if another has changed it.
-    pub(super) async fn save(&self, agent: &Agent, record: &mut Record) -> Result<()> {
-        let name = Record::name(agent, record.side, &record.cluster, &record.copy);
+    pub(super) async fn save(&self, record: &mut Record) -> Result<()> {
+        let name = self.name(record.side, &record.cluster, &record.copy);
         let new = || {
             Resource::secrets().stamp(
-                json!({"metadata": {"labels": {RECORD_OF: agent.name}}}),
-                &agent.flags.namespace,
+                json!({"metadata": {"labels": {RECORD_OF: self.agent_name}}}),
+                &self.namespace,
                 &name,
             )
         };
@@ -136,29 +144,34 @@ impl Records {
         secret.set(&["data", "record"], BASE64_STANDARD.encode(serde_json::to_vec(record)?));
         let written = match &record.stored {
             Some(stored) if *stored == secret => return Ok(()),
-            Some(_) => agent.service.replace(&path(agent, &name)?, &secret).await?,
-            None => Resource::secrets().create(&agent.service, &secret, &json!({})).await?,
+            Some(_) => self.service.replace(&self.path(&name)?, &secret).await?,
+            None => Resource::secrets().create(&self.service, &secret, &json!({})).await?,
         };
         self.own.expect(&written);
         record.stored = Some(written);
         Ok(())
     }
 
-    pub(super) async fn delete(&self, agent: &Agent, record: &mut Record, by: Holder) -> Result<()> {
+    pub(super) async fn delete(&self, record: &mut Record, by: Holder) -> Result<()> {
         // A deletion tells no version that the cache could wait for. Whoever still finds the record must now write it.
         (record.holders, record.last_holder) = (BTreeSet::new(), Some(by));
-        self.save(agent, record).await?;
+        self.save(record).await?;
         let Some(stored) = &record.stored else { return Ok(()) };
-        agent.service.delete_unchanged(&path(agent, stored.name())?, stored).await
+        self.service.delete_unchanged(&self.path(stored.name())?, stored).await
     }
 
-    pub(super) async fn inherited(&self, agent: &Agent, resource: &Resource, id: &Id) -> Result<Inherited> {
+    pub(super) async fn inherited(&self, resource: &Resource, id: &Id) -> Result<Inherited> {
         let identity = json!({"apiVersion": resource.api_version(), "kind": resource.kind, "name": id.name(), "namespace": id.namespace()});
         let name = format!("obj-state-{}-{}", id.cluster(), hash::short_sha1(&format!("{identity}\n")));
         match self.inherited.current().await?.has(&by_name(&name)) {
-            true => agent.service.find(&path(agent, &name)?).await.map(Inherited),
+            true => self.service.find(&self.path(&name)?).await.map(Inherited),
             false => Ok(Inherited(None)),
         }
+    }
+
+    pub(super) async fn discard(&self, inherited: Inherited) -> Result<()> {
+        let Some(secret) = inherited.0 else { return Ok(()) };
+        self.service.delete(&self.path(secret.name())?, &secret).await
     }
 }
 
@@ -176,10 +189,5 @@ impl Inherited {
         let key = format!(r#"{{"ClusterName":{cluster},"WorkspacePath":"","Namespace":{namespace},"Name":{name}}}"#);
         // Objects of one name and two kinds share a key.
         decoded(self.0.as_ref()?, &hash::sha1(&(key + "\n"))).filter(|state| state["kind"] == kind)
-    }
-
-    pub async fn discard(self, agent: &Agent) -> Result<()> {
-        let Some(secret) = self.0 else { return Ok(()) };
-        agent.service.delete(&path(agent, secret.name())?, &secret).await
     }
 }

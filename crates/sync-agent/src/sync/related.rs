@@ -82,13 +82,13 @@ impl Turn<'_> {
             let is_done = record.holders.is_empty();
             record.holders.retain(|holder| !is_own(holder) || stays(holder, &record.copy));
             if !record.holders.is_empty() {
-                agent.records.save(agent, &mut record).await?;
+                agent.records.save(&mut record).await?;
                 continue;
             }
             if !is_done && (record.cleanup || !is_leaving) {
                 self.delete_copy(&record).await?;
             }
-            agent.records.delete(agent, &mut record, self.holder("")).await?;
+            agent.records.delete(&mut record, self.holder("")).await?;
         }
         Ok(())
     }

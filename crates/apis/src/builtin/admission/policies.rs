@@ -13,7 +13,7 @@ use warren_schema::cel::{Env, Returns, is_reserved_word};
 use super::expressions::{admission_env, attempt, compile};
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, base, matching};
 use crate::Subresource;
-use crate::builtin::{Rules, status_apart};
+use crate::builtin::rules::{Rules, status_apart};
 use crate::check::{At, Change};
 use crate::conditions::conditions;
 use crate::selector::label_selector;

@@ -8,7 +8,7 @@ use warren_meta::{Object, names};
 use warren_schema::cel::Env;
 
 use super::{FAILURE_POLICIES, REINVOCATION_POLICIES, admission_env, base, matching};
-use crate::builtin::Rules;
+use crate::builtin::rules::Rules;
 use crate::check::{At, Change};
 use crate::strategy::{default, items_mut};
 use crate::table::{AGE, BuiltinColumn, NAME, column, count};

@@ -6,7 +6,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde_json::Value;
 use warren_meta::{Object, WorkspacePath};
 
-use crate::ws::tree::is_mount;
+use crate::ws::children::is_mount;
 
 const PAGE: usize = 10;
 

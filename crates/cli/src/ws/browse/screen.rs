@@ -12,8 +12,8 @@ use warren_meta::Object;
 use super::outline::{Outline, Row};
 use crate::manifests::qualified;
 use crate::print::plain;
+use crate::ws::children::{is_mount, marks};
 use crate::ws::enter::type_of;
-use crate::ws::tree::{is_mount, marks};
 
 const KEYS: &str = " ↑↓ move   → unfold   ← fold   Enter go there   q quit";
 

@@ -3,7 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use gotmpl::parse::{Expr, ListNode, Node, PipeNode, SmolStr};
 
-use super::{functions, gjson_result};
+use super::functions;
+use super::gjson_value::gjson_result;
 
 const BUILT_IN: &str = "and or not eq ne lt le gt ge len index slice print printf println html js urlquery call";
 

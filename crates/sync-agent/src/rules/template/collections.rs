@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 use warren_meta::Object;
 
-use super::functions::{Function, bounded, count, text};
+use super::arguments::{Function, bounded, count, text};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("default", 1, |a| Ok(a.get(1).filter(|given| !is_empty(given)).unwrap_or(&a[0]).clone())),

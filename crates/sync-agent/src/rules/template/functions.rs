@@ -2,14 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Result, ensure};
+use anyhow::ensure;
 use gotmpl::{FuncMap, TemplateError, ValueFunc};
 use serde_json::Value;
 
-use super::{MAX_BYTES, collections, numbers, strings};
-
-/// Its names between spaces, the least number of arguments, and the code. A value that is piped in comes last.
-pub(super) type Function = (&'static str, usize, fn(&[Value]) -> Result<Value>);
+use super::arguments::{Function, bounded};
+use super::{collections, numbers, strings};
 
 pub(super) static ALL: LazyLock<FuncMap> = LazyLock::new(|| {
     let callable = |(name, (_, least, code)): (&'static str, &'static Function)| {
@@ -46,33 +44,4 @@ fn to_json(value: &gotmpl::Value) -> Value {
         gotmpl::Value::Map(fields) => fields.iter().map(|(key, value)| (&**key, to_json(value))).collect(),
         _ => Value::Null,
     }
-}
-
-/// As Go prints it. A missing value is the empty string.
-pub(super) fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => gotmpl::to_value(other).map(|value| value.to_string()).unwrap_or_default(),
-    }
-}
-
-/// What is no number counts as 0.
-pub(super) fn float(value: &Value) -> f64 {
-    value.as_f64().or(value.as_bool().map(f64::from)).or_else(|| value.as_str()?.parse().ok()).unwrap_or(0.0)
-}
-
-pub(super) fn int(value: &Value) -> i64 {
-    value.as_i64().or_else(|| value.as_str()?.parse().ok()).unwrap_or_else(|| float(value) as i64)
-}
-
-/// A negative number counts as 0.
-pub(super) fn count(value: &Value) -> usize {
-    usize::try_from(int(value)).unwrap_or(0)
-}
-
-/// Refuses a result of `count` parts of `size` before it is made.
-pub(super) fn bounded(count: usize, size: usize) -> Result<()> {
-    ensure!(count.saturating_mul(size) <= MAX_BYTES, "the result is larger than {MAX_BYTES} bytes");
-    Ok(())
 }

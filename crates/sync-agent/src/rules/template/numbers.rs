@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::functions::{Function, bounded, float, int};
+use super::arguments::{Function, bounded, float, int};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ("int int64 atoi", 1, |a| Ok(int(&a[0]).into())),

@@ -8,7 +8,7 @@ use regex::{NoExpand, Regex};
 use serde_json::Value;
 use warren_meta::Object;
 
-use super::functions::{Function, bounded, count, int, text};
+use super::arguments::{Function, bounded, count, int, text};
 use crate::hash;
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -77,7 +77,7 @@ impl Turn<'_> {
 
         let (original_path, shape) = (originals.path_of(original)?, content::shape(&content));
         let taken = || anyhow::anyhow!("the name {:?} is in use by another {}", place.name(), copies.kind);
-        let mut record = match agent.records.named(&Record::name(agent, side, cluster, &path)).await? {
+        let mut record = match agent.records.named(&agent.records.name(side, cluster, &path)).await? {
             Some(record) if record.cluster == cluster && record.original == original_path => record,
             // The original has changed, for all that refer to the copy.
             Some(record) if record.holders.iter().all(|holder| *holder == self.holder(&related.identifier)) => {
@@ -117,7 +117,7 @@ impl Turn<'_> {
         json_patch::merge(&mut record.shape, &shape);
         record.holders.insert(self.holder(&related.identifier));
         (record.cleanup, record.last_holder) = (related.cleanup, None);
-        agent.records.save(agent, &mut record).await?;
+        agent.records.save(&mut record).await?;
         let copy = match copy {
             None => copies.create(self.on(side), &pair.stamp(content), &new_namespace).await?,
             Some(copy) => {
@@ -128,7 +128,7 @@ impl Turn<'_> {
             }
         };
         (record.uid, record.shape) = (copy.uid().into(), shape);
-        agent.records.save(agent, &mut record).await?;
+        agent.records.save(&mut record).await?;
         if (last.is_some() || shares_state) && related.origin == Side::Kcp {
             self.free_original(pair).await?;
         }
@@ -139,7 +139,7 @@ impl Turn<'_> {
     async fn check_origin(&self, Pair { related, resources, original, .. }: &Pair<'_>) -> Result<()> {
         if related.origin == Side::Service {
             let (agent, cluster) = (&self.syncer.agent, self.id.cluster());
-            let record = Record::name(agent, Side::Service, "", &resources[0].path_of(original)?);
+            let record = agent.records.name(Side::Service, "", &resources[0].path_of(original)?);
             let record = agent.records.named(&record).await?;
             let mut owners = original.label(CLUSTER).into_iter().chain(record.as_ref().map(|record| &*record.cluster));
             ensure!(owners.all(|owner| owner == cluster), "it belongs to another workspace");

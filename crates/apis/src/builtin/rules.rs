@@ -1,0 +1,79 @@
+//! What sets one built-in kind apart from the others: a row of facts and a few functions.
+
+use serde_json::Value;
+
+use crate::Subresource;
+use crate::check::Change;
+use crate::metadata::NameRule;
+use crate::table::{BuiltinColumn, CREATED_AT, NAME};
+use crate::wire::definitions::Describe;
+
+const ALL_VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+
+pub(crate) type Paths = &'static [&'static [&'static str]];
+
+pub(crate) struct Rules {
+    pub group: &'static str,
+    /// Also its name in the table of messages.
+    pub message: &'static str,
+    pub plural: &'static str,
+    pub describe: Describe,
+    pub short_names: &'static [&'static str],
+    pub categories: &'static [&'static str],
+    pub namespaced: bool,
+    pub verbs: &'static [&'static str],
+    pub subresources: &'static [Subresource],
+    pub create_on_update: bool,
+    pub unconditional_update: bool,
+    pub returns_deleted: bool,
+    pub name: NameRule,
+    pub qualified_finalizers: bool,
+    /// The field whose changes the generation counts.
+    pub generation_of: Option<&'static str>,
+    /// Whether validation compiles schemas or expressions, which can take long.
+    pub compiles: bool,
+    pub default: fn(&mut Value),
+
+    /// An update takes these from the old object, before `prepare` runs.
+    pub reset_fields: fn(Option<Subresource>) -> Paths,
+    pub prepare: fn(&mut Value, Option<&Value>, Option<Subresource>),
+    pub validate: fn(&Change<'_>),
+    pub columns: &'static [BuiltinColumn],
+    /// Each field with the paths that hold its value, where that is not its own name. The first one set counts.
+    pub selectable: &'static [(&'static str, &'static [&'static str])],
+}
+
+impl Rules {
+    /// What most kinds have.
+    pub const fn new(group: &'static str, message: &'static str, plural: &'static str, describe: Describe) -> Self {
+        Self {
+            group,
+            message,
+            plural,
+            describe,
+            short_names: &[],
+            categories: &[],
+            namespaced: false,
+            verbs: ALL_VERBS,
+            subresources: &[],
+            create_on_update: false,
+            unconditional_update: true,
+            returns_deleted: false,
+            name: NameRule::Subdomain,
+            qualified_finalizers: true,
+            generation_of: None,
+            compiles: false,
+            default: |_| {},
+            reset_fields: |_| &[],
+            prepare: |_, _, _| {},
+            validate: |_| {},
+            columns: &[NAME, CREATED_AT],
+            selectable: &[],
+        }
+    }
+}
+
+/// For kinds whose `/status` takes nothing but the status.
+pub(crate) fn status_apart(subresource: Option<Subresource>) -> Paths {
+    if subresource.is_some() { &[&["metadata"], &["spec"]] } else { &[&["status"]] }
+}
