@@ -39,7 +39,7 @@ use warren_meta::well_known::resources::{
     MUTATING_POLICY_BINDINGS, MUTATING_WEBHOOKS, VALIDATING_POLICY_BINDINGS, VALIDATING_WEBHOOKS,
 };
 use warren_net::egress::Egress;
-use warren_store::{Snapshot, Txn};
+use warren_store::Snapshot;
 
 pub struct Admission {
     egress: Egress,
@@ -135,7 +135,8 @@ impl Admission {
     }
 
     /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
-    pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut Txn) -> Result<quota::Charges> {
+    #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
+    pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut warren_store::Txn) -> Result<quota::Charges> {
         containers::check(change, state, |container| txn.guard(container))?;
         self.limit_growth(change, txn);
         let room = descendants::room(change, state, self.limits)?;
@@ -143,7 +144,8 @@ impl Admission {
     }
 
     /// Holds a create or an update to the workspace's limit on bytes, which the operator must be able to raise.
-    pub fn limit_growth(&self, change: &Change<'_>, txn: &mut Txn) {
+    #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
+    pub fn limit_growth(&self, change: &Change<'_>, txn: &mut warren_store::Txn) {
         let cluster = &change.key.cluster;
         if let Some(max) =
             self.limits.of(change.state, cluster).bytes.filter(|_| !warren_authz::is_operator(change.user))

@@ -6,7 +6,7 @@ use warren_apis::Quantity;
 use warren_catalog::LogicalCluster;
 use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, SECRETS};
 use warren_meta::{ClusterName, Key, Object, Resource, SmolStr, Status};
-use warren_store::{CountLimit, Counted, Record, Snapshot, Term, Txn};
+use warren_store::{CountLimit, Counted, Record, Snapshot, Term};
 
 use crate::descendants::Room;
 use crate::{Change, Operation};
@@ -83,12 +83,13 @@ enum Charge {
     Workspaces(Room),
 }
 
+#[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
 pub(crate) fn charge(
     change: &Change<'_>,
     state: &Snapshot,
     max_objects: usize,
     room: Option<Room>,
-    txn: &mut Txn,
+    txn: &mut warren_store::Txn,
 ) -> Charges {
     let key = change.key;
     let mut charges = Charges::default();

@@ -2,6 +2,12 @@
 //!
 //! Shards write batches and follow one feed. People and tools read the same entries through kcp's API.
 
+#![expect(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    reason = "the cache server is the only writer of its own store"
+)]
+
 mod api;
 mod entry;
 mod feed;

@@ -70,6 +70,7 @@ impl Cached {
 }
 
 #[cfg(test)]
+#[expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "plans are defined above this crate")]
 mod tests {
     use serde_json::json;
     use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS};

@@ -86,6 +86,16 @@ impl Residence {
         }
     }
 
+    /// Marks a LogicalCluster as being moved, which closes its cluster.
+    pub fn close_for_move(logical: &mut Value) {
+        logical.set(&["metadata", MOVING_FIELD], true);
+    }
+
+    /// Takes the mark of a move or a restore off a LogicalCluster.
+    pub fn reopen(logical: &mut Value) {
+        logical.unset(&["metadata", MOVING_FIELD]);
+    }
+
     /// The answer to a request for a cluster that is moving.
     pub fn moving() -> Status {
         Status::unavailable("the logical cluster is being moved to another shard, or restored").retry_after(1)

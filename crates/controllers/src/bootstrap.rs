@@ -5,8 +5,8 @@ use warren_catalog::{Api, Residence, find_kind, root_resource};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{SHARDS, WORKSPACE_TYPES};
 use warren_meta::{ClusterName, Object, Result, Status, group_of, yaml};
-use warren_registry::Plan;
-use warren_store::{CommitError, Store};
+use warren_registry::{Plan, PlanError};
+use warren_store::Store;
 
 use crate::blueprint::new_binding;
 use crate::identity::identity_secret;
@@ -102,7 +102,7 @@ pub fn shard_object(settings: &Settings) -> Value {
 async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Result<()> {
     loop {
         let state = store.snapshot();
-        let mut plan = Plan::new(&state);
+        let mut plan = Plan::for_any_replica(&state);
         for object in &objects {
             if plan.has_room_for(128 * 1024) {
                 ensure_one(&mut plan, cluster, object.clone())?;
@@ -112,11 +112,10 @@ async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Re
             return Ok(());
         }
         // A full store must start, or nobody could delete anything from it.
-        let mut txn = plan.into_txn();
-        txn.ignores_ceiling = true;
-        match store.commit(txn).await {
+        plan.ignore_ceiling();
+        match plan.commit(store).await {
             // Another replica, or a controller, was quicker.
-            Ok(_) | Err(CommitError::Guard(_)) => {}
+            Ok(_) | Err(PlanError::Conflict(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use warren_meta::well_known::resources::LEASES;
 use warren_meta::{ClusterName, Key, Object, Result, Status, micro_now};
-use warren_registry::Plan;
+use warren_registry::{Epoch, Plan};
 use warren_store::{Record, Scope, Store};
 
 const RESIGN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -23,12 +23,6 @@ pub struct Election {
     /// The same after a restart, and different for each replica, such as its host and port.
     pub replica: String,
     pub lease_duration: Duration,
-}
-
-impl Election {
-    pub fn epoch_key(&self) -> Key {
-        Key::new(&ClusterName::ADMIN, &LEASES, &self.namespace, &format!("{}-epoch", self.name))
-    }
 }
 
 pub(crate) struct Candidate {
@@ -46,7 +40,7 @@ pub(crate) struct Candidate {
 impl Candidate {
     pub fn new(store: Store, election: Election) -> Self {
         let lease = Key::new(&ClusterName::ADMIN, &LEASES, &election.namespace, &election.name);
-        let epoch = election.epoch_key();
+        let epoch = Key { name: format!("{}-epoch", election.name).into(), ..lease.clone() };
         let identity = format!("{}_{:016x}", election.replica, rand::random::<u64>());
         Self { store, election, identity, lease, epoch, is_starting: true }
     }
@@ -56,7 +50,7 @@ impl Candidate {
     }
 
     /// Resolves, with the epoch, once this replica leads.
-    pub async fn win(&mut self) -> Arc<Record> {
+    pub async fn win(&mut self) -> Epoch {
         let mut seen = (None, Instant::now());
         loop {
             let Ok(state) = self.store.barrier().await else {
@@ -92,22 +86,22 @@ impl Candidate {
         }
     }
 
-    async fn take_over(&self, lease: Option<&Record>, before: &Value) -> Result<Arc<Record>> {
+    async fn take_over(&self, lease: Option<&Record>, before: &Value) -> Result<Epoch> {
         let spec = json!({
             "holderIdentity": self.identity, "acquireTime": micro_now(), "renewTime": micro_now(),
             "leaseDurationSeconds": self.election.lease_duration.as_secs_f64().ceil() as u64,
             "leaseTransitions": before["leaseTransitions"].as_u64().map_or(0, |count| count + 1),
         });
         let state = self.store.snapshot();
-        let mut plan = Plan::new(&state);
+        let mut plan = Plan::for_any_replica(&state);
         write(&mut plan, &self.lease, lease, spec.clone())?;
         write(&mut plan, &self.epoch, state.get(&self.epoch).map(|epoch| &**epoch), spec)?;
-        let events = self.store.commit(plan.into_txn()).await?;
-        Ok(Arc::clone(events[1].record()))
+        let events = plan.commit(&self.store).await?;
+        Ok(Epoch::begun_by(Arc::clone(events[1].record())))
     }
 
     /// Renews the lease, and resolves when that has failed for two thirds of its duration.
-    pub async fn hold(&self, epoch: &Record) {
+    pub async fn hold(&self, epoch: &Epoch) {
         let patience = self.election.lease_duration * 2 / 3;
         let mut renewed = Instant::now();
         loop {
@@ -115,7 +109,7 @@ impl Candidate {
                 sleep(self.period()).await;
                 let started = Instant::now();
                 self.store.barrier().await?;
-                self.amend(Some(epoch), "renewTime", micro_now()).await.map(|()| started)
+                self.amend(epoch, "renewTime", micro_now()).await.map(|()| started)
             };
             match timeout_at(renewed + patience, attempt).await {
                 Ok(outcome) => renewed = outcome.unwrap_or(renewed),
@@ -126,19 +120,18 @@ impl Candidate {
 
     /// Lets another replica take over without waiting for the lease to run out.
     pub async fn resign(&self) {
-        let _ = timeout(RESIGN_TIMEOUT, self.amend(None, "holderIdentity", String::new())).await;
+        let _ = timeout(RESIGN_TIMEOUT, self.amend(&Epoch::ENDLESS, "holderIdentity", String::new())).await;
     }
 
-    async fn amend(&self, epoch: Option<&Record>, field: &str, value: String) -> Result<()> {
+    async fn amend(&self, epoch: &Epoch, field: &str, value: String) -> Result<()> {
         let state = self.store.snapshot();
         let held = state.get(&self.lease).map(|record| (record, record.value()["spec"].take()));
         let held = held.filter(|(_, spec)| spec["holderIdentity"] == self.identity);
         let (record, mut spec) = held.ok_or_else(|| Status::internal("another replica holds the lease"))?;
         spec[field] = value.into();
-        let mut plan = Plan::new(&state);
-        epoch.inspect(|epoch| plan.guard(epoch));
+        let mut plan = Plan::for_leader(&state, epoch);
         write(&mut plan, &self.lease, Some(record), spec)?;
-        Ok(self.store.commit(plan.into_txn()).await.map(drop)?)
+        Ok(plan.commit(&self.store).await.map(drop)?)
     }
 }
 

@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep_until};
 use warren_catalog::LogicalCluster;
 use warren_fairness::Queue;
 use warren_meta::{ClusterName, Key, Status};
-use warren_registry::Plan;
-use warren_store::{CommitError, Event, Expired, Record, Snapshot, Store, Watch};
+use warren_registry::{Epoch, Plan, PlanError};
+use warren_store::{Event, Expired, Snapshot, Store, Watch};
 
 use crate::Backlog;
 use crate::controller::{Changed, Controller, Next};
@@ -34,13 +34,12 @@ const RECONCILES_PER_LOOK: usize = 512;
 type Item = (usize, Key);
 
 /// With the number of its changes.
-type Committed = (Item, Next, usize, Result<(), CommitError>);
+type Committed = (Item, Next, usize, Result<(), PlanError>);
 
 pub(crate) struct Loop {
     store: Store,
     controllers: Vec<Box<dyn Controller>>,
-    /// What the takeover wrote. Every transaction guards it, so none lands after the next takeover.
-    epoch: Option<Arc<Record>>,
+    epoch: Epoch,
     changes: Watch,
     queue: Queue<Item>,
     in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
@@ -53,7 +52,7 @@ pub(crate) struct Loop {
 }
 
 impl Loop {
-    pub fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Option<Arc<Record>>) -> Self {
+    pub fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Epoch) -> Self {
         let (state, paths) = (store.snapshot(), store.clone());
         Self {
             changes: store.changes(state.version()),
@@ -71,7 +70,7 @@ impl Loop {
 
     /// Until the epoch is over.
     pub async fn run(mut self, backlog: &Backlog) {
-        while self.epoch.as_ref().is_none_or(|epoch| is_current(&self.store.snapshot(), epoch)) {
+        while !self.epoch.has_ended(&self.store.snapshot()) {
             self.work();
             let alarm = self.queue.ring_alarms();
             backlog.set(Some((self.queue.unfinished() + self.unseen.len(), self.changes.progress())));
@@ -147,8 +146,7 @@ impl Loop {
         if let Some(waiting) = self.waiting_for_turn.get_mut(&key.cluster).filter(|_| controller.takes_turns()) {
             return waiting.push(item);
         }
-        let mut plan = Plan::new(state);
-        self.epoch.iter().for_each(|epoch| plan.guard(epoch));
+        let mut plan = Plan::for_leader(state, &self.epoch);
         let started = Instant::now();
         let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut plan, key)));
         metrics::WORK.with_label_values(&[controller.name()]).observe(started.elapsed().as_secs_f64());
@@ -159,8 +157,8 @@ impl Loop {
                 if controller.takes_turns() {
                     self.waiting_for_turn.insert(key.cluster.clone(), Vec::new());
                 }
-                let (surcharge, txn) = (plan.erased * ERASURE_SURCHARGE, plan.into_txn());
-                let (changes, outcome) = (txn.len() + surcharge, self.store.commit(txn));
+                let changes = plan.len() + plan.erased * ERASURE_SURCHARGE;
+                let outcome = plan.commit(&self.store);
                 self.changes_in_flight += changes;
                 self.in_flight.push(async move { (item, next, changes, outcome.await.map(drop)) }.boxed_local());
             }
@@ -175,7 +173,7 @@ impl Loop {
         }
         match outcome {
             Ok(()) => self.finish(item, &next),
-            Err(CommitError::Guard(_)) => self.finish(item, &Next::Again),
+            Err(PlanError::Conflict(_) | PlanError::EpochEnded) => self.finish(item, &Next::Again),
             Err(error) => self.fail(item, &error.into()),
         }
     }
@@ -194,10 +192,6 @@ impl Loop {
         metrics::RETRIES.with_label_values(&[self.controllers[item.0].name()]).inc();
         self.queue.fail(item);
     }
-}
-
-fn is_current(state: &Snapshot, record: &Record) -> bool {
-    state.get(record.key()).is_some_and(|now| now.version() == record.version())
 }
 
 /// Root comes last, and so is looked over first.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use tokio::sync::{Notify, oneshot, watch};
-use warren_store::{Record, Store};
+use warren_registry::Epoch;
+use warren_store::Store;
 
 use crate::Backlog;
 use crate::controller::Controller;
@@ -15,7 +16,7 @@ pub struct Running {
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
     backlog: Backlog,
-    leadership: watch::Receiver<bool>,
+    leadership: watch::Receiver<Option<Epoch>>,
     start_over: Arc<Notify>,
 }
 
@@ -24,9 +25,9 @@ impl Running {
         self.backlog.clone()
     }
 
-    /// Whether this replica runs the controllers. It can stay true for a moment after another has taken over, so work
-    /// that follows it must be idempotent.
-    pub fn leadership(&self) -> watch::Receiver<bool> {
+    /// Tells the epoch while this replica runs the controllers. It can stay for a moment after another replica has
+    /// taken over, and the epoch's plans are then refused.
+    pub fn leadership(&self) -> watch::Receiver<Option<Epoch>> {
         self.leadership.clone()
     }
 
@@ -49,12 +50,12 @@ pub(crate) fn start(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
     let backlog = Backlog::new(store.clone(), election.is_none());
-    let (leading, leadership) = watch::channel(election.is_none());
+    let (leading, leadership) = watch::channel(election.is_none().then_some(Epoch::ENDLESS));
     let published = backlog.clone();
     let start_over = Arc::new(Notify::new());
     let asked_to_start_over = Arc::clone(&start_over);
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        let lead = async |epoch: Option<Arc<Record>>| loop {
+        let lead = async |epoch: Epoch| loop {
             tokio::select! {
                 () = Loop::new(store.clone(), controllers.clone()(), epoch.clone()).run(&published) => return,
                 () = asked_to_start_over.notified() => {}
@@ -62,15 +63,15 @@ pub(crate) fn start(
         };
         let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
         let work = async {
-            let Some(candidate) = &mut candidate else { return lead(None).await };
+            let Some(candidate) = &mut candidate else { return lead(Epoch::ENDLESS).await };
             loop {
                 let epoch = candidate.win().await;
-                leading.send_replace(true);
+                leading.send_replace(Some(epoch.clone()));
                 tokio::select! {
-                    () = lead(Some(Arc::clone(&epoch))) => {}
+                    () = lead(epoch.clone()) => {}
                     () = candidate.hold(&epoch) => {}
                 }
-                leading.send_replace(false);
+                leading.send_replace(None);
                 published.set(None);
                 tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
             }
@@ -82,7 +83,7 @@ pub(crate) fn start(
                 () = work => {}
             }
         });
-        leading.send_replace(false);
+        leading.send_replace(None);
         if let Some(candidate) = candidate {
             runtime.block_on(candidate.resign());
         }

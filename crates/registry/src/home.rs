@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use warren_catalog::{LogicalCluster, Phase, View, home_cluster};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, finalizers};
-use warren_meta::{ClusterName, Object, Result, Status, User, WorkspacePath, names, now};
-use warren_store::{CommitError, Record, Scope, Txn};
+use warren_meta::{ClusterName, Object, Result, Status, User, WorkspacePath, names};
+use warren_store::{Record, Scope};
 
-use crate::{Call, Registry, lifecycle};
+use crate::plan::{Plan, PlanError};
+use crate::{Call, Registry};
 
 /// After this the client is told to ask again.
 const READY_WAIT: Duration = Duration::from_secs(2);
@@ -34,10 +35,10 @@ impl Registry {
             );
             let refusal = || Status::forbidden(&WORKSPACES, "~", format_args!("{why}: workspace access not permitted"));
             call.permit.to_create(&call.state).map_err(|_| refusal())?;
-            let mut txn = Txn::default();
-            txn.create(lifecycle::draft(&key, &mut new_home(user))?);
-            match self.store.commit(txn).await {
-                Ok(_) | Err(CommitError::Guard(_)) => {}
+            let mut plan = Plan::for_any_replica(&call.state);
+            plan.create(&key.cluster, &key.resource, &mut new_home(user))?;
+            match plan.commit(&self.store).await {
+                Ok(_) | Err(PlanError::Conflict(_)) => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -64,7 +65,7 @@ impl Registry {
     }
 }
 
-/// It has no phase yet, which tells the controllers to give it its content.
+/// A new home has no phase yet, which tells the controllers to give it its content.
 fn new_home(user: &User) -> Value {
     let mut home = json!({
         "apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster",
@@ -77,6 +78,5 @@ fn new_home(user: &User) -> Value {
     {
         home.set_annotation(annotations::PATH, path.as_str());
     }
-    lifecycle::stamp_new(&mut home, &now());
     home
 }

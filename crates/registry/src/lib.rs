@@ -1,5 +1,7 @@
 //! The verbs, for every kind. It knows no HTTP.
 
+#![expect(clippy::disallowed_types, reason = "the verbs and the plan are what builds transactions")]
+
 mod body;
 mod claim_scope;
 mod convert;
@@ -31,7 +33,7 @@ pub use leftovers::namespace_content;
 pub use lifecycle::Propagation;
 pub use list::Page;
 pub use options::{DeleteOptions, FieldValidation, ListOptions, WriteOptions};
-pub use plan::Plan;
+pub use plan::{Epoch, Plan, PlanError};
 pub use reviews::{EXPLANATION, reviewed_action, reviewed_user};
 use warren_admission::Admission;
 use warren_apis::{Kind, Subresource};
@@ -56,6 +58,7 @@ pub struct Registry {
 
 impl Registry {
     /// When it is the turn of whoever asked. A tenant's only write does not wait behind the batches of a busy one.
+    #[expect(clippy::disallowed_methods, reason = "this is the one commit of the requests' writes")]
     async fn commit(&self, share: Option<&Share>, mut txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
         let Some(share) = share else { return self.store.commit(txn).await };
         let weight = txn.weight();

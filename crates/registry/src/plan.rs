@@ -1,19 +1,30 @@
 //! How the system itself writes: it decides from one snapshot, and commits all that it decided in one transaction.
 //!
-//! A plan takes no [`warren_authz::Authorized`] and passes no admission, so no request handler has one. It keeps the
-//! rules that hold for everybody: UIDs, generations, finalizers and field owners.
+//! Controllers, moves, mirrors, restores, homes, the bootstrap and the election all build a [`Plan`], and end in
+//! [`Plan::commit`]. A plan never hands out its transaction, and `clippy.toml` keeps them from making one.
+//!
+//! A plan takes no [`warren_authz::Authorized`] and passes no admission, so it never stores a request's body. It keeps
+//! the rules that hold for everybody: UIDs, generations, finalizers and field owners.
+
+mod epoch;
+mod error;
+
+use std::sync::Arc;
 
 use serde_json::Value;
 use warren_apis::Subresource;
 use warren_catalog::stored_kind;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, now};
-use warren_store::{Record, Snapshot, Txn};
+use warren_store::{Draft, Event, Record, Snapshot, SnapshotBuilder, Store, Txn};
 
-use crate::{Propagation, edit, lifecycle};
+pub use self::epoch::Epoch;
+pub use self::error::PlanError;
+use crate::lifecycle::Propagation;
+use crate::{edit, lifecycle};
 
 /// The system's name in `managedFields`.
 const MANAGER: &str = "warren";
-/// Each rewrites a page of its own on disk, while the writes of all other tenants wait.
+/// Each erasure rewrites a page of its own on disk, while the writes of all other tenants wait.
 const MAX_ERASURES: usize = 40;
 
 pub struct Plan<'a> {
@@ -22,16 +33,53 @@ pub struct Plan<'a> {
     pub time: String,
     /// How many objects it has erased.
     pub erased: usize,
+    /// The epoch that must still last at the commit.
+    epoch: Epoch,
     txn: Txn,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(state: &'a Snapshot) -> Self {
-        Self { state, time: now(), erased: 0, txn: Txn::default() }
+    /// Begins a plan of the leader, which is refused once another replica has taken over.
+    pub fn for_leader(state: &'a Snapshot, epoch: &Epoch) -> Self {
+        let mut txn = Txn::default();
+        // The guard goes in first, so that `has_room_for` counts it.
+        if let Some(takeover) = epoch.takeover() {
+            txn.guard(takeover);
+        }
+        Self { state, time: now(), erased: 0, epoch: epoch.clone(), txn }
     }
 
-    pub fn into_txn(self) -> Txn {
-        self.txn
+    /// Begins a plan that any replica may commit. Only its own guards keep it from racing with another's.
+    pub fn for_any_replica(state: &'a Snapshot) -> Self {
+        Self::for_leader(state, &Epoch::ENDLESS)
+    }
+
+    /// Submits the plan at once. Resolves to one event for each change, in order, when all of them are durable.
+    pub fn commit(self, store: &Store) -> impl Future<Output = Result<Vec<Arc<Event>>, PlanError>> + use<> {
+        let epoch = self.epoch;
+        #[expect(clippy::disallowed_methods, reason = "this is the one commit of the system's writes")]
+        let outcome = store.commit(self.txn);
+        async move { outcome.await.map_err(|error| PlanError::new(error, &epoch)) }
+    }
+
+    /// Applies the plan to a test's snapshot, in place of a store.
+    pub fn rehearse(self, builder: &mut SnapshotBuilder) -> Result<Vec<Event>, PlanError> {
+        builder.apply(self.txn).map_err(|error| PlanError::new(error, &self.epoch))
+    }
+
+    /// Lets the plan pass a full store. That is for what has its room reserved, and for what the server cannot run without.
+    pub fn ignore_ceiling(&mut self) {
+        self.txn.ignores_ceiling = true;
+    }
+
+    /// Makes the commit fail unless the store has room for this many bytes more.
+    pub fn require_room(&mut self, bytes: u64) {
+        self.txn.require_room(bytes);
+    }
+
+    /// Returns the number of changes.
+    pub fn len(&self) -> usize {
+        self.txn.len()
     }
 
     pub fn guard(&mut self, record: &Record) {
@@ -99,7 +147,7 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// As a client's delete would. Returns whether the object goes, which it does unless finalizers hold it.
+    /// Deletes the object as a client would. Returns whether it goes, which it does unless finalizers hold it.
     pub fn delete(&mut self, record: &Record, propagation: Option<Propagation>) -> Result<bool> {
         lifecycle::delete(&mut self.txn, record, propagation).map(|held| held.is_none())
     }
@@ -107,6 +155,21 @@ impl<'a> Plan<'a> {
     /// Removes the object whatever its finalizers say.
     pub fn erase(&mut self, record: &Record) {
         self.erased += 1;
+        self.txn.delete(record);
+    }
+
+    /// Stores an object exactly as it is, in place of `old` if there is one. It is for objects that were made
+    /// elsewhere and must keep their UIDs and field owners: mirrors, and the content of a move or a restore.
+    pub fn put_verbatim(&mut self, old: Option<&Record>, draft: Draft) {
+        match old {
+            Some(old) => self.txn.replace(old, draft),
+            None => self.txn.create(draft),
+        }
+    }
+
+    /// Removes the object like [`Plan::erase`], but lets such removals fill the transaction. It is for mirrors, moves
+    /// and restores, which have only one plan in flight at a time.
+    pub fn discard(&mut self, record: &Record) {
         self.txn.delete(record);
     }
 }

@@ -13,8 +13,8 @@ use warren_cache::{Entry, PREFIX};
 use warren_catalog::{Receipt, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Object, SmolStr};
-use warren_registry::Plan;
-use warren_store::{Cipher, CommitError, Event, Record, Snapshot, Store, Watch};
+use warren_registry::{Epoch, Plan, PlanError};
+use warren_store::{Cipher, Event, Record, Snapshot, Store, Watch};
 
 use crate::Link;
 use crate::mirrors::Mirrors;
@@ -45,10 +45,10 @@ impl std::error::Error for NameTaken {}
 /// Stores the receipt by which the shard takes part in the cache. It is published after all else.
 pub async fn join(store: &Store, shard: &str) -> warren_meta::Result<()> {
     let state = store.snapshot();
-    let mut plan = Plan::new(&state);
+    let mut plan = Plan::for_any_replica(&state);
     plan.acknowledge(&Receipt::presence_key(shard), Some(("", Value::Null)))?;
-    match store.commit(plan.into_txn()).await {
-        Ok(_) | Err(CommitError::Guard(_)) => Ok(()),
+    match plan.commit(store).await {
+        Ok(_) | Err(PlanError::Conflict(_)) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }
@@ -59,8 +59,8 @@ pub struct Exchange {
     pub link: Link,
     /// What the store encrypts with.
     pub cipher: Option<Arc<dyn Cipher>>,
-    /// The leader's, with which a replica that was paused cannot store what it had read before.
-    pub epoch: Option<Arc<Record>>,
+    /// The epoch keeps a replica that was paused from storing what it had read before.
+    pub epoch: Epoch,
     /// Told whenever the cache and the shard have been compared in full.
     pub synced: Notify,
 }
@@ -101,16 +101,12 @@ impl Exchange {
         }
         own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
         publisher.flush(&state, &self.link).await?;
-        let mirrors = Mirrors {
-            store: &self.store,
-            shard: &self.shard,
-            epoch: self.epoch.as_deref(),
-            cipher: self.cipher.as_deref(),
-        };
+        let mirrors =
+            Mirrors { store: &self.store, shard: &self.shard, epoch: &self.epoch, cipher: self.cipher.as_deref() };
         mirrors.replace(others, &complete).await?;
         self.synced.notify_one();
 
-        let mut pulses = Pulses::new(&self.store, &self.shard, self.epoch.as_deref());
+        let mut pulses = Pulses::new(&self.store, &self.shard, &self.epoch);
         let mut pace = interval(pulse::INTERVAL);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {

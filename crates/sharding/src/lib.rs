@@ -14,6 +14,8 @@ mod publisher;
 mod pulse;
 mod registration;
 mod selection;
+#[cfg(test)]
+mod test_store;
 
 pub use exchange::{Exchange, NameTaken, join};
 pub use link::Link;

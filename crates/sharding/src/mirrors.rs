@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
 use serde_json::Value;
 use warren_cache::{Audience, Entry};
 use warren_catalog::{LogicalCluster, RECEIPTS};
-use warren_meta::{ClusterName, Key, Object, SmolStr};
-use warren_store::{Cipher, CommitError, Draft, MIRROR_FIELD, Record, Snapshot, Store, Txn};
+use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
+use warren_registry::{Epoch, Plan, PlanError};
+use warren_store::{Cipher, CommitError, Draft, MIRROR_FIELD, Snapshot, Store};
 
 use crate::order::rank;
 use crate::position::POSITIONS;
@@ -15,7 +15,7 @@ use crate::position::POSITIONS;
 pub(crate) struct Mirrors<'a> {
     pub store: &'a Store,
     pub shard: &'a str,
-    pub epoch: Option<&'a Record>,
+    pub epoch: &'a Epoch,
     pub cipher: Option<&'a dyn Cipher>,
 }
 
@@ -36,10 +36,10 @@ impl Mirrors<'_> {
         self.apply(&entries).await
     }
 
-    /// In their order. A store that is full still takes the removals, which may revoke rights and make room.
+    /// Stores the entries in their order. A store that is full still takes the removals, which may revoke rights and make room.
     pub async fn apply(&self, entries: &[Entry]) -> Result<()> {
         let outcome = self.commit(entries).await;
-        if let Err(CommitError::Full(_)) = outcome {
+        if let Err(PlanError::Store(CommitError::Full(_))) = outcome {
             let state = self.store.snapshot();
             let needs_no_room = |entry: &&Entry| {
                 entry.is_gone() || (entry.key.resource == POSITIONS && state.get(&entry.key).is_some())
@@ -49,24 +49,26 @@ impl Mirrors<'_> {
         Ok(outcome?)
     }
 
-    async fn commit(&self, mut entries: &[Entry]) -> Result<(), CommitError> {
+    async fn commit(&self, mut entries: &[Entry]) -> Result<(), PlanError> {
         while !entries.is_empty() {
-            let (txn, taken) = self.plan(&self.store.snapshot(), entries);
-            match self.store.commit(txn).await {
+            let state = self.store.snapshot();
+            let mut plan = Plan::for_leader(&state, self.epoch);
+            let taken = self.fill(&mut plan, entries);
+            match plan.commit(self.store).await {
                 Ok(_) => entries = &entries[taken..],
-                Err(CommitError::Guard(key)) if self.epoch.is_none_or(|epoch| *epoch.key() != *key) => {}
+                Err(PlanError::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(())
     }
 
-    /// As many of the first entries as fit one transaction.
-    fn plan(&self, state: &Snapshot, entries: &[Entry]) -> (Txn, usize) {
-        let mut txn = Txn::default();
-        self.epoch.inspect(|epoch| txn.guard(epoch));
+    /// Adds as many of the first entries as fit the plan, and returns their number.
+    fn fill(&self, plan: &mut Plan<'_>, entries: &[Entry]) -> usize {
+        let state = plan.state;
         for (taken, entry) in entries.iter().enumerate() {
-            let (key, old) = (&entry.key, state.get(&entry.key));
+            let key = &entry.key;
+            let old = state.get(key);
             // Whatever the cache says, it cannot touch what this shard holds, nor the bootstrap RBAC.
             if old.is_some_and(|old| !old.is_mirror())
                 || is_held(state, &key.cluster)
@@ -79,18 +81,18 @@ impl Mirrors<'_> {
                 tracing::warn!(%key, why = why.message, "cannot mirror another shard's object");
                 None
             });
-            if txn.touches(key) || !txn.has_room_for(draft.as_ref().map_or(0, |draft| draft.record().size())) {
-                return (txn, taken);
+            if plan.touches(key) || !plan.has_room_for(draft.as_ref().map_or(0, |draft| draft.record().size())) {
+                return taken;
             }
             match (old, draft) {
-                (None, Some(draft)) => txn.create(draft),
-                (Some(old), Some(draft)) if !draft.equals(old) => txn.replace(old, draft),
-                // Its cluster may have moved to another shard.
-                (Some(old), None) if old.mirrored_from().as_ref() == Some(&entry.shard) => txn.delete(old),
+                (None, Some(draft)) => plan.put_verbatim(None, draft),
+                (Some(old), Some(draft)) if !draft.equals(old) => plan.put_verbatim(Some(old), draft),
+                // The mirror's cluster may have moved to another shard.
+                (Some(old), None) if old.mirrored_from().as_ref() == Some(&entry.shard) => plan.discard(old),
                 _ => {}
             }
         }
-        (txn, entries.len())
+        entries.len()
     }
 
     /// Returns the entry's object, or what stands for it if this shard may not store it.
@@ -116,9 +118,12 @@ fn is_held(state: &Snapshot, cluster: &ClusterName) -> bool {
     LogicalCluster::own_record(state, cluster).is_some()
 }
 
-/// The mirror of an object that `shard` holds.
-pub(crate) fn mirror(key: &Key, mut object: Value, shard: &str) -> warren_meta::Result<Draft> {
+/// Returns the mirror of an object that `shard` holds.
+pub(crate) fn mirror(key: &Key, mut object: Value, shard: &str) -> Result<Draft> {
     object.unset(&["metadata", "managedFields"]);
     object.set(&["metadata", MIRROR_FIELD], shard);
     Draft::copy(key.clone(), &object)
 }
+
+#[cfg(test)]
+mod tests;

@@ -11,8 +11,9 @@ use anyhow::Result;
 use serde_json::json;
 use warren_cache::{Entry, Stamp};
 use warren_catalog::{Receipt, Silence};
-use warren_meta::{Key, Resource, SmolStr};
-use warren_store::{Draft, Record, Snapshot, Store, Txn};
+use warren_meta::{Key, Resource, SmolStr, Status};
+use warren_registry::{Epoch, Plan};
+use warren_store::{Draft, Snapshot, Store};
 
 use crate::Link;
 use crate::position::next_number;
@@ -26,7 +27,7 @@ static PULSES: Resource = Resource::from_static("_pulses");
 pub(crate) struct Pulses<'a> {
     store: &'a Store,
     shard: &'a str,
-    epoch: Option<&'a Record>,
+    epoch: &'a Epoch,
     /// How many of this shard's pulses have come back since each other shard's last.
     missed: HashMap<SmolStr, u32>,
 }
@@ -36,7 +37,7 @@ pub(crate) fn is_pulse(entry: &Entry) -> bool {
 }
 
 impl<'a> Pulses<'a> {
-    pub fn new(store: &'a Store, shard: &'a str, epoch: Option<&'a Record>) -> Self {
+    pub fn new(store: &'a Store, shard: &'a str, epoch: &'a Epoch) -> Self {
         Self { store, shard, epoch, missed: HashMap::new() }
     }
 
@@ -76,19 +77,19 @@ impl<'a> Pulses<'a> {
     }
 
     async fn note(&self, shard: &str, is_silent: bool) -> Result<()> {
-        let (state, key) = (self.store.snapshot(), Silence::key(shard));
-        let mut txn = Txn::default();
+        let state = self.store.snapshot();
+        let key = Silence::key(shard);
+        let mut plan = Plan::for_leader(&state, self.epoch);
         match (state.get(&key), is_silent) {
             (None, true) => {
                 tracing::warn!(shard, "another shard has fallen silent");
-                txn.create(Draft::new(key, &Silence::object(shard))?);
+                plan.put_verbatim(None, Draft::new(key, &Silence::object(shard))?);
             }
-            (Some(record), false) => txn.delete(record),
+            (Some(record), false) => plan.erase(record),
             _ => return Ok(()),
         }
-        txn.ignores_ceiling = true;
-        self.epoch.inspect(|epoch| txn.guard(epoch));
-        self.store.commit(txn).await?;
+        plan.ignore_ceiling();
+        plan.commit(self.store).await.map_err(Status::from)?;
         Ok(())
     }
 }

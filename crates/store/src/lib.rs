@@ -4,6 +4,8 @@
 //! [`Txn`], which one sequencer batches with whatever else waits. Nothing is answered, read or watched before it is
 //! durable.
 
+#![expect(clippy::disallowed_types, reason = "this crate defines transactions")]
+
 mod batch;
 mod builder;
 mod cipher;

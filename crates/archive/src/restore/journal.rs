@@ -1,6 +1,7 @@
 //! The record of the one restore that a shard has under way, and the objects that it has staged.
 //!
 //! Every transaction of a restore rewrites the record. That shows it is alive, and fails whoever else worked on it.
+//! So a restore needs no epoch, and runs on whichever replica was asked.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::runtime::Handle;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
-use warren_store::{CommitError, Draft, Record, Reservation, Snapshot, Store, Txn};
+use warren_registry::{Plan, PlanError};
+use warren_store::{Draft, Record, Reservation, Snapshot, Store};
 
 /// What a transaction keeps free for the record, and for the key of a staged object.
 pub(super) const TXN_SLACK: usize = 8192;
@@ -77,21 +79,27 @@ impl Change {
         Self { put: None, delete: Some(Arc::clone(record)), source: None }
     }
 
-    pub fn add_to(self, txn: &mut Txn, state: &Snapshot) {
-        self.delete.inspect(|record| txn.delete(record));
-        let Some(draft) = self.put else { return };
-        match self.source.as_ref().or_else(|| state.get(draft.record().key())) {
-            Some(old) => txn.replace(old, draft),
-            None => txn.create(draft),
+    pub fn add_to(self, plan: &mut Plan<'_>) {
+        if let Some(record) = &self.delete {
+            plan.discard(record);
         }
+        if let Some(draft) = self.put {
+            let old = self.source.as_ref().or_else(|| plan.state.get(draft.record().key()));
+            plan.put_verbatim(old.map(Arc::as_ref), draft);
+        }
+    }
+
+    fn fits(&self, plan: &Plan<'_>) -> bool {
+        plan.has_room_for(TXN_SLACK + self.put.as_ref().map_or(0, |draft| draft.record().size()))
     }
 }
 
 impl<'a> Journal<'a> {
     pub fn begin(store: &'a Store) -> Result<Self> {
-        let (phase, written_at) = (Phase::Staging, Instant::now());
+        let phase = Phase::Staging;
+        let written_at = Instant::now();
         let mut journal = Self { store, phase, replaced: None, reserved_bytes: 0, record: None, written_at };
-        match journal.write(Txn::default(), phase) {
+        match journal.write(Plan::for_any_replica(&store.snapshot()), phase) {
             Err(taken) if taken.code == 409 => Err(Status::too_many_requests("another restore is under way")),
             other => other.map(|()| journal),
         }
@@ -118,70 +126,75 @@ impl<'a> Journal<'a> {
 
     /// Sets aside all the room that the restore will need, or fails with 507.
     pub fn reserve(&mut self, bytes: u64) -> Result<()> {
-        let mut txn = Txn::default();
-        txn.require_room(bytes);
+        let state = self.store.snapshot();
+        let mut plan = Plan::for_any_replica(&state);
+        plan.require_room(bytes);
         self.reserved_bytes = bytes;
-        self.write(txn, self.phase)
+        self.write(plan, self.phase)
     }
 
     /// Keeps long work that writes nothing from passing for abandoned.
     pub fn keep_alive(&mut self) -> Result<()> {
-        if self.written_at.elapsed() < HEARTBEAT { Ok(()) } else { self.commit(Txn::default(), self.phase) }
+        if self.written_at.elapsed() < HEARTBEAT { Ok(()) } else { self.move_on_to(self.phase) }
     }
 
-    /// In as many transactions as it takes. Returns how many changes there were, and tells `progress` on the way.
+    pub fn move_on_to(&mut self, phase: Phase) -> Result<()> {
+        self.commit(Plan::for_any_replica(&self.store.snapshot()), phase)
+    }
+
+    /// Makes the changes in as many plans as it takes. Returns their number, and tells `progress` on the way.
     pub fn apply(&mut self, changes: impl Iterator<Item = Result<Change>>, progress: &dyn Fn(usize)) -> Result<usize> {
-        let (mut txn, mut done) = (Txn::default(), 0);
-        for change in changes {
-            let change = change?;
-            if !txn.has_room_for(TXN_SLACK + change.put.as_ref().map_or(0, |draft| draft.record().size())) {
-                self.commit(std::mem::take(&mut txn), self.phase)?;
-                progress(done);
+        let mut changes = changes.peekable();
+        let mut done = 0;
+        while changes.peek().is_some() {
+            let state = self.store.snapshot();
+            let mut plan = Plan::for_any_replica(&state);
+            // An error is taken too, and ends the work.
+            while let Some(change) = changes.next_if(|next| next.as_ref().map_or(true, |change| change.fits(&plan))) {
+                change?.add_to(&mut plan);
+                done += 1;
             }
-            change.add_to(&mut txn, &self.store.snapshot());
-            done += 1;
-        }
-        if !txn.is_empty() {
-            self.commit(txn, self.phase)?;
+            self.commit(plan, self.phase)?;
             progress(done);
         }
         Ok(done)
     }
 
-    /// Moves on to `phase` in the same transaction. A failed guard is a 409.
-    pub fn commit(&mut self, mut txn: Txn, phase: Phase) -> Result<()> {
-        txn.ignores_ceiling = true;
+    /// Commits the plan, and moves on to `phase` with it. A failed guard is a 409.
+    pub fn commit(&mut self, mut plan: Plan<'_>, phase: Phase) -> Result<()> {
+        plan.ignore_ceiling();
         if matches!(phase, Phase::Clearing | Phase::Filling) {
             self.reserved_bytes = 0;
         }
-        self.write(txn, phase)
+        self.write(plan, phase)
     }
 
-    fn write(&mut self, mut txn: Txn, phase: Phase) -> Result<()> {
+    fn write(&mut self, mut plan: Plan<'_>, phase: Phase) -> Result<()> {
         let object = json!({
             "apiVersion": "warren.io/v1", "kind": "Restore", "metadata": {"name": key().name},
             "phase": phase, "replaced": self.replaced.as_ref().map(ClusterName::as_str),
             "reservedBytes": self.reserved_bytes,
         });
-        let draft = Draft::new(key(), &object)?;
-        match &self.record {
-            Some(record) => txn.replace(record, draft),
-            None => txn.create(draft),
-        }
-        let events = Handle::current().block_on(self.store.commit(txn)).map_err(|error| match error {
-            CommitError::Guard(changed) if *changed == key() => {
+        plan.put_verbatim(self.record.as_deref(), Draft::new(key(), &object)?);
+        let events = Handle::current().block_on(plan.commit(self.store)).map_err(|error| match error {
+            PlanError::Conflict(changed) if *changed == key() => {
                 Status::new(409, "Conflict", "another replica has taken the restore for abandoned; try again")
             }
             other => other.into(),
         })?;
-        (self.record, self.phase) = (events.last().and_then(|event| event.current.clone()), phase);
+        self.record = events.last().and_then(|event| event.current.clone());
+        self.phase = phase;
         self.written_at = Instant::now();
         Ok(())
     }
 
     pub fn end(self) -> Result<()> {
-        let mut txn = Txn::default();
-        self.record.inspect(|record| txn.delete(record));
-        Ok(Handle::current().block_on(self.store.commit(txn)).map(drop)?)
+        let state = self.store.snapshot();
+        let mut plan = Plan::for_any_replica(&state);
+        if let Some(record) = &self.record {
+            plan.erase(record);
+        }
+        Handle::current().block_on(plan.commit(self.store))?;
+        Ok(())
     }
 }

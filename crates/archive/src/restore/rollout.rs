@@ -8,7 +8,7 @@ use warren_catalog::{LogicalCluster, MOVING_FIELD, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Object, Result, Status};
 use warren_registry::Plan;
-use warren_store::{Draft, Record, Snapshot, Txn};
+use warren_store::{Draft, Record, Snapshot};
 
 use super::Progress;
 use super::journal::{Change, Journal, Phase, TXN_SLACK, staged};
@@ -32,7 +32,7 @@ pub(super) fn close_live(logical: &Arc<Record>) -> Result<Change> {
 
 fn reopen(record: &Record) -> Result<Change> {
     let mut logical = record.value();
-    logical.unset(&["metadata", MOVING_FIELD]);
+    Residence::reopen(&mut logical);
     Draft::new(record.key().clone(), &logical).map(Change::put)
 }
 
@@ -77,7 +77,7 @@ pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Prog
         }
     };
     match (done, next) {
-        (0, Some(next)) => journal.commit(Txn::default(), next),
+        (0, Some(next)) => journal.move_on_to(next),
         (0, None) => journal.end(),
         _ => Ok(()),
     }
@@ -94,16 +94,18 @@ fn still_open<'a>(state: &'a Snapshot, replaced: Option<&ClusterName>) -> Vec<(K
 
 /// Deletes objects as a client would. Returns how many had not been deleted before.
 fn mark_deleted(journal: &mut Journal<'_>, state: &Snapshot, records: &[&Arc<Record>]) -> Result<usize> {
-    let (mut plan, mut marked) = (Plan::new(state), 0);
+    let mut plan = Plan::for_any_replica(state);
+    let mut marked = 0;
     for record in records.iter().filter(|record| !record.is_deleting()) {
         if !plan.has_room_for(TXN_SLACK + record.size()) {
-            journal.commit(std::mem::replace(&mut plan, Plan::new(state)).into_txn(), journal.phase)?;
+            journal.commit(plan, journal.phase)?;
+            plan = Plan::for_any_replica(state);
         }
         plan.delete(record, None)?;
         marked += 1;
     }
     if !plan.is_empty() {
-        journal.commit(plan.into_txn(), journal.phase)?;
+        journal.commit(plan, journal.phase)?;
     }
     Ok(marked)
 }

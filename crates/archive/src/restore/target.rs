@@ -7,7 +7,8 @@ use warren_authz::{Action, decide, is_operator};
 use warren_catalog::{LogicalCluster, Phase as ClusterPhase, Residence, Shard, View};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, names};
-use warren_store::{Draft, Record, Snapshot, Txn};
+use warren_registry::Plan;
+use warren_store::{Draft, Record, Snapshot};
 
 use super::journal::{Change, Journal, Phase};
 use super::obsolete::Obsolete;
@@ -113,14 +114,16 @@ impl Target {
             let old = now.tree.clusters.iter().filter_map(|cluster| LogicalCluster::record(&state, cluster));
             let open = Vec::from_iter(old.filter(|logical| !rollout::is_closed(logical)));
             let outcome = if open.is_empty() {
-                let mut txn = Txn::default();
-                now.foundations.iter().for_each(|record| txn.guard(record));
-                rollout::close(top.0.clone(), top.1.clone())?.add_to(&mut txn, &state);
+                let mut plan = Plan::for_any_replica(&state);
+                for record in &now.foundations {
+                    plan.guard(record);
+                }
+                rollout::close(top.0.clone(), top.1.clone())?.add_to(&mut plan);
                 if let Some((key, workspace)) = &workspace {
-                    Change::put(Draft::new(key.clone(), workspace)?).add_to(&mut txn, &state);
+                    Change::put(Draft::new(key.clone(), workspace)?).add_to(&mut plan);
                 }
                 journal.replaced = now.replaced;
-                journal.commit(txn, Phase::Closing)
+                journal.commit(plan, Phase::Closing)
             } else {
                 let changes = open.iter().map(|logical| rollout::close_live(logical));
                 journal.apply(changes, &|done| progress("closing", done, open.len())).map(drop)

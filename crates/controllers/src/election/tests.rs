@@ -57,16 +57,16 @@ async fn a_paused_former_leader_writes_nothing() {
     decisions.recv().await;
 
     let successor = running::start(store.clone(), election("b", 3600), Vec::new).unwrap();
-    successor.leadership().wait_for(|leads| *leads).await.unwrap();
-    assert!(*former.leadership().borrow(), "it cannot know yet");
+    successor.leadership().wait_for(Option::is_some).await.unwrap();
+    assert!(former.leadership().borrow().is_some(), "it cannot know yet");
     drop(closed);
-    former.leadership().wait_for(|leads| !leads).await.unwrap();
+    former.leadership().wait_for(Option::is_none).await.unwrap();
     former.stop().await;
 
     // A lease that is given up is taken long before it would run out.
     successor.stop().await;
     let third = running::start(store.clone(), election("c", 3600), Vec::new).unwrap();
-    third.leadership().wait_for(|leads| *leads).await.unwrap();
+    third.leadership().wait_for(Option::is_some).await.unwrap();
     // Commits are taken in order, so the late one has been judged by now.
     assert!(store.snapshot().get(&written()).is_none());
     third.stop().await;

@@ -7,7 +7,6 @@ use serde_json::Value;
 use warren_admission::{Admission, Change, Operation};
 use warren_meta::{Result, User};
 use warren_net::egress::{AddressRules, Egress};
-use warren_store::Txn;
 
 use super::pattern::matches;
 use super::world::{Step, World, new_object};
@@ -43,7 +42,8 @@ async fn admit(admission: &Admission, change: &Change<'_>, new: &mut Option<Valu
     admission.mutate(change, new.as_mut(), &mut warnings).await?;
     admission.validate(change, new.as_ref(), &mut warnings).await?;
     if change.operation == Operation::Create {
-        let mut txn = Txn::default();
+        #[expect(clippy::disallowed_types, reason = "this stands in for the registry")]
+        let mut txn = warren_store::Txn::default();
         let charges = admission.guard(change, change.state, &mut txn)?;
         if let Some((limit, used)) = txn.first_reached_limit(change.state) {
             return Err(charges.refusal(change, limit, used));

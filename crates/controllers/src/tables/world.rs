@@ -11,7 +11,7 @@ use warren_catalog::{Api, LogicalCluster, find_kind};
 use warren_meta::{ClusterName, Key, Object};
 use warren_net::Reloading;
 use warren_registry::Plan;
-use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, SnapshotBuilder, Store, Txn};
+use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, SnapshotBuilder, Store};
 
 use super::pattern::{matches, matches_text};
 use super::read;
@@ -132,14 +132,14 @@ impl World {
         for _ in 0..MAX_RECONCILES {
             let Some((place, key)) = self.due.pop_first() else { return Ok(written) };
             let controller = &self.controllers[place];
-            let state = self.builder.snapshot();
+            let state = &self.builder.snapshot().clone();
             if !is_chosen(controller.name()) || !controller.is_concerned_with(state, &key) {
                 continue;
             }
-            let mut plan = Plan::new(state);
+            let mut plan = Plan::for_any_replica(state);
             let next = controller.reconcile(&mut plan, &key);
             let next = next.map_err(|error| format!("{} failed on {key}: {error}", controller.name()))?;
-            written.extend(self.commit(plan.into_txn())?);
+            written.extend(self.commit(plan)?);
             if matches!(next, Next::Again) {
                 self.due.insert((place, key));
             }
@@ -150,8 +150,8 @@ impl World {
     pub fn write(&mut self, step: &Step) -> Result<(), String> {
         let (address, body) = self.read_step(step)?;
         let (api, key) = self.resolve(address)?;
-        let state = self.builder.snapshot();
-        let mut plan = Plan::new(state);
+        let state = &self.builder.snapshot().clone();
+        let mut plan = Plan::for_any_replica(state);
         let planned = match (state.get(&key), body.as_str()) {
             (Some(record), Some("deleted")) => plan.delete(record, None).map(drop),
             (Some(record), Some("erased")) => {
@@ -166,7 +166,7 @@ impl World {
             (_, Some(word)) => return Err(format!("{address} cannot be {word}")),
         };
         planned.map_err(|error| format!("cannot write {address}: {error}"))?;
-        self.commit(plan.into_txn()).map(drop)
+        self.commit(plan).map(drop)
     }
 
     pub fn expect(&self, step: &Step) -> Result<(), String> {
@@ -236,8 +236,8 @@ impl World {
         Ok((api, key))
     }
 
-    fn commit(&mut self, txn: Txn) -> Result<Vec<String>, String> {
-        let events = self.builder.apply(txn).map_err(|error| format!("cannot commit: {error}"))?;
+    fn commit(&mut self, plan: Plan<'_>) -> Result<Vec<String>, String> {
+        let events = plan.rehearse(&mut self.builder).map_err(|error| format!("cannot commit: {error:?}"))?;
         for event in &events {
             let previous: Option<&Record> = event.previous.as_deref();
             self.wake(Changed { record: event.record(), previous, is_gone: event.current.is_none() });

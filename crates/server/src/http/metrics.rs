@@ -17,6 +17,7 @@ use tokio::sync::watch;
 use warren_apis::Kind;
 use warren_catalog::Api;
 use warren_meta::{Resource, Verb};
+use warren_registry::Epoch;
 use warren_store::Snapshot;
 
 use self::census::Census;
@@ -48,7 +49,7 @@ pub(super) struct Metrics {
     objects: IntGauge,
     bytes: IntGauge,
     leading: IntGauge,
-    leadership: watch::Receiver<bool>,
+    leadership: watch::Receiver<Option<Epoch>>,
     /// Those that read, and those that write.
     in_flight: [IntGauge; 2],
     census: Mutex<Census>,
@@ -157,7 +158,7 @@ impl Metrics {
     pub fn render(&self, state: &Snapshot) -> String {
         self.objects.set(state.objects() as i64);
         self.bytes.set(state.bytes() as i64);
-        self.leading.set((*self.leadership.borrow()).into());
+        self.leading.set(self.leadership.borrow().is_some().into());
         let mut census = self.census.lock();
         census.refresh(state);
         // The process's own registry has what the store and the controllers measure.

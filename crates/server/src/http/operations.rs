@@ -14,6 +14,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 use warren_meta::{Result, Status};
+use warren_registry::Epoch;
 use warren_store::Store;
 
 use super::metrics::Metrics;
@@ -23,7 +24,7 @@ use super::{Response, Server, media, reply};
 pub(crate) struct Vitals {
     pub shard: String,
     pub lease: String,
-    pub leadership: watch::Receiver<bool>,
+    pub leadership: watch::Receiver<Option<Epoch>>,
     pub backlog: warren_controllers::Backlog,
     pub max_stored_bytes: u64,
     /// Cancelled when the server is about to stop.

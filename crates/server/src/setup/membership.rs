@@ -8,10 +8,11 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use warren_catalog::{Receipt, Residence, Shard};
-use warren_controllers::{Election, ROOT_SHARD, Settings, shard_object};
-use warren_meta::{ClusterName, Key};
+use warren_controllers::{ROOT_SHARD, Settings, shard_object};
+use warren_meta::ClusterName;
+use warren_registry::Epoch;
 use warren_sharding::{Exchange, Link, Migrations, Peer};
-use warren_store::{Backend, Options, Snapshot, Store};
+use warren_store::{Backend, Cipher, Options, Snapshot, Store};
 
 use super::EmbeddedCache;
 use crate::http::ShardServices;
@@ -37,39 +38,30 @@ impl Contacts {
         Ok(())
     }
 
-    /// The work runs while `leading` is true. `storage` is the shard's own. At its first start, a shard other than root
-    /// waits here until it knows root and is registered.
+    /// The work runs in each epoch that `leadership` tells. `storage` is the shard's own. At its first start, a shard
+    /// other than root waits here until it knows root and is registered.
     pub async fn join(
         self,
         store: &Store,
         storage: (Backend, Options),
         settings: &Settings,
-        mut leading: watch::Receiver<bool>,
+        leadership: watch::Receiver<Option<Epoch>>,
     ) -> Result<(Sharding, ShardServices)> {
         let name = self.name.clone();
         let cipher = storage.1.cipher.clone();
         let cache = match self.cache {
             Some(peer) => {
                 warren_sharding::join(store, &name).await?;
-                Source::Remote(Box::new(peer))
+                CacheSource::Remote(Box::new(peer))
             }
-            None => Source::Embedded(Arc::new(EmbeddedCache::new(store.clone(), storage.0, storage.1))),
+            None => CacheSource::Embedded(Arc::new(EmbeddedCache::new(store.clone(), storage.0, storage.1))),
         };
-        let embedded = if let Source::Embedded(embedded) = &cache { Some(Arc::clone(embedded)) } else { None };
-        let migrations =
-            Migrations { store: store.clone(), shard: name.clone(), peers: self.shards, cipher, epoch: None };
+        let embedded = if let CacheSource::Embedded(embedded) = &cache { Some(Arc::clone(embedded)) } else { None };
         let registration = self.root.map(|root| (root, shard_object(settings)));
-        let work = Work { cache, registration, migrations, epoch: settings.election.as_ref().map(Election::epoch_key) };
+        let work =
+            LeaderWork { store: store.clone(), shard: name.clone(), cipher, cache, peers: self.shards, registration };
         let mut sharding = Sharding(JoinSet::new());
-        sharding.0.spawn(async move {
-            while leading.wait_for(|leads| *leads).await.is_ok() {
-                tokio::select! {
-                    fault = work.run() => return fault,
-                    true = async { leading.wait_for(|leads| !leads).await.is_ok() } => {}
-                }
-            }
-            std::future::pending().await
-        });
+        sharding.0.spawn(work.follow(leadership));
         loop {
             let state = store.snapshot();
             let knows_root = state.get(&Receipt::presence_key(ROOT_SHARD)).is_some();
@@ -101,37 +93,62 @@ impl Sharding {
     }
 }
 
-enum Source {
+enum CacheSource {
     Embedded(Arc<EmbeddedCache>),
     Remote(Box<Peer>),
 }
 
-struct Work {
-    cache: Source,
+/// What only the leading replica of a shard does.
+struct LeaderWork {
+    store: Store,
+    shard: String,
+    cipher: Option<Arc<dyn Cipher>>,
+    cache: CacheSource,
+    /// The credentials for other shards.
+    peers: Option<Peer>,
     /// The root shard, and the Shard object to keep there.
     registration: Option<(Peer, Value)>,
-    migrations: Migrations,
-    epoch: Option<Key>,
 }
 
-impl Work {
-    async fn run(&self) -> Error {
-        let epoch = self.epoch.as_ref().and_then(|key| self.migrations.store.snapshot().get(key).cloned());
-        let migrations = Migrations { epoch, ..self.migrations.clone() };
+impl LeaderWork {
+    /// Begins the work anew in each epoch of this replica. Resolves if this process must stop serving.
+    async fn follow(self, mut leadership: watch::Receiver<Option<Epoch>>) -> Error {
+        loop {
+            let epoch = leadership.borrow_and_update().clone();
+            let work = async {
+                match epoch {
+                    Some(epoch) => self.run(epoch).await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                fault = work => return fault,
+                Ok(()) = leadership.changed() => {}
+            }
+        }
+    }
+
+    async fn run(&self, epoch: Epoch) -> Error {
+        let migrations = Migrations {
+            store: self.store.clone(),
+            shard: self.shard.clone(),
+            peers: self.peers.clone(),
+            cipher: self.cipher.clone(),
+            epoch: epoch.clone(),
+        };
         tokio::select! {
-            fault = self.exchange(&migrations) => fault,
+            fault = self.exchange(epoch) => fault,
             () = migrations.run() => anyhow!("migrations have stopped"),
         }
     }
 
-    async fn exchange(&self, migrations: &Migrations) -> Error {
-        let Migrations { store, shard, cipher, epoch, .. } = migrations;
+    async fn exchange(&self, epoch: Epoch) -> Error {
         let exchange = Exchange {
-            store: store.clone(),
-            shard: shard.clone(),
+            store: self.store.clone(),
+            shard: self.shard.clone(),
             link: self.link().await,
-            cipher: cipher.clone(),
-            epoch: epoch.clone(),
+            cipher: self.cipher.clone(),
+            epoch,
             synced: Notify::new(),
         };
         // Only after the cache has accepted the name, so that a second shard of that name cannot take its URLs.
@@ -150,8 +167,8 @@ impl Work {
 
     async fn link(&self) -> Link {
         let embedded = match &self.cache {
-            Source::Remote(peer) => return Link::Remote(peer.clone()),
-            Source::Embedded(embedded) => embedded,
+            CacheSource::Remote(peer) => return Link::Remote(peer.clone()),
+            CacheSource::Embedded(embedded) => embedded,
         };
         embedded.await_use().await;
         loop {

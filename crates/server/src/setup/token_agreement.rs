@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep};
 use warren_authn::{ServiceAccounts, TokenTerms};
 use warren_meta::well_known::resources::LEASES;
 use warren_meta::{ClusterName, Key, Object, Status};
-use warren_registry::Plan;
-use warren_store::{CommitError, Snapshot, Store};
+use warren_registry::{Plan, PlanError};
+use warren_store::{Snapshot, Store};
 
 const ANNOTATION: &str = "warren.io/token-terms";
 /// Well below the shortest lease.
@@ -96,7 +96,7 @@ impl TokenAgreement {
     /// False if another replica has written since `state`.
     async fn write(&self, state: &Snapshot, entries: &[Entry]) -> Result<bool, Status> {
         let key = key();
-        let mut plan = Plan::new(state);
+        let mut plan = Plan::for_any_replica(state);
         let listed = json!(entries).to_string();
         if let Some(record) = state.get(&key) {
             let mut lease = record.value();
@@ -108,9 +108,9 @@ impl TokenAgreement {
                 json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": {}});
             plan.create(&key.cluster, &key.resource, &mut lease)?;
         }
-        match self.store.commit(plan.into_txn()).await {
+        match plan.commit(&self.store).await {
             Ok(_) => Ok(true),
-            Err(CommitError::Guard(_)) => Ok(false),
+            Err(PlanError::Conflict(_)) => Ok(false),
             Err(error) => Err(error.into()),
         }
     }

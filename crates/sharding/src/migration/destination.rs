@@ -1,63 +1,58 @@
 //! The steps of the shard that a cluster arrives at.
 
-use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use warren_cache::encrypts;
-use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Shard, Step};
+use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Step};
 use warren_meta::well_known::annotations;
-use warren_meta::{Key, Object, Resource};
-use warren_store::{Draft, Txn};
+use warren_meta::{Key, Object, Resource, Result};
+use warren_store::Cipher;
 
-use super::{Migrations, Turn, dump};
+use super::move_plan::MovePlan;
 
-/// Returns whether anything happened.
-pub(super) async fn advance(migrations: &Migrations, turn: &Turn<'_>, own: Option<Move>) -> Result<bool> {
-    let Some(own) = own else { return migrations.commit(accept(migrations, turn)).await };
-    let txn = match (own.step, turn.counterpart(&own).map(|other| other.step)) {
-        (Step::Copying, Some(Step::Frozen)) => return copy(migrations, turn, own).await,
-        (Step::Copying | Step::Copied, Some(Step::Cancelled)) => {
-            turn.hand_over(&own.from.clone(), own, Step::Abandoned)
-        }
-        (Step::Copied, Some(Step::Released)) => turn.open(Move { step: Step::Done, ..own }, |logical| {
-            logical.set_annotation(annotations::SHARD, turn.shard);
-            if logical["spec"]["owner"].is_object() {
-                logical.set_annotation(annotations::AWAITS_WORKSPACE, "true");
-            }
-            LogicalCluster::note_arrival(logical, turn.state);
-        }),
-        (Step::Done | Step::Abandoned, None) => turn.tell(None),
-        _ => Ok(Txn::default()),
-    };
-    migrations.commit(txn).await
+/// The part of a LogicalCluster that tells whether it has a Workspace.
+#[derive(Deserialize)]
+struct Ownership {
+    #[serde(default)]
+    spec: OwnershipSpec,
 }
 
-/// The first answer to an origin.
-fn accept(migrations: &Migrations, turn: &Turn<'_>) -> Result<Txn> {
-    let receipts = Receipt::about(turn.state, &LogicalCluster::key(turn.cluster));
-    let Some(theirs) = receipts.iter().filter_map(|receipt| Move::of(receipt)).find(|theirs| theirs.to == turn.shard)
+#[derive(Default, Deserialize)]
+struct OwnershipSpec {
+    owner: Option<IgnoredAny>,
+}
+
+/// Gives the first answer to an origin.
+pub(super) fn accept(step: &mut MovePlan<'_, '_>, cipher: Option<&dyn Cipher>, has_credentials: bool) -> Result<()> {
+    let receipts = Receipt::about(step.state, &LogicalCluster::key(step.cluster));
+    let Some(theirs) = receipts.iter().filter_map(|receipt| Move::of(receipt)).find(|theirs| theirs.to == step.shard)
     else {
-        return Ok(Txn::default());
+        return Ok(());
     };
-    let (step, why) = match theirs.step {
-        Step::Frozen => match objection(migrations, turn, &theirs) {
-            Some(why) => (Step::Abandoned, Some(why)),
-            None => (Step::Copying, None),
+    match theirs.step {
+        Step::Frozen => match objection(step, &theirs, cipher, has_credentials) {
+            Some(why) => step.tell(Move { step: Step::Abandoned, why: Some(why), ..theirs }),
+            None => step.tell(Move { step: Step::Copying, why: None, ..theirs }),
         },
-        Step::Cancelled => (Step::Abandoned, None),
-        Step::Released => (Step::Done, None),
-        _ => return Ok(Txn::default()),
-    };
-    turn.tell(Some(Move { step, why, ..theirs }))
+        Step::Cancelled => step.tell(Move { step: Step::Abandoned, why: None, ..theirs }),
+        Step::Released => step.tell(Move { step: Step::Done, why: None, ..theirs }),
+        _ => Ok(()),
+    }
 }
 
-fn objection(migrations: &Migrations, turn: &Turn<'_>, theirs: &Move) -> Option<String> {
-    if migrations.peers.is_none() {
+fn objection(
+    step: &MovePlan<'_, '_>,
+    theirs: &Move,
+    cipher: Option<&dyn Cipher>,
+    has_credentials: bool,
+) -> Option<String> {
+    if !has_credentials {
         return Some("the destination needs --logical-cluster-admin-kubeconfig to read from the origin".into());
     }
-    if Residence::holds(turn.state, turn.cluster) {
+    if Residence::holds(step.state, step.cluster) {
         return Some("the destination has a logical cluster of that name".into());
     }
-    let is_plain =
-        |resource: &Resource| !encrypts(migrations.cipher.as_deref(), &Key::new(turn.cluster, resource, "", ""));
+    let is_plain = |resource: &Resource| !encrypts(cipher, &Key::new(step.cluster, resource, "", ""));
     let plain = theirs.encrypted.iter().map(|resource| Resource::from_text(resource)).find(is_plain)?;
     Some(format!(
         "the origin encrypts {}, and the destination would store them in plain text; see its --encryption-provider-config",
@@ -65,40 +60,36 @@ fn objection(migrations: &Migrations, turn: &Turn<'_>, theirs: &Move) -> Option<
     ))
 }
 
-/// Stores one page of the origin's objects as they are, and then notes how far that went.
-async fn copy(migrations: &Migrations, turn: &Turn<'_>, own: Move) -> Result<bool> {
-    let origin = Shard::record(turn.state, &own.from).context("the origin's Shard object is missing")?;
-    let peers = migrations.peers.as_ref().context("--logical-cluster-admin-kubeconfig is missing")?;
-    let (objects, after) =
-        dump::fetch(&peers.at(&Shard::of(origin).base_url)?, turn.cluster, own.after.as_deref()).await?;
-    let mut objects = objects.iter().peekable();
-    while objects.peek().is_some() {
-        let (state, mut txn) = (migrations.store.snapshot(), turn.begin());
-        while let Some((key, object)) = objects.peek() {
-            let draft = Draft::new(key.clone(), object)?;
-            if !txn.has_room_for(draft.record().size()) {
-                break;
-            }
-            match state.get(key) {
-                _ if txn.touches(key) => {}
-                None => txn.create(draft),
-                Some(old) if key.cluster == *turn.cluster => txn.replace(old, draft),
-                // This shard has its own copy of that schema.
-                Some(_) => {}
-            }
-            objects.next();
+/// Whether the next step is to fetch a page from the origin.
+pub(super) fn may_copy(step: &MovePlan<'_, '_>, own: &Move) -> bool {
+    own.step == Step::Copying && step.counterpart(own).is_some_and(|theirs| theirs.step == Step::Frozen)
+}
+
+/// Plans any later step but a copy.
+pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
+    let theirs = step.counterpart(&own).map(|other| other.step);
+    match (own.step, theirs) {
+        (Step::Copying | Step::Copied, Some(Step::Cancelled)) => {
+            step.hand_over(&own.from.clone(), own, Step::Abandoned)
         }
-        migrations.commit_as_leader(txn).await?;
+        (Step::Copied, Some(Step::Released)) => open(step, own),
+        (Step::Done | Step::Abandoned, None) => step.withdraw_receipt(),
+        _ => Ok(()),
     }
-    if after.is_some() {
-        return migrations.commit(turn.tell(Some(Move { after, ..own }))).await;
-    }
-    // A mirror that no object replaced was out of date.
-    let (state, mut txn) = (migrations.store.snapshot(), turn.begin());
-    for mirror in state.content(turn.cluster).filter(|record| record.is_mirror()) {
-        if txn.has_room_for(0) {
-            txn.delete(mirror);
+}
+
+fn open(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
+    let has_workspace = match step.closed() {
+        Some(logical) => logical.parse::<Ownership>()?.spec.owner.is_some(),
+        None => false,
+    };
+    let state = step.state;
+    let shard = step.shard;
+    step.open(Move { step: Step::Done, ..own }, |logical| {
+        logical.set_annotation(annotations::SHARD, shard);
+        if has_workspace {
+            logical.set_annotation(annotations::AWAITS_WORKSPACE, "true");
         }
-    }
-    migrations.commit(if txn.is_empty() { turn.tell(Some(Move { step: Step::Copied, ..own })) } else { Ok(txn) }).await
+        LogicalCluster::note_arrival(logical, state);
+    })
 }

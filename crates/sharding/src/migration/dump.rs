@@ -6,24 +6,62 @@ use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use http::Method;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warren_catalog::{Binding, LogicalCluster, Move, Step};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Key, Object, Result, Status};
+use warren_meta::{ClusterName, Key, Result, Status};
 use warren_store::{Record, Rendering, Scope, Snapshot};
 
-use crate::Peer;
+use crate::peer::Peer;
 
 const PATH: [&str; 2] =
     ["/services/migratingworkspaces/clusters/", "/apis/migration.kcp.io/v1alpha1/logicalclusterdumps"];
 const PAGE_BYTES: usize = 4 << 20;
+const KIND: &str = "LogicalClusterDump";
 
-/// The cluster whose dump a URL's path names.
+/// A page as it travels.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LogicalClusterDump {
+    api_version: String,
+    kind: String,
+    metadata: DumpMetadata,
+    status: DumpStatus,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct DumpMetadata {
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct DumpStatus {
+    entries: Vec<DumpEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct DumpEntry {
+    key: String,
+    /// The object's JSON, in base64.
+    value: String,
+}
+
+/// A page as the destination stores it.
+pub(super) struct DumpPage {
+    pub objects: Vec<(Key, Value)>,
+    /// The token of the next page, unless this is the last.
+    pub next: Option<String>,
+}
+
+/// Returns the cluster whose dump a URL's path names.
 pub fn dumped_cluster(path: &str) -> Option<ClusterName> {
     ClusterName::parse(path.strip_prefix(PATH[0])?.strip_suffix(PATH[1])?)
 }
 
-/// The LogicalClusterDump with the page that `token` names, or with the first for an empty one.
+/// Returns the LogicalClusterDump with the page that `token` names, or with the first for an empty one.
 pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -> Result<Value> {
     if Move::told_by(state, cluster, shard).is_none_or(|own| own.step != Step::Frozen) {
         return Err(Status::new(
@@ -45,7 +83,8 @@ pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -
         resources.map(|resource| Scope { cluster: Some(cluster.clone()), ..Scope::everywhere(resource) }).collect();
     let rest =
         scopes.iter().flat_map(|scope| state.scan(scope, after.as_ref().filter(|key| key.resource == scope.resource)));
-    let (mut bytes, mut metadata) = (0, json!({}));
+    let mut bytes = 0;
+    let mut next = None;
     for record in rest.filter(|record| *record.key() != logical) {
         let start = page.len();
         if record.key().resource == API_BINDINGS {
@@ -54,35 +93,35 @@ pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -
         page.push(record);
         bytes += page[start..].iter().map(|record| record.size()).sum::<usize>();
         if bytes >= PAGE_BYTES {
-            metadata["continue"] = BASE64_URL_SAFE_NO_PAD.encode(record.key().encode()).into();
+            next = Some(BASE64_URL_SAFE_NO_PAD.encode(record.key().encode()));
             break;
         }
     }
     let entries = page.into_iter().map(|record| {
         let mut value = Vec::new();
         record.render(0, Rendering::default(), &mut value);
-        json!({"key": record.key().encode(), "value": BASE64_STANDARD.encode(value)})
+        DumpEntry { key: record.key().encode(), value: BASE64_STANDARD.encode(value) }
     });
-    Ok(json!({
-        "apiVersion": "migration.kcp.io/v1alpha1", "kind": "LogicalClusterDump", "metadata": metadata,
-        "status": {"entries": entries.collect::<Value>()},
+    Ok(json!(LogicalClusterDump {
+        api_version: "migration.kcp.io/v1alpha1".into(),
+        kind: KIND.into(),
+        metadata: DumpMetadata { next },
+        status: DumpStatus { entries: entries.collect() },
     }))
 }
 
-/// A page's objects, and the token of the next.
-pub(super) async fn fetch(
-    origin: &Peer,
-    cluster: &ClusterName,
-    token: Option<&str>,
-) -> anyhow::Result<(Vec<(Key, Value)>, Option<String>)> {
+/// Asks the origin for the page that `token` names, or for the first.
+pub(super) async fn fetch(origin: &Peer, cluster: &ClusterName, token: Option<&str>) -> anyhow::Result<DumpPage> {
     let path = format!("{}{cluster}{}?continue={}", PATH[0], PATH[1], token.unwrap_or_default());
-    let page = origin.send(Method::POST, &path, Vec::new()).await?;
-    let objects = page["status"]["entries"].items().iter().map(|entry| {
-        let key = Key::decode(entry["key"].text()).context("the dump has an invalid key")?;
+    let answer = origin.send(Method::POST, &path, Vec::new()).await?;
+    let page = serde_json::from_value::<LogicalClusterDump>(answer).ok().filter(|page| page.kind == KIND);
+    let page = page.with_context(|| format!("{} does not answer with a LogicalClusterDump", origin.url()))?;
+    let mut objects = Vec::new();
+    for entry in page.status.entries {
+        let key = Key::decode(&entry.key).context("the dump has an invalid key")?;
         let is_schema = key.cluster == ClusterName::BOUND_CRDS && key.resource == CRDS;
         ensure!(key.cluster == *cluster || is_schema, "the dump of {cluster} holds {key}");
-        Ok((key, serde_json::from_slice(&BASE64_STANDARD.decode(entry["value"].text())?)?))
-    });
-    ensure!(page["kind"] == "LogicalClusterDump", "{} does not answer with a LogicalClusterDump", origin.url());
-    Ok((objects.collect::<anyhow::Result<_>>()?, page["metadata"]["continue"].as_str().map(String::from)))
+        objects.push((key, serde_json::from_slice(&BASE64_STANDARD.decode(entry.value)?)?));
+    }
+    Ok(DumpPage { objects, next: page.metadata.next })
 }

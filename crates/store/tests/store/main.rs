@@ -1,5 +1,7 @@
 //! One contract, which both backends must keep, and what is particular to each.
 
+#![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "these tests are of transactions")]
+
 mod contract;
 mod embedded;
 mod replicas;
