@@ -41,6 +41,22 @@ pub trait Object {
     fn remove_annotation(&mut self, key: &str);
     fn add_finalizer(&mut self, finalizer: &str);
     fn remove_finalizer(&mut self, finalizer: &str);
+
+    fn api_version(&self) -> &str;
+    fn kind(&self) -> &str;
+    fn generate_name(&self) -> &str;
+    fn finalizers(&self) -> impl Iterator<Item = &str>;
+    fn set_api_version(&mut self, api_version: &str);
+
+    // These parts are for comparing or copying whole. One that is missing is null.
+    fn metadata(&self) -> &Value;
+    fn labels(&self) -> &Value;
+    fn annotations(&self) -> &Value;
+    fn owner_references(&self) -> &Value;
+    fn managed_fields(&self) -> &Value;
+    fn set_metadata(&mut self, metadata: Value);
+    fn set_managed_fields(&mut self, entries: Value);
+    fn remove_managed_fields(&mut self);
 }
 
 impl Object for Value {
@@ -137,6 +153,58 @@ impl Object for Value {
                 self.set(&["metadata", "finalizers"], rest);
             }
         }
+    }
+
+    fn api_version(&self) -> &str {
+        self["apiVersion"].text()
+    }
+
+    fn kind(&self) -> &str {
+        self["kind"].text()
+    }
+
+    fn generate_name(&self) -> &str {
+        self["metadata"]["generateName"].text()
+    }
+
+    fn finalizers(&self) -> impl Iterator<Item = &str> {
+        self["metadata"]["finalizers"].texts()
+    }
+
+    fn set_api_version(&mut self, api_version: &str) {
+        self.set(&["apiVersion"], api_version);
+    }
+
+    fn metadata(&self) -> &Value {
+        &self["metadata"]
+    }
+
+    fn labels(&self) -> &Value {
+        &self["metadata"]["labels"]
+    }
+
+    fn annotations(&self) -> &Value {
+        &self["metadata"]["annotations"]
+    }
+
+    fn owner_references(&self) -> &Value {
+        &self["metadata"]["ownerReferences"]
+    }
+
+    fn managed_fields(&self) -> &Value {
+        &self["metadata"]["managedFields"]
+    }
+
+    fn set_metadata(&mut self, metadata: Value) {
+        self.set(&["metadata"], metadata);
+    }
+
+    fn set_managed_fields(&mut self, entries: Value) {
+        self.set(&["metadata", "managedFields"], entries);
+    }
+
+    fn remove_managed_fields(&mut self) {
+        self.unset(&["metadata", "managedFields"]);
     }
 }
 
