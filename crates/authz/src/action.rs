@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{Resource, Status, User};
 
 /// Either `resource` or `path` is set.
@@ -9,7 +10,7 @@ use warren_meta::{Resource, Status, User};
 pub struct Action<'a> {
     pub verb: &'a str,
     pub group: &'a str,
-    /// For the webhook alone; RBAC has no versions.
+    /// Only the webhook is told the version, since RBAC has none.
     pub version: &'a str,
     pub resource: &'a str,
     pub subresource: &'a str,
@@ -28,7 +29,14 @@ impl<'a> Action<'a> {
         Self { verb, path: Some(path), ..Self::default() }
     }
 
-    /// With the subresource, as a rule lists it.
+    /// Whether it changes a status that decides whose data is served to whom.
+    pub(crate) fn writes_system_status(&self) -> bool {
+        self.subresource == "status"
+            && self.verb != "get"
+            && [&API_EXPORTS, &API_BINDINGS].contains(&&Resource::new(self.group, self.resource))
+    }
+
+    /// The resource with its subresource, as a rule lists it.
     pub(crate) fn rule_resource(&self) -> String {
         let slash = if self.subresource.is_empty() { "" } else { "/" };
         [self.resource, slash, self.subresource].concat()

@@ -79,12 +79,12 @@ pub fn authorize(state: &Snapshot, mut request: Request) -> Result<Authorized> {
     Ok(Authorized { request, caller })
 }
 
-/// What a request to the flat view needs, wherever it turns out to go.
+/// Checks what a request to the flat view needs, wherever it turns out to go.
 pub fn authorize_unresolved(state: &Snapshot, request: &Request) -> Result<()> {
     check(state, &request.user, &request.view, &request.action())
 }
 
-/// For discovery and the other URLs that name no resource.
+/// Authorizes discovery and the other URLs that name no resource.
 pub fn authorize_path(state: &Snapshot, user: &User, view: &View, verb: &str, path: &str) -> Result<()> {
     check(state, user, view, &Action::on_path(verb, path))
 }
@@ -100,7 +100,7 @@ pub(crate) fn verdict(state: &Snapshot, user: &User, view: &View, action: &Actio
         View::Duty { duty, .. } if crate::may_serve(state, user, duty) => Ok(()),
         View::Duty { .. } | View::Missing => Err(Denied::NoAccess.reason()),
         View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(Denied::reason),
-        View::Export { export, consumer } => export::check(state, user, export, consumer.as_ref(), action),
+        View::Export { export, consumer, .. } => export::check(state, user, export, consumer.as_ref(), action),
         View::Flat(export) => export::check_content(state, user, export, action.verb),
         View::Schemas { consumer } => {
             decide(state, consumer, user, &Action::on("get", &API_BINDINGS, "")).map_err(|_| Denied::NoAccess.reason())

@@ -4,44 +4,15 @@ use std::sync::Arc;
 
 use warren_catalog::{Export, LogicalCluster, Phase, bound_resource};
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN};
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
 use crate::order::ask_in_order;
 use crate::warrant::Identities;
-use crate::{Action, rbac};
+use crate::{Action, Denied, lifecycle_roles, rbac};
 
 /// Prefixes a consumer's name and groups when the provider's RBAC judges it.
 const CONSUMER_PREFIX: &str = "apis.kcp.io:binding:";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Denied {
-    /// The workspace does not exist, or requires other groups. A stranger cannot tell it from `NoAccess`.
-    Excluded,
-    NoAccess,
-    SystemStatus,
-    AboveCeiling,
-    NoRule,
-    ByWebhook,
-}
-
-impl Denied {
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Excluded | Self::NoAccess => "workspace access not permitted",
-            Self::SystemStatus => "only the system may change this status",
-            Self::AboveCeiling => "access denied by the APIExport's maximal permission policy",
-            Self::NoRule => "",
-            Self::ByWebhook => "access denied",
-        }
-    }
-
-    /// Whether no later authorizer is asked.
-    pub(crate) fn is_final(self) -> bool {
-        !matches!(self, Self::NoAccess | Self::NoRule)
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Check {
@@ -55,7 +26,7 @@ pub enum Check {
 pub(crate) struct Question<'a> {
     pub state: &'a Snapshot,
     pub cluster: &'a ClusterName,
-    /// `None` for a system cluster too.
+    /// It is `None` for a cluster that does not exist, and for a system cluster.
     pub logical: Option<Arc<LogicalCluster>>,
     pub users: Identities<'a>,
     pub action: &'a Action<'a>,
@@ -82,7 +53,7 @@ impl Check {
         let (passes, otherwise) = match self {
             Self::RequiredGroups => (question.has_required_groups(), Denied::Excluded),
             Self::Access => (question.has_access(), Denied::NoAccess),
-            Self::SystemStatus => (!writes_system_status(question.action), Denied::SystemStatus),
+            Self::SystemStatus => (!question.action.writes_system_status(), Denied::SystemStatus),
             Self::Ceiling => (question.is_below_ceiling(), Denied::AboveCeiling),
             Self::Rules => (question.has_rule_for(question.action), Denied::NoRule),
         };
@@ -101,7 +72,7 @@ impl<'a> Question<'a> {
         let own = &self.users.own;
         own.home() == Some(self.cluster.as_str())
             || self.users.is_in(CLUSTER_ADMIN)
-            || self.users.iter().any(|user| crate::duty::roles_on_duty(self.state, self.cluster, user).next().is_some())
+            || self.users.iter().any(|user| lifecycle_roles::held_by(self.state, self.cluster, user).next().is_some())
     }
 
     fn has_required_groups(&self) -> bool {
@@ -140,13 +111,6 @@ impl<'a> Question<'a> {
             |export: &Export| self.users.iter().any(|user| ceiling_allows(self.state, export, user, self.action));
         self.ceiling().is_none_or(|export| allows(&export))
     }
-}
-
-/// These statuses decide whose data is served to whom.
-pub(crate) fn writes_system_status(action: &Action<'_>) -> bool {
-    action.subresource == "status"
-        && action.verb != "get"
-        && [&API_EXPORTS, &API_BINDINGS].contains(&&Resource::new(action.group, action.resource))
 }
 
 pub(crate) fn ceiling_allows(state: &Snapshot, export: &Export, user: &User, action: &Action<'_>) -> bool {

@@ -1,16 +1,14 @@
 //! The rights of a workspace's initializers and terminators, which end with their duty.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use warren_catalog::{Duty, LogicalCluster};
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{ClusterName, Result, Status, User};
 use warren_store::Snapshot;
 
-use crate::rbac::{Role, groups_of};
+use crate::lifecycle_roles::permissions;
 use crate::warrant::with_group_warrant;
-use crate::{Action, Denied, Rule, as_seen_in, inactive, permits};
+use crate::{Action, Denied, as_seen_in, inactive, permits};
 
 pub fn may_serve(state: &Snapshot, user: &User, duty: &Duty) -> bool {
     duty.owner().map_or(user.is_master(), |(cluster, name)| {
@@ -46,24 +44,4 @@ pub fn enter_on_duty(state: &Snapshot, user: &User, duty: &Duty, cluster: &Clust
     // An inactive workspace keeps its creator out, so the request must show whose it really is.
     let is_inactive = LogicalCluster::of(logical).is_inactive;
     Ok(if is_inactive { with_group_warrant(&creator, cluster, &duty.group()) } else { creator })
-}
-
-fn permissions(state: &Snapshot, duty: &Duty) -> Option<Role> {
-    let listed = &duty.workspace_type(state)?.spec[format!("{}Permissions", duty.stage.role())];
-    Vec::<Rule>::deserialize(listed).ok().filter(|rules| !rules.is_empty()).map(|rules| Role { rules })
-}
-
-/// The duties that are due in a cluster, and whose groups the user has.
-pub(crate) fn due_for<'a>(state: &'a Snapshot, cluster: &'a ClusterName, user: &'a User) -> impl Iterator<Item = Duty> {
-    let duties = groups_of(user).filter_map(|group| Duty::of_group(group));
-    duties.filter(|duty| LogicalCluster::get(state, cluster).is_some_and(|logical| duty.is_due_in(&logical)))
-}
-
-/// What a user holds in a cluster by the groups of duties that are due there.
-pub(crate) fn roles_on_duty<'a>(
-    state: &'a Snapshot,
-    cluster: &'a ClusterName,
-    user: &'a User,
-) -> impl Iterator<Item = Arc<Role>> {
-    due_for(state, cluster, user).filter_map(|duty| permissions(state, &duty)).map(Arc::new)
 }

@@ -10,8 +10,8 @@ use warren_meta::wording::clip;
 use warren_meta::{Key, Object, Resource, Result, Status, User};
 use warren_store::Snapshot;
 
-use crate::rbac::{self, Role};
-use crate::{Action, Rule, permits, rules_of};
+use crate::rule::Role;
+use crate::{Action, Rule, permits, rbac, rules_of};
 
 /// Strings compared in one check. Real roles need a few million at most.
 const MAX_COMPARISONS: usize = 50_000_000;

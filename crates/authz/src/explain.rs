@@ -1,23 +1,20 @@
 //! A decision step by step, for `warren why` and the audit log. It names no role or binding of another workspace.
 
-mod virtual_workspace;
-
 use serde::Serialize;
 use warren_meta::{ClusterName, User};
 use warren_store::Snapshot;
 
-pub use self::virtual_workspace::{explain_claims, explain_in_view};
 use crate::chain::Question;
 use crate::order::ask_in_order;
 use crate::rbac::{Granted, first_allowing, grants_to};
 use crate::{Action, Authorizer, Check, Denied};
 
-/// Bindings that one step names.
+/// One step names at most this many bindings.
 const MAX_NAMED: usize = 10;
 
 #[derive(Debug, Serialize)]
 pub struct Step {
-    /// `None` for another authorizer than RBAC.
+    /// Which of RBAC's checks it is, or `None` for another authorizer.
     #[serde(skip)]
     pub check: Option<Check>,
     pub step: &'static str,
@@ -26,15 +23,16 @@ pub struct Step {
 }
 
 impl Step {
-    /// One that is not among RBAC's checks.
-    fn other(step: &'static str, passed: bool, detail: &str) -> Self {
+    /// A step that is not among RBAC's checks.
+    pub fn other(step: &'static str, passed: bool, detail: &str) -> Self {
         Self { check: None, step, passed, detail: detail.into() }
     }
 }
 
 /// The verdict is the last step's.
 pub fn explain(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Vec<Step> {
-    let (question, mut steps) = (Question::new(state, cluster, user, action), Vec::new());
+    let question = Question::new(state, cluster, user, action);
+    let mut steps = Vec::new();
     if question.users.own.name != user.name {
         let detail = format!("outside its own workspace the user counts as {:?}", question.users.own.name);
         steps.push(Step::other("scope", true, &detail));

@@ -5,12 +5,12 @@ use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
-use crate::chain::{ceiling_allows, writes_system_status};
+use crate::chain::ceiling_allows;
 use crate::{Action, Denied, decide};
 
 pub(crate) fn check_content(state: &Snapshot, user: &User, export: &Export, verb: &str) -> Result<(), &'static str> {
     let content = Action { subresource: "content", ..Action::on(verb, &API_EXPORTS, &export.name) };
-    // The same words as for an export that does not exist.
+    // The refusal has the same words as for an export that does not exist.
     decide(state, &export.cluster, user, &content).map_err(|_| Denied::NoAccess.reason())
 }
 
@@ -44,7 +44,7 @@ pub(crate) fn check(
     if binding.is_some_and(|binding| binding.granted(claim, action.verb).is_none()) {
         return Err("that workspace has not accepted a permission claim with this verb");
     }
-    if writes_system_status(action) {
+    if action.writes_system_status() {
         return Err(Denied::SystemStatus.reason());
     }
     // A claim on service accounts is not one on their tokens.

@@ -6,7 +6,7 @@ use warren_meta::{ClusterName, User};
 use warren_store::Snapshot;
 
 use crate::warrant::Identities;
-use crate::{Action, duty, is_operator};
+use crate::{Action, is_operator, lifecycle_roles};
 
 const INACTIVE: &str = "logical cluster is marked inactive";
 pub(crate) const OWNER_INACTIVE: &str = "the logical cluster that owns this virtual workspace is marked inactive";
@@ -44,7 +44,9 @@ fn helps_to_delete(
     }
     matches!(view, View::Export { .. })
         || is_operator(user)
-        || Identities::of(cluster, user).iter().any(|user| duty::due_for(state, cluster, user).next().is_some())
+        || Identities::of(cluster, user)
+            .iter()
+            .any(|user| lifecycle_roles::due_for(state, cluster, user).next().is_some())
 }
 
 /// What kubectl needs to make the cluster active again.

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use warren_meta::{ClusterName, User};
 
-use crate::chain::writes_system_status;
 use crate::{AccessWebhook, Action, Denied, as_seen_in};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,10 +15,10 @@ pub enum Authorizer {
     Webhook,
 }
 
-/// One for the process, so that no check, wherever it is made, can use another.
+/// The process has one set of authorizers, so that no check, wherever it is made, can use another.
 pub struct Authorizers {
     pub order: Vec<Authorizer>,
-    /// Open to everybody. A trailing `*` makes one a prefix.
+    /// These paths are open to everybody. A trailing `*` makes one a prefix.
     pub open_paths: Vec<String>,
     pub webhook: Option<AccessWebhook>,
 }
@@ -27,7 +26,7 @@ pub struct Authorizers {
 static INSTALLED: OnceLock<Authorizers> = OnceLock::new();
 
 impl Authorizers {
-    /// Before the first check.
+    /// Must be called before the first check.
     pub fn install(self) {
         assert!(INSTALLED.set(self).is_ok(), "the authorizers are in use already");
     }
@@ -56,7 +55,8 @@ pub(crate) fn ask_in_order(
     action: &Action<'_>,
     mut rbac: impl FnMut() -> Result<(), Denied>,
 ) -> Result<Authorizer, Denied> {
-    let (all, mut denied) = (Authorizers::installed(), Denied::NoRule);
+    let all = Authorizers::installed();
+    let mut denied = Denied::NoRule;
     let is_master = || user.is_master() && as_seen_in(cluster, user).is_master();
     for authorizer in &all.order {
         let allows = match (authorizer, &all.webhook) {
@@ -69,7 +69,7 @@ pub(crate) fn ask_in_order(
             (Authorizer::Webhook, None) => false,
             (Authorizer::Webhook, Some(_)) if is_master() => true,
             // What holds the server together is not the webhook's to give away.
-            (Authorizer::Webhook, Some(_)) if writes_system_status(action) => false,
+            (Authorizer::Webhook, Some(_)) if action.writes_system_status() => false,
             (Authorizer::Webhook, Some(_)) if cluster.is_system() && action.path.is_none() => false,
             (Authorizer::Webhook, Some(webhook)) => match webhook.ask(cluster, &as_seen_in(cluster, user), action) {
                 Some(false) => return Err(Denied::ByWebhook),

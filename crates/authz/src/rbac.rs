@@ -1,35 +1,17 @@
 //! Roles and their bindings. Bindings are indexed by subject, so a check costs the same among ten or a thousand.
 
-mod rule;
-
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use rule::Rule;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::Action;
-use crate::scope::origin_group;
+use crate::rule::Role;
+use crate::scope::{FEW, groups_of, origin_group};
 use crate::warrant::Identities;
-
-/// A check skips the groups and roles that it has met before, once it has met this many. Most stay below that, and
-/// so allocate nothing for it.
-const FEW: usize = 16;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Role {
-    #[serde(deserialize_with = "null_as_empty")]
-    pub rules: Vec<Rule>,
-}
-
-/// As in Kubernetes, a role without rules is stored with `rules: null`.
-fn null_as_empty<'de, D: Deserializer<'de>>(rules: D) -> Result<Vec<Rule>, D::Error> {
-    Option::deserialize(rules).map(Option::unwrap_or_default)
-}
+use crate::{Action, Rule, lifecycle_roles};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -88,21 +70,19 @@ pub(crate) fn role(
     Option::clone(&found?.memo(|role| role.parse().ok().map(Arc::new)))
 }
 
-/// A role that a user has. A duty's comes without a binding, and a binding may name a role that does not exist.
+/// A role that a user has. That of an initializer or terminator has no binding, and a binding may name a role that does not exist.
 #[derive(Clone)]
 pub(crate) struct Granted<'a> {
     pub binding: Option<&'a Arc<Record>>,
     pub role: Option<Arc<Role>>,
 }
 
-pub(crate) fn groups_of(user: &User) -> impl Iterator<Item = &String> {
-    let mut seen = HashSet::new();
-    user.groups.iter().enumerate().filter(move |&(at, group)| at < FEW || seen.insert(group)).map(|(_, group)| group)
-}
-
 /// The clusters and namespaces whose bindings count. An access review may give any text as the namespace, which would
 /// be hashed once for each group, so one that cannot exist is left out.
-fn places<'a>(cluster: &'a ClusterName, namespace: &'a str) -> impl Iterator<Item = (&'a ClusterName, &'a str)> {
+fn binding_locations<'a>(
+    cluster: &'a ClusterName,
+    namespace: &'a str,
+) -> impl Iterator<Item = (&'a ClusterName, &'a str)> {
     static ADMIN: ClusterName = ClusterName::ADMIN;
     [(cluster, ""), (&ADMIN, "")].into_iter().chain(names::is_dns_label(namespace).then_some((cluster, namespace)))
 }
@@ -114,7 +94,7 @@ pub(crate) fn grants_to<'a>(
     namespace: &'a str,
     user: &'a User,
 ) -> impl Iterator<Item = Granted<'a>> {
-    let bound = places(cluster, namespace).flat_map(move |(cluster, namespace)| {
+    let bound = binding_locations(cluster, namespace).flat_map(move |(cluster, namespace)| {
         let term = move |kind: &str, name: &str| subject_term(cluster, namespace, kind, name);
         // A service account's plain name means it only in its own cluster's bindings.
         let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
@@ -129,8 +109,7 @@ pub(crate) fn grants_to<'a>(
             Granted { binding: Some(binding), role }
         })
     });
-    bound
-        .chain(crate::duty::roles_on_duty(state, cluster, user).map(|role| Granted { binding: None, role: Some(role) }))
+    bound.chain(lifecycle_roles::held_by(state, cluster, user).map(|role| Granted { binding: None, role: Some(role) }))
 }
 
 /// The first grant that allows the action, and the index of its rule. Any number of bindings may name one large role.
@@ -157,7 +136,8 @@ pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, actio
 
 /// Every rule that a user holds there.
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
-    let (users, mut seen) = (Identities::of(cluster, user), HashSet::new());
+    let users = Identities::of(cluster, user);
+    let mut seen = HashSet::new();
     let grants = users.iter().flat_map(|user| grants_to(state, cluster, namespace, user));
     let all: Vec<_> = grants.filter_map(|grant| grant.role).collect();
     all.iter().filter(|role| seen.insert(Arc::as_ptr(role))).flat_map(|role| role.rules.clone()).collect()
@@ -178,7 +158,7 @@ mod tests {
     fn a_namespace_that_cannot_exist_is_not_looked_up() {
         let root = ClusterName::ROOT;
         for (length, expected) in [(0, 2), (1, 3), (63, 3), (64, 2), (1 << 20, 2)] {
-            assert_eq!(places(&root, &"n".repeat(length)).count(), expected, "{length}");
+            assert_eq!(binding_locations(&root, &"n".repeat(length)).count(), expected, "{length}");
         }
     }
 

@@ -7,6 +7,15 @@ use warren_meta::well_known::extras::SCOPES;
 use warren_meta::well_known::groups::{KCP_ADMIN, MASTERS};
 use warren_meta::{ClusterName, User};
 
+/// A check skips the groups and roles that it has met before, once it has met this many. Most stay below that, and
+/// so allocate nothing for it.
+pub(crate) const FEW: usize = 16;
+
+pub(crate) fn groups_of(user: &User) -> impl Iterator<Item = &String> {
+    let mut seen = HashSet::new();
+    user.groups.iter().enumerate().filter(move |&(at, group)| at < FEW || seen.insert(group)).map(|(_, group)| group)
+}
+
 /// Outside its scope a user counts only as somebody who comes from there, and a service account by its global name.
 pub fn as_seen_in<'a>(cluster: &ClusterName, user: &'a User) -> Cow<'a, User> {
     let scopes = user.extra.get(SCOPES).map_or(&[][..], Vec::as_slice);

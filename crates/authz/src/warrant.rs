@@ -11,7 +11,7 @@ use warren_meta::{ClusterName, User};
 
 use crate::as_seen_in;
 
-/// Those inside others count too. Any more lend nothing.
+/// Warrants inside others count too. Those beyond the limit lend nothing.
 const MAX_WARRANTS: usize = 16;
 
 #[derive(Default, Deserialize)]
@@ -25,7 +25,8 @@ struct Warrant {
 
 /// The users that these warrants name, and those that they name in turn.
 pub(crate) fn lenders(warrants: &[String]) -> Vec<User> {
-    let (mut unread, mut found) = (Vec::from_iter(warrants.iter().take(MAX_WARRANTS).cloned()), Vec::new());
+    let mut unread = Vec::from_iter(warrants.iter().take(MAX_WARRANTS).cloned());
+    let mut found = Vec::new();
     while let Some(text) = unread.pop().filter(|_| found.len() < MAX_WARRANTS) {
         let Ok(Warrant { user, uid, groups, extra }) = serde_json::from_str(&text) else { continue };
         let lender = User { name: user, uid, groups, extra };

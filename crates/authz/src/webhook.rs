@@ -20,7 +20,7 @@ const MAX_CALLS: usize = 128;
 
 pub struct AccessWebhook {
     webhook: Webhook,
-    /// Of authorization.k8s.io.
+    /// The version of authorization.k8s.io that the webhook speaks.
     version: String,
     allowed_for: Duration,
     refused_for: Duration,
@@ -30,7 +30,8 @@ pub struct AccessWebhook {
 
 impl AccessWebhook {
     pub fn new(webhook: Webhook, version: String, allowed_for: Duration, refused_for: Duration) -> Self {
-        let (verdicts, calls) = (Cache::new(CACHED_VERDICTS), Semaphore::new(MAX_CALLS));
+        let verdicts = Cache::new(CACHED_VERDICTS);
+        let calls = Semaphore::new(MAX_CALLS);
         Self { webhook, version, allowed_for, refused_for, verdicts, calls }
     }
 

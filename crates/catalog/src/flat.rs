@@ -8,7 +8,6 @@ use warren_meta::{ClusterName, Resource, SmolStr};
 use warren_store::{Record, Snapshot, Term};
 
 use crate::api::{Served, fixed_kinds};
-use crate::view::read_only;
 use crate::{Api, Export, binding_to, consumers};
 
 /// Operators copy a namespace into labels, so it stays a DNS label.
@@ -88,7 +87,7 @@ impl Flat {
     pub(crate) fn apis(state: &Snapshot, export: &Arc<Export>, mut shared: Vec<Api>) -> Vec<Api> {
         let needed =
             fixed_kinds().filter(|kind| [&NAMESPACES, &EVENTS, &LEASES].contains(&&kind.stored_as)).map(Api::of_fixed);
-        let mut own = Vec::from_iter(needed.map(|api| if api.stored_as == NAMESPACES { read_only(api) } else { api }));
+        let mut own = Vec::from_iter(needed.map(|api| Api { read_only: api.stored_as == NAMESPACES, ..api }));
         let crds =
             Served::all(state, &export.cluster).into_iter().filter(|served| served.stored_as.identity().is_none());
         crds.for_each(|served| own.extend(served.versions()));

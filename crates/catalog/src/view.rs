@@ -6,12 +6,17 @@ mod export;
 
 use std::sync::Arc;
 
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
-use warren_meta::{ClusterName, Key, Resource, Verb};
+use serde_json::Value;
+use warren_meta::well_known::annotations;
+use warren_meta::well_known::resources::{
+    API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS, NAMESPACES,
+};
+use warren_meta::{ClusterName, Key, Object, Resource, Result, Status, Verb};
 use warren_store::{Record, Scope, Snapshot};
 
+use self::export::read_only;
 use crate::api::{Served, fixed_kinds};
-use crate::{Api, Binding, Duty, Export, Flat, LogicalCluster, crd_name};
+use crate::{Api, Binding, Duty, Export, Flat, LogicalCluster, Naming, crd_name};
 
 #[derive(Debug, Clone)]
 pub enum View {
@@ -22,8 +27,10 @@ pub enum View {
     Export {
         export: Arc<Export>,
         consumer: Option<ClusterName>,
+        naming: Naming,
     },
-    /// The same as one cluster. It only has documents: a request for objects is turned into one of another view.
+    /// The entrance of the flat view, which shows all consumers as one cluster. It only has documents: a request for
+    /// objects goes on to its [`crate::FlatDestination`].
     Flat(Arc<Export>),
     /// The LogicalClusters that wait for an initializer or terminator: one, or all.
     Duty {
@@ -39,6 +46,11 @@ pub enum View {
 }
 
 impl View {
+    /// An export's virtual workspace, in which objects have their stored names.
+    pub fn of_export(export: Arc<Export>, consumer: Option<ClusterName>) -> Self {
+        Self::Export { export, consumer, naming: Naming::Stored }
+    }
+
     /// `None` where the view spans clusters.
     pub fn cluster(&self) -> Option<&ClusterName> {
         match self {
@@ -62,9 +74,10 @@ impl View {
     pub fn as_of(&self, state: &Snapshot) -> Self {
         let current = |export: &Export| Export::get(state, &export.cluster, &export.name);
         match self {
-            Self::Export { export, consumer } => {
-                current(export).map_or(Self::Missing, |export| Self::Export { export, consumer: consumer.clone() })
-            }
+            Self::Export { export, consumer, naming } => match current(export) {
+                Some(export) => Self::Export { export, consumer: consumer.clone(), naming: *naming },
+                None => Self::Missing,
+            },
             Self::Flat(export) => current(export).map_or(Self::Missing, Self::Flat),
             other => other.clone(),
         }
@@ -77,7 +90,13 @@ impl View {
             Self::Cluster(_) | Self::AllClusters if Api::is_fixed(resource) => Api::fixed(resource, version),
             Self::Cluster(cluster) => Served::find(state, cluster, resource)?.version(version),
             Self::AllClusters => served_anywhere(state, resource, version),
-            Self::Export { export, consumer } => export::api(state, export, consumer.as_ref(), resource, version),
+            Self::Export { export, consumer, naming } => {
+                let served = export::api(state, export, consumer.as_ref(), resource, version);
+                if served.is_none() && *naming == Naming::Flat && *resource == NAMESPACES {
+                    return Api::fixed(resource, version).map(read_only);
+                }
+                served
+            }
             Self::Duty { duty, .. } if *resource == LOGICAL_CLUSTERS => {
                 Api::fixed(resource, version).map(|api| on_duty(api, duty))
             }
@@ -94,7 +113,7 @@ impl View {
                 fixed.chain(Served::all(state, cluster).iter().flat_map(Served::versions)).collect()
             }
             Self::AllClusters => fixed.collect(),
-            Self::Export { export, consumer } => export::apis(state, export, consumer.as_ref()),
+            Self::Export { export, consumer, .. } => export::apis(state, export, consumer.as_ref()),
             Self::Flat(export) => Flat::apis(state, export, export::apis(state, export, None)),
             Self::Duty { duty, .. } => {
                 fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| on_duty(api, duty)).collect()
@@ -137,6 +156,50 @@ impl View {
         }
     }
 
+    /// How the view spells the names of its objects.
+    pub fn naming(&self) -> Naming {
+        match self {
+            Self::Export { naming, .. } => *naming,
+            _ => Naming::Stored,
+        }
+    }
+
+    /// Makes a stored object what the view's clients see. The result keeps the stored object's key.
+    pub fn present(&self, state: &Snapshot, api: &Api, record: &mut Arc<Record>) -> Result<()> {
+        let cache_consumer = self.cluster().filter(|_| api.cached.is_some());
+        if cache_consumer.is_none() && self.naming().keeps_names() {
+            return Ok(());
+        }
+        let mut object = record.value();
+        match cache_consumer {
+            // A provider's cached object looks as if it were the consumer's.
+            Some(consumer) => object.set_annotation(annotations::CLUSTER, consumer.as_str()),
+            None => self.naming().to_shown(state, record.key(), &mut object),
+        }
+        *record = Record::detached(record.key(), &object, record.version())?;
+        Ok(())
+    }
+
+    /// Whether the view spans clusters, and the name of a new object says which of them it is for.
+    pub fn places_by_name(&self) -> bool {
+        matches!(self, Self::Export { consumer: None, naming: Naming::Flat, .. })
+    }
+
+    /// The view of the one cluster that a new object is for. It is `None` unless this view [`View::places_by_name`].
+    pub fn narrowed_to(&self, state: &Snapshot, object: &Value) -> Result<Option<Self>> {
+        let Self::Export { export, consumer: None, naming: Naming::Flat } = self else { return Ok(None) };
+        let name = if object.name().is_empty() { object["metadata"]["generateName"].text() } else { object.name() };
+        let consumer = Flat::consumer_of(state, export, name).ok_or_else(|| {
+            Status::bad_request(format_args!("{name:?} must start with a consumer's cluster name and a dash"))
+        })?;
+        Ok(Some(Self::Export { export: Arc::clone(export), consumer: Some(consumer), naming: Naming::Flat }))
+    }
+
+    /// Whether `api` is that of Namespaces which the view makes up, since its export has no claim on the real ones.
+    pub fn derives_namespaces(&self, api: &Api) -> bool {
+        self.naming() == Naming::Flat && api.stored_as == NAMESPACES && !api.is_claimed
+    }
+
     /// Where the object of this name is, in a view that has one of each name but spans clusters.
     pub fn find(&self, state: &Snapshot, name: &str) -> Option<Key> {
         let Self::Schemas { consumer } = self else { return None };
@@ -161,10 +224,6 @@ fn bound_schemas<'a>(state: &'a Snapshot, consumer: &ClusterName) -> impl Iterat
 
 fn on_duty(api: Api, duty: &Arc<Duty>) -> Api {
     Api { duty: Some(Arc::clone(duty)), ..read_only(api) }
-}
-
-pub(crate) fn read_only(api: Api) -> Api {
-    Api { read_only: true, ..api }
 }
 
 /// Any cluster's idea of a resource. CRDs and exports of one name may disagree, so callers show only their objects' metadata.

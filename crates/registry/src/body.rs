@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use warren_apis::Kind;
-use warren_catalog::off_io_threads;
+use warren_catalog::{off_io_threads, off_io_threads_if};
 use warren_meta::yaml::{self, MAX_DEPTH};
 use warren_meta::{Object, Result, Status};
 
+/// Past this size, handling an object takes long enough to hold up other requests.
+pub(crate) const LARGE_BYTES: usize = 64 * 1024;
 const MAX_REPORTED_DUPLICATES: usize = 100;
-/// A longer key is cut in their paths, each of which repeats the keys above it.
+/// A longer key is cut in the paths of duplicates, each of which repeats the keys above it.
 const MAX_REPORTED_KEY_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,8 +25,10 @@ pub enum Format {
 }
 
 pub struct Body {
-    pub format: Format,
-    pub bytes: Bytes,
+    format: Format,
+    bytes: Bytes,
+    /// What [`Body::peek`] has parsed, which the verb then takes over.
+    peeked: Option<Box<Result<Parsed, String>>>,
 }
 
 /// A tree, and the paths of the keys that were given twice. The last one counts.
@@ -34,12 +38,25 @@ pub(crate) struct Parsed {
 }
 
 impl Body {
-    /// As it was sent, if it can be read.
-    pub fn to_json(&self, kind: &Kind) -> Option<Value> {
-        self.parse(kind).ok().map(|parsed| parsed.value)
+    pub fn new(format: Format, bytes: Bytes) -> Self {
+        Self { format, bytes, peeked: None }
     }
 
-    pub(crate) fn parse(&self, kind: &Kind) -> Result<Parsed, String> {
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The tree as it was sent, if it can be read. The verb does not parse it again.
+    pub fn peek(&mut self, kind: &Kind) -> Option<&Value> {
+        let parsed = off_io_threads_if(self.size() > LARGE_BYTES, || self.parse(kind));
+        let parsed: &Result<Parsed, String> = self.peeked.insert(Box::new(parsed));
+        parsed.as_ref().ok().map(|parsed| &parsed.value)
+    }
+
+    pub(crate) fn parse(&mut self, kind: &Kind) -> Result<Parsed, String> {
+        if let Some(peeked) = self.peeked.take() {
+            return *peeked;
+        }
         let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
         match self.format {
             Format::Json => serde_json::from_slice(text).map_err(|error| format!("json parse error: {error}")),
@@ -57,7 +74,7 @@ impl Body {
     }
 
     /// A whole object of `kind`, not yet normalized.
-    pub(crate) fn object(&self, kind: &Kind) -> Result<Parsed> {
+    pub(crate) fn object(&mut self, kind: &Kind) -> Result<Parsed> {
         let unrecognized = |why: &str| {
             Status::bad_request(format_args!(
                 "the object provided is unrecognized (must be of type {}): {why}",
@@ -77,7 +94,8 @@ impl Body {
                 _ => {}
             }
         }
-        let (api_version, sent_kind) = (object["apiVersion"].text(), object["kind"].text());
+        let api_version = object["apiVersion"].text();
+        let sent_kind = object["kind"].text();
         if kind.is_builtin() && (sent_kind != kind.kind || api_version != kind.api_version) {
             return Err(cannot_handle(object, kind, &format!("this URL takes {kind:?}")));
         }
@@ -100,18 +118,20 @@ pub(crate) fn cannot_handle(object: &Value, kind: &Kind, why: &str) -> Status {
 impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut duplicates = Vec::new();
-        let value = Node { place: &Place::Root, depth: 0, duplicates: &mut duplicates }.deserialize(deserializer)?;
+        let value =
+            TreeBuilder { path: &FieldPath::Root, depth: 0, duplicates: &mut duplicates }.deserialize(deserializer)?;
         Ok(Self { value, duplicates })
     }
 }
 
-enum Place<'a> {
+/// Where in the tree a value is.
+enum FieldPath<'a> {
     Root,
-    Field(&'a Place<'a>, &'a str),
-    Item(&'a Place<'a>, usize),
+    Field(&'a FieldPath<'a>, &'a str),
+    Item(&'a FieldPath<'a>, usize),
 }
 
-impl fmt::Display for Place<'_> {
+impl fmt::Display for FieldPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root => Ok(()),
@@ -124,22 +144,23 @@ impl fmt::Display for Place<'_> {
     }
 }
 
-struct Node<'a> {
-    place: &'a Place<'a>,
+/// Builds one value of the tree, and notes the keys that it has twice.
+struct TreeBuilder<'a> {
+    path: &'a FieldPath<'a>,
     depth: usize,
     duplicates: &'a mut Vec<String>,
 }
 
-impl Node<'_> {
-    fn child<'a, E: de::Error>(&'a mut self, place: &'a Place<'a>) -> Result<Node<'a>, E> {
+impl TreeBuilder<'_> {
+    fn child<'a, E: de::Error>(&'a mut self, path: &'a FieldPath<'a>) -> Result<TreeBuilder<'a>, E> {
         if self.depth == MAX_DEPTH {
             return Err(E::custom(format_args!("a document may nest {MAX_DEPTH} levels at most")));
         }
-        Ok(Node { place, depth: self.depth + 1, duplicates: self.duplicates })
+        Ok(TreeBuilder { path, depth: self.depth + 1, duplicates: self.duplicates })
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_> {
+impl<'de> DeserializeSeed<'de> for TreeBuilder<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -147,7 +168,7 @@ impl<'de> DeserializeSeed<'de> for Node<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Node<'_> {
+impl<'de> Visitor<'de> for TreeBuilder<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -189,22 +210,24 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut sequence: A) -> Result<Value, A::Error> {
-        let (parent, mut items) = (self.place, Vec::new());
-        while let Some(item) = sequence.next_element_seed(self.child(&Place::Item(parent, items.len()))?)? {
+        let parent = self.path;
+        let mut items = Vec::new();
+        while let Some(item) = sequence.next_element_seed(self.child(&FieldPath::Item(parent, items.len()))?)? {
             items.push(item);
         }
         Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Value, A::Error> {
-        let (parent, mut map) = (self.place, Map::new());
+        let parent = self.path;
+        let mut map = Map::new();
         while let Some(name) = entries.next_key::<String>()? {
-            let value = entries.next_value_seed(self.child(&Place::Field(parent, &name))?)?;
+            let value = entries.next_value_seed(self.child(&FieldPath::Field(parent, &name))?)?;
             match map.entry(name) {
                 serde_json::map::Entry::Vacant(slot) => drop(slot.insert(value)),
                 serde_json::map::Entry::Occupied(mut slot) => {
                     if self.duplicates.len() < MAX_REPORTED_DUPLICATES {
-                        self.duplicates.push(Place::Field(parent, slot.key()).to_string());
+                        self.duplicates.push(FieldPath::Field(parent, slot.key()).to_string());
                     }
                     slot.insert(value);
                 }

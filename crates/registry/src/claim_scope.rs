@@ -12,7 +12,7 @@ use crate::Call;
 impl Call {
     /// The consumer's side of the claim under which this request is made.
     pub(crate) fn accepted_claim(&self) -> Option<Arc<Claim>> {
-        let View::Export { export, consumer: Some(consumer) } = &self.permit.view else { return None };
+        let View::Export { export, consumer: Some(consumer), .. } = &self.permit.view else { return None };
         let asked = export.claim_on(&self.permit.resource).filter(|_| self.api.is_claimed)?;
         let binding = Binding::of(binding_to(&self.state, consumer, export)?);
         binding.granted(asked, self.permit.verb.as_str())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 use warren_catalog::Api;
 use warren_meta::Result;
@@ -14,8 +15,18 @@ const BATCH_OBJECTS: usize = 500;
 const BATCH_BYTES: usize = 1 << 20;
 
 impl Registry {
-    pub(crate) async fn convert_records(&self, api: &Api, mut records: Vec<&mut Arc<Record>>) -> Result<()> {
-        let (schema, converter) = (api.schema_id(), self.admission.converter(api));
+    /// The future is boxed, so that the usual read does not carry the room for a call to a webhook.
+    pub(crate) fn convert_records<'a>(
+        &'a self,
+        api: &'a Api,
+        records: Vec<&'a mut Arc<Record>>,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.convert_in_batches(api, records))
+    }
+
+    async fn convert_in_batches(&self, api: &Api, mut records: Vec<&mut Arc<Record>>) -> Result<()> {
+        let schema = api.schema_id();
+        let converter = self.admission.converter(api);
         let mut rest = &mut records[..];
         while !rest.is_empty() {
             let batch;

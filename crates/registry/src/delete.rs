@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
@@ -12,32 +13,37 @@ use warren_store::{CommitError, Record, Txn};
 
 use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle};
 
-/// Deletes of one collection that wait for the store together, and so share its commits.
+/// This many deletes of one collection wait for the store together, and so share its commits.
 const CONCURRENT_DELETES: usize = 32;
 
 pub struct Deleted {
     pub record: Arc<Record>,
-    /// False while finalizers hold the object.
+    /// It is false while finalizers hold the object.
     pub is_gone: bool,
 }
 
 impl Registry {
-    pub async fn delete(&self, call: &mut Call, options: &DeleteOptions) -> Result<Deleted> {
-        let mut warnings = Vec::new();
-        let deleted = self.delete_at(call, &call.key(&call.permit.name)?, options, &mut warnings).await;
-        call.warnings.append(&mut warnings);
-        deleted
+    pub fn delete<'a>(&'a self, call: &'a mut Call, options: &'a DeleteOptions) -> BoxFuture<'a, Result<Deleted>> {
+        Box::pin(async move {
+            let mut warnings = Vec::new();
+            let deleted = self.delete_at(call, &call.key(&call.permit.name)?, options, &mut warnings).await;
+            call.warnings.append(&mut warnings);
+            deleted
+        })
     }
 
     /// Answers with the objects as they were.
-    pub async fn delete_collection(
-        &self,
-        call: &mut Call,
-        selection: &ListOptions,
-        options: &DeleteOptions,
-    ) -> Result<Page> {
+    pub fn delete_collection<'a>(
+        &'a self,
+        call: &'a Call,
+        selection: &'a ListOptions,
+        options: &'a DeleteOptions,
+    ) -> BoxFuture<'a, Result<Page>> {
+        Box::pin(self.delete_selected(call, selection, options))
+    }
+
+    async fn delete_selected(&self, call: &Call, selection: &ListOptions, options: &DeleteOptions) -> Result<Page> {
         let page = self.list(call, selection).await?;
-        let call = &*call;
         let keys: Vec<Key> = page.items.iter().map(|record| record.key().clone()).collect();
         let deletes =
             keys.into_iter().map(|key| async move { self.delete_at(call, &key, options, &mut Vec::new()).await });

@@ -4,26 +4,18 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 use warren_apis::{Kind, Subresource};
+use warren_catalog::{Naming, off_io_threads_if};
 use warren_meta::well_known::annotations;
 use warren_meta::{FieldError, Key, Object, Result, Status};
 use warren_patch::Writer;
 use warren_store::Snapshot;
 
-use crate::body::{Parsed, cannot_handle};
-use crate::outward::{flatten, unflatten};
+use crate::body::{LARGE_BYTES, Parsed, cannot_handle};
 use crate::versions::KindVersions;
-use crate::{Body, Call, FieldValidation, WriteOptions};
+use crate::{Body, Call, FieldValidation, PatchKind, WriteOptions};
 
-/// Unknown and duplicate fields that one answer names.
+/// One answer names at most this many unknown and duplicate fields.
 const MAX_PROBLEMS: usize = 100;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PatchKind {
-    Json,
-    Merge,
-    Strategic,
-    Apply,
-}
 
 pub(crate) enum Edit {
     /// A whole object, normalized.
@@ -32,12 +24,28 @@ pub(crate) enum Edit {
     Patch { kind: PatchKind, patch: Value, problems: Vec<String> },
 }
 
-impl Edit {
-    pub fn replace(call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Self> {
-        decode(call, body, options).map(Self::Replace)
-    }
+/// What an edit is made to, and by whom.
+pub(crate) struct EditContext<'a> {
+    pub state: &'a Snapshot,
+    pub kind: &'a Kind,
+    pub key: &'a Key,
+    /// The object as the client knows it, unless the edit creates it.
+    pub old: Option<&'a Value>,
+    /// A patch is written against these names.
+    pub naming: Naming,
+    pub options: &'a WriteOptions,
+    pub writer: Writer<'a>,
+    pub versions: KindVersions<'a>,
+}
 
-    pub fn patch(call: &mut Call, kind: PatchKind, body: &Body, options: &WriteOptions) -> Result<Self> {
+/// Whether the work on this body would hold up other requests.
+pub(crate) fn is_large(body: &Body, options: &WriteOptions) -> bool {
+    // A JSON patch can multiply its object.
+    body.size() > if options.patch == Some(PatchKind::Json) { LARGE_BYTES / 128 } else { LARGE_BYTES }
+}
+
+impl Edit {
+    pub fn patch(call: &mut Call, kind: PatchKind, body: &mut Body, options: &WriteOptions) -> Result<Self> {
         let what = if kind == PatchKind::Apply { "YAML" } else { "patch" };
         let refuse = |why: String| Status::bad_request(format_args!("error decoding {what}: {why}"));
         let Parsed { value: mut patch, duplicates } = body.parse(call.kind()).map_err(refuse)?;
@@ -70,64 +78,60 @@ impl Edit {
         }
     }
 
-    /// Adds to `warnings` what field validation finds in a patch.
-    pub async fn apply(
-        &self,
-        writer: &Writer<'_>,
-        target: &Target<'_>,
-        versions: &KindVersions<'_>,
-        old: Option<&Value>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Value> {
-        let (patch_kind, patch, problems) = match self {
-            Self::Replace(object) => {
-                let mut new = object.clone();
-                writer.record_update_across(versions, old, &mut new).await;
+    /// Returns the wanted object, and adds to `warnings` what field validation finds in a patch.
+    ///
+    /// A whole object is moved out of the edit, since a copy would cost every write what only a second attempt needs.
+    pub async fn apply(&mut self, context: &EditContext<'_>, warnings: &mut Vec<String>) -> Result<Value> {
+        let EditContext { kind, old, options, ref writer, ref versions, .. } = *context;
+        let mut new = match self {
+            Self::Replace(object) => take(object),
+            Self::Patch { kind: PatchKind::Apply, patch, .. } => {
+                let mut new = Box::pin(writer.apply_across(versions, old, patch, options.force)).await?;
+                check_type(kind, &new, patch)?;
+                kind.normalize_applied(&mut new).map_err(|why| invalid_patch(patch, &why))?;
                 return Ok(new);
             }
-            Self::Patch { kind, patch, problems } => (*kind, patch, problems),
-        };
-        let mut new = if patch_kind == PatchKind::Apply {
-            writer.apply_across(versions, old, patch, target.options.force).await?
-        } else {
-            // The patch was written against the object as it is served.
-            let mut new = old.cloned().unwrap_or_default();
-            new.set_annotation(annotations::CLUSTER, target.key.cluster.as_str());
-            target.flat_in.inspect(|state| flatten(state, target.key, &mut new));
-            match patch_kind {
-                PatchKind::Json => warren_patch::json_patch(&mut new, patch)?,
-                PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, target.kind.schema())?,
-                _ => warren_patch::merge_patch(&mut new, patch)?,
+            Self::Patch { kind: patch_kind, patch, problems } => {
+                let mut new = patched(context, *patch_kind, patch)?;
+                check_type(kind, &new, patch)?;
+                let unknown = normalize(kind, &mut new).map_err(|why| invalid_patch(patch, &why))?;
+                let problems = [problems.clone(), field_problems(&[], &unknown)].concat();
+                check_fields(options.validation, problems, warnings).map_err(|why| invalid_patch(patch, &why))?;
+                new
             }
-            target.flat_in.map_or(Ok(()), |state| unflatten(state, target.key, &mut new))?;
-            new.remove_annotation(annotations::CLUSTER);
-            new
         };
-        let refuse = |why: &str| Status::invalid("", "", "", &[FieldError::invalid("patch", patch.to_string(), why)]);
-        let kind = target.kind;
-        let keeps_type = new["apiVersion"] == kind.api_version.as_str() && new["kind"] == kind.kind.as_str();
-        // A custom object with another type is for its validation to refuse.
-        if !keeps_type && (kind.is_builtin() || new["kind"].text().is_empty()) {
-            return Err(refuse("a patch cannot change apiVersion or kind"));
-        }
-        if patch_kind == PatchKind::Apply {
-            return kind.normalize_applied(&mut new).map(|_| new).map_err(|why| refuse(&why));
-        }
-        let unknown = normalize(kind, &mut new).map_err(|why| refuse(&why))?;
-        let problems = [problems.clone(), field_problems(&[], &unknown)].concat();
-        check_fields(target.options.validation, problems, warnings).map_err(|why| refuse(&why))?;
         writer.record_update_across(versions, old, &mut new).await;
         Ok(new)
     }
 }
 
-/// What an edit is made to.
-pub(crate) struct Target<'a> {
-    pub kind: &'a Kind,
-    pub key: &'a Key,
-    pub options: &'a WriteOptions,
-    /// Set where a patch is written against the flat view's names.
-    pub flat_in: Option<&'a Snapshot>,
+/// Applies a JSON, merge or strategic merge patch, which was written against the object as it is served.
+fn patched(context: &EditContext<'_>, patch_kind: PatchKind, patch: &Value) -> Result<Value> {
+    let EditContext { state, kind, key, old, naming, .. } = *context;
+    let mut new = old.cloned().unwrap_or_default();
+    new.set_annotation(annotations::CLUSTER, key.cluster.as_str());
+    naming.to_shown(state, key, &mut new);
+    match patch_kind {
+        PatchKind::Json => warren_patch::json_patch(&mut new, patch)?,
+        PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, kind.schema())?,
+        _ => warren_patch::merge_patch(&mut new, patch)?,
+    }
+    naming.to_stored(state, key, &mut new)?;
+    new.remove_annotation(annotations::CLUSTER);
+    Ok(new)
+}
+
+fn check_type(kind: &Kind, new: &Value, patch: &Value) -> Result<()> {
+    let keeps_type = new["apiVersion"] == kind.api_version.as_str() && new["kind"] == kind.kind.as_str();
+    // A custom object with another type is for its validation to refuse.
+    if !keeps_type && (kind.is_builtin() || new["kind"].text().is_empty()) {
+        return Err(invalid_patch(patch, "a patch cannot change apiVersion or kind"));
+    }
+    Ok(())
+}
+
+fn invalid_patch(patch: &Value, why: &str) -> Status {
+    Status::invalid("", "", "", &[FieldError::invalid("patch", patch.to_string(), why)])
 }
 
 pub(crate) fn writer<'a>(
@@ -149,15 +153,16 @@ pub(crate) fn writer<'a>(
 }
 
 /// The body as a normalized object of the call's kind.
-pub(crate) fn decode(call: &mut Call, body: &Body, options: &WriteOptions) -> Result<Value> {
-    let kind = std::sync::Arc::clone(call.kind());
-    let Parsed { value: mut object, duplicates } = body.object(&kind)?;
-    object.remove_annotation(annotations::CLUSTER);
-    let unknown = normalize(&kind, &mut object).map_err(|why| cannot_handle(&object, &kind, &why))?;
-    check_fields(options.validation, field_problems(&duplicates, &unknown), &mut call.warnings)
-        .map_err(|why| cannot_handle(&object, &kind, &why))?;
-    call.take_in(&mut object)?;
-    Ok(object)
+pub(crate) fn decode(call: &mut Call, body: &mut Body, options: &WriteOptions) -> Result<Value> {
+    off_io_threads_if(is_large(body, options), || {
+        let Parsed { value: mut object, duplicates } = body.object(call.kind())?;
+        object.remove_annotation(annotations::CLUSTER);
+        let unknown = normalize(call.kind(), &mut object).map_err(|why| cannot_handle(&object, call.kind(), &why))?;
+        check_fields(options.validation, field_problems(&duplicates, &unknown), &mut call.warnings)
+            .map_err(|why| cannot_handle(&object, call.kind(), &why))?;
+        call.take_in(&mut object)?;
+        Ok(object)
+    })
 }
 
 /// Gives an object the namespace of its URL, unless it names another.

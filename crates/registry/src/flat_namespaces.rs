@@ -7,19 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::json;
-use warren_authz::Authorized;
-use warren_catalog::{Api, Export, Flat, View};
+use warren_catalog::{Export, Flat, View};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, Status, Verb};
 use warren_store::{Event, Record, Scope, Snapshot, Store, Watch};
 
 use crate::{Call, ListOptions, Page, WatchEvent};
-
-pub(crate) fn api(state: &Snapshot, permit: &Authorized) -> Option<Api> {
-    let api = View::AllClusters.api(state, &NAMESPACES, &permit.version).filter(|_| permit.resource == NAMESPACES)?;
-    Some(Api { read_only: true, ..api })
-}
 
 pub(crate) struct FlatNamespaces {
     /// The exported resources, as they are stored.
@@ -32,10 +26,10 @@ pub(crate) struct FlatNamespaces {
 }
 
 impl FlatNamespaces {
-    /// `None` for a request that is about anything else.
+    /// Returns `None` for a request that is about anything else.
     pub fn asked_by(call: &Call, options: &ListOptions) -> Option<Self> {
         let View::Export { export, .. } = &call.permit.view else { return None };
-        (call.is_flat && call.api.stored_as == NAMESPACES && !call.api.is_claimed).then(|| Self {
+        call.permit.view.derives_namespaces(&call.api).then(|| Self {
             resources: stored_resources(export),
             name: Some(call.permit.name.to_string()).filter(|name| !name.is_empty() && call.permit.verb != Verb::Get),
             labels: options.labels.clone(),
@@ -102,7 +96,8 @@ impl FlatNamespaces {
         let Some(real) = state.get(key).filter(|_| self.is_used(state, &key.cluster, &key.name)) else {
             return Ok(None);
         };
-        let (name, metadata) = (Flat::namespace(&key.cluster, &key.name), real.metadata());
+        let name = Flat::namespace(&key.cluster, &key.name);
+        let metadata = real.metadata();
         let phase = if real.is_deleting() { "Terminating" } else { "Active" };
         let mut namespace = json!({
             "apiVersion": "v1", "kind": "Namespace", "spec": {}, "status": {"phase": phase},

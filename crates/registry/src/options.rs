@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use warren_meta::{FieldError, FieldSelector, LabelSelector, Object, Result, Status, Verb};
+use warren_meta::{FieldError, FieldSelector, LabelSelector, Object, Result, SmolStr, Status, Verb};
 
-use crate::{Body, PatchKind, Propagation};
+use crate::{Body, Propagation};
 
 const MAX_MANAGER_BYTES: usize = 128;
 
@@ -50,13 +50,15 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
-    /// What authorization needs to know before the options are checked: is it a watch, and of which one name?
-    pub fn peek(query: &Query) -> (bool, Option<String>) {
-        let fields = parameter(query, "fieldSelector").and_then(|text| FieldSelector::parse(text).ok());
-        (
-            flag(query, "watch") == Some(true),
-            fields.and_then(|fields| fields.exactly("metadata.name").map(String::from)),
-        )
+    /// Whether the request is a watch, which authorization needs to know before the options are checked.
+    pub fn asks_to_watch(query: &Query) -> bool {
+        flag(query, "watch") == Some(true)
+    }
+
+    /// The one name that the field selector asks for, for which the request is then authorized.
+    pub fn selected_name(query: &Query) -> Option<SmolStr> {
+        let fields = FieldSelector::parse(parameter(query, "fieldSelector")?).ok()?;
+        fields.exactly("metadata.name").map(SmolStr::from)
     }
 
     /// The `resourceVersion` parameter, which is all that a get takes.
@@ -95,7 +97,8 @@ impl ListOptions {
 
     fn check(&self, matching: &str) -> Vec<FieldError> {
         const MATCH: &str = "resourceVersionMatch";
-        let (has_match, continues) = (!matching.is_empty(), self.continue_token.is_some());
+        let has_match = !matching.is_empty();
+        let continues = self.continue_token.is_some();
         let forbid = |wrong: bool, path, why: &str| wrong.then(|| FieldError::forbidden(path, why));
         let unsupported = |supported: &[&str]| {
             (has_match && !supported.contains(&matching)).then(|| FieldError::not_supported(MATCH, matching, supported))
@@ -145,13 +148,23 @@ pub enum FieldValidation {
     Strict,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PatchKind {
+    Json,
+    Merge,
+    Strategic,
+    Apply,
+}
+
 #[derive(Debug)]
 pub struct WriteOptions {
+    /// It is `None` where the body is a whole object.
+    pub(crate) patch: Option<PatchKind>,
     pub(crate) dry_run: bool,
     pub(crate) manager: String,
     pub(crate) validation: FieldValidation,
     pub(crate) force: bool,
-    /// For a SubjectAccessReview: whether it is to skip the workspace's door. Only masters get that.
+    /// Whether a SubjectAccessReview is to skip the check of access to the workspace. Only masters get that.
     pub is_deep_review: bool,
     /// `fieldManager` and `fieldValidation` as they were sent.
     sent: [String; 2],
@@ -161,7 +174,8 @@ impl WriteOptions {
     pub fn from_query(query: &Query, verb: Verb, patch: Option<PatchKind>, user_agent: &str) -> Result<Self> {
         let [manager, validation] =
             ["fieldManager", "fieldValidation"].map(|name| parameter(query, name).unwrap_or_default());
-        let (dry_run, force) = (dry_run_values(query), flag(query, "force"));
+        let dry_run = dry_run_values(query);
+        let force = flag(query, "force");
         let mut errors = Vec::new();
         match patch {
             Some(PatchKind::Apply) if manager.is_empty() => {
@@ -199,6 +213,7 @@ impl WriteOptions {
         refuse_if_any(kind, &errors)?;
         let manager = if manager.is_empty() { manager_of(user_agent) } else { manager.into() };
         Ok(Self {
+            patch,
             dry_run: !dry_run.is_empty(),
             manager,
             validation,
@@ -208,7 +223,7 @@ impl WriteOptions {
         })
     }
 
-    /// As admission webhooks and policies see them.
+    /// The options as admission webhooks and policies see them.
     pub(crate) fn to_json(&self, creates: bool) -> Value {
         let mut options =
             json!({"apiVersion": "meta.k8s.io/v1", "kind": if creates { "CreateOptions" } else { "UpdateOptions" }});
@@ -237,9 +252,9 @@ pub struct DeleteOptions(pub(crate) Value);
 
 impl DeleteOptions {
     /// The query counts only if there is no body.
-    pub fn new(query: &Query, body: &Body) -> Result<Self> {
+    pub fn new(query: &Query, mut body: Body) -> Result<Self> {
         let kind = warren_apis::delete_options();
-        let mut options = if body.bytes.is_empty() {
+        let mut options = if body.size() == 0 {
             json!({
                 "dryRun": dry_run_values(query),
                 "gracePeriodSeconds": number(query, "gracePeriodSeconds")?,
@@ -254,7 +269,8 @@ impl DeleteOptions {
             return Err(Status::bad_request("the body of a delete must be a DeleteOptions"));
         }
         kind.normalize(&mut options).map_err(Status::bad_request)?;
-        (options["apiVersion"], options["kind"]) = ("meta.k8s.io/v1".into(), "DeleteOptions".into());
+        options["apiVersion"] = "meta.k8s.io/v1".into();
+        options["kind"] = "DeleteOptions".into();
         if options["preconditions"] == json!({}) {
             options.unset(&["preconditions"]);
         }

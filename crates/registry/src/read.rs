@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use warren_admission::Change;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
-use warren_meta::{Cause, Object, Result, Status};
+use warren_meta::{Cause, Key, Object, Result, Status};
 use warren_store::{Record, Snapshot};
 
 use crate::flat_namespaces::FlatNamespaces;
@@ -20,10 +19,7 @@ const VERSION_WAIT: Duration = Duration::from_secs(3);
 
 impl Registry {
     pub async fn get(&self, call: &mut Call, version: Option<u64>) -> Result<Arc<Record>> {
-        call.state = self.not_older_than(&call.state, version).await?;
-        if self.serves_homes && crate::home::is_asked(call) {
-            return Box::pin(self.home(call)).await;
-        }
+        self.await_version(call, version).await?;
         if let Some(namespaces) = FlatNamespaces::asked_by(call, &ListOptions::default()) {
             return namespaces.get(&call.state, &call.key(&call.permit.name)?);
         }
@@ -34,12 +30,13 @@ impl Registry {
     }
 
     /// A stored object as the answer of the call's endpoint.
-    pub(crate) async fn answer(&self, call: &Call, stored: Arc<Record>) -> Result<Arc<Record>> {
-        let mut records = [stored];
-        self.present(&call.api, &mut records).await?;
-        let [record] = records;
-        let mut record = if scale::is_asked(call) { scale::answer(&call.api.kind, &record)? } else { record };
-        call.outward().show(&call.state, &mut record).map(|()| record)
+    pub(crate) async fn answer(&self, call: &Call, mut record: Arc<Record>) -> Result<Arc<Record>> {
+        self.present(&call.api, std::slice::from_mut(&mut record)).await?;
+        if scale::is_asked(call) {
+            record = scale::answer(&call.api.kind, &record)?;
+        }
+        call.permit.view.present(&call.state, &call.api, &mut record)?;
+        Ok(record)
     }
 
     /// Replaces each record that is not already what `api` serves, apart from its apiVersion and kind.
@@ -52,12 +49,11 @@ impl Registry {
         }
         let schema = api.schema_id();
         let stale: Vec<_> = records.iter_mut().filter(|record| schema == 0 || !record.conforms_to(schema)).collect();
-        if stale.is_empty() { Ok(()) } else { Box::pin(self.convert_records(api, stale)).await }
+        if stale.is_empty() { Ok(()) } else { self.convert_records(api, stale).await }
     }
 
     /// Rewrites an object of the call's version as the version that is stored.
-    pub(crate) async fn to_storage(&self, change: &Change<'_>, object: &mut Value) -> Result<()> {
-        let Change { api, key, .. } = change;
+    pub(crate) async fn to_storage(&self, api: &Api, key: &Key, object: &mut Value) -> Result<()> {
         match api.definition.as_ref().and_then(|all| all.kind(&api.kind.storage_api_version)) {
             Some(stored) if !Arc::ptr_eq(stored, &api.kind) => {
                 object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
@@ -75,6 +71,14 @@ impl Registry {
         let mut records = [Arc::clone(stored)];
         self.present(api, &mut records).await?;
         Ok(value_as(api, &records[0]))
+    }
+
+    /// Moves the call to a snapshot that has reached `version`.
+    pub(crate) async fn await_version(&self, call: &mut Call, version: Option<u64>) -> Result<()> {
+        if version.is_some_and(|version| version > call.state.version()) {
+            call.state = Box::pin(self.not_older_than(&call.state, version)).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn not_older_than(&self, state: &Arc<Snapshot>, version: Option<u64>) -> Result<Arc<Snapshot>> {
@@ -95,7 +99,7 @@ impl Registry {
     }
 }
 
-/// Of a record that has been presented.
+/// The tree of a record that has been presented.
 pub(crate) fn value_as(api: &Api, record: &Record) -> Value {
     let mut object = record.value();
     for (field, served) in [("apiVersion", &api.kind.api_version), ("kind", &api.kind.kind)] {

@@ -9,10 +9,10 @@ use warren_store::{Record, Snapshot};
 
 use crate::{Call, Registry, WriteOptions, edit};
 
-/// On an access review: the answer then has each step of the decision in `EXPLANATION`.
+/// With this annotation on an access review, the answer has each step of the decision in `EXPLANATION`.
 const EXPLAIN: &str = "warren.io/explain";
 pub const EXPLANATION: &str = "warren.io/explanation";
-/// The same for the virtual workspaces through which the user may get there all the same.
+/// This annotation explains the virtual workspaces through which the user may get there all the same.
 const EXPORTS: &str = "warren.io/explanation-of-exports";
 static ACCESS_REVIEWS: Resource = Resource::from_static("subjectaccessreviews.authorization.k8s.io");
 
@@ -23,7 +23,8 @@ impl Registry {
         mut review: Value,
         options: &WriteOptions,
     ) -> Result<Arc<Record>> {
-        let (kind, cluster) = (Arc::clone(call.kind()), call.cluster()?.clone());
+        let kind = Arc::clone(call.kind());
+        let cluster = call.cluster()?.clone();
         if kind.namespaced {
             edit::confine_to_namespace(&mut review, &call.permit.namespace)?;
         }
@@ -38,7 +39,8 @@ impl Registry {
             "SelfSubjectRulesReview" => {}
             _ => edit::writer(&kind, None, &options.manager, &now()).record_update(None, &mut review),
         }
-        let (state, caller) = (&*call.state, &*call.permit.user);
+        let state = &*call.state;
+        let caller = &*call.permit.user;
         let spec = &review["spec"].clone();
         review["status"] = match kind.kind.as_str() {
             "SelfSubjectReview" => json!({"userInfo": caller}),
@@ -78,7 +80,8 @@ pub fn reviewed_user(cluster: &ClusterName, spec: &Value) -> Result<User> {
 
 /// What an access review asks about.
 pub fn reviewed_action(spec: &Value) -> Action<'_> {
-    let (resource, path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    let resource = &spec["resourceAttributes"];
+    let path = &spec["nonResourceAttributes"];
     match resource.is_object() {
         false => Action::on_path(path["verb"].text(), path["path"].text()),
         true => Action {
@@ -95,7 +98,8 @@ pub fn reviewed_action(spec: &Value) -> Action<'_> {
 }
 
 fn explanation(call: &Call, user: &User, action: &Action<'_>) -> Result<String> {
-    let (state, cluster) = (&*call.state, call.cluster()?);
+    let state = &*call.state;
+    let cluster = call.cluster()?;
     let why = "an explanation needs the right to create SubjectAccessReviews";
     decide(state, cluster, &call.permit.user, &Action::on("create", &ACCESS_REVIEWS, ""))
         .map_err(|_| Status::forbidden(&call.api.kind.resource, "", why))?;

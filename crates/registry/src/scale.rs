@@ -22,7 +22,8 @@ fn paths(kind: &Kind) -> Result<&ScalePaths> {
 }
 
 pub(crate) fn answer(kind: &Kind, parent: &Record) -> Result<Arc<Record>> {
-    let (paths, object) = (paths(kind)?, parent.value());
+    let paths = paths(kind)?;
+    let object = parent.value();
     if !paths.has_replicas(&object) {
         return Err(Status::internal(format_args!(
             "the spec replicas field \".{}\" does not exist",
@@ -38,7 +39,7 @@ fn path_in<'a>(api: &'a Api, own: &'a ScalePaths, api_version: &str) -> Vec<&'a 
     kind.and_then(|kind| kind.scale_paths()).unwrap_or(own).spec_steps()
 }
 
-/// With the owners of the replicas.
+/// The Scale that stands for `parent`, with the owners of the replicas.
 pub(crate) fn of(api: &Api, parent: &Value) -> Result<Value> {
     let paths = paths(&api.kind)?;
     let mut scale = paths.read(parent).map_err(Status::internal)?;
@@ -52,7 +53,8 @@ pub(crate) fn of(api: &Api, parent: &Value) -> Result<Value> {
 /// The parent after `scale` has been written.
 pub(crate) fn into_parent(api: &Api, scale: &Value, parent: &Value) -> Result<Value> {
     let kind = &api.kind;
-    let (paths, mut parent) = (paths(kind)?, parent.clone());
+    let paths = paths(kind)?;
+    let mut parent = parent.clone();
     if scale["spec"]["replicas"] == UNSTATED {
         let path = &paths.spec_replicas;
         return Err(Status::bad_request(format_args!("the spec replicas field {path:?} cannot be empty")));

@@ -13,7 +13,7 @@ use warren_store::{Record, Snapshot};
 
 use crate::{Call, Registry, WriteOptions, edit};
 
-/// For all audiences of a token together, which must fit in a header.
+/// The limit is on all audiences of a token together, since the token must fit in a header.
 const MAX_AUDIENCE_BYTES: usize = 4096;
 
 impl Registry {
@@ -23,7 +23,9 @@ impl Registry {
         mut request: Value,
         options: &WriteOptions,
     ) -> Result<Arc<Record>> {
-        let (kind, key, state) = (Arc::clone(call.kind()), call.key(&call.permit.name)?, Arc::clone(&call.state));
+        let kind = Arc::clone(call.kind());
+        let key = call.key(&call.permit.name)?;
+        let state = Arc::clone(&call.state);
         let invalid = |errors: &[FieldError]| Status::invalid(&kind.group, &kind.kind, "", errors);
         edit::confine_to_namespace(&mut request, &key.namespace)?;
         if !["", &key.name].contains(&request.name()) {

@@ -2,21 +2,23 @@
 
 mod permission;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use futures_util::future::BoxFuture;
+use tokio::time::{Instant, Sleep, sleep_until};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
 use warren_meta::{Key, Object, Resource, Result, Status};
 use warren_store::{Event, Record, Scope, Snapshot, Watch};
 
-use self::permission::Guard;
 pub use self::permission::Permission;
+use self::permission::PermissionGuard;
 use crate::flat_namespaces::FlatNamespaces;
 use crate::list::{Cursor, Selection};
-use crate::{Call, ListOptions, Registry};
+use crate::{Call, ListOptions, Registry, WatchEvent};
 
 /// Some clients reconnect after 70 seconds of silence.
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -24,38 +26,48 @@ const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 const LIFETIME_SECONDS: std::ops::Range<u64> = 1800..3600;
 const INITIAL_EVENTS_AT_ONCE: usize = 256;
 
-pub enum WatchEvent {
-    Added(Arc<Record>),
-    Modified(Arc<Record>),
-    /// The object's last state, and the version at which it went.
-    Deleted(Arc<Record>, u64),
-    Bookmark {
-        version: u64,
-        ends_initial_events: bool,
-    },
-}
-
+/// An open watch. A server holds many that are idle, so what only some moments need is kept behind a pointer.
 pub struct Watcher {
     registry: Arc<Registry>,
     selection: Selection,
-    /// As the URL has it.
+    /// The resource as the URL has it.
     resource: Resource,
-    initial: Option<Cursor>,
-    /// In place of the selection, with its first events.
-    flat_namespaces: Option<Box<(FlatNamespaces, Option<Vec<WatchEvent>>)>>,
-    /// The version to announce after the initial events.
-    initial_bookmark: Option<u64>,
+    initial: Option<Box<InitialEvents>>,
+    /// The flat view's Namespaces are not stored, so their events come from here and not from the selection.
+    flat_namespaces: Option<Box<FlatNamespaces>>,
     changes: Watch,
-    guard: Guard,
-    next_bookmark: Option<Instant>,
+    guard: PermissionGuard,
+    /// Whether the watch also follows objects of its own resource for the sake of its permission or its API.
+    rests_on_own_resource: bool,
+    sends_bookmarks: bool,
+    /// It rings for the next bookmark, or at the deadline. One timer serves all waits, so an event sets none.
+    alarm: Pin<Box<Sleep>>,
     deadline: Instant,
-    /// The API has changed or gone: hand out what has arrived, then end.
+    /// The API has changed or gone, so the watch hands out what has arrived and then ends.
     is_ending: bool,
     has_ended: bool,
 }
 
+/// The present state, which a watch may send before any change.
+struct InitialEvents {
+    cursor: Cursor,
+    /// The flat view's Namespaces, which are sent in place of what the cursor would find.
+    flat_namespaces: Option<Vec<WatchEvent>>,
+    /// The version to announce after these events.
+    bookmark: Option<u64>,
+}
+
 impl Registry {
-    pub async fn watch(
+    pub fn watch<'a>(
+        self: &'a Arc<Self>,
+        call: &'a Call,
+        options: &'a ListOptions,
+        permission: Box<dyn Permission>,
+    ) -> BoxFuture<'a, Result<Watcher>> {
+        Box::pin(self.open_watch(call, options, permission))
+    }
+
+    async fn open_watch(
         self: &Arc<Self>,
         call: &Call,
         options: &ListOptions,
@@ -68,12 +80,13 @@ impl Registry {
         let after = since.filter(|_| !sends_state).unwrap_or(state.version());
 
         let now = Instant::now();
-        let (changes, flat_namespaces) = match FlatNamespaces::asked_by(call, options) {
+        let mut flat_namespaces = FlatNamespaces::asked_by(call, options).map(Box::new);
+        let (changes, initial_namespaces) = match &mut flat_namespaces {
             None => (self.store.watch(selection.scope.clone(), after, []), None),
-            Some(mut namespaces) => {
+            Some(namespaces) => {
                 let (changes, initial) =
                     off_io_threads(|| namespaces.watch(&self.store, &state, (!sends_state).then_some(after)))?;
-                (changes, Some(Box::new((namespaces, Some(initial)))))
+                (changes, Some(initial))
             }
         };
         let mut followed = Vec::new();
@@ -82,17 +95,26 @@ impl Registry {
                 followed.push(scope);
             }
         }
-        let guard = Guard::new(permission);
+        let own_resource = selection.scope.resource.qualified();
+        let guard = PermissionGuard::new(permission);
+        let deadline = now + guard.shortened(lifetime(options.timeout));
+        let first_alarm = if options.bookmarks { deadline.min(now + BOOKMARK_INTERVAL) } else { deadline };
+        let initial = InitialEvents {
+            cursor: Cursor::new(state, None),
+            flat_namespaces: initial_namespaces,
+            bookmark: options.bookmarks.then_some(after),
+        };
         let mut watcher = Watcher {
             registry: Arc::clone(self),
             resource: call.permit.resource.clone(),
-            initial_bookmark: (sends_state && options.bookmarks).then_some(after),
-            changes: changes.and_from_now(followed),
-            initial: sends_state.then(|| Cursor::new(state, None)),
+            initial: Some(initial).filter(|_| sends_state).map(Box::new),
             flat_namespaces,
-            next_bookmark: options.bookmarks.then_some(now + BOOKMARK_INTERVAL),
-            deadline: now + guard.shortened(lifetime(options.timeout)),
+            rests_on_own_resource: followed.iter().any(|scope| scope.resource.qualified() == own_resource),
+            changes: changes.and_from_now(followed),
             guard,
+            sends_bookmarks: options.bookmarks,
+            alarm: Box::pin(sleep_until(first_alarm)),
+            deadline,
             is_ending: false,
             has_ended: false,
             selection,
@@ -129,12 +151,17 @@ fn foundations(selection: &Selection, is_of_flat_namespaces: bool) -> Vec<Scope>
 }
 
 impl Watcher {
-    /// The next events, at least one, or `None` at the end. An error ends the watch too.
+    /// Returns the next events, at least one, or `None` at the end. An error ends the watch too.
+    ///
+    /// An idle watch holds this future, so all but the wait itself is boxed.
     pub async fn next(&mut self) -> Result<Option<Vec<WatchEvent>>> {
         while !self.has_ended {
-            let events = match self.initial.is_some() {
-                true => self.next_initial().await?,
-                false => self.next_changes().await?,
+            let events = match self.initial.take() {
+                Some(initial) => self.next_initial(initial).await?,
+                None => match self.await_changes().await? {
+                    changes if changes.is_empty() => self.on_silence(),
+                    changes => self.events_of(changes).await?,
+                },
             };
             if !events.is_empty() {
                 return Ok(Some(events));
@@ -143,72 +170,98 @@ impl Watcher {
         Ok(None)
     }
 
-    async fn next_initial(&mut self) -> Result<Vec<WatchEvent>> {
-        let Some(cursor) = &mut self.initial else { return Ok(Vec::new()) };
-        let mut events = match &mut self.flat_namespaces {
-            Some(flat) => {
-                cursor.is_done = true;
-                flat.1.take().unwrap_or_default()
-            }
-            None => {
-                let found = cursor.next(&self.registry, &self.selection, INITIAL_EVENTS_AT_ONCE).await?;
-                found.into_iter().map(WatchEvent::Added).collect()
-            }
-        };
-        if cursor.is_done {
-            self.initial = None;
-            events.extend(
-                self.initial_bookmark.map(|version| WatchEvent::Bookmark { version, ends_initial_events: true }),
-            );
-        }
-        Ok(events)
+    fn next_initial(&mut self, mut initial: Box<InitialEvents>) -> BoxFuture<'_, Result<Vec<WatchEvent>>> {
+        Box::pin(async move {
+            let mut events = match initial.flat_namespaces.take() {
+                Some(events) => events,
+                None => {
+                    let found = initial.cursor.next(&self.registry, &self.selection, INITIAL_EVENTS_AT_ONCE).await?;
+                    let events = found.into_iter().map(WatchEvent::Added).collect();
+                    if !initial.cursor.is_done {
+                        self.initial = Some(initial);
+                        return Ok(events);
+                    }
+                    events
+                }
+            };
+            events.extend(initial.bookmark.map(|version| WatchEvent::Bookmark { version, ends_initial_events: true }));
+            Ok(events)
+        })
     }
 
-    async fn next_changes(&mut self) -> Result<Vec<WatchEvent>> {
-        let alarm = self.next_bookmark.map_or(self.deadline, |bookmark| bookmark.min(self.deadline));
-        let mut changes = if self.is_ending {
-            self.changes.published()?
-        } else if Instant::now() >= alarm {
-            Vec::new()
-        } else {
-            timeout_at(alarm, self.changes.next()).await.unwrap_or(Ok(Vec::new()))?
-        };
-        if changes.is_empty() {
-            self.has_ended = self.is_ending || alarm == self.deadline;
-            let Some(next_bookmark) = self.next_bookmark.as_mut().filter(|_| !self.is_ending) else {
-                return Ok(Vec::new());
-            };
-            *next_bookmark = Instant::now() + BOOKMARK_INTERVAL;
-            return Ok(vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]);
+    /// Returns no changes if the alarm has rung, or if a watch that is ending has had them all.
+    async fn await_changes(&mut self) -> Result<Vec<Arc<Event>>> {
+        if self.is_ending {
+            return Ok(self.changes.published()?);
         }
-        let cut = self.guard.cut(&self.registry.store, &changes, self.changes.added_scopes()).await;
-        // The flat view's namespaces are read from the present, which such a client may no longer see.
-        changes.truncate(cut.map_or(usize::MAX, |cut| if self.flat_namespaces.is_some() { 0 } else { cut }));
-        // What follows may be a migration that takes the objects away, which is no deletion.
-        let closed = changes.iter().position(closes).filter(|_| self.selection.scope.resource != LOGICAL_CLUSTERS);
-        changes.truncate(closed.unwrap_or(usize::MAX));
-        self.has_ended = cut.is_some() || closed.is_some();
-        let (state, mut events) = (self.registry.store.snapshot(), Vec::with_capacity(changes.len()));
-        if self.flat_namespaces.is_some() && !self.has_ended && !self.is_still_served(&state) {
-            return Err(selection_changed());
+        // The alarm comes first, so that a watch which is never idle still gets its bookmarks and its end.
+        tokio::select! {
+            biased;
+            () = &mut self.alarm => Ok(Vec::new()),
+            changes = self.changes.next() => Ok(changes?),
         }
-        for change in &changes {
-            if let Some(flat) = &mut self.flat_namespaces {
-                events.extend(flat.0.translate(&state, change)?);
-            } else if self.selection.scope.contains(change.key()) {
-                events.extend(self.translate(&state, change).await?);
-            } else if self.changes_the_selection(change) {
+    }
+
+    /// Ends the watch if its time has come, and returns the bookmark if one is due.
+    fn on_silence(&mut self) -> Vec<WatchEvent> {
+        self.has_ended = self.is_ending || self.alarm.deadline() == self.deadline;
+        if self.is_ending || !self.sends_bookmarks {
+            return Vec::new();
+        }
+        self.alarm.as_mut().reset(self.deadline.min(Instant::now() + BOOKMARK_INTERVAL));
+        vec![WatchEvent::Bookmark { version: self.changes.progress(), ends_initial_events: false }]
+    }
+
+    fn events_of(&mut self, mut changes: Vec<Arc<Event>>) -> BoxFuture<'_, Result<Vec<WatchEvent>>> {
+        Box::pin(async move {
+            let watched = &self.selection.scope.resource;
+            // Nearly always only the watched objects have changed, which can end neither the permission nor the API.
+            let is_routine =
+                !self.rests_on_own_resource && changes.iter().all(|change| watched.covers(&change.key().resource));
+            if !is_routine || !self.guard.is_trusted() {
+                Box::pin(self.cut_at_end(&mut changes)).await;
+            }
+            let state = self.registry.store.snapshot();
+            if self.flat_namespaces.is_some() && !self.has_ended && !self.is_still_served(&state) {
                 return Err(selection_changed());
             }
+            let mut events = Vec::with_capacity(changes.len());
+            for change in &changes {
+                if let Some(namespaces) = &mut self.flat_namespaces {
+                    events.extend(namespaces.translate(&state, change)?);
+                } else if self.selection.scope.contains(change.key()) {
+                    events.extend(self.translate(&state, change).await?);
+                } else if self.changes_the_selection(change) {
+                    return Err(selection_changed());
+                }
+            }
+            if !is_routine && changes.iter().any(|change| self.is_of_foundation(change)) {
+                self.is_ending |= !self.is_still_served(&state);
+            }
+            Ok(events)
+        })
+    }
+
+    /// If the watch loses its permission or its cluster among these changes, drops those after that, and ends it.
+    async fn cut_at_end(&mut self, changes: &mut Vec<Arc<Event>>) {
+        if let Some(allowed) = self.guard.cut(&self.registry.store, changes, self.changes.added_scopes()).await {
+            // The flat view's namespaces are read from the present, which such a client may no longer see.
+            changes.truncate(if self.flat_namespaces.is_some() { 0 } else { allowed });
+            self.has_ended = true;
         }
-        let is_foundation = |change: &Arc<Event>| {
-            let resource = &change.key().resource;
-            !self.selection.scope.resource.covers(resource) || *resource == LOGICAL_CLUSTERS
-        };
-        if changes.iter().any(is_foundation) {
-            self.is_ending |= !self.is_still_served(&state);
+        // What follows may be a migration that takes the objects away, which is no deletion.
+        if self.selection.scope.resource != LOGICAL_CLUSTERS
+            && let Some(closed) = changes.iter().position(closes)
+        {
+            changes.truncate(closed);
+            self.has_ended = true;
         }
-        Ok(events)
+    }
+
+    /// Whether the change may be to one of the [`foundations`].
+    fn is_of_foundation(&self, change: &Event) -> bool {
+        let resource = &change.key().resource;
+        !self.selection.scope.resource.covers(resource) || *resource == LOGICAL_CLUSTERS
     }
 
     /// Whether objects may have entered or left the view without a change of their own.
@@ -225,7 +278,7 @@ impl Watcher {
         let selection = &self.selection;
         let is_marked = |record: &Record| selection.view.has_marked(&selection.api, record);
         let current = change.current.as_ref().filter(|current| selection.may_match(state, current));
-        // It has just come under a claim. The change that marks it follows.
+        // The object has just come under a claim. The change that marks it follows.
         if current.is_some_and(|current| is_marked(current) == Some(false)) {
             return Ok(None);
         }
@@ -237,22 +290,17 @@ impl Watcher {
                 (current.is_none() && selection.may_match(state, previous)).then(|| without_content(previous))
             }
         });
-        let (previous, current) = (previous.transpose()?, self.shown(state, current.cloned()).await?);
+        let previous = previous.transpose()?;
+        let current = selection.show_one(&self.registry, state, current.cloned()).await?;
         if !selection.looks_inside() && previous.is_some() && current.is_some() {
             return Ok(current.map(WatchEvent::Modified));
         }
-        Ok(match (self.shown(state, previous).await?, current) {
+        Ok(match (selection.show_one(&self.registry, state, previous).await?, current) {
             (None, None) => None,
             (None, Some(current)) => Some(WatchEvent::Added(current)),
             (Some(_), Some(current)) => Some(WatchEvent::Modified(current)),
             (Some(previous), None) => Some(WatchEvent::Deleted(previous, change.version)),
         })
-    }
-
-    async fn shown(&self, state: &Snapshot, record: Option<Arc<Record>>) -> Result<Option<Arc<Record>>> {
-        let mut records = Vec::from_iter(record);
-        self.selection.show(&self.registry, state, &mut records).await?;
-        Ok(records.pop())
     }
 
     fn is_still_served(&self, state: &Snapshot) -> bool {
@@ -261,13 +309,13 @@ impl Watcher {
         match (&view, &self.flat_namespaces) {
             (View::Missing, _) => return false,
             (View::AllClusters, _) => return true,
-            (View::Export { export, .. }, Some(flat)) => return flat.0.are_those_of(export),
+            (View::Export { export, .. }, Some(namespaces)) => return namespaces.are_those_of(export),
             _ => {}
         }
         let exists = view
             .cluster()
             .is_none_or(|cluster| cluster.is_system() || LogicalCluster::record(state, cluster).is_some());
-        let now = view.api(state, &self.resource, &api.kind.version);
+        let now = view.api(state, &self.resource, &api.kind.version).filter(|now| !view.derives_namespaces(now));
         exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
     }
 }
@@ -282,7 +330,7 @@ fn closes(change: &Arc<Event>) -> bool {
     change.key().resource == LOGICAL_CLUSTERS && is_inactive(&change.current) && !is_inactive(&change.previous)
 }
 
-/// Only what a client needs to drop an object from its cache.
+/// Keeps only what a client needs to drop an object from its cache.
 fn without_content(record: &Record) -> Result<Arc<Record>> {
     let mut object = record.value();
     object.map_at(&[]).retain(|field, _| ["apiVersion", "kind", "metadata"].contains(&field.as_str()));

@@ -4,7 +4,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use warren_meta::{FieldSelector, Key, LabelSelector, WorkspacePath, parse_duration};
 use warren_schema::cel::{Activation, Env, Returns};
-use warren_server::route::{Route, Target};
+use warren_server::route::{Route, RouteTarget};
 
 /// A URL means the same however it is escaped, and a stored key reads back as it was written.
 pub fn paths(input: &[u8]) -> Option<()> {
@@ -16,7 +16,7 @@ pub fn paths(input: &[u8]) -> Option<()> {
         assert_eq!(parent.join(path.base()), Some(path));
     }
     let route = Route::parse(text).ok()?;
-    if let Target::Objects(objects) = &route.target {
+    if let RouteTarget::Objects(objects) = &route.target {
         assert!(!objects.resource.qualified().contains('/'), "{objects:?} would reach into another range of keys");
     }
     if !text.contains('%') {

@@ -4,7 +4,6 @@ use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{ClusterName, Resource};
 use warren_store::Snapshot;
 
-use super::read_only;
 use crate::api::{Served, fixed_kinds};
 use crate::{Api, Claim, Definition, Export, bound_resource, exports_with_identity};
 
@@ -37,6 +36,10 @@ pub(super) fn apis(state: &Snapshot, export: &Export, consumer: Option<&ClusterN
     others.for_each(|served| all.extend(served.versions().map(by_claim)));
     all.extend(fixed_kinds().filter_map(|kind| api(state, export, consumer, &kind.resource, &kind.version)));
     all
+}
+
+pub(super) fn read_only(api: Api) -> Api {
+    Api { read_only: true, ..api }
 }
 
 fn by_claim(api: Api) -> Api {

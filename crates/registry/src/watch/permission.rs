@@ -25,17 +25,22 @@ pub trait Permission: Send + Sync {
     fn expires(&self) -> Option<SystemTime>;
 }
 
-pub(super) struct Guard {
+pub(super) struct PermissionGuard {
     permission: Box<dyn Permission>,
     trusted_until: Instant,
 }
 
-impl Guard {
+impl PermissionGuard {
     pub fn new(permission: Box<dyn Permission>) -> Self {
         Self { permission, trusted_until: Instant::now() }
     }
 
-    /// `longest`, or less if the credential ends sooner.
+    /// Whether the permission was checked so recently that only a change to its grounds needs another check.
+    pub fn is_trusted(&self) -> bool {
+        Instant::now() < self.trusted_until
+    }
+
+    /// Returns `longest`, or less if the credential ends sooner.
     pub fn shortened(&self, longest: Duration) -> Duration {
         let left = |end: SystemTime| end.duration_since(SystemTime::now()).unwrap_or_default();
         self.permission.expires().map_or(longest, |end| left(end).min(longest))
@@ -48,12 +53,11 @@ impl Guard {
         self.permission.holds(state).await && self.permission.grounds(state).iter().all(|it| followed.contains(it))
     }
 
-    /// `None` if the permission held throughout the changes, and otherwise how many of them may still be sent.
+    /// Returns `None` if the permission held throughout the changes, and otherwise how many of them may still be sent.
     pub async fn cut(&mut self, store: &Store, changes: &[Arc<Event>], followed: &[Scope]) -> Option<usize> {
         let is_followed = |at: &usize| followed.iter().any(|scope| scope.contains(changes[*at].key()));
         let suspects = Vec::from_iter((0..changes.len()).filter(is_followed));
-        let is_trusted = suspects.is_empty() && Instant::now() < self.trusted_until;
-        if is_trusted || self.holds(&store.snapshot(), followed).await {
+        if (suspects.is_empty() && self.is_trusted()) || self.holds(&store.snapshot(), followed).await {
             return None;
         }
         // A watch that lags gets what came before the loss, such as the deletions of a workspace's content. A bisection
@@ -62,7 +66,8 @@ impl Guard {
         if !self.held_at(store, before_all, followed).await {
             return Some(0);
         }
-        let (mut held, mut lost) = (0, suspects.len());
+        let mut held = 0;
+        let mut lost = suspects.len();
         while held < lost {
             let middle = (held + lost) / 2;
             match self.held_at(store, changes[suspects[middle]].version, followed).await {

@@ -25,7 +25,7 @@ fn leave_room_for_the_system(new: &Record, old_size: usize) -> Result<()> {
 }
 
 impl Registry {
-    /// `None` if the object changed meanwhile.
+    /// Returns `None` if the object changed meanwhile.
     pub(super) async fn commit_create(
         &self,
         change: &Change<'_>,
@@ -70,7 +70,7 @@ impl Registry {
         }
     }
 
-    /// `None` if the object changed meanwhile.
+    /// Returns `None` if the object changed meanwhile.
     pub(super) async fn commit_update(
         &self,
         change: &Change<'_>,

@@ -18,11 +18,11 @@ use crate::{PatchKind, Registry};
 /// A stored object before and after each of the two prunings on its way to a request.
 pub(super) struct Hidden {
     stored: Value,
-    /// Pruned by the schema of the version that it is stored in.
+    /// The object, pruned by the schema of the version that it is stored in.
     known: Value,
-    /// In the request's version.
+    /// `known`, in the request's version.
     converted: Value,
-    /// Pruned by that version's schema too.
+    /// `converted`, pruned by that version's schema too.
     served: Value,
     /// The version that writes are stored in.
     storage: Arc<Kind>,

@@ -4,9 +4,9 @@ use serde_json::Value;
 use warren_apis::Kind;
 use warren_meta::{FieldError, Key, Object, Result, Status, Verb};
 
-use crate::{edit, lifecycle};
+use crate::{Call, edit, lifecycle, scale};
 
-/// No vowels, so that no word is spelled by chance.
+/// A generated name has no vowels, so that no word is spelled by chance.
 const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 
 pub(super) fn check_name(object: &Value, name: &str) -> Result<()> {
@@ -26,17 +26,11 @@ pub(super) fn check_namespace(object: &mut Value, key: &Key, kind: &Kind) -> Res
     Ok(())
 }
 
-pub(super) fn check_preconditions(
-    new: &Value,
-    old: &Value,
-    key: &Key,
-    kind: &Kind,
-    verb: Verb,
-    is_scale: bool,
-) -> Result<()> {
+pub(super) fn check_preconditions(new: &Value, old: &Value, key: &Key, call: &Call) -> Result<()> {
+    let kind = &call.api.kind;
     check_name(new, &key.name)?;
     let conflict = |why: &dyn std::fmt::Display| Err(Status::conflict(&kind.resource, &key.name, why));
-    if verb == Verb::Update && !new.uid().is_empty() && new.uid() != old.uid() {
+    if call.permit.verb == Verb::Update && !new.uid().is_empty() && new.uid() != old.uid() {
         return conflict(&format_args!(
             "Precondition failed: UID in precondition: {}, UID in object meta: {}",
             new.uid(),
@@ -44,7 +38,7 @@ pub(super) fn check_preconditions(
         ));
     }
     match new["metadata"]["resourceVersion"].text() {
-        "" | "0" if kind.unconditional_update || is_scale => Ok(()),
+        "" | "0" if kind.unconditional_update || scale::is_asked(call) => Ok(()),
         "" | "0" => {
             let missing = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
             Err(Status::invalid(&kind.group, &kind.plural, &key.name, &[missing]))

@@ -14,19 +14,29 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
 use warren_archive::{Backup, Objects, Request, Restores, Upload};
 use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
-use warren_authz::is_operator;
-use warren_authz::{Action, permits};
+use warren_authz::{Action, is_operator, permits};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::{ClusterName, Resource, Result, Status, User, WorkspacePath};
+use warren_serving::Response;
 use warren_store::Snapshot;
 
-use super::audit::Trail;
-use super::{Response, media, reply};
+use super::audit::AuditTrail;
+use super::visitor::Visitor;
+use super::{media, query, reply};
 
 /// Rights on it are granted in root, by a tree's path, so that no tenant has them for being an admin at home.
 static ARCHIVES: Resource = Resource::from_static("archives.warren.io");
-/// Unpacked, for a restorer who is not the operator.
+/// An archive may unpack to this size for a restorer who is not the operator.
 const MAX_DELEGATED_BYTES: u64 = 1 << 30;
+
+/// The right to back up or restore one tree.
+pub(super) struct ArchivePermit {
+    user: Arc<User>,
+    /// The cluster that the URL names.
+    cluster: ClusterName,
+    /// The name of the workspace that a restore makes in that cluster. A restore of root has none.
+    child: Option<String>,
+}
 
 pub(crate) struct Archives {
     restores: Arc<Restores>,
@@ -43,18 +53,12 @@ impl Archives {
     pub(super) fn answer(
         &self,
         state: &Snapshot,
-        (view, user): (&View, Arc<User>),
-        (head, body): (&Parts, Incoming),
-        trail: &mut Trail,
+        permit: &ArchivePermit,
+        head: &Parts,
+        body: Incoming,
     ) -> Result<Response> {
-        let parameter = |name: &str| super::query::parameter(head, name).map(String::from);
-        let (verb, child) = if head.method == Method::GET { ("backup", None) } else { ("restore", parameter("name")) };
-        let cluster = if let View::Cluster(cluster) = view { Some(cluster) } else { None };
-        let path = cluster.and_then(|cluster| LogicalCluster::get(state, cluster)).map(|logical| logical.path.clone());
-        let path = path.map(|path| child.as_ref().and_then(|child| path.join(child)).unwrap_or(path));
-        authorize(state, &user, verb, path, trail)?;
-        let cluster = cluster.ok_or_else(Status::no_route)?;
-        let is_set = |name: &str| parameter(name).is_some_and(|value| value == "true");
+        let ArchivePermit { user, cluster, child } = permit;
+        let is_set = |name: &str| query::parameter(head, name).is_some_and(|value| value == "true");
         match head.method {
             Method::GET => backup(state, cluster, is_set("allowPartial")),
             Method::POST if child.is_none() && *cluster != ClusterName::ROOT => {
@@ -62,8 +66,8 @@ impl Archives {
             }
             Method::POST => {
                 let request = Request {
-                    user,
-                    place: child.map(|name| (cluster.clone(), name)),
+                    user: Arc::clone(user),
+                    place: child.clone().map(|name| (cluster.clone(), name)),
                     may_replace: is_set("replace"),
                     wants_clone: is_set("clone"),
                     original_is_gone: is_set("originalIsGone"),
@@ -82,7 +86,8 @@ impl Archives {
         let turn = Arc::clone(&self.turn).try_lock_owned().map_err(busy)?;
         let room = self.max_stored_bytes.saturating_sub(state.bytes());
         let max_bytes = max_unpacked_bytes(&request.user, room);
-        let (restores, (lines, mut receiver)) = (Arc::clone(&self.restores), mpsc::unbounded_channel());
+        let restores = Arc::clone(&self.restores);
+        let (lines, mut receiver) = mpsc::unbounded_channel();
         // Once the archive is here, the restore goes on whether or not the client stays.
         tokio::spawn(async move {
             let say = |line: Value| drop(lines.send(Bytes::from(format!("{line}\n"))));
@@ -103,19 +108,36 @@ fn max_unpacked_bytes(user: &User, room: u64) -> u64 {
 }
 
 /// A right on a path covers all below it. The refusal is the same whether or not the workspace exists.
-fn authorize(state: &Snapshot, user: &User, verb: &str, path: Option<WorkspacePath>, trail: &mut Trail) -> Result<()> {
+pub(super) fn authorize(
+    state: &Snapshot,
+    head: &Parts,
+    visitor: Visitor,
+    audit: &mut AuditTrail,
+) -> Result<ArchivePermit> {
+    let Visitor { user, view } = visitor;
+    let is_backup = head.method == Method::GET;
+    let verb = if is_backup { "backup" } else { "restore" };
+    let child = query::parameter(head, "name").filter(|_| !is_backup).map(String::from);
+    let cluster = if let View::Cluster(cluster) = view { Some(cluster) } else { None };
+    let addressed = cluster.as_ref().and_then(|cluster| LogicalCluster::get(state, cluster));
+    let tree = addressed.map(|logical| {
+        child.as_ref().and_then(|child| logical.path.join(child)).unwrap_or_else(|| logical.path.clone())
+    });
+
     let root = ClusterName::ROOT;
-    let mut paths = std::iter::successors(path, WorkspacePath::parent);
-    let granted = paths.find(|path| permits(state, &root, user, &Action::on(verb, &ARCHIVES, path.as_str())));
+    let mut paths = std::iter::successors(tree, WorkspacePath::parent);
+    let granted = paths.find(|path| permits(state, &root, &user, &Action::on(verb, &ARCHIVES, path.as_str())));
     let name = granted.as_ref().map_or("", WorkspacePath::as_str);
-    trail.note_decision(state, &View::Cluster(root), user, &Action::on(verb, &ARCHIVES, name));
+    audit.note_decision(state, &View::Cluster(root), &user, &Action::on(verb, &ARCHIVES, name));
     let why = format!("User {:?} has not been granted the verb {verb:?}, in root, on such a workspace", user.name);
-    trail.note_verdict(granted.map(drop).ok_or_else(|| Status::forbidden(&ARCHIVES, "", why)))
+    let cluster = audit.note_verdict(granted.and(cluster).ok_or_else(|| Status::forbidden(&ARCHIVES, "", why)))?;
+    Ok(ArchivePermit { user, cluster, child })
 }
 
 fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<Response> {
     let backup = off_io_threads(|| Backup::of(state, top, allows_partial))?;
-    let (objects, has_sealed) = (backup.objects(), backup.has_sealed_objects());
+    let objects = backup.objects();
+    let has_sealed = backup.has_sealed_objects();
     let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
     let mut response = reply::in_chunks(StatusCode::OK, "application/gzip", pieces, false);
     response.headers_mut().insert(OBJECTS_HEADER, objects.into());
@@ -126,8 +148,10 @@ fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<R
 }
 
 async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) + Sync)) -> Result<(Summary, Objects)> {
-    let (mut decoder, mut objects) = (Decoder::new(max_bytes), Objects::new());
-    let (upload, mut told_at) = (Upload::begin(), Instant::now());
+    let mut decoder = Decoder::new(max_bytes);
+    let mut objects = Objects::new();
+    let upload = Upload::begin();
+    let mut told_at = Instant::now();
     while let Some(frame) = upload.wait_for(body.frame()).await? {
         let frame = frame.map_err(|error| Status::bad_request(format_args!("cannot read the archive: {error}")))?;
         let mut keep = |key, object| match objects.insert(key, object) {

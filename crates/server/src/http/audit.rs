@@ -6,46 +6,58 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT_ENCODING, USER_AGENT};
 use http::request::Parts;
 use serde_json::{Value, json};
 use warren_audit::{Asked, Auditor, Level, Stage, Treatment};
 use warren_authz::{Action, Check, explain};
-use warren_catalog::{LogicalCluster, View, off_io_threads_if};
+use warren_catalog::{LogicalCluster, View};
 use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Object, Result, Status, User, Verb, micro_now, yaml};
 use warren_registry::Call;
+use warren_serving::Response;
 use warren_store::Snapshot;
 
-use self::object_ref::ObjectRef;
-use super::route::{Prefix, Route, Target};
-use super::{Response, reply};
+use self::object_ref::{ObjectRef, shortened};
+use super::context::RequestContext;
+use super::endpoint::Endpoint;
+use super::route::{Route, RoutePrefix, RouteTarget};
+use super::{query, reply};
 
 pub(super) const AUDIT_ID: &str = "audit-id";
 /// A larger answer is left out of its event.
 const MAX_ANSWER_BYTES: usize = 3 << 20;
-const MAX_TEXT_BYTES: usize = 1024;
-/// Parsing more than this holds up other requests.
-const LARGE_BODY_BYTES: usize = 64 << 10;
 
-pub(super) struct Trail(Option<Box<Audited>>);
+/// It is empty for a request that is not recorded.
+pub(super) struct AuditTrail(Option<Box<Audited>>);
+
+/// What the policy judges a request by.
+struct AuditSubject<'a> {
+    head: &'a Parts,
+    route: &'a Route,
+    query: &'a [(String, String)],
+    caller: &'a User,
+    /// It is `None` for a request that was answered before its caller was known.
+    state: Option<&'a Snapshot>,
+}
 
 struct Audited {
     auditor: Arc<Auditor>,
     event: Value,
-    /// `None` until the caller is known.
+    /// It is `None` until the caller is known.
     treatment: Option<Treatment>,
     /// An archive holds Secrets, so it is never part of an event.
     is_archive: bool,
 }
 
-impl Trail {
+impl AuditTrail {
     pub fn new(auditor: Option<&Arc<Auditor>>, head: &mut Parts) -> Self {
         Self(auditor.map(|auditor| {
             let header = |name: &str| {
                 let text = head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-                text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned()
+                shortened(text).to_owned()
             };
             // Only the last, the peer's own, cannot be forged.
             let forwarded = header("x-forwarded-for");
@@ -64,29 +76,30 @@ impl Trail {
     }
 
     /// The policy judges the caller, whomever it goes on to impersonate.
-    pub async fn begin(
-        &mut self,
-        head: &Parts,
-        state: &Snapshot,
-        cluster: Option<&ClusterName>,
-        caller: &User,
-    ) -> Result<()> {
-        self.0.take_if(|audited| !audited.classify(head, Some((state, caller))));
+    pub async fn begin(&mut self, state: &Snapshot, request: &RequestContext<'_>) -> Result<()> {
+        // An open probe has no caller, so it is recorded only when it ends.
+        if matches!(request.endpoint, Endpoint::OpenProbe(_)) {
+            return Ok(());
+        }
+        let RequestContext { head, route, query, caller, .. } = *request;
+        self.0.take_if(|audited| !audited.classify(&AuditSubject { head, route, query, caller, state: Some(state) }));
         let Some(audited) = &mut self.0 else { return Ok(()) };
-        audited.note_place(head, state, cluster);
+        audited.note_workspace(state, request);
         match Box::pin(audited.record(Stage::RequestReceived)).await {
             true => Ok(()),
             false => Err(Status::internal("the request cannot be audited")),
         }
     }
 
-    /// Each step that the action takes through the authorizers, under kcp's names.
+    /// Notes each step that the action takes through the authorizers, under kcp's names.
     pub fn note_decision(&mut self, state: &Snapshot, view: &View, user: &User, action: &Action<'_>) {
         let Some(audited) = &mut self.0 else { return };
         if audited.event["user"] != json!(user) {
             audited.event["impersonatedUser"] = json!(user);
         }
-        view.cluster().inspect(|cluster| audited.note_cluster(state, cluster));
+        if let Some(cluster) = view.cluster() {
+            audited.note_cluster(state, cluster);
+        }
         let View::Cluster(cluster) = view else { return };
         for step in explain(state, cluster, user, action) {
             let name = match step.check {
@@ -113,26 +126,26 @@ impl Trail {
     }
 
     /// A create names its object only in its body.
-    pub fn note_body(&mut self, call: &Call, body: &warren_registry::Body) {
+    pub fn note_body(&mut self, call: &Call, body: &mut warren_registry::Body) {
         let Some(audited) = &mut self.0 else { return };
         let is_object = call.permit.verb != Verb::Patch;
         let is_recorded = audited.level() >= Level::Request;
         if !is_object && !is_recorded {
             return;
         }
-        let sent = off_io_threads_if(body.bytes.len() > LARGE_BODY_BYTES, || body.to_json(call.kind()));
-        if let Some(sent) = sent.as_ref().filter(|_| is_object)
+        let sent = body.peek(call.kind());
+        if let Some(sent) = sent.filter(|_| is_object)
             && let Some(consumer) = object_ref::complete(&mut audited.event["objectRef"], call, sent)
         {
             audited.note_cluster(&call.state, &consumer);
         }
         if is_recorded {
-            audited.attach("requestObject", sent);
+            audited.attach("requestObject", sent.cloned());
         }
     }
 
     /// Runs a write, and notes what admission says of it.
-    pub async fn admitting<T>(&mut self, write: impl Future<Output = T>) -> T {
+    pub async fn admitting<T>(&mut self, write: BoxFuture<'_, T>) -> T {
         let Some(audited) = &mut self.0 else { return write.await };
         let (outcome, annotations) = Box::pin(warren_admission::annotated(write)).await;
         annotations.iter().for_each(|(key, value)| audited.annotate(key, value));
@@ -148,8 +161,8 @@ impl Trail {
     }
 
     /// The last event is written before the client has its answer, or for a watch, when that ends.
-    pub async fn finish(mut self, head: &Parts, response: Response) -> Response {
-        self.0.take_if(|audited| audited.treatment.is_none() && !audited.classify(head, None));
+    pub async fn finish(mut self, head: &Parts, route: Option<&Route>, response: Response) -> Response {
+        self.0.take_if(|audited| audited.treatment.is_none() && !audited.classify_without_caller(head, route));
         match self.0 {
             Some(audited) => Box::pin(audited.finish(response)).await,
             None => response,
@@ -158,23 +171,22 @@ impl Trail {
 }
 
 impl Audited {
-    /// Returns whether the request is recorded. `known` is missing for one that failed before its caller was.
-    fn classify(&mut self, head: &Parts, known: Option<(&Snapshot, &User)>) -> bool {
-        let (method, nobody) = (head.method.as_str().to_lowercase(), User::default());
-        let user = known.map_or(&nobody, |(_, caller)| caller);
-        let unparsed = |_| Route { prefix: Prefix::None, target: Target::Path(head.uri.path().into()) };
-        let Route { prefix, target } = Route::parse(head.uri.path()).unwrap_or_else(unparsed);
-        let mut asked = Asked { user: &user.name, groups: &user.groups, verb: &method, ..Asked::default() };
+    /// Returns whether the request is recorded.
+    fn classify(&mut self, subject: &AuditSubject<'_>) -> bool {
+        let AuditSubject { head, route, query, caller, state } = *subject;
+        let method = head.method.as_str().to_lowercase();
+        let mut asked = Asked { user: &caller.name, groups: &caller.groups, verb: &method, ..Asked::default() };
         let reference;
-        match &target {
-            Target::Path(path) => asked.path = Some(path),
-            Target::Objects(objects) => {
-                let state = known.map(|(state, _)| state);
-                reference = ObjectRef::of(head, state, &prefix, objects);
+        match &route.target {
+            RouteTarget::Path(path) => asked.path = Some(path),
+            RouteTarget::Objects(objects) => {
+                reference = ObjectRef::of(state, &route.prefix, objects, &head.method, query);
                 asked.verb = reference.verb.map_or(method.as_str(), |verb| verb.as_str());
-                (asked.group, asked.resource) = (objects.resource.group(), objects.resource.plural());
-                (asked.subresource, asked.namespace, asked.name) =
-                    (&objects.subresource, &reference.namespace, &reference.name);
+                asked.group = objects.resource.group();
+                asked.resource = objects.resource.plural();
+                asked.subresource = &objects.subresource;
+                asked.namespace = &reference.namespace;
+                asked.name = &reference.name;
                 self.event["objectRef"] = json!({
                     "apiGroup": asked.group, "apiVersion": objects.version, "resource": asked.resource,
                     "subresource": asked.subresource, "namespace": asked.namespace, "name": asked.name,
@@ -186,18 +198,26 @@ impl Audited {
             }
         }
         self.treatment = self.auditor.policy.treatment(&asked);
-        (self.event["verb"], self.event["user"], self.event["level"]) =
-            (asked.verb.into(), json!(user), json!(self.level()));
+        self.event["verb"] = asked.verb.into();
+        self.event["user"] = json!(caller);
+        self.event["level"] = json!(self.level());
         self.treatment.is_some()
     }
 
-    /// The workspace that the URL names, and for a backup or a restore its tree.
-    fn note_place(&mut self, head: &Parts, state: &Snapshot, cluster: Option<&ClusterName>) {
-        let Ok(Route { prefix: Prefix::Workspace(path), target }) = Route::parse(head.uri.path()) else { return };
-        let Some(cluster) = cluster else { return self.annotate(annotations::PATH, path.as_str()) };
+    /// `route` is `None` for a URL that could not be parsed, which is recorded as a plain path.
+    fn classify_without_caller(&mut self, head: &Parts, route: Option<&Route>) -> bool {
+        let unparsed = Route { prefix: RoutePrefix::None, target: RouteTarget::Path(head.uri.path().into()) };
+        let route = route.unwrap_or(&unparsed);
+        self.classify(&AuditSubject { head, route, query: &query::all(head), caller: &User::default(), state: None })
+    }
+
+    /// Notes the workspace that the URL names, and for a backup or a restore its tree.
+    fn note_workspace(&mut self, state: &Snapshot, request: &RequestContext<'_>) {
+        let RoutePrefix::Workspace(path) = &request.route.prefix else { return };
+        let Some(cluster) = request.location.cluster() else { return self.annotate(annotations::PATH, path.as_str()) };
         self.note_cluster(state, cluster);
-        if matches!(target, Target::Path(path) if path == warren_archive_format::PATH) {
-            self.event["objectRef"] = object_ref::of_archive(head, LogicalCluster::path_of(state, cluster));
+        if matches!(request.endpoint, Endpoint::Archive) {
+            self.event["objectRef"] = object_ref::of_archive(request.head, LogicalCluster::path_of(state, cluster));
             self.is_archive = true;
         }
     }
@@ -232,7 +252,8 @@ impl Audited {
             return true;
         }
         let mut event = self.event.clone();
-        (event["stage"], event["stageTimestamp"]) = (json!(stage), micro_now().into());
+        event["stage"] = json!(stage);
+        event["stageTimestamp"] = micro_now().into();
         self.auditor.record(event).await
     }
 
@@ -253,7 +274,9 @@ impl Audited {
             return Response::from_parts(head, Body::from_stream(events));
         }
         if self.level() == Level::RequestResponse && self.event["objectRef"].is_object() && !self.is_archive {
-            let (mut rest, mut start, mut failure) = (body.into_data_stream().fuse(), Vec::new(), None);
+            let mut rest = body.into_data_stream().fuse();
+            let mut start = Vec::new();
+            let mut failure = None;
             while start.len() <= MAX_ANSWER_BYTES && failure.is_none() {
                 match rest.next().await {
                     Some(Ok(chunk)) => start.extend_from_slice(&chunk),

@@ -10,10 +10,11 @@ use warren_authn::{Certificate, GroupFilter, Peer, StaticTokens, bearer_token};
 use warren_cache::Cache;
 use warren_meta::well_known::groups::MASTERS;
 use warren_meta::{Result, Status};
-use warren_serving::Handler;
+use warren_serving::{Handler, Response};
 
-use super::shards::{from_cache, require};
-use super::{Response, reply, verbs};
+use super::authorize::require_any_group;
+use super::reply;
+use super::shards::ask_cache;
 
 pub(crate) struct CacheServer {
     pub cache: Cache,
@@ -53,10 +54,10 @@ impl CacheServer {
                 .map(text)
                 .map_err(Status::internal);
         }
-        require(&user, &[MASTERS])?;
+        require_any_group(&user, &[MASTERS])?;
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }
-        Ok(from_cache(self.cache.answer(head, &verbs::read(body).await?).await?, &self.stopping))
+        ask_cache(&self.cache, head, body, &self.stopping).await
     }
 }

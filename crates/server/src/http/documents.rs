@@ -3,13 +3,14 @@
 use http::header::{ETAG, IF_NONE_MATCH, VARY};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use warren_catalog::{Page, View};
+use warren_catalog::{Documents, Page, View};
 use warren_meta::{Result, Status};
+use warren_serving::Response;
 use warren_store::Snapshot;
 
 use super::encode::{self, Style};
 use super::media::{self, JSON, YAML};
-use super::{Response, Server, reply};
+use super::reply;
 
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
 const AGGREGATED: [(&str, &str); 2] = [
@@ -17,26 +18,30 @@ const AGGREGATED: [(&str, &str); 2] = [
     ("v2beta1", "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"),
 ];
 
-impl Server {
-    /// A stale `?hash=` gets the current document. A redirect would lose the client's workspace prefix.
-    pub(super) fn document(&self, state: &Snapshot, view: &View, head: &Parts, path: &str) -> Result<Response> {
-        let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Duty { .. }))?;
-        if head.method != Method::GET && head.method != Method::HEAD {
-            return Err(Status::wrong_method());
-        }
-        let document = self.documents.get(page, view.apis(state)).ok_or_else(Status::no_route)?;
-        if content_type == YAML {
-            return encode::restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
-        }
-        let etag = HeaderValue::try_from(format!("\"{}\"", document.hash)).map_err(Status::internal)?;
-        let mut response = match head.headers.get(IF_NONE_MATCH) == Some(&etag) {
-            true => reply::whole(StatusCode::NOT_MODIFIED, content_type, ()),
-            false => reply::bytes(StatusCode::OK, content_type, document.body, media::accepts_gzip(&head.headers)),
-        };
-        response.headers_mut().insert(ETAG, etag);
-        response.headers_mut().append(VARY, HeaderValue::from_static("Accept"));
-        Ok(response)
+/// A stale `?hash=` gets the current document. A redirect would lose the client's workspace prefix.
+pub(super) fn answer(
+    documents: &Documents,
+    state: &Snapshot,
+    view: &View,
+    head: &Parts,
+    path: &str,
+) -> Result<Response> {
+    let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Duty { .. }))?;
+    if head.method != Method::GET && head.method != Method::HEAD {
+        return Err(Status::wrong_method());
     }
+    let document = documents.get(page, view.apis(state)).ok_or_else(Status::no_route)?;
+    if content_type == YAML {
+        return encode::restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
+    }
+    let etag = HeaderValue::try_from(format!("\"{}\"", document.hash)).map_err(Status::internal)?;
+    let mut response = match head.headers.get(IF_NONE_MATCH) == Some(&etag) {
+        true => reply::whole(StatusCode::NOT_MODIFIED, content_type, ()),
+        false => reply::bytes(StatusCode::OK, content_type, document.body, media::accepts_gzip(&head.headers)),
+    };
+    response.headers_mut().insert(ETAG, etag);
+    response.headers_mut().append(VARY, HeaderValue::from_static("Accept"));
+    Ok(response)
 }
 
 /// kcp's life cycle endpoints have only the older form of discovery.

@@ -11,13 +11,16 @@ use warren_apis::Kind;
 use warren_catalog::off_io_threads;
 use warren_meta::{Result, Status, Verb, yaml};
 use warren_registry::{Page, WatchEvent};
+use warren_serving::Response;
 use warren_store::{Record, Rendering};
 
 use super::media::{self, JSON, YAML};
+use super::query;
 use super::reply::{self, GZIP_FROM_BYTES};
-use super::{Response, query};
 
 const CHUNK_BYTES: usize = 64 * 1024;
+/// An event is at most this much larger than its stored object, so one allocation holds it.
+const EVENT_FRAME_BYTES: usize = 160;
 /// YAML and indented JSON are built as a tree, which takes many times the memory.
 const MAX_RESTYLED_BYTES: usize = 32 << 20;
 
@@ -41,7 +44,7 @@ pub(super) struct Encoder {
     style: Style,
     /// What a table's row holds besides its cells.
     row_object: Option<Shape>,
-    /// Of meta.k8s.io.
+    /// The version of meta.k8s.io for tables and metadata.
     meta_version: &'static str,
     /// The kind's `"apiVersion":..,"kind":..,`, where the stored ones may differ.
     type_fields: Option<String>,
@@ -125,7 +128,8 @@ impl Encoder {
             return self.finish(StatusCode::OK, out);
         }
         let size: usize = page.items.iter().map(|record| record.size()).sum();
-        let (style, may_gzip) = (self.style, self.may_gzip);
+        let style = self.style;
+        let may_gzip = self.may_gzip;
         let mut items = page.items.into_iter().enumerate();
         let mut open = Some(out);
         let chunks = std::iter::from_fn(move || {
@@ -164,19 +168,20 @@ impl Encoder {
         restyle(StatusCode::OK, whole, style, may_gzip)
     }
 
-    /// One line for each event, until they make a chunk.
+    /// Writes one line for each event, until they make a chunk.
     pub fn events(&mut self, events: &mut impl Iterator<Item = WatchEvent>) -> Bytes {
         let mut out = Vec::new();
         while out.len() < CHUNK_BYTES
             && let Some(event) = &events.next()
         {
-            let change = match event {
-                WatchEvent::Added(_) => "ADDED",
-                WatchEvent::Modified(_) => "MODIFIED",
-                WatchEvent::Deleted(..) => "DELETED",
-                WatchEvent::Bookmark { .. } => "BOOKMARK",
+            let (start, size) = match event {
+                WatchEvent::Added(record) => (r#"{"type":"ADDED","object":"#, record.size()),
+                WatchEvent::Modified(record) => (r#"{"type":"MODIFIED","object":"#, record.size()),
+                WatchEvent::Deleted(record, _) => (r#"{"type":"DELETED","object":"#, record.size()),
+                WatchEvent::Bookmark { .. } => (r#"{"type":"BOOKMARK","object":"#, 0),
             };
-            write!(out, "{{\"type\":\"{change}\",\"object\":").expect("a Vec takes any write");
+            out.reserve(if self.shape == Shape::Object { size + EVENT_FRAME_BYTES } else { EVENT_FRAME_BYTES });
+            out.extend_from_slice(start.as_bytes());
             match event {
                 WatchEvent::Added(record) | WatchEvent::Modified(record) => {
                     self.write_alone(record, record.version(), &mut out)
@@ -200,7 +205,7 @@ impl Encoder {
         format!("\"kind\":\"{kind}\",\"apiVersion\":\"meta.k8s.io/{}\",", self.meta_version)
     }
 
-    /// Up to the first item or row.
+    /// Writes a list up to its first item or row.
     fn open_list(&mut self, metadata: &Value, out: &mut Vec<u8>) {
         let (type_fields, rest) = match self.shape {
             Shape::Object => (type_fields(&self.kind.api_version, &self.kind.list_kind), "\"items\"".into()),

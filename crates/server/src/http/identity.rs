@@ -8,42 +8,45 @@ use tokio::time::{Instant, sleep};
 use warren_authn::{Peer, prefixed_extras};
 use warren_catalog::{Residence, View};
 use warren_meta::{ClusterName, Result, Status, User};
+use warren_registry::Registry;
 use warren_store::Snapshot;
 
-use super::Server;
+use super::context::RequestContext;
+use super::endpoint::Endpoint;
+use super::visitor::Visitor;
 
 const MIRROR_DELAY: Duration = Duration::from_secs(1);
 
-impl Server {
-    /// `cluster` is the workspace that the URL names, whose own issuers count too.
-    pub(super) async fn caller(
-        &self,
-        state: &Snapshot,
-        peer: &Peer,
-        headers: &HeaderMap,
-        cluster: Option<&ClusterName>,
-    ) -> Result<Arc<User>> {
-        let authenticator = &self.registry.authenticator;
-        let mut caller = authenticator.authenticate(state, peer, headers, cluster).await;
-        // A token that is used at once can be faster than the mirrors of its account and its Secret.
-        let is_foreign = |home: ClusterName| Residence::of(state, &home) == Residence::Elsewhere;
-        if caller.is_err() && authenticator.home_of_account(headers).is_some_and(is_foreign) {
-            let deadline = Instant::now() + MIRROR_DELAY;
-            while caller.is_err() && Instant::now() < deadline {
-                sleep(MIRROR_DELAY / 20).await;
-                caller = authenticator.authenticate(&self.registry.store.snapshot(), peer, headers, cluster).await;
-            }
+/// `cluster` is the workspace that the URL names, whose own issuers count too.
+pub(super) async fn caller(
+    registry: &Registry,
+    state: &Snapshot,
+    peer: &Peer,
+    headers: &HeaderMap,
+    cluster: Option<&ClusterName>,
+) -> Result<Arc<User>> {
+    let authenticator = &registry.authenticator;
+    let mut caller = authenticator.authenticate(state, peer, headers, cluster).await;
+    // A token that is used at once can be faster than the mirrors of its account and its Secret.
+    let is_foreign = |home: ClusterName| Residence::of(state, &home) == Residence::Elsewhere;
+    if caller.is_err() && authenticator.home_of_account(headers).is_some_and(is_foreign) {
+        let deadline = Instant::now() + MIRROR_DELAY;
+        while caller.is_err() && Instant::now() < deadline {
+            sleep(MIRROR_DELAY / 20).await;
+            caller = authenticator.authenticate(&registry.store.snapshot(), peer, headers, cluster).await;
         }
-        caller
     }
+    caller
 }
 
-/// The user as whom the request goes on.
-pub(super) fn impersonated(state: &Snapshot, view: &View, user: Arc<User>, headers: &HeaderMap) -> Result<Arc<User>> {
-    match asked_to_be(headers)? {
-        Some(wanted) => warren_authz::impersonate(state, &view.owner(), &user, wanted).map(Arc::new),
-        None => Ok(user),
-    }
+/// The step of the request path that says as whom the request goes on.
+pub(super) fn impersonate(state: &Snapshot, request: &RequestContext<'_>, view: View) -> Result<Visitor> {
+    let wanted = match request.endpoint {
+        // No workspace here decides on these, so none can let the caller be somebody else.
+        Endpoint::OpenProbe(_) | Endpoint::Mount(_) => None,
+        _ => asked_to_be(&request.head.headers)?,
+    };
+    Visitor::arrive(state, view, request.caller, wanted)
 }
 
 /// The user that a request's headers ask to impersonate.

@@ -10,16 +10,17 @@ use tokio_util::sync::CancellationToken;
 use warren_authn::{Peer, RequestHeaders};
 use warren_catalog::locate;
 use warren_meta::{Result, User, WorkspacePath};
-use warren_serving::{Handler, Mapping, Mappings, Relay, Tls, failure};
+use warren_serving::{Handler, Mapping, Mappings, Relay, Response, Tls, failure};
 
-use super::{Response, Server};
+use super::identity;
+use super::server::Server;
 
-struct Front {
+struct ShardHandler {
     server: Server,
     mappings: Mappings,
 }
 
-impl Handler for Front {
+impl Handler for ShardHandler {
     async fn respond(&self, peer: &Peer, mut request: Request<Incoming>) -> Response {
         if self.server.auditor.is_some() {
             request.extensions_mut().insert(peer.address);
@@ -32,7 +33,7 @@ impl Handler for Front {
     }
 }
 
-impl Front {
+impl ShardHandler {
     /// Without a client certificate the shard cannot vouch for anybody, so the backend gets the token to judge.
     async fn forward(
         &self,
@@ -41,11 +42,12 @@ impl Front {
         peer: &Peer,
         request: Request<Incoming>,
     ) -> Result<Response> {
-        let ((head, body), mut user) = (request.into_parts(), None);
+        let (head, body) = request.into_parts();
+        let mut user = None;
         if mapping.vouches {
             let state = self.server.registry.store.barrier().await?;
             let cluster = workspace.and_then(|path| locate(&state, &path));
-            user = Some(self.server.caller(&state, peer, &head.headers, cluster.as_ref()).await?);
+            user = Some(identity::caller(&self.server.registry, &state, peer, &head.headers, cluster.as_ref()).await?);
         }
         let user = user.as_deref().filter(|user| user.name != User::ANONYMOUS);
         let relay = Relay::new(&head, peer, user.is_some());
@@ -68,5 +70,5 @@ pub(crate) fn additional_mappings(
 /// Returns whether every connection ended in time.
 pub(crate) async fn serve(listener: TcpListener, tls: Tls, server: Server, mappings: Mappings) -> bool {
     let stopping = server.stopping.clone();
-    warren_serving::serve(listener, tls, Front { server, mappings }, stopping).await
+    warren_serving::serve(listener, tls, ShardHandler { server, mappings }, stopping).await
 }

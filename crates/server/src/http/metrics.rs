@@ -9,9 +9,8 @@ use std::time::Duration;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus::{
-    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
-    register_histogram_vec_with_registry, register_int_counter_vec_with_registry, register_int_gauge_vec_with_registry,
-    register_int_gauge_with_registry,
+    HistogramVec, IntCounterVec, IntGauge, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
+    register_histogram_vec_with_registry, register_int_counter_vec_with_registry, register_int_gauge_with_registry,
 };
 use tokio::sync::watch;
 use warren_apis::Kind;
@@ -20,22 +19,24 @@ use warren_meta::{Resource, Verb};
 use warren_registry::Epoch;
 use warren_store::Snapshot;
 
-use self::census::Census;
-use super::Vitals;
+use self::census::{Census, gauges};
+use super::vitals::Vitals;
 
 const MAX_NAMED_RESOURCES: usize = 256;
 
-/// What is known of a request when it ends.
+/// What a request is counted under, as far as that is known when it ends.
 #[derive(Default)]
-pub(super) struct Observed {
+pub(super) struct RequestLabels {
     pub verb: Option<Verb>,
-    /// With whether a CRD or an export defines it.
-    kind: Option<(Arc<Kind>, bool)>,
+    kind: Option<Arc<Kind>>,
+    /// Whether a CRD or an export defines the kind.
+    is_custom: bool,
 }
 
-impl Observed {
+impl RequestLabels {
     pub fn note(&mut self, api: &Api) {
-        self.kind = Some((Arc::clone(&api.kind), api.definition.is_some()));
+        self.kind = Some(Arc::clone(&api.kind));
+        self.is_custom = api.definition.is_some();
     }
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Metrics {
     bytes: IntGauge,
     leading: IntGauge,
     leadership: watch::Receiver<Option<Epoch>>,
-    /// Those that read, and those that write.
+    /// The first counts the requests that read, and the second those that write.
     in_flight: [IntGauge; 2],
     census: Mutex<Census>,
 }
@@ -79,7 +80,8 @@ impl Metrics {
         let pulled = |name: &str, help: &str, read: Box<dyn Fn() -> f64 + Send + Sync>| {
             registry.register(Box::new(PullingGauge::new(name, help, read)?))
         };
-        let (backlog, runtime) = (vitals.backlog.clone(), tokio::runtime::Handle::current().metrics());
+        let backlog = vitals.backlog.clone();
+        let runtime = tokio::runtime::Handle::current().metrics();
         pulled(
             "warren_controller_backlog",
             "What the controllers have yet to reconcile",
@@ -125,7 +127,7 @@ impl Metrics {
         InFlight(gauge)
     }
 
-    pub fn observe(&self, request: &Observed, code: StatusCode, duration: Duration) {
+    pub fn observe(&self, request: &RequestLabels, code: StatusCode, duration: Duration) {
         let verb = match request.verb {
             None => "OTHER",
             Some(Verb::Get) => "GET",
@@ -137,12 +139,12 @@ impl Metrics {
             Some(Verb::Delete | Verb::DeleteCollection) => "DELETE",
         };
         let (group, resource) = match &request.kind {
-            Some((kind, false)) => (kind.group.as_str(), kind.plural.as_str()),
-            Some((_, true)) => ("", "custom"),
+            Some(_) if request.is_custom => ("", "custom"),
+            Some(kind) => (kind.group.as_str(), kind.plural.as_str()),
             None => ("", ""),
         };
-        if let Some((kind, is_custom)) = request.kind.as_ref().filter(|_| verb == "LIST" && code.is_success()) {
-            let is_named = !is_custom || {
+        if let Some(kind) = request.kind.as_ref().filter(|_| verb == "LIST" && code.is_success()) {
+            let is_named = !request.is_custom || {
                 let mut listed = self.listed.lock();
                 listed.contains(&kind.resource)
                     || (listed.len() < MAX_NAMED_RESOURCES && listed.insert(kind.resource.clone()))
@@ -165,8 +167,4 @@ impl Metrics {
         let families = [self.registry.gather(), prometheus::gather()].concat();
         TextEncoder::new().encode_to_string(&families).unwrap_or_default()
     }
-}
-
-fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> prometheus::Result<IntGaugeVec> {
-    register_int_gauge_vec_with_registry!(name, help, labels, registry)
 }

@@ -4,22 +4,20 @@
 
 use axum::body::Body;
 use http::header::COOKIE;
-use http::request::Parts;
 use http::{HeaderMap, HeaderValue};
 use hyper::body::Incoming;
 use url::Url;
-use warren_authn::Peer;
 use warren_catalog::{Lost, Mount, Residence, is_unavailable, locate};
-use warren_meta::well_known::groups::AUTHENTICATED;
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::Proxy;
-use warren_serving::{IdentityHeaders, Relay, refuse_parent_segments};
+use warren_serving::{IdentityHeaders, Relay, Response, refuse_parent_segments};
 use warren_store::Snapshot;
 
-use super::Response;
-use super::route::Prefix;
+use super::context::RequestContext;
+use super::location::WorkspaceLocation;
+use super::route::RoutePrefix;
 
-/// Mounts that lead to mounts, here or by way of other servers.
+/// A request passes at most this many mounts that lead to mounts, here or by way of other servers.
 const MAX_HOPS: usize = 4;
 const HOP: &str = "x-warren-mount-hop";
 
@@ -29,20 +27,6 @@ pub(crate) struct Mounts {
     pub proxy: Option<Proxy>,
 }
 
-pub(super) enum Place {
-    Cluster(ClusterName),
-    Mounted(Box<Url>),
-    /// With the end of a sentence about the workspace.
-    Unavailable(&'static str),
-    Nowhere,
-}
-
-impl Place {
-    pub fn cluster(&self) -> Option<&ClusterName> {
-        if let Self::Cluster(cluster) = self { Some(cluster) } else { None }
-    }
-}
-
 /// What `url` has after `base`, from a slash on.
 fn below<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
     let rest = url.path().strip_prefix(base.path().trim_end_matches('/'));
@@ -50,42 +34,49 @@ fn below<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
 }
 
 impl Mounts {
-    pub(super) fn locate(&self, state: &Snapshot, prefix: &Prefix) -> Place {
-        if let Prefix::Workspace(path) = prefix { self.follow(state, path, MAX_HOPS) } else { Place::Nowhere }
+    pub(super) fn locate(&self, state: &Snapshot, prefix: &RoutePrefix) -> WorkspaceLocation {
+        if let RoutePrefix::Workspace(path) = prefix {
+            self.follow(state, path, MAX_HOPS)
+        } else {
+            WorkspaceLocation::Nowhere
+        }
     }
 
-    fn follow(&self, state: &Snapshot, path: &WorkspacePath, hops: usize) -> Place {
+    fn follow(&self, state: &Snapshot, path: &WorkspacePath, hops: usize) -> WorkspaceLocation {
         match locate(state, path) {
-            Some(cluster) if is_unavailable(state, &cluster) => return Place::Unavailable("is unavailable"),
-            Some(cluster) => return Place::Cluster(cluster),
-            None if Lost::is_at(state, path) => return Place::Unavailable("is lost: its shard no longer has it"),
+            Some(cluster) if is_unavailable(state, &cluster) => {
+                return WorkspaceLocation::Unavailable("is unavailable");
+            }
+            Some(cluster) => return WorkspaceLocation::Cluster(cluster),
+            None if Lost::is_at(state, path) => {
+                return WorkspaceLocation::Unavailable("is lost: its shard no longer has it");
+            }
             None => {}
         }
-        let Some(mount) = Mount::at(state, path) else { return Place::Nowhere };
+        let Some(mount) = Mount::at(state, path) else { return WorkspaceLocation::Nowhere };
         let Some(url) = mount.url.as_deref().and_then(|url| Url::parse(url).ok()) else {
-            return Place::Unavailable("is a mount that is not ready");
+            return WorkspaceLocation::Unavailable("is a mount that is not ready");
         };
         let own = self.own_urls.iter().find_map(|own| below(own, &url)?.strip_prefix("/clusters/"));
         let local = own.and_then(|path| WorkspacePath::parse(path.trim_end_matches('/'))).filter(|_| hops > 0);
         let is_elsewhere = |cluster: &ClusterName| Residence::of(state, cluster) == Residence::Elsewhere;
         match local.map(|path| self.follow(state, &path, hops - 1)) {
-            Some(Place::Cluster(cluster)) if !cluster.is_system() && !is_elsewhere(&cluster) => Place::Cluster(cluster),
-            Some(mounted @ Place::Mounted(_)) => mounted,
-            _ if self.allowed_urls.iter().any(|allowed| below(allowed, &url).is_some()) => Place::Mounted(url.into()),
-            _ => Place::Unavailable("is a mount whose URL is neither a workspace here nor in --mount-allowed-urls"),
+            Some(WorkspaceLocation::Cluster(cluster)) if !cluster.is_system() && !is_elsewhere(&cluster) => {
+                WorkspaceLocation::Cluster(cluster)
+            }
+            Some(mounted @ WorkspaceLocation::Mounted(_)) => mounted,
+            _ if self.allowed_urls.iter().any(|allowed| below(allowed, &url).is_some()) => {
+                WorkspaceLocation::Mounted(url.into())
+            }
+            _ => WorkspaceLocation::Unavailable(
+                "is a mount whose URL is neither a workspace here nor in --mount-allowed-urls",
+            ),
         }
     }
 
-    /// The server there decides what the caller may do.
-    pub(super) async fn forward(
-        &self,
-        url: &Url,
-        caller: &User,
-        peer: &Peer,
-        head: &Parts,
-        body: Incoming,
-    ) -> Result<Response> {
-        let proxy = self.proxy.as_ref().filter(|_| caller.is_in(AUTHENTICATED)).ok_or_else(Status::unauthorized)?;
+    pub(super) async fn forward(&self, url: &Url, request: &RequestContext<'_>, body: Incoming) -> Result<Response> {
+        let RequestContext { peer, head, caller, .. } = *request;
+        let proxy = self.proxy.as_ref().ok_or_else(Status::unauthorized)?;
         let rest = head.uri.path().trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
         refuse_parent_segments(rest)?;
         if head.headers.get_all(HOP).iter().count() >= MAX_HOPS {

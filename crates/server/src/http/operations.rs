@@ -9,34 +9,34 @@ use axum::routing::get;
 use http::request::Parts;
 use http::{Request, StatusCode};
 use serde_json::json;
-use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 use warren_meta::{Result, Status};
-use warren_registry::Epoch;
+use warren_serving::Response;
 use warren_store::Store;
 
 use super::metrics::Metrics;
-use super::{Response, Server, media, reply};
+use super::{media, reply};
 
-/// What probes and metrics report about the rest of the process.
-pub(crate) struct Vitals {
-    pub shard: String,
-    pub lease: String,
-    pub leadership: watch::Receiver<Option<Epoch>>,
-    pub backlog: warren_controllers::Backlog,
-    pub max_stored_bytes: u64,
-    /// Cancelled when the server is about to stop.
-    pub leaving: CancellationToken,
+pub(super) struct Operations(Router);
+
+impl Operations {
+    /// `leaving` is cancelled when the server is about to stop, and from then on it is not ready.
+    pub fn new(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Self {
+        Self(router(store, metrics, leaving))
+    }
+
+    /// `path` is without the request's prefix.
+    pub async fn answer(&self, head: &Parts, path: &str) -> Result<Response> {
+        let request =
+            Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
+        let Ok(response) = self.0.clone().call(request).await;
+        Ok(response)
+    }
 }
 
-/// Answered below any prefix.
-pub(super) fn is_probe(path: &str) -> bool {
-    ["/healthz", "/livez", "/readyz", "/version"].contains(&path)
-}
-
-pub(super) fn router(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Router {
+fn router(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Router {
     let observed = store.clone();
     let ready = async move || match leaving.run_until_cancelled(store.barrier()).await {
         None => (StatusCode::SERVICE_UNAVAILABLE, "the server is stopping").into_response(),
@@ -54,16 +54,6 @@ pub(super) fn router(store: Store, metrics: Arc<Metrics>, leaving: CancellationT
         .route("/version", get(async || reply::whole(StatusCode::OK, media::JSON, version())))
         .route("/metrics", get(scrape))
         .method_not_allowed_fallback(async || reply::failure(&Status::wrong_method()))
-}
-
-impl Server {
-    /// `path` is without the request's prefix.
-    pub(super) async fn operate(&self, head: &Parts, path: &str) -> Result<Response> {
-        let request =
-            Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
-        let Ok(response) = self.operations.clone().call(request).await;
-        Ok(response)
-    }
 }
 
 /// Helm and others read the Kubernetes version here, and typed clients demand every field.

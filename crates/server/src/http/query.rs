@@ -13,7 +13,7 @@ pub(super) fn all(head: &Parts) -> Vec<(String, String)> {
     pairs(head).into_owned().collect()
 }
 
-/// The first of that name.
+/// The first parameter of that name.
 pub(super) fn parameter<'a>(head: &'a Parts, name: &str) -> Option<Cow<'a, str>> {
     pairs(head).find(|(own, _)| own == name).map(|(_, value)| value)
 }

@@ -12,9 +12,9 @@ use futures_util::{Stream, StreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use warren_meta::{Status, yaml};
+use warren_serving::Response;
 pub(super) use warren_serving::failure;
 
-use super::Response;
 use super::media::{self, YAML};
 
 /// Smaller answers are not worth compressing.
@@ -61,7 +61,7 @@ pub(super) fn in_chunks(
     response
 }
 
-/// One piece, compressed if that is allowed and worth it.
+/// Answers with one piece, compressed if that is allowed and worth it.
 pub(super) fn bytes(code: StatusCode, content_type: &'static str, mut body: Bytes, may_gzip: bool) -> Response {
     if !may_gzip || body.len() < GZIP_FROM_BYTES {
         return whole(code, content_type, body);
@@ -83,7 +83,8 @@ pub(super) fn refusal(headers: &HeaderMap, status: &Status) -> Response {
 }
 
 pub(super) fn with_warnings(mut response: Response, warnings: &[String]) -> Response {
-    let (mut seen, mut total) = (HashSet::new(), 0);
+    let mut seen = HashSet::new();
+    let mut total = 0;
     for warning in warnings.iter().filter(|warning| seen.insert(*warning)) {
         let text = warning[..warning.floor_char_boundary(MAX_WARNING_BYTES)].replace(char::is_control, " ");
         let header = format!("299 - \"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));

@@ -9,15 +9,17 @@ use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, Workspac
 use warren_registry::ListOptions;
 
 const MAX_SEGMENTS: usize = 32;
+/// A subresource in a virtual workspace has this many segments.
+const USUAL_SEGMENTS: usize = 14;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Route {
-    pub prefix: Prefix,
-    pub target: Target,
+    pub prefix: RoutePrefix,
+    pub target: RouteTarget,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Prefix {
+pub enum RoutePrefix {
     None,
     Workspace(WorkspacePath),
     AllClusters,
@@ -48,58 +50,58 @@ pub enum Prefix {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Target {
-    Objects(Objects),
+pub enum RouteTarget {
+    Objects(ObjectRoute),
     /// Discovery, health and the like, decoded and without a trailing slash.
     Path(String),
 }
 
 /// Parts that the URL lacks are empty.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Objects {
+pub struct ObjectRoute {
     pub resource: Resource,
     pub version: SmolStr,
     pub namespace: SmolStr,
     pub name: SmolStr,
     pub subresource: SmolStr,
-    /// The old spelling, `/watch/` in the path.
+    /// Whether the path has `/watch/`, which is the old way to ask for a watch.
     pub watch: bool,
 }
 
 impl Route {
     pub fn parse(path: &str) -> Result<Self> {
-        let decode = |segment| {
-            percent_decode_str(segment).decode_utf8().map_err(|_| Status::bad_request("the URL is not UTF-8"))
-        };
-        let decoded =
-            path.trim_matches('/').split('/').take(MAX_SEGMENTS).map(decode).collect::<Result<Vec<Cow<'_, str>>>>()?;
+        let mut decoded: Vec<Cow<'_, str>> = Vec::with_capacity(USUAL_SEGMENTS);
+        for segment in path.trim_matches('/').split('/').take(MAX_SEGMENTS) {
+            let text = percent_decode_str(segment).decode_utf8();
+            decoded.push(text.map_err(|_| Status::bad_request("the URL is not UTF-8"))?);
+        }
         let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
         let name = |name: &str| {
             ClusterName::parse(name).ok_or_else(|| Status::bad_request(format_args!("invalid cluster name {name:?}")))
         };
         let (prefix, rest) = match segments.as_slice() {
-            ["clusters", "*", rest @ ..] => (Prefix::AllClusters, rest),
+            ["clusters", "*", rest @ ..] => (RoutePrefix::AllClusters, rest),
             ["clusters", path, rest @ ..] => {
                 let why = "a path is lower-case names between colons, such as root:team";
                 let parsed = WorkspacePath::parse(&without_home_alias(path))
                     .ok_or_else(|| Status::bad_request(format_args!("invalid cluster {path:?}: {why}")))?;
-                (Prefix::Workspace(parsed), rest)
+                (RoutePrefix::Workspace(parsed), rest)
             }
             ["services", "apiexport", cluster, export, "clusters", consumer, rest @ ..] => {
                 let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
-                (Prefix::Export { cluster: name(cluster)?, name: (*export).into(), consumer }, rest)
+                (RoutePrefix::Export { cluster: name(cluster)?, name: (*export).into(), consumer }, rest)
             }
             ["services", "replication", cluster, slice, "clusters", consumer, rest @ ..] => {
                 let consumer = (*consumer != "*").then(|| name(consumer)).transpose()?;
-                (Prefix::Replication { cluster: name(cluster)?, slice: (*slice).into(), consumer }, rest)
+                (RoutePrefix::Replication { cluster: name(cluster)?, slice: (*slice).into(), consumer }, rest)
             }
             ["services", "flat", cluster, export, rest @ ..] => {
-                (Prefix::Flat { cluster: name(cluster)?, name: (*export).into() }, rest)
+                (RoutePrefix::Flat { cluster: name(cluster)?, name: (*export).into() }, rest)
             }
             ["services", "apiresourceschema", consumer, "clusters", same, rest @ ..]
                 if ["*", consumer].contains(same) =>
             {
-                (Prefix::Schemas { consumer: name(consumer)? }, rest)
+                (RoutePrefix::Schemas { consumer: name(consumer)? }, rest)
             }
             [
                 "services",
@@ -115,35 +117,31 @@ impl Route {
                     Stage::Terminating
                 };
                 let cluster = (*cluster != "*").then(|| name(cluster)).transpose()?;
-                (Prefix::Duty { duty: Duty { stage, entry: (*entry).into() }, cluster }, rest)
+                (RoutePrefix::Duty { duty: Duty { stage, entry: (*entry).into() }, cluster }, rest)
             }
-            rest => (Prefix::None, rest),
+            rest => (RoutePrefix::None, rest),
         };
         let target = match rest {
-            ["api", version, rest @ ..] if !rest.is_empty() => Target::Objects(Objects::parse("", version, rest)?),
-            ["apis", group, version, rest @ ..] if !rest.is_empty() && !group.is_empty() => {
-                Target::Objects(Objects::parse(group, version, rest)?)
+            ["api", version, rest @ ..] if !rest.is_empty() => {
+                RouteTarget::Objects(ObjectRoute::parse("", version, rest)?)
             }
-            _ => Target::Path(format!("/{}", rest.join("/"))),
+            ["apis", group, version, rest @ ..] if !rest.is_empty() && !group.is_empty() => {
+                RouteTarget::Objects(ObjectRoute::parse(group, version, rest)?)
+            }
+            _ => RouteTarget::Path(format!("/{}", rest.join("/"))),
         };
         Ok(Self { prefix, target })
     }
 }
 
-impl Objects {
-    /// A list or watch of one name, by field selector, is authorized for that name.
-    pub fn verb_and_name(&self, method: &Method, query: &[(String, String)]) -> Result<(Verb, SmolStr)> {
+impl ObjectRoute {
+    pub fn verb(&self, method: &Method, query: &[(String, String)]) -> Result<Verb> {
         let is_named = !self.name.is_empty();
-        let verb = match *method {
+        Ok(match *method {
             Method::GET if self.watch && is_named => Verb::Watch,
             Method::GET | Method::HEAD if is_named => Verb::Get,
-            Method::GET | Method::HEAD => {
-                let (watch, name) = ListOptions::peek(query);
-                return Ok((
-                    if watch || self.watch { Verb::Watch } else { Verb::List },
-                    name.unwrap_or_default().into(),
-                ));
-            }
+            Method::GET | Method::HEAD if self.watch || ListOptions::asks_to_watch(query) => Verb::Watch,
+            Method::GET | Method::HEAD => Verb::List,
             _ if self.watch => return Err(Status::wrong_method()),
             Method::POST => Verb::Create,
             Method::PUT => Verb::Update,
@@ -151,8 +149,15 @@ impl Objects {
             Method::DELETE if is_named => Verb::Delete,
             Method::DELETE => Verb::DeleteCollection,
             _ => return Err(Status::wrong_method()),
-        };
-        Ok((verb, self.name.clone()))
+        })
+    }
+
+    /// A list or watch of one name, by field selector, is authorized for that name.
+    pub fn name_for(&self, verb: Verb, query: &[(String, String)]) -> SmolStr {
+        match verb {
+            Verb::List | Verb::Watch if self.name.is_empty() => ListOptions::selected_name(query).unwrap_or_default(),
+            _ => self.name.clone(),
+        }
     }
 
     fn parse(group: &str, version: &str, segments: &[&str]) -> Result<Self> {
@@ -189,7 +194,7 @@ mod tests {
     use super::*;
 
     fn objects(path: &str) -> [String; 4] {
-        let Target::Objects(found) = Route::parse(path).unwrap().target else { panic!("{path} names no objects") };
+        let RouteTarget::Objects(found) = Route::parse(path).unwrap().target else { panic!("{path} names no objects") };
         [found.resource.as_str(), &found.namespace, &found.name, &found.subresource].map(String::from)
     }
 

@@ -5,18 +5,18 @@ use http::{Method, StatusCode};
 use serde::Serialize;
 use serde_json::json;
 use warren_catalog::{LogicalCluster, View, off_io_threads};
-use warren_fairness::Tenant;
+use warren_fairness::{Fairness, Tenant};
 use warren_meta::{ClusterName, Result, Status};
+use warren_serving::Response;
 use warren_store::Snapshot;
 
-use super::{Response, Server, media, query, reply};
+use super::{media, query, reply};
 
-pub(super) const PATH: &str = "/usage";
 const DEFAULT_ROWS: usize = 20;
 const MAX_ROWS: usize = 10_000;
 
 #[derive(Serialize)]
-struct Row {
+struct UsageRow {
     workspace: String,
     cpu: f64,
     requests: f64,
@@ -26,50 +26,49 @@ struct Row {
     bytes: u64,
 }
 
-impl Server {
-    pub(super) fn usage(&self, state: &Snapshot, view: &View, head: &Parts) -> Result<Response> {
-        let View::Cluster(top) = view else { return Err(Status::no_route()) };
-        if head.method != Method::GET {
-            return Err(Status::wrong_method());
-        }
-        let figure = figure(query::parameter(head, "sortBy").as_deref().unwrap_or("cpu"))?;
-        let limit = query::parameter(head, "limit").map_or(Some(DEFAULT_ROWS), |limit| limit.parse().ok());
-        let limit = limit.filter(|limit| *limit <= MAX_ROWS);
-        let limit = limit.ok_or_else(|| Status::bad_request(format_args!("limit must be 0 to {MAX_ROWS}")))?;
-        let rows = off_io_threads(|| {
-            let mut rows = self.rows(state, top);
-            rows.sort_by(|a, b| figure(b).total_cmp(&figure(a)).then_with(|| a.workspace.cmp(&b.workspace)));
-            rows.truncate(limit);
-            rows
-        });
-        Ok(reply::whole(StatusCode::OK, media::JSON, format!("{}\n", json!({"items": rows}))))
+pub(super) fn answer(fairness: &Fairness, state: &Snapshot, view: &View, head: &Parts) -> Result<Response> {
+    let View::Cluster(top) = view else { return Err(Status::no_route()) };
+    if head.method != Method::GET {
+        return Err(Status::wrong_method());
     }
-
-    /// Root's include the workspaces that have no parent.
-    fn rows(&self, state: &Snapshot, top: &ClusterName) -> Vec<Row> {
-        let (is_all, top) = (*top == ClusterName::ROOT, LogicalCluster::path_of(state, top));
-        let row = |cluster| {
-            let record = LogicalCluster::own_record(state, cluster)?;
-            let path = LogicalCluster::of(record).path.clone();
-            let below = path.as_str().strip_prefix(top.as_str());
-            (is_all || below.is_some_and(|below| below.is_empty() || below.starts_with(':'))).then(|| {
-                let (workspace, usage) = (path.to_string(), self.fairness.usage(&Tenant::Workspace(path.clone())));
-                Row {
-                    workspace,
-                    cpu: usage.cores,
-                    requests: usage.requests_per_second,
-                    refusals: usage.refusals_per_second,
-                    watches: usage.watches,
-                    objects: state.objects_in(cluster),
-                    bytes: state.bytes_in(cluster),
-                }
-            })
-        };
-        state.clusters().filter_map(row).collect()
-    }
+    let figure = figure(query::parameter(head, "sortBy").as_deref().unwrap_or("cpu"))?;
+    let limit = query::parameter(head, "limit").map_or(Some(DEFAULT_ROWS), |limit| limit.parse().ok());
+    let limit = limit.filter(|limit| *limit <= MAX_ROWS);
+    let limit = limit.ok_or_else(|| Status::bad_request(format_args!("limit must be 0 to {MAX_ROWS}")))?;
+    let rows = off_io_threads(|| {
+        let mut rows = rows(fairness, state, top);
+        rows.sort_by(|a, b| figure(b).total_cmp(&figure(a)).then_with(|| a.workspace.cmp(&b.workspace)));
+        rows.truncate(limit);
+        rows
+    });
+    Ok(reply::whole(StatusCode::OK, media::JSON, format!("{}\n", json!({"items": rows}))))
 }
 
-fn figure(name: &str) -> Result<fn(&Row) -> f64> {
+/// Root's rows include the workspaces that have no parent.
+fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> Vec<UsageRow> {
+    let is_all = *top == ClusterName::ROOT;
+    let top = LogicalCluster::path_of(state, top);
+    let row = |cluster| {
+        let record = LogicalCluster::own_record(state, cluster)?;
+        let path = LogicalCluster::of(record).path.clone();
+        let below = path.as_str().strip_prefix(top.as_str());
+        (is_all || below.is_some_and(|below| below.is_empty() || below.starts_with(':'))).then(|| {
+            let usage = fairness.usage(&Tenant::Workspace(path.clone()));
+            UsageRow {
+                workspace: path.to_string(),
+                cpu: usage.cores,
+                requests: usage.requests_per_second,
+                refusals: usage.refusals_per_second,
+                watches: usage.watches,
+                objects: state.objects_in(cluster),
+                bytes: state.bytes_in(cluster),
+            }
+        })
+    };
+    state.clusters().filter_map(row).collect()
+}
+
+fn figure(name: &str) -> Result<fn(&UsageRow) -> f64> {
     Ok(match name {
         "cpu" => |row| row.cpu,
         "requests" => |row| row.requests,

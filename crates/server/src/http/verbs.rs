@@ -1,116 +1,111 @@
-//! Hands an authorized request to the registry, and its outcome to the encoder.
+//! Hands a request for objects to the registry, and its outcome to the encoder.
+
+use std::vec;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::header::USER_AGENT;
 use http::request::Parts;
 use http::{Method, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::{Body as _, Incoming};
+use hyper::body::Incoming;
 use serde_json::{Value, json};
-
+use warren_catalog::View;
 use warren_meta::{Result, Status, Verb};
-use warren_registry::{Body, Call, DeleteOptions, Format, ListOptions, PatchKind, Watcher, WriteOptions, Written};
+use warren_registry::{
+    Body, Call, ComputedObject, DeleteOptions, Format, ListOptions, PatchKind, WatchEvent, Watcher, WriteOptions,
+    Written,
+};
+use warren_serving::Response;
 use warren_store::Record;
 
-use super::audit::Trail;
+use super::audit::AuditTrail;
+use super::context::RequestContext;
 use super::encode::Encoder;
-use super::permission::WatchPermission;
-use super::{Response, Server, media, reply};
+use super::server::Server;
+use super::watch_permission::WatchPermission;
+use super::{body, media, reply};
 
-const MAX_BODY_BYTES: usize = 3 << 20;
 const DEEP_REVIEW: &str = "x-kcp-internal-deep-subjectaccessreview";
 
-/// A request without its body.
-#[derive(Clone, Copy)]
-pub(super) struct Exchange<'a> {
-    pub head: &'a Parts,
-    pub query: &'a [(String, String)],
-}
-
 impl Server {
-    pub(super) async fn perform(
+    /// `entrance` is the view that the URL names, where that led on to another.
+    pub(super) async fn answer_stored(
         &self,
         call: &mut Call,
-        exchange: Exchange<'_>,
+        entrance: Option<&View>,
+        request: &RequestContext<'_>,
         body: Incoming,
-        permission: Option<Box<WatchPermission>>,
-        trail: &mut Trail,
+        audit: &mut AuditTrail,
     ) -> Result<Response> {
-        let (registry, verb, query) = (&self.registry, call.permit.verb, exchange.query);
-        if exchange.head.method == Method::HEAD && call.api.kind.is_builtin() {
-            return Err(Status::wrong_method());
-        }
-        let encoder = Encoder::negotiate(exchange.head, call.kind(), verb)?;
-        if call.api.stored_as.has_any_identity() && !encoder.is_metadata_only() {
-            let why = "across clusters, objects without an export's identity are served only as PartialObjectMetadata, since schemas may differ";
-            return Err(Status::new(404, "NotFound", why));
-        }
-        match verb {
-            Verb::Get => encoder.object(StatusCode::OK, &*registry.get(call, ListOptions::version(query)?).await?),
-            Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(query, false)?).await?),
-            Verb::Watch => {
-                let permission =
-                    permission.ok_or_else(|| Status::internal("a watch must be able to lose its permission"))?;
-                let options = ListOptions::from_query(query, true)?;
-                Ok(self.stream(Box::pin(registry.watch(call, &options, permission)).await?, encoder))
+        let registry = &self.registry;
+        let encoder = negotiate(call, request.head)?;
+        match call.permit.verb {
+            Verb::Get => {
+                let record = registry.get(call, ListOptions::version(request.query)?).await?;
+                encoder.object(StatusCode::OK, &record)
             }
-            // Boxed, so that reads do not carry the room that writes need.
+            Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(request.query, false)?).await?),
+            Verb::Watch => {
+                let options = ListOptions::from_query(request.query, true)?;
+                let permission = WatchPermission::new(&registry.authenticator, request, call, entrance)?;
+                let watcher = registry.watch(call, &options, Box::new(permission)).await?;
+                Ok(self.stream(watcher, encoder))
+            }
             Verb::Create | Verb::Update | Verb::Patch => {
-                let Written { record, created } = Box::pin(self.write(call, exchange, body, trail)).await?;
+                let (body, options) = read_write(call, request, body, audit).await?;
+                let Written { record, created } = audit.admitting(registry.write(call, body, &options)).await?;
                 encoder.object(if created { StatusCode::CREATED } else { StatusCode::OK }, &record)
             }
             Verb::Delete | Verb::DeleteCollection => {
-                Box::pin(trail.admitting(self.delete(call, exchange, body, encoder))).await
+                audit.admitting(Box::pin(self.delete(call, request, body, encoder))).await
             }
         }
     }
 
-    async fn write(
+    pub(super) async fn answer_computed(
         &self,
+        object: ComputedObject,
         call: &mut Call,
-        exchange: Exchange<'_>,
+        request: &RequestContext<'_>,
         body: Incoming,
-        trail: &mut Trail,
-    ) -> Result<Written> {
-        let (verb, headers) = (call.permit.verb, &exchange.head.headers);
-        let patch = (verb == Verb::Patch).then(|| media::patch_kind(headers, &call.api.kind)).transpose()?;
-        let format = match patch {
-            None => media::body_format(headers, call.kind())?,
-            Some(PatchKind::Apply) => Format::Yaml,
-            Some(_) => Format::Json,
-        };
-        let body = Body { format, bytes: read(body).await? };
-        let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-        trail.note_body(call, &body);
-        let mut options = WriteOptions::from_query(exchange.query, verb, patch, user_agent.unwrap_or_default())?;
-        options.is_deep_review = headers.get(DEEP_REVIEW).is_some_and(|value| value == "true");
-        let write = async {
-            match patch {
-                Some(patch) => self.registry.patch(call, patch, &body, &options).await,
-                None if verb == Verb::Create => self.registry.create(call, &body, &options).await,
-                None => self.registry.update(call, &body, &options).await,
+        audit: &mut AuditTrail,
+    ) -> Result<Response> {
+        let registry = &self.registry;
+        let encoder = negotiate(call, request.head)?;
+        match object {
+            ComputedObject::Home => {
+                let home = registry.get_home(call, ListOptions::version(request.query)?).await?;
+                encoder.object(StatusCode::OK, &home)
             }
-        };
-        trail.admitting(write).await
+            ComputedObject::Review => {
+                let (body, options) = read_write(call, request, body, audit).await?;
+                let review = registry.create_review(call, body, &options).await?;
+                encoder.object(StatusCode::CREATED, &review)
+            }
+            ComputedObject::Token => {
+                let (body, options) = read_write(call, request, body, audit).await?;
+                let token = audit.admitting(registry.create_token(call, body, &options)).await?;
+                encoder.object(StatusCode::CREATED, &token)
+            }
+        }
     }
 
     async fn delete(
         &self,
         call: &mut Call,
-        exchange: Exchange<'_>,
+        request: &RequestContext<'_>,
         body: Incoming,
         encoder: Encoder,
     ) -> Result<Response> {
-        let bytes = read(body).await?;
+        let bytes = body::read(body).await?;
         let format = if bytes.is_empty() {
             Format::Json
         } else {
-            media::body_format(&exchange.head.headers, warren_apis::delete_options())?
+            media::body_format(&request.head.headers, warren_apis::delete_options())?
         };
-        let options = DeleteOptions::new(exchange.query, &Body { format, bytes })?;
+        let options = DeleteOptions::new(request.query, Body::new(format, bytes))?;
         if call.permit.verb == Verb::DeleteCollection {
-            let selection = ListOptions::from_query(exchange.query, false)?;
+            let selection = ListOptions::from_query(request.query, false)?;
             return encoder.list(self.registry.delete_collection(call, &selection, &options).await?);
         }
         let deleted = self.registry.delete(call, &options).await?;
@@ -125,12 +120,12 @@ impl Server {
 
     /// An error ends the stream with an event of its own, since the status line has gone out.
     fn stream(&self, watcher: Watcher, encoder: Encoder) -> Response {
-        let lines = stream::unfold(Some((watcher, encoder, Vec::new().into_iter())), |open| async {
-            let (mut watcher, mut encoder, unsent) = open?;
-            let events =
-                if unsent.len() > 0 { Ok(unsent) } else { watcher.next().await.transpose()?.map(Vec::into_iter) };
-            match events {
-                Ok(mut events) => Some((encoder.events(&mut events), Some((watcher, encoder, events)))),
+        // Without the box, an idle watch would hold room for several copies of it.
+        let open = Box::new(OpenWatch { watcher, encoder, unsent: Vec::new().into_iter() });
+        let lines = stream::unfold(Some(open), |open| async {
+            let mut open = open?;
+            match open.next_lines().await {
+                Ok(lines) => Some((lines?, Some(open))),
                 Err(status) => {
                     Some((format!("{}\n", json!({"type": "ERROR", "object": status.to_json()})).into(), None))
                 }
@@ -140,21 +135,61 @@ impl Server {
     }
 }
 
-/// The most that [`read`] may come to hold.
-pub(super) fn announced_bytes(body: &Incoming) -> usize {
-    body.size_hint().upper().unwrap_or(u64::MAX).min(MAX_BODY_BYTES as u64) as usize
+struct OpenWatch {
+    watcher: Watcher,
+    encoder: Encoder,
+    /// The events that did not fit into the last chunk.
+    unsent: vec::IntoIter<WatchEvent>,
 }
 
-pub(super) async fn read(body: Incoming) -> Result<Bytes> {
-    let too_large = || Status::too_large(format_args!("limit is {MAX_BODY_BYTES}"));
-    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return Err(too_large());
+impl OpenWatch {
+    /// Returns `None` at the end.
+    async fn next_lines(&mut self) -> Result<Option<Bytes>> {
+        if self.unsent.as_slice().is_empty() {
+            // The last batch's buffer is freed before the wait.
+            self.unsent = Vec::new().into_iter();
+            let Some(events) = self.watcher.next().await? else { return Ok(None) };
+            self.unsent = events.into_iter();
+        }
+        Ok(Some(self.encoder.events(&mut self.unsent)))
     }
-    match Limited::new(body, MAX_BODY_BYTES).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
-        Err(error) => Err(Status::bad_request(format_args!("cannot read the request's body: {error}"))),
+}
+
+/// Chooses the form of the answer, before anything is read or written.
+fn negotiate(call: &Call, head: &Parts) -> Result<Encoder> {
+    if head.method == Method::HEAD && call.api.kind.is_builtin() {
+        return Err(Status::wrong_method());
     }
+    let encoder = Encoder::negotiate(head, call.kind(), call.permit.verb)?;
+    if call.api.stored_as.has_any_identity() && !encoder.is_metadata_only() {
+        let why = "across clusters, objects without an export's identity are served only as PartialObjectMetadata, \
+                   since schemas may differ";
+        return Err(Status::new(404, "NotFound", why));
+    }
+    Ok(encoder)
+}
+
+/// Reads what a create, an update or a patch has sent.
+async fn read_write(
+    call: &Call,
+    request: &RequestContext<'_>,
+    body: Incoming,
+    audit: &mut AuditTrail,
+) -> Result<(Body, WriteOptions)> {
+    let verb = call.permit.verb;
+    let headers = &request.head.headers;
+    let patch = (verb == Verb::Patch).then(|| media::patch_kind(headers, &call.api.kind)).transpose()?;
+    let format = match patch {
+        None => media::body_format(headers, call.kind())?,
+        Some(PatchKind::Apply) => Format::Yaml,
+        Some(_) => Format::Json,
+    };
+    let mut body = Body::new(format, body::read(body).await?);
+    audit.note_body(call, &mut body);
+    let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
+    let mut options = WriteOptions::from_query(request.query, verb, patch, user_agent.unwrap_or_default())?;
+    options.is_deep_review = headers.get(DEEP_REVIEW).is_some_and(|value| value == "true");
+    Ok((body, options))
 }
 
 fn success(call: &Call, deleted: &Record) -> Value {

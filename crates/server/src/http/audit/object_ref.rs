@@ -5,20 +5,25 @@ use std::sync::Arc;
 use http::Method;
 use http::request::Parts;
 use serde_json::{Value, json};
-use warren_authz::Request;
-use warren_catalog::{Export, Flat, View};
+use warren_catalog::{Export, Flat, FlatRequest};
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, Object, SmolStr, Verb, WorkspacePath};
 use warren_registry::Call;
 use warren_store::Snapshot;
 
-use super::MAX_TEXT_BYTES;
-use crate::http::route::{Objects, Prefix};
-use crate::http::{flat, query};
+use crate::http::query;
+use crate::http::route::{ObjectRoute, RoutePrefix};
+
+const MAX_TEXT_BYTES: usize = 1024;
+
+/// As much of a client's text as an event holds.
+pub(super) fn shortened(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
+}
 
 /// What a request's URL says of its object.
 pub(super) struct ObjectRef {
-    /// `None` for a method that the URL does not take.
+    /// It is `None` for a method that the URL does not take.
     pub verb: Option<Verb>,
     pub namespace: SmolStr,
     pub name: SmolStr,
@@ -27,21 +32,25 @@ pub(super) struct ObjectRef {
 }
 
 impl ObjectRef {
-    pub fn of(head: &Parts, state: Option<&Snapshot>, prefix: &Prefix, objects: &Objects) -> Self {
-        let (verb, name) = match objects.verb_and_name(&head.method, &query::all(head)) {
-            Ok((verb, name)) => (Some(verb), name),
-            Err(_) => (None, objects.name.clone()),
-        };
+    pub fn of(
+        state: Option<&Snapshot>,
+        prefix: &RoutePrefix,
+        objects: &ObjectRoute,
+        method: &Method,
+        query: &[(String, String)],
+    ) -> Self {
+        let verb = objects.verb(method, query).ok();
+        let name = verb.map_or_else(|| objects.name.clone(), |verb| objects.name_for(verb, query));
         let mut reference = Self { verb, namespace: objects.namespace.clone(), name, cluster: None };
         match (prefix, state) {
-            (Prefix::Flat { cluster, name }, Some(state)) => {
+            (RoutePrefix::Flat { cluster, name }, Some(state)) => {
                 if let Some(export) = Export::get(state, cluster, name) {
-                    reference.unflatten(state, export, objects);
+                    reference.unflatten(state, &export, objects);
                 }
             }
-            (Prefix::Export { consumer: cluster, .. }, _)
-            | (Prefix::Replication { consumer: cluster, .. }, _)
-            | (Prefix::Duty { cluster, .. }, _) => reference.cluster = cluster.clone(),
+            (RoutePrefix::Export { consumer: cluster, .. }, _)
+            | (RoutePrefix::Replication { consumer: cluster, .. }, _)
+            | (RoutePrefix::Duty { cluster, .. }, _) => reference.cluster = cluster.clone(),
             _ => {}
         }
         // A request for one Namespace counts as being inside it.
@@ -52,25 +61,16 @@ impl ObjectRef {
     }
 
     /// Names that lead to no workspace stay as they were sent.
-    fn unflatten(&mut self, state: &Snapshot, export: Arc<Export>, objects: &Objects) {
+    fn unflatten(&mut self, state: &Snapshot, export: &Arc<Export>, objects: &ObjectRoute) {
         let Some(verb) = self.verb else { return };
-        let mut request = Request {
-            user: Arc::default(),
-            view: View::Flat(export),
-            verb,
-            resource: objects.resource.clone(),
-            version: objects.version.clone(),
-            subresource: objects.subresource.clone(),
-            namespace: self.namespace.clone(),
-            name: self.name.clone(),
-        };
-        if flat::resolve(state, &mut request).is_ok()
-            && request.namespace != flat::NOWHERE
-            && request.name != flat::NOWHERE
+        let ObjectRoute { resource, version, .. } = objects;
+        let request = FlatRequest { verb, resource, version, namespace: &self.namespace, name: &self.name };
+        if let Ok(destination) = request.destination(state, export)
+            && !destination.is_nowhere()
         {
-            self.cluster = request.view.cluster().cloned();
-            self.namespace = request.namespace;
-            self.name = request.name;
+            self.cluster = destination.view.cluster().cloned();
+            self.namespace = destination.namespace;
+            self.name = destination.name;
         }
     }
 }
@@ -79,18 +79,13 @@ impl ObjectRef {
 /// object says which workspace it is for, and that is returned.
 pub(super) fn complete(reference: &mut Value, call: &Call, sent: &Value) -> Option<ClusterName> {
     let metadata = &sent["metadata"];
-    let consumer = match &call.permit.view {
-        View::Export { export, consumer: None } => {
-            let start = if sent.name().is_empty() { metadata["generateName"].text() } else { sent.name() };
-            Flat::consumer_of(&call.state, export, start)
-        }
-        _ => None,
-    };
+    let narrowed = call.permit.view.narrowed_to(&call.state, sent).ok().flatten();
+    let consumer = narrowed.and_then(|view| view.cluster().cloned());
     let name = consumer.as_ref().and_then(|consumer| Flat::real_name(consumer, sent.name())).unwrap_or(sent.name());
     for (field, text) in [("name", name), ("uid", sent.uid()), ("resourceVersion", metadata["resourceVersion"].text())]
     {
         if reference[field].is_null() && !text.is_empty() {
-            reference[field] = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into();
+            reference[field] = shortened(text).into();
         }
     }
     consumer

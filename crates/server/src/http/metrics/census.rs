@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::time::Instant;
 
-use prometheus::{IntGaugeVec, Registry};
+use prometheus::{IntGaugeVec, Registry, register_int_gauge_vec_with_registry};
 use serde::Deserialize;
 use warren_catalog::{Api, root_resource};
 use warren_meta::Resource;
@@ -47,7 +47,7 @@ struct Condition<'a> {
 
 impl Census {
     pub fn new(registry: &Registry, shard: &str) -> prometheus::Result<Self> {
-        let gauge = |name: &str, help: &str, labels: &[&str]| super::gauges(registry, name, help, labels);
+        let gauge = |name: &str, help: &str, labels: &[&str]| gauges(registry, name, help, labels);
         let phases = |name, kind| gauge(name, &format!("{kind} by phase"), &["shard", "phase"]).map(Some);
         let conditions =
             |name, kind| gauge(name, &format!("{kind} by condition"), &["shard", "condition", "status"]).map(Some);
@@ -97,6 +97,11 @@ impl Census {
                 }
             }
         }
-        (self.due, self.version) = (Instant::now() + started.elapsed() * REST, state.version());
+        self.due = Instant::now() + started.elapsed() * REST;
+        self.version = state.version();
     }
+}
+
+pub(super) fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> prometheus::Result<IntGaugeVec> {
+    register_int_gauge_vec_with_registry!(name, help, labels, registry)
 }

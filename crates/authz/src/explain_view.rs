@@ -8,13 +8,12 @@ use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, WORKSPACE_TY
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
-use super::{Step, explain};
 use crate::authorized::verdict;
-use crate::{Action, may_serve};
+use crate::{Action, Step, explain, may_serve};
 
 const VIRTUAL_WORKSPACE: &str = "virtual workspace";
 
-/// For a workspace's admin: one step for each bound export that claims the resource, or lets the user at it as its own.
+/// Tells a workspace's admin one step for each bound export that claims the resource, or lets the user at it as its own.
 /// The user needs only one of them to pass.
 pub fn explain_claims(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Vec<Step> {
     let resource = Resource::new(action.group, action.resource);
@@ -27,7 +26,7 @@ pub fn explain_claims(state: &Snapshot, cluster: &ClusterName, user: &User, acti
     steps.collect()
 }
 
-/// For the admin of the workspace that owns the view. The verdict is the last step's.
+/// Explains a decision to the admin of the workspace that owns the view. The verdict is the last step's.
 pub fn explain_in_view(state: &Snapshot, view: &View, user: &User, action: &Action<'_>) -> Vec<Step> {
     let mut steps = match view {
         View::Cluster(cluster) => explain(state, cluster, user, action),
@@ -48,7 +47,7 @@ pub fn explain_in_view(state: &Snapshot, view: &View, user: &User, action: &Acti
         return steps;
     }
     match view {
-        View::Export { export, consumer } if action.path.is_none() => {
+        View::Export { export, consumer, .. } if action.path.is_none() => {
             steps.push(through_export(state, user, export, consumer.as_ref(), action));
         }
         _ => {
@@ -66,7 +65,7 @@ fn through_export(
     action: &Action<'_>,
 ) -> Step {
     let name = format!("APIExport {}:{}", LogicalCluster::path_of(state, &export.cluster), export.name);
-    let view = View::Export { export: Arc::clone(export), consumer: consumer.cloned() };
+    let view = View::of_export(Arc::clone(export), consumer.cloned());
     match verdict(state, user, &view, action).and_then(|()| coverage(state, export, consumer, action)) {
         Ok(how) => Step::other(VIRTUAL_WORKSPACE, true, &format!("{name} {how}")),
         Err(why) => Step::other(VIRTUAL_WORKSPACE, false, &format!("{name}: {why}")),

@@ -1,9 +1,21 @@
-//! What one rule of a role allows.
+//! A role, and what each of its rules allows.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use warren_meta::SmolStr;
 
 use crate::Action;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Role {
+    #[serde(deserialize_with = "null_as_empty")]
+    pub rules: Vec<Rule>,
+}
+
+/// As in Kubernetes, a role without rules is stored with `rules: null`.
+fn null_as_empty<'de, D: Deserializer<'de>>(rules: D) -> Result<Vec<Rule>, D::Error> {
+    Option::deserialize(rules).map(Option::unwrap_or_default)
+}
 
 /// Kubernetes' `PolicyRule`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,74 @@
+//! Tells the requests for stored objects from those whose answer is worked out and never stored.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use warren_apis::Subresource;
+use warren_authz::Authorized;
+use warren_fairness::Share;
+use warren_meta::{Result, Verb};
+use warren_store::{Record, Snapshot};
+
+use crate::{Body, Call, Registry, WriteOptions, edit, home};
+
+/// What a request for objects turns out to be.
+pub enum Resolved {
+    /// It is for the verbs that all kinds share.
+    Stored(Call),
+    Computed(ComputedObject, Call),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ComputedObject {
+    /// The Workspace `~`, which stands for the caller's home.
+    Home,
+    /// A question about identity or rights.
+    Review,
+    /// A TokenRequest for a service account.
+    Token,
+}
+
+impl Registry {
+    /// Finds the API that an authorized request is for. Its writes take the turns of `share`.
+    pub fn resolve(&self, state: Arc<Snapshot>, permit: Authorized, share: Option<Share>) -> Result<Resolved> {
+        let call = Call::new(state, permit, share)?;
+        let computed = match call.permit.verb {
+            Verb::Get if self.serves_homes && home::is_asked(&call) => ComputedObject::Home,
+            Verb::Create if call.subresource == Some(Subresource::Token) => ComputedObject::Token,
+            Verb::Create if call.kind().is_review() => ComputedObject::Review,
+            _ => return Ok(Resolved::Stored(call)),
+        };
+        Ok(Resolved::Computed(computed, call))
+    }
+
+    pub fn get_home<'a>(&'a self, call: &'a mut Call, version: Option<u64>) -> BoxFuture<'a, Result<Arc<Record>>> {
+        Box::pin(async move {
+            self.await_version(call, version).await?;
+            self.home(call).await
+        })
+    }
+
+    pub fn create_review<'a>(
+        &'a self,
+        call: &'a mut Call,
+        mut body: Body,
+        options: &'a WriteOptions,
+    ) -> BoxFuture<'a, Result<Arc<Record>>> {
+        Box::pin(async move {
+            let review = edit::decode(call, &mut body, options)?;
+            self.review(call, review, options).await
+        })
+    }
+
+    pub fn create_token<'a>(
+        &'a self,
+        call: &'a mut Call,
+        mut body: Body,
+        options: &'a WriteOptions,
+    ) -> BoxFuture<'a, Result<Arc<Record>>> {
+        Box::pin(async move {
+            let request = edit::decode(call, &mut body, options)?;
+            self.issue_token(call, request, options).await
+        })
+    }
+}

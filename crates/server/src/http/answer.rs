@@ -1,0 +1,111 @@
+//! The last two steps of the request path: a permitted request resolves to one of three kinds of answer, and gets it.
+
+use std::sync::Arc;
+
+use hyper::body::Incoming;
+use url::Url;
+use warren_catalog::View;
+use warren_fairness::Share;
+use warren_meta::Result;
+use warren_registry::{Call, ComputedObject, Resolved};
+use warren_serving::Response;
+use warren_store::Snapshot;
+
+use super::audit::AuditTrail;
+use super::authorize::{Permit, Service};
+use super::context::RequestContext;
+use super::metrics::RequestLabels;
+use super::server::Server;
+use super::{documents, explain, reply, usage};
+
+#[expect(clippy::large_enum_variant, reason = "it stays in one place, and a box would cost the usual request")]
+pub(super) enum Answer<'a> {
+    /// Objects are read from the store, or written to it.
+    Stored {
+        call: Call,
+        /// The view that the URL names, where that led on to another.
+        entrance: Option<View>,
+    },
+    /// The server works the answer out.
+    Computed(Computed<'a>),
+    /// The server at this URL answers. No other kind of answer may take over the connection.
+    Proxied(&'a Url),
+}
+
+pub(super) enum Computed<'a> {
+    /// The answer looks like an object, but none is stored.
+    Object(ComputedObject, Box<Call>),
+    Service(Service<'a>, Arc<Snapshot>),
+}
+
+impl Server {
+    pub(super) fn resolve<'a>(
+        &self,
+        state: Arc<Snapshot>,
+        permit: Permit<'a>,
+        share: Option<&Share>,
+        labels: &mut RequestLabels,
+    ) -> Result<Answer<'a>> {
+        Ok(match permit {
+            Permit::Objects { authorized, entrance } => {
+                let resolved = self.registry.resolve(state, authorized, share.cloned())?;
+                let (Resolved::Stored(call) | Resolved::Computed(_, call)) = &resolved;
+                labels.note(&call.api);
+                match resolved {
+                    Resolved::Stored(call) => Answer::Stored { call, entrance },
+                    Resolved::Computed(object, call) => Answer::Computed(Computed::Object(object, Box::new(call))),
+                }
+            }
+            Permit::Service(service) => Answer::Computed(Computed::Service(service, state)),
+            Permit::Mount(url) => Answer::Proxied(url),
+        })
+    }
+
+    /// The rarer kinds are boxed, so that a request for stored objects does not carry the room that they need.
+    pub(super) async fn answer(
+        &self,
+        answer: &mut Answer<'_>,
+        request: &RequestContext<'_>,
+        body: Incoming,
+        audit: &mut AuditTrail,
+    ) -> Result<Response> {
+        match answer {
+            Answer::Stored { call, entrance } => {
+                let outcome = self.answer_stored(call, entrance.as_ref(), request, body, audit).await;
+                Ok(conclude(outcome, call, request, audit))
+            }
+            Answer::Computed(Computed::Object(object, call)) => {
+                let outcome = Box::pin(self.answer_computed(*object, call, request, body, audit)).await;
+                Ok(conclude(outcome, call, request, audit))
+            }
+            Answer::Computed(Computed::Service(service, state)) => {
+                Box::pin(self.answer_service(service, state, request, body)).await
+            }
+            Answer::Proxied(url) => Box::pin(self.mounts.forward(url, request, body)).await,
+        }
+    }
+
+    async fn answer_service(
+        &self,
+        service: &Service<'_>,
+        state: &Snapshot,
+        request: &RequestContext<'_>,
+        body: Incoming,
+    ) -> Result<Response> {
+        let head = request.head;
+        match service {
+            Service::Document(visitor, path) => documents::answer(&self.documents, state, &visitor.view, head, path),
+            Service::Operations(path) => self.operations.answer(head, path).await,
+            Service::Usage(visitor) => usage::answer(&self.fairness, state, &visitor.view, head),
+            Service::Explanation(visitor) => explain::answer(state, visitor, head, body).await,
+            Service::Archive(permit) => self.archives.answer(state, permit, head, body),
+            Service::Cache => Box::pin(self.shards.answer_from_cache(head, body, &self.stopping)).await,
+            Service::Dump(cluster) => self.shards.dump(state, cluster, head),
+        }
+    }
+}
+
+/// The client gets a call's warnings with a refusal too.
+fn conclude(outcome: Result<Response>, call: &Call, request: &RequestContext<'_>, audit: &mut AuditTrail) -> Response {
+    reply::with_warnings(outcome.unwrap_or_else(|status| audit.refusal(request.head, &status)), &call.warnings)
+}

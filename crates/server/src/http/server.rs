@@ -1,0 +1,58 @@
+//! The parts that answer a shard's requests.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use warren_audit::Auditor;
+use warren_catalog::Documents;
+use warren_fairness::Fairness;
+use warren_registry::Registry;
+
+use super::archive::Archives;
+use super::metrics::Metrics;
+use super::mount::Mounts;
+use super::operations::Operations;
+use super::shards::ShardServices;
+use super::vitals::Vitals;
+
+pub(crate) struct Server {
+    pub(super) registry: Arc<Registry>,
+    pub(super) shards: ShardServices,
+    pub(super) archives: Archives,
+    pub(super) documents: Documents,
+    pub(super) metrics: Arc<Metrics>,
+    pub(super) operations: Operations,
+    pub(super) auditor: Option<Arc<Auditor>>,
+    pub(super) mounts: Mounts,
+    pub(super) fairness: Fairness,
+    pub(super) stopping: CancellationToken,
+}
+
+impl Server {
+    #[expect(clippy::too_many_arguments, reason = "each is a part of the server")]
+    pub fn new(
+        registry: Registry,
+        shards: ShardServices,
+        archives: Archives,
+        vitals: Vitals,
+        stopping: CancellationToken,
+        auditor: Option<Arc<Auditor>>,
+        mounts: Mounts,
+        fairness: Fairness,
+    ) -> anyhow::Result<Self> {
+        let metrics = Arc::new(Metrics::new(&vitals)?);
+        let operations = Operations::new(registry.store.clone(), Arc::clone(&metrics), vitals.leaving);
+        Ok(Self {
+            registry: Arc::new(registry),
+            shards,
+            archives,
+            documents: Documents::default(),
+            metrics,
+            operations,
+            auditor,
+            mounts,
+            fairness,
+            stopping,
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! What probes and metrics report about the rest of the process.
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use warren_registry::Epoch;
+
+pub(crate) struct Vitals {
+    pub shard: String,
+    pub lease: String,
+    pub leadership: watch::Receiver<Option<Epoch>>,
+    pub backlog: warren_controllers::Backlog,
+    pub max_stored_bytes: u64,
+    /// It is cancelled when the server is about to stop.
+    pub leaving: CancellationToken,
+}
