@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use futures_util::future::BoxFuture;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -33,9 +34,14 @@ pub trait Handler: Send + Sync + 'static {
     fn respond(&self, peer: &Peer, request: Request<Incoming>) -> impl Future<Output = Response> + Send;
 }
 
-struct Front<H> {
+/// A [`Handler`] without its type, so that HTTP and TLS are compiled once for all servers. The future is boxed for a
+/// second reason too: a watch must not keep the room that its request needed.
+type Respond = dyn Fn(Peer, Request<Incoming>) -> BoxFuture<'static, Result<Response, Infallible>> + Send + Sync;
+
+/// What all connections of a server share.
+struct Front {
     tls: Tls,
-    handler: H,
+    respond: Box<Respond>,
     stopping: CancellationToken,
 }
 
@@ -70,8 +76,27 @@ pub fn raise_file_limit() {
 }
 
 /// Returns whether every connection ended in time.
-pub async fn serve(listener: TcpListener, tls: Tls, handler: impl Handler, stopping: CancellationToken) -> bool {
-    let front = Arc::new(Front { tls, handler, stopping });
+pub fn serve(
+    listener: TcpListener,
+    tls: Tls,
+    handler: impl Handler,
+    stopping: CancellationToken,
+) -> BoxFuture<'static, bool> {
+    let handler = Arc::new(handler);
+    let respond: Box<Respond> = Box::new(move |peer, request| {
+        let handler = Arc::clone(&handler);
+        Box::pin(async move { Ok(handler.respond(&peer, request).await) })
+    });
+    Front { tls, respond, stopping }.serve(listener)
+}
+
+impl Front {
+    fn serve(self, listener: TcpListener) -> BoxFuture<'static, bool> {
+        Box::pin(accept(Arc::new(self), listener))
+    }
+}
+
+async fn accept(front: Arc<Front>, listener: TcpListener) -> bool {
     let connections = GracefulShutdown::new();
     while let Some(accepted) = front.stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
@@ -87,7 +112,7 @@ pub async fn serve(listener: TcpListener, tls: Tls, handler: impl Handler, stopp
     timeout(DRAIN_TIMEOUT, connections.shutdown()).await.is_ok()
 }
 
-async fn connect(front: Arc<Front<impl Handler>>, stream: TcpStream, address: SocketAddr, watcher: Watcher) {
+async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, watcher: Watcher) {
     let _ = stream.set_nodelay(true);
     let handshake = timeout(HANDSHAKE_TIMEOUT, front.tls.serving.get().acceptor.accept(stream));
     let Some(Ok(Ok(stream))) = front.stopping.run_until_cancelled(handshake).await else { return };
@@ -109,9 +134,7 @@ async fn connect(front: Arc<Front<impl Handler>>, stream: TcpStream, address: So
     }
     let service = service_fn(move |request: Request<Incoming>| {
         let peer = Peer { address, certificate: presented.judge(&front.tls), uri: request.uri().clone() };
-        let front = Arc::clone(&front);
-        // Boxed, so that a watch does not keep the room that its request needed.
-        Box::pin(async move { Ok::<_, Infallible>(front.handler.respond(&peer, request).await) })
+        (front.respond)(peer, request)
     });
     let stream = Gathering::new(stream);
     let connection = watcher.watch(builder.serve_connection(TokioIo::new(stream.clone()), service));
