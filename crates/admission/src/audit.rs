@@ -14,7 +14,7 @@ pub async fn annotated<T>(request: impl Future<Output = T>) -> (T, Vec<(String, 
     ANNOTATIONS.scope(RefCell::default(), async { (request.await, ANNOTATIONS.with(RefCell::take)) }).await
 }
 
-/// Does nothing for a request that is not audited.
+/// Adds an annotation. It does nothing for a request that is not audited.
 pub(crate) fn annotate(key: &str, value: &str) {
     let _ = ANNOTATIONS.try_with(|all| {
         let mut all = all.borrow_mut();

@@ -2,49 +2,91 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use warren_apis::Subresource;
+use warren_apis::typed::{Edit, decode, encode};
 use warren_authz::{Action, as_seen_in, permits};
 use warren_meta::well_known::groups::MASTERS;
-use warren_meta::{Object, Resource, Result};
+use warren_meta::{Resource, Result};
 use x509_parser::prelude::{FromDer, Pem, X509CertificationRequest};
 
-use crate::{Change, Operation};
+use crate::change::{Change, Operation};
+use crate::spec::{WithSpec, spec_of};
 
 static REQUESTS: Resource = Resource::from_static("certificatesigningrequests.certificates.k8s.io");
 static SIGNERS: Resource = Resource::from_static("signers.certificates.k8s.io");
 const CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
-const REQUESTER: [&str; 4] = ["username", "uid", "groups", "extra"];
 
-pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) {
-    if change.operation == Operation::Create && change.is(&REQUESTS) {
-        let spec = new.map_at(&["spec"]);
-        spec.retain(|field, _| !REQUESTER.contains(&field.as_str()));
-        spec.append(json!(as_seen_in(&change.key.cluster, change.user)).map_at(&[]));
+/// The fields of the spec that say who asks. What a client sends there is replaced, so any shape will do.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Requester {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    username: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uid: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    groups: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SigningRequestSpec {
+    signer_name: String,
+    /// The request is PEM in base64.
+    request: Option<String>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct WithVerdict {
+    #[serde(default)]
+    status: Verdict,
+}
+
+/// The fields of the status that only a signer may change.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Verdict {
+    certificate: Option<String>,
+    conditions: Option<Vec<Value>>,
+}
+
+pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
+    if change.operation != Operation::Create || !change.is(&REQUESTS) {
+        return Ok(());
     }
+    let mut request = Edit::<WithSpec<Requester>>::decode(new)?;
+    request.spec = Some(decode(&encode(&as_seen_in(&change.key.cluster, change.user)))?);
+    request.write_to(new);
+    Ok(())
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if !change.is(&REQUESTS) {
         return Ok(());
     }
-    let differs = |field: &str| new["status"][field] != change.before()["status"][field];
     match change.subresource {
-        Some(Subresource::Approval) => may(change, "approve"),
-        Some(Subresource::Status) if differs("certificate") || differs("conditions") => may(change, "sign"),
-        None if change.operation == Operation::Create => check_request(change, &new["spec"]),
+        Some(Subresource::Approval) => check_right(change, "approve"),
+        Some(Subresource::Status) if changes_verdict(change, new)? => check_right(change, "sign"),
+        None if change.operation == Operation::Create => check_request(change, &spec_of(new)?),
         _ => Ok(()),
     }
 }
 
-fn check_request(change: &Change<'_>, spec: &Value) -> Result<()> {
-    if spec["signerName"] == CLIENT_SIGNER && asks_for_masters(spec["request"].text()).unwrap_or(true) {
+fn changes_verdict(change: &Change<'_>, new: &Value) -> Result<bool> {
+    Ok(decode::<WithVerdict>(change.before()).ok() != Some(decode(new)?))
+}
+
+fn check_request(change: &Change<'_>, spec: &SigningRequestSpec) -> Result<()> {
+    if spec.signer_name == CLIENT_SIGNER && spec.request.as_deref().and_then(asks_for_masters).unwrap_or(true) {
         return Err(change.forbidden(format_args!("use of {CLIENT_SIGNER} signer with {MASTERS} group is not allowed")));
     }
     Ok(())
 }
 
-/// `None` if the request cannot be read.
+/// Returns `None` if the request cannot be read.
 fn asks_for_masters(request: &str) -> Option<bool> {
     let block = Pem::iter_from_buffer(&BASE64_STANDARD.decode(request).ok()?).next()?.ok()?;
     let (_, request) = X509CertificationRequest::from_der(&block.contents).ok()?;
@@ -53,11 +95,11 @@ fn asks_for_masters(request: &str) -> Option<bool> {
 }
 
 /// The right is on the signer's name, or on `<its domain>/*`.
-fn may(change: &Change<'_>, verb: &str) -> Result<()> {
-    let signer = change.before()["spec"]["signerName"].text();
+fn check_right(change: &Change<'_>, verb: &str) -> Result<()> {
+    let signer = spec_of::<SigningRequestSpec>(change.before())?.signer_name;
     let domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
     let holds = |name| permits(change.state, &change.key.cluster, change.user, &Action::on(verb, &SIGNERS, name));
-    if holds(signer) || holds(&domain) {
+    if holds(&signer) || holds(&domain) {
         return Ok(());
     }
     Err(change.forbidden(format_args!("user not permitted to {verb} requests with signerName {signer:?}")))

@@ -2,11 +2,14 @@
 
 use std::fmt::Display;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use warren_apis::Subresource;
 use warren_catalog::Api;
 use warren_meta::{FieldError, Key, Resource, Result, Status, User};
-use warren_store::Snapshot;
+use warren_store::{Record, Snapshot};
+
+use crate::spec::spec_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -23,7 +26,7 @@ pub struct Change<'a> {
     pub key: &'a Key,
     pub operation: Operation,
     pub subresource: Option<Subresource>,
-    /// In the request's version; a Scale for that subresource.
+    /// The old object is in the request's version, and is a Scale for that subresource.
     pub old: Option<&'a Value>,
     pub dry_run: bool,
     /// Builds the request's CreateOptions, UpdateOptions or DeleteOptions.
@@ -36,14 +39,35 @@ impl Change<'_> {
         self.api.kind.resource == *resource
     }
 
-    /// False where the objects are a subresource's own, such as a Scale.
+    /// Whether the objects are of the resource's own kind, and not of a subresource's, such as a Scale.
     pub(crate) fn is_of_stored_kind(&self) -> bool {
         self.subresource.and_then(Subresource::body).is_none()
     }
 
-    /// The old object, or null.
+    /// Returns the old object, or null.
     pub(crate) fn before(&self) -> &Value {
         self.old.unwrap_or(&Value::Null)
+    }
+
+    /// Returns `None` for a create, and if the old spec cannot be read. A write that repairs an object is thus checked
+    /// as if all that it says were new.
+    pub(crate) fn old_spec<T: DeserializeOwned + Default>(&self) -> Option<T> {
+        spec_of(self.old?).ok()
+    }
+
+    /// Whether the write changes any field of the spec, even one that no type names.
+    pub(crate) fn changes_spec(&self, new: &Value) -> Result<bool> {
+        Ok(self.old_spec::<Value>().unwrap_or_default() != spec_of::<Value>(new)?)
+    }
+
+    /// Returns the refusal for a change that `rule` may have forbidden, if that could be read.
+    pub(crate) fn unreadable_rule(&self, rule: &Record) -> Status {
+        let Key { cluster, resource, name, .. } = rule.key();
+        let place = if *cluster == self.key.cluster { "" } else { " in the provider's workspace" };
+        self.forbidden(format_args!(
+            "{} {name:?}{place} cannot be read, and refuses all that it might judge until it is repaired or deleted",
+            resource.qualified()
+        ))
     }
 
     pub(crate) fn forbidden(&self, why: impl Display) -> Status {

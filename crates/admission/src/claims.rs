@@ -4,7 +4,8 @@ use serde_json::Value;
 use warren_catalog::{Claim, claim_labels};
 use warren_meta::Object;
 
-use crate::Change;
+use crate::change::Change;
+use crate::metadata_map::MetadataMap;
 
 pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) {
     let due = claim_labels(change.state, change.key, |label| new.label(label));
@@ -13,8 +14,11 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) {
 
 /// Makes these the object's only claim labels.
 pub fn relabel(object: &mut Value, due: &std::collections::BTreeMap<String, String>) {
-    let labels = object["metadata"]["labels"].as_object().into_iter().flat_map(|labels| labels.keys());
-    let stale = Vec::from_iter(labels.filter(|key| Claim::is_label(key)).cloned());
-    stale.iter().for_each(|key| object.remove_label(key));
-    due.iter().for_each(|(key, value)| object.set_label(key, value));
+    let stale = Vec::from_iter(MetadataMap::Labels.keys(object).filter(|key| Claim::is_label(key)).cloned());
+    for key in &stale {
+        object.remove_label(key);
+    }
+    for (key, value) in due {
+        object.set_label(key, value);
+    }
 }

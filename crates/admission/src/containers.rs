@@ -8,7 +8,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, N
 use warren_meta::{Cause, ClusterName, Result, Status};
 use warren_store::{Record, Snapshot};
 
-use crate::{Change, Operation};
+use crate::change::{Change, Operation};
 
 const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
 

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use warren_apis::Kind;
+use warren_apis::typed::decode;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::wording::group_version_kind;
 use warren_meta::{FieldError, MAX_ANNOTATION_BYTES, Object, Result, Status, annotations_fit, names};
 use warren_net::egress::Egress;
 
-use crate::endpoint::{Endpoint, Failure};
+use crate::endpoint::{WebhookClientConfig, WebhookEndpoint, WebhookFailure, or_default};
+use crate::metadata_map::MetadataMap;
 
 const TIMEOUT_SECONDS: u64 = 30;
 
@@ -20,12 +22,36 @@ pub struct Converter<'a> {
     pub(crate) api: &'a Api,
 }
 
+/// A CRD's `spec.conversion.webhook`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WebhookConversion {
+    client_config: WebhookClientConfig,
+    conversion_review_versions: Option<Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct ConversionRequest<'a, 'object> {
+    #[serde(rename = "desiredAPIVersion")]
+    desired_api_version: &'a str,
+    objects: &'a [&'object mut Value],
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Answer {
+struct ConversionResponse {
     converted_objects: Option<Vec<Value>>,
-    #[serde(default)]
-    result: Value,
+    #[serde(default, deserialize_with = "or_default")]
+    result: ConversionResult,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ConversionResult {
+    #[serde(deserialize_with = "or_default")]
+    status: String,
+    #[serde(deserialize_with = "or_default")]
+    message: String,
 }
 
 impl Converter<'_> {
@@ -38,7 +64,7 @@ impl Converter<'_> {
         };
         let mut by_version: Vec<Vec<&mut Value>> = definition.kinds.iter().map(|_| Vec::new()).collect();
         for object in objects {
-            match definition.kinds.iter().position(|kind| object["apiVersion"] == kind.api_version.as_str()) {
+            match definition.kinds.iter().position(|kind| object.api_version() == kind.api_version) {
                 Some(version) => {
                     let stored = &definition.kinds[version];
                     // What cannot be normalized was valid when it was stored, and is served as it is.
@@ -79,7 +105,7 @@ impl Converter<'_> {
         }
         for object in objects {
             if self.api.definition.is_some() {
-                object.set(&["apiVersion"], to.api_version.as_str());
+                object.set_api_version(&to.api_version);
             } else {
                 from.to_storage(object);
                 from_storage(to, object);
@@ -89,14 +115,16 @@ impl Converter<'_> {
     }
 
     async fn call(&self, webhook: &Value, to: &Kind, objects: &mut [&mut Value]) -> Result<(), String> {
-        let versions = &webhook["conversionReviewVersions"];
-        let endpoint = Endpoint::new(&webhook["clientConfig"], "apiextensions.k8s.io", "ConversionReview", versions);
-        let request = json!({"desiredAPIVersion": to.api_version, "objects": objects});
-        let answer: Answer = match endpoint.call(self.egress, request, TIMEOUT_SECONDS).await {
+        let webhook = decode::<WebhookConversion>(webhook).map_err(|_| "failed: its configuration cannot be read")?;
+        let versions = webhook.conversion_review_versions.unwrap_or_default();
+        let endpoint =
+            WebhookEndpoint::new(&webhook.client_config, "apiextensions.k8s.io", "ConversionReview", &versions);
+        let review = endpoint.encode(ConversionRequest { desired_api_version: &to.api_version, objects });
+        let answer: ConversionResponse = match endpoint.call(self.egress, review, TIMEOUT_SECONDS).await {
             Ok(answer) => answer.ok_or("failed: no response provided")?,
-            Err(Failure::Call(why) | Failure::Answer(why)) => return Err(format!("failed: {why}")),
+            Err(WebhookFailure::Call(why) | WebhookFailure::Answer(why)) => return Err(format!("failed: {why}")),
         };
-        match (answer.result["status"].text(), answer.result["message"].text()) {
+        match (answer.result.status.as_str(), answer.result.message.as_str()) {
             ("Success", _) => {}
             (status, "") => return Err(format!("failed: response.result.status was '{status}', not 'Success'")),
             (_, message) => return Err(format!("failed: {message}")),
@@ -109,8 +137,7 @@ impl Converter<'_> {
             check_type(original, &converted, to)
                 .map_err(|why| format!("returned invalid object at index {index}: {why}"))?;
             check_identity(original, &converted).map_err(|why| format!("returned invalid object: {why}"))?;
-            converted["metadata"] = metadata_after(&original["metadata"], &converted["metadata"])
-                .map_err(|why| format!("returned invalid metadata: {why}"))?;
+            restore_metadata(original, &mut converted).map_err(|why| format!("returned invalid metadata: {why}"))?;
             **original = converted;
         }
         Ok(())
@@ -123,18 +150,25 @@ fn from_storage(kind: &Kind, object: &mut Value) {
 }
 
 fn check_type(original: &Value, converted: &Value, to: &Kind) -> Result<(), String> {
-    let expected = [("apiVersion", "groupVersion", to.api_version.as_str()), ("kind", "kind", original["kind"].text())];
-    match expected.into_iter().find(|(field, _, expected)| converted[field] != *expected) {
-        Some((field, name, expected)) => {
-            Err(format!("invalid {name} (expected {expected}, received {})", converted[field].text()))
+    let compared = [
+        ("groupVersion", to.api_version.as_str(), converted.api_version()),
+        ("kind", original.kind(), converted.kind()),
+    ];
+    for (name, expected, received) in compared {
+        if expected != received {
+            return Err(format!("invalid {name} (expected {expected}, received {received})"));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 fn check_identity(original: &Value, converted: &Value) -> Result<(), String> {
-    for (field, name) in [("name", "name"), ("namespace", "namespace"), ("uid", "UID")] {
-        let [before, after] = [original, converted].map(|object| object["metadata"][field].text());
+    let compared = [
+        ("name", original.name(), converted.name()),
+        ("namespace", original.namespace(), converted.namespace()),
+        ("UID", original.uid(), converted.uid()),
+    ];
+    for (name, before, after) in compared {
         if before != after {
             return Err(format!("must have the same {name}: {before} != {after}"));
         }
@@ -142,45 +176,51 @@ fn check_identity(original: &Value, converted: &Value) -> Result<(), String> {
     Ok(())
 }
 
-/// A webhook may change labels and annotations, except those that say where the object is.
-fn metadata_after(original: &Value, converted: &Value) -> Result<Value, String> {
-    let mut metadata = original.clone();
-    for field in ["labels", "annotations"].into_iter().filter(|field| converted[field] != original[field]) {
-        let mut entries = match &converted[field] {
-            Value::Null => Default::default(),
-            Value::Object(entries) => entries.clone(),
-            _ => return Err(format!("metadata.{field} must be a map in converted object")),
-        };
-        for (key, value) in &entries {
-            let value = value.as_str().ok_or_else(|| format!("metadata.{field}[{key}] must be a string"))?;
-            check_entry(field, key, value).map_err(|error| error.to_string())?;
+/// Of the metadata, a webhook may change only labels and annotations, and not those that say where the object is.
+fn restore_metadata(original: &Value, converted: &mut Value) -> Result<(), String> {
+    let answered = [MetadataMap::Labels, MetadataMap::Annotations].map(|map| (map, map.of(converted).clone()));
+    converted.set_metadata(original.metadata().clone());
+    for (map, entries) in answered {
+        if entries == *map.of(original) {
+            continue;
         }
-        if field == "annotations" {
-            if !annotations_fit(&converted[field]) {
-                return Err(FieldError::too_long("metadata.annotations", MAX_ANNOTATION_BYTES as u64).to_string());
-            }
-            for key in [annotations::CLUSTER, annotations::PATH] {
-                entries.remove(key);
-                entries.extend(original[field].get(key).map(|kept| (key.to_owned(), kept.clone())));
-            }
+        check_entries(map, &entries)?;
+        let may_change =
+            |key: &str| map == MetadataMap::Labels || ![annotations::CLUSTER, annotations::PATH].contains(&key);
+        for key in map.keys(original).filter(|key| may_change(key)) {
+            map.remove(converted, key);
         }
-        metadata.unset(&[field]);
-        if !entries.is_empty() {
-            metadata.set(&[field], entries);
+        for (key, value) in entries.as_object().into_iter().flatten().filter(|(key, _)| may_change(key)) {
+            map.set(converted, key, value.text());
         }
     }
-    Ok(metadata)
+    Ok(())
 }
 
-fn check_entry(field: &str, key: &str, value: &str) -> Result<(), FieldError> {
+fn check_entries(map: MetadataMap, entries: &Value) -> Result<(), String> {
+    if !entries.is_null() && !entries.is_object() {
+        return Err(format!("{map} must be a map in converted object"));
+    }
+    for (key, value) in entries.as_object().into_iter().flatten() {
+        let value = value.as_str().ok_or_else(|| format!("{map}[{key}] must be a string"))?;
+        check_entry(map, key, value).map_err(|error| error.to_string())?;
+    }
+    if map == MetadataMap::Annotations && !annotations_fit(entries) {
+        return Err(FieldError::too_long(map, MAX_ANNOTATION_BYTES as u64).to_string());
+    }
+    Ok(())
+}
+
+fn check_entry(map: MetadataMap, key: &str, value: &str) -> Result<(), FieldError> {
     let refuse = |text: &str, problems: Vec<String>| match problems.first() {
-        Some(problem) => Err(FieldError::invalid(format_args!("metadata.{field}"), text, problem)),
+        Some(problem) => Err(FieldError::invalid(map, text, problem)),
         None => Ok(()),
     };
-    if field == "labels" {
-        refuse(key, names::qualified_name(key))?;
-        refuse(value, names::label_value(value))
-    } else {
-        refuse(key, names::annotation_key(key))
+    match map {
+        MetadataMap::Labels => {
+            refuse(key, names::qualified_name(key))?;
+            refuse(value, names::label_value(value))
+        }
+        MetadataMap::Annotations => refuse(key, names::annotation_key(key)),
     }
 }

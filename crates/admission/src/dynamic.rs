@@ -1,5 +1,6 @@
 //! Admission that tenants configure: webhooks and policies.
 
+mod configuration;
 mod deputy;
 mod expression;
 mod matching;
@@ -14,29 +15,30 @@ mod webhook;
 use std::time::Duration;
 
 use serde_json::Value;
-use warren_meta::{ClusterName, Object, Result, Status};
+use warren_meta::{Object, Result, Status};
+use warren_net::egress::Egress;
 
 use self::mutation::Reinvocation;
 pub(crate) use self::policy::check_access_to_params;
 pub use self::policy::type_warnings;
-use self::request::Request;
-pub(crate) use self::source::{Source, check_lost_provider, own_policies_apply, source};
+use self::request::AdmissionRequest;
+use self::source::{ConfigurationSource, ValidatingSources};
+pub(crate) use self::source::{check_lost_provider, mutating_source, validating_sources};
 pub(crate) use self::unapplied::warn_of_unapplied;
-use crate::{Admission, Change};
+use crate::change::Change;
 
-/// For all that mutates one write, and again for all that validates it. It leaves room for the slowest webhook.
+/// The time for all that mutates one write, and again for all that validates it. The slowest webhook fits into it.
 const PHASE_TIME: Duration = Duration::from_secs(34);
-const MANAGED_FIELDS: [&str; 2] = ["metadata", "managedFields"];
 
 /// Returns whether the object changed.
 pub(crate) async fn mutate(
-    admission: &Admission,
+    egress: &Egress,
     change: &Change<'_>,
-    source: Source,
+    source: ConfigurationSource,
     new: Option<&mut Value>,
     warnings: &mut Vec<String>,
 ) -> Result<bool> {
-    let mut request = Request::new(admission, change, source, new.as_deref());
+    let mut request = AdmissionRequest::new(egress, change, source, new.as_deref());
     in_time(async {
         let mut reinvocation = Reinvocation::default();
         loop {
@@ -50,30 +52,29 @@ pub(crate) async fn mutate(
     .await?;
     let (Some(mut mutated), Some(new)) = (request.into_mutated(), new) else { return Ok(false) };
     deputy::check(change, new, &mutated)?;
-    if mutated["metadata"]["managedFields"] != new["metadata"]["managedFields"]
+    if mutated.managed_fields() != new.managed_fields()
         && let Err(why) = warren_patch::check_managed_fields(&mutated)
     {
         warnings.push(format!(
             ".metadata.managedFields was in an invalid state after admission; this could be caused by an outdated \
              mutating admission controller; please fix your requests: {why}"
         ));
-        mutated.set(&MANAGED_FIELDS, new.unset(&MANAGED_FIELDS));
+        mutated.set_managed_fields(new.managed_fields().clone());
     }
     *new = mutated;
     Ok(true)
 }
 
-/// `beside` is a consumer's workspace, whose validating policies judge a bound resource as well as its provider's.
 pub(crate) async fn validate(
-    admission: &Admission,
+    egress: &Egress,
     change: &Change<'_>,
-    (source, beside): (Option<Source>, Option<ClusterName>),
+    sources: ValidatingSources,
     new: Option<&Value>,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     // Each has a budget of its own, so that a consumer cannot make its provider's policies fail open.
-    let request = source.map(|source| Request::new(admission, change, source, new));
-    let consumers = beside.map(|cluster| Request::new(admission, change, Source { cluster, may_fail: false }, new));
+    let request = sources.owner.map(|source| AdmissionRequest::new(egress, change, source, new));
+    let consumers = sources.consumer.map(|source| AdmissionRequest::new(egress, change, source, new));
     in_time(async {
         for request in request.iter().chain(&consumers) {
             policy::validate(request, warnings).await?;

@@ -5,11 +5,10 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use warren_catalog::off_io_threads_if;
-use warren_meta::Object;
 use warren_meta::wording::group_version_kind;
 use warren_net::egress::{Call, Egress};
 
@@ -17,48 +16,91 @@ const MAX_ANSWER_BYTES: usize = 8 << 20;
 /// Parsing more than this holds up other requests.
 const LARGE_BYTES: usize = 64 << 10;
 
-pub(crate) struct Endpoint {
-    /// Or why there is none.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct WebhookClientConfig {
+    url: Option<String>,
+    service: ServiceReference,
+    /// The bundle is PEM in base64.
+    ca_bundle: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServiceReference {
+    namespace: String,
+    name: String,
+}
+
+/// Reads a field that only explains an answer. If it has another shape, it counts as missing, and the answer stands.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(field)?).unwrap_or_default())
+}
+
+pub(crate) struct WebhookEndpoint {
+    /// The URL, or why there is none.
     url: Result<String, String>,
     ca_bundle: Bytes,
     kind: &'static str,
     api_version: String,
 }
 
-pub(crate) enum Failure {
+pub(crate) enum WebhookFailure {
     /// Nothing readable came back.
     Call(String),
+    /// What came back is no valid answer to the review.
     Answer(String),
+}
+
+/// A review that is ready to be sent.
+pub(crate) struct EncodedReview {
+    uid: String,
+    body: Bytes,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OutgoingReview<'a, T> {
+    api_version: &'a str,
+    kind: &'a str,
+    request: OutgoingRequest<'a, T>,
+}
+
+#[derive(Serialize)]
+struct OutgoingRequest<'a, T> {
+    uid: &'a str,
+    #[serde(flatten)]
+    rest: T,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<T> {
+struct AnsweredReview<T> {
     api_version: Option<String>,
     kind: Option<String>,
-    response: Option<Response<T>>,
+    response: Option<ReviewResponse<T>>,
 }
 
 #[derive(Deserialize)]
-struct Response<T> {
+struct ReviewResponse<T> {
     uid: Option<String>,
     #[serde(flatten)]
     rest: T,
 }
 
-impl Endpoint {
+impl WebhookEndpoint {
     /// `versions` lists the versions of the review that the webhook takes, its favourite first.
-    pub fn new(client_config: &Value, group: &str, kind: &'static str, versions: &Value) -> Self {
-        let version = versions.texts().find(|version| ["v1", "v1beta1"].contains(version)).unwrap_or("v1");
-        let service = &client_config["service"];
-        let url = client_config["url"].as_str().map(String::from).ok_or_else(|| {
-            let (namespace, name) = (service["namespace"].text(), service["name"].text());
+    pub fn new(config: &WebhookClientConfig, group: &str, kind: &'static str, versions: &[String]) -> Self {
+        let known = versions.iter().map(String::as_str).find(|version| ["v1", "v1beta1"].contains(version));
+        let version = known.unwrap_or("v1");
+        let url = config.url.clone().ok_or_else(|| {
+            let ServiceReference { namespace, name } = &config.service;
             format!(
                 "service {namespace}/{name} cannot be resolved, as a workspace has no Services: use clientConfig.url"
             )
         });
-        // It was decoded once already, when the object was stored.
-        let ca_bundle = BASE64_STANDARD.decode(client_config["caBundle"].text()).unwrap_or_default().into();
+        // The bundle was decoded once already, when the object was stored.
+        let ca_bundle = BASE64_STANDARD.decode(&config.ca_bundle).unwrap_or_default().into();
         Self { url, ca_bundle, kind, api_version: format!("{group}/{version}") }
     }
 
@@ -67,40 +109,50 @@ impl Endpoint {
         self.api_version.ends_with("/v1")
     }
 
-    /// Gives the review's `response`, if it has one.
+    /// Wraps the fields of a request in a review with a new UID.
+    pub fn encode(&self, request: impl Serialize) -> EncodedReview {
+        let uid = uuid::Uuid::new_v4().to_string();
+        let request = OutgoingRequest { uid: &uid, rest: request };
+        let review = OutgoingReview { api_version: &self.api_version, kind: self.kind, request };
+        let body = serde_json::to_vec(&review).expect("a request is a map with strings for keys").into();
+        EncodedReview { uid, body }
+    }
+
+    /// Returns the review's `response`, if it has one.
     pub async fn call<T: DeserializeOwned>(
         &self,
         egress: &Egress,
-        mut request: Value,
+        review: EncodedReview,
         seconds: u64,
-    ) -> Result<Option<T>, Failure> {
-        let url = format!("{}?timeout={seconds}s", self.url.as_ref().map_err(|why| Failure::Call(why.clone()))?);
-        let uid = uuid::Uuid::new_v4().to_string();
-        request["uid"] = uid.as_str().into();
-        let mut review = json!({"kind": self.kind, "apiVersion": self.api_version});
-        review["request"] = request;
-        let body = Some(review.to_string().into());
-        drop(review);
+    ) -> Result<Option<T>, WebhookFailure> {
+        let url = format!("{}?timeout={seconds}s", self.url.as_ref().map_err(|why| WebhookFailure::Call(why.clone()))?);
+        let EncodedReview { uid, body } = review;
+        let body = Some(body);
         let timeout = Duration::from_secs(seconds);
         let call = Call { url: &url, ca_bundle: &self.ca_bundle, body, timeout, max_answer_bytes: MAX_ANSWER_BYTES };
-        let answer = egress.fetch(call).await.map_err(|error| Failure::Call(format!("Post {url:?}: {error}")))?;
+        let answer =
+            egress.fetch(call).await.map_err(|error| WebhookFailure::Call(format!("Post {url:?}: {error}")))?;
 
-        let parse = || serde_json::from_slice::<Review<T>>(&answer);
+        let parse = || serde_json::from_slice::<AnsweredReview<T>>(&answer);
         let review = off_io_threads_if(answer.len() > LARGE_BYTES, parse);
         // The parser's own message would quote the answer of whatever the URL leads to.
         let review = review.map_err(|error| {
-            let (kind, line, column) = (self.kind, error.line(), error.column());
-            Failure::Call(format!("the answer is no {kind}: see its line {line}, column {column}"))
+            WebhookFailure::Call(format!(
+                "the answer is no {}: see its line {}, column {}",
+                self.kind,
+                error.line(),
+                error.column()
+            ))
         })?;
-        let Some(Response { uid: answered, rest }) = review.response else { return Ok(None) };
+        let Some(ReviewResponse { uid: answered, rest }) = review.response else { return Ok(None) };
         let [answered, api_version, kind] = [answered, review.api_version, review.kind].map(Option::unwrap_or_default);
         if self.is_v1() && answered != uid {
-            return Err(Failure::Answer(format!("expected response.uid={uid:?}, got {answered:?}")));
+            return Err(WebhookFailure::Answer(format!("expected response.uid={uid:?}, got {answered:?}")));
         }
         if self.is_v1() && (api_version != self.api_version || kind != self.kind) {
-            let (expected, got) =
-                (group_version_kind(&self.api_version, self.kind), group_version_kind(&api_version, &kind));
-            return Err(Failure::Answer(format!("expected webhook response of {expected}, got {got}")));
+            let expected = group_version_kind(&self.api_version, self.kind);
+            let got = group_version_kind(&api_version, &kind);
+            return Err(WebhookFailure::Answer(format!("expected webhook response of {expected}, got {got}")));
         }
         Ok(Some(rest))
     }

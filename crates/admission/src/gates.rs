@@ -1,11 +1,15 @@
 //! What a feature gate keeps off is refused, with the gate's name.
 
 use serde_json::Value;
+use warren_apis::kcp::apis::ApiExportSpec;
 use warren_authn::AUTHENTICATION_CONFIGURATIONS;
 use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, WORKSPACES};
 use warren_meta::{Object, Result};
 
-use crate::Change;
+use crate::cached::virtual_storages;
+use crate::change::Change;
+use crate::spec::spec_of;
+use crate::workspace::FixedSpec;
 
 #[derive(Default)]
 pub(crate) struct Gates {
@@ -17,28 +21,37 @@ pub(crate) struct Gates {
 
 impl Gates {
     pub fn validate(&self, change: &Change<'_>, new: &Value) -> Result<()> {
-        let adds = |has: fn(&Value) -> bool| has(new) && !has(change.before());
-        let has_virtual = |export: &Value| {
-            export.annotation("apis.v1alpha2.kcp.io/resource-schemas").is_some()
-                || export["spec"]["resources"].items().iter().any(|one| one["storage"]["virtual"].is_object())
+        let is_new = change.old.is_none();
+        let refuse = |what: &str, gate: &str| {
+            Err(change.forbidden(format_args!("{what} needs a server with --feature-gates={gate}=true")))
         };
-        let (what, gate) = if !self.mounts
-            && change.is(&WORKSPACES)
-            && adds(|workspace| workspace["spec"]["mount"].is_object())
-        {
-            ("spec.mount", "WorkspaceMounts")
-        } else if !self.cached_resources && change.is(&CACHED_RESOURCES) && adds(Value::is_object) {
-            ("a CachedResource", "CacheAPIs")
-        } else if !self.cached_resources && change.is(&API_EXPORTS) && adds(has_virtual) {
-            ("virtual storage", "CacheAPIs")
-        } else if !self.workspace_authentication && change.is(&AUTHENTICATION_CONFIGURATIONS) && adds(Value::is_object)
-        {
-            ("a WorkspaceAuthenticationConfiguration", "WorkspaceAuthentication")
-        } else if !self.migrations && change.is(&warren_catalog::MIGRATIONS) && adds(Value::is_object) {
-            ("a LogicalClusterMigration", "LogicalClusterMigration")
+        if !self.mounts && change.is(&WORKSPACES) && adds(change, new, is_mount)? {
+            refuse("spec.mount", "WorkspaceMounts")
+        } else if !self.cached_resources && change.is(&CACHED_RESOURCES) && is_new {
+            refuse("a CachedResource", "CacheAPIs")
+        } else if !self.cached_resources && change.is(&API_EXPORTS) && adds(change, new, has_virtual_storage)? {
+            refuse("virtual storage", "CacheAPIs")
+        } else if !self.workspace_authentication && change.is(&AUTHENTICATION_CONFIGURATIONS) && is_new {
+            refuse("a WorkspaceAuthenticationConfiguration", "WorkspaceAuthentication")
+        } else if !self.migrations && change.is(&warren_catalog::MIGRATIONS) && is_new {
+            refuse("a LogicalClusterMigration", "LogicalClusterMigration")
         } else {
-            return Ok(());
-        };
-        Err(change.forbidden(format_args!("{what} needs a server with --feature-gates={gate}=true")))
+            Ok(())
+        }
     }
+}
+
+/// An object that has a feature already may keep it after its gate has been turned off.
+fn adds(change: &Change<'_>, new: &Value, has_feature: fn(&Value) -> Result<bool>) -> Result<bool> {
+    Ok(has_feature(new)? && !change.old.is_some_and(|old| matches!(has_feature(old), Ok(true))))
+}
+
+fn is_mount(workspace: &Value) -> Result<bool> {
+    Ok(spec_of::<FixedSpec>(workspace)?.mount.is_some())
+}
+
+fn has_virtual_storage(export: &Value) -> Result<bool> {
+    // v1alpha1 keeps such resources in an annotation.
+    Ok(export.annotation("apis.v1alpha2.kcp.io/resource-schemas").is_some()
+        || virtual_storages(&spec_of::<ApiExportSpec>(export)?).next().is_some())
 }

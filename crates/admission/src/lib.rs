@@ -16,11 +16,13 @@ mod dynamic;
 mod endpoint;
 mod gates;
 mod logical_cluster;
+mod metadata_map;
 mod operator;
 pub mod quota;
 mod reserved;
 mod selectors;
 mod sharing;
+mod spec;
 mod terminators;
 mod unsupported;
 mod workspace;
@@ -35,9 +37,6 @@ pub use reserved::is_reserved_group;
 use serde_json::Value;
 use warren_catalog::{Api, Limits};
 use warren_meta::Result;
-use warren_meta::well_known::resources::{
-    MUTATING_POLICY_BINDINGS, MUTATING_WEBHOOKS, VALIDATING_POLICY_BINDINGS, VALIDATING_WEBHOOKS,
-};
 use warren_net::egress::Egress;
 use warren_store::Snapshot;
 
@@ -45,7 +44,7 @@ pub struct Admission {
     egress: Egress,
     /// The most objects in a workspace that has no limit of its own; 0 is none.
     max_objects: usize,
-    /// The defaults of the others.
+    /// The defaults of a workspace's other limits.
     limits: Limits,
     gates: gates::Gates,
 }
@@ -93,13 +92,13 @@ impl Admission {
         containers::check(change, change.state, |_| ())?;
         // Webhooks and policies come first, so that what they set is judged as if the user had sent it.
         let mut is_changed = false;
-        if let Some(source) = dynamic::source(change, new.as_deref(), [&MUTATING_POLICY_BINDINGS, &MUTATING_WEBHOOKS]) {
-            is_changed = Box::pin(dynamic::mutate(self, change, source, new.as_deref_mut(), warnings)).await?;
+        if let Some(source) = dynamic::mutating_source(change, new.as_deref()) {
+            is_changed = Box::pin(dynamic::mutate(&self.egress, change, source, new.as_deref_mut(), warnings)).await?;
         }
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::mutate(change, new)?;
             workspace::mutate(change, new)?;
-            certificates::mutate(change, new);
+            certificates::mutate(change, new)?;
             claims::mutate(change, new);
         }
         Ok(is_changed)
@@ -112,7 +111,6 @@ impl Admission {
             reserved::validate(change, new)?;
             unsupported::validate(change)?;
             self.gates.validate(change, new)?;
-
             cached::validate(change, new)?;
             workspace::validate(change, new)?;
             operator::validate(change, new)?;
@@ -126,12 +124,10 @@ impl Admission {
             dynamic::check_access_to_params(change, new)?;
             warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
         }
-        let source = dynamic::source(change, new, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS]);
-        let beside = dynamic::own_policies_apply(change).then(|| change.key.cluster.clone());
-        if source.is_none() && beside.is_none() {
-            return Ok(());
+        match dynamic::validating_sources(change, new) {
+            Some(sources) => Box::pin(dynamic::validate(&self.egress, change, sources, new, warnings)).await,
+            None => Ok(()),
         }
-        Box::pin(dynamic::validate(self, change, (source, beside), new, warnings)).await
     }
 
     /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
@@ -140,7 +136,7 @@ impl Admission {
         containers::check(change, state, |container| txn.guard(container))?;
         self.limit_growth(change, txn);
         let room = descendants::room(change, state, self.limits)?;
-        Ok(quota::charge(change, state, self.max_objects, room, txn))
+        quota::charge(change, state, self.max_objects, room, txn)
     }
 
     /// Holds a create or an update to the workspace's limit on bytes, which the operator must be able to raise.

@@ -1,13 +1,46 @@
 //! A LogicalCluster belongs to its Workspace, not to the admin inside it.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use warren_apis::kcp::core::LogicalClusterSpec;
+use warren_apis::typed::{decode, encode};
 use warren_catalog::{Duty, Stage, locate};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, FieldError, Object, Result, User, WorkspacePath};
 
-use crate::Change;
+use crate::change::Change;
+
+#[derive(Deserialize)]
+struct WithStatus {
+    #[serde(default)]
+    status: HookedStatus,
+}
+
+#[derive(Default, Deserialize)]
+struct HookedStatus {
+    initializers: Option<Vec<String>>,
+    terminators: Option<Vec<String>>,
+    /// All other fields, of which no request may change any.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl HookedStatus {
+    fn list(&self, stage: Stage) -> &Option<Vec<String>> {
+        match stage {
+            Stage::Initializing => &self.initializers,
+            Stage::Terminating => &self.terminators,
+        }
+    }
+
+    /// Returns the initializers, and then the terminators.
+    fn pending(&self) -> Vec<Duty> {
+        let of_stage = |stage| self.list(stage).iter().flatten().map(move |entry| Duty { stage, entry: entry.into() });
+        Stage::ALL.into_iter().flat_map(of_stage).collect()
+    }
+}
 
 pub(crate) fn validate(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
     if !change.is(&LOGICAL_CLUSTERS) {
@@ -17,18 +50,24 @@ pub(crate) fn validate(change: &Change<'_>, new: Option<&Value>) -> Result<()> {
         (None, Some(new)) if is_system(change.user) => check_new(change, new),
         (None, _) => Err(change.forbidden("a LogicalCluster is made by creating a Workspace")),
         (Some(_), None) if change.key.cluster == ClusterName::ROOT => Err(change.forbidden("root cannot be deleted")),
-        (Some(old), None) if is_system(change.user) || old["spec"]["directlyDeletable"] == true => Ok(()),
+        (Some(_), None) if is_system(change.user) || is_directly_deletable(change) => Ok(()),
         (Some(_), None) => Err(change.forbidden("LogicalCluster cannot be deleted; delete its Workspace")),
-        (Some(old), Some(new)) if old["spec"] != new["spec"] => Err(change.forbidden("spec is set by the system")),
+        (Some(_), Some(new)) if change.changes_spec(new)? => Err(change.forbidden("spec is set by the system")),
         // The garbage collector would delete the cluster with an owner that its admin controls.
-        (Some(old), Some(new)) if old["metadata"]["ownerReferences"] != new["metadata"]["ownerReferences"] => {
+        (Some(old), Some(new)) if old.owner_references() != new.owner_references() => {
             Err(change.forbidden("a LogicalCluster cannot have owner references"))
         }
-        (Some(old), Some(new)) => check_status(change, &old["status"], &new["status"]),
+        (Some(old), Some(new)) => {
+            check_status(change, &decode::<WithStatus>(old)?.status, &decode::<WithStatus>(new)?.status)
+        }
     }
 }
 
-/// The operator, and other shards.
+fn is_directly_deletable(change: &Change<'_>) -> bool {
+    change.old_spec::<LogicalClusterSpec>().is_some_and(|spec| spec.directly_deletable == Some(true))
+}
+
+/// Whether the user is the operator, or another shard.
 fn is_system(user: &User) -> bool {
     user.is_master() || user.is_in(CLUSTER_ADMIN)
 }
@@ -44,20 +83,17 @@ fn check_new(change: &Change<'_>, new: &Value) -> Result<()> {
     }
 }
 
-/// The only change to the status is that a duty is done, and only those who may do it can say so.
-fn check_status(change: &Change<'_>, old: &Value, new: &Value) -> Result<()> {
-    let mut removed = Vec::new();
-    for stage in Stage::ALL {
-        let gone = old[stage.list()].texts().filter(|entry| !new[stage.list()].texts().any(|kept| kept == *entry));
-        removed.extend(gone.map(|entry| Duty { stage, entry: entry.into() }));
-    }
-    let only_removes = without(old, &removed) == without(new, &[]);
+/// The only change to the status is that an initializer or a terminator is done, and only it can say so.
+fn check_status(change: &Change<'_>, old: &HookedStatus, new: &HookedStatus) -> Result<()> {
+    let still_pending = new.pending();
+    let (kept, removed): (Vec<_>, Vec<_>) = old.pending().into_iter().partition(|hook| still_pending.contains(hook));
+    let only_removes = kept == still_pending && old.rest == new.rest;
     match change.api.duty.as_deref() {
         Some(own) if only_removes && removed == [own.clone()] => Ok(()),
         Some(own) => {
             let list = own.stage.list();
             let why = format!("only removing the {:?} {} is supported", own.entry, own.stage.role());
-            let error = FieldError::invalid(format_args!("status.{list}"), new[list].clone(), why);
+            let error = FieldError::invalid(format_args!("status.{list}"), encode(new.list(own.stage)), why);
             change.refuse_if_any(&[error])
         }
         None if !only_removes => Err(change.forbidden("status is set by the system")),
@@ -70,15 +106,4 @@ fn check_status(change: &Change<'_>, old: &Value, new: &Value) -> Result<()> {
             None => Ok(()),
         },
     }
-}
-
-/// With both lists present, so that an empty one equals none.
-fn without(status: &Value, done: &[Duty]) -> Value {
-    let mut rest = status.clone();
-    for stage in Stage::ALL {
-        let pending =
-            status[stage.list()].texts().filter(|entry| !done.contains(&Duty { stage, entry: (*entry).into() }));
-        rest.set(&[stage.list()], pending.collect::<Vec<_>>());
-    }
-    rest
 }

@@ -6,15 +6,18 @@ use warren_meta::well_known::annotations::{INACTIVE, LIMITS, REQUIRED_GROUPS};
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACE_TYPES, WORKSPACES};
 use warren_meta::{Object, Result};
 
-use crate::Change;
+use crate::change::Change;
+use crate::metadata_map::MetadataMap;
+use crate::workspace::FixedSpec;
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if change.is(&LOGICAL_CLUSTERS) {
         check_annotations(change, new)?;
-        check_misplaced(change, new, &["labels"])
+        check_misplaced(change, new, MetadataMap::Labels)
     } else if change.is(&WORKSPACES) || change.is(&WORKSPACE_TYPES) {
         check_required_groups(change, new)?;
-        check_misplaced(change, new, &["annotations", "labels"])
+        check_misplaced(change, new, MetadataMap::Annotations)?;
+        check_misplaced(change, new, MetadataMap::Labels)
     } else {
         Ok(())
     }
@@ -34,13 +37,12 @@ fn check_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
     Ok(())
 }
 
-/// One that is stored already may stay, so that its object can still be written.
-fn check_misplaced(change: &Change<'_>, new: &Value, fields: &[&str]) -> Result<()> {
-    for field in fields {
-        let (before, after) = (&change.before()["metadata"][field], &new["metadata"][field]);
-        let mut keys = INACTIVE.into_iter().chain(LIMITS);
-        if let Some(key) = keys.find(|key| !after[key].is_null() && after[key] != before[key]) {
-            return Err(misplaced(change, field, key));
+/// A setting that is stored already may stay, so that its object can still be written.
+fn check_misplaced(change: &Change<'_>, new: &Value, map: MetadataMap) -> Result<()> {
+    for key in INACTIVE.into_iter().chain(LIMITS) {
+        let sent = map.get(new, key);
+        if sent.is_some() && sent != map.get(change.before(), key) {
+            return Err(misplaced(change, map, key));
         }
     }
     Ok(())
@@ -48,16 +50,16 @@ fn check_misplaced(change: &Change<'_>, new: &Value, fields: &[&str]) -> Result<
 
 /// A Workspace hands its required groups to its LogicalCluster once, when that is made.
 fn check_required_groups(change: &Change<'_>, new: &Value) -> Result<()> {
-    let has_cluster = change.before()["spec"]["cluster"].is_string();
-    if has_cluster && new.annotation(REQUIRED_GROUPS) != change.before().annotation(REQUIRED_GROUPS) {
-        return Err(misplaced(change, "annotations", REQUIRED_GROUPS));
+    let has_cluster = || change.old_spec::<FixedSpec>().is_some_and(|spec| spec.cluster.is_some());
+    if new.annotation(REQUIRED_GROUPS) != change.before().annotation(REQUIRED_GROUPS) && has_cluster() {
+        return Err(misplaced(change, MetadataMap::Annotations, REQUIRED_GROUPS));
     }
     Ok(())
 }
 
-fn misplaced(change: &Change<'_>, field: &str, key: &str) -> warren_meta::Status {
+fn misplaced(change: &Change<'_>, map: MetadataMap, key: &str) -> warren_meta::Status {
     change.forbidden(format_args!(
-        "metadata.{field}[{key}] has no effect here: set it on the workspace's LogicalCluster, by running \
+        "{map}[{key}] has no effect here: set it on the workspace's LogicalCluster, by running \
          `kubectl annotate logicalcluster cluster {key}=...` inside the workspace"
     ))
 }

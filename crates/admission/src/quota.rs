@@ -1,52 +1,83 @@
 //! ResourceQuota on object counts. The store's sequencer does the counting, so a limit is exact under any concurrency.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use warren_apis::Quantity;
 use warren_catalog::LogicalCluster;
 use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, SECRETS};
-use warren_meta::{ClusterName, Key, Object, Resource, SmolStr, Status};
+use warren_meta::{ClusterName, Key, Object, Resource, Result, SmolStr, Status};
 use warren_store::{CountLimit, Counted, Record, Snapshot, Term};
 
-use crate::descendants::Room;
-use crate::{Change, Operation};
+use crate::change::{Change, Operation};
+use crate::descendants::RoomForChildren;
+use crate::spec::WithSpec;
 
-/// On a quota: it covers the whole workspace.
+/// This annotation makes a quota cover the whole workspace.
 const WORKSPACE_WIDE: &str = "experimental.quota.kcp.io/cluster-scoped";
+/// A quota that cannot be read is indexed under this, since it might count any resource.
+static ANY_RESOURCE: Resource = Resource::from_static("*");
 
 pub struct Quota {
     pub is_workspace_wide: bool,
-    pub limits: Vec<Limit>,
+    pub limits: Vec<QuotaLimit>,
+    /// Why the quota cannot be read. It then has no limits, and refuses every create in its range.
+    pub defect: Option<Status>,
 }
 
-pub struct Limit {
+pub struct QuotaLimit {
     /// The key in `spec.hard`.
     pub name: SmolStr,
-    /// Without an export's identity.
+    /// The counted resource, without an export's identity.
     pub resource: Resource,
     pub max: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct QuotaSpec {
+    hard: BTreeMap<SmolStr, String>,
+    scopes: Vec<SmolStr>,
+    scope_selector: Option<IgnoredAny>,
 }
 
 impl Quota {
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(|record| {
-            let quota = record.value();
-            let spec = &quota["spec"];
-            // Scopes select among Pods, so a scoped quota counts nothing here.
-            let is_scoped = !spec["scopes"].items().is_empty() || !spec["scopeSelector"].is_null();
-            let hard = spec["hard"].as_object().filter(|_| !is_scoped).into_iter().flatten();
-            let limits = hard.filter_map(|(name, max)| {
-                let resource = Resource::from_text(name.strip_prefix("count/").unwrap_or(name));
-                let is_count =
-                    name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
-                let max = Quantity::parse(max.text()).ok()?.whole().try_into().unwrap_or(0);
-                // Kubernetes never counts events.
-                let is_event = resource == EVENTS || resource.as_str() == "events.events.k8s.io";
-                (is_count && !is_event).then(|| Limit { name: name.into(), resource, max })
-            });
-            Self { is_workspace_wide: quota.annotation(WORKSPACE_WIDE) == Some("true"), limits: limits.collect() }
+            let is_workspace_wide = record.value().annotation(WORKSPACE_WIDE) == Some("true");
+            match read_limits(record) {
+                Ok(limits) => Self { is_workspace_wide, limits, defect: None },
+                Err(defect) => Self { is_workspace_wide, limits: Vec::new(), defect: Some(defect) },
+            }
         })
     }
+}
+
+fn read_limits(quota: &Record) -> Result<Vec<QuotaLimit>> {
+    let spec = quota.parse::<WithSpec<QuotaSpec>>()?.spec.unwrap_or_default();
+    let mut limits = Vec::new();
+    // Scopes select among Pods, so a scoped quota counts nothing here.
+    if !spec.scopes.is_empty() || spec.scope_selector.is_some() {
+        return Ok(limits);
+    }
+    for (name, max) in spec.hard {
+        let resource = Resource::from_text(name.strip_prefix("count/").unwrap_or(&name));
+        let is_count = name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
+        if !is_count || is_event(&resource) {
+            continue;
+        }
+        let malformed = |_| Status::internal(format_args!("spec.hard[{name}] of {} is no quantity", quota.key()));
+        let max = Quantity::parse(&max).map_err(malformed)?.whole().try_into().unwrap_or(0);
+        limits.push(QuotaLimit { name, resource, max });
+    }
+    Ok(limits)
+}
+
+/// Kubernetes never counts events.
+fn is_event(resource: &Resource) -> bool {
+    *resource == EVENTS || resource.as_str() == "events.events.k8s.io"
 }
 
 /// The namespace is empty for a workspace-wide quota.
@@ -61,15 +92,26 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         let quota = Quota::of(record);
         let namespace = if quota.is_workspace_wide { "" } else { &key.namespace };
         terms.extend(quota.limits.iter().map(|limit| term(&key.cluster, namespace, &limit.resource)));
+        if quota.defect.is_some() {
+            terms.push(term(&key.cluster, namespace, &ANY_RESOURCE));
+        }
     }
 }
 
-/// The quotas that count the object at `key`.
+/// Returns the quotas that count the object at `key`.
 pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
-    let any = state.count(&key.cluster, &RESOURCE_QUOTAS, None) > 0;
+    let quotas = has_quotas(state, key).then(|| filed_under(state, key, &key.resource));
+    quotas.into_iter().flatten()
+}
+
+fn has_quotas(state: &Snapshot, key: &Key) -> bool {
+    state.count(&key.cluster, &RESOURCE_QUOTAS, None) > 0
+}
+
+/// Returns the quotas on `resource` whose range has the key.
+fn filed_under<'a>(state: &'a Snapshot, key: &'a Key, resource: &'a Resource) -> impl Iterator<Item = &'a Arc<Record>> {
     let own = (!key.namespace.is_empty()).then_some(key.namespace.as_str());
-    let namespaces = own.into_iter().chain([""]).filter(move |_| any);
-    namespaces.flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, &key.resource)))
+    own.into_iter().chain([""]).flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, resource)))
 }
 
 /// The limits that were put into a transaction, in its order.
@@ -77,10 +119,10 @@ pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &
 pub struct Charges(Vec<Charge>);
 
 enum Charge {
-    /// Its lowest limit.
+    /// The quota's lowest limit on the resource is charged.
     Quota(Arc<Record>),
     Objects(usize),
-    Workspaces(Room),
+    Workspaces(RoomForChildren),
 }
 
 #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
@@ -88,36 +130,32 @@ pub(crate) fn charge(
     change: &Change<'_>,
     state: &Snapshot,
     max_objects: usize,
-    room: Option<Room>,
+    room: Option<RoomForChildren>,
     txn: &mut warren_store::Txn,
-) -> Charges {
+) -> Result<Charges> {
     let key = change.key;
     let mut charges = Charges::default();
     if change.operation != Operation::Create {
-        return charges;
+        return Ok(charges);
     }
-    // Of all limits on one range, only the lowest matters.
-    let mut lowest: [Option<(&Arc<Record>, usize)>; 2] = [None, None];
-    for record in counting(state, key) {
-        let quota = Quota::of(record);
-        let slot = &mut lowest[usize::from(quota.is_workspace_wide)];
-        for limit in quota.limits.iter().filter(|limit| limit.resource.as_str() == key.resource.qualified()) {
-            if slot.as_ref().is_none_or(|(_, max)| limit.max < *max) {
-                *slot = Some((record, limit.max));
-            }
+    if has_quotas(state, key) && !is_event(&key.resource) {
+        if let Some(unreadable) = filed_under(state, key, &ANY_RESOURCE).next() {
+            return Err(change.unreadable_rule(unreadable));
         }
-    }
-    for (charge, namespace) in lowest.into_iter().zip([Some(key.namespace.clone()), None]) {
-        if let Some((quota, max)) = charge {
-            txn.limit(CountLimit {
-                cluster: key.cluster.clone(),
-                counted: Counted::Resource(key.resource.clone(), namespace),
-                max,
-            });
+        for is_workspace_wide in [false, true] {
+            let Some((quota, max)) = lowest_limit(state, key, is_workspace_wide) else { continue };
+            let counted = Counted::Resource(key.resource.clone(), (!is_workspace_wide).then(|| key.namespace.clone()));
+            txn.limit(CountLimit { cluster: key.cluster.clone(), counted, max });
             charges.0.push(Charge::Quota(Arc::clone(quota)));
         }
     }
-    let own_limit = LogicalCluster::get(state, &key.cluster).map(|logical| logical.max_objects.unwrap_or(max_objects));
+    let logical = LogicalCluster::get(state, &key.cluster);
+    if let Some(annotation) = logical.as_ref().and_then(|logical| logical.unreadable_limit) {
+        return Err(change.forbidden(format_args!(
+            "the annotation {annotation} of the workspace's LogicalCluster is no whole number, and the server's operator must repair it"
+        )));
+    }
+    let own_limit = logical.map(|logical| logical.max_objects.unwrap_or(max_objects));
     if let Some(max) = own_limit.filter(|max| *max > 0 && key.resource != EVENTS) {
         txn.limit(CountLimit { cluster: key.cluster.clone(), counted: Counted::AllBut(EVENTS.clone()), max });
         charges.0.push(Charge::Objects(max));
@@ -127,7 +165,21 @@ pub(crate) fn charge(
         txn.limit(CountLimit { cluster: key.cluster.clone(), counted, max: room.children });
         charges.0.push(Charge::Workspaces(room));
     }
-    charges
+    Ok(charges)
+}
+
+/// Of all limits on one range, only the lowest matters. Returns it with its quota.
+fn lowest_limit<'a>(state: &'a Snapshot, key: &'a Key, is_workspace_wide: bool) -> Option<(&'a Arc<Record>, usize)> {
+    if !is_workspace_wide && key.namespace.is_empty() {
+        return None;
+    }
+    let namespace = if is_workspace_wide { "" } else { &key.namespace };
+    let limits = state.lookup(term(&key.cluster, namespace, &key.resource)).filter_map(|record| {
+        let quota = Quota::of(record);
+        let own = quota.limits.iter().filter(|limit| limit.resource.as_str() == key.resource.qualified());
+        Some((record, own.map(|limit| limit.max).min()?))
+    });
+    limits.min_by_key(|(_, max)| *max)
 }
 
 impl Charges {
@@ -139,13 +191,17 @@ impl Charges {
             }
             Charge::Workspaces(room) => return change.forbidden(&room.why),
         };
-        let (name, quota) = (&record.key().name, Quota::of(record));
-        let reached = |limit: &&Limit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;
-        let list = |value: &dyn Fn(&Limit) -> usize| {
+        let name = &record.key().name;
+        let quota = Quota::of(record);
+        let reached =
+            |limit: &&QuotaLimit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;
+        let list = |value: &dyn Fn(&QuotaLimit) -> usize| {
             let pairs = quota.limits.iter().filter(reached).map(|limit| format!("{}={}", limit.name, value(limit)));
             pairs.collect::<Vec<_>>().join(",")
         };
-        let (requested, used, limited) = (list(&|_| 1), list(&|_| used), list(&|limit| limit.max));
+        let requested = list(&|_| 1);
+        let limited = list(&|limit| limit.max);
+        let used = list(&|_| used);
         change
             .forbidden(format_args!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}"))
     }

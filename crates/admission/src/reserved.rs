@@ -1,6 +1,7 @@
 //! Names and metadata that belong to the system.
 
 use serde_json::Value;
+use warren_apis::k8s::crd::CrdSpec;
 use warren_catalog::{Api, LogicalCluster};
 use warren_meta::well_known::resources::{
     API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CACHED_RESOURCES, CRDS, LOGICAL_CLUSTERS, WORKSPACE_TYPES,
@@ -9,7 +10,9 @@ use warren_meta::well_known::resources::{
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{ClusterName, Object, Resource, Result};
 
-use crate::Change;
+use crate::change::Change;
+use crate::metadata_map::MetadataMap::{self, Annotations, Labels};
+use crate::spec::spec_of;
 
 const KCP_GROUPS: [&str; 6] =
     ["apis.kcp.io", "core.kcp.io", "tenancy.kcp.io", "topology.kcp.io", "cache.kcp.io", "migration.kcp.io"];
@@ -19,37 +22,54 @@ pub fn is_reserved_group(group: &str) -> bool {
     KCP_GROUPS.contains(&group) || group.ends_with(".apis.kcp.io") || group == "core"
 }
 
-/// What only the system may set on a kind: keys, each with its field of the metadata, and a finalizer.
-fn system_metadata(change: &Change<'_>) -> (&'static [(&'static str, &'static str)], Option<&'static str>) {
-    const A: &str = "annotations";
-    const PHASE: (&str, &str) = ("labels", labels::PHASE);
-    if change.is(&WORKSPACES) {
-        use annotations::{OWNER, REQUIRED_GROUPS, SHARD, SHARD_HASH, WORKSPACE_CLUSTER};
-        let keys = &[(A, OWNER), (A, SHARD), (A, SHARD_HASH), (A, WORKSPACE_CLUSTER), PHASE, (A, REQUIRED_GROUPS)];
-        (keys, Some(finalizers::WORKSPACE))
-    } else if change.is(&LOGICAL_CLUSTERS) {
-        use annotations::{OWNER, PATH, REQUIRED_GROUPS, RESOURCE_BINDINGS, SHARD, TYPE};
-        let keys = &[(A, OWNER), (A, PATH), (A, RESOURCE_BINDINGS), (A, SHARD), (A, TYPE), PHASE, (A, REQUIRED_GROUPS)];
-        (keys, Some(finalizers::LOGICAL_CLUSTER))
-    } else if change.is(&API_BINDINGS) {
-        (&[("labels", labels::EXPORT), (A, annotations::DEFAULT_ANSWERS)], Some(finalizers::API_BINDING))
-    } else {
-        (&[], None)
-    }
+/// What only the system may set in the metadata of one kind.
+struct SystemMetadata {
+    entries: &'static [(MetadataMap, &'static str)],
+    finalizer: &'static str,
 }
+
+const OF_WORKSPACE: SystemMetadata = SystemMetadata {
+    entries: &[
+        (Annotations, annotations::OWNER),
+        (Annotations, annotations::SHARD),
+        (Annotations, annotations::SHARD_HASH),
+        (Annotations, annotations::WORKSPACE_CLUSTER),
+        (Labels, labels::PHASE),
+        (Annotations, annotations::REQUIRED_GROUPS),
+    ],
+    finalizer: finalizers::WORKSPACE,
+};
+const OF_LOGICAL_CLUSTER: SystemMetadata = SystemMetadata {
+    entries: &[
+        (Annotations, annotations::OWNER),
+        (Annotations, annotations::PATH),
+        (Annotations, annotations::RESOURCE_BINDINGS),
+        (Annotations, annotations::SHARD),
+        (Annotations, annotations::TYPE),
+        (Labels, labels::PHASE),
+        (Annotations, annotations::REQUIRED_GROUPS),
+    ],
+    finalizer: finalizers::LOGICAL_CLUSTER,
+};
+const OF_API_BINDING: SystemMetadata = SystemMetadata {
+    entries: &[(Labels, labels::EXPORT), (Annotations, annotations::DEFAULT_ANSWERS)],
+    finalizer: finalizers::API_BINDING,
+};
 
 /// A manifest that leaves the system's metadata out keeps it. One that says otherwise is refused.
 pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
-    let (keys, finalizer) = system_metadata(change);
-    let founds_cluster = change.old.is_none() && change.is(&LOGICAL_CLUSTERS);
-    if change.is(&WORKSPACES) || change.is(&LOGICAL_CLUSTERS) {
-        keep_entry(change, new, "labels", labels::ORPHANED)?;
-    }
-    if !founds_cluster {
-        keys.iter().try_for_each(|(field, key)| keep_entry(change, new, field, key))?;
-    }
-    if let Some(finalizer) = finalizer.filter(|finalizer| !new.has_finalizer(finalizer)) {
-        restore_finalizer(change, new, finalizer)?;
+    if change.is(&WORKSPACES) {
+        keep_entry(change, new, Labels, labels::ORPHANED)?;
+        keep_all(change, new, &OF_WORKSPACE)?;
+    } else if change.is(&LOGICAL_CLUSTERS) {
+        keep_entry(change, new, Labels, labels::ORPHANED)?;
+        match change.old {
+            Some(_) => keep_all(change, new, &OF_LOGICAL_CLUSTER)?,
+            // Whoever may found a cluster says where it is, and whose.
+            None => restore_finalizer(change, new, OF_LOGICAL_CLUSTER.finalizer)?,
+        }
+    } else if change.is(&API_BINDINGS) {
+        keep_all(change, new, &OF_API_BINDING)?;
     }
     let shows_path =
         [&API_EXPORTS, &API_BINDINGS, &WORKSPACE_TYPES, &CACHED_RESOURCES].into_iter().any(|kind| change.is(kind));
@@ -59,25 +79,34 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
     Ok(())
 }
 
-fn keep_entry(change: &Change<'_>, new: &mut Value, field: &str, key: &str) -> Result<()> {
-    let (kept, sent) = (&change.before()["metadata"][field][key], &new["metadata"][field][key]);
+fn keep_all(change: &Change<'_>, new: &mut Value, system: &SystemMetadata) -> Result<()> {
+    for (map, key) in system.entries {
+        keep_entry(change, new, *map, key)?;
+    }
+    restore_finalizer(change, new, system.finalizer)
+}
+
+fn keep_entry(change: &Change<'_>, new: &mut Value, map: MetadataMap, key: &str) -> Result<()> {
+    let kept = map.get(change.before(), key);
+    let sent = map.get(new, key);
     let is_about_access = key == annotations::OWNER || key == annotations::REQUIRED_GROUPS;
     if kept == sent || (is_about_access && change.user.is_master()) {
         return Ok(());
     }
-    if sent.is_null() {
-        new.set(&["metadata", field, key], kept.clone());
-    } else if change.old.is_none() && !is_about_access {
-        // A copy of another object's manifest.
-        new.unset(&["metadata", field, key]);
-    } else {
-        return Err(change.forbidden(format_args!("metadata.{field}[{key}] is set by the system")));
+    match (kept, sent) {
+        (Some(kept), None) => map.set(new, key, kept),
+        // The manifest is a copy of another object's.
+        _ if change.old.is_none() && !is_about_access => map.remove(new, key),
+        _ => return Err(change.forbidden(format_args!("{map}[{key}] is set by the system"))),
     }
     Ok(())
 }
 
-/// An object that is being deleted gets none back, and only a master may take it off.
+/// An object that is being deleted gets no finalizer back, and only a master may take it off.
 fn restore_finalizer(change: &Change<'_>, new: &mut Value, finalizer: &str) -> Result<()> {
+    if new.has_finalizer(finalizer) {
+        return Ok(());
+    }
     match change.old.filter(|old| old.is_deleting()) {
         None => new.add_finalizer(finalizer),
         Some(old) if old.has_finalizer(finalizer) && !change.user.is_master() => {
@@ -89,30 +118,48 @@ fn restore_finalizer(change: &Change<'_>, new: &mut Value, finalizer: &str) -> R
 }
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
-    let name = new.name();
-    if change.is(&WORKSPACE_TYPES)
-        && (["system", "any"].contains(&name) || (name == "root" && change.key.cluster != ClusterName::ROOT))
-    {
+    if change.is(&WORKSPACE_TYPES) {
+        check_type_name(change, new.name())
+    } else if change.is(&API_RESOURCE_SCHEMAS) {
+        check_defined_resource(change, new)
+    } else if change.is(&CRDS) {
+        check_defined_resource(change, new)?;
+        check_crd_annotations(change, new)
+    } else {
+        Ok(())
+    }
+}
+
+fn check_type_name(change: &Change<'_>, name: &str) -> Result<()> {
+    if ["system", "any"].contains(&name) || (name == "root" && change.key.cluster != ClusterName::ROOT) {
         return Err(change.forbidden(format_args!("the name {name} is reserved")));
     }
-    if change.old.is_none() && (change.is(&CRDS) || change.is(&API_RESOURCE_SCHEMAS)) {
-        let group = new["spec"]["group"].text();
-        if is_reserved_group(group) {
-            return Err(change.forbidden(format_args!("{group} is a reserved group")));
-        }
-        // Its objects would share the storage of the built-in ones.
-        let resource = Resource::new(group, new["spec"]["names"]["plural"].text());
-        if Api::is_fixed(&resource) {
-            return Err(change.forbidden(format_args!("{} is a built-in resource", resource.as_str())));
-        }
+    Ok(())
+}
+
+/// A CRD and an APIResourceSchema name their resource in the same fields, which cannot change later.
+fn check_defined_resource(change: &Change<'_>, new: &Value) -> Result<()> {
+    if change.old.is_some() {
+        return Ok(());
     }
-    if change.is(&CRDS) {
-        let is_reserved = |key: &&String| {
-            key.split('/').next().is_some_and(|domain| domain == "apis.kcp.io" || domain.ends_with(".apis.kcp.io"))
-        };
-        if let Some(key) = new["metadata"]["annotations"].as_object().and_then(|all| all.keys().find(is_reserved)) {
-            return Err(change.forbidden(format_args!("{key} is a reserved annotation")));
-        }
+    let CrdSpec { group, names, .. } = spec_of(new)?;
+    if is_reserved_group(&group) {
+        return Err(change.forbidden(format_args!("{group} is a reserved group")));
+    }
+    // Its objects would share the storage of the built-in ones.
+    let resource = Resource::new(&group, &names.plural);
+    if Api::is_fixed(&resource) {
+        return Err(change.forbidden(format_args!("{} is a built-in resource", resource.as_str())));
     }
     Ok(())
+}
+
+fn check_crd_annotations(change: &Change<'_>, new: &Value) -> Result<()> {
+    let is_reserved = |key: &&String| {
+        key.split('/').next().is_some_and(|domain| domain == "apis.kcp.io" || domain.ends_with(".apis.kcp.io"))
+    };
+    match Annotations.keys(new).find(is_reserved) {
+        Some(key) => Err(change.forbidden(format_args!("{key} is a reserved annotation"))),
+        None => Ok(()),
+    }
 }

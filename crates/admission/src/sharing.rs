@@ -2,32 +2,45 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use warren_apis::kcp::apis::{ApiBindingSpec, ApiExportEndpointSliceSpec};
+use warren_apis::kcp::common::Reference;
+use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_authz::{Action, permits};
-use warren_catalog::Export;
+use warren_catalog::{Export, referred_cluster};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLICES, WORKSPACE_TYPES};
-use warren_meta::{ClusterName, Object, Result};
+use warren_meta::{ClusterName, Result};
 
-use crate::Change;
+use crate::change::Change;
+use crate::spec::spec_of;
 
 pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
-    let (spec, before) = (&new["spec"], &change.before()["spec"]);
-    if change.is(&API_BINDINGS) && spec["reference"] != before["reference"] {
-        may_bind(change, &spec["reference"]["export"])
-    } else if change.is(&ENDPOINT_SLICES) && spec["export"] != before["export"] {
-        may_bind(change, &spec["export"])
+    if change.is(&API_BINDINGS) {
+        let reference = spec_of::<ApiBindingSpec>(new)?.reference;
+        if change.old_spec::<ApiBindingSpec>().is_none_or(|old| old.reference != reference) {
+            check_bind(change, &reference.export.unwrap_or_default())?;
+        }
+    } else if change.is(&ENDPOINT_SLICES) {
+        let export = spec_of::<ApiExportEndpointSliceSpec>(new)?.export;
+        if change.old_spec::<ApiExportEndpointSliceSpec>().is_none_or(|old| old.export != export) {
+            check_bind(change, &export)?;
+        }
     } else if change.is(&WORKSPACE_TYPES) {
-        let known: HashSet<&Value> = before["defaultAPIBindings"].items().iter().collect();
-        let mut added = spec["defaultAPIBindings"].items().iter().filter(|binding| !known.contains(binding));
-        added.try_for_each(|binding| may_bind(change, &json!({"path": binding["path"], "name": binding["export"]})))
-    } else {
-        Ok(())
+        let old = change.old_spec::<WorkspaceTypeSpec>().unwrap_or_default().default_api_bindings;
+        let known: HashSet<_> = old.iter().map(|binding| (&binding.path, &binding.export)).collect();
+        for binding in spec_of::<WorkspaceTypeSpec>(new)?.default_api_bindings {
+            if !known.contains(&(&binding.path, &binding.export)) {
+                check_bind(change, &Reference { path: binding.path, name: binding.export })?;
+            }
+        }
     }
+    Ok(())
 }
 
-fn may_bind(change: &Change<'_>, reference: &Value) -> Result<()> {
-    let (state, name) = (change.state, reference["name"].text());
-    let allowed = Export::cluster_of(state, &change.key.cluster, reference).is_some_and(|cluster| {
+fn check_bind(change: &Change<'_>, reference: &Reference) -> Result<()> {
+    let state = change.state;
+    let name = &reference.name;
+    let allowed = referred_cluster(state, &change.key.cluster, reference).is_some_and(|cluster| {
         // Elsewhere a missing export looks like a missing permission, so that a stranger cannot tell them apart.
         let may_wait = cluster == change.key.cluster || cluster == ClusterName::ROOT;
         (may_wait || Export::get(state, &cluster, name).is_some())
@@ -36,8 +49,9 @@ fn may_bind(change: &Change<'_>, reference: &Value) -> Result<()> {
     if allowed {
         return Ok(());
     }
-    let export = format!("{}:{name}", reference["path"].text());
-    let (verb, kind) = (if change.old.is_some() { "update" } else { "create" }, &change.api.kind.kind);
+    let export = format!("{}:{name}", reference.path.as_deref().unwrap_or_default());
+    let verb = if change.old.is_some() { "update" } else { "create" };
+    let kind = &change.api.kind.kind;
     Err(change.forbidden(format_args!(
         "unable to {verb} {kind}: no permission to bind to export {}",
         export.trim_start_matches(':')

@@ -4,23 +4,28 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_catalog::{
     Duty, LogicalCluster, Phase, Shard, Stage, TypeRef, WorkspaceType, clusters_of_type, off_io_threads,
     type_with_heirs,
 };
-use warren_meta::Object;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 
-use crate::Change;
+use crate::change::Change;
+use crate::spec::spec_of;
 
 pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) {
-    let (before, after) = (&change.before()["spec"], &new["spec"]);
-    if !change.is(&WORKSPACE_TYPES) || ["terminator", "extend"].iter().all(|field| before[field] == after[field]) {
+    if !change.is(&WORKSPACE_TYPES) {
+        return;
+    }
+    let Ok(after) = spec_of::<WorkspaceTypeSpec>(new) else { return };
+    let before = change.old_spec::<WorkspaceTypeSpec>().unwrap_or_default();
+    if before.terminator == after.terminator && before.extend == after.extend {
         return;
     }
     let state = change.state;
     off_io_threads(|| {
-        let added = &terminators(change, after) - &terminators(change, before);
+        let added = &terminators(change, &after) - &terminators(change, &before);
         if added.is_empty() {
             return;
         }
@@ -44,13 +49,20 @@ pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>)
     });
 }
 
-/// The entries that a new workspace of a type with this spec gets.
-fn terminators(change: &Change<'_>, spec: &Value) -> BTreeSet<String> {
-    let (state, key) = (change.state, change.key);
-    let named = spec["extend"]["with"].items().iter().map(TypeRef::from_json);
-    let bases =
-        named.filter_map(|base| WorkspaceType::get(state, &key.cluster, &base)?.with_bases(state).ok()).flatten();
-    let inherited =
-        bases.filter(|base| base.spec["terminator"] == true).map(|base| format!("{}:{}", base.cluster, base.name));
-    inherited.chain((spec["terminator"] == true).then(|| format!("{}:{}", key.cluster, key.name))).collect()
+/// Returns the entries that a new workspace of a type with this spec gets.
+fn terminators(change: &Change<'_>, spec: &WorkspaceTypeSpec) -> BTreeSet<String> {
+    let Change { state, key, .. } = change;
+    let mut entries = BTreeSet::new();
+    if spec.terminator == Some(true) {
+        entries.insert(format!("{}:{}", key.cluster, key.name));
+    }
+    for named in TypeRef::bases_in(spec) {
+        let bases = WorkspaceType::get(state, &key.cluster, &named).and_then(|found| found.with_bases(state).ok());
+        for base in bases.into_iter().flatten() {
+            if base.spec().is_ok_and(|spec| spec.terminator == Some(true)) {
+                entries.insert(format!("{}:{}", base.cluster, base.name));
+            }
+        }
+    }
+    entries
 }

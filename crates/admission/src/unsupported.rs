@@ -2,7 +2,7 @@
 
 use warren_meta::Result;
 
-use crate::Change;
+use crate::change::Change;
 
 const UNSUPPORTED: [&str; 2] = ["cachedobjects.cache.kcp.io", "logicalclusterdumps.migration.kcp.io"];
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warren_catalog::{LogicalCluster, WorkspaceType, off_io_threads, root_resource};
 use warren_meta::well_known::extras;
-use warren_meta::{ClusterName, Object, Resource, User};
+use warren_meta::{ClusterName, Resource, User};
 use warren_store::{Record, Snapshot};
 
 use crate::Issuers;
@@ -24,8 +24,9 @@ impl WorkspaceIssuers {
         let of_type =
             WorkspaceType::get(state, cluster, LogicalCluster::get(state, cluster)?.workspace_type.as_ref()?)?;
         let resource = root_resource(state, &AUTHENTICATION_CONFIGURATIONS)?;
-        let named = of_type.spec["authenticationConfigurations"].items().iter().take(MAX_CONFIGURATIONS);
-        let records = named.filter_map(|named| state.find(&of_type.cluster, &resource, "", named["name"].text()));
+        // A type that cannot be read names no issuer.
+        let named = of_type.spec().ok()?.authentication_configurations.iter().take(MAX_CONFIGURATIONS);
+        let records = named.filter_map(|named| state.find(&of_type.cluster, &resource, "", &named.name));
         let compile = |record: &Record| off_io_threads(|| Issuers::of_workspace(&record.value()["spec"]).0);
         Some(Self { cluster: cluster.clone(), configurations: records.map(|record| record.memo(compile)).collect() })
     }

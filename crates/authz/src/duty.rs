@@ -30,7 +30,8 @@ pub fn enter_on_duty(state: &Snapshot, user: &User, duty: &Duty, cluster: &Clust
     }
     let logical = LogicalCluster::record(state, cluster).filter(|record| duty.is_due_in(&LogicalCluster::of(record)));
     let logical = logical.ok_or_else(|| refuse("that workspace does not wait for it"))?;
-    if permissions(state, duty).is_some() {
+    // A list that cannot be read is not an empty one, which would give all of the creator's rights.
+    if permissions(state, duty).map_err(|_| refuse("its workspace type cannot be read"))?.is_some() {
         let mut member = user.clone();
         member.groups.push(duty.group());
         // A service account has no groups outside its own workspace, and must stay itself to have its rights there.

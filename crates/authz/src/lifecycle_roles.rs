@@ -2,19 +2,25 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use warren_catalog::{Duty, LogicalCluster};
-use warren_meta::{ClusterName, User};
+use warren_meta::{ClusterName, Result, SmolStr, User};
 use warren_store::Snapshot;
 
 use crate::Rule;
 use crate::rule::Role;
 use crate::scope::groups_of;
 
-/// The permissions that the type lists for its initializer or terminator, if it lists any.
-pub(crate) fn permissions(state: &Snapshot, duty: &Duty) -> Option<Role> {
-    let listed = &duty.workspace_type(state)?.spec[format!("{}Permissions", duty.stage.role())];
-    Vec::<Rule>::deserialize(listed).ok().filter(|rules| !rules.is_empty()).map(|rules| Role { rules })
+/// Returns the permissions that the type lists for its initializer or terminator, if it lists any.
+pub(crate) fn permissions(state: &Snapshot, duty: &Duty) -> Result<Option<Role>> {
+    let words = |list: Option<Vec<String>>| list.into_iter().flatten().map(SmolStr::from).collect();
+    let rules = Vec::from_iter(duty.permissions(state)?.into_iter().map(|listed| Rule {
+        verbs: words(Some(listed.verbs)),
+        api_groups: words(listed.api_groups),
+        resources: words(listed.resources),
+        resource_names: words(listed.resource_names),
+        paths: words(listed.non_resource_urls),
+    }));
+    Ok((!rules.is_empty()).then_some(Role { rules }))
 }
 
 /// The duties that are due in a cluster, and whose groups the user has.
@@ -29,5 +35,6 @@ pub(crate) fn held_by<'a>(
     cluster: &'a ClusterName,
     user: &'a User,
 ) -> impl Iterator<Item = Arc<Role>> {
-    due_for(state, cluster, user).filter_map(|duty| permissions(state, &duty)).map(Arc::new)
+    // A type that cannot be read grants nothing.
+    due_for(state, cluster, user).filter_map(|duty| permissions(state, &duty).ok()?).map(Arc::new)
 }

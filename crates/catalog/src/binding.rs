@@ -148,6 +148,12 @@ pub fn bound_resource<'a>(
     state.lookup(bound_term(cluster, resource)).next().map(|record| (record, Binding::of(record)))
 }
 
+/// Returns how a resource that root exports is stored. Only objects under this identity mean anything to the server.
+pub fn root_resource(state: &Snapshot, resource: &Resource) -> Option<Resource> {
+    let (_, binding) = bound_resource(state, &ClusterName::ROOT, resource)?;
+    binding.bound(resource).map(|bound| bound.stored_as.clone())
+}
+
 pub fn binding_to<'a>(state: &'a Snapshot, cluster: &ClusterName, export: &Export) -> Option<&'a Arc<Record>> {
     state.list(cluster, &API_BINDINGS, None).find(|record| Binding::of(record).is_to(export))
 }

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::kcp::cache::{CachedResource, CachedResourceEndpointSlice, CachedResourceSpec};
+use warren_apis::kcp::common::Reference;
 use warren_meta::well_known::resources::{CACHED_RESOURCES, CACHED_SLICES};
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
-use crate::{Api, Export, View, bound_resource};
+use crate::{Api, Export, View, bound_resource, referred_cluster};
 
 #[derive(Debug)]
 pub struct Cached {
-    /// Of the CachedResource, whose cluster has the objects.
+    /// The key of the CachedResource, whose cluster has the objects.
     pub key: Key,
     pub resource: Resource,
     version: SmolStr,
@@ -21,18 +23,27 @@ pub struct Cached {
 
 impl Cached {
     pub fn of(record: &Record) -> Arc<Self> {
-        record.memo(|record| Self::read(record.key(), &record.value()))
+        // One that cannot be read names no resource, and so shows nothing.
+        record.memo(|record| {
+            let CachedResource { spec, status, .. } = record.parse().unwrap_or_default();
+            Self { identity: status.identity_hash.unwrap_or_default().into(), ..Self::new(record.key(), &spec) }
+        })
     }
 
-    pub fn read(key: &Key, cached: &Value) -> Self {
-        let spec = &cached["spec"];
+    /// Returns a CachedResource that has no identity yet.
+    pub fn new(key: &Key, spec: &CachedResourceSpec) -> Self {
         Self {
             key: key.clone(),
-            resource: Resource::new(spec["group"].text(), spec["resource"].text()),
-            version: spec["version"].text().into(),
-            identity: cached["status"]["identityHash"].text().into(),
-            selector: LabelSelector::from_json(&spec["labelSelector"]).ok(),
+            resource: Resource::new(spec.group.as_deref().unwrap_or_default(), &spec.resource),
+            version: spec.version.as_deref().unwrap_or_default().into(),
+            identity: SmolStr::default(),
+            selector: spec.label_selector.clone().unwrap_or_default().compile().ok(),
         }
+    }
+
+    pub fn named_by(state: &Snapshot, from: &ClusterName, reference: &Reference) -> Option<Arc<Self>> {
+        let cluster = referred_cluster(state, from, reference)?;
+        state.find(&cluster, &CACHED_RESOURCES, "", &reference.name).map(|record| Self::of(record))
     }
 
     /// By a `{path, name}` reference in an object of `from`.
@@ -44,8 +55,9 @@ impl Cached {
     /// What an export's virtual storage leads to, if every reference on the way holds.
     pub(crate) fn behind(state: &Snapshot, export: &Export, resource: &Resource) -> Option<Arc<Self>> {
         let (_, slice, identity) = export.cached.iter().find(|(own, ..)| own.qualified() == resource.qualified())?;
-        let slice = state.find(&export.cluster, &CACHED_SLICES, "", slice)?.value();
-        let cached = Self::referred_to(state, &export.cluster, &slice["spec"]["cachedResource"])?;
+        let slice = state.find(&export.cluster, &CACHED_SLICES, "", slice)?;
+        let slice = slice.parse::<CachedResourceEndpointSlice>().ok()?;
+        let cached = Self::named_by(state, &export.cluster, &slice.spec.cached_resource)?;
         (!identity.is_empty() && cached.identity == *identity && cached.resource.as_str() == resource.qualified())
             .then_some(cached)
     }

@@ -1,15 +1,19 @@
-//! Logical clusters and their paths.
+//! What requests need of a logical cluster.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations};
+use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, labels};
 use warren_meta::{ClusterName, Key, Object, SmolStr, WorkspacePath};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Record, Snapshot};
 
-use crate::orphan::is_disowned;
-use crate::{Limits, TypeRef, is_orphaned};
+use crate::limits::Limits;
+use crate::type_ref::TypeRef;
+
+/// A field in the `metadata` of a LogicalCluster that is being moved or restored. No client can write it: metadata is pruned.
+pub const MOVING_FIELD: &str = "warren.io/moving";
+/// An annotation of a LogicalCluster: the version of this shard at which it arrived.
+const ARRIVED_AT: &str = "warren.io/arrived-at";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -28,15 +32,17 @@ pub struct LogicalCluster {
     /// The entries that are still in its status.
     pub(crate) initializers: Vec<SmolStr>,
     pub(crate) terminators: Vec<SmolStr>,
-    /// Closed to everybody, but for this object.
+    /// Whether the cluster is closed to everybody, but for this object.
     pub is_inactive: bool,
-    /// Closed by a migration or a restore, which also makes it inactive.
+    /// Whether a migration or a restore has closed it, which also makes it inactive.
     pub is_moving: bool,
     /// The version at which a migration or a restore brought it to this shard.
     pub arrived_at: Option<u64>,
-    /// In place of the server's limit; 0 is none.
+    /// The limit that takes the place of the server's; 0 is none.
     pub max_objects: Option<usize>,
-    pub(crate) limits: Limits,
+    limits: Limits,
+    /// The annotation of a limit that is no number. Nothing can be created until it is repaired.
+    pub unreadable_limit: Option<&'static str>,
 }
 
 impl LogicalCluster {
@@ -48,7 +54,7 @@ impl LogicalCluster {
         state.find(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
     }
 
-    /// The record, unless it only mirrors another shard's.
+    /// Returns the record, unless it only mirrors another shard's.
     pub fn own_record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
         Self::record(state, cluster).filter(|record| !record.is_mirror())
     }
@@ -57,7 +63,7 @@ impl LogicalCluster {
         Self::record(state, cluster).map(|record| Self::of(record))
     }
 
-    /// The canonical path, or the name where there is no other.
+    /// Returns the canonical path, or the name where there is no other.
     pub fn path_of(state: &Snapshot, cluster: &ClusterName) -> WorkspacePath {
         Self::get(state, cluster).map_or_else(|| cluster.into(), |logical| logical.path.clone())
     }
@@ -68,7 +74,7 @@ impl LogicalCluster {
 
     /// Makes watches from before `state` list again.
     pub fn note_arrival(object: &mut serde_json::Value, state: &Snapshot) {
-        object.set_annotation(crate::Migration::ARRIVED_AT, &state.version().to_string());
+        object.set_annotation(ARRIVED_AT, &state.version().to_string());
     }
 
     pub fn of(record: &Record) -> Arc<Self> {
@@ -78,7 +84,8 @@ impl LogicalCluster {
     fn read(record: &Record) -> Self {
         let object = record.value();
         let path = object.annotation(annotations::PATH).and_then(WorkspacePath::parse);
-        let is_moving = !object["metadata"][crate::MOVING_FIELD].is_null();
+        let is_moving = !object["metadata"][MOVING_FIELD].is_null();
+        let is_malformed = |key: &&str| object.annotation(key).is_some_and(|max| max.parse::<usize>().is_err());
         Self {
             path: path.unwrap_or_else(|| (&record.key().cluster).into()),
             phase: match object["status"]["phase"].text() {
@@ -91,70 +98,31 @@ impl LogicalCluster {
             terminators: object["status"]["terminators"].texts().map(SmolStr::from).collect(),
             is_inactive: is_moving || is_orphaned(record) || Self::is_marked_inactive(&object),
             is_moving,
-            arrived_at: object.annotation(crate::Migration::ARRIVED_AT).and_then(|version| version.parse().ok()),
+            arrived_at: object.annotation(ARRIVED_AT).and_then(|version| version.parse().ok()),
             max_objects: object.annotation(annotations::MAX_OBJECTS).and_then(|max| max.parse().ok()),
             limits: Limits::read(&object),
+            unreadable_limit: annotations::LIMITS.into_iter().find(is_malformed),
             workspace_type: object.annotation(annotations::TYPE).and_then(TypeRef::parse),
             required_groups: object.annotation(annotations::REQUIRED_GROUPS).unwrap_or_default().into(),
         }
     }
 }
 
-fn path_term(path: &str) -> Term {
-    Term::new(&["path", path])
+/// Whether a LogicalCluster is labelled as an orphan, or a Workspace as being in one.
+pub fn is_orphaned(record: &Record) -> bool {
+    record.label(labels::ORPHANED).is_some()
 }
 
-pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if !is_orphaned(record) {
-        terms.push(path_term(LogicalCluster::of(record).path.as_str()));
-    }
-}
-
-/// Returns the cluster that has this canonical path. An orphan has none, even before it is labelled.
-fn at_path(state: &Snapshot, path: &str) -> Option<ClusterName> {
-    let mut candidates = state.lookup(path_term(path));
-    let first = candidates.next()?;
-    let second = candidates.next();
-    // This shard labels its own orphans at once, so the usual request needs no further look.
-    if second.is_none() && !first.is_mirror() {
-        return Some(first.key().cluster.clone());
-    }
-    let named = [first].into_iter().chain(second).chain(candidates).filter(|logical| !is_disowned(state, logical));
-    named.min_by_key(|logical| logical.is_mirror()).map(|logical| logical.key().cluster.clone())
-}
-
-/// The cluster at a path, which may also be a cluster's name or start with one.
-pub fn locate(state: &Snapshot, path: &WorkspacePath) -> Option<ClusterName> {
-    if let Some(name) = ClusterName::parse(path.as_str()) {
-        return (name.is_system() || LogicalCluster::record(state, &name).is_some()).then_some(name);
-    }
-    at_path(state, path.as_str()).or_else(|| {
-        let (first, rest) = path.as_str().split_once(':')?;
-        let top = LogicalCluster::record(state, &ClusterName::parse(first)?)?;
-        // An orphan's former path may be another tenant's by now.
-        if is_orphaned(top) || (top.is_mirror() && is_disowned(state, top)) {
-            return None;
+impl Limits {
+    /// Returns the limits that are in force in a cluster, given these defaults. `None` is then no limit.
+    pub fn of(self, state: &Snapshot, cluster: &ClusterName) -> Self {
+        let own = LogicalCluster::get(state, cluster).map(|logical| logical.limits).unwrap_or_default();
+        let pick = |own: Option<usize>, default| own.or(default).filter(|max| *max > 0);
+        Self {
+            bytes: pick(own.bytes, self.bytes.filter(|_| !cluster.is_system())),
+            watches: pick(own.watches, self.watches),
+            // All tenants are below root.
+            workspaces: pick(own.workspaces, self.workspaces.filter(|_| *cluster != ClusterName::ROOT)),
         }
-        at_path(state, &format!("{}:{rest}", LogicalCluster::of(top).path))
-    })
-}
-
-/// The cluster that a reference in an object of `from` names. No path means `from` itself.
-pub(crate) fn follow(state: &Snapshot, from: &ClusterName, path: &str) -> Option<ClusterName> {
-    if path.is_empty() {
-        return Some(from.clone());
     }
-    locate(state, &WorkspacePath::parse(path)?).filter(|cluster| !cluster.is_system())
-}
-
-/// The name of a user's home workspace.
-pub fn home_cluster(user: &str) -> ClusterName {
-    ClusterName::parse(&warren_meta::digest::sha224_base36(user, 8)).expect("letters and digits are a name")
-}
-
-/// `user:<name>` stands for that user's home, whatever the name is made of.
-pub fn without_home_alias(path: &str) -> Cow<'_, str> {
-    let Some(rest) = path.strip_prefix("user:") else { return path.into() };
-    let (user, below) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
-    format!("{}{below}", home_cluster(user)).into()
 }

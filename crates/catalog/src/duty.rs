@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use warren_meta::{ClusterName, SmolStr};
+use warren_apis::kcp::tenancy::PolicyRule;
+use warren_meta::{ClusterName, Result, SmolStr};
 use warren_store::Snapshot;
 
 use crate::{LogicalCluster, Phase, TypeRef, WorkspaceType};
@@ -69,6 +70,13 @@ impl Duty {
     pub fn workspace_type(&self, state: &Snapshot) -> Option<Arc<WorkspaceType>> {
         let (cluster, name) = self.owner()?;
         WorkspaceType::get(state, &cluster, &TypeRef { path: SmolStr::default(), name: name.into() })
+    }
+
+    /// Returns the permissions that the type lists for it, which are none if the type is gone.
+    pub fn permissions(&self, state: &Snapshot) -> Result<Vec<PolicyRule>> {
+        let Some(of_type) = self.workspace_type(state) else { return Ok(Vec::new()) };
+        let spec = of_type.spec()?;
+        Ok(self.stage.pick(&spec.initializer_permissions, &spec.terminator_permissions).clone())
     }
 
     /// Whether the cluster still lists it, be it due yet or not.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::kcp::apis::{ApiExport, MaximalPermissionPolicy, PermissionClaim};
+use warren_apis::typed::decode;
 use warren_meta::digest::sha224_base62;
-use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS, CACHED_SLICES};
-use warren_meta::{ClusterName, Object, Resource, SmolStr};
+use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS};
+use warren_meta::{ClusterName, Object, Resource, SmolStr, Status};
 use warren_store::{Record, Snapshot, Term};
 
-use crate::cluster::follow;
-use crate::{Claim, bound_resource};
+use crate::Claim;
 
 #[derive(Debug, Clone)]
 pub struct Export {
@@ -21,14 +22,17 @@ pub struct Export {
     /// Those of them whose objects are the provider's, each with its CachedResourceEndpointSlice and identity.
     pub(crate) cached: Vec<(Resource, SmolStr, SmolStr)>,
     pub claims: Vec<Arc<Claim>>,
-    /// The same, as the export has them.
+    /// The same claims, as the export has them.
+    pub permission_claims: Vec<PermissionClaim>,
     pub claims_json: Value,
-    /// Stands for the export in labels.
+    /// The hash stands for the export in labels.
     pub hash: String,
     /// Whether consumers must also pass the provider's RBAC.
     pub has_ceiling: bool,
     /// Annotations that its bindings repeat.
     pub extra_annotations: Vec<(String, String)>,
+    /// Why the object cannot be read whole. It then claims nothing, and no controller may act on it.
+    pub defect: Option<Status>,
 }
 
 impl Export {
@@ -40,24 +44,6 @@ impl Export {
 
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(Self::read)
-    }
-
-    /// The cluster that a `{path, name}` reference in an object of `from` points to.
-    pub fn cluster_of(state: &Snapshot, from: &ClusterName, reference: &Value) -> Option<ClusterName> {
-        follow(state, from, reference["path"].text())
-    }
-
-    pub fn referred_to(state: &Snapshot, from: &ClusterName, reference: &Value) -> Option<Arc<Self>> {
-        Self::get(state, &Self::cluster_of(state, from, reference)?, reference["name"].text())
-    }
-
-    /// The part of an export that a CachedResourceEndpointSlice serves.
-    pub fn of_slice(state: &Snapshot, cluster: &ClusterName, slice: &str) -> Option<Arc<Self>> {
-        let reference = &state.find(cluster, &CACHED_SLICES, "", slice)?.value()["spec"]["export"];
-        let export = Self::referred_to(state, cluster, reference).filter(|export| export.cluster == *cluster)?;
-        let is_served = |resource: &Resource| export.cached.iter().any(|(own, via, _)| own == resource && via == slice);
-        let resources = export.resources.iter().filter(|(resource, _)| is_served(resource)).cloned().collect();
-        Some(Arc::new(Self { resources, claims: Vec::new(), ..Self::clone(&export) }))
     }
 
     pub fn offers(&self, resource: &Resource) -> bool {
@@ -87,17 +73,24 @@ impl Export {
             let storage = entry["storage"].get("virtual")?;
             Some((resource(entry).0, storage["reference"]["name"].text().into(), storage["identityHash"].text().into()))
         });
-        let claims = &export["spec"]["permissionClaims"];
+        let (permission_claims, claims, defect) = match record.parse::<ApiExport>() {
+            Ok(typed) => (typed.spec.permission_claims, &export["spec"]["permissionClaims"], None),
+            Err(defect) => (Vec::new(), &Value::Null, Some(defect)),
+        };
+        let policy = decode::<Option<MaximalPermissionPolicy>>(&export["spec"]["maximalPermissionPolicy"]);
         Self {
             cached: cached.collect(),
             claims: Claim::read_all(record, &Vec::from_iter(claims.items())),
             claims_json: claims.clone(),
+            permission_claims,
+            defect,
             hash: sha224_base62(&format!("{}:{}", record.key().cluster, record.key().name)),
             cluster: record.key().cluster.clone(),
             name: record.key().name.clone(),
             identity: export["status"]["identityHash"].as_str().filter(|hash| !hash.is_empty()).map(SmolStr::from),
             resources: export["spec"]["resources"].items().iter().map(resource).collect(),
-            has_ceiling: export["spec"]["maximalPermissionPolicy"]["local"].is_object(),
+            // A policy that cannot be read applies.
+            has_ceiling: policy.map_or(true, |policy| policy.is_some_and(|policy| policy.local.is_some())),
             extra_annotations: extra.map(|(key, value)| (key.clone(), value.text().into())).collect(),
         }
     }
@@ -114,10 +107,4 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
 /// Several exports may share a key, and with it their objects.
 pub fn exports_with_identity<'a>(state: &'a Snapshot, identity: &str) -> impl Iterator<Item = Arc<Export>> + use<'a> {
     state.lookup(identity_term(identity)).map(|record| Export::of(record))
-}
-
-/// How a resource that root exports is stored. Only objects under this identity mean anything to the server.
-pub fn root_resource(state: &Snapshot, resource: &Resource) -> Option<Resource> {
-    let (_, binding) = bound_resource(state, &ClusterName::ROOT, resource)?;
-    binding.bound(resource).map(|bound| bound.stored_as.clone())
 }

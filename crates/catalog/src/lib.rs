@@ -7,6 +7,7 @@ mod binding;
 mod blocking;
 mod cached;
 mod claim;
+mod claimed;
 mod cluster;
 mod definition;
 mod discovery;
@@ -20,45 +21,54 @@ mod migration;
 mod naming;
 pub mod openapi;
 mod orphan;
+mod paths;
 mod provider;
 mod receipt;
+mod reference;
 mod shard;
 mod silence;
+mod type_ref;
 mod view;
 mod workspace;
 mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
-pub use binding::{Binding, Bound, binding_to, bound_resource, consumers, unbound_bindings, users_of_schema};
+pub use binding::{
+    Binding, Bound, binding_to, bound_resource, consumers, root_resource, unbound_bindings, users_of_schema,
+};
 pub use blocking::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
 pub use cached::Cached;
-pub use claim::{Claim, claim_labels};
-pub use cluster::{LogicalCluster, Phase, home_cluster, locate, without_home_alias};
+pub use claim::Claim;
+pub use claimed::claim_labels;
+pub use cluster::{LogicalCluster, MOVING_FIELD, Phase, is_orphaned};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Documents, Page};
 pub use duty::{Duty, Stage};
-pub use export::{Export, exports_with_identity, root_resource};
+pub use export::{Export, exports_with_identity};
 pub use flat::Flat;
 pub use flat_request::{FlatDestination, FlatRequest};
 pub use limits::Limits;
 pub use migration::{MIGRATIONS, Migration, Move, Step};
 pub use naming::Naming;
-pub use orphan::{WorkspaceRef, is_orphaned, named_cluster};
+pub use orphan::{WorkspaceRef, named_cluster};
+pub use paths::{home_cluster, locate, without_home_alias};
 pub use provider::{ADMISSION_CONFIGURATIONS, Provider};
 pub use receipt::{RECEIPTS, Receipt};
-pub use shard::{MOVING_FIELD, Residence, Shard, why_withheld};
+pub use reference::referred_cluster;
+pub use shard::{Residence, Shard, why_withheld};
 pub use silence::Silence;
+pub use type_ref::TypeRef;
 pub use view::View;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_store::{Record, Term};
 pub use workspace::{Lost, Mount, is_unavailable};
+pub use workspace_type::WorkspaceType;
 pub use workspace_type::users::{clusters_of_type, index as index_types, type_with_heirs};
-pub use workspace_type::{TypeRef, WorkspaceType};
 
 /// The store's indexer for this crate.
 pub fn index(record: &Record, terms: &mut Vec<Term>) {
     match &record.key().resource {
-        resource if *resource == LOGICAL_CLUSTERS => cluster::index(record, terms),
+        resource if *resource == LOGICAL_CLUSTERS => paths::index(record, terms),
         resource if *resource == API_BINDINGS => binding::index(record, terms),
         resource if *resource == CRDS => definition::index(record, terms),
         resource if *resource == API_EXPORTS => export::index(record, terms),

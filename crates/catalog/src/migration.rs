@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use warren_meta::{ClusterName, Key, Object, Resource, SmolStr};
+use warren_apis::kcp::migration::{LogicalClusterMigration, MigrationPhase};
+use warren_meta::{ClusterName, Key, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
 use crate::{Export, LogicalCluster, Receipt};
@@ -18,29 +19,30 @@ pub struct Migration {
     pub uid: SmolStr,
     pub cluster: Option<ClusterName>,
     pub destination: SmolStr,
-    /// Neither finished nor being deleted.
+    /// Whether it is neither finished nor being deleted. One that cannot be read asks for nothing.
     pub is_pending: bool,
 }
 
 impl Migration {
-    /// An annotation of a LogicalCluster: the version of this shard at which it arrived.
-    pub const ARRIVED_AT: &str = "warren.io/arrived-at";
-
-    /// How they are stored.
+    /// Returns the resource under which migrations are stored.
     pub fn resource(state: &Snapshot) -> Option<Resource> {
         Some(MIGRATIONS.with_identity(Export::get(state, &ClusterName::ROOT, MIGRATIONS.group())?.identity.as_ref()?))
     }
 
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(|record| {
-            let object = record.value();
+            let object = record.parse::<LogicalClusterMigration>().ok();
+            let is_unfinished = |object: &LogicalClusterMigration| {
+                !matches!(object.status.phase, Some(MigrationPhase::Completed | MigrationPhase::Failed))
+            };
+            let is_pending = !record.is_deleting() && object.as_ref().is_some_and(is_unfinished);
+            let spec = object.unwrap_or_default().spec;
             Self {
                 key: record.key().clone(),
                 uid: record.uid().into(),
-                cluster: ClusterName::parse(object["spec"]["logicalCluster"].text()),
-                destination: object["spec"]["destinationShard"].text().into(),
-                is_pending: !record.is_deleting()
-                    && !["Completed", "Failed"].contains(&object["status"]["phase"].text()),
+                cluster: ClusterName::parse(&spec.logical_cluster),
+                destination: spec.destination_shard.into(),
+                is_pending,
             }
         })
     }
@@ -51,15 +53,15 @@ impl Migration {
     }
 }
 
-/// In the order of a migration that succeeds, and then the ways out.
+/// The steps are in the order of a migration that succeeds, and then come the ways out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Step {
     /// The origin has closed the cluster, and is failing the writes that were under way.
     Freezing,
     Frozen,
-    /// The destination's.
+    /// The destination is storing the origin's objects.
     Copying,
-    /// The destination's.
+    /// The destination has them all.
     Copied,
     /// From here on there is no way back.
     Releasing,

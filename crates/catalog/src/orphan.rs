@@ -6,12 +6,11 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use warren_meta::well_known::labels;
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, SmolStr, WorkspacePath};
 use warren_store::{Record, Snapshot};
 
-use crate::{LogicalCluster, Residence, root_resource};
+use crate::{LogicalCluster, Residence, is_orphaned, root_resource};
 
 /// The fields by which a Workspace and its LogicalCluster name each other.
 #[derive(Default, Deserialize)]
@@ -59,11 +58,6 @@ impl WorkspaceRef {
 /// Returns a Workspace's `spec.cluster`.
 pub fn named_cluster(workspace: &Record) -> Option<ClusterName> {
     ClusterName::parse(&workspace.parse::<Stored>().ok()?.spec.cluster)
-}
-
-/// Whether a LogicalCluster is labelled as an orphan, or a Workspace as being in one.
-pub fn is_orphaned(record: &Record) -> bool {
-    record.label(labels::ORPHANED).is_some()
 }
 
 /// Whether this shard can tell that a cluster is an orphan, though the cluster's own shard may not have said so yet.

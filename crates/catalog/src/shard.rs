@@ -11,10 +11,7 @@ use warren_meta::well_known::resources::SHARDS;
 use warren_meta::{ClusterName, Object, SmolStr, Status};
 use warren_store::{Record, Snapshot};
 
-use crate::{LogicalCluster, root_resource};
-
-/// A field in the `metadata` of a LogicalCluster that is being moved or restored. No client can write it: metadata is pruned.
-pub const MOVING_FIELD: &str = "warren.io/moving";
+use crate::{LogicalCluster, MOVING_FIELD, root_resource};
 
 /// Returns the reason, if the record is a mirror that lacks its original's content.
 pub fn why_withheld(record: &Record) -> Option<String> {
@@ -31,7 +28,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// The Shard objects in root, by name.
+    /// Returns the Shard objects in root, by name.
     pub fn all(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
         root_resource(state, &SHARDS).into_iter().flat_map(|shards| state.list(&ClusterName::ROOT, &shards, None))
     }
@@ -58,9 +55,9 @@ impl Shard {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Residence {
-    /// Also where nothing is known of the cluster.
+    /// A cluster of which nothing is known also counts as here.
     Here,
-    /// On its way from or to this shard, or out of an archive. Only the migration or the restore may change it.
+    /// The cluster is on its way from or to this shard, or out of an archive. Only that work may change it.
     Moving,
     Elsewhere,
 }
@@ -77,7 +74,7 @@ impl Residence {
         }
     }
 
-    /// Of the cluster whose LogicalCluster this is.
+    /// Returns the residence of the cluster whose LogicalCluster this is.
     pub fn told_by(logical: &Record) -> Self {
         match logical.is_mirror() {
             true => Self::Elsewhere,
@@ -96,7 +93,7 @@ impl Residence {
         logical.unset(&["metadata", MOVING_FIELD]);
     }
 
-    /// The answer to a request for a cluster that is moving.
+    /// Returns the answer to a request for a cluster that is moving.
     pub fn moving() -> Status {
         Status::unavailable("the logical cluster is being moved to another shard, or restored").retry_after(1)
     }

@@ -2,59 +2,59 @@
 
 pub(crate) mod users;
 
-use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
+use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
-use warren_meta::{ClusterName, Object, SmolStr, WorkspacePath};
+use warren_meta::{ClusterName, Result, SmolStr, WorkspacePath};
 use warren_store::{Record, Snapshot};
 
-use crate::cluster::follow;
-use crate::{LogicalCluster, root_resource};
+use crate::paths::follow;
+use crate::{LogicalCluster, TypeRef, root_resource};
 
-/// A type with all that it extends.
+/// The most types that one is made of, with all that it extends.
 const MAX_TYPES: usize = 64;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TypeRef {
-    pub path: SmolStr,
-    pub name: SmolStr,
-}
-
-impl TypeRef {
-    /// From `<path>:<name>`.
-    pub fn parse(text: &str) -> Option<Self> {
-        text.rsplit_once(':').map(|(path, name)| Self { path: path.into(), name: name.into() })
-    }
-
-    pub fn from_json(reference: &Value) -> Self {
-        Self { path: reference["path"].text().into(), name: reference["name"].text().into() }
-    }
-}
-
-impl Display for TypeRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.path, self.name)
-    }
-}
 
 pub struct WorkspaceType {
     pub cluster: ClusterName,
     pub name: SmolStr,
     pub spec: Value,
+    parsed: Result<WorkspaceTypeSpec>,
+}
+
+#[derive(Deserialize)]
+struct StoredType {
+    #[serde(default)]
+    spec: WorkspaceTypeSpec,
 }
 
 impl WorkspaceType {
+    pub fn of(record: &Record) -> Arc<Self> {
+        record.memo(|record| Self {
+            cluster: record.key().cluster.clone(),
+            name: record.key().name.clone(),
+            spec: record.value()["spec"].take(),
+            parsed: record.parse::<StoredType>().map(|stored| stored.spec),
+        })
+    }
+
+    /// Fails if the spec cannot be read. Such a type limits, grants and requires nobody knows what, so it cannot be used.
+    pub fn spec(&self) -> Result<&WorkspaceTypeSpec> {
+        self.parsed.as_ref().map_err(Clone::clone)
+    }
+
+    /// Returns the words for a user who meets a type whose spec cannot be read.
+    pub fn why_unreadable(&self, state: &Snapshot) -> String {
+        format!("workspace type {} cannot be read, and cannot be used until it is repaired", self.reference(state))
+    }
+
     /// A reference without a path names a type in `from`.
     pub fn get(state: &Snapshot, from: &ClusterName, reference: &TypeRef) -> Option<Arc<Self>> {
         let cluster = follow(state, from, &reference.path)?;
         let record = state.find(&cluster, &root_resource(state, &WORKSPACE_TYPES)?, "", &reference.name)?;
-        Some(record.memo(|record: &Record| Self {
-            cluster: cluster.clone(),
-            name: record.key().name.clone(),
-            spec: record.value()["spec"].take(),
-        }))
+        Some(Self::of(record))
     }
 
     /// Looks in a cluster, then in its ancestors, then in root.
@@ -69,7 +69,7 @@ impl WorkspaceType {
         TypeRef { path: LogicalCluster::path_of(state, &self.cluster).as_str().into(), name: self.name.clone() }
     }
 
-    /// The type itself, then every type that it extends, each once.
+    /// Returns the type itself, then every type that it extends, each once. All of them can be read.
     pub fn with_bases(self: &Arc<Self>, state: &Snapshot) -> Result<Vec<Arc<Self>>, String> {
         let mut all = Vec::new();
         self.collect(state, &mut Vec::new(), &mut all).map(|()| all)
@@ -91,9 +91,10 @@ impl WorkspaceType {
         if all.len() == MAX_TYPES {
             return Err(format!("a workspace type may extend {} others at most", MAX_TYPES - 1));
         }
+        let spec = self.spec().map_err(|_| self.why_unreadable(state))?;
         all.push(Arc::clone(self));
         open.push(Arc::clone(self));
-        for base in self.spec["extend"]["with"].items().iter().map(TypeRef::from_json) {
+        for base in TypeRef::bases_in(spec) {
             let found = Self::get(state, &self.cluster, &base);
             found
                 .ok_or_else(|| format!("unable to find inherited workspace type {base}"))?

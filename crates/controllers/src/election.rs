@@ -6,8 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
+use warren_apis::typed::{Edit, ObjectMeta, TypedObject};
 use warren_meta::well_known::resources::LEASES;
 use warren_meta::{ClusterName, Key, Object, Result, Status, micro_now};
 use warren_registry::{Epoch, Plan};
@@ -17,18 +18,41 @@ const RESIGN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone)]
 pub struct Election {
-    /// Of the Lease in `system:admin`.
+    /// The namespace and the name are those of the Lease in `system:admin`.
     pub namespace: String,
     pub name: String,
-    /// The same after a restart, and different for each replica, such as its host and port.
+    /// A name that is the same after a restart, and different for each replica, such as its host and port.
     pub replica: String,
     pub lease_duration: Duration,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Lease {
+    metadata: ObjectMeta,
+    spec: LeaseSpec,
+}
+
+impl TypedObject for Lease {
+    const API_VERSION: &str = "coordination.k8s.io/v1";
+    const KIND: &str = "Lease";
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LeaseSpec {
+    /// The holder is empty once the leader has resigned.
+    holder_identity: String,
+    acquire_time: Option<String>,
+    renew_time: Option<String>,
+    lease_duration_seconds: i64,
+    lease_transitions: i64,
 }
 
 pub(crate) struct Candidate {
     store: Store,
     election: Election,
-    /// Of this process alone.
+    /// The identity is that of this process alone.
     identity: String,
     lease: Key,
     epoch: Key,
@@ -51,26 +75,30 @@ impl Candidate {
 
     /// Resolves, with the epoch, once this replica leads.
     pub async fn win(&mut self) -> Epoch {
-        let mut seen = (None, Instant::now());
+        let mut seen_version = None;
+        let mut seen_at = Instant::now();
         loop {
             let Ok(state) = self.store.barrier().await else {
                 // The leader cannot renew during an outage either, so that time does not count against it.
                 sleep(self.period()).await;
-                seen.1 = Instant::now();
+                seen_at = Instant::now();
                 continue;
             };
             let record = state.get(&self.lease).cloned();
             let version = record.as_ref().map(|record| record.version());
-            if version != seen.0 {
-                seen = (version, Instant::now());
+            if version != seen_version {
+                seen_version = version;
+                seen_at = Instant::now();
             }
-            let spec = record.as_ref().map(|record| record.value()["spec"].take()).unwrap_or_default();
-            let holder = spec["holderIdentity"].text();
+            // A Lease that cannot be read is taken over, or nobody would ever lead. The epoch keeps that safe.
+            let spec = record.as_ref().and_then(|record| record.parse::<Lease>().ok()).map(|lease| lease.spec);
+            let holder = spec.as_ref().map_or("", |spec| &spec.holder_identity);
             let was_here = std::mem::take(&mut self.is_starting)
                 && holder.rsplit_once('_').is_some_and(|(replica, _)| replica == self.election.replica);
-            let lasts = Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or(0));
-            if holder.is_empty() || holder == self.identity || was_here || seen.1.elapsed() >= lasts {
-                match self.take_over(record.as_deref(), &spec).await {
+            let lasts =
+                Duration::from_secs(spec.as_ref().map_or(0, |spec| spec.lease_duration_seconds.max(0).unsigned_abs()));
+            if holder.is_empty() || holder == self.identity || was_here || seen_at.elapsed() >= lasts {
+                match self.take_over(record.as_deref(), spec.as_ref()).await {
                     Ok(epoch) => {
                         tracing::info!(identity = self.identity, "this replica now runs the controllers");
                         return epoch;
@@ -81,17 +109,19 @@ impl Candidate {
             }
             let mut changes = self.store.watch(Scope::of(&self.lease), state.version(), []);
             drop(state);
-            let left = lasts.checked_sub(seen.1.elapsed()).unwrap_or(Duration::MAX);
+            let left = lasts.checked_sub(seen_at.elapsed()).unwrap_or(Duration::MAX);
             let _ = timeout(left.min(self.period()), changes.next()).await;
         }
     }
 
-    async fn take_over(&self, lease: Option<&Record>, before: &Value) -> Result<Epoch> {
-        let spec = json!({
-            "holderIdentity": self.identity, "acquireTime": micro_now(), "renewTime": micro_now(),
-            "leaseDurationSeconds": self.election.lease_duration.as_secs_f64().ceil() as u64,
-            "leaseTransitions": before["leaseTransitions"].as_u64().map_or(0, |count| count + 1),
-        });
+    async fn take_over(&self, lease: Option<&Record>, before: Option<&LeaseSpec>) -> Result<Epoch> {
+        let spec = LeaseSpec {
+            holder_identity: self.identity.clone(),
+            acquire_time: Some(micro_now()),
+            renew_time: Some(micro_now()),
+            lease_duration_seconds: self.election.lease_duration.as_secs_f64().ceil() as i64,
+            lease_transitions: before.map_or(0, |before| before.lease_transitions.saturating_add(1)),
+        };
         let state = self.store.snapshot();
         let mut plan = Plan::for_any_replica(&state);
         write(&mut plan, &self.lease, lease, spec.clone())?;
@@ -109,7 +139,7 @@ impl Candidate {
                 sleep(self.period()).await;
                 let started = Instant::now();
                 self.store.barrier().await?;
-                self.amend(epoch, "renewTime", micro_now()).await.map(|()| started)
+                self.amend(epoch, |spec| spec.renew_time = Some(micro_now())).await.map(|()| started)
             };
             match timeout_at(renewed + patience, attempt).await {
                 Ok(outcome) => renewed = outcome.unwrap_or(renewed),
@@ -120,30 +150,32 @@ impl Candidate {
 
     /// Lets another replica take over without waiting for the lease to run out.
     pub async fn resign(&self) {
-        let _ = timeout(RESIGN_TIMEOUT, self.amend(&Epoch::ENDLESS, "holderIdentity", String::new())).await;
+        let _ = timeout(RESIGN_TIMEOUT, self.amend(&Epoch::ENDLESS, |spec| spec.holder_identity.clear())).await;
     }
 
-    async fn amend(&self, epoch: &Epoch, field: &str, value: String) -> Result<()> {
+    async fn amend(&self, epoch: &Epoch, change: fn(&mut LeaseSpec)) -> Result<()> {
         let state = self.store.snapshot();
-        let held = state.get(&self.lease).map(|record| (record, record.value()["spec"].take()));
-        let held = held.filter(|(_, spec)| spec["holderIdentity"] == self.identity);
-        let (record, mut spec) = held.ok_or_else(|| Status::internal("another replica holds the lease"))?;
-        spec[field] = value.into();
+        let lost = || Status::internal("another replica holds the lease");
+        let record = state.get(&self.lease).ok_or_else(lost)?;
+        let mut lease = Edit::new(record.parse::<Lease>()?);
+        if lease.spec.holder_identity != self.identity {
+            return Err(lost());
+        }
+        change(&mut lease.spec);
+        let mut object = record.value();
+        lease.write_to(&mut object);
         let mut plan = Plan::for_leader(&state, epoch);
-        write(&mut plan, &self.lease, Some(record), spec)?;
-        Ok(plan.commit(&self.store).await.map(drop)?)
+        plan.rewrite(record, object)?;
+        plan.commit(&self.store).await?;
+        Ok(())
     }
 }
 
-fn write(plan: &mut Plan<'_>, key: &Key, old: Option<&Record>, spec: Value) -> Result<()> {
-    let Some(old) = old else {
-        let metadata = json!({"name": key.name, "namespace": key.namespace});
-        let mut lease =
-            json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec});
-        return plan.create(&key.cluster, &key.resource, &mut lease);
-    };
-    let mut lease = old.value();
-    lease["spec"] = spec;
+/// Gives the Lease under `key` this spec, whatever it had.
+fn write(plan: &mut Plan<'_>, key: &Key, old: Option<&Record>, spec: LeaseSpec) -> Result<()> {
+    let mut lease = Lease { metadata: ObjectMeta::namespaced(&key.namespace, &key.name), spec }.to_new_json();
+    let Some(old) = old else { return plan.create(&key.cluster, &key.resource, &mut lease) };
+    lease.set_metadata(old.metadata());
     plan.rewrite(old, lease)
 }
 

@@ -28,7 +28,7 @@ impl Controller for PolicyStatus {
         if policy["status"]["observedGeneration"].as_u64() >= generation {
             return Ok(Next::Done);
         }
-        let warnings = warren_admission::type_warnings(plan.state, &key.cluster, &policy["spec"]);
+        let warnings = warren_admission::type_warnings(plan.state, record)?;
         let result = if warnings.is_empty() { json!({}) } else { json!({"expressionWarnings": warnings}) };
         policy.set(&["status", "observedGeneration"], generation);
         policy.set(&["status", "typeChecking"], result);

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use warren_apis::kcp::core::{self, LogicalClusterSpec};
+use warren_apis::typed::{ObjectMeta, TypedObject};
 use warren_catalog::{LogicalCluster, Phase, View, home_cluster};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, finalizers};
-use warren_meta::{ClusterName, Object, Result, Status, User, WorkspacePath, names};
+use warren_meta::{ClusterName, Result, Status, User, WorkspacePath, names};
 use warren_store::{Record, Scope};
 
 use crate::plan::{Plan, PlanError};
@@ -23,7 +25,7 @@ pub(crate) fn is_asked(call: &Call) -> bool {
 }
 
 impl Registry {
-    /// A Workspace that stands for the caller's home.
+    /// Returns a Workspace that stands for the caller's home.
     pub(crate) async fn home(&self, call: &Call) -> Result<Arc<Record>> {
         let user = &call.permit.user;
         let key = LogicalCluster::key(&home_cluster(&user.global_name()));
@@ -67,16 +69,15 @@ impl Registry {
 
 /// A new home has no phase yet, which tells the controllers to give it its content.
 fn new_home(user: &User) -> Value {
-    let mut home = json!({
-        "apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster",
-        "metadata": {"name": LOGICAL_CLUSTER_NAME, "generation": 1, "finalizers": [finalizers::LOGICAL_CLUSTER]},
-        "spec": {"createdBy": user, "directlyDeletable": false},
-    });
-    home.set_annotation(annotations::TYPE, "root:home");
+    let mut metadata = ObjectMeta { generation: Some(1), ..ObjectMeta::named(LOGICAL_CLUSTER_NAME) };
+    metadata.add_finalizer(finalizers::LOGICAL_CLUSTER);
+    metadata.set_annotation(annotations::TYPE, "root:home");
     // Any other name could spell the path of somebody else's child workspace. Such a home goes by its cluster's name.
     if let Some(path) = WorkspacePath::parse(&format!("user:{}", user.name)).filter(|_| names::is_dns_label(&user.name))
     {
-        home.set_annotation(annotations::PATH, path.as_str());
+        metadata.set_annotation(annotations::PATH, path.as_str());
     }
-    home
+    let spec =
+        LogicalClusterSpec { created_by: Some(user.clone()), directly_deletable: Some(false), ..Default::default() };
+    core::LogicalCluster { metadata, spec, ..Default::default() }.to_new_json()
 }

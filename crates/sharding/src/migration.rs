@@ -18,8 +18,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use warren_catalog::{MIGRATIONS, Migration, Move, RECEIPTS, Receipt, Shard};
+use anyhow::{Context, Result, bail};
+use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, RECEIPTS, Receipt, Shard};
 use warren_meta::well_known::resources::{API_EXPORTS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Status};
 use warren_registry::{Epoch, Plan, PlanError};
@@ -95,6 +95,9 @@ impl Migrations {
         let mut plan = Plan::for_leader(&state, &self.epoch);
         let mut step = MovePlan::new(&mut plan, &self.shard, cluster);
         match Move::told_by(&state, cluster, &self.shard) {
+            None if Receipt::get(&state, &LogicalCluster::key(cluster), &self.shard).is_some() => {
+                bail!("this shard's receipt about {cluster} cannot be read")
+            }
             None => destination::accept(&mut step, cipher, self.peers.is_some())?,
             Some(own) if own.from == self.shard => origin::advance(&mut step, own, cipher)?,
             Some(own) if destination::may_copy(&step, &own) => {

@@ -21,3 +21,7 @@
   request:
     tenant APIExportEndpointSlice/widgets: {spec: {export: {path: "root:provider", name: widgets}}}
   refused: no permission to bind
+- name: a malformed reference does not pass the check
+  request:
+    tenant APIBinding/widgets: {spec: {reference: {export: {path: ["root:provider"], name: widgets}}}}
+  refused: the object has an unexpected shape

@@ -1,63 +1,54 @@
 //! Runs the CEL of webhooks and policies: on the I/O thread while that is cheap, and within one budget for the request.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 use warren_authz::{Action, decide};
 use warren_catalog::off_io_threads;
+use warren_meta::User;
 use warren_meta::wording::aggregate;
-use warren_meta::{Object, User};
 use warren_schema::cel::{self, AccessCheck, Activation, Decision, Env, Returns};
 use warren_schema::limits::{INLINE_COST, MATCH_CONDITIONS_COST};
 
-use super::request::{Request, Version};
-use crate::Change;
+use super::configuration::NamedExpression;
+use super::request::{AdmissionRequest, VersionedAttributes};
+use crate::change::Change;
 
-/// All the expressions that mutate one write, or all that validate it.
+/// The most that all the expressions may cost that mutate one write, or all that validate it.
 const REQUEST_COST: u64 = 50_000_000;
-/// Charged for each run, so that many trivial ones add up too.
+/// Each run is charged this, so that many trivial ones add up too.
 const SET_UP_COST: u64 = 100;
 
-/// It compiled when it was stored. If it no longer does, running it fails.
+/// An expression compiled when it was stored. If it no longer does, running it fails.
 pub(super) struct Expression(Result<cel::Expression, String>);
 
 impl Expression {
-    pub fn compile(env: &mut Env, source: &Value, returns: Returns) -> Self {
-        Self(env.compile(source.text(), returns))
+    pub fn compile(env: &mut Env, source: &str, returns: Returns) -> Self {
+        Self(env.compile(source, returns))
     }
 }
 
-/// What a request's expressions have cost so far.
-#[derive(Default)]
-pub(super) struct Budget(AtomicU64);
-
-impl Budget {
-    fn spent(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-pub(super) struct Inputs<'a> {
-    pub request: &'a Request<'a>,
-    pub version: &'a Version<'a>,
+pub(super) struct ExpressionInputs<'a> {
+    pub request: &'a AdmissionRequest<'a>,
+    pub version: &'a VersionedAttributes<'a>,
     pub params: &'a Value,
     pub namespace: &'a Value,
 }
 
 type Outcomes = Vec<Result<Value, String>>;
 
-impl Inputs<'_> {
-    /// One outcome for each expression, unless together they cost more than `limit`.
+impl ExpressionInputs<'_> {
+    /// Returns one outcome for each expression, unless together they cost more than `limit`.
     pub fn evaluate(&self, expressions: &[&Expression], limit: u64) -> Result<Outcomes, String> {
         if expressions.is_empty() {
             return Ok(Vec::new());
         }
-        let budget = &self.request.budget;
-        let within = |cost: u64| match cost.saturating_sub(budget.spent()).min(limit) {
+        let spent = || self.request.cel_cost.load(Ordering::Relaxed);
+        let within = |cost: u64| match cost.saturating_sub(spent()).min(limit) {
             0 => None,
             left => self.run(expressions, left),
         };
-        let is_exhausted = || budget.spent() >= REQUEST_COST;
+        let is_exhausted = || spent() >= REQUEST_COST;
         let costly = || if is_exhausted() { None } else { off_io_threads(|| within(REQUEST_COST)) };
         within(INLINE_COST).or_else(costly).ok_or_else(|| match is_exhausted() {
             true => format!("the request's admission expressions together exceed the cost limit of {REQUEST_COST}"),
@@ -67,7 +58,8 @@ impl Inputs<'_> {
 
     fn run(&self, expressions: &[&Expression], budget: u64) -> Option<Outcomes> {
         let Self { request, version, params, namespace } = *self;
-        let (change, kind) = (request.change, &request.change.api.kind);
+        let change = request.change;
+        let kind = &change.api.kind;
         let own = AccessCheck {
             group: kind.group.to_string(),
             resource: kind.plural.to_string(),
@@ -91,12 +83,12 @@ impl Inputs<'_> {
         });
         let outcomes: Option<Outcomes> = outcomes.collect();
         let cost = if outcomes.is_some() { budget - activation.budget_left() } else { budget };
-        request.budget.0.fetch_add(cost + SET_UP_COST, Ordering::Relaxed);
+        request.cel_cost.fetch_add(cost + SET_UP_COST, Ordering::Relaxed);
         outcomes
     }
 }
 
-/// Asks in the object's cluster.
+/// Answers an expression's question to the authorizer, in the object's cluster.
 fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
     let account = check.service_account.as_ref();
     let account = account.map(|(namespace, name)| User::service_account(&change.key.cluster, namespace, name, ""));
@@ -109,17 +101,21 @@ fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
     }
 }
 
-/// `matchConditions`.
-pub(super) struct Conditions(Vec<Expression>);
+pub(super) struct MatchConditions(Vec<Expression>);
 
-impl Conditions {
-    pub fn compile(env: &mut Env, list: &Value) -> Self {
-        Self(list.items().iter().map(|one| Expression::compile(env, &one["expression"], Returns::Bool)).collect())
+impl MatchConditions {
+    pub fn compile(env: &mut Env, list: &[NamedExpression]) -> Self {
+        Self(list.iter().map(|one| Expression::compile(env, &one.expression, Returns::Bool)).collect())
     }
 
-    /// One that is false outweighs any that fail.
-    pub fn hold(&self, request: &Request<'_>, version: &Version<'_>, params: &Value) -> Result<bool, String> {
-        let inputs = Inputs { request, version, params, namespace: &Value::Null };
+    /// A condition that is false outweighs any that fail.
+    pub fn hold(
+        &self,
+        request: &AdmissionRequest<'_>,
+        version: &VersionedAttributes<'_>,
+        params: &Value,
+    ) -> Result<bool, String> {
+        let inputs = ExpressionInputs { request, version, params, namespace: &Value::Null };
         let outcomes = inputs.evaluate(&Vec::from_iter(&self.0), MATCH_CONDITIONS_COST)?;
         if outcomes.contains(&Ok(false.into())) {
             return Ok(false);

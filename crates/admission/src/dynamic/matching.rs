@@ -2,59 +2,51 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 use warren_apis::{Kind, builtins, system_kinds};
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{LabelSelector, Object, Result, SmolStr, Status};
 
-use super::request::Request;
+use super::configuration::{MatchPolicy, MatchResources, ResourceRule, RuleScope, WebhookSpec};
+use super::request::AdmissionRequest;
 
-pub(super) struct Matcher {
-    rules: Vec<Rule>,
-    excluded: Vec<Rule>,
+pub(super) struct RequestMatcher {
+    rules: Vec<ResourceRule>,
+    excluded: Vec<ResourceRule>,
     is_exact: bool,
     namespaces: Result<LabelSelector>,
     objects: Result<LabelSelector>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Rule {
-    operations: Vec<SmolStr>,
-    api_groups: Vec<SmolStr>,
-    api_versions: Vec<SmolStr>,
-    resources: Vec<SmolStr>,
-    resource_names: Vec<SmolStr>,
-    scope: SmolStr,
-}
-
-impl Matcher {
-    pub fn of_webhook(webhook: &Value) -> Self {
-        Self::new(webhook, rules(&webhook["rules"]))
-    }
-
-    /// From `matchConstraints` or `matchResources`, where having no rules narrows nothing.
-    pub fn of_policy(spec: &Value) -> Self {
-        let mut rules = rules(&spec["resourceRules"]);
-        if rules.is_empty() {
-            rules.push(Rule::everything());
-        }
-        Self::new(spec, rules)
-    }
-
-    fn new(spec: &Value, included: Vec<Rule>) -> Self {
+impl RequestMatcher {
+    pub fn of_webhook(webhook: &WebhookSpec) -> Self {
         Self {
-            rules: included,
-            excluded: rules(&spec["excludeResourceRules"]),
-            is_exact: spec["matchPolicy"] == "Exact",
-            namespaces: LabelSelector::from_json(&spec["namespaceSelector"]),
-            objects: LabelSelector::from_json(&spec["objectSelector"]),
+            rules: webhook.rules.clone(),
+            excluded: Vec::new(),
+            is_exact: webhook.match_policy == MatchPolicy::Exact,
+            namespaces: webhook.namespace_selector.compile(),
+            objects: webhook.object_selector.compile(),
         }
     }
 
-    /// The version of the resource that matched. A selector's fault only counts if nothing else rules the request out.
-    pub fn matches<'a>(&self, request: &Request<'a>) -> Result<Option<&'a Arc<Kind>>> {
+    /// In a policy or its binding, having no rules narrows nothing.
+    pub fn of_policy(spec: &MatchResources) -> Self {
+        Self {
+            rules: if spec.resource_rules.is_empty() {
+                vec![rule_for_everything()]
+            } else {
+                spec.resource_rules.clone()
+            },
+            excluded: spec.exclude_resource_rules.clone(),
+            is_exact: spec.match_policy == MatchPolicy::Exact,
+            namespaces: spec.namespace_selector.compile(),
+            objects: spec.object_selector.compile(),
+        }
+    }
+
+    /// Returns the version of the resource that matched. A selector's fault counts only if nothing else rules the
+    /// request out.
+    pub fn matches<'a>(&self, request: &AdmissionRequest<'a>) -> Result<Option<&'a Arc<Kind>>> {
         let kind = self.version_in(&self.rules, request).filter(|_| self.version_in(&self.excluded, request).is_none());
         if kind.is_none() {
             return Ok(None);
@@ -65,9 +57,9 @@ impl Matcher {
         }
     }
 
-    fn version_in<'a>(&self, rules: &[Rule], request: &Request<'a>) -> Option<&'a Arc<Kind>> {
+    fn version_in<'a>(&self, rules: &[ResourceRule], request: &AdmissionRequest<'a>) -> Option<&'a Arc<Kind>> {
         let api = request.change.api;
-        if rules.iter().any(|rule| rule.matches(request, &api.kind)) {
+        if rules.iter().any(|rule| rule_matches(rule, request, &api.kind)) {
             return Some(&api.kind);
         }
         let versions: [&[Arc<Kind>]; 2] = match &api.definition {
@@ -78,11 +70,12 @@ impl Matcher {
         let equivalents = versions.into_iter().flatten().filter(|kind| {
             kind.stored_as == api.kind.stored_as && request.change.subresource.is_none_or(|part| kind.has(part))
         });
-        rules.iter().find_map(|rule| equivalents.clone().find(|kind| rule.matches(request, kind)))
+        rules.iter().find_map(|rule| equivalents.clone().find(|kind| rule_matches(rule, request, kind)))
     }
 
-    fn selects_namespace(&self, request: &Request<'_>) -> Result<bool> {
-        let (change, selector) = (request.change, self.namespaces.as_ref().map_err(Status::internal)?);
+    fn selects_namespace(&self, request: &AdmissionRequest<'_>) -> Result<bool> {
+        let change = request.change;
+        let selector = self.namespaces.as_ref().map_err(Status::internal)?;
         if change.is(&NAMESPACES) {
             let is_whole = change.subresource.is_none() && !request.object.is_null();
             let namespace = if is_whole { &request.object } else { change.before() };
@@ -96,35 +89,34 @@ impl Matcher {
         Ok(selector.matches(|label| namespace.label(label)))
     }
 
-    fn selects_object(&self, request: &Request<'_>) -> Result<bool> {
+    fn selects_object(&self, request: &AdmissionRequest<'_>) -> Result<bool> {
         let selector = self.objects.as_ref().map_err(Status::internal)?;
         let selects = |object: &Value| !object.is_null() && selector.matches(|label| object.label(label));
         Ok(selector.is_empty() || selects(&request.object) || selects(request.change.before()))
     }
 }
 
-fn rules(list: &Value) -> Vec<Rule> {
-    list.items().iter().filter_map(|rule| Rule::deserialize(rule).ok()).collect()
+fn rule_for_everything() -> ResourceRule {
+    let [operations, api_groups, api_versions, resources] = ["*", "*", "*", "*/*"].map(|all| vec![all.into()]);
+    ResourceRule { operations, api_groups, api_versions, resources, ..ResourceRule::default() }
 }
 
-impl Rule {
-    fn everything() -> Self {
-        let [operations, api_groups, api_versions, resources] = ["*", "*", "*", "*/*"].map(|all| vec![all.into()]);
-        Self { operations, api_groups, api_versions, resources, ..Self::default() }
-    }
-
-    fn matches(&self, request: &Request<'_>, kind: &Kind) -> bool {
-        let fits = |pattern: &str, actual: &str| pattern == "*" || pattern == actual;
-        let lists = |patterns: &[SmolStr], actual: &str| patterns.iter().any(|pattern| fits(pattern, actual));
-        let is_resource = |pattern: &SmolStr| {
-            let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
-            fits(resource, &kind.plural) && fits(subresource, request.subresource())
-        };
-        self.scope != if kind.namespaced { "Cluster" } else { "Namespaced" }
-            && lists(&self.operations, request.operation())
-            && lists(&self.api_groups, &kind.group)
-            && lists(&self.api_versions, &kind.version)
-            && self.resources.iter().any(is_resource)
-            && (self.resource_names.is_empty() || self.resource_names.contains(&request.change.key.name))
-    }
+fn rule_matches(rule: &ResourceRule, request: &AdmissionRequest<'_>, kind: &Kind) -> bool {
+    let fits = |pattern: &str, actual: &str| pattern == "*" || pattern == actual;
+    let lists = |patterns: &[SmolStr], actual: &str| patterns.iter().any(|pattern| fits(pattern, actual));
+    let is_resource = |pattern: &SmolStr| {
+        let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+        fits(resource, &kind.plural) && fits(subresource, request.subresource())
+    };
+    let is_in_scope = match rule.scope {
+        RuleScope::Any => true,
+        RuleScope::Cluster => !kind.namespaced,
+        RuleScope::Namespaced => kind.namespaced,
+    };
+    is_in_scope
+        && lists(&rule.operations, request.operation())
+        && lists(&rule.api_groups, &kind.group)
+        && lists(&rule.api_versions, &kind.version)
+        && rule.resources.iter().any(is_resource)
+        && (rule.resource_names.is_empty() || rule.resource_names.contains(&request.change.key.name))
 }

@@ -2,16 +2,30 @@
 
 use std::collections::HashSet;
 
+use serde::Deserialize;
 use serde_json::Value;
 use warren_apis::Kind;
+use warren_apis::typed::decode;
 use warren_meta::Object;
 
-/// The size of a request. Each mutation is bounded, but there may be many.
+use crate::endpoint::or_default;
+
+/// A mutated object may be as large as a request. Each mutation is bounded, but there may be many.
 const MAX_OBJECT_BYTES: usize = 3 << 20;
 
 pub(super) enum PatchError {
     TestFailed(String),
     Other(String),
+}
+
+/// What a message says of the operation of a JSON patch that failed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FailedOperation {
+    #[serde(deserialize_with = "or_default")]
+    op: String,
+    #[serde(deserialize_with = "or_default")]
+    path: String,
 }
 
 pub(super) fn json_patch(object: &Value, patch: &Value) -> Result<Value, PatchError> {
@@ -31,9 +45,9 @@ pub(super) fn json_patch(object: &Value, patch: &Value) -> Result<Value, PatchEr
     let (Some(failed), Ok(before)) = (operations.get(passed), apply(&operations[..passed].into())) else {
         return Err(PatchError::Other(error.message));
     };
-    let (operation, path) = (failed["op"].text(), failed["path"].text());
+    let FailedOperation { op: operation, path } = decode(failed).unwrap_or_default();
     let has_parent = path.rsplit_once('/').is_none_or(|(parent, _)| before.pointer(parent).is_some());
-    Err(match (operation, has_parent) {
+    Err(match (operation.as_str(), has_parent) {
         ("test", true) => PatchError::TestFailed(format!("testing value {path} failed: test failed")),
         (_, true) => PatchError::Other(format!("{operation} operation does not apply: path {path:?}")),
         (_, false) => PatchError::Other(format!(
@@ -44,7 +58,7 @@ pub(super) fn json_patch(object: &Value, patch: &Value) -> Result<Value, PatchEr
 
 /// Makes a mutated object fit for the next webhook or policy.
 pub(super) fn settle(kind: &Kind, object: &mut Value) -> Result<(), String> {
-    if object["apiVersion"] != kind.api_version.as_str() || object["kind"] != kind.kind.as_str() {
+    if object.api_version() != kind.api_version || object.kind() != kind.kind {
         return Err("a mutation may not change the object's apiVersion or kind".into());
     }
     kind.normalize(object)?;
@@ -54,11 +68,11 @@ pub(super) fn settle(kind: &Kind, object: &mut Value) -> Result<(), String> {
     }
 }
 
-/// With `reinvocationPolicy: IfNeeded`, one runs a second time if the object changed after its turn.
+/// With `reinvocationPolicy: IfNeeded`, a webhook or policy runs a second time if the object changed after its turn.
 #[derive(Default)]
 pub(super) struct Reinvocation {
     is_second_round: bool,
-    /// Those that have seen the object as it is now.
+    /// The ids of those that have seen the object as it is now.
     up_to_date: Vec<String>,
     due: HashSet<String>,
 }

@@ -2,50 +2,117 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
+use warren_apis::typed::encode;
 use warren_apis::{Kind, Subresource};
+use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
-use warren_meta::{ClusterName, Object, Result};
+use warren_meta::{ClusterName, Object, Result, User};
+use warren_net::egress::Egress;
 use warren_store::Record;
 
-use super::Source;
-use super::expression::Budget;
-use crate::{Admission, Change, Operation};
+use super::source::ConfigurationSource;
+use crate::change::{Change, Operation};
+use crate::conversion::Converter;
 
-/// More would not fit in an answer's headers.
+/// More warnings would not fit in an answer's headers.
 const MAX_WARNINGS: usize = 256;
 
-pub(super) struct Request<'a> {
-    pub admission: &'a Admission,
+pub(super) struct AdmissionRequest<'a> {
+    pub egress: &'a Egress,
     pub change: &'a Change<'a>,
-    /// Where the configurations and params are.
+    /// The cluster that has the configurations and params.
     pub source: ClusterName,
     /// Whether every failure to reach a verdict is ignored, whatever its `failurePolicy`.
     pub may_fail: bool,
-    /// In the request's version, and null for a delete.
+    /// The object is in the request's version, and null for a delete.
     pub object: Cow<'a, Value>,
-    pub budget: Budget,
-    /// Of all the params that have been read.
+    /// What the request's expressions have cost so far.
+    pub cel_cost: AtomicU64,
+    /// The size of all the params that have been read.
     pub param_bytes: AtomicUsize,
 }
 
 /// The objects in the version that a rule asked for.
-pub(super) struct Version<'a> {
+pub(super) struct VersionedAttributes<'a> {
     pub kind: Arc<Kind>,
     pub object: Cow<'a, Value>,
     pub old: Cow<'a, Value>,
-    /// An AdmissionRequest without the objects.
+    /// The JSON of the request's [`RequestAttributes`].
     pub attributes: Value,
 }
 
-impl<'a> Request<'a> {
-    pub fn new(admission: &'a Admission, change: &'a Change<'a>, source: Source, new: Option<&'a Value>) -> Self {
+/// Kubernetes' AdmissionRequest without its objects.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RequestAttributes<'a> {
+    kind: GroupVersionKind<'a>,
+    resource: GroupVersionResource<'a>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    sub_resource: &'a str,
+    request_kind: GroupVersionKind<'a>,
+    request_resource: GroupVersionResource<'a>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    request_sub_resource: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    namespace: &'a str,
+    operation: &'a str,
+    user_info: &'a User,
+    dry_run: bool,
+    options: Value,
+}
+
+#[derive(Serialize)]
+struct GroupVersionKind<'a> {
+    group: &'a str,
+    version: &'a str,
+    kind: &'a str,
+}
+
+impl<'a> GroupVersionKind<'a> {
+    fn of(kind: &'a Kind) -> Self {
+        Self { group: &kind.group, version: &kind.version, kind: &kind.kind }
+    }
+}
+
+#[derive(Serialize)]
+struct GroupVersionResource<'a> {
+    group: &'a str,
+    version: &'a str,
+    resource: &'a str,
+}
+
+impl<'a> GroupVersionResource<'a> {
+    fn of(kind: &'a Kind) -> Self {
+        Self { group: &kind.group, version: &kind.version, resource: &kind.plural }
+    }
+}
+
+impl<'a> AdmissionRequest<'a> {
+    pub fn new(
+        egress: &'a Egress,
+        change: &'a Change<'a>,
+        source: ConfigurationSource,
+        new: Option<&'a Value>,
+    ) -> Self {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
-        let Source { cluster: source, may_fail } = source;
-        Self { admission, change, source, may_fail, object, budget: Budget::default(), param_bytes: 0.into() }
+        let ConfigurationSource { cluster: source, may_fail } = source;
+        Self { egress, change, source, may_fail, object, cel_cost: 0.into(), param_bytes: 0.into() }
+    }
+
+    pub fn converter<'api>(&'api self, api: &'api Api) -> Converter<'api> {
+        Converter { egress: self.egress, api }
+    }
+
+    /// Refuses the request for a configuration that cannot be read, unless that may not hold it up.
+    pub fn refuse_for_unreadable(&self, configuration: &Record) -> Result<()> {
+        if self.may_fail { Ok(()) } else { Err(self.change.unreadable_rule(configuration)) }
     }
 
     pub fn into_mutated(self) -> Option<Value> {
@@ -74,45 +141,46 @@ impl<'a> Request<'a> {
         self.change.state.find(&self.change.key.cluster, &NAMESPACES, "", &self.change.key.namespace)
     }
 
-    /// The kind of the objects, for a version of the resource.
+    /// Returns the kind of the objects, for a version of the resource.
     pub fn body<'k>(&self, kind: &'k Arc<Kind>) -> &'k Arc<Kind> {
         self.change.subresource.and_then(Subresource::body).unwrap_or(kind)
     }
 
-    /// For a webhook, which is always told the object's cluster.
-    pub async fn outgoing(&self, kind: &Arc<Kind>) -> Result<Version<'_>> {
+    /// Returns the objects for a webhook, which is always told the object's cluster.
+    pub async fn outgoing(&self, kind: &Arc<Kind>) -> Result<VersionedAttributes<'_>> {
         self.version(kind, true).await
     }
 
-    /// For a policy. One from the object's own cluster sees exactly what it would in Kubernetes.
-    pub async fn local(&self, kind: &Arc<Kind>) -> Result<Version<'_>> {
+    /// Returns the objects for a policy. One from the object's own cluster sees exactly what it would in Kubernetes.
+    pub async fn local(&self, kind: &Arc<Kind>) -> Result<VersionedAttributes<'_>> {
         self.version(kind, self.source != self.change.key.cluster).await
     }
 
-    async fn version(&self, kind: &Arc<Kind>, shows_cluster: bool) -> Result<Version<'_>> {
+    async fn version(&self, kind: &Arc<Kind>, shows_cluster: bool) -> Result<VersionedAttributes<'_>> {
         let Change { api, key, .. } = self.change;
-        let (from, to) = (self.body(&api.kind), self.body(kind));
+        let from = self.body(&api.kind);
+        let to = self.body(kind);
         let mut objects = [Cow::Borrowed(&*self.object), Cow::Borrowed(self.change.before())];
         if shows_cluster || !Arc::ptr_eq(from, to) {
             // A tenant chooses how large these copies are, and how many.
             tokio::task::yield_now().await;
             for object in objects.iter_mut().filter(|object| !object.is_null()).map(Cow::to_mut) {
                 object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
-                self.admission.converter(api).convert(from, to, vec![object]).await?;
+                self.converter(api).convert(from, to, vec![object]).await?;
                 if !shows_cluster {
                     object.remove_annotation(annotations::CLUSTER);
                 }
             }
         }
         let [object, old] = objects;
-        Ok(Version { kind: Arc::clone(kind), object, old, attributes: self.attributes(kind) })
+        Ok(VersionedAttributes { kind: Arc::clone(kind), object, old, attributes: self.attributes(kind) })
     }
 
     /// Goes on with a mutated object of that version. Returns whether it differs.
     pub async fn adopt(&mut self, kind: &Arc<Kind>, mut object: Value) -> Result<bool> {
         let Change { api, key, .. } = self.change;
         object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
-        self.admission.converter(api).convert(self.body(kind), self.body(&api.kind), vec![&mut object]).await?;
+        self.converter(api).convert(self.body(kind), self.body(&api.kind), vec![&mut object]).await?;
         object.remove_annotation(annotations::CLUSTER);
         let differs = object != *self.object;
         if differs {
@@ -123,28 +191,20 @@ impl<'a> Request<'a> {
 
     fn attributes(&self, matched: &Arc<Kind>) -> Value {
         let change = self.change;
-        let resource = |kind: &Kind| json!({"group": kind.group, "version": kind.version, "resource": kind.plural});
-        let kind = |kind: &Kind| json!({"group": kind.group, "version": kind.version, "kind": kind.kind});
-        let mut attributes = json!({
-            "kind": kind(self.body(matched)),
-            "resource": resource(matched),
-            "requestKind": kind(self.body(&change.api.kind)),
-            "requestResource": resource(&change.api.kind),
-            "operation": self.operation(),
-            "userInfo": change.user,
-            "dryRun": change.dry_run,
-            "options": (change.options)(),
-        });
-        let optional = [
-            ("name", change.key.name.as_str()),
-            ("namespace", self.namespace()),
-            ("subResource", self.subresource()),
-            ("requestSubResource", self.subresource()),
-        ];
-        for (field, value) in optional.into_iter().filter(|(_, value)| !value.is_empty()) {
-            attributes[field] = value.into();
-        }
-        attributes
+        encode(&RequestAttributes {
+            kind: GroupVersionKind::of(self.body(matched)),
+            resource: GroupVersionResource::of(matched),
+            sub_resource: self.subresource(),
+            request_kind: GroupVersionKind::of(self.body(&change.api.kind)),
+            request_resource: GroupVersionResource::of(&change.api.kind),
+            request_sub_resource: self.subresource(),
+            name: &change.key.name,
+            namespace: self.namespace(),
+            operation: self.operation(),
+            user_info: change.user,
+            dry_run: change.dry_run,
+            options: (change.options)(),
+        })
     }
 }
 

@@ -1,29 +1,80 @@
-//! What an admission webhook answers.
+//! What an admission webhook is sent, and what it answers.
 
 use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use warren_meta::{Cause, Object, Status};
+use warren_meta::{Cause, Status};
+
+use crate::endpoint::or_default;
 
 const MAX_CAUSES: usize = 200;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ReviewedObjects<'a> {
+    #[serde(flatten)]
+    pub attributes: &'a Value,
+    pub object: &'a Value,
+    pub old_object: &'a Value,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Answer {
+pub(super) struct AdmissionResponse {
     pub allowed: Option<bool>,
-    #[serde(default)]
-    status: Value,
+    #[serde(default, deserialize_with = "or_default")]
+    status: RefusalStatus,
     patch: Option<String>,
     patch_type: Option<String>,
     pub warnings: Option<Vec<String>>,
     pub audit_annotations: Option<BTreeMap<String, String>>,
 }
 
-impl Answer {
+/// A webhook's refusal stands whatever shape its explanation has.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RefusalStatus {
+    #[serde(deserialize_with = "or_default")]
+    code: u64,
+    #[serde(deserialize_with = "or_default")]
+    reason: String,
+    #[serde(deserialize_with = "or_default")]
+    message: String,
+    #[serde(deserialize_with = "or_default")]
+    details: Option<RefusalDetails>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RefusalDetails {
+    #[serde(deserialize_with = "or_default")]
+    group: String,
+    #[serde(deserialize_with = "or_default")]
+    kind: String,
+    #[serde(deserialize_with = "or_default")]
+    name: String,
+    #[serde(deserialize_with = "or_default")]
+    causes: Vec<RefusalCause>,
+    #[serde(deserialize_with = "or_default")]
+    retry_after_seconds: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RefusalCause {
+    #[serde(deserialize_with = "or_default")]
+    reason: String,
+    #[serde(deserialize_with = "or_default")]
+    message: String,
+    #[serde(deserialize_with = "or_default")]
+    field: String,
+}
+
+impl AdmissionResponse {
     pub fn has_patch(&self) -> bool {
         self.patch.as_ref().is_some_and(|patch| !patch.is_empty())
     }
@@ -38,7 +89,7 @@ impl Answer {
         }
     }
 
-    /// `None` if it changes nothing.
+    /// Returns `None` if the patch changes nothing.
     pub fn patch(&self, is_v1: bool) -> Result<Option<Value>, String> {
         let Some(encoded) = self.patch.as_ref().filter(|_| self.has_patch()) else { return Ok(None) };
         let undecodable =
@@ -53,28 +104,27 @@ impl Answer {
     }
 
     pub fn refusal(&self, webhook: &str) -> Status {
-        let (status, details) = (&self.status, &self.status["details"]);
-        let text = |value: &Value| value.text()[..value.text().floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned();
-        let reason = text(&status["reason"]);
-        let message = match [&text(&status["message"]), &reason].into_iter().find(|why| !why.is_empty()) {
-            Some(why) => format!("admission webhook {webhook:?} denied the request: {why}"),
+        let status = &self.status;
+        let message = match [&status.message, &status.reason].into_iter().find(|why| !why.is_empty()) {
+            Some(why) => format!("admission webhook {webhook:?} denied the request: {}", clipped(why)),
             None => format!("admission webhook {webhook:?} denied the request without explanation"),
         };
-        let code = status["code"].as_u64().unwrap_or(0).clamp(400, 599) as u16;
-        let refusal = Status::relayed(code, &reason, message);
-        if !details.is_object() {
-            return refusal;
-        }
-        let causes = details["causes"].items().iter().take(MAX_CAUSES).map(|cause| Cause {
-            reason: text(&cause["reason"]),
-            message: text(&cause["message"]),
-            field: text(&cause["field"]),
+        let refusal = Status::relayed(status.code.clamp(400, 599) as u16, clipped(&status.reason), message);
+        let Some(details) = &status.details else { return refusal };
+        let causes = details.causes.iter().take(MAX_CAUSES).map(|cause| Cause {
+            reason: clipped(&cause.reason).into(),
+            message: clipped(&cause.message).into(),
+            field: clipped(&cause.field).into(),
         });
-        let [group, kind, name] = ["group", "kind", "name"].map(|field| text(&details[field]));
-        let refusal = refusal.naming(&group, &kind, &name).with_causes(causes);
-        match details["retryAfterSeconds"].as_u64().and_then(|seconds| seconds.try_into().ok()) {
-            Some(seconds @ 1..) => refusal.retry_after(seconds),
-            _ => refusal,
+        let refusal =
+            refusal.naming(clipped(&details.group), clipped(&details.kind), clipped(&details.name)).with_causes(causes);
+        match details.retry_after_seconds {
+            0 => refusal,
+            seconds => refusal.retry_after(seconds),
         }
     }
+}
+
+fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)]
 }

@@ -3,48 +3,66 @@
 
 use std::collections::HashSet;
 
+use serde::Deserialize;
 use serde_json::Value;
+use warren_apis::kcp::apis::ApiBindingSpec;
+use warren_apis::typed::{ObjectMeta, decode};
 use warren_catalog::{Binding, Export, off_io_threads};
 use warren_meta::well_known::resources::{API_BINDINGS, MUTATING_POLICIES, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
-use warren_meta::{Object, Resource};
+use warren_meta::{Resource, SmolStr};
 
-use crate::Change;
+use super::configuration::{PolicySpec, WebhookSpec};
+use crate::change::Change;
+use crate::spec::spec_of;
 
 static UNAPPLIED: [&Resource; 3] = [&MUTATING_POLICIES, &MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
-/// Resources that one warning names, and configurations that one answer does.
+/// The most resources that one warning names, and the most configurations that one answer does.
 const MAX_NAMED: usize = 10;
-/// Pairs of a rule and a resource that are looked at for one write.
+/// The most pairs of a rule and a resource that are looked at for one write.
 const MAX_COMPARISONS: usize = 1_000_000;
 
+/// A webhook configuration, which has `webhooks`, or a policy, which has a `spec`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct AnyConfiguration {
+    kind: SmolStr,
+    metadata: ObjectMeta,
+    webhooks: Vec<WebhookSpec>,
+    spec: PolicySpec,
+}
+
 pub(crate) fn warn_of_unapplied(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) {
-    let (state, cluster) = (change.state, &change.key.cluster);
+    let state = change.state;
+    let cluster = &change.key.cluster;
     let mut fuel = MAX_COMPARISONS;
     if UNAPPLIED.iter().any(|kind| change.is(kind)) {
         let bindings = state.list(cluster, &API_BINDINGS, None).map(|record| Binding::of(record));
         let foreign = Vec::from_iter(bindings.filter(|binding| binding.export_cluster.as_ref() != Some(cluster)));
         let bound = Vec::from_iter(foreign.iter().flat_map(|binding| &binding.resources).map(|it| &it.stored_as));
-        warnings.extend(off_io_threads(|| warning(new, &bound, &mut fuel)));
+        warnings.extend(off_io_threads(|| warning(&decode(new).ok()?, &bound, &mut fuel)));
     } else if change.is(&API_BINDINGS) && change.old.is_none() {
-        let export = Export::referred_to(state, cluster, &new["spec"]["reference"]["export"]);
+        let reference = spec_of::<ApiBindingSpec>(new).ok().and_then(|spec| spec.reference.export);
+        let export = reference.and_then(|reference| Export::named_by(state, cluster, &reference));
         let Some(export) = export.filter(|export| export.cluster != *cluster) else { return };
         let bound = Vec::from_iter(export.resources.iter().map(|(resource, _)| resource));
         for configuration in UNAPPLIED.iter().flat_map(|kind| state.list(cluster, kind, None)) {
             if warnings.len() >= MAX_NAMED || fuel == 0 {
                 break;
             }
-            warnings.extend(off_io_threads(|| warning(&configuration.value(), &bound, &mut fuel)));
+            warnings.extend(off_io_threads(|| warning(&configuration.parse().ok()?, &bound, &mut fuel)));
         }
     }
 }
 
-fn warning(configuration: &Value, bound: &[&Resource], fuel: &mut usize) -> Option<String> {
-    let of_webhooks = configuration["webhooks"].items().iter().flat_map(|webhook| webhook["rules"].items());
+fn warning(configuration: &AnyConfiguration, bound: &[&Resource], fuel: &mut usize) -> Option<String> {
+    let of_webhooks = configuration.webhooks.iter().flat_map(|webhook| &webhook.rules);
     let mut named: Vec<&str> = Vec::new();
-    for rule in of_webhooks.chain(configuration["spec"]["matchConstraints"]["resourceRules"].items()) {
-        let groups: HashSet<&str> = rule["apiGroups"].texts().collect();
-        let plurals: HashSet<&str> = rule["resources"].texts().filter_map(|name| name.split('/').next()).collect();
+    for rule in of_webhooks.chain(&configuration.spec.match_constraints.resource_rules) {
+        let groups: HashSet<&str> = rule.api_groups.iter().map(SmolStr::as_str).collect();
+        let plurals: HashSet<&str> = rule.resources.iter().filter_map(|name| name.split('/').next()).collect();
         for resource in bound.iter().take(*fuel) {
-            let (has_group, has_plural) = (groups.contains(resource.group()), plurals.contains(resource.plural()));
+            let has_group = groups.contains(resource.group());
+            let has_plural = plurals.contains(resource.plural());
             // A rule for everything is not about this resource in particular.
             let is_named = (has_group && (has_plural || plurals.contains("*"))) || (has_plural && groups.contains("*"));
             if is_named && named.len() < MAX_NAMED && !named.contains(&resource.qualified()) {
@@ -57,8 +75,8 @@ fn warning(configuration: &Value, bound: &[&Resource], fuel: &mut usize) -> Opti
         format!(
             "{} {:?} never applies to {}: for a resource that is bound from another workspace, only that workspace's \
              webhooks and mutating policies run. A ValidatingAdmissionPolicy does apply here",
-            configuration["kind"].text(),
-            configuration.name(),
+            configuration.kind,
+            configuration.metadata.name,
             named.join(", ")
         )
     })

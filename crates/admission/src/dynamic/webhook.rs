@@ -11,23 +11,24 @@ use warren_meta::well_known::resources::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS}
 use warren_meta::{Object, Resource, Result, SmolStr, Status};
 use warren_store::Record;
 
-use super::expression::Conditions;
-use super::matching::Matcher;
+use super::configuration::{FailurePolicy, ReinvocationPolicy, WebhookConfiguration, WebhookSpec};
+use super::expression::MatchConditions;
+use super::matching::RequestMatcher;
 use super::mutation::{self, PatchError, Reinvocation};
-use super::request::{Request, Version, warn};
-use super::review::Answer;
-use crate::endpoint::{Endpoint, Failure};
+use super::request::{AdmissionRequest, VersionedAttributes, warn};
+use super::review::{AdmissionResponse, ReviewedObjects};
+use crate::endpoint::{EncodedReview, WebhookEndpoint, WebhookFailure};
 
 const CONCURRENT_CALLS: usize = 32;
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 
 struct Webhook {
-    /// With its configuration's name.
+    /// The id is the configuration's name and the webhook's.
     id: String,
     name: SmolStr,
-    matcher: Matcher,
-    conditions: Conditions,
-    endpoint: Endpoint,
+    matcher: RequestMatcher,
+    conditions: MatchConditions,
+    endpoint: WebhookEndpoint,
     timeout_seconds: u64,
     is_mutating: bool,
     ignores_failure: bool,
@@ -35,11 +36,11 @@ struct Webhook {
 }
 
 pub(super) async fn mutate(
-    request: &mut Request<'_>,
+    request: &mut AdmissionRequest<'_>,
     reinvocation: &mut Reinvocation,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    for configuration in configurations(request, &MUTATING_WEBHOOKS) {
+    for configuration in configurations(request, &MUTATING_WEBHOOKS)? {
         for webhook in configuration.iter() {
             consume_budget().await;
             if !reinvocation.is_turn_of(&webhook.id) {
@@ -60,8 +61,8 @@ pub(super) async fn mutate(
     Ok(())
 }
 
-pub(super) async fn validate(request: &Request<'_>, warnings: &mut Vec<String>) -> Result<()> {
-    let configurations = configurations(request, &VALIDATING_WEBHOOKS);
+pub(super) async fn validate(request: &AdmissionRequest<'_>, warnings: &mut Vec<String>) -> Result<()> {
+    let configurations = configurations(request, &VALIDATING_WEBHOOKS)?;
     let mut calls = Vec::new();
     for configuration in &configurations {
         for webhook in configuration.iter() {
@@ -71,7 +72,8 @@ pub(super) async fn validate(request: &Request<'_>, warnings: &mut Vec<String>) 
             }
         }
     }
-    let (mut outcomes, mut refusal) = (stream::iter(calls).buffered(CONCURRENT_CALLS), None);
+    let mut outcomes = stream::iter(calls).buffered(CONCURRENT_CALLS);
+    let mut refusal = None;
     while let Some((outcome, own_warnings)) = outcomes.next().await {
         warn(warnings, own_warnings);
         refusal = refusal.or(outcome.err());
@@ -79,32 +81,42 @@ pub(super) async fn validate(request: &Request<'_>, warnings: &mut Vec<String>) 
     refusal.map_or(Ok(()), Err)
 }
 
-fn configurations(request: &Request<'_>, resource: &Resource) -> Vec<Arc<Vec<Webhook>>> {
-    let compile = |record: &Record| {
-        off_io_threads(|| record.value()["webhooks"].items().iter().map(|spec| Webhook::new(record, spec)).collect())
-    };
-    request.change.state.list(&request.source, resource, None).map(|record| record.memo(compile)).collect()
+/// Returns the webhooks of each configuration. One that cannot be read might have matched, and so refuses.
+fn configurations(request: &AdmissionRequest<'_>, resource: &Resource) -> Result<Vec<Arc<[Webhook]>>> {
+    let mut all = Vec::new();
+    for record in request.change.state.list(&request.source, resource, None) {
+        match &*record.memo(|record| off_io_threads(|| compile(record))) {
+            Some(webhooks) => all.push(Arc::clone(webhooks)),
+            None => request.refuse_for_unreadable(record)?,
+        }
+    }
+    Ok(all)
+}
+
+fn compile(configuration: &Record) -> Option<Arc<[Webhook]>> {
+    let WebhookConfiguration { webhooks } = configuration.parse().ok()?;
+    Some(webhooks.iter().map(|spec| Webhook::new(configuration, spec)).collect())
 }
 
 impl Webhook {
-    fn new(configuration: &Record, spec: &Value) -> Self {
-        let (name, versions) = (spec["name"].text(), &spec["admissionReviewVersions"]);
+    fn new(configuration: &Record, spec: &WebhookSpec) -> Self {
+        let versions = spec.admission_review_versions.as_deref().unwrap_or_default();
         Self {
-            id: format!("{}/{name}", configuration.key().name),
-            name: name.into(),
-            matcher: Matcher::of_webhook(spec),
-            conditions: Conditions::compile(&mut admission_env(false), &spec["matchConditions"]),
-            endpoint: Endpoint::new(&spec["clientConfig"], "admission.k8s.io", "AdmissionReview", versions),
-            timeout_seconds: spec["timeoutSeconds"].as_u64().unwrap_or(10),
+            id: format!("{}/{}", configuration.key().name, spec.name),
+            name: spec.name.clone(),
+            matcher: RequestMatcher::of_webhook(spec),
+            conditions: MatchConditions::compile(&mut admission_env(false), &spec.match_conditions),
+            endpoint: WebhookEndpoint::new(&spec.client_config, "admission.k8s.io", "AdmissionReview", versions),
+            timeout_seconds: spec.timeout_seconds.unwrap_or(10),
             is_mutating: configuration.key().resource == MUTATING_WEBHOOKS,
-            ignores_failure: spec["failurePolicy"] == "Ignore",
-            is_reinvocable: spec["reinvocationPolicy"] == "IfNeeded",
+            ignores_failure: spec.failure_policy == FailurePolicy::Ignore,
+            is_reinvocable: spec.reinvocation_policy == ReinvocationPolicy::IfNeeded,
         }
     }
 
-    /// What to send, if the request is for this webhook. A dry run is no obstacle: `sideEffects` can only be `None`
-    /// or `NoneOnDryRun`.
-    async fn select<'a>(&self, request: &'a Request<'_>) -> Result<Option<Version<'a>>> {
+    /// Returns what to send, if the request is for this webhook. A dry run is no obstacle: `sideEffects` can only be
+    /// `None` or `NoneOnDryRun`.
+    async fn select<'a>(&self, request: &'a AdmissionRequest<'_>) -> Result<Option<VersionedAttributes<'a>>> {
         let Some(kind) = self.matcher.matches(request)? else { return Ok(None) };
         let version = request.outgoing(kind).await.map_err(Status::internal)?;
         match self.conditions.hold(request, &version, &Value::Null) {
@@ -114,7 +126,7 @@ impl Webhook {
         }
     }
 
-    async fn validate(&self, request: &Request<'_>) -> (Result<()>, Vec<String>) {
+    async fn validate(&self, request: &AdmissionRequest<'_>) -> (Result<()>, Vec<String>) {
         let mut warnings = Vec::new();
         let outcome = match self.select(request).await {
             Ok(Some(version)) => self.ask(request, version, &mut warnings).await.map(drop),
@@ -123,15 +135,16 @@ impl Webhook {
         (outcome, warnings)
     }
 
-    /// The patched object, if there is a patch.
+    /// Returns the patched object, if there is a patch.
     async fn mutate(
         &self,
-        request: &Request<'_>,
-        version: Version<'_>,
+        request: &AdmissionRequest<'_>,
+        version: VersionedAttributes<'_>,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Value>> {
-        let (kind, object) = (Arc::clone(request.body(&version.kind)), Value::clone(&version.object));
-        let Some(answer) = self.ask(request, version, warnings).await?.filter(Answer::has_patch) else {
+        let kind = Arc::clone(request.body(&version.kind));
+        let object = Value::clone(&version.object);
+        let Some(answer) = self.ask(request, version, warnings).await?.filter(AdmissionResponse::has_patch) else {
             return Ok(None);
         };
         off_io_threads(|| match answer.patch(self.endpoint.is_v1()) {
@@ -152,30 +165,22 @@ impl Webhook {
         mutation::settle(kind, &mut patched).map(|()| patched)
     }
 
-    /// An answer that allows the request, or `None` after a failure that is ignored.
+    /// Returns an answer that allows the request, or `None` after a failure that is ignored.
     async fn ask(
         &self,
-        request: &Request<'_>,
-        version: Version<'_>,
+        request: &AdmissionRequest<'_>,
+        version: VersionedAttributes<'_>,
         warnings: &mut Vec<String>,
-    ) -> Result<Option<Answer>> {
-        let Version { mut attributes, object, old, .. } = version;
-        attributes["object"] = object.into_owned();
-        attributes["oldObject"] = old.into_owned();
-        // Kubernetes validates a Scale that it has made anew from the parent.
-        if !self.is_mutating && request.change.subresource == Some(Subresource::Scale) {
-            for field in ["object", "oldObject"] {
-                attributes.unset(&[field, "metadata", "managedFields"]);
-            }
-        }
-        let answer = self.endpoint.call(&request.admission.egress, attributes, self.timeout_seconds).await;
-        let mut answer = match answer.and_then(|answer| self.check(answer).map_err(|why| Failure::Answer(why.into()))) {
-            Ok(answer) => answer,
-            Err(Failure::Call(why)) => return self.fail(request, &format!("failed to call webhook: {why}")),
-            Err(Failure::Answer(why)) => {
-                return self.fail(request, &format!("received invalid webhook response: {why}"));
-            }
-        };
+    ) -> Result<Option<AdmissionResponse>> {
+        let answer = self.endpoint.call(request.egress, self.encode(request, version), self.timeout_seconds).await;
+        let mut answer =
+            match answer.and_then(|answer| self.check(answer).map_err(|why| WebhookFailure::Answer(why.into()))) {
+                Ok(answer) => answer,
+                Err(WebhookFailure::Call(why)) => return self.fail(request, &format!("failed to call webhook: {why}")),
+                Err(WebhookFailure::Answer(why)) => {
+                    return self.fail(request, &format!("received invalid webhook response: {why}"));
+                }
+            };
         warn(warnings, answer.warnings.take().unwrap_or_default());
         for (key, value) in answer.audit_annotations.iter().flatten().take(MAX_AUDIT_ANNOTATIONS) {
             crate::audit::annotate(&format!("{}/{key}", self.name), value);
@@ -183,7 +188,17 @@ impl Webhook {
         if answer.allowed == Some(true) { Ok(Some(answer)) } else { Err(answer.refusal(&self.name)) }
     }
 
-    fn check(&self, answer: Option<Answer>) -> Result<Answer, &'static str> {
+    fn encode(&self, request: &AdmissionRequest<'_>, version: VersionedAttributes<'_>) -> EncodedReview {
+        let VersionedAttributes { attributes, mut object, mut old, .. } = version;
+        // Kubernetes validates a Scale that it has made anew from the parent.
+        if !self.is_mutating && request.change.subresource == Some(Subresource::Scale) {
+            object.to_mut().remove_managed_fields();
+            old.to_mut().remove_managed_fields();
+        }
+        self.endpoint.encode(ReviewedObjects { attributes: &attributes, object: &object, old_object: &old })
+    }
+
+    fn check(&self, answer: Option<AdmissionResponse>) -> Result<AdmissionResponse, &'static str> {
         let answer = answer.ok_or("webhook response was absent")?;
         if self.endpoint.is_v1() {
             answer.check_v1(self.is_mutating)?;
@@ -191,7 +206,7 @@ impl Webhook {
         Ok(answer)
     }
 
-    fn fail<T>(&self, request: &Request<'_>, why: &str) -> Result<Option<T>> {
+    fn fail<T>(&self, request: &AdmissionRequest<'_>, why: &str) -> Result<Option<T>> {
         let message = format!("failed calling webhook {:?}: {why}", self.name);
         if !self.ignores_failure && !request.may_fail {
             return Err(Status::internal(message));

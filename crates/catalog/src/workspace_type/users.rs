@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use warren_meta::Key;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACE_TYPES};
-use warren_meta::{Key, Object};
 use warren_store::{Record, Snapshot, Term};
 
-use super::{TypeRef, WorkspaceType};
-use crate::LogicalCluster;
+use crate::{LogicalCluster, TypeRef, WorkspaceType};
 
 fn type_term(reference: &TypeRef) -> Term {
     Term::new(&["of type", &reference.path, &reference.name])
@@ -19,7 +18,7 @@ fn heir_term(name: &str) -> Term {
 }
 
 fn bases(workspace_type: &Record) -> Vec<TypeRef> {
-    workspace_type.value()["spec"]["extend"]["with"].items().iter().map(TypeRef::from_json).collect()
+    WorkspaceType::of(workspace_type).spec().into_iter().flat_map(TypeRef::bases_in).collect()
 }
 
 /// Files a cluster under its type, and a type under the names of those that it extends.
@@ -31,13 +30,13 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
     }
 }
 
-/// The LogicalClusters of the type under this key, as far as this shard has or mirrors them.
+/// Returns the LogicalClusters of the type under this key, as far as this shard has or mirrors them.
 pub fn clusters_of_type<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
     let path = LogicalCluster::path_of(state, &key.cluster);
     state.lookup(type_term(&TypeRef { path: path.as_str().into(), name: key.name.clone() }))
 }
 
-/// The key of a type, and those of all that extend it, directly or not.
+/// Returns the key of a type, and those of all that extend it, directly or not.
 pub fn type_with_heirs(state: &Snapshot, key: &Key) -> HashSet<Key> {
     let mut found = HashSet::from([key.clone()]);
     let mut open = vec![key.clone()];

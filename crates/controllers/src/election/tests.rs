@@ -1,5 +1,6 @@
 use std::sync::Mutex;
 
+use serde_json::json;
 use warren_meta::well_known::resources::CONFIG_MAPS;
 use warren_store::{Backend, Options, Snapshot};
 

@@ -1,7 +1,6 @@
 //! The steps of the shard that a cluster arrives at.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use warren_apis::kcp::core;
 use warren_cache::encrypts;
 use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Step};
 use warren_meta::well_known::annotations;
@@ -9,18 +8,6 @@ use warren_meta::{Key, Object, Resource, Result};
 use warren_store::Cipher;
 
 use super::move_plan::MovePlan;
-
-/// The part of a LogicalCluster that tells whether it has a Workspace.
-#[derive(Deserialize)]
-struct Ownership {
-    #[serde(default)]
-    spec: OwnershipSpec,
-}
-
-#[derive(Default, Deserialize)]
-struct OwnershipSpec {
-    owner: Option<IgnoredAny>,
-}
 
 /// Gives the first answer to an origin.
 pub(super) fn accept(step: &mut MovePlan<'_, '_>, cipher: Option<&dyn Cipher>, has_credentials: bool) -> Result<()> {
@@ -80,7 +67,7 @@ pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
 
 fn open(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
     let has_workspace = match step.closed() {
-        Some(logical) => logical.parse::<Ownership>()?.spec.owner.is_some(),
+        Some(logical) => logical.parse::<core::LogicalCluster>()?.spec.owner.is_some(),
         None => false,
     };
     let state = step.state;

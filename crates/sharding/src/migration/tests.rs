@@ -1,5 +1,5 @@
 use serde_json::json;
-use warren_catalog::{LogicalCluster, Residence, Step};
+use warren_catalog::{Residence, Step};
 
 use super::dump::DumpPage;
 use super::*;

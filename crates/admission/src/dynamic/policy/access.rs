@@ -5,26 +5,29 @@ use warren_authz::{Action, decide};
 use warren_meta::well_known::resources::{
     MUTATING_POLICIES, MUTATING_POLICY_BINDINGS, VALIDATING_POLICIES, VALIDATING_POLICY_BINDINGS,
 };
-use warren_meta::{FieldError, Object, Resource, Result, User};
+use warren_meta::{FieldError, Resource, Result, User};
 
-use super::params::{ParamKind, ParamRef};
-use crate::Change;
+use super::compiled::stored_policy_spec;
+use super::params::param_api;
+use crate::change::Change;
+use crate::dynamic::configuration::{ParamKind, PolicyBindingSpec, PolicySpec};
+use crate::spec::spec_of;
 
 pub(crate) fn check_access_to_params(change: &Change<'_>, new: &Value) -> Result<()> {
     let outcome = if change.is(&VALIDATING_POLICIES) || change.is(&MUTATING_POLICIES) {
-        check_policy(change, &new["spec"]).map_err(|why| FieldError::forbidden("spec.paramKind", why))
+        check_policy(change, spec_of(new)?).map_err(|why| FieldError::forbidden("spec.paramKind", why))
     } else if change.is(&VALIDATING_POLICY_BINDINGS) || change.is(&MUTATING_POLICY_BINDINGS) {
         let policies = if change.is(&MUTATING_POLICY_BINDINGS) { &MUTATING_POLICIES } else { &VALIDATING_POLICIES };
-        check_binding(change, &new["spec"], policies).map_err(|why| FieldError::forbidden("spec.paramRef", why))
+        check_binding(change, spec_of(new)?, policies).map_err(|why| FieldError::forbidden("spec.paramRef", why))
     } else {
         return Ok(());
     };
     change.refuse_if_any(outcome.err().as_slice())
 }
 
-fn check_policy(change: &Change<'_>, spec: &Value) -> Result<(), String> {
-    let is_new = spec["paramKind"] != change.before()["spec"]["paramKind"];
-    match ParamKind::of(spec).filter(|_| is_new) {
+fn check_policy(change: &Change<'_>, spec: PolicySpec) -> Result<(), String> {
+    let is_new = change.old_spec::<PolicySpec>().is_none_or(|old| old.param_kind != spec.param_kind);
+    match spec.param_kind.filter(|_| is_new) {
         Some(kind) if !may_read(change, Some(&kind), "get", "*", "*") => Err(format!(
             "user {} must have \"get\" permission on all objects of the referenced paramKind (kind={}, apiVersion={})",
             shown(change.user),
@@ -35,12 +38,13 @@ fn check_policy(change: &Change<'_>, spec: &Value) -> Result<(), String> {
     }
 }
 
-fn check_binding(change: &Change<'_>, spec: &Value, policies: &Resource) -> Result<(), String> {
-    let is_new = ["paramRef", "policyName"].iter().any(|field| spec[field] != change.before()["spec"][field]);
-    let Some(reference) = ParamRef::of(spec).filter(|_| is_new) else { return Ok(()) };
-    let name = spec["policyName"].text();
+fn check_binding(change: &Change<'_>, spec: PolicyBindingSpec, policies: &Resource) -> Result<(), String> {
+    let old = change.old_spec::<PolicyBindingSpec>();
+    let is_new = old.is_none_or(|old| old.param_ref != spec.param_ref || old.policy_name != spec.policy_name);
+    let Some(reference) = spec.param_ref.filter(|_| is_new) else { return Ok(()) };
+    let name = &spec.policy_name;
     let policy = change.state.find(&change.key.cluster, policies, "", name);
-    let kind = policy.and_then(|policy| ParamKind::of(&policy.value()["spec"]));
+    let kind = policy.and_then(|policy| stored_policy_spec(policy)?.param_kind);
     let verb = if reference.name.is_empty() { "list" } else { "get" };
     if may_read(change, kind.as_ref(), verb, &reference.namespace, &reference.name) {
         return Ok(());
@@ -57,15 +61,16 @@ fn check_binding(change: &Change<'_>, spec: &Value, policies: &Resource) -> Resu
 
 /// A kind that is not known yet could turn out to be anything.
 fn may_read(change: &Change<'_>, kind: Option<&ParamKind>, verb: &str, namespace: &str, name: &str) -> bool {
-    let (state, cluster) = (change.state, &change.key.cluster);
-    let api = kind.and_then(|kind| kind.resolve(state, cluster).ok());
+    let state = change.state;
+    let cluster = &change.key.cluster;
+    let api = kind.and_then(|kind| param_api(kind, state, cluster).ok());
     let (group, resource) = api.as_ref().map_or(("*", "*"), |api| (&api.kind.group, &api.kind.plural));
     // A right in a namespace says nothing about objects that are in none.
     let namespace = if api.as_ref().is_some_and(|api| !api.kind.namespaced) { "" } else { namespace };
     decide(state, cluster, change.user, &Action { verb, group, resource, namespace, name, ..Action::default() }).is_ok()
 }
 
-/// As Kubernetes prints it.
+/// Returns the user as Kubernetes prints it.
 fn shown(user: &User) -> String {
     let extra: Vec<String> = user.extra.iter().map(|(key, values)| format!("{key}:[{}]", values.join(" "))).collect();
     format!("&{{{} {} [{}] map[{}]}}", user.name, user.uid, user.groups.join(" "), extra.join(" "))

@@ -10,10 +10,12 @@ use warren_meta::{Cause, Object, Resource, Result, Status};
 use warren_schema::cel::{Env, Returns};
 use warren_schema::limits::OBJECT_COST;
 
-use super::{Denial, Invocation, Rules, bindings, forbidden, invocation, namespace_object};
-use crate::dynamic::expression::{Expression, Inputs};
+use super::compiled::PolicyRules;
+use super::invocation::{Denial, Invocation, bound_policies, forbidden, invocation, namespace_object};
+use crate::dynamic::configuration::{DenialReason, PatchType, PolicySpec, ReinvocationPolicy};
+use crate::dynamic::expression::{Expression, ExpressionInputs};
 use crate::dynamic::mutation::{self, PatchError, Reinvocation};
-use crate::dynamic::request::Request;
+use crate::dynamic::request::AdmissionRequest;
 
 const MAX_DENIALS: usize = 100;
 
@@ -27,32 +29,42 @@ enum Mutation {
     JsonPatch(Expression),
 }
 
-impl Rules for Mutations {
-    fn resources() -> [&'static Resource; 2] {
-        [&MUTATING_POLICIES, &MUTATING_POLICY_BINDINGS]
+impl PolicyRules for Mutations {
+    fn policy_resource() -> &'static Resource {
+        &MUTATING_POLICIES
     }
 
-    fn compile(env: Env, spec: &Value) -> Self {
+    fn binding_resource() -> &'static Resource {
+        &MUTATING_POLICY_BINDINGS
+    }
+
+    fn compile(env: Env, spec: &PolicySpec) -> Self {
         let mut env = env.with_patch_literals();
-        let steps = spec["mutations"].items().iter().map(|step| {
-            let mut compile = |field: &str, returns| Expression::compile(&mut env, &step[field]["expression"], returns);
-            match step["patchType"].text() {
-                "JSONPatch" => Mutation::JsonPatch(compile("jsonPatch", Returns::JsonPatches)),
-                _ => Mutation::ApplyConfiguration(compile("applyConfiguration", Returns::Object)),
+        let steps = spec.mutations.iter().map(|step| match step.patch_type {
+            PatchType::JsonPatch => {
+                Mutation::JsonPatch(Expression::compile(&mut env, &step.json_patch.expression, Returns::JsonPatches))
+            }
+            PatchType::ApplyConfiguration => {
+                let source = &step.apply_configuration.expression;
+                Mutation::ApplyConfiguration(Expression::compile(&mut env, source, Returns::Object))
             }
         });
-        Self { steps: steps.collect(), is_reinvocable: spec["reinvocationPolicy"] == "IfNeeded" }
+        Self { steps: steps.collect(), is_reinvocable: spec.reinvocation_policy == ReinvocationPolicy::IfNeeded }
     }
 }
 
-pub(in crate::dynamic) async fn mutate(request: &mut Request<'_>, reinvocation: &mut Reinvocation) -> Result<()> {
+pub(in crate::dynamic) async fn mutate(
+    request: &mut AdmissionRequest<'_>,
+    reinvocation: &mut Reinvocation,
+) -> Result<()> {
     if request.object.is_null() {
         return Ok(());
     }
     // Selectors see the object as it was before any policy.
-    let (mut invocations, mut denials) = (Vec::new(), Vec::new());
-    for binding in bindings::<Mutations>(request) {
-        match invocation::<Mutations>(request, binding).await {
+    let mut invocations = Vec::new();
+    let mut denials = Vec::new();
+    for bound in bound_policies::<Mutations>(request).await? {
+        match invocation(request, bound).await {
             Ok(found) => invocations.extend(found),
             Err(denial) => denials.push(denial),
         }
@@ -84,17 +96,18 @@ pub(in crate::dynamic) async fn mutate(request: &mut Request<'_>, reinvocation: 
 }
 
 impl Invocation<'_, Mutations> {
-    /// The object after those mutations that work, or `None` if the conditions do not hold.
+    /// Returns the object after those mutations that work, or `None` if the conditions do not hold.
     async fn run(
         &self,
-        request: &Request<'_>,
+        request: &AdmissionRequest<'_>,
         params: &Value,
         namespace: &Value,
         denials: &mut Vec<Denial>,
     ) -> Result<Option<Value>> {
         let mut fail = |why: String| {
-            let denial = self.policy.failure(Some(&self.binding), why).filter(|_| denials.len() < MAX_DENIALS);
-            denials.extend(denial.map(|denial| Denial { reason: Some("Invalid".into()), ..denial }));
+            let denial =
+                Denial::for_failure(&self.policy, Some(&self.binding), why).filter(|_| denials.len() < MAX_DENIALS);
+            denials.extend(denial.map(|denial| Denial { reason: Some(DenialReason::Invalid), ..denial }));
         };
         let mut version = request.local(self.kind).await.map_err(Status::internal)?;
         if self.policy.conditions.hold(request, &version, params).map_err(&mut fail) != Ok(true) {
@@ -102,7 +115,7 @@ impl Invocation<'_, Mutations> {
         }
         for step in &self.policy.rules.steps {
             consume_budget().await;
-            let inputs = Inputs { request, version: &version, params, namespace };
+            let inputs = ExpressionInputs { request, version: &version, params, namespace };
             let settled = |mut object| mutation::settle(request.body(self.kind), &mut object).map(|()| object);
             match off_io_threads(|| step.apply(&inputs).map(settled)) {
                 Ok(mutated) => version.object = Cow::Owned(mutated.map_err(Status::internal)?),
@@ -114,7 +127,7 @@ impl Invocation<'_, Mutations> {
 }
 
 impl Mutation {
-    fn apply(&self, inputs: &Inputs<'_>) -> Result<Value, String> {
+    fn apply(&self, inputs: &ExpressionInputs<'_>) -> Result<Value, String> {
         let (Self::ApplyConfiguration(expression) | Self::JsonPatch(expression)) = self;
         let patch = inputs.evaluate(&[expression], OBJECT_COST)?.remove(0)?;
         let object = &*inputs.version.object;
@@ -125,14 +138,15 @@ impl Mutation {
                 Err(PatchError::Other(why)) => Err(format!("JSON Patch: {why}")),
             };
         }
-        let (mut merged, schema) = (object.clone(), inputs.request.body(&inputs.version.kind).schema());
+        let mut merged = object.clone();
+        let schema = inputs.request.body(&inputs.version.kind).schema();
         warren_patch::merge_configuration(&mut merged, &patch, schema)
             .map_err(|why| format!("error applying patch: {why}"))?;
         Ok(merged)
     }
 }
 
-fn refusal(request: &Request<'_>, denials: &[Denial]) -> Status {
+fn refusal(request: &AdmissionRequest<'_>, denials: &[Denial]) -> Status {
     let describe = |Denial { policy, binding, message, .. }: &Denial| match binding {
         Some(binding) => format!("policy '{policy}' with binding '{binding}' denied request: {message}"),
         None => format!("policy {policy:?} denied request: {message}"),
