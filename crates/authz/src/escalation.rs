@@ -7,10 +7,9 @@ use serde_json::Value;
 use warren_catalog::off_io_threads;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::wording::clip;
-use warren_meta::{Key, Object, Resource, Result, Status, User};
+use warren_meta::{Key, Resource, Result, Status, User};
 use warren_store::Snapshot;
 
-use crate::rule::Role;
 use crate::{Action, Rule, permits, rbac, rules_of};
 
 /// Strings compared in one check. Real roles need a few million at most.
@@ -19,10 +18,48 @@ const MAX_COMPARISONS: usize = 50_000_000;
 const BYTES_PER_COMPARISON: usize = 64;
 /// What an action costs even against few rules.
 const MIN_COMPARISONS: usize = 50;
-/// Lines of a refusal, and verbs on each.
+/// A refusal has at most this many lines, and as many verbs on each.
 const MAX_LISTED: usize = 100;
-/// Of one word in a refusal.
+/// A longer word in a refusal is cut.
 const MAX_SHOWN_BYTES: usize = 256;
+
+/// The fields of a role or a binding that decide who may do what.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Grant {
+    metadata: GrantMetadata,
+    rules: Option<Vec<Rule>>,
+    aggregation_rule: Option<AggregationRule>,
+    role_ref: RoleRef,
+    subjects: Option<Vec<Value>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct GrantMetadata {
+    /// A role's labels decide into which others it is aggregated.
+    labels: Option<BTreeMap<String, String>>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AggregationRule {
+    cluster_role_selectors: Option<Vec<Value>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RoleRef {
+    api_group: String,
+    kind: String,
+    name: String,
+}
+
+impl Grant {
+    fn aggregates(&self) -> bool {
+        let selectors = self.aggregation_rule.as_ref().and_then(|rule| rule.cluster_role_selectors.as_ref());
+        selectors.is_some_and(|selectors| !selectors.is_empty())
+    }
+}
 
 /// Checks a write of a role or binding. Objects of other resources pass.
 pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<&Value>) -> Result<()> {
@@ -30,24 +67,21 @@ pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<
     if !(is_role || key.resource == ROLE_BINDINGS || key.resource == CLUSTER_ROLE_BINDINGS) {
         return Ok(());
     }
-    // Labels count, since they decide what is aggregated.
-    let same = |old: &Value| {
-        ["rules", "aggregationRule", "roleRef", "subjects"].iter().all(|field| old[field] == new[field])
-            && old["metadata"]["labels"] == new["metadata"]["labels"]
-    };
+    let grant = Grant::deserialize(new).map_err(Status::bad_request)?;
+    let old = old.map(Grant::deserialize);
     let may = |verb: &str, resource: &Resource, name: &str| {
         permits(state, &key.cluster, user, &Action { namespace: &key.namespace, ..Action::on(verb, resource, name) })
     };
-    if old.is_some_and(same) {
+    if matches!(&old, Some(Ok(old)) if *old == grant) {
         return Ok(());
     }
     if is_role {
         if may("escalate", &key.resource, &key.name) {
             return Ok(());
         }
-        holds(state, user, key, &Role::deserialize(new).map_err(Status::bad_request)?.rules)?;
-        let aggregates = |role: &Value| !role["aggregationRule"]["clusterRoleSelectors"].items().is_empty();
-        if aggregates(new) || old.is_some_and(aggregates) {
+        holds(state, user, key, grant.rules.as_deref().unwrap_or_default())?;
+        // An old role that cannot be read may have aggregated others.
+        if grant.aggregates() || old.is_some_and(|old| old.ok().is_none_or(|old| old.aggregates())) {
             let any = || vec!["*".into()];
             let resources = Rule { verbs: any(), api_groups: any(), resources: any(), ..Rule::default() };
             let everything = [resources, Rule { verbs: any(), paths: any(), ..Rule::default() }];
@@ -56,7 +90,7 @@ pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<
         }
         return Ok(());
     }
-    let (kind, name) = (new["roleRef"]["kind"].text(), new["roleRef"]["name"].text());
+    let RoleRef { kind, name, .. } = &grant.role_ref;
     let resource = if kind == "Role" { &ROLES } else { &CLUSTER_ROLES };
     if may("bind", resource, name) {
         return Ok(());
@@ -90,7 +124,8 @@ fn uncovered(held: &[Rule], granted: &[Rule]) -> Option<BTreeMap<String, Vec<Str
     let strings = held.iter().flat_map(Rule::strings);
     let per_action = strings.map(|text| 1 + text.len() / BYTES_PER_COMPARISON).sum::<usize>().max(MIN_COMPARISONS);
     let mut missing: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    let (mut spent, mut misses) = (0, 0);
+    let mut spent = 0;
+    let mut misses = 0;
     for action in granted.iter().flat_map(Rule::actions) {
         if spent > MAX_COMPARISONS {
             return None;
@@ -101,7 +136,8 @@ fn uncovered(held: &[Rule], granted: &[Rule]) -> Option<BTreeMap<String, Vec<Str
         if held.iter().any(|rule| rule.allows(&action)) {
             continue;
         }
-        let (verbs, verb) = (missing.entry(describe(&action)).or_default(), shown(verb));
+        let verbs = missing.entry(describe(&action)).or_default();
+        let verb = shown(verb);
         if !verbs.contains(&verb) {
             verbs.push(verb);
         }
@@ -137,10 +173,10 @@ fn quoted(words: &[impl AsRef<str>]) -> String {
 mod tests {
     use super::*;
 
-    /// With the verb `get` so many times.
+    /// A rule that lists the verb `get` so many times.
     fn rule(verbs: usize, resource: &str) -> [Rule; 1] {
-        let (verbs, api_groups, resources) = (vec!["get".into(); verbs], vec!["".into()], vec![resource.into()]);
-        [Rule { verbs, api_groups, resources, ..Rule::default() }]
+        let verbs = vec!["get".into(); verbs];
+        [Rule { verbs, api_groups: vec!["".into()], resources: vec![resource.into()], ..Rule::default() }]
     }
 
     #[test]

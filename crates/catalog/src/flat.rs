@@ -62,7 +62,7 @@ impl Flat {
         all.find(|cluster| Self::tenant(cluster) == tenant).cloned()
     }
 
-    /// `None` if the name is not of this cluster.
+    /// Returns `None` if the name is not of this cluster.
     pub fn real_name<'a>(cluster: &ClusterName, flat: &'a str) -> Option<&'a str> {
         flat.strip_prefix(Self::tenant(cluster).as_str())?.strip_prefix('-')
     }

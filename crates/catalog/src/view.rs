@@ -51,7 +51,7 @@ impl View {
         Self::Export { export, consumer, naming: Naming::Stored }
     }
 
-    /// `None` where the view spans clusters.
+    /// The one cluster that the view covers, or `None` where it spans clusters.
     pub fn cluster(&self) -> Option<&ClusterName> {
         match self {
             Self::Cluster(cluster) => Some(cluster),

@@ -19,7 +19,9 @@ const SYSTEM_FIELDS: [&str; 5] =
 
 pub(crate) fn forget_system_fields(object: &mut Value) {
     let metadata = object.map_at(&["metadata"]);
-    SYSTEM_FIELDS.iter().for_each(|field| drop(metadata.remove(*field)));
+    for field in SYSTEM_FIELDS {
+        metadata.remove(field);
+    }
 }
 
 pub(crate) fn stamp_new(object: &mut Value, time: &str) {
@@ -28,9 +30,11 @@ pub(crate) fn stamp_new(object: &mut Value, time: &str) {
     metadata.insert("creationTimestamp".into(), time.into());
 }
 
-/// An update cannot change these, or drop those. Validation refuses the other changes.
+/// Undoes an update's changes to the fields that only the server sets. A changed UID or grace period is left for
+/// validation to refuse.
 pub(crate) fn keep_system_fields(new: &mut Value, old: &Value) {
-    let (metadata, old) = (new.map_at(&["metadata"]), &old["metadata"]);
+    let metadata = new.map_at(&["metadata"]);
+    let old = &old["metadata"];
     for field in
         ["creationTimestamp", "deletionTimestamp", "generation", "resourceVersion", "uid", "deletionGracePeriodSeconds"]
     {
@@ -64,7 +68,8 @@ pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
 
 /// Adds the deletion to `txn`. Returns the object as it stays while finalizers hold it, or `None` if it goes.
 pub(crate) fn delete(txn: &mut Txn, record: &Record, propagation: Option<Propagation>) -> Result<Option<Value>> {
-    let (key, mut object) = (record.key(), record.value());
+    let key = record.key();
+    let mut object = record.value();
     mark_deleted(key, &mut object, propagation);
     if is_free(key, &object) {
         txn.delete(record);

@@ -148,7 +148,9 @@ impl AuditTrail {
     pub async fn admitting<T>(&mut self, write: BoxFuture<'_, T>) -> T {
         let Some(audited) = &mut self.0 else { return write.await };
         let (outcome, annotations) = Box::pin(warren_admission::annotated(write)).await;
-        annotations.iter().for_each(|(key, value)| audited.annotate(key, value));
+        for (key, value) in &annotations {
+            audited.annotate(key, value);
+        }
         outcome
     }
 

@@ -16,7 +16,7 @@ use crate::http::route::{ObjectRoute, RoutePrefix};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
-/// As much of a client's text as an event holds.
+/// Cuts a client's text to as much as an event holds.
 pub(super) fn shortened(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
 }

@@ -79,7 +79,9 @@ impl Census {
             }
         }
         self.objects.reset();
-        totals.into_iter().for_each(|(name, count)| self.objects.with_label_values(&[name]).set(count as i64));
+        for (name, count) in totals {
+            self.objects.with_label_values(&[name]).set(count as i64);
+        }
 
         for (resource, phases, conditions) in &self.kinds {
             phases.iter().chain(conditions).for_each(IntGaugeVec::reset);
@@ -89,10 +91,11 @@ impl Census {
             for record in state.scan(&scope, None).filter(|record| !record.is_mirror()) {
                 // Only the system writes these, so no tenant chooses a label.
                 let Ok(Counted { status }) = record.parse() else { continue };
-                phases.iter().for_each(|gauge| gauge.with_label_values(&[self.shard.as_str(), status.phase]).inc());
-                for (gauge, condition) in
-                    conditions.iter().flat_map(|gauge| status.conditions.iter().map(move |own| (gauge, own)))
-                {
+                if let Some(gauge) = phases {
+                    gauge.with_label_values(&[self.shard.as_str(), status.phase]).inc();
+                }
+                let Some(gauge) = conditions else { continue };
+                for condition in &status.conditions {
                     gauge.with_label_values(&[self.shard.as_str(), &condition.r#type, condition.status]).inc();
                 }
             }
