@@ -102,8 +102,7 @@ impl Authenticator {
         }
         let cluster = cluster.filter(|_| self.methods.workspace_verifier.is_some());
         let workspace = cluster.and_then(|cluster| WorkspaceIssuers::of(state, cluster));
-        // Boxed, so that other requests do not carry the room for a call to an issuer.
-        let foreign = Box::pin(self.methods.foreign_bearer(token, wanted, workspace.as_ref())).await;
+        let foreign = self.methods.foreign_bearer(token, wanted, workspace.as_ref()).await;
         foreign.map_err(|why| self.service_accounts.why_too_long(token).unwrap_or(why))
     }
 }

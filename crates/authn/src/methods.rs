@@ -1,5 +1,6 @@
 //! The ways to prove who one is that need no store, so that a shard and the front-proxy share them.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use http::HeaderMap;
@@ -55,8 +56,19 @@ impl Methods {
             && self.config.get().anonymous.as_ref().map_or(default, |anonymous| anonymous.admits(peer.uri.path()))
     }
 
-    /// For a token that somebody else issued. A workspace's issuers come last, so they cannot rename the server's users.
-    pub async fn foreign_bearer<'a>(
+    /// Checks a token that somebody else issued. A workspace's issuers come last, so they cannot rename the server's users.
+    ///
+    /// The future is boxed, so that other requests do not carry the room for a call to an issuer.
+    pub fn foreign_bearer<'a: 'b, 'b>(
+        &'b self,
+        token: &'b [u8],
+        wanted: &'a [String],
+        workspace: Option<&'b WorkspaceIssuers>,
+    ) -> Pin<Box<dyn Future<Output = Result<Bearer<'a>, String>> + Send + 'b>> {
+        Box::pin(self.ask_issuers(token, wanted, workspace))
+    }
+
+    async fn ask_issuers<'a>(
         &self,
         token: &[u8],
         wanted: &'a [String],

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result};
 use futures_util::TryStreamExt;
+use futures_util::future::BoxFuture;
 use kube::api::WatchEvent;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -66,6 +67,8 @@ pub struct Follower {
     longest_pause: Duration,
 }
 
+type Visitor<'a> = dyn FnMut(Change<'_>) + Send + 'a;
+
 impl Follower {
     pub fn new(api: &Api, collection: &str, report: Arc<dyn Report>) -> Self {
         Self { api: api.clone(), url: collection.into(), report, longest_pause: LONGEST_PAUSE }
@@ -85,7 +88,7 @@ impl Follower {
     }
 
     /// Keeps nothing. It tells of each change by the object's metadata, and by `None` that some may have been missed.
-    pub async fn notice(self, mut changed: impl FnMut(Option<&Value>)) {
+    pub async fn notice(self, mut changed: impl FnMut(Option<&Value>) + Send) {
         let visit = |change: Change<'_>| match change {
             Change::Put(object) | Change::Removed(object) => changed(Some(&object)),
             Change::Listed(_) => changed(None),
@@ -94,11 +97,20 @@ impl Follower {
         self.run(Detail::Changes, visit).await;
     }
 
-    pub async fn run(self, detail: Detail, mut visit: impl FnMut(Change<'_>)) {
+    pub async fn run(self, detail: Detail, mut visit: impl FnMut(Change<'_>) + Send) {
+        self.follow_boxed(detail, &mut visit).await;
+    }
+
+    /// The box keeps the loop from being compiled again for each visitor.
+    fn follow_boxed<'a>(self, detail: Detail, visit: &'a mut Visitor<'a>) -> BoxFuture<'a, ()> {
+        Box::pin(self.follow(detail, visit))
+    }
+
+    async fn follow(self, detail: Detail, visit: &mut Visitor<'_>) {
         let mut pause = FIRST_PAUSE;
         loop {
             let start = Instant::now();
-            let Err(error) = self.list_and_watch(detail, &mut visit).await;
+            let Err(error) = self.list_and_watch(detail, visit).await;
             if refusal(&error) != Some(410) {
                 self.report.fail(&error);
             }
@@ -108,7 +120,7 @@ impl Follower {
     }
 
     /// After any error it starts anew, since the server may come back with other data.
-    async fn list_and_watch(&self, detail: Detail, visit: &mut impl FnMut(Change<'_>)) -> Result<Infallible> {
+    async fn list_and_watch(&self, detail: Detail, visit: &mut Visitor<'_>) -> Result<Infallible> {
         let mut version = self.list(detail, visit).await?;
         loop {
             let earliest_next = Instant::now() + FIRST_PAUSE;
@@ -118,7 +130,7 @@ impl Follower {
         }
     }
 
-    async fn list(&self, detail: Detail, visit: &mut impl FnMut(Change<'_>)) -> Result<String> {
+    async fn list(&self, detail: Detail, visit: &mut Visitor<'_>) -> Result<String> {
         visit(Change::Listing);
         let mut pages = Pages::new(&self.url, if detail == Detail::Changes { 1 } else { PAGE });
         while let Some(url) = pages.url() {
@@ -132,7 +144,7 @@ impl Follower {
         Ok(pages.version().into())
     }
 
-    async fn watch(&self, detail: Detail, version: &mut String, visit: &mut impl FnMut(Change<'_>)) -> Result<()> {
+    async fn watch(&self, detail: Detail, version: &mut String, visit: &mut Visitor<'_>) -> Result<()> {
         let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}");
         let url = with_query(&self.url, &format!("{options}&resourceVersion={}", escaped(version)));
         let media_type = detail.media_type("");

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::uri::PathAndQuery;
 use http::{Request, Uri};
@@ -35,8 +36,12 @@ impl Webhook {
         Ok(Self { client: config.try_into()?, path })
     }
 
-    /// The body of a 2xx answer.
-    pub async fn post(&self, json: Vec<u8>) -> Result<Bytes, String> {
+    /// Returns the body of a 2xx answer. The future is boxed, so that it is compiled only here.
+    pub fn post(&self, json: Vec<u8>) -> BoxFuture<'_, Result<Bytes, String>> {
+        Box::pin(self.exchange(json))
+    }
+
+    async fn exchange(&self, json: Vec<u8>) -> Result<Bytes, String> {
         let request = Request::post(self.path.as_str()).header(CONTENT_TYPE, "application/json");
         let request =
             request.header(ACCEPT, "application/json").body(json.into()).map_err(|error| error.to_string())?;

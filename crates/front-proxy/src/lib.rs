@@ -38,7 +38,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let identities = Identities::new(&flags)?;
     let stopping = CancellationToken::new();
     let mappings =
-        Mappings::load("--mapping-file", &flags.mapping_file, identities.request_headers(), &stopping, |mapping| {
+        Mappings::load("--mapping-file", &flags.mapping_file, identities.request_headers(), &stopping, &|mapping| {
             ensure!(mapping.vouches, "proxy_client_cert and proxy_client_key are required");
             Ok(())
         })?;

@@ -4,6 +4,7 @@ mod addresses;
 mod dial;
 pub(crate) mod trust;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,8 +67,12 @@ impl Egress {
         Self { rules: Arc::new(rules), pools: Cache::new(DESTINATIONS) }
     }
 
-    /// The body of a 2xx answer.
-    pub async fn fetch(&self, call: Call<'_>) -> Result<Bytes, Error> {
+    /// Returns the body of a 2xx answer. The future is boxed, so that the HTTP client is compiled only here.
+    pub fn fetch<'a>(&'a self, call: Call<'a>) -> Pin<Box<dyn Future<Output = Result<Bytes, Error>> + Send + 'a>> {
+        Box::pin(self.exchange(call))
+    }
+
+    async fn exchange(&self, call: Call<'_>) -> Result<Bytes, Error> {
         let url = Url::parse(call.url).ok().filter(|url| url.scheme() == "https").ok_or(Error::Url)?;
         let pool = self.pool(&url[Position::BeforeHost..Position::AfterPort], call.ca_bundle)?;
         let request = Request::builder().uri(url.as_str()).header(ACCEPT, "application/json, */*");

@@ -1,5 +1,6 @@
 //! A reverse proxy. Both bodies are streamed, so a watch passes unbuffered.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,9 @@ const PING_INTERVAL: Duration = Duration::from_secs(30);
 const STREAMS_PER_LANE: usize = 100;
 /// What a reader that has stalled can hold. The connection's window is larger than all its streams' together.
 const STREAM_WINDOW: u32 = 512 << 10;
+
+/// The future is boxed, so that the HTTP client is compiled here and not again in each crate that awaits it.
+type Forwarding<B> = Pin<Box<dyn Future<Output = Result<Response<B>, String>> + Send>>;
 
 /// One connection to each backend.
 type Lane = Client<HttpsConnector<HttpConnector>, Incoming>;
@@ -69,25 +73,29 @@ impl Proxy {
     }
 
     /// The caller decides which of the client's credentials `headers` still holds.
-    pub async fn forward(
+    pub fn forward(
         &self,
         method: Method,
         url: Uri,
         mut headers: HeaderMap,
         body: Incoming,
-    ) -> Result<Response<impl Body<Data = Bytes, Error = hyper::Error> + use<>>, String> {
+    ) -> Forwarding<impl Body<Data = Bytes, Error = hyper::Error> + use<>> {
         drop_hop_headers(&mut headers);
         let mut request = Request::new(body);
-        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, url, headers);
+        *request.method_mut() = method;
+        *request.uri_mut() = url;
+        *request.headers_mut() = headers;
         let lane = self.lane();
-        let mut response = lane.request(request).await.map_err(|error| transport(&error).to_string())?;
-        drop_hop_headers(response.headers_mut());
-        Ok(response.map(|body| {
-            body.map_err(move |error| {
-                let _held = &lane;
-                error
-            })
-        }))
+        Box::pin(async move {
+            let mut response = lane.request(request).await.map_err(|error| transport(&error).to_string())?;
+            drop_hop_headers(response.headers_mut());
+            Ok(response.map(|body| {
+                body.map_err(move |error| {
+                    let _held = &lane;
+                    error
+                })
+            }))
+        })
     }
 }
 

@@ -56,7 +56,7 @@ impl Mappings {
         file: &Path,
         inbound: &RequestHeaders,
         stopping: &CancellationToken,
-        check: impl Fn(&Mapping) -> Result<()>,
+        check: &dyn Fn(&Mapping) -> Result<()>,
     ) -> Result<Self> {
         load(flag, file, |text| {
             let document = yaml::parse(text.as_bytes()).map_err(|error| anyhow!(yaml::explain(&error)))?;

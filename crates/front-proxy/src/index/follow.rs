@@ -19,7 +19,13 @@ pub(super) trait Table: Default {
 }
 
 /// Calls `changed` after each change. While the server cannot be reached, the table stays as it was.
-pub(super) async fn keep<T: Table>(table: &RwLock<T>, api: &Api, path: &str, log: Arc<Log>, mut changed: impl FnMut()) {
+pub(super) async fn keep<T: Table + Send + Sync>(
+    table: &RwLock<T>,
+    api: &Api,
+    path: &str,
+    log: Arc<Log>,
+    mut changed: impl FnMut() + Send,
+) {
     let mut next = T::default();
     let visit = |change: Change<'_>| {
         match change {

@@ -61,7 +61,7 @@ pub(crate) fn additional_mappings(
     stopping: &CancellationToken,
 ) -> anyhow::Result<Mappings> {
     let Some(file) = file else { return Ok(Mappings::default()) };
-    Mappings::load("--additional-mappings-file", file, inbound, stopping, |mapping| {
+    Mappings::load("--additional-mappings-file", file, inbound, stopping, &|mapping| {
         ensure!(!mapping.is_fallback() && !mapping.is_of_shards(), "path: the shard serves / and /clusters/ itself");
         Ok(())
     })

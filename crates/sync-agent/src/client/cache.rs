@@ -111,7 +111,12 @@ fn number(version: &str) -> u64 {
 impl Cache {
     /// `file` gives an object's keys, and may trim it. One without keys is left out. `changed` is told each key once
     /// the cache shows the change.
-    pub async fn fill(&self, from: Follower, file: impl Fn(&mut Value) -> Vec<Id>, changed: impl Fn(&Id)) {
+    pub async fn fill(
+        &self,
+        from: Follower,
+        file: impl Fn(&mut Value) -> Vec<Id> + Sync,
+        changed: impl Fn(&Id) + Sync,
+    ) {
         let mut next = Table::default();
         let visit = |change: Change<'_>| {
             let (version, keys) = match change {

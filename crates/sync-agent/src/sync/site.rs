@@ -35,7 +35,7 @@ impl Site {
         Self { api, resource, copies: Cache::default(), new_namespace, agent: agent.name.clone(), originals }
     }
 
-    pub async fn follow(&self, from: Follower, changed: impl Fn(&Id)) {
+    pub async fn follow(&self, from: Follower, changed: impl Fn(&Id) + Sync) {
         let from = from.labelled(&format!("{CLUSTER},{AGENT}={}", self.agent));
         self.copies.fill(from, |copy| Vec::from_iter(self.original_of(copy)), changed).await;
     }
