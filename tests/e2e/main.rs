@@ -23,6 +23,7 @@ mod limits;
 mod mounts;
 mod operations;
 mod process;
+mod races;
 mod replicas;
 mod shards;
 mod sharing;
