@@ -13,7 +13,7 @@ use warren_store::{Record, Rendering, Snapshot};
 use crate::partial::refuse_partial;
 use crate::tree::{Tree, path_of};
 
-/// Of JSON, for each piece of the archive.
+/// Each piece of the archive has about this much JSON.
 const PIECE_BYTES: usize = 128 << 10;
 
 /// The pieces of an archive, each made when it is asked for.
@@ -99,7 +99,8 @@ impl Iterator for Backup {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        let (mut bytes, mut json) = (0, Vec::new());
+        let mut bytes = 0;
+        let mut json = Vec::new();
         while bytes < PIECE_BYTES {
             let Some(record) = self.records.next() else { return self.encoder.take().map(Encoder::finish) };
             json.clear();

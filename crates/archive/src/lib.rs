@@ -7,5 +7,5 @@ mod tree;
 mod upload;
 
 pub use backup::Backup;
-pub use restore::{Objects, Progress, Request, Restores, check_tree};
+pub use restore::{Objects, Progress, RestoreRequest, Restores, check_tree};
 pub use upload::Upload;

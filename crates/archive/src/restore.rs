@@ -9,6 +9,7 @@ mod contents;
 mod delegate;
 mod journal;
 mod obsolete;
+mod request;
 mod rewrite;
 mod rollout;
 mod schemas;
@@ -16,54 +17,31 @@ mod staging;
 mod target;
 mod versions;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
-use warren_archive_format::{Entry, Outcome, Summary};
+use warren_archive_format::{Outcome, Summary};
 use warren_catalog::{Residence, off_io_threads};
 use warren_controllers::{RootContent, Settings, bootstrap};
-use warren_meta::{ClusterName, Key, Result, Status, User};
+use warren_meta::{ClusterName, Result, Status};
 use warren_store::{Scope, Store};
 
 use self::contents::Contents;
-use self::journal::{Change, Journal};
+pub use self::contents::Objects;
+use self::journal::{Journal, RestoreWrite};
+pub use self::request::{Progress, RestoreRequest};
 use self::rewrite::Rewrite;
 use self::staging::Staging;
-use self::target::Target;
+use self::target::RestoreTarget;
 use crate::partial::refuse_partial;
 
 /// A restore that writes nothing for this long has lost its replica.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
 
-pub type Objects = BTreeMap<Key, Entry>;
-/// Is told each step's name, and how many of how many objects are through it.
-pub type Progress<'a> = &'a dyn Fn(&str, usize, usize);
-
-pub struct Request {
-    pub user: Arc<User>,
-    /// The parent and the name of the workspace to be. `None` for root.
-    pub place: Option<(ClusterName, String)>,
-    pub may_replace: bool,
-    /// Whether to make a clone even if this shard knows of no original.
-    pub wants_clone: bool,
-    /// Whether the user vouches that no other shard holds the original.
-    pub original_is_gone: bool,
-    /// Whether to go on if a part would be left out.
-    pub allows_partial: bool,
-}
-
 /// Fails unless the archive is one tree of well-formed objects.
 pub fn check_tree(archive: (Summary, Objects)) -> Result<()> {
     let contents = Contents::read(archive)?;
     contents.keys().try_for_each(|key| contents.object(key).map(drop))
-}
-
-/// An object as its users know it, for a message.
-fn name_of(workspace: &str, key: &Key) -> String {
-    let name = [key.namespace.as_str(), &key.name].join("/");
-    format!("{} {} in {workspace}", key.resource.qualified(), name.trim_start_matches('/'))
 }
 
 pub struct Restores {
@@ -74,12 +52,17 @@ pub struct Restores {
 
 impl Restores {
     /// Finds what is wrong with a request before its archive is read.
-    pub fn check(&self, request: &Request) -> Result<()> {
-        Target::find(&self.store.snapshot(), request).map(drop)
+    pub fn check(&self, request: &RestoreRequest) -> Result<()> {
+        RestoreTarget::find(&self.store.snapshot(), request).map(drop)
     }
 
     /// Blocks until the tree is open.
-    pub fn restore(&self, request: &Request, archive: (Summary, Objects), progress: Progress<'_>) -> Result<Outcome> {
+    pub fn restore(
+        &self,
+        request: &RestoreRequest,
+        archive: (Summary, Objects),
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
         let published = self.publish(request, Contents::read(archive)?, Journal::begin(&self.store)?, progress);
         let settled = self.settle(progress);
         let outcome = published?;
@@ -92,13 +75,13 @@ impl Restores {
 
     fn publish(
         &self,
-        request: &Request,
+        request: &RestoreRequest,
         contents: Contents,
         mut journal: Journal<'_>,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
         let state = self.store.snapshot();
-        let target = Target::find(&state, request)?;
+        let target = RestoreTarget::find(&state, request)?;
         // What the archive lacks would be removed with the old tree, and not come back.
         if request.may_replace && target.replaced.is_some() && !request.allows_partial {
             refuse_partial("restored tree", &contents.skipped)?;
@@ -107,9 +90,9 @@ impl Restores {
         let Staging { drafts, bytes, top, workspace, outcome } = Staging::prepare(&rewrite, &mut journal, progress)?;
         journal.reserve(bytes)?;
         let total = drafts.len();
-        let changes = drafts.into_iter().map(|draft| Ok(Change::put(draft)));
+        let changes = drafts.into_iter().map(|draft| Ok(RestoreWrite::put(draft)));
         journal.apply(changes, &|done| progress("staging", done, total))?;
-        target.publish(&mut journal, request, (top, workspace), progress).map(|()| outcome)
+        target.publish(&mut journal, request, top, workspace, progress).map(|()| outcome)
     }
 
     /// Sweeps or finishes the restore that the store holds, if any.
@@ -131,8 +114,8 @@ impl Restores {
         Ok(())
     }
 
-    /// For a start, which a failure here must not stop: [`Restores::watch_over`] tries again. The controllers must be
-    /// running.
+    /// Settles a restore at a start, which a failure here must not stop: [`Restores::watch_over`] tries again. The
+    /// controllers must be running.
     pub fn recover(&self) {
         if let Err(error) = off_io_threads(|| self.settle(&|_, _, _| ())) {
             tracing::warn!(error = error.message, "cannot go on with a restore yet");

@@ -25,7 +25,8 @@ impl Tree {
                 |cluster: &&ClusterName| held(cluster).is_some_and(|own| own.value()["spec"]["owner"].is_null());
             open.extend(state.holders_of(&LOGICAL_CLUSTERS).filter(is_top).cloned());
         }
-        let (workspaces, mut tree) = (root_resource(state, &WORKSPACES).unwrap_or_default(), Self::default());
+        let workspaces = root_resource(state, &WORKSPACES).unwrap_or_default();
+        let mut tree = Self::default();
         while let Some(cluster) = open.pop() {
             if !tree.clusters.insert(cluster.clone()) {
                 continue;

@@ -30,9 +30,10 @@ impl Upload {
 mod tests {
     use super::*;
 
-    /// With the seconds that passed on the paused clock.
+    /// Also returns the seconds that passed on the paused clock.
     async fn send(pieces: usize, pause_seconds: u64) -> (Result<()>, u64) {
-        let (upload, start) = (Upload::begin(), Instant::now());
+        let upload = Upload::begin();
+        let start = Instant::now();
         for _ in 0..pieces {
             if let Err(refusal) = upload.wait_for(tokio::time::sleep(Duration::from_secs(pause_seconds))).await {
                 return (Err(refusal), start.elapsed().as_secs());

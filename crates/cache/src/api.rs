@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use http::request::Parts;
 use http::{Method, StatusCode};
@@ -13,8 +14,8 @@ use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, SmolStr, Status};
 use warren_store::{Event, Record, Snapshot, Txn};
 
-use crate::entry::{copies, of_resource, original};
-use crate::{Answer, Cache, Entry, Stamp};
+use crate::entry::{check_shard_name, copies, of_resource, original};
+use crate::{Cache, Entry, Stamp};
 
 const SHARD: &str = "kcp.io/shard";
 const ORIGINAL_UID: &str = "cache.kcp.io/original-resource-UID";
@@ -29,13 +30,18 @@ static KINDS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
         .collect()
 });
 
+pub enum Answer {
+    Object(StatusCode, Value),
+    Stream(BoxStream<'static, Bytes>),
+}
+
 /// `None` stands for `*`, or for a part that the URL lacks.
-pub(crate) struct Request {
+pub(crate) struct EntryRequest {
     method: Method,
     shard: Option<SmolStr>,
     cluster: Option<ClusterName>,
     api_version: String,
-    /// Its identity is that of a CachedResource.
+    /// The resource's identity is that of a CachedResource.
     resource: Resource,
     namespace: Option<SmolStr>,
     name: Option<SmolStr>,
@@ -44,7 +50,7 @@ pub(crate) struct Request {
     fields: FieldSelector,
 }
 
-impl Request {
+impl EntryRequest {
     pub fn parse(shard: &str, segments: &[&str], head: &Parts) -> Result<Self> {
         let (cluster, rest) = match segments {
             ["clusters", cluster, rest @ ..] => (*cluster, rest),
@@ -65,7 +71,7 @@ impl Request {
         if segments.iter().any(|segment| segment.is_empty() || segment.contains('/')) {
             return Err(Status::no_route());
         }
-        let shard = (shard != "*").then(|| crate::check_shard_name(shard).map(|()| shard.into())).transpose()?;
+        let shard = (shard != "*").then(|| check_shard_name(shard).map(|()| shard.into())).transpose()?;
         let invalid = || Status::bad_request(format_args!("invalid cluster name {cluster:?}"));
         let query: HashMap<_, _> =
             form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
@@ -125,7 +131,7 @@ impl Request {
             && self.resource.identity().is_none_or(|wanted| Entry::of(record).stamp.identity.as_deref() == Some(wanted))
     }
 
-    /// In key order, with their kind.
+    /// Returns the kind of the selected entries, and the entries in key order.
     fn selected(&self, state: &Snapshot) -> Result<(String, Vec<Arc<Record>>)> {
         let mut all: Vec<_> =
             of_resource(state, self.resource.qualified()).filter(|record| self.selects(record)).cloned().collect();
@@ -208,7 +214,8 @@ impl Request {
             return Err(Status::bad_request("the object needs a metadata.name, which must match the URL"));
         }
         let (shard, key) = self.place(&name)?;
-        let (old, mut txn) = (self.existing(state, &name), Txn::default());
+        let old = self.existing(state, &name);
+        let mut txn = Txn::default();
         object.remove_annotation(SHARD);
         object.set_annotation(annotations::CLUSTER, key.cluster.as_str());
         if self.method == Method::PUT {
@@ -229,7 +236,8 @@ impl Request {
     }
 
     async fn delete(&self, cache: &Cache, state: &Snapshot, name: &str, body: &[u8]) -> Result<Value> {
-        let (old, mut txn) = (self.existing(state, name)?, Txn::default());
+        let old = self.existing(state, name)?;
+        let mut txn = Txn::default();
         if !body.is_empty() {
             let options: Value = serde_json::from_slice(body).map_err(Status::bad_request)?;
             check_preconditions(&options["preconditions"], old, &self.place(name)?.1)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warren_meta::well_known::labels;
-use warren_meta::{Key, Object, Result, SmolStr, Status};
+use warren_meta::{Key, Object, Result, SmolStr, Status, names};
 use warren_store::{Cipher, Draft, Record, Snapshot, Term};
 
 /// The field in a stored copy's `metadata` that holds its [`Stamp`].
@@ -18,7 +18,7 @@ pub struct Stamp {
     /// The original's resourceVersion; 0 for an entry that was made by hand.
     pub version: u64,
     pub audience: Audience,
-    /// Of the CachedResource that selects the object.
+    /// The identity of the CachedResource that selects the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<SmolStr>,
     /// Whether the shard encrypts the original at rest, and no copy may be stored in plain text.
@@ -45,10 +45,10 @@ pub enum Audience {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub shard: SmolStr,
-    /// The original's.
+    /// The key is the original's.
     pub key: Key,
     pub stamp: Stamp,
-    /// Without a resourceVersion. Null if the entry is gone.
+    /// The object has no resourceVersion, and is null if the entry is gone.
     pub object: Value,
 }
 
@@ -113,7 +113,7 @@ impl Entry {
 
     pub fn from_line(line: &[u8]) -> Result<Self> {
         let Line { shard, key, stamp, object } = serde_json::from_slice(line).map_err(Status::bad_request)?;
-        crate::check_shard_name(&shard)?;
+        check_shard_name(&shard)?;
         let key = Key::decode(&key).filter(|_| object.is_null() || object["metadata"].is_object());
         let key = key.ok_or_else(|| Status::bad_request("an entry needs a key, and its object needs metadata"))?;
         Ok(Self { shard, key, stamp, object })
@@ -162,4 +162,11 @@ pub(crate) fn of_resource<'a>(state: &'a Snapshot, qualified: &str) -> impl Iter
 /// Every shard's entry for an object. There are two while its cluster moves.
 pub(crate) fn copies<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
     state.lookup(object_term(key))
+}
+
+pub(crate) fn check_shard_name(shard: &str) -> Result<()> {
+    match names::dns_subdomain(shard).first() {
+        Some(problem) => Err(Status::bad_request(format_args!("invalid shard name {shard:?}: {problem}"))),
+        None => Ok(()),
+    }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use warren_meta::Result;
 use warren_store::{CommitError, Event, Record, Snapshot, Txn};
 
-use crate::entry::{copies, original, stored_key};
+use crate::entry::{check_shard_name, copies, original, stored_key};
 use crate::{Cache, Entry};
 
 /// The line that follows the entries that existed when the feed was opened.
@@ -56,7 +56,7 @@ impl Cache {
 
     /// Removes all entries of a shard.
     pub(crate) async fn forget(&self, shard: &str) -> Result<()> {
-        crate::check_shard_name(shard)?;
+        check_shard_name(shard)?;
         let state = self.store.barrier().await?;
         let all = state.clusters().flat_map(|cluster| state.content(cluster)).map(|record| original(record.key()));
         let own: Vec<_> = all.filter(|(holder, _)| *holder == shard).map(|(_, key)| Entry::gone(shard, &key)).collect();
@@ -78,7 +78,7 @@ impl Cache {
     }
 }
 
-/// As many of the first entries as fit one transaction.
+/// Returns a transaction for as many of the first entries as fit one, and their number.
 fn plan(state: &Snapshot, entries: &[Entry], refused: &mut Vec<Value>) -> (Txn, usize) {
     let mut txn = Txn::default();
     for (taken, entry) in entries.iter().enumerate() {

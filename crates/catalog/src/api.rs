@@ -13,7 +13,7 @@ use crate::{Binding, Cached, Definition, Export, bound_resource, crd_name, crds_
 #[derive(Clone)]
 pub struct Api {
     pub kind: Arc<Kind>,
-    /// With the export's identity, for a bound resource.
+    /// A bound resource is stored with its export's identity.
     pub stored_as: Resource,
     /// `None` for the kinds that every cluster has.
     pub definition: Option<Arc<Definition>>,
@@ -24,7 +24,7 @@ pub struct Api {
     pub duty: Option<Arc<crate::Duty>>,
     /// In an export's virtual workspace: whether it is served by a permission claim.
     pub is_claimed: bool,
-    /// For virtual storage: whose objects are shown.
+    /// The CachedResource whose objects virtual storage shows.
     pub cached: Option<Arc<Cached>>,
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct Served {
     pub stored_as: Resource,
     pub definition: Arc<Definition>,
     pub source: Option<Arc<Record>>,
-    /// For virtual storage; `Some(None)` while that leads nowhere.
+    /// Only virtual storage has this, and it is `Some(None)` while that leads nowhere.
     pub cached: Option<Option<Arc<Cached>>>,
 }
 
@@ -51,6 +51,22 @@ impl Api {
     /// Whether every cluster serves the resource, so that no CRD or binding can.
     pub fn is_fixed(resource: &Resource) -> bool {
         FIXED.contains_key(resource)
+    }
+
+    /// Returns the API that a cluster serves under this name, which carries no identity there.
+    pub(crate) fn in_cluster(
+        state: &Snapshot,
+        cluster: &ClusterName,
+        resource: &Resource,
+        version: &str,
+    ) -> Option<Self> {
+        if resource.identity().is_some() {
+            None
+        } else if Self::is_fixed(resource) {
+            Self::fixed(resource, version)
+        } else {
+            Served::find(state, cluster, resource)?.version(version)
+        }
     }
 
     pub(crate) fn fixed(resource: &Resource, version: &str) -> Option<Self> {
@@ -76,6 +92,20 @@ impl Api {
             definition.first_id
                 + definition.kinds.iter().take_while(|kind| !Arc::ptr_eq(kind, &self.kind)).count() as u64
         })
+    }
+}
+
+impl Cached {
+    /// Returns how the provider's workspace serves the objects, if it does.
+    pub fn api(&self, state: &Snapshot) -> Option<Api> {
+        Api::in_cluster(state, &self.key.cluster, &self.resource, &self.version)
+    }
+
+    /// Does the same, unless the provider has virtual storage there too. That is never followed: it may lead back here.
+    fn stored_api(&self, state: &Snapshot) -> Option<Api> {
+        let is_virtual = bound_resource(state, &self.key.cluster, &self.resource)
+            .is_some_and(|(_, binding)| binding.bound(&self.resource).is_some_and(|bound| bound.is_virtual));
+        if is_virtual { None } else { self.api(state) }
     }
 }
 
@@ -116,7 +146,7 @@ impl Served {
         })
     }
 
-    /// With the provider's objects in place of the consumer's.
+    /// Puts the provider's objects in place of the consumer's.
     pub fn through(self, state: &Snapshot, export: Option<&Export>) -> Self {
         let cached = export.and_then(|export| Cached::behind(state, export, &self.stored_as));
         match cached.as_ref().and_then(|cached| cached.stored_api(state)) {

@@ -13,12 +13,12 @@ use crate::{Claim, Definition, Export};
 /// What requests need of an APIBinding. All but the export's name and the claims comes from the status, which only the system writes.
 pub struct Binding {
     pub export_name: SmolStr,
-    /// Set once the export has been found.
+    /// This is set once the export has been found.
     pub export_cluster: Option<ClusterName>,
     pub resources: Box<[Bound]>,
-    /// Those that the consumer accepts.
+    /// The claims that the consumer accepts.
     pub claims: Box<[Arc<Claim>]>,
-    /// False while a change to any export of that name, anywhere, may concern it.
+    /// This is false while a change to any export of that name, anywhere, may concern it.
     settled: bool,
     /// Whether its export's schema is held back for the sake of stored objects.
     pub holds_schema_back: bool,
@@ -31,11 +31,11 @@ pub struct Binding {
 }
 
 pub struct Bound {
-    /// With the export's identity.
+    /// The resource with the export's identity.
     pub stored_as: Resource,
     pub schema_uid: SmolStr,
     pub schema_name: SmolStr,
-    /// Its objects are the provider's, so none is stored here.
+    /// Whether its objects are the provider's, so none is stored here.
     pub is_virtual: bool,
     /// The versions in which objects are stored, in order.
     pub storage_versions: Box<[SmolStr]>,
@@ -106,7 +106,7 @@ impl Binding {
 }
 
 impl Bound {
-    /// From the shard's own copy of the schema, which outlives the provider's.
+    /// Compiles the shard's own copy of the schema, which outlives the provider's.
     pub fn definition(&self, state: &Snapshot) -> Option<Arc<Definition>> {
         Definition::of(state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &self.schema_uid)?)
     }

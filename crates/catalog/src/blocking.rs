@@ -10,7 +10,7 @@ pub fn off_io_threads_if<T>(is_costly: bool, work: impl FnOnce() -> T) -> T {
     if is_costly { off_io_threads(work) } else { work() }
 }
 
-/// The same for each stretch of work that also waits. No thread is held while it does.
+/// Does the same for each stretch of work that also waits. No thread is held while it does.
 pub async fn polled_off_io_threads_if<T>(is_costly: bool, work: impl Future<Output = T>) -> T {
     let mut work = pin!(work);
     poll_fn(|context| off_io_threads_if(is_costly, || work.as_mut().poll(context))).await

@@ -9,14 +9,14 @@ use warren_meta::well_known::resources::{CACHED_RESOURCES, CACHED_SLICES};
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
-use crate::{Api, Export, View, bound_resource, referred_cluster};
+use crate::{Export, referred_cluster};
 
 #[derive(Debug)]
 pub struct Cached {
     /// The key of the CachedResource, whose cluster has the objects.
     pub key: Key,
     pub resource: Resource,
-    version: SmolStr,
+    pub(crate) version: SmolStr,
     identity: SmolStr,
     selector: Option<LabelSelector>,
 }
@@ -62,18 +62,6 @@ impl Cached {
             .then_some(cached)
     }
 
-    /// How the provider's workspace serves the objects, if it does.
-    pub fn api(&self, state: &Snapshot) -> Option<Api> {
-        View::Cluster(self.key.cluster.clone()).api(state, &self.resource, &self.version)
-    }
-
-    /// The same, unless the provider has virtual storage there too. That is never followed: it may lead back here.
-    pub(crate) fn stored_api(&self, state: &Snapshot) -> Option<Api> {
-        let is_virtual = bound_resource(state, &self.key.cluster, &self.resource)
-            .is_some_and(|(_, binding)| binding.bound(&self.resource).is_some_and(|bound| bound.is_virtual));
-        if is_virtual { None } else { self.api(state) }
-    }
-
     pub fn selects(&self, record: &Record) -> bool {
         record.key().namespace.is_empty()
             && crate::why_withheld(record).is_none()
@@ -81,14 +69,15 @@ impl Cached {
     }
 }
 
-#[cfg(test)]
 #[expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "plans are defined above this crate")]
+#[cfg(test)]
 mod tests {
     use serde_json::json;
     use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS};
     use warren_store::{Backend, Draft, Options, Store, Txn};
 
     use super::*;
+    use crate::View;
 
     #[tokio::test]
     async fn virtual_storage_that_leads_back_to_itself_shows_nothing() {
@@ -130,7 +119,8 @@ mod tests {
         let store = Store::open(Backend::Embedded(directory.path().join("db")), options).await.unwrap();
         store.commit(txn).await.unwrap();
 
-        let (state, sizes) = (store.snapshot(), Resource::new("ex.io", "sizes"));
+        let state = store.snapshot();
+        let sizes = Resource::new("ex.io", "sizes");
         let export = Export::get(&state, &ClusterName::ROOT, "x").unwrap();
         assert!(Cached::behind(&state, &export, &sizes).is_some());
         let api = View::Cluster(ClusterName::ROOT).api(&state, &sizes, "v1").unwrap();

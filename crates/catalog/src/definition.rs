@@ -20,7 +20,7 @@ type Fingerprint = [u8; 32];
 static SHARED: LazyLock<Mutex<HashMap<Fingerprint, Weak<Definition>>>> = LazyLock::new(Mutex::default);
 
 pub struct Definition {
-    /// One for each version, served or not.
+    /// There is one kind for each version, served or not.
     pub kinds: Vec<Arc<Kind>>,
     /// `kinds[n]` has the id `first_id + n`, which no other kind ever has in this process.
     pub(crate) first_id: u64,
@@ -52,7 +52,7 @@ pub fn accepted_names(crd: &Record) -> Value {
 }
 
 impl Definition {
-    /// Of an established CRD, or of an APIResourceSchema.
+    /// Returns the definition of an established CRD, or of an APIResourceSchema.
     pub fn of(record: &Record) -> Option<Arc<Self>> {
         record.memo(Derived::of).definition.get_or_init(|| off_io_threads(|| Self::read(record))).clone()
     }
@@ -113,7 +113,7 @@ pub(crate) fn index(crd: &Record, terms: &mut Vec<Term>) {
     terms.extend(crd.key().name.split_once('.').map(|(_, group)| group_term(&crd.key().cluster, group)));
 }
 
-/// Established or not.
+/// Returns the CRDs of a group, established or not.
 pub fn crds_of_group<'a>(
     state: &'a Snapshot,
     cluster: &ClusterName,

@@ -54,7 +54,8 @@ pub(crate) fn aggregated(groups: &[Group<'_>], core: bool, version: &str) -> Val
         let metadata = if core { json!({}) } else { json!({"name": group.name}) };
         json!({"metadata": metadata, "versions": versions.collect::<Vec<_>>()})
     });
-    let (api_version, items) = (format!("apidiscovery.k8s.io/{version}"), items.collect::<Vec<_>>());
+    let api_version = format!("apidiscovery.k8s.io/{version}");
+    let items = items.collect::<Vec<_>>();
     json!({"kind": "APIGroupDiscoveryList", "apiVersion": api_version, "metadata": {}, "items": items})
 }
 
@@ -124,7 +125,8 @@ fn aggregated_resource(api: &Api) -> Value {
     });
     add_aliases(&mut resource, kind);
     let subresources = subresources(api).into_iter().map(|subresource| {
-        let (body, verbs) = (subresource.body().unwrap_or(kind), verbs(api, subresource.verbs()));
+        let body = subresource.body().unwrap_or(kind);
+        let verbs = verbs(api, subresource.verbs());
         json!({"subresource": subresource.as_str(), "responseKind": response(body), "verbs": verbs})
     });
     if !kind.subresources.is_empty() {

@@ -19,7 +19,7 @@ const CACHE_BYTES: u64 = 128 << 20;
 pub enum Page {
     CoreVersions,
     Groups,
-    /// In this version of apidiscovery.k8s.io.
+    /// All discovery in one document, in this version of apidiscovery.k8s.io.
     Aggregated {
         core: bool,
         version: &'static str,
@@ -32,7 +32,7 @@ pub enum Page {
     OpenApiV2Json,
     OpenApiV2Protobuf,
     OpenApiV3Index,
-    /// Of a URL that names no resource, such as `apis`.
+    /// The OpenAPI document of a URL that names no resource, such as `apis`.
     OpenApiV3Of(SmolStr),
     OpenApiV3 {
         group: SmolStr,

@@ -36,7 +36,7 @@ pub fn v2_json(kinds: &[Arc<Kind>]) -> Vec<u8> {
     swagger::document(kinds).to_string().into_bytes()
 }
 
-/// The same in gnostic's protobuf, which is the only form of v2 that Go clients read.
+/// Returns the same in gnostic's protobuf, which is the only form of v2 that Go clients read.
 pub fn v2_protobuf(kinds: &[Arc<Kind>]) -> Vec<u8> {
     gnostic::Document::from(&swagger::document(kinds)).encode_to_vec()
 }

@@ -13,7 +13,7 @@ use warren_store::{Record, Scope, Snapshot};
 /// No CRD can have this name.
 pub static RECEIPTS: Resource = Resource::from_static("_receipts");
 static CLUSTER: LazyLock<ClusterName> = LazyLock::new(|| ClusterName::parse("system:shard").expect("a valid name"));
-/// In place of a subject, in the receipt by which a shard says that all it shares is in the cache.
+/// This stands in place of a subject, in the receipt by which a shard says that all it shares is in the cache.
 const PRESENCE: &str = "presence";
 
 pub struct Receipt {
@@ -55,7 +55,7 @@ impl Receipt {
         all.filter_map(|record| Self::presence_of(record.key()).map(SmolStr::from)).collect()
     }
 
-    /// Those of every shard.
+    /// Returns every shard's receipt about the subject.
     pub fn about(state: &Snapshot, subject: &Key) -> Vec<Arc<Self>> {
         let before = Self::key(subject, "");
         let scope = Scope { name: None, ..Scope::of(&before) };

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, oneshot, watch};
 use warren_registry::Epoch;
 use warren_store::Store;
 
-use crate::Backlog;
+use crate::backlog::Backlog;
 use crate::controller::Controller;
 use crate::election::{Candidate, Election};
 use crate::run::Loop;

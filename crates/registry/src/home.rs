@@ -15,7 +15,7 @@ use warren_store::{Record, Scope};
 use crate::plan::{Plan, PlanError};
 use crate::{Call, Registry};
 
-/// After this the client is told to ask again.
+/// After this long, the client is told to ask again.
 const READY_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) fn is_asked(call: &Call) -> bool {

@@ -18,7 +18,7 @@ use warren_store::{Cipher, Event, Record, Snapshot, Store, Watch};
 
 use crate::Link;
 use crate::mirrors::Mirrors;
-use crate::position::{Mark, is_cache_behind};
+use crate::position::{PublicationMark, is_cache_behind};
 use crate::publisher::Publisher;
 use crate::pulse::{self, Pulses, is_pulse};
 
@@ -61,7 +61,7 @@ pub struct Exchange {
     pub cipher: Option<Arc<dyn Cipher>>,
     /// The epoch keeps a replica that was paused from storing what it had read before.
     pub epoch: Epoch,
-    /// Told whenever the cache and the shard have been compared in full.
+    /// This is told whenever the cache and the shard have been compared in full.
     pub synced: Notify,
 }
 
@@ -134,7 +134,7 @@ impl Exchange {
             // What arrives on the feed has just been published, so it is current even if the rest of the cache is not.
             mirrors.apply(&others).await?;
             let completes_a_shard = |entry: &Entry| match outdated.contains(&entry.shard) {
-                true => Mark::Ended.number_in(entry).is_some(),
+                true => PublicationMark::Ended.number_in(entry).is_some(),
                 false => is_presence(entry) && !complete.contains(&entry.shard),
             };
             if others.iter().any(completes_a_shard) {

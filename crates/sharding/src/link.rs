@@ -39,7 +39,8 @@ impl Link {
             Self::Embedded(cache) => cache.feed().await?.map(Ok).boxed(),
             Self::Remote(peer) => peer.stream(&format!("{PREFIX}feed")).await?,
         };
-        let (mut feed, mut existing) = (Feed { chunks, buffer: BytesMut::new(), searched: 0 }, Vec::new());
+        let mut feed = Feed { chunks, buffer: BytesMut::new(), searched: 0 };
+        let mut existing = Vec::new();
         loop {
             match feed.line().await? {
                 line if line == SYNCED => return Ok((existing, feed)),
@@ -57,9 +58,11 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    /// At least one entry. Dropping the future loses none.
+    /// Returns at least one entry. Dropping the future loses none.
     pub async fn next(&mut self) -> Result<Vec<Entry>> {
-        let (mut line, mut entries, mut bytes) = (Some(self.line().await), Vec::new(), 0);
+        let mut line = Some(self.line().await);
+        let mut entries = Vec::new();
+        let mut bytes = 0;
         while let Some(whole) = line.transpose()? {
             bytes += whole.len();
             entries.push(Entry::from_line(&whole)?);
@@ -68,7 +71,7 @@ impl Feed {
         Ok(entries)
     }
 
-    /// The next that is no heartbeat.
+    /// Returns the next line that is no heartbeat.
     async fn line(&mut self) -> Result<Bytes> {
         loop {
             let Some(at) = self.buffer[self.searched..].iter().position(|byte| *byte == b'\n') else {

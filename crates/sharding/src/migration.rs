@@ -43,7 +43,7 @@ pub struct Migrations {
 }
 
 impl Migrations {
-    /// Never returns.
+    /// Takes the steps of all moves as they become due. It never returns.
     pub async fn run(&self) {
         loop {
             let state = self.store.snapshot();

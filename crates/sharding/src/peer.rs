@@ -25,7 +25,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// With the first of these contexts that the file has, and else its current one.
+    /// Uses the first of these contexts that the file has, and else its current one.
     pub async fn from_kubeconfig(path: &Path, contexts: &[&str]) -> Result<Self> {
         let mut file = warren_client::read_kubeconfig(path)?;
         prefer_contexts(&mut file, contexts);

@@ -19,12 +19,12 @@ use warren_store::Snapshot;
 pub(crate) static POSITIONS: Resource = Resource::from_static("_positions");
 
 #[derive(Clone, Copy)]
-pub(crate) enum Mark {
+pub(crate) enum PublicationMark {
     Begun,
     Ended,
 }
 
-impl Mark {
+impl PublicationMark {
     fn key(self, shard: &str) -> Key {
         let name = match self {
             Self::Begun => format!("begun/{shard}"),
@@ -55,7 +55,8 @@ pub(crate) fn next_number(last: u64) -> u64 {
 
 /// Whether this shard's mirrors of `shard` are newer than the cache, which holds these entries.
 pub(crate) fn is_cache_behind(state: &Snapshot, shard: &str, cached: &[Entry]) -> bool {
-    let seen = state.get(&Mark::Begun.key(shard)).and_then(|mirror| mirror.value()["number"].as_u64());
-    let whole = cached.iter().filter(|entry| entry.shard == shard).find_map(|entry| Mark::Ended.number_in(entry));
+    let seen = state.get(&PublicationMark::Begun.key(shard)).and_then(|mirror| mirror.value()["number"].as_u64());
+    let whole =
+        cached.iter().filter(|entry| entry.shard == shard).find_map(|entry| PublicationMark::Ended.number_in(entry));
     whole < seen
 }

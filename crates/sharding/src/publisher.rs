@@ -11,7 +11,7 @@ use warren_store::{Cipher, Event, Record, Snapshot};
 
 use crate::Link;
 use crate::order::rank;
-use crate::position::{Mark, POSITIONS, next_number};
+use crate::position::{POSITIONS, PublicationMark, next_number};
 use crate::selection::Selection;
 
 /// With one more object, a batch stays below the limit on a request's body.
@@ -19,7 +19,7 @@ const BATCH_BYTES: usize = 1 << 20;
 
 pub(crate) struct Publisher {
     shard: SmolStr,
-    /// Of the clusters that have any.
+    /// The selections of the clusters that have any.
     selections: HashMap<ClusterName, Selection>,
     /// What the cache holds. `None` is a copy that differs from its original.
     published: HashMap<Key, Option<Stamp>>,
@@ -73,7 +73,7 @@ impl Publisher {
     pub fn note_entry(&mut self, state: &Snapshot, entry: Entry) {
         let key = entry.key.clone();
         if key.resource == POSITIONS {
-            self.position = self.position.max(Mark::Begun.number_in(&entry).unwrap_or_default());
+            self.position = self.position.max(PublicationMark::Begun.number_in(&entry).unwrap_or_default());
             self.has_published &= !entry.is_gone();
             return;
         }
@@ -107,7 +107,7 @@ impl Publisher {
         self.position = next_number(self.position);
         self.has_published = true;
         let mut lines = Vec::new();
-        Mark::Begun.entry(&self.shard, self.position).write_line(&mut lines);
+        PublicationMark::Begun.entry(&self.shard, self.position).write_line(&mut lines);
         for (wanted, key) in due {
             if let Some((record, stamp)) = wanted {
                 self.entry(record, stamp.clone()).write_line(&mut lines);
@@ -120,13 +120,14 @@ impl Publisher {
                 link.publish(std::mem::take(&mut lines)).await?;
             }
         }
-        Mark::Ended.entry(&self.shard, self.position).write_line(&mut lines);
+        PublicationMark::Ended.entry(&self.shard, self.position).write_line(&mut lines);
         link.publish(lines).await
     }
 
     /// Returns whether the selection has changed.
     fn select(&mut self, state: &Snapshot, cluster: &ClusterName) -> bool {
-        let (old, new) = (self.selections.remove(cluster).unwrap_or_default(), Selection::of(state, cluster));
+        let old = self.selections.remove(cluster).unwrap_or_default();
+        let new = Selection::of(state, cluster);
         let has_changed = old != new;
         if new != Selection::default() {
             self.selections.insert(cluster.clone(), new);

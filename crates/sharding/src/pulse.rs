@@ -19,7 +19,7 @@ use crate::Link;
 use crate::position::next_number;
 
 pub(crate) const INTERVAL: Duration = Duration::from_secs(5);
-/// Enough for a large shard to restart.
+/// This many pulses are time enough for a large shard to restart.
 const MISSED_UNTIL_SILENT: u32 = 6;
 /// No CRD can have this name.
 static PULSES: Resource = Resource::from_static("_pulses");

@@ -11,7 +11,7 @@ use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr, group_of};
 use warren_store::{Cipher, Record, Snapshot};
 
-/// Shared from any workspace.
+/// These are shared from any workspace.
 const ALWAYS: [&str; 10] = [
     "apiconversions.apis.kcp.io",
     "apiexportendpointslices.apis.kcp.io",
@@ -34,20 +34,20 @@ static POLICIES: [[&Resource; 2]; 2] =
 /// What one cluster shares beyond the kinds that always are.
 #[derive(Default, PartialEq)]
 pub(crate) struct Selection {
-    /// It has something that other workspaces refer to.
+    /// Whether the cluster has something that other workspaces refer to.
     offers: bool,
-    /// Its webhooks and policies judge consumers' objects.
+    /// Whether its webhooks and policies judge consumers' objects.
     exports: bool,
-    picks: Vec<Pick>,
+    picks: Vec<ObjectSelection>,
 }
 
 /// Some objects of a resource: those of a CachedResource, or a policy's params.
 #[derive(PartialEq)]
-struct Pick {
+struct ObjectSelection {
     resource: Resource,
     /// The CRD or binding without which they cannot be read.
     source: Option<Key>,
-    /// Empty for any.
+    /// An empty namespace or name selects any.
     namespace: SmolStr,
     name: SmolStr,
     labels: LabelSelector,
@@ -61,15 +61,19 @@ impl Selection {
         let offers = exports
             || has(&CACHED_RESOURCES)
             || root_resource(state, &WORKSPACE_TYPES).is_some_and(|types| has(&types));
-        let mut picks: Vec<_> =
-            state.list(cluster, &CACHED_RESOURCES, None).filter_map(|cached| Pick::cached(state, cached)).collect();
+        let mut picks: Vec<_> = state
+            .list(cluster, &CACHED_RESOURCES, None)
+            .filter_map(|cached| ObjectSelection::cached(state, cached))
+            .collect();
         for [policies, bindings] in POLICIES.into_iter().filter(|_| exports) {
             // Many bindings may name one large policy.
             let apis = state
                 .list(cluster, policies, None)
                 .filter_map(|policy| Some((&*policy.key().name, params_api(state, policy)?)));
             let apis = HashMap::from_iter(apis);
-            picks.extend(state.list(cluster, bindings, None).filter_map(|binding| Pick::params(&apis, binding)));
+            picks.extend(
+                state.list(cluster, bindings, None).filter_map(|binding| ObjectSelection::params(&apis, binding)),
+            );
         }
         Self { offers, exports, picks }
     }
@@ -133,7 +137,7 @@ fn params_api(state: &Snapshot, policy: &Record) -> Option<Api> {
     find_kind(state, &policy.key().cluster, group_of(kind["apiVersion"].text()), kind["kind"].text())
 }
 
-impl Pick {
+impl ObjectSelection {
     fn new(api: Api, selector: &Value) -> Option<Self> {
         Some(Self {
             resource: api.stored_as,

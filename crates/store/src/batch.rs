@@ -3,20 +3,16 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use warren_meta::{ClusterName, Key};
 
+use crate::limits::{MAX_BYTES, MAX_CHANGES, MAX_OPERATIONS};
 use crate::txn::Change;
 use crate::{CommitError, Event, Reservation, Snapshot, Txn};
 
-/// etcd allows 128 operations in a request: one for each transaction, one for `head`, and the largest transaction's.
-const MAX_OPERATIONS: usize = 128;
-pub(crate) const MAX_KEYS: usize = MAX_OPERATIONS - 2;
-const MAX_CHANGES: usize = 127;
-pub(crate) const MAX_BYTES: usize = (1536 - 2) * 1024;
-/// Bounds the work of forming one batch while many transactions wait for the same key.
+/// This bounds the work of forming one batch while many transactions wait for the same key.
 const MAX_HELD_BACK: usize = 512;
-/// For each batch.
+/// The most transactions that may overtake others in one batch.
 const MAX_OVERTAKING: usize = 16;
 
 pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
@@ -24,6 +20,13 @@ pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
 pub(crate) struct Pending {
     pub txn: Txn,
     pub reply: oneshot::Sender<Outcome>,
+}
+
+/// What a running backend takes from the store's handle.
+pub(crate) struct BackendLink {
+    pub writes: mpsc::UnboundedReceiver<Pending>,
+    /// The backend sets this if it must not go on, and drops it when it has stopped.
+    pub fault: watch::Sender<Option<String>>,
 }
 
 impl Pending {
@@ -77,7 +80,7 @@ impl Batch {
             && self.bytes + txn.bytes <= MAX_BYTES
     }
 
-    /// False if the answer depends on the batch, whose transactions may yet fail.
+    /// Returns false if the answer depends on the batch, whose transactions may yet fail.
     fn admits(&self, txn: &Txn, state: &Snapshot, max_bytes: u64) -> Result<bool, CommitError> {
         if txn.guards.iter().any(|(key, _)| self.written.contains(key)) {
             return Ok(false);
@@ -139,7 +142,8 @@ mod tests {
             assert!(sender.send(Pending { txn, reply }).is_ok());
             outcome
         };
-        let (_outcomes, mut waiting) = (Vec::from_iter((0..20).map(send)), VecDeque::new());
+        let _outcomes = Vec::from_iter((0..20).map(send));
+        let mut waiting = VecDeque::new();
         gather(&mut waiting, &mut writes);
         let expected = Vec::from_iter([0].into_iter().chain(3..19).chain([1, 2, 19]));
         assert_eq!(Vec::from_iter(waiting.iter().map(|pending| pending.txn.bytes)), expected);

@@ -1,6 +1,10 @@
+//! Why the store could not open, commit or look back.
+
 use std::error::Error;
 
 use warren_meta::{Key, Status};
+
+use crate::limits::{MAX_BYTES, MAX_KEYS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -56,7 +60,7 @@ pub enum CommitError {
     Count { limit: usize, used: usize },
     #[error("the workspace holds {used} bytes, and this write would take it past its limit of {max}")]
     ClusterFull { used: u64, max: u64 },
-    #[error("a transaction may touch {} keys and {} bytes at most", crate::batch::MAX_KEYS, crate::batch::MAX_BYTES)]
+    #[error("a transaction may touch {} keys and {} bytes at most", MAX_KEYS, MAX_BYTES)]
     TooLarge,
     #[error("the server holds as much data as it may ({0} bytes); deletes still work")]
     Full(u64),

@@ -6,6 +6,8 @@
 mod barrier;
 mod follower;
 mod members;
+mod options;
+mod replica;
 mod restore;
 mod sequencer;
 
@@ -15,75 +17,23 @@ use std::time::Duration;
 
 pub(crate) use barrier::Barrier;
 use etcd_client::{Compare, CompareOp, GetOptions, KvClient, Txn, TxnOp};
+pub use options::{EtcdOptions, EtcdTls};
 pub use restore::raise_versions;
-use tokio::sync::watch;
 use tokio::task::JoinSet;
-use warren_meta::Key;
 
 use self::members::Members;
+use self::replica::{Layout, Replica};
+use crate::batch::BackendLink;
 use crate::error::describe;
 use crate::format::Format;
 use crate::hub::Hub;
-use crate::store::Link;
 use crate::{OpenError, Options};
 
-/// For one call to etcd, and for this replica to catch up with its answer.
-const TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone)]
-pub struct EtcdOptions {
-    pub servers: Vec<String>,
-    pub prefix: String,
-    pub tls: EtcdTls,
-    /// Zero leaves compaction to the operator.
-    pub compaction_interval: Duration,
-}
-
-/// In PEM.
-#[derive(Clone, Default)]
-pub struct EtcdTls {
-    pub ca: Option<Vec<u8>>,
-    pub certificate_and_key: Option<(Vec<u8>, Vec<u8>)>,
-}
-
-impl std::fmt::Debug for EtcdTls {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("EtcdTls").finish_non_exhaustive()
-    }
-}
-
-/// The keys under the prefix.
-struct Layout {
-    all: String,
-    format: String,
-    /// Written by every batch, so its revision is the newest.
-    head: String,
-    objects: String,
-}
-
-impl Layout {
-    fn new(prefix: &str) -> Self {
-        let all = format!("{}/", prefix.trim_end_matches('/'));
-        Self { format: format!("{all}format"), head: format!("{all}head"), objects: format!("{all}objects/"), all }
-    }
-
-    fn object(&self, key: &Key) -> String {
-        self.objects.clone() + &key.encode()
-    }
-}
-
-/// What this replica's tasks share.
-struct Replica {
-    members: Members,
-    layout: Layout,
-    format: Format,
+pub(crate) async fn start(
+    etcd: EtcdOptions,
     options: Options,
-    /// The revision of `head` that has been applied.
-    head: AtomicU64,
-    fault: watch::Sender<Option<String>>,
-}
-
-pub(crate) async fn start(etcd: EtcdOptions, options: Options, link: Link) -> Result<(Arc<Hub>, Barrier), OpenError> {
+    link: BackendLink,
+) -> Result<(Arc<Hub>, Barrier), OpenError> {
     let members = Members::connect(&etcd).await?;
     let layout = Layout::new(&etcd.prefix);
     let format = members.ask(|kv| claim(kv, &layout)).await?.ok_or(OpenError::Foreign)?.checked()?;

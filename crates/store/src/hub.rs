@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::history::{History, Retention};
-use crate::watch::Inbox;
+use crate::inbox::Inbox;
 use crate::{Draft, Event, Scope, Snapshot};
 
 pub(crate) struct Hub {
@@ -138,8 +138,8 @@ impl Hub {
         }
         for scope in scopes {
             watchers.of_any_identity += usize::from(scope.resource.has_any_identity());
-            let (collection, place) = split(scope);
-            watchers.by_key.entry(collection).or_default().entry(place).or_default().insert(id, Arc::clone(inbox));
+            let (collection, filter) = split(scope);
+            watchers.by_key.entry(collection).or_default().entry(filter).or_default().insert(id, Arc::clone(inbox));
         }
         self.snapshot.load().version()
     }
@@ -149,12 +149,12 @@ impl Hub {
         let id = Arc::as_ptr(inbox).addr();
         watchers.of_everything.remove(&id);
         watchers.of_any_identity -= scopes.iter().filter(|scope| scope.resource.has_any_identity()).count();
-        for (collection, place) in scopes.iter().map(split) {
-            let Some(places) = watchers.by_key.get_mut(&collection) else { continue };
-            if places.get_mut(&place).is_some_and(|inboxes| inboxes.remove(&id).is_some() && inboxes.is_empty()) {
-                places.remove(&place);
+        for (collection, filter) in scopes.iter().map(split) {
+            let Some(by_filter) = watchers.by_key.get_mut(&collection) else { continue };
+            if by_filter.get_mut(&filter).is_some_and(|inboxes| inboxes.remove(&id).is_some() && inboxes.is_empty()) {
+                by_filter.remove(&filter);
             }
-            if places.is_empty() {
+            if by_filter.is_empty() {
                 watchers.by_key.remove(&collection);
             }
         }
@@ -163,18 +163,19 @@ impl Hub {
 
 type Inboxes = HashMap<usize, Arc<Inbox>>;
 type Collection = (Option<ClusterName>, Resource);
-type Place = (Option<SmolStr>, Option<SmolStr>);
+/// A scope's namespace and name. `None` is any.
+type NameFilter = (Option<SmolStr>, Option<SmolStr>);
 
 /// Found by key, so a write costs nothing for the watchers that it does not concern.
 #[derive(Default)]
 struct Watchers {
-    by_key: HashMap<Collection, HashMap<Place, Inboxes>>,
+    by_key: HashMap<Collection, HashMap<NameFilter, Inboxes>>,
     of_everything: Inboxes,
     /// Scopes that cover several identities, which are rare.
     of_any_identity: usize,
 }
 
-fn split(scope: &Scope) -> (Collection, Place) {
+fn split(scope: &Scope) -> (Collection, NameFilter) {
     let Scope { cluster, resource, namespace, name } = scope.clone();
     ((cluster, resource), (namespace, name))
 }
@@ -187,10 +188,10 @@ impl Watchers {
         for collection in
             [Some(key.cluster.clone()), None].map(|cluster| (cluster, key.resource.clone())).into_iter().chain(any)
         {
-            let Some(places) = self.by_key.get(&collection) else { continue };
+            let Some(by_filter) = self.by_key.get(&collection) else { continue };
             for namespace in [Some(&key.namespace), None] {
                 for name in [Some(&key.name), None] {
-                    let inboxes = places.get(&(namespace.cloned(), name.cloned()));
+                    let inboxes = by_filter.get(&(namespace.cloned(), name.cloned()));
                     inboxes.into_iter().flat_map(Inboxes::values).for_each(|inbox| inbox.deliver(event));
                 }
             }

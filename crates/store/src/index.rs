@@ -5,11 +5,6 @@ use std::sync::LazyLock;
 
 use siphasher::sip128::{Hasher128, SipHasher13};
 
-use crate::Record;
-
-/// Names the terms under which a record can be looked up. It must depend on the record alone.
-pub type Indexer = fn(&Record, &mut Vec<Term>);
-
 /// A keyed 128-bit hash of some words: small, quick to compare, and beyond a tenant's power to collide.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(u64, u64);

@@ -22,7 +22,8 @@ pub(crate) async fn etcd<T, E>(operation: &str, call: impl Future<Output = Resul
         let errors = register_int_counter_vec!("etcd_request_errors_total", "Calls to etcd that failed", labels);
         (durations.expect(ONCE), errors.expect(ONCE))
     });
-    let (started, outcome) = (Instant::now(), call.await);
+    let started = Instant::now();
+    let outcome = call.await;
     SERIES.0.with_label_values(&[operation]).observe(started.elapsed().as_secs_f64());
     SERIES.1.with_label_values(&[operation]).inc_by(outcome.is_err().into());
     outcome

@@ -91,7 +91,7 @@ impl Snapshot {
         namespace: &str,
         name: &str,
     ) -> Option<&Arc<Record>> {
-        self.collection(cluster, resource)?.records.get(&Place(namespace, name)).map(|found| &found.0)
+        self.collection(cluster, resource)?.records.get(&NamespacedName(namespace, name)).map(|found| &found.0)
     }
 
     /// The records of `scope` in key order, starting after the given key.
@@ -104,7 +104,7 @@ impl Snapshot {
         resources.flat_map(move |stored| self.scan_one(scope, stored, after.filter(|key| key.resource == *stored)))
     }
 
-    /// Each way in which the resource is stored.
+    /// Returns each way in which the resource is stored.
     fn identities<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Resource> {
         let first = self.clusters.keys().next().unwrap_or(&ClusterName::ROOT).clone();
         let from =
@@ -124,14 +124,16 @@ impl Snapshot {
         let every = scope.cluster.is_none().then(|| self.holders(resource, first));
         let clusters = scope.cluster.iter().filter(move |cluster| first.is_none_or(|first| *cluster >= first));
         clusters.chain(every.into_iter().flatten()).flat_map(move |cluster| {
-            let after = after.filter(|key| key.cluster == *cluster).map(|key| Place(&key.namespace, &key.name));
+            let after =
+                after.filter(|key| key.cluster == *cluster).map(|key| NamespacedName(&key.namespace, &key.name));
             let collection = self.collection(cluster, resource);
-            let (namespace, name) = (scope.namespace.as_deref(), scope.name.as_deref());
+            let namespace = scope.namespace.as_deref();
+            let name = scope.name.as_deref();
             collection.into_iter().flat_map(move |collection| collection.scan(namespace, name, after))
         })
     }
 
-    /// One cluster's records of a resource, in one namespace or in all.
+    /// Returns one cluster's records of a resource, in one namespace or in all.
     pub fn list<'a>(
         &'a self,
         cluster: &ClusterName,
@@ -223,7 +225,7 @@ impl Snapshot {
     pub(crate) fn remove(&mut self, key: &Key, changed: u64) -> Option<Arc<Record>> {
         let cluster = self.clusters.get_mut(&key.cluster)?;
         let collection = cluster.collections.get_mut(&key.resource)?;
-        let previous = collection.records.remove(&Place(&key.namespace, &key.name))?.0;
+        let previous = collection.records.remove(&NamespacedName(&key.namespace, &key.name))?.0;
         collection.last_change = changed;
         cluster.objects -= 1;
         cluster.bytes -= previous.size() as u64;
@@ -273,13 +275,13 @@ impl Collection {
         &'a self,
         namespace: Option<&'a str>,
         name: Option<&'a str>,
-        after: Option<Place<'a>>,
+        after: Option<NamespacedName<'a>>,
     ) -> impl Iterator<Item = &'a Arc<Record>> {
         // A name narrows the range only inside one namespace.
         let only = name.filter(|_| namespace.is_some());
-        let first = Place(namespace.unwrap_or(""), only.unwrap_or(""));
+        let first = NamespacedName(namespace.unwrap_or(""), only.unwrap_or(""));
         let start = after.filter(|after| *after >= first).map_or(Bound::Included(first), Bound::Excluded);
-        let records = self.records.range::<_, Place<'_>>((start, Bound::Unbounded)).map(|record| &record.0);
+        let records = self.records.range::<_, NamespacedName<'_>>((start, Bound::Unbounded)).map(|record| &record.0);
         records
             .take_while(move |record| {
                 namespace.is_none_or(|namespace| record.key().namespace == namespace)
@@ -291,21 +293,21 @@ impl Collection {
 
 /// Namespace and name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'a>(&'a str, &'a str);
+struct NamespacedName<'a>(&'a str, &'a str);
 
 /// Ordered by the key inside the record, so that the tree holds one pointer for each object.
 #[derive(Clone)]
 struct ByName(Arc<Record>);
 
 impl ByName {
-    fn place(&self) -> Place<'_> {
-        Place(&self.0.key().namespace, &self.0.key().name)
+    fn namespaced_name(&self) -> NamespacedName<'_> {
+        NamespacedName(&self.0.key().namespace, &self.0.key().name)
     }
 }
 
 impl Ord for ByName {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.place().cmp(&other.place())
+        self.namespaced_name().cmp(&other.namespaced_name())
     }
 }
 
@@ -317,20 +319,20 @@ impl PartialOrd for ByName {
 
 impl PartialEq for ByName {
     fn eq(&self, other: &Self) -> bool {
-        self.place() == other.place()
+        self.namespaced_name() == other.namespaced_name()
     }
 }
 
 impl Eq for ByName {}
 
-impl Equivalent<ByName> for Place<'_> {
+impl Equivalent<ByName> for NamespacedName<'_> {
     fn equivalent(&self, record: &ByName) -> bool {
-        *self == record.place()
+        *self == record.namespaced_name()
     }
 }
 
-impl Comparable<ByName> for Place<'_> {
+impl Comparable<ByName> for NamespacedName<'_> {
     fn compare(&self, record: &ByName) -> Ordering {
-        self.cmp(&record.place())
+        self.cmp(&record.namespaced_name())
     }
 }

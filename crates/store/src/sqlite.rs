@@ -23,10 +23,9 @@ use rusqlite::{Connection, ErrorCode, params};
 use tokio::time::timeout_at;
 
 use self::load::{checksum, load};
-use crate::batch::{self, Pending};
+use crate::batch::{self, BackendLink, Pending};
 use crate::format::{Format, encode_value, revision_by_clock};
 use crate::hub::Hub;
-use crate::store::Link;
 use crate::txn::Change;
 use crate::{CommitError, OpenError, Options, Snapshot, metrics};
 
@@ -47,11 +46,11 @@ struct Database {
     connection: Connection,
     format: Format,
     revision: u64,
-    /// Set while the log may hold a value that is gone.
+    /// This is set while the log may hold a value that is gone.
     empty_log_at: Option<Instant>,
 }
 
-pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hub>, OpenError> {
+pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result<Arc<Hub>, OpenError> {
     let mut database = Database::open(path)?;
     let loaded = load(&database.connection, database.format.version_after(database.revision), options)?;
     // After a crash the log may hold a commit that was written but never synced. It is about to be served.
@@ -62,9 +61,10 @@ pub(crate) fn start(path: &Path, options: &Options, link: Link) -> Result<Arc<Hu
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
     let hub = Hub::start(loaded, options.retention());
     hub.skip(database.skip_ahead());
-    let (sequencer_hub, max_bytes) = (Arc::clone(&hub), options.max_bytes);
+    let sequencer_hub = Arc::clone(&hub);
+    let max_bytes = options.max_bytes;
     thread::Builder::new().name("sequencer".into()).spawn(move || {
-        let Link { mut writes, fault } = link;
+        let BackendLink { mut writes, fault } = link;
         let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("it opens no file");
         let mut waiting = VecDeque::new();
         loop {
@@ -202,7 +202,8 @@ impl Database {
                 }
                 if let Some(draft) = change.draft() {
                     let version = self.format.version_at(self.revision, position) as i64;
-                    let (key, value) = (change.key().encode(), encode_value(draft, position));
+                    let key = change.key().encode();
+                    let value = encode_value(draft, position);
                     insert.execute(params![version, key, value, checksum(version, &key, &value)])?;
                     has_newest_row = true;
                 }
@@ -229,7 +230,7 @@ impl Database {
         }
     }
 
-    /// One step at most.
+    /// Takes at most one step of tidying.
     fn tidy(&self) -> rusqlite::Result<()> {
         let checkpoint =
             |pragma: &str| self.connection.prepare_cached(pragma)?.query_row([], |row| row.get::<_, u32>(1));

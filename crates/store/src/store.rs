@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use warren_meta::Status;
 
-use crate::batch::{MAX_BYTES, MAX_KEYS, Pending};
-use crate::history::Retention;
+use crate::batch::{BackendLink, Pending};
 use crate::hub::Hub;
+use crate::limits::{MAX_BYTES, MAX_KEYS};
 use crate::{
-    Cipher, CommitError, EtcdOptions, Event, Expired, Indexer, OpenError, Record, Reservation, Scope, Snapshot, Txn,
-    Watch, etcd, sqlite,
+    CommitError, EtcdOptions, Event, Expired, OpenError, Options, Record, Reservation, Scope, Snapshot, Txn, Watch,
+    etcd, sqlite,
 };
 
 #[derive(Debug, Clone)]
@@ -20,36 +19,6 @@ pub enum Backend {
     /// A SQLite file, for one process.
     Embedded(PathBuf),
     Etcd(EtcdOptions),
-}
-
-#[derive(Debug, Clone)]
-pub struct Options {
-    pub indexers: Vec<Indexer>,
-    pub cipher: Option<Arc<dyn Cipher>>,
-    /// Writes that would take all objects' JSON past this size are refused.
-    pub max_bytes: u64,
-    pub history_bytes: usize,
-    pub history_age: Duration,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let history_age = Duration::from_secs(300);
-        Self { indexers: Vec::new(), cipher: None, max_bytes: u64::MAX, history_bytes: 64 << 20, history_age }
-    }
-}
-
-impl Options {
-    pub(crate) fn retention(&self) -> Retention {
-        Retention { bytes: self.history_bytes, age: self.history_age, min_age: Duration::from_secs(1) }
-    }
-}
-
-/// What a running backend takes from the handle.
-pub(crate) struct Link {
-    pub writes: mpsc::UnboundedReceiver<Pending>,
-    /// Set if the backend must not go on. Dropped when it has stopped.
-    pub fault: watch::Sender<Option<String>>,
 }
 
 #[derive(Clone)]
@@ -68,7 +37,7 @@ impl Store {
     pub async fn open(backend: Backend, options: Options) -> Result<Self, OpenError> {
         let (writes, receiver) = mpsc::unbounded_channel();
         let (fault_sender, fault) = watch::channel(None);
-        let link = Link { writes: receiver, fault: fault_sender };
+        let link = BackendLink { writes: receiver, fault: fault_sender };
         let (hub, barrier) = match backend {
             Backend::Embedded(path) => (sqlite::start(&path, &options, link)?, None),
             Backend::Etcd(etcd) => {

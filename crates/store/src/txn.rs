@@ -2,7 +2,7 @@
 
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
-use crate::batch::{MAX_BYTES, MAX_KEYS};
+use crate::limits::{MAX_BYTES, MAX_KEYS};
 use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
@@ -45,7 +45,7 @@ pub struct CountLimit {
 
 #[derive(Debug, Clone)]
 pub enum Counted {
-    /// In one namespace, or in all.
+    /// The objects of a resource count, in one namespace or in all.
     Resource(Resource, Option<SmolStr>),
     AllBut(Resource),
 }
@@ -83,7 +83,7 @@ impl Txn {
         self.limits.push(limit);
     }
 
-    /// For a transaction that changes only this cluster. One that does not add to it always passes.
+    /// Limits a transaction that changes only this cluster. One that does not add to it always passes.
     pub fn limit_bytes(&mut self, cluster: &ClusterName, max: u64) {
         self.byte_limit = Some((cluster.clone(), max));
     }

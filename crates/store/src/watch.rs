@@ -6,51 +6,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::sync::Notify;
-
 use crate::hub::Hub;
+use crate::inbox::{Inbox, Unread};
 use crate::{Event, Expired, Scope, metrics};
-
-const MAX_UNREAD_EVENTS: usize = 1024;
-const MAX_UNREAD_BYTES: usize = 2 << 20;
-
-#[derive(Default)]
-pub(crate) struct Inbox {
-    unread: Mutex<Unread>,
-    arrived: Notify,
-}
-
-#[derive(Default)]
-struct Unread {
-    events: Vec<Arc<Event>>,
-    bytes: usize,
-    /// What follows `events` is only in the history.
-    behind: bool,
-}
-
-impl Unread {
-    fn push(&mut self, event: &Arc<Event>) {
-        self.behind |= self.events.len() >= MAX_UNREAD_EVENTS || self.bytes >= MAX_UNREAD_BYTES;
-        // Two scopes of one watch may cover the same key.
-        if !self.behind && self.events.last().is_none_or(|last| last.version < event.version) {
-            self.bytes += event.record().size();
-            self.events.push(Arc::clone(event));
-        }
-    }
-}
-
-impl Inbox {
-    pub fn deliver(&self, event: &Arc<Event>) {
-        self.unread.lock().push(event);
-        self.arrived.notify_one();
-    }
-
-    pub fn fall_behind(&self) {
-        self.unread.lock().behind = true;
-        self.arrived.notify_one();
-    }
-}
 
 pub struct Watch {
     hub: Arc<Hub>,

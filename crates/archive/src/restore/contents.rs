@@ -1,16 +1,16 @@
 //! An archive in memory, once it is known to be one tree of well-formed objects. Anybody may have written it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use serde_json::Value;
-use warren_archive_format::Summary;
+use warren_archive_format::{Entry, Summary};
 use warren_catalog::{Api, LogicalCluster, stored_kind};
 use warren_meta::well_known::resources::{CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status, WorkspacePath, names};
 use warren_store::Snapshot;
 
-use super::Objects;
+pub type Objects = BTreeMap<Key, Entry>;
 
 pub(super) struct Contents {
     pub path: WorkspacePath,
@@ -121,7 +121,7 @@ fn is_well_formed(key: &Key) -> bool {
         && (*resource != LOGICAL_CLUSTERS || *key == LogicalCluster::key(&key.cluster))
 }
 
-/// Whatever its identity.
+/// Whether every cluster has the resource, whatever identity it is given.
 pub(super) fn is_fixed(resource: &Resource) -> bool {
     Api::is_fixed(&Resource::from_text(resource.qualified()))
 }

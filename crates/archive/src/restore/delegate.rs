@@ -58,7 +58,8 @@ impl<'a> Delegate<'a> {
 
     /// The kind by whose schema others rely on the object. `None` if that is the tree's own.
     fn kind(&self, key: &Key, object: &Value) -> Result<Option<Arc<Kind>>> {
-        let (state, version) = (self.rewrite.state, object["apiVersion"].text());
+        let state = self.rewrite.state;
+        let version = object["apiVersion"].text();
         if is_fixed(&key.resource) || self.rewrite.target.workspace.as_ref() == Some(key) {
             return Ok(stored_kind(state, key, version));
         }
@@ -74,7 +75,8 @@ impl<'a> Delegate<'a> {
     }
 
     fn check(&self, key: &Key, object: &Value) -> Result<(), String> {
-        let (spec, is) = (&object["spec"], |resource: &Resource| key.resource.is(resource));
+        let spec = &object["spec"];
+        let is = |resource: &Resource| key.resource.is(resource);
         if is(&API_EXPORTS) || is(&CACHED_RESOURCES) {
             let identity = object["status"]["identityHash"].as_str().filter(|identity| !identity.is_empty());
             identity.map_or(Ok(()), |identity| self.owns(identity))
@@ -125,7 +127,9 @@ impl<'a> Delegate<'a> {
 
     /// The export, if it is outside the tree.
     fn may_bind(&self, key: &Key, reference: &Value) -> Result<Option<Arc<Export>>, String> {
-        let (state, path, name) = (self.rewrite.state, reference["path"].text(), reference["name"].text());
+        let state = self.rewrite.state;
+        let path = reference["path"].text();
+        let name = reference["name"].text();
         if self.rewrite.is_inside(path) {
             return Ok(None);
         }
@@ -151,7 +155,8 @@ impl<'a> Delegate<'a> {
 
     /// Limits and required groups are those of what is replaced, or else the groups are the parent's.
     fn keep_operators_word(&self, key: &Key, object: &mut Value) {
-        let (state, target) = (self.rewrite.state, self.rewrite.target);
+        let state = self.rewrite.state;
+        let target = self.rewrite.target;
         let is_operators = |name: &str| {
             use annotations::{CLUSTER, OWNER, PATH, REQUIRED_GROUPS, RESOURCE_BINDINGS, SHARD, TYPE};
             let is_reserved = name.contains("kcp.io/") || name.contains("warren.io/");

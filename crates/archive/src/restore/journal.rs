@@ -19,8 +19,8 @@ pub(super) const TXN_SLACK: usize = 8192;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Phase {
-    /// Not published. Only the staged objects have been written, and perhaps the marks that close the old tree.
+pub(super) enum RestorePhase {
+    /// Nothing is published. Only staged objects have been written, and perhaps the marks that close the old tree.
     Staging,
     Closing,
     Clearing,
@@ -29,7 +29,7 @@ pub(super) enum Phase {
 
 pub(super) struct Journal<'a> {
     pub store: &'a Store,
-    pub phase: Phase,
+    pub phase: RestorePhase,
     /// The top of the tree that goes.
     pub replaced: Option<ClusterName>,
     /// The room that no other write may take, until the restore no longer grows.
@@ -38,7 +38,7 @@ pub(super) struct Journal<'a> {
     written_at: Instant,
 }
 
-pub(super) struct Change {
+pub(super) struct RestoreWrite {
     pub put: Option<Draft>,
     pub delete: Option<Arc<Record>>,
     /// What the put was made from. Without it, the put replaces whatever is there.
@@ -53,24 +53,24 @@ pub(super) fn staged_key(key: &Key) -> Key {
     Key::new(&ClusterName::STAGING, &key.resource.staged(), &format!("{}.{}", key.cluster, key.namespace), &key.name)
 }
 
-/// The staged objects of a cluster-scoped resource that are meant for one cluster.
+/// Returns the staged objects of a cluster-scoped resource that are meant for one cluster.
 pub(super) fn staged_in(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Vec<Arc<Record>> {
     let place = staged_key(&Key::new(cluster, resource, "", ""));
     state.list(&place.cluster, &place.resource, Some(&place.namespace)).cloned().collect()
 }
 
-/// The key that a staged object is meant for.
+/// Returns the key that a staged object is meant for.
 pub(super) fn unstaged_key(Key { resource, namespace, name, .. }: &Key) -> Option<Key> {
     let (cluster, namespace) = namespace.split_once('.')?;
     Some(Key::new(&ClusterName::parse(cluster)?, &resource.unstaged(), namespace, name))
 }
 
-/// Each staged object, with the key that it is meant for.
+/// Returns each staged object, with the key that it is meant for.
 pub(super) fn staged(state: &Snapshot) -> impl Iterator<Item = (Key, &Arc<Record>)> {
     state.content(&ClusterName::STAGING).filter_map(|record| Some((unstaged_key(record.key())?, record)))
 }
 
-impl Change {
+impl RestoreWrite {
     pub fn put(draft: Draft) -> Self {
         Self { put: Some(draft), delete: None, source: None }
     }
@@ -96,7 +96,7 @@ impl Change {
 
 impl<'a> Journal<'a> {
     pub fn begin(store: &'a Store) -> Result<Self> {
-        let phase = Phase::Staging;
+        let phase = RestorePhase::Staging;
         let written_at = Instant::now();
         let mut journal = Self { store, phase, replaced: None, reserved_bytes: 0, record: None, written_at };
         match journal.write(Plan::for_any_replica(&store.snapshot()), phase) {
@@ -108,7 +108,8 @@ impl<'a> Journal<'a> {
     pub fn find(store: &'a Store, state: &Snapshot) -> Option<Self> {
         let record = state.get(&key())?;
         let object = record.value();
-        let (phase, replaced) = (Phase::deserialize(&object["phase"]).ok()?, object["replaced"].text());
+        let phase = RestorePhase::deserialize(&object["phase"]).ok()?;
+        let replaced = object["replaced"].text();
         Some(Self {
             store,
             phase,
@@ -119,7 +120,7 @@ impl<'a> Journal<'a> {
         })
     }
 
-    /// False once another has taken the restore over.
+    /// Returns false once another replica has taken the restore over.
     pub fn is_held(&self) -> bool {
         self.store.snapshot().get(&key()).map(|now| now.version()) == self.record.as_ref().map(|own| own.version())
     }
@@ -138,12 +139,16 @@ impl<'a> Journal<'a> {
         if self.written_at.elapsed() < HEARTBEAT { Ok(()) } else { self.move_on_to(self.phase) }
     }
 
-    pub fn move_on_to(&mut self, phase: Phase) -> Result<()> {
+    pub fn move_on_to(&mut self, phase: RestorePhase) -> Result<()> {
         self.commit(Plan::for_any_replica(&self.store.snapshot()), phase)
     }
 
     /// Makes the changes in as many plans as it takes. Returns their number, and tells `progress` on the way.
-    pub fn apply(&mut self, changes: impl Iterator<Item = Result<Change>>, progress: &dyn Fn(usize)) -> Result<usize> {
+    pub fn apply(
+        &mut self,
+        changes: impl Iterator<Item = Result<RestoreWrite>>,
+        progress: &dyn Fn(usize),
+    ) -> Result<usize> {
         let mut changes = changes.peekable();
         let mut done = 0;
         while changes.peek().is_some() {
@@ -161,15 +166,15 @@ impl<'a> Journal<'a> {
     }
 
     /// Commits the plan, and moves on to `phase` with it. A failed guard is a 409.
-    pub fn commit(&mut self, mut plan: Plan<'_>, phase: Phase) -> Result<()> {
+    pub fn commit(&mut self, mut plan: Plan<'_>, phase: RestorePhase) -> Result<()> {
         plan.ignore_ceiling();
-        if matches!(phase, Phase::Clearing | Phase::Filling) {
+        if matches!(phase, RestorePhase::Clearing | RestorePhase::Filling) {
             self.reserved_bytes = 0;
         }
         self.write(plan, phase)
     }
 
-    fn write(&mut self, mut plan: Plan<'_>, phase: Phase) -> Result<()> {
+    fn write(&mut self, mut plan: Plan<'_>, phase: RestorePhase) -> Result<()> {
         let object = json!({
             "apiVersion": "warren.io/v1", "kind": "Restore", "metadata": {"name": key().name},
             "phase": phase, "replaced": self.replaced.as_ref().map(ClusterName::as_str),

@@ -14,7 +14,7 @@ use warren_meta::{ClusterName, Key, Object, Result, Status};
 use warren_store::{Record, Snapshot};
 
 use super::journal::{staged_in, staged_key};
-use crate::partial::some_of;
+use crate::partial::{name_of, some_of};
 
 /// The finalizers whose work lies inside the store, and is the server's.
 const SERVERS_FINALIZERS: [&str; 7] = [
@@ -34,7 +34,7 @@ pub(super) fn is_servers_finalizer(finalizer: &str) -> bool {
 #[derive(Default)]
 pub(super) struct Obsolete<'a> {
     pub erased: Vec<&'a Arc<Record>>,
-    /// Those that wait for a controller, and the namespaces that they are in.
+    /// The objects that wait for a controller, and the namespaces that they are in.
     pub finalized: Vec<&'a Arc<Record>>,
     /// Names each that has a controller's finalizer, and for which the restored tree has no place.
     stranded: Vec<String>,
@@ -127,6 +127,6 @@ fn why_it_cannot_stay(state: &Snapshot, key: &Key) -> Option<&'static str> {
 }
 
 fn describe(state: &Snapshot, key: &Key, finalizer: &str, why: &str) -> String {
-    let object = super::name_of(LogicalCluster::path_of(state, &key.cluster).as_str(), key);
+    let object = name_of(LogicalCluster::path_of(state, &key.cluster).as_str(), key);
     format!("{object} has the finalizer {finalizer}, and {why}")
 }

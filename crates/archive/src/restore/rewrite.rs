@@ -18,27 +18,27 @@ use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, now};
 use warren_store::{Record, Scope, Snapshot};
 
 use self::identities::Identities;
-use super::Request;
 use super::contents::{Contents, invalid};
-use super::target::Target;
+use super::request::RestoreRequest;
+use super::target::RestoreTarget;
 
 pub(super) struct Rewrite<'a> {
     pub state: &'a Snapshot,
     pub contents: &'a Contents,
-    pub target: &'a Target,
-    pub request: &'a Request,
+    pub target: &'a RestoreTarget,
+    pub request: &'a RestoreRequest,
     shard: &'a str,
     /// Beside a live original, nothing may pass for it: names, UIDs, identities and tokens are all new.
     pub is_clone: bool,
     salt: [u8; 16],
-    /// By the cluster's name in the archive.
-    pub places: BTreeMap<ClusterName, Place>,
-    /// The names that they get.
+    /// What becomes of each cluster, by its name in the archive.
+    pub clusters: BTreeMap<ClusterName, RestoredCluster>,
+    /// The names that those clusters get.
     names: HashSet<ClusterName>,
     pub identities: Identities,
 }
 
-pub(super) struct Place {
+pub(super) struct RestoredCluster {
     name: ClusterName,
     path: WorkspacePath,
     /// The cluster, name and UID of its Workspace.
@@ -49,8 +49,8 @@ impl<'a> Rewrite<'a> {
     pub fn new(
         state: &'a Snapshot,
         contents: &'a Contents,
-        target: &'a Target,
-        request: &'a Request,
+        target: &'a RestoreTarget,
+        request: &'a RestoreRequest,
         shard: &'a str,
     ) -> Result<Self> {
         if contents.is_everything() != target.workspace.is_none() || (contents.is_everything() && request.wants_clone) {
@@ -60,17 +60,19 @@ impl<'a> Rewrite<'a> {
         let is_clone = request.wants_clone
             || (!contents.is_everything() && (may_be_elsewhere || has_live_original(state, contents, target)?));
         let identities = Identities::of(state, contents, is_clone)?;
-        let (places, names, salt) = (BTreeMap::new(), HashSet::new(), rand::random());
-        let mut rewrite = Self { state, contents, target, request, shard, is_clone, salt, places, names, identities };
+        let clusters = BTreeMap::new();
+        let names = HashSet::new();
+        let salt = rand::random();
+        let mut rewrite = Self { state, contents, target, request, shard, is_clone, salt, clusters, names, identities };
         for (cluster, workspace) in &contents.lineage {
-            let place = rewrite.place(cluster, workspace.as_ref())?;
-            rewrite.names.insert(place.name.clone());
-            rewrite.places.insert(cluster.clone(), place);
+            let restored = rewrite.restored_cluster(cluster, workspace.as_ref())?;
+            rewrite.names.insert(restored.name.clone());
+            rewrite.clusters.insert(cluster.clone(), restored);
         }
         Ok(rewrite)
     }
 
-    fn place(&self, cluster: &ClusterName, workspace: Option<&Key>) -> Result<Place> {
+    fn restored_cluster(&self, cluster: &ClusterName, workspace: Option<&Key>) -> Result<RestoredCluster> {
         // Others may have granted rights to a name, so only the operator can take one that the target does not have.
         let may_keep = is_operator(&self.request.user) || self.target.tree.clusters.contains(cluster);
         let name = if may_keep && !self.is_clone { cluster.clone() } else { random_name() };
@@ -78,18 +80,18 @@ impl<'a> Rewrite<'a> {
             let logical = self.contents.object(&LogicalCluster::key(cluster))?;
             let Some(key) = self.target.workspace.as_ref() else {
                 let path = logical.annotation(annotations::PATH).and_then(WorkspacePath::parse);
-                return Ok(Place { path: path.unwrap_or_else(|| cluster.into()), name, owner: None });
+                return Ok(RestoredCluster { path: path.unwrap_or_else(|| cluster.into()), name, owner: None });
             };
             let uid = self.contents.workspace.as_ref().map(Object::uid).filter(|uid| !uid.is_empty());
             let uid = uid.map_or_else(|| self.fresh_uid(cluster.as_str()), |uid| self.uid(uid));
             let owner = Some((key.cluster.clone(), key.name.to_string(), uid));
-            return Ok(Place { name, path: self.target.path.clone(), owner });
+            return Ok(RestoredCluster { name, path: self.target.path.clone(), owner });
         };
-        let parent = &self.places[&key.cluster];
+        let parent = &self.clusters[&key.cluster];
         let path = parent.path.join(&key.name).filter(|path| path.base() == key.name);
         let path = path.ok_or_else(|| invalid(key, "its path would be invalid, or nest too deep"))?;
         let uid = self.uid(self.contents.object(key)?.uid());
-        Ok(Place { name, path, owner: Some((parent.name.clone(), key.name.to_string(), uid)) })
+        Ok(RestoredCluster { name, path, owner: Some((parent.name.clone(), key.name.to_string(), uid)) })
     }
 
     /// Whether a cluster of this name is among those being restored.
@@ -99,14 +101,14 @@ impl<'a> Rewrite<'a> {
 
     /// The path of each restored cluster, by the name that it gets.
     pub fn paths(&self) -> HashMap<&ClusterName, &WorkspacePath> {
-        self.places.values().map(|place| (&place.name, &place.path)).collect()
+        self.clusters.values().map(|restored| (&restored.name, &restored.path)).collect()
     }
 
     pub fn uid(&self, old: &str) -> String {
         if self.is_clone { self.fresh_uid(old) } else { old.into() }
     }
 
-    /// The same for the same seed, so that owner references follow without a table.
+    /// Returns the same UID for the same seed, so that owner references follow without a table.
     fn fresh_uid(&self, seed: &str) -> String {
         let digest = Sha256::new_with_prefix(self.salt).chain_update(seed).finalize();
         uuid::Builder::from_random_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string()
@@ -128,16 +130,16 @@ impl<'a> Rewrite<'a> {
 
     pub fn object(&self, old: &Key) -> Result<(Key, Value)> {
         let mut object = self.contents.object(old)?;
-        let Some(place) = self.places.get(&old.cluster) else { return Ok((old.clone(), object)) };
+        let Some(restored) = self.clusters.get(&old.cluster) else { return Ok((old.clone(), object)) };
         let mut key =
-            Key { cluster: place.name.clone(), resource: self.identities.resource(&old.resource), ..old.clone() };
-        self.metadata(&mut object, (&place.name, &place.path));
+            Key { cluster: restored.name.clone(), resource: self.identities.resource(&old.resource), ..old.clone() };
+        self.metadata(&mut object, &restored.name, &restored.path);
         self.references(&key, &mut object);
         if self.is_clone {
             clone::start_afresh(&key, &mut object);
         }
         match &old.resource {
-            resource if *resource == LOGICAL_CLUSTERS => self.logical_cluster(place, &mut object),
+            resource if *resource == LOGICAL_CLUSTERS => self.logical_cluster(restored, &mut object),
             resource if *resource == SECRETS => self.secret(old, &key, &mut object),
             resource if *resource == API_BINDINGS => {
                 self.rebind(&key, &mut object);
@@ -153,7 +155,8 @@ impl<'a> Rewrite<'a> {
 
     /// The top's Workspace, for the target's parent.
     pub fn workspace(&self) -> Option<(Key, Value)> {
-        let (key, place) = (self.target.workspace.clone()?, &self.places[&self.contents.top]);
+        let key = self.target.workspace.clone()?;
+        let restored = &self.clusters[&self.contents.top];
         let mut workspace = self.contents.workspace.clone().filter(Value::is_object).unwrap_or_else(|| {
             let logical = self.contents.object(&self.contents.top_key()).unwrap_or_default();
             let own = logical.annotation(annotations::TYPE).and_then(TypeRef::parse);
@@ -164,13 +167,13 @@ impl<'a> Rewrite<'a> {
         workspace["kind"] = "Workspace".into();
         workspace.set(&["spec", "cluster"], self.contents.top.as_str());
         workspace.unset(&["spec", "mount"]);
-        self.metadata(&mut workspace, (&key.cluster, &LogicalCluster::path_of(self.state, &key.cluster)));
+        self.metadata(&mut workspace, &key.cluster, &LogicalCluster::path_of(self.state, &key.cluster));
         self.references(&key, &mut workspace);
         if self.is_clone {
             clone::start_afresh(&key, &mut workspace);
         }
         workspace.set(&["metadata", "name"], key.name.as_str());
-        workspace.set(&["metadata", "uid"], place.owner.as_ref()?.2.as_str());
+        workspace.set(&["metadata", "uid"], restored.owner.as_ref()?.2.as_str());
         workspace.unset(&["metadata", "namespace"]);
         workspace.add_finalizer(finalizers::WORKSPACE);
         // The garbage collector would delete the whole tree for an owner that is not there.
@@ -181,7 +184,7 @@ impl<'a> Rewrite<'a> {
         Some((key, workspace))
     }
 
-    fn metadata(&self, object: &mut Value, (cluster, path): (&ClusterName, &WorkspacePath)) {
+    fn metadata(&self, object: &mut Value, cluster: &ClusterName, path: &WorkspacePath) {
         object.set_annotation(annotations::CLUSTER, cluster.as_str());
         if object.annotation(annotations::PATH).is_some() {
             object.set_annotation(annotations::PATH, path.as_str());
@@ -193,15 +196,15 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    /// Its place is the one that the tree gives it, whatever the archive claims.
-    fn logical_cluster(&self, place: &Place, logical: &mut Value) {
+    /// A cluster's place is the one that the tree gives it, whatever the archive claims.
+    fn logical_cluster(&self, restored: &RestoredCluster, logical: &mut Value) {
         logical.set_annotation(annotations::SHARD, self.shard);
         logical.unset(&["metadata", "ownerReferences"]);
         if let Some(own) = logical.annotation(annotations::TYPE).and_then(TypeRef::parse) {
             logical.set_annotation(annotations::TYPE, &format!("{}:{}", self.path(&own.path), own.name));
         }
-        let Some((cluster, name, uid)) = &place.owner else { return };
-        logical.set_annotation(annotations::PATH, place.path.as_str());
+        let Some((cluster, name, uid)) = &restored.owner else { return };
+        logical.set_annotation(annotations::PATH, restored.path.as_str());
         let owner = json!({
             "apiVersion": "tenancy.kcp.io/v1alpha1", "resource": "workspaces",
             "cluster": cluster.as_str(), "name": name, "uid": uid,
@@ -229,19 +232,19 @@ impl<'a> Rewrite<'a> {
             let export = &binding["spec"]["reference"]["export"];
             default_binding_name(cluster, export["path"].text(), export["name"].text())
         };
-        let (is_default, new) =
-            (name(&old.cluster, &self.contents.object(old)?) == old.name, name(&key.cluster, binding));
+        let is_default = name(&old.cluster, &self.contents.object(old)?) == old.name;
+        let new = name(&key.cluster, binding);
         Ok((is_default && !self.contents.has(&Key { name: new.as_str().into(), ..old.clone() })).then_some(new))
     }
 }
 
 /// A shard does not see all that the others hold. Only at the original's own path does it know that none is left.
-fn may_live_on_another_shard(state: &Snapshot, contents: &Contents, target: &Target) -> bool {
+fn may_live_on_another_shard(state: &Snapshot, contents: &Contents, target: &RestoreTarget) -> bool {
     Shard::all(state).count() > 1 && target.path != contents.path && !target.tree.clusters.contains(&contents.top)
 }
 
 /// Whether a cluster's name or a schema's UID is in use outside the tree that is replaced. Both are shard-wide keys.
-fn has_live_original(state: &Snapshot, contents: &Contents, target: &Target) -> Result<bool> {
+fn has_live_original(state: &Snapshot, contents: &Contents, target: &RestoreTarget) -> Result<bool> {
     let stays = |cluster: &ClusterName| !target.tree.clusters.contains(cluster);
     let everywhere = Scope::everywhere(&API_RESOURCE_SCHEMAS);
     let schemas = state.scan(&everywhere, None).filter(|schema| stays(&schema.key().cluster));

@@ -10,30 +10,30 @@ use warren_meta::{ClusterName, Key, Object, Result, Status};
 use warren_registry::Plan;
 use warren_store::{Draft, Record, Snapshot};
 
-use super::Progress;
-use super::journal::{Change, Journal, Phase, TXN_SLACK, staged};
+use super::journal::{Journal, RestorePhase, RestoreWrite, TXN_SLACK, staged};
 use super::obsolete::Obsolete;
+use super::request::Progress;
 use crate::tree::Tree;
 
 /// Tells the clusters that a restore has closed from those of a migration.
 const MARK: &str = "restore";
 
-pub(super) fn close(key: Key, mut logical: Value) -> Result<Change> {
+pub(super) fn close(key: Key, mut logical: Value) -> Result<RestoreWrite> {
     logical.set(&["metadata", MOVING_FIELD], MARK);
-    Draft::new(key, &logical).map(Change::put)
+    Draft::new(key, &logical).map(RestoreWrite::put)
 }
 
 /// Closes a live cluster, and changes nothing else in it, since it may have to be opened again.
-pub(super) fn close_live(logical: &Arc<Record>) -> Result<Change> {
+pub(super) fn close_live(logical: &Arc<Record>) -> Result<RestoreWrite> {
     let change = close(logical.key().clone(), logical.value());
     let blame = |error: Status| Status::too_large(format_args!("cannot close {}: {}", logical.key(), error.message));
-    Ok(Change { source: Some(Arc::clone(logical)), ..change.map_err(blame)? })
+    Ok(RestoreWrite { source: Some(Arc::clone(logical)), ..change.map_err(blame)? })
 }
 
-fn reopen(record: &Record) -> Result<Change> {
+fn reopen(record: &Record) -> Result<RestoreWrite> {
     let mut logical = record.value();
     Residence::reopen(&mut logical);
-    Draft::new(record.key().clone(), &logical).map(Change::put)
+    Draft::new(record.key().clone(), &logical).map(RestoreWrite::put)
 }
 
 pub(super) fn is_closed(logical: &Record) -> bool {
@@ -50,24 +50,24 @@ fn closed(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
 pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Progress<'_>) -> Result<()> {
     let total = state.content(&ClusterName::STAGING).count() - 1;
     let (done, next) = match journal.phase {
-        Phase::Staging => {
+        RestorePhase::Staging => {
             let reopened = journal.apply(closed(state).map(|logical| reopen(logical)), &|_| ())?;
-            let changes = staged(state).map(|(_, record)| Ok(Change::delete(record)));
+            let changes = staged(state).map(|(_, record)| Ok(RestoreWrite::delete(record)));
             (reopened + journal.apply(changes, &|done| progress("discarding", done, total))?, None)
         }
-        Phase::Closing => {
+        RestorePhase::Closing => {
             let open = still_open(state, journal.replaced.as_ref());
             let changes = open.iter().map(|(key, logical)| close(key.clone(), logical.value()));
-            (journal.apply(changes, &|done| progress("closing", done, open.len()))?, Some(Phase::Clearing))
+            (journal.apply(changes, &|done| progress("closing", done, open.len()))?, Some(RestorePhase::Clearing))
         }
-        Phase::Clearing => {
+        RestorePhase::Clearing => {
             let obsolete = Obsolete::find(state, closed(state).map(|logical| &logical.key().cluster));
             let marked = mark_deleted(&mut journal, state, &obsolete.finalized)?;
             let total = obsolete.erased.len();
-            let changes = obsolete.erased.iter().map(|record| Ok(Change::delete(record)));
-            (marked + journal.apply(changes, &|done| progress("removing", done, total))?, Some(Phase::Filling))
+            let changes = obsolete.erased.iter().map(|record| Ok(RestoreWrite::delete(record)));
+            (marked + journal.apply(changes, &|done| progress("removing", done, total))?, Some(RestorePhase::Filling))
         }
-        Phase::Filling => {
+        RestorePhase::Filling => {
             // A cluster opens with its LogicalCluster, so those come after all content.
             let content = staged(state).filter(|(key, _)| key.resource != LOGICAL_CLUSTERS);
             let all = content.chain(staged(state).filter(|(key, _)| key.resource == LOGICAL_CLUSTERS));
@@ -110,10 +110,10 @@ fn mark_deleted(journal: &mut Journal<'_>, state: &Snapshot, records: &[&Arc<Rec
     Ok(marked)
 }
 
-fn put_in_place(key: Key, staged: &Arc<Record>, now: &Snapshot) -> Result<Change> {
+fn put_in_place(key: Key, staged: &Arc<Record>, now: &Snapshot) -> Result<RestoreWrite> {
     let mut object = staged.value();
     if key.resource == LOGICAL_CLUSTERS {
         LogicalCluster::note_arrival(&mut object, now);
     }
-    Ok(Change { put: Some(Draft::new(key, &object)?), ..Change::delete(staged) })
+    Ok(RestoreWrite { put: Some(Draft::new(key, &object)?), ..RestoreWrite::delete(staged) })
 }

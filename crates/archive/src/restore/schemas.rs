@@ -15,7 +15,8 @@ use warren_store::Record;
 use super::rewrite::Rewrite;
 
 pub(super) fn missing_copies(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>]) -> Result<Vec<(Key, Value)>> {
-    let (state, contents) = (rewrite.state, rewrite.contents);
+    let state = rewrite.state;
+    let contents = rewrite.contents;
     // By the UID of their schema.
     let mut sources: BTreeMap<String, Value> = BTreeMap::new();
     // The provider may have deleted a schema that is still served. All tenants share its copy.

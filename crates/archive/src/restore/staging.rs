@@ -2,6 +2,7 @@
 //! any is written.
 
 use serde_json::Value;
+use warren_archive_format::Outcome;
 use warren_authz::is_operator;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Result, Status};
@@ -10,8 +11,9 @@ use warren_store::{Draft, MAX_OBJECT_BYTES};
 use super::contents::{invalid, normalize};
 use super::delegate::Delegate;
 use super::journal::{Journal, staged_key};
+use super::request::Progress;
 use super::rewrite::{Rewrite, clone};
-use super::{Outcome, Progress, schemas, versions};
+use super::{schemas, versions};
 use crate::partial::refuse_partial;
 
 const MAX_NOTES: usize = 1000;
@@ -73,7 +75,7 @@ impl Staging {
         // A Shard describes a server, and is no part of the data.
         let shards = within(ClusterName::ROOT).map(|key| format!("the Shard {}: it is not this server", key.name));
         let skipped = contents.skipped.iter().cloned().chain(lost).chain(shards).collect();
-        let outcome = Outcome { workspaces: rewrite.places.len(), objects, is_clone: rewrite.is_clone, skipped };
+        let outcome = Outcome { workspaces: rewrite.clusters.len(), objects, is_clone: rewrite.is_clone, skipped };
         Ok(Self { drafts: drafts.all, bytes: drafts.bytes, top, workspace, outcome })
     }
 }

@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use warren_authz::{Action, decide, is_operator};
-use warren_catalog::{LogicalCluster, Phase as ClusterPhase, Residence, Shard, View};
+use warren_catalog::{LogicalCluster, Phase, Residence, Shard, View};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, names};
 use warren_registry::Plan;
 use warren_store::{Draft, Record, Snapshot};
 
-use super::journal::{Change, Journal, Phase};
+use super::journal::{Journal, RestorePhase, RestoreWrite};
 use super::obsolete::Obsolete;
-use super::{Progress, Request, rollout};
+use super::request::{Progress, RestoreRequest};
+use super::rollout;
 use crate::backup::is_edited;
 use crate::tree::{Tree, cluster_of, path_of};
 
 /// The old tree is in use while it is being closed, so any of those writes may meet a conflict.
 const PUBLISH_ATTEMPTS: usize = 100;
 
-pub(super) struct Target {
+pub(super) struct RestoreTarget {
     pub path: WorkspacePath,
     /// Where its Workspace goes. `None` for root.
     pub workspace: Option<Key>,
@@ -34,9 +35,9 @@ fn refused(why: impl std::fmt::Display) -> Status {
     Status::new(409, "Conflict", why)
 }
 
-impl Target {
-    pub fn find(state: &Snapshot, request: &Request) -> Result<Self> {
-        let target = match &request.place {
+impl RestoreTarget {
+    pub fn find(state: &Snapshot, request: &RestoreRequest) -> Result<Self> {
+        let target = match &request.parent_and_name {
             Some((parent, name)) => Self::below(state, request, parent, name)?,
             None => Self::root(state, request)?,
         };
@@ -51,8 +52,9 @@ impl Target {
         }
     }
 
-    fn root(state: &Snapshot, request: &Request) -> Result<Self> {
-        let (root, tree) = (ClusterName::ROOT, Tree::of(state, &ClusterName::ROOT));
+    fn root(state: &Snapshot, request: &RestoreRequest) -> Result<Self> {
+        let root = ClusterName::ROOT;
+        let tree = Tree::of(state, &ClusterName::ROOT);
         if !is_operator(&request.user) {
             return Err(Status::new(403, "Forbidden", "only the server's operator may restore root"));
         }
@@ -66,11 +68,11 @@ impl Target {
         Ok(Self { path, workspace: None, replaced: Some(root), tree, foundations: Vec::new() })
     }
 
-    fn below(state: &Snapshot, request: &Request, parent: &ClusterName, name: &str) -> Result<Self> {
+    fn below(state: &Snapshot, request: &RestoreRequest, parent: &ClusterName, name: &str) -> Result<Self> {
         let path = LogicalCluster::path_of(state, parent).join(name).filter(|_| names::is_dns_label(name));
         let path = path.ok_or_else(|| Status::bad_request(format_args!("no workspace can be named {name:?} there")))?;
         let logical = LogicalCluster::record(state, parent).filter(|logical| {
-            Residence::told_by(logical) == Residence::Here && LogicalCluster::of(logical).phase == ClusterPhase::Ready
+            Residence::told_by(logical) == Residence::Here && LogicalCluster::of(logical).phase == Phase::Ready
         });
         let api = View::Cluster(parent.clone()).api(state, &WORKSPACES, "v1alpha1");
         let (logical, api) = (logical.zip(api))
@@ -99,8 +101,9 @@ impl Target {
     pub fn publish(
         &self,
         journal: &mut Journal<'_>,
-        request: &Request,
-        (top, workspace): ((Key, Value), Option<(Key, Value)>),
+        request: &RestoreRequest,
+        top: (Key, Value),
+        workspace: Option<(Key, Value)>,
         progress: Progress<'_>,
     ) -> Result<()> {
         for _ in 0..PUBLISH_ATTEMPTS {
@@ -120,10 +123,10 @@ impl Target {
                 }
                 rollout::close(top.0.clone(), top.1.clone())?.add_to(&mut plan);
                 if let Some((key, workspace)) = &workspace {
-                    Change::put(Draft::new(key.clone(), workspace)?).add_to(&mut plan);
+                    RestoreWrite::put(Draft::new(key.clone(), workspace)?).add_to(&mut plan);
                 }
                 journal.replaced = now.replaced;
-                journal.commit(plan, Phase::Closing)
+                journal.commit(plan, RestorePhase::Closing)
             } else {
                 let changes = open.iter().map(|logical| rollout::close_live(logical));
                 journal.apply(changes, &|done| progress("closing", done, open.len())).map(drop)

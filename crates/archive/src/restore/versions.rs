@@ -14,9 +14,8 @@ use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
 use warren_store::{Draft, Record, Scope};
 
 use super::journal::unstaged_key;
-use super::name_of;
 use super::rewrite::Rewrite;
-use crate::partial::some_of;
+use crate::partial::{name_of, some_of};
 
 /// `staged` has the restored objects, and `bindings` those of them that are APIBindings.
 pub(super) fn check(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) -> Result<()> {
@@ -44,7 +43,8 @@ fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) ->
     let mut versions_by_schema: HashMap<&str, Vec<String>> = HashMap::new();
     let mut followed: HashMap<(ClusterName, Resource), &str> = HashMap::new();
     for record in bindings {
-        let (cluster, reference) = (&record.key().cluster, &record.value()["spec"]["reference"]["export"]);
+        let cluster = &record.key().cluster;
+        let reference = &record.value()["spec"]["reference"]["export"];
         let export = Export::referred_to(state, cluster, reference);
         let Some(export) = export.filter(|_| !rewrite.is_inside(reference["path"].text())) else { continue };
         let binding = Binding::of(record);
@@ -62,7 +62,8 @@ fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) ->
     }
     let paths = rewrite.paths();
     let describe_if_dropped = |record: &Record| {
-        let (key, version) = (unstaged_key(record.key())?, record.stored_version());
+        let key = unstaged_key(record.key())?;
+        let version = record.stored_version();
         let listed = &versions_by_schema[followed.get(&(key.cluster.clone(), key.resource.clone()))?];
         let is_dropped = !listed.iter().any(|listed| listed == version);
         is_dropped.then(|| format!("{} is in {version}", name_of(paths[&key.cluster].as_str(), &key)))
@@ -72,7 +73,9 @@ fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) ->
 
 /// The objects outside the tree whose provider is in the archive, with a schema that lacks their version.
 fn unknown(rewrite: &Rewrite<'_>) -> Result<Vec<String>> {
-    let (state, contents, mut found) = (rewrite.state, rewrite.contents, Vec::new());
+    let state = rewrite.state;
+    let contents = rewrite.contents;
+    let mut found = Vec::new();
     // By the resource and the identity. Any number of exports may list the same.
     let mut offered: HashMap<Resource, Vec<Key>> = HashMap::new();
     for old in contents.keys_of(&API_EXPORTS) {
@@ -99,7 +102,8 @@ fn unknown(rewrite: &Rewrite<'_>) -> Result<Vec<String>> {
             listed.extend(versions_of(&contents.object(schema)?));
         }
         for record in outside.filter(|record| !listed.iter().any(|listed| listed == record.stored_version())) {
-            let (key, version) = (record.key(), record.stored_version());
+            let key = record.key();
+            let version = record.stored_version();
             let served = bound_resource(state, &key.cluster, &key.resource);
             let served = served.and_then(|(_, binding)| binding.bound(&key.resource)?.definition(state));
             // An object that its present schema cannot read either is no worse off.

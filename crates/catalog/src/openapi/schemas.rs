@@ -47,7 +47,8 @@ pub(super) fn gvk(kind: &Kind, name: &str) -> Value {
 }
 
 pub(super) fn collect(kinds: &[Arc<Kind>]) -> (Map<String, Value>, Names) {
-    let (mut definitions, mut names) = (Definitions::default(), Names::default());
+    let mut definitions = Definitions::default();
+    let mut names = Names::default();
     let bodies = kinds.iter().flat_map(|kind| &kind.subresources).filter_map(|subresource| subresource.body());
     let all: Vec<&Arc<Kind>> = kinds.iter().chain(bodies).chain([delete_options()]).collect();
     for kind in &all {

@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
-use warren_archive::{Backup, Objects, Request, Restores, Upload};
+use warren_archive::{Backup, Objects, RestoreRequest, Restores, Upload};
 use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
 use warren_authz::{Action, is_operator, permits};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
@@ -65,9 +65,9 @@ impl Archives {
                 Err(Status::bad_request("a restore is sent to the parent, with the workspace's name in ?name="))
             }
             Method::POST => {
-                let request = Request {
+                let request = RestoreRequest {
                     user: Arc::clone(user),
-                    place: child.clone().map(|name| (cluster.clone(), name)),
+                    parent_and_name: child.clone().map(|name| (cluster.clone(), name)),
                     may_replace: is_set("replace"),
                     wants_clone: is_set("clone"),
                     original_is_gone: is_set("originalIsGone"),
@@ -80,7 +80,7 @@ impl Archives {
     }
 
     /// The answer starts at once. Its lines tell the progress, and the last has the outcome or a `Status`.
-    fn restore(&self, state: &Snapshot, request: Request, body: Incoming) -> Result<Response> {
+    fn restore(&self, state: &Snapshot, request: RestoreRequest, body: Incoming) -> Result<Response> {
         self.restores.check(&request)?;
         let busy = |_| Status::too_many_requests("another restore is under way");
         let turn = Arc::clone(&self.turn).try_lock_owned().map_err(busy)?;

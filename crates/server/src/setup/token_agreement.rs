@@ -19,7 +19,7 @@ use warren_registry::{Plan, PlanError};
 use warren_store::{Snapshot, Store};
 
 const ANNOTATION: &str = "warren.io/token-terms";
-/// Well below the shortest lease.
+/// The interval is well below the shortest lease.
 const INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Serialize, Deserialize)]
@@ -93,7 +93,7 @@ impl TokenAgreement {
         }
     }
 
-    /// False if another replica has written since `state`.
+    /// Returns false if another replica has written since `state`.
     async fn write(&self, state: &Snapshot, entries: &[Entry]) -> Result<bool, Status> {
         let key = key();
         let mut plan = Plan::for_any_replica(state);

@@ -7,7 +7,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use warren_meta::Status;
 
-use super::{Replica, TIMEOUT};
+use super::options::TIMEOUT;
+use super::replica::Replica;
 use crate::hub::Hub;
 use crate::metrics;
 

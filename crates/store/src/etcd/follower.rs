@@ -9,7 +9,7 @@ use etcd_client::{Client, Event, EventType, GetOptions, KeyValue, WatchOptions};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use warren_meta::Key;
 
-use super::Replica;
+use super::replica::Replica;
 use crate::format::{POSITIONS, decode_value};
 use crate::hub::Hub;
 use crate::{Draft, OpenError, Snapshot};

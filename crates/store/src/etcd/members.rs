@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{EtcdOptions, TIMEOUT};
+use super::options::{EtcdOptions, TIMEOUT};
 use crate::OpenError;
 use crate::error::describe;
 
@@ -17,11 +17,11 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// After this long without an answer, the next member is asked too.
 const HEDGE: Duration = Duration::from_millis(700);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
-/// For a call that was under way when the member or the leader changed.
+/// The time that is left to a call that was under way when the member or the leader changed.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Members {
-    /// Each with its URL.
+    /// Each client comes with its member's URL.
     clients: Vec<(String, Client)>,
     route: watch::Sender<Route>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Members {
 #[derive(Clone, Copy, PartialEq)]
 struct Route {
     member: usize,
-    /// It rises with each election in etcd.
+    /// The term rises with each election in etcd.
     term: u64,
 }
 
@@ -83,8 +83,10 @@ impl Members {
             let answer = call(self.clients[member].1.kv_client());
             async move { (member, answer.await) }
         };
-        let (first, started) = (self.current().0, Instant::now());
-        let (mut last, mut next_at) = (first, started + HEDGE);
+        let first = self.current().0;
+        let started = Instant::now();
+        let mut last = first;
+        let mut next_at = started + HEDGE;
         let mut attempts = FuturesUnordered::from_iter([attempt(first)]);
         let mut faults = vec![None; self.clients.len()];
         while started.elapsed() < PATIENCE {

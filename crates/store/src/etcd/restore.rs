@@ -3,11 +3,12 @@
 use etcd_client::{Compare, CompareOp, Txn, TxnOp};
 
 use super::members::Members;
-use super::{EtcdOptions, Layout};
+use super::options::EtcdOptions;
+use super::replica::Layout;
 use crate::OpenError;
 use crate::format::{Format, POSITIONS, revision_by_clock};
 
-/// In case the clock is wrong.
+/// Versions are raised by at least this many revisions, in case the clock is wrong.
 const LEAST_REVISIONS: u64 = 1_000_000_000;
 
 /// Raises `base`, and returns the newest version before and after. Replicas that are running exit.
@@ -15,7 +16,8 @@ const LEAST_REVISIONS: u64 = 1_000_000_000;
 /// How far the lost history went is unknown, and the same snapshot may be restored twice. So versions continue from a
 /// number that the clock gives, and which no earlier history can have reached.
 pub async fn raise_versions(etcd: &EtcdOptions) -> Result<(u64, u64), OpenError> {
-    let (members, layout) = (Members::connect(etcd).await?, &Layout::new(&etcd.prefix));
+    let members = Members::connect(etcd).await?;
+    let layout = &Layout::new(&etcd.prefix);
     loop {
         let found = members.ask(|mut kv| async move { kv.get(&*layout.format, None).await }).await?;
         let mark = found.kvs().first().ok_or(OpenError::Empty)?;

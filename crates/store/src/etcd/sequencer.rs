@@ -6,7 +6,8 @@ use std::sync::Arc;
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{Replica, TIMEOUT};
+use super::options::TIMEOUT;
+use super::replica::Replica;
 use crate::batch::{self, Pending};
 use crate::error::describe;
 use crate::format::encode_value;

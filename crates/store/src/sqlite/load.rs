@@ -48,7 +48,8 @@ pub(super) fn load(connection: &Connection, floor: u64, options: &Options) -> Re
 
 fn read(connection: &Connection, chunks: SyncSender<Vec<Row>>) -> rusqlite::Result<()> {
     let mut select = connection.prepare("SELECT version, key, value, crc FROM objects")?;
-    let (mut chunk, mut bytes) = (Vec::new(), 0);
+    let mut chunk = Vec::new();
+    let mut bytes = 0;
     for row in select.query_map([], |row| Row::try_from(row))? {
         let row = row?;
         bytes += row.2.len();

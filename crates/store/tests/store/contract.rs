@@ -13,12 +13,12 @@ macro_rules! on_both_backends {
         mod $test {
             #[tokio::test]
             async fn embedded() {
-                super::$test(super::Place::embedded().await).await;
+                super::$test(super::TestBackend::embedded().await).await;
             }
 
             #[tokio::test]
             async fn etcd() {
-                super::$test(super::Place::etcd().await).await;
+                super::$test(super::TestBackend::etcd().await).await;
             }
         }
     )*};
@@ -46,7 +46,7 @@ async fn take(watch: &mut Watch, count: usize) -> Vec<u64> {
     versions
 }
 
-async fn a_transaction_happens_whole_or_not_at_all(place: Place) {
+async fn a_transaction_happens_whole_or_not_at_all(place: TestBackend) {
     let store = place.open().await;
     let stale = put(&store, "a/n/guard", "red").await;
     let current = put(&store, "a/n/guard", "tan").await;
@@ -67,7 +67,7 @@ async fn a_transaction_happens_whole_or_not_at_all(place: Place) {
     assert_eq!((before.objects(), store.snapshot().objects()), (1, 3), "a snapshot does not change");
 }
 
-async fn one_of_many_racing_writers_wins(place: Place) {
+async fn one_of_many_racing_writers_wins(place: TestBackend) {
     let store = place.open().await;
     let old = put(&store, "a/n/x", "0").await;
     let writes = (0..50).map(|writer| store.commit(txn(|txn| txn.replace(&old, draft("a/n/x", &writer.to_string())))));
@@ -76,7 +76,7 @@ async fn one_of_many_racing_writers_wins(place: Place) {
     assert_eq!(outcomes.iter().filter(|outcome| matches!(outcome, Err(CommitError::Guard(_)))).count(), 49);
 }
 
-async fn waiting_writes_share_a_revision(place: Place) {
+async fn waiting_writes_share_a_revision(place: TestBackend) {
     let store = place.open().await;
     let txns: Vec<Txn> = (0..1000).map(|n| txn(|txn| txn.create(draft(&format!("a/n/{n}"), "x")))).collect();
     let outcomes = join_all(txns.into_iter().map(|txn| store.commit(txn)).collect::<Vec<_>>()).await;
@@ -86,7 +86,7 @@ async fn waiting_writes_share_a_revision(place: Place) {
     assert!(versions.iter().map(|version| version / 128).collect::<BTreeSet<_>>().len() < versions.len());
 }
 
-async fn a_count_limit_is_exact(place: Place) {
+async fn a_count_limit_is_exact(place: TestBackend) {
     let store = place.open().await;
     put(&store, "a/other/x", "x").await;
     let limit = CountLimit {
@@ -105,7 +105,7 @@ async fn a_count_limit_is_exact(place: Place) {
     assert_eq!(refusals, vec![CommitError::Count { limit: 0, used: 10 }; 90]);
 }
 
-async fn everything_survives_a_restart(place: Place) {
+async fn everything_survives_a_restart(place: TestBackend) {
     let store = place.open().await;
     for at in ["a/n/x", "a//with/slash and ü", "a1/n/x", "system:admin//x", "a/n/last"] {
         put(&store, at, "red").await;
@@ -123,7 +123,7 @@ async fn everything_survives_a_restart(place: Place) {
     assert!(put(&store, "a/n/new", "x").await.version() > deleted, "the version of a delete is not used again");
 }
 
-async fn a_watch_resumes_inside_a_batch(place: Place) {
+async fn a_watch_resumes_inside_a_batch(place: TestBackend) {
     let store = place.open().await;
     let old = put(&store, "a/n/old", "x").await;
     let batch = txn(|txn| {
@@ -140,7 +140,7 @@ async fn a_watch_resumes_inside_a_batch(place: Place) {
     assert_eq!(take(&mut watch, 1).await, [later.version()]);
 }
 
-async fn a_slow_watcher_misses_nothing(place: Place) {
+async fn a_slow_watcher_misses_nothing(place: TestBackend) {
     let store = place.open().await;
     let mut watch = store.watch(cluster("a"), store.snapshot().version(), []);
     assert!(watch.ready().unwrap().is_empty());
@@ -150,7 +150,7 @@ async fn a_slow_watcher_misses_nothing(place: Place) {
     assert_eq!(take(&mut watch, 3000).await, written);
 }
 
-async fn a_busy_neighbour_expires_only_its_own_watches(place: Place) {
+async fn a_busy_neighbour_expires_only_its_own_watches(place: TestBackend) {
     let store = place.open_with(Options { history_bytes: 1, ..Options::default() }).await;
     put(&store, "quiet/n/x", "x").await;
     let seen = put(&store, "busy/n/x", "x").await.version();
@@ -172,7 +172,7 @@ async fn a_busy_neighbour_expires_only_its_own_watches(place: Place) {
     assert_eq!(take(&mut quiet, 1).await, [deleted]);
 }
 
-async fn the_largest_objects_are_stored(place: Place) {
+async fn the_largest_objects_are_stored(place: TestBackend) {
     let store = place.open().await;
     let data = "x".repeat(MAX_OBJECT_BYTES - draft("a/n/0", "xxx").record().size() + 3);
     let writes = (0..4).map(|n| store.commit(txn(|txn| txn.create(draft(&format!("a/n/{n}"), &data)))));
@@ -189,7 +189,7 @@ async fn the_largest_objects_are_stored(place: Place) {
     assert_eq!(place.open().await.snapshot().objects(), 130);
 }
 
-async fn a_full_store_still_deletes(place: Place) {
+async fn a_full_store_still_deletes(place: TestBackend) {
     let store = place.open_with(Options { max_bytes: 1500, ..Options::default() }).await;
     put(&store, "a/n/1", &"x".repeat(1000)).await;
     let second = || store.commit(txn(|txn| txn.create(draft("a/n/2", &"x".repeat(1000)))));
@@ -199,7 +199,7 @@ async fn a_full_store_still_deletes(place: Place) {
 }
 
 /// Random writes, against a plain map: scans, counts, pages, past versions and the watch all agree with it.
-async fn follows_a_model(place: Place) {
+async fn follows_a_model(place: TestBackend) {
     let store = place.open().await;
     let mut random = StdRng::seed_from_u64(7);
     let mut pick = |words: &[&'static str]| words[random.random_range(0..words.len())];

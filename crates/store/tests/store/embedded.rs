@@ -3,18 +3,18 @@ use warren_store::OpenError;
 
 use super::*;
 
-async fn refusal(place: &Place) -> OpenError {
+async fn refusal(place: &TestBackend) -> OpenError {
     Store::open(place.backend(), Options::default()).await.err().expect("it must not open")
 }
 
-fn file(place: &Place) -> std::path::PathBuf {
+fn file(place: &TestBackend) -> std::path::PathBuf {
     let Backend::Embedded(path) = place.backend() else { unreachable!() };
     path
 }
 
 #[tokio::test]
 async fn a_file_that_is_not_ours_is_refused_and_left_alone() {
-    let place = Place::embedded().await;
+    let place = TestBackend::embedded().await;
     Connection::open(file(&place)).unwrap().execute_batch("CREATE TABLE theirs(x)").unwrap();
     let before = std::fs::read(file(&place)).unwrap();
     assert!(matches!(refusal(&place).await, OpenError::Foreign));
@@ -26,7 +26,7 @@ async fn a_file_that_is_not_ours_is_refused_and_left_alone() {
 
 #[tokio::test]
 async fn a_newer_format_or_a_damaged_value_is_refused_by_name() {
-    let place = Place::embedded().await;
+    let place = TestBackend::embedded().await;
     let store = place.open().await;
     put(&store, "a/n/x", "x").await;
     store.close().await;
@@ -40,7 +40,7 @@ async fn a_newer_format_or_a_damaged_value_is_refused_by_name() {
 /// Format 1, spelled out. Data that a release has written must open in every later one.
 #[tokio::test]
 async fn opens_format_1() {
-    let place = Place::embedded().await;
+    let place = TestBackend::embedded().await;
     let database = Connection::open(file(&place)).unwrap();
     let schema = "PRAGMA application_id = 1467118190;
         CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
@@ -59,7 +59,7 @@ async fn opens_format_1() {
 
 #[tokio::test]
 async fn the_file_shrinks_after_deletes() {
-    let place = Place::embedded().await;
+    let place = TestBackend::embedded().await;
     let store = place.open().await;
     for n in 0..40 {
         put(&store, &format!("a/n/{n}"), &"x".repeat(500_000)).await;
@@ -76,7 +76,7 @@ async fn the_file_shrinks_after_deletes() {
 
 #[tokio::test]
 async fn what_a_snapshot_shows_has_been_published_to_watchers() {
-    let place = Place::embedded().await;
+    let place = TestBackend::embedded().await;
     let store = place.open().await;
     let after = store.snapshot().version();
     // They make a publication long, and the one under test is the last to be told.

@@ -17,12 +17,12 @@ use warren_meta::{ClusterName, Key};
 use warren_store::{Backend, Draft, EtcdOptions, EtcdTls, Options, Record, Scope, Snapshot, Store, Term, Txn};
 
 /// Where a store keeps its data, for as long as a test needs it.
-enum Place {
+enum TestBackend {
     Embedded(TempDir),
     Etcd(Box<Etcd>),
 }
 
-impl Place {
+impl TestBackend {
     async fn embedded() -> Self {
         Self::Embedded(TempDir::new().unwrap())
     }

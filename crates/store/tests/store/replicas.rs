@@ -9,14 +9,14 @@ use warren_store::{CommitError, CountLimit, Counted, OpenError};
 
 use super::*;
 
-async fn client(place: &Place) -> Client {
-    let Place::Etcd(etcd) = place else { unreachable!() };
+async fn client(place: &TestBackend) -> Client {
+    let TestBackend::Etcd(etcd) = place else { unreachable!() };
     Client::connect([etcd.url()], None).await.unwrap()
 }
 
 #[tokio::test]
 async fn replicas_agree_on_every_version() {
-    let place = Place::etcd().await;
+    let place = TestBackend::etcd().await;
     let (one, two) = tokio::join!(place.open(), place.open());
     let mut changes = two.changes(two.snapshot().version());
     let written = put(&one, "a/n/x", "1").await.version();
@@ -28,7 +28,7 @@ async fn replicas_agree_on_every_version() {
 
 #[tokio::test]
 async fn guards_and_limits_hold_across_replicas() {
-    let place = Place::etcd().await;
+    let place = TestBackend::etcd().await;
     let stores = [place.open().await, place.open().await];
     let limit =
         CountLimit { cluster: key("a//x").cluster, counted: Counted::Resource(CONFIG_MAPS.clone(), None), max: 10 };
@@ -66,8 +66,8 @@ async fn forward(port: u16, etcd: &Etcd) -> JoinHandle<()> {
 
 #[tokio::test]
 async fn a_replica_that_missed_compacted_changes_reloads() {
-    let place = Place::etcd().await;
-    let Place::Etcd(etcd) = &place else { unreachable!() };
+    let place = TestBackend::etcd().await;
+    let TestBackend::Etcd(etcd) = &place else { unreachable!() };
     let port = warren_harness::free_port().unwrap();
     let link = forward(port, etcd).await;
     let far = EtcdOptions { servers: vec![format!("http://127.0.0.1:{port}")], ..etcd_options(etcd) };
@@ -98,10 +98,10 @@ async fn a_replica_that_missed_compacted_changes_reloads() {
 
 #[tokio::test]
 async fn rides_out_a_restart_of_etcd() {
-    let mut place = Place::etcd().await;
+    let mut place = TestBackend::etcd().await;
     let store = place.open().await;
     let mut watch = store.watch(cluster("a"), put(&store, "a/n/x", "1").await.version(), []);
-    let Place::Etcd(etcd) = &mut place else { unreachable!() };
+    let TestBackend::Etcd(etcd) = &mut place else { unreachable!() };
     etcd.process.kill();
     assert_eq!(store.barrier().await.err().unwrap().code, 503);
     etcd.restart().await.unwrap();
@@ -112,7 +112,7 @@ async fn rides_out_a_restart_of_etcd() {
 
 #[tokio::test]
 async fn a_prefix_with_other_data_is_refused_and_left_alone() {
-    let place = Place::etcd().await;
+    let place = TestBackend::etcd().await;
     let mut client = client(&place).await;
     client.put("/test/pods/default/web", "theirs", None).await.unwrap();
     assert!(matches!(Store::open(place.backend(), Options::default()).await, Err(OpenError::Foreign)));
@@ -121,7 +121,7 @@ async fn a_prefix_with_other_data_is_refused_and_left_alone() {
 
 #[tokio::test]
 async fn stops_when_its_data_is_taken_away() {
-    let place = Place::etcd().await;
+    let place = TestBackend::etcd().await;
     let store = place.open().await;
     put(&store, "a/n/x", "1").await;
     client(&place).await.delete("/test/", Some(DeleteOptions::new().with_prefix())).await.unwrap();

@@ -27,7 +27,7 @@ pub(super) fn start_afresh(key: &Key, object: &mut Value) {
 }
 
 /// Whether the object was deleted, and only the finalizers that it has lost still held it.
-pub(in crate::restore) fn is_gone(key: &Key, object: &Value) -> bool {
+pub(crate) fn is_gone(key: &Key, object: &Value) -> bool {
     let holds_others = [&LOGICAL_CLUSTERS, &NAMESPACES, &WORKSPACES].iter().any(|holder| key.resource.is(holder));
     object.is_deleting() && object["metadata"]["finalizers"].items().is_empty() && !holds_others
 }

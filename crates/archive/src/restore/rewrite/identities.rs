@@ -15,22 +15,24 @@ use warren_store::Snapshot;
 use crate::restore::contents::Contents;
 
 #[derive(Default)]
-pub(in crate::restore) struct Identities {
+pub(crate) struct Identities {
     changed: HashMap<String, String>,
     /// What a clone's identity Secrets hold in place of the original's key.
     new_keys: HashMap<Key, String>,
-    /// Those of the restored tree whose key the restorer has, or that are new.
+    /// The identities of the restored tree whose key the restorer has, or that are new.
     pub proven: HashSet<String>,
 }
 
 impl Identities {
     pub fn of(state: &Snapshot, contents: &Contents, is_clone: bool) -> Result<Self> {
-        let (mut identities, mut keys) = (Self::default(), HashMap::new());
+        let mut identities = Self::default();
+        let mut keys = HashMap::new();
         // Any number of exports may name one large Secret.
         let mut secrets = HashSet::new();
         for key in contents.keys_of(&API_EXPORTS).chain(contents.keys_of(&CACHED_RESOURCES)) {
             let owner = contents.object(key)?;
-            let (hash, reference) = (owner["status"]["identityHash"].text(), &owner["spec"]["identity"]["secretRef"]);
+            let hash = owner["status"]["identityHash"].text();
+            let reference = &owner["spec"]["identity"]["secretRef"];
             let secret = Key::new(&key.cluster, &SECRETS, reference["namespace"].text(), reference["name"].text());
             if is_clone && !hash.is_empty() {
                 let new: &String = keys.entry(hash.to_owned()).or_insert_with(new_identity_key);
@@ -62,7 +64,8 @@ impl Identities {
         };
         for key in contents.keys_of(&API_BINDINGS).chain(contents.keys_of(&API_EXPORTS)) {
             let object = contents.object(key)?;
-            let (bound, claims) = (&object["status"]["boundResources"], &object["spec"]["permissionClaims"]);
+            let bound = &object["status"]["boundResources"];
+            let claims = &object["spec"]["permissionClaims"];
             bound.items().iter().for_each(|bound| follow(bound, &bound["schema"]["identityHash"]));
             claims.items().iter().for_each(|claim| follow(claim, &claim["identityHash"]));
         }

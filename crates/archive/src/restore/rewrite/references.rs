@@ -68,16 +68,17 @@ impl Rewrite<'_> {
         path.is_empty() || below(path, &self.target.path).is_some() || first.is_some_and(|first| self.makes(&first))
     }
 
-    /// With the new name of the cluster that the text starts with.
+    /// Returns the text with the new name of the cluster that it starts with.
     fn starting_anew(&self, text: &str) -> String {
         let (first, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
         self.renamed(first) + rest
     }
 
-    /// With the new name of each cluster between its colons.
+    /// Returns the text with the new name of each cluster between its colons.
     fn renamed(&self, text: &str) -> String {
-        let place = |word| self.places.get(&ClusterName::parse(word)?);
-        Vec::from_iter(text.split(':').map(|word| place(word).map_or(word, |place| place.name.as_str()))).join(":")
+        let restored = |word| self.clusters.get(&ClusterName::parse(word)?);
+        Vec::from_iter(text.split(':').map(|word| restored(word).map_or(word, |restored| restored.name.as_str())))
+            .join(":")
     }
 
     /// Root's schemas differ between servers, and only the operator may say that an older one of a provider is in use.

@@ -1,0 +1,7 @@
+//! How much one request to etcd may hold, which bounds a transaction and a batch on both backends.
+
+/// etcd allows 128 operations in a request: one for each transaction, one for `head`, and the largest transaction's.
+pub(crate) const MAX_OPERATIONS: usize = 128;
+pub(crate) const MAX_KEYS: usize = MAX_OPERATIONS - 2;
+pub(crate) const MAX_CHANGES: usize = 127;
+pub(crate) const MAX_BYTES: usize = (1536 - 2) * 1024;
