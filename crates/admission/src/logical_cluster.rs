@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use warren_apis::kcp::core::LogicalClusterSpec;
 use warren_apis::typed::{decode, encode};
-use warren_catalog::{Duty, Stage, locate};
+use warren_catalog::{LifecycleHook, Stage, locate};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
@@ -36,8 +36,9 @@ impl HookedStatus {
     }
 
     /// Returns the initializers, and then the terminators.
-    fn pending(&self) -> Vec<Duty> {
-        let of_stage = |stage| self.list(stage).iter().flatten().map(move |entry| Duty { stage, entry: entry.into() });
+    fn pending(&self) -> Vec<LifecycleHook> {
+        let of_stage =
+            |stage| self.list(stage).iter().flatten().map(move |entry| LifecycleHook { stage, entry: entry.into() });
         Stage::ALL.into_iter().flat_map(of_stage).collect()
     }
 }
@@ -88,7 +89,7 @@ fn check_status(change: &Change<'_>, old: &HookedStatus, new: &HookedStatus) -> 
     let still_pending = new.pending();
     let (kept, removed): (Vec<_>, Vec<_>) = old.pending().into_iter().partition(|hook| still_pending.contains(hook));
     let only_removes = kept == still_pending && old.rest == new.rest;
-    match change.api.duty.as_deref() {
+    match change.api.lifecycle_hook.as_deref() {
         Some(own) if only_removes && removed == [own.clone()] => Ok(()),
         Some(own) => {
             let list = own.stage.list();
@@ -97,11 +98,11 @@ fn check_status(change: &Change<'_>, old: &HookedStatus, new: &HookedStatus) -> 
             change.refuse_if_any(&[error])
         }
         None if !only_removes => Err(change.forbidden("status is set by the system")),
-        None => match removed.iter().find(|duty| !warren_authz::may_serve(change.state, change.user, duty)) {
-            Some(duty) => Err(change.forbidden(format_args!(
+        None => match removed.iter().find(|hook| !warren_authz::may_serve(change.state, change.user, hook)) {
+            Some(hook) => Err(change.forbidden(format_args!(
                 "removing {:?} needs the verb {:?} on that workspace type",
-                duty.entry,
-                duty.stage.verb()
+                hook.entry,
+                hook.stage.verb()
             ))),
             None => Ok(()),
         },

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_catalog::{
-    Duty, LogicalCluster, Phase, Shard, Stage, TypeRef, WorkspaceType, clusters_of_type, off_io_threads,
+    LifecycleHook, LogicalCluster, Phase, Shard, Stage, TypeRef, WorkspaceType, clusters_of_type, off_io_threads,
     type_with_heirs,
 };
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
@@ -29,8 +29,9 @@ pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>)
         if added.is_empty() {
             return;
         }
-        let added =
-            Vec::from_iter(added.into_iter().map(|entry| Duty { stage: Stage::Terminating, entry: entry.into() }));
+        let added = Vec::from_iter(
+            added.into_iter().map(|entry| LifecycleHook { stage: Stage::Terminating, entry: entry.into() }),
+        );
         let is_left_out = |logical: &LogicalCluster| {
             matches!(logical.phase, Phase::Initializing | Phase::Ready)
                 && added.iter().any(|terminator| !terminator.is_pending_in(logical))

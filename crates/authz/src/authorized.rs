@@ -97,8 +97,8 @@ fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Res
 pub(crate) fn verdict(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<(), &'static str> {
     match view {
         View::Cluster(cluster) => decide(state, cluster, user, action).map_err(Denied::reason),
-        View::Duty { duty, .. } if crate::may_serve(state, user, duty) => Ok(()),
-        View::Duty { .. } | View::Missing => Err(Denied::NoAccess.reason()),
+        View::Lifecycle { hook, .. } if crate::may_serve(state, user, hook) => Ok(()),
+        View::Lifecycle { .. } | View::Missing => Err(Denied::NoAccess.reason()),
         View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(Denied::reason),
         View::Export { export, consumer, .. } => export::check(state, user, export, consumer.as_ref(), action),
         View::Flat(export) => export::check_content(state, user, export, action.verb),

@@ -35,9 +35,9 @@ pub fn explain_in_view(state: &Snapshot, view: &View, user: &User, action: &Acti
             explain(state, &export.cluster, user, &content)
         }
         View::Schemas { consumer } => explain(state, consumer, user, &Action::on("get", &API_BINDINGS, "")),
-        View::Duty { duty, .. } => {
-            let passed = may_serve(state, user, duty);
-            let needed = Action::on(duty.stage.verb(), &WORKSPACE_TYPES, "");
+        View::Lifecycle { hook, .. } => {
+            let passed = may_serve(state, user, hook);
+            let needed = Action::on(hook.stage.verb(), &WORKSPACE_TYPES, "");
             let detail = format!("{} rule lets the user {needed}", if passed { "a" } else { "no" });
             vec![Step::other("workspace type", passed, &detail)]
         }

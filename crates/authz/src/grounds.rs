@@ -27,8 +27,8 @@ pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Vec<Scope>
                 scopes.extend(exports_with_identity(state, identity).flat_map(|provider| ceiling_of(&provider)));
             }
         }
-        View::Duty { duty, .. } => {
-            if let Some(((cluster, name), types)) = duty.owner().zip(root_resource(state, &WORKSPACE_TYPES)) {
+        View::Lifecycle { hook, .. } => {
+            if let Some(((cluster, name), types)) = hook.owner().zip(root_resource(state, &WORKSPACE_TYPES)) {
                 scopes.push(Scope::of(&Key::new(&cluster, &types, "", name)));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{Duty, LogicalCluster};
+use warren_catalog::{LifecycleHook, LogicalCluster};
 use warren_meta::{ClusterName, Result, SmolStr, User};
 use warren_store::Snapshot;
 
@@ -11,9 +11,9 @@ use crate::rule::Role;
 use crate::scope::groups_of;
 
 /// Returns the permissions that the type lists for its initializer or terminator, if it lists any.
-pub(crate) fn permissions(state: &Snapshot, duty: &Duty) -> Result<Option<Role>> {
+pub(crate) fn permissions(state: &Snapshot, hook: &LifecycleHook) -> Result<Option<Role>> {
     let words = |list: Option<Vec<String>>| list.into_iter().flatten().map(SmolStr::from).collect();
-    let rules = Vec::from_iter(duty.permissions(state)?.into_iter().map(|listed| Rule {
+    let rules = Vec::from_iter(hook.permissions(state)?.into_iter().map(|listed| Rule {
         verbs: words(Some(listed.verbs)),
         api_groups: words(listed.api_groups),
         resources: words(listed.resources),
@@ -23,18 +23,22 @@ pub(crate) fn permissions(state: &Snapshot, duty: &Duty) -> Result<Option<Role>>
     Ok((!rules.is_empty()).then_some(Role { rules }))
 }
 
-/// The duties that are due in a cluster, and whose groups the user has.
-pub(crate) fn due_for<'a>(state: &'a Snapshot, cluster: &'a ClusterName, user: &'a User) -> impl Iterator<Item = Duty> {
-    let duties = groups_of(user).filter_map(|group| Duty::of_group(group));
-    duties.filter(|duty| LogicalCluster::get(state, cluster).is_some_and(|logical| duty.is_due_in(&logical)))
+/// Returns the initializers and terminators that a cluster waits for, and whose groups the user has.
+pub(crate) fn due_for<'a>(
+    state: &'a Snapshot,
+    cluster: &'a ClusterName,
+    user: &'a User,
+) -> impl Iterator<Item = LifecycleHook> {
+    let hooks = groups_of(user).filter_map(|group| LifecycleHook::of_group(group));
+    hooks.filter(|hook| LogicalCluster::get(state, cluster).is_some_and(|logical| hook.is_due_in(&logical)))
 }
 
-/// What a user holds in a cluster by the groups of duties that are due there.
+/// Returns what a user holds in a cluster by the groups of the initializers and terminators that it waits for.
 pub(crate) fn held_by<'a>(
     state: &'a Snapshot,
     cluster: &'a ClusterName,
     user: &'a User,
 ) -> impl Iterator<Item = Arc<Role>> {
     // A type that cannot be read grants nothing.
-    due_for(state, cluster, user).filter_map(|duty| permissions(state, &duty).ok()?).map(Arc::new)
+    due_for(state, cluster, user).filter_map(|hook| permissions(state, &hook).ok()?).map(Arc::new)
 }

@@ -20,8 +20,8 @@ pub struct Api {
     /// The CRD or binding that serves it.
     pub source: Option<Arc<Record>>,
     pub read_only: bool,
-    /// In a life cycle's virtual workspace: the entry that may be taken off the status, though the rest is read-only.
-    pub duty: Option<Arc<crate::Duty>>,
+    /// In its virtual workspace, this hook may be taken off the status, though the rest is read-only.
+    pub lifecycle_hook: Option<Arc<crate::LifecycleHook>>,
     /// In an export's virtual workspace: whether it is served by a permission claim.
     pub is_claimed: bool,
     /// The CachedResource whose objects virtual storage shows.
@@ -80,7 +80,7 @@ impl Api {
             definition: None,
             source: None,
             read_only: false,
-            duty: None,
+            lifecycle_hook: None,
             is_claimed: false,
             cached: None,
         }
@@ -181,7 +181,7 @@ impl Served {
             definition: Some(Arc::clone(&self.definition)),
             source: self.source.clone(),
             read_only: self.cached.is_some(),
-            duty: None,
+            lifecycle_hook: None,
             is_claimed: false,
             cached: self.cached.clone().flatten(),
         }

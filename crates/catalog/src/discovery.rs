@@ -86,7 +86,7 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
         });
         add_aliases(&mut main, kind);
         if !kind.is_review() {
-            main["storageVersionHash"] = storage_version_hash(kind, api.duty.is_some()).into();
+            main["storageVersionHash"] = storage_version_hash(kind, api.lifecycle_hook.is_some()).into();
         }
         resources.push(main);
         for subresource in subresources(api) {
@@ -98,8 +98,8 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
                 (entry["group"], entry["version"], entry["kind"]) =
                     (json!(body.group), json!(body.version), json!(body.kind));
             }
-            // As in kcp, though a duty is reported done through it.
-            if api.duty.is_some() {
+            // As in kcp, though an initializer or terminator reports through it that it is done.
+            if api.lifecycle_hook.is_some() {
                 entry["verbs"] = Value::Null;
             }
             resources.push(entry);

@@ -46,7 +46,7 @@ pub struct Document {
     pub hash: SmolStr,
 }
 
-/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed, on duty or terminating.
+/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed, for a lifecycle hook or terminating.
 type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, [bool; 4])>);
 
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Documents {
                 api.schema_id(),
                 api.kind.api_version.clone(),
                 api.kind.plural.clone(),
-                [api.read_only, api.is_claimed, api.duty.is_some(), discovery::is_terminating(api)],
+                [api.read_only, api.is_claimed, api.lifecycle_hook.is_some(), discovery::is_terminating(api)],
             )
         });
         let key = (page, ids.collect());

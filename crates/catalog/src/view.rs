@@ -16,7 +16,7 @@ use warren_store::{Record, Scope, Snapshot};
 
 use self::export::read_only;
 use crate::api::{Served, fixed_kinds};
-use crate::{Api, Binding, Duty, Export, Flat, LogicalCluster, Naming, crd_name};
+use crate::{Api, Binding, Export, Flat, LifecycleHook, LogicalCluster, Naming, crd_name};
 
 #[derive(Debug, Clone)]
 pub enum View {
@@ -33,8 +33,8 @@ pub enum View {
     /// objects goes on to its [`crate::FlatDestination`].
     Flat(Arc<Export>),
     /// The LogicalClusters that wait for an initializer or terminator: one, or all.
-    Duty {
-        duty: Arc<Duty>,
+    Lifecycle {
+        hook: Arc<LifecycleHook>,
         cluster: Option<ClusterName>,
     },
     /// The APIResourceSchemas that a workspace has bound, wherever they are.
@@ -55,7 +55,7 @@ impl View {
     pub fn cluster(&self) -> Option<&ClusterName> {
         match self {
             Self::Cluster(cluster) => Some(cluster),
-            Self::Export { consumer: cluster, .. } | Self::Duty { cluster, .. } => cluster.as_ref(),
+            Self::Export { consumer: cluster, .. } | Self::Lifecycle { cluster, .. } => cluster.as_ref(),
             Self::AllClusters | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
         }
     }
@@ -65,7 +65,7 @@ impl View {
         match self {
             Self::Cluster(cluster) | Self::Schemas { consumer: cluster } => cluster.clone(),
             Self::Export { export, .. } | Self::Flat(export) => export.cluster.clone(),
-            Self::Duty { duty, .. } => duty.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
+            Self::Lifecycle { hook, .. } => hook.owner().map_or(ClusterName::ADMIN, |(cluster, _)| cluster),
             Self::AllClusters | Self::Missing => ClusterName::ADMIN,
         }
     }
@@ -86,9 +86,8 @@ impl View {
     /// Across clusters, `resource` may carry an export's identity.
     pub fn api(&self, state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
         match self {
-            Self::Cluster(_) if resource.identity().is_some() => None,
-            Self::Cluster(_) | Self::AllClusters if Api::is_fixed(resource) => Api::fixed(resource, version),
-            Self::Cluster(cluster) => Served::find(state, cluster, resource)?.version(version),
+            Self::Cluster(cluster) => Api::in_cluster(state, cluster, resource, version),
+            Self::AllClusters if Api::is_fixed(resource) => Api::fixed(resource, version),
             Self::AllClusters => served_anywhere(state, resource, version),
             Self::Export { export, consumer, naming } => {
                 let served = export::api(state, export, consumer.as_ref(), resource, version);
@@ -97,11 +96,11 @@ impl View {
                 }
                 served
             }
-            Self::Duty { duty, .. } if *resource == LOGICAL_CLUSTERS => {
-                Api::fixed(resource, version).map(|api| on_duty(api, duty))
+            Self::Lifecycle { hook, .. } if *resource == LOGICAL_CLUSTERS => {
+                Api::fixed(resource, version).map(|api| for_hook(api, hook))
             }
             Self::Schemas { .. } if *resource == API_RESOURCE_SCHEMAS => Api::fixed(resource, version).map(read_only),
-            Self::Duty { .. } | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
+            Self::Lifecycle { .. } | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
         }
     }
 
@@ -115,8 +114,8 @@ impl View {
             Self::AllClusters => fixed.collect(),
             Self::Export { export, consumer, .. } => export::apis(state, export, consumer.as_ref()),
             Self::Flat(export) => Flat::apis(state, export, export::apis(state, export, None)),
-            Self::Duty { duty, .. } => {
-                fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| on_duty(api, duty)).collect()
+            Self::Lifecycle { hook, .. } => {
+                fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| for_hook(api, hook)).collect()
             }
             Self::Schemas { .. } => fixed.filter(|api| api.stored_as == API_RESOURCE_SCHEMAS).map(read_only).collect(),
             Self::Missing => Vec::new(),
@@ -141,7 +140,7 @@ impl View {
             Self::Export { export, .. } if api.is_claimed => Export::get(state, &export.cluster, &export.name)
                 .is_some_and(|export| export.reaches(state, record, verb.as_str())),
             Self::Export { .. } => record.key().resource != API_BINDINGS,
-            Self::Duty { duty, .. } => duty.is_due_in(&LogicalCluster::of(record)),
+            Self::Lifecycle { hook, .. } => hook.is_due_in(&LogicalCluster::of(record)),
             _ => true,
         }
     }
@@ -222,8 +221,8 @@ fn bound_schemas<'a>(state: &'a Snapshot, consumer: &ClusterName) -> impl Iterat
     })
 }
 
-fn on_duty(api: Api, duty: &Arc<Duty>) -> Api {
-    Api { duty: Some(Arc::clone(duty)), ..read_only(api) }
+fn for_hook(api: Api, hook: &Arc<LifecycleHook>) -> Api {
+    Api { lifecycle_hook: Some(Arc::clone(hook)), ..read_only(api) }
 }
 
 /// Any cluster's idea of a resource. CRDs and exports of one name may disagree, so callers show only their objects' metadata.

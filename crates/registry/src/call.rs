@@ -116,6 +116,6 @@ fn check_verb(api: &Api, subresource: Option<Subresource>, permit: &Authorized) 
     let fits_url = is_collection_read || (has_name == needs_name && has_namespace == kind.namespaced);
     let has_verb = subresource.map_or(kind.verbs, Subresource::verbs).contains(&permit.verb.as_str());
     // An initializer or terminator takes itself off the status of an object that it may otherwise only read.
-    let is_writable = !api.read_only || (api.duty.is_some() && subresource.is_some());
+    let is_writable = !api.read_only || (api.lifecycle_hook.is_some() && subresource.is_some());
     if fits_url && has_verb && (permit.verb.is_read() || is_writable) { Ok(()) } else { Err(Status::wrong_method()) }
 }

@@ -26,7 +26,7 @@ pub(super) fn answer(
     head: &Parts,
     path: &str,
 ) -> Result<Response> {
-    let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Duty { .. }))?;
+    let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Lifecycle { .. }))?;
     if head.method != Method::GET && head.method != Method::HEAD {
         return Err(Status::wrong_method());
     }

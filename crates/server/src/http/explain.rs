@@ -21,7 +21,7 @@ use super::{body, media, reply};
 static ACCESS_REVIEWS: Resource = Resource::from_static("subjectaccessreviews.authorization.k8s.io");
 
 pub(super) fn is_served_in(view: &View) -> bool {
-    matches!(view, View::Export { .. } | View::Flat(_) | View::Duty { .. } | View::Schemas { .. })
+    matches!(view, View::Export { .. } | View::Flat(_) | View::Lifecycle { .. } | View::Schemas { .. })
 }
 
 /// The answer names the bindings of the workspace that owns the view, so it is for those who may review access there.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
-use warren_catalog::{Duty, Stage, without_home_alias};
+use warren_catalog::{LifecycleHook, Stage, without_home_alias};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, WorkspacePath};
 use warren_registry::ListOptions;
 
@@ -24,8 +24,8 @@ pub enum RoutePrefix {
     Workspace(WorkspacePath),
     AllClusters,
     /// The cluster is `None` for `*`.
-    Duty {
-        duty: Duty,
+    Lifecycle {
+        hook: LifecycleHook,
         cluster: Option<ClusterName>,
     },
     /// The consumer is `None` for `*`.
@@ -117,7 +117,7 @@ impl Route {
                     Stage::Terminating
                 };
                 let cluster = (*cluster != "*").then(|| name(cluster)).transpose()?;
-                (RoutePrefix::Duty { duty: Duty { stage, entry: (*entry).into() }, cluster }, rest)
+                (RoutePrefix::Lifecycle { hook: LifecycleHook { stage, entry: (*entry).into() }, cluster }, rest)
             }
             rest => (RoutePrefix::None, rest),
         };

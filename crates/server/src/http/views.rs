@@ -35,7 +35,9 @@ fn named_by_prefix(state: &Snapshot, request: &RequestContext<'_>) -> Result<Vie
             View::Cluster(request.caller.home().and_then(ClusterName::parse).unwrap_or(ClusterName::ADMIN))
         }
         RoutePrefix::AllClusters => View::AllClusters,
-        RoutePrefix::Duty { duty, cluster } => View::Duty { duty: Arc::new(duty.clone()), cluster: cluster.clone() },
+        RoutePrefix::Lifecycle { hook, cluster } => {
+            View::Lifecycle { hook: Arc::new(hook.clone()), cluster: cluster.clone() }
+        }
         RoutePrefix::Workspace(path) => of_workspace(state, request, path)?,
         RoutePrefix::Export { cluster, name, consumer } => of_export(Export::get(state, cluster, name), consumer),
         RoutePrefix::Replication { cluster, slice, consumer } => {

@@ -6,7 +6,7 @@
 use std::mem::replace;
 use std::sync::Arc;
 
-use warren_authz::{Request, authorize_unresolved, enter_on_duty, impersonate};
+use warren_authz::{Request, authorize_unresolved, enter_as_hook, impersonate};
 use warren_catalog::{FlatDestination, FlatRequest, View};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Resource, Result, SmolStr, User, Verb};
@@ -33,11 +33,11 @@ impl Visitor {
     /// Beside its LogicalCluster, a workspace is open to the initializer or terminator that it waits for. If the visitor
     /// goes in, this returns the entrance. `resource` is `None` for a URL that names no objects.
     pub fn enter_content(&mut self, state: &Snapshot, resource: Option<&Resource>) -> Result<Option<View>> {
-        let View::Duty { duty, cluster: Some(cluster) } = &self.view else { return Ok(None) };
+        let View::Lifecycle { hook, cluster: Some(cluster) } = &self.view else { return Ok(None) };
         if resource == Some(&LOGICAL_CLUSTERS) {
             return Ok(None);
         }
-        self.user = Arc::new(enter_on_duty(state, &self.user, duty, cluster)?);
+        self.user = Arc::new(enter_as_hook(state, &self.user, hook, cluster)?);
         let content = View::Cluster(cluster.clone());
         Ok(Some(replace(&mut self.view, content)))
     }

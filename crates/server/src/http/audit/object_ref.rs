@@ -50,7 +50,7 @@ impl ObjectRef {
             }
             (RoutePrefix::Export { consumer: cluster, .. }, _)
             | (RoutePrefix::Replication { consumer: cluster, .. }, _)
-            | (RoutePrefix::Duty { cluster, .. }, _) => reference.cluster = cluster.clone(),
+            | (RoutePrefix::Lifecycle { cluster, .. }, _) => reference.cluster = cluster.clone(),
             _ => {}
         }
         // A request for one Namespace counts as being inside it.

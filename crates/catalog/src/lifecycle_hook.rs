@@ -17,22 +17,22 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 2] = [Self::Initializing, Self::Terminating];
 
-    /// As in `/services/<word>workspaces`.
+    /// Returns the word in `/services/<word>workspaces`.
     pub fn word(self) -> &'static str {
         self.pick("initializing", "terminating")
     }
 
-    /// The type's field that asks for the duty, and the stem of the other names.
+    /// Returns the type's field that asks for the hook, which is the stem of the other names.
     pub fn role(self) -> &'static str {
         self.pick("initializer", "terminator")
     }
 
-    /// The list in a LogicalCluster's spec and status.
+    /// Returns the name of the list in a LogicalCluster's spec and status.
     pub fn list(self) -> &'static str {
         self.pick("initializers", "terminators")
     }
 
-    /// The right, on the WorkspaceType, to do the duty.
+    /// Returns the verb, on the WorkspaceType, that the hook needs.
     pub fn verb(self) -> &'static str {
         self.pick("initialize", "terminate")
     }
@@ -42,16 +42,16 @@ impl Stage {
     }
 }
 
-/// One type's duty at one stage.
+/// One type's initializer or terminator.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Duty {
+pub struct LifecycleHook {
     pub stage: Stage,
     /// `<the type's cluster name>:<type>`.
     pub entry: SmolStr,
 }
 
-impl Duty {
-    /// The group in which somebody acts with the permissions that the type lists for the duty.
+impl LifecycleHook {
+    /// Returns the group in which somebody acts with the permissions that the type lists for the hook.
     pub fn group(&self) -> String {
         format!("system:kcp:{}:{}", self.stage.role(), self.entry)
     }
@@ -61,7 +61,7 @@ impl Duty {
         Stage::ALL.into_iter().find(|stage| stage.role() == role).map(|stage| Self { stage, entry: entry.into() })
     }
 
-    /// The type's cluster and name.
+    /// Returns the type's cluster and name.
     pub fn owner(&self) -> Option<(ClusterName, &str)> {
         let (cluster, name) = self.entry.split_once(':')?;
         Some((ClusterName::parse(cluster)?, name))
