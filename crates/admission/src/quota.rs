@@ -68,7 +68,7 @@ fn read_limits(quota: &Record) -> Result<Vec<QuotaLimit>> {
         if !is_count || is_event(&resource) {
             continue;
         }
-        let malformed = |_| Status::internal(format_args!("spec.hard[{name}] of {} is no quantity", quota.key()));
+        let malformed = |_| quota.parse_error(format_args!("has no quantity in spec.hard[{name}]"));
         let max = Quantity::parse(&max).map_err(malformed)?.whole().try_into().unwrap_or(0);
         limits.push(QuotaLimit { name, resource, max });
     }

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use warren_meta::Object;
 
 pub use self::groups::{APPROVAL, name_of};
-pub(crate) use self::groups::{is_protected, name};
-pub use self::names::{AcceptedNames, accept_names, is_established, set_condition};
+pub(crate) use self::groups::{is_protected, is_protected_group, name};
+pub use self::names::{is_established, set_condition};
 use crate::Subresource;
 use crate::builtin::rules::{Rules, status_apart};
 use crate::strategy::default;
@@ -41,16 +41,6 @@ pub(crate) static DEFINITION: Rules = Rules {
         describe::<CustomResourceDefinition>,
     )
 };
-
-/// Restates the approval of a valid CRD in a protected group as a condition.
-pub fn record_approval(crd: &mut Value) {
-    let Some(approval) = crd.annotation(APPROVAL).filter(|_| is_protected(crd)) else { return };
-    let (holds, reason, message) = match approval.starts_with("unapproved") {
-        true => (false, "UnapprovedAnnotation", format!("not approved: {approval:?}")),
-        false => (true, "ApprovedAnnotation", format!("approved in {approval}")),
-    };
-    set_condition(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message);
-}
 
 fn set_defaults(crd: &mut Value) {
     let spec = &mut crd["spec"];

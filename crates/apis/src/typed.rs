@@ -32,6 +32,17 @@ pub trait TypedObject: Serialize {
     const API_VERSION: &str;
     const KIND: &str;
 
+    /// Returns a reference to the object of this kind that has this metadata, for its dependents.
+    fn owner_reference(owner: &ObjectMeta) -> OwnerReference {
+        OwnerReference {
+            api_version: Self::API_VERSION.into(),
+            kind: Self::KIND.into(),
+            name: owner.name.clone(),
+            uid: owner.uid.clone(),
+            ..OwnerReference::default()
+        }
+    }
+
     /// Returns the JSON of a new object. To change one that exists, use an [`Edit`].
     fn to_new_json(&self) -> Value {
         with_type_fields(encode(self), Self::API_VERSION, Self::KIND)

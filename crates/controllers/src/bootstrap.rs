@@ -1,23 +1,27 @@
 //! What exists before the first request: the bootstrap RBAC, and root with its exports, bindings, types and shard.
 
-use serde_json::{Value, json};
-use warren_catalog::{Api, Residence, find_kind, root_resource};
-use warren_meta::well_known::annotations;
+mod ensure;
+
+use serde_json::Value;
+use warren_apis::k8s::rbac::{ClusterRoleBinding, RbacReference};
+use warren_apis::kcp::core::{Shard, ShardSpec};
+use warren_apis::kcp::tenancy::WorkspaceType;
+use warren_apis::typed::{Edit, ObjectMeta, TypedObject};
+use warren_catalog::{Residence, root_resource};
 use warren_meta::well_known::resources::{SHARDS, WORKSPACE_TYPES};
-use warren_meta::{ClusterName, Object, Result, Status, group_of, yaml};
-use warren_registry::{Plan, PlanError};
+use warren_meta::{ClusterName, Result, Status, yaml};
 use warren_store::Store;
 
+use self::ensure::{CREATE_ONLY, ensure};
 use crate::blueprint::new_binding;
-use crate::identity::identity_secret;
+use crate::identity::{IDENTITY_NAMESPACE, identity_secret};
 use crate::namespace::new_namespace;
-use crate::new_cluster::new_logical_cluster;
-use crate::{Settings, phase};
+use crate::new_cluster::{annotate_creator, new_logical_cluster};
+use crate::phase;
+use crate::settings::Settings;
 
 /// The shard that holds root.
 pub const ROOT_SHARD: &str = "root";
-/// An object with this annotation is the operator's to change once it exists.
-const CREATE_ONLY: &str = "bootstrap.kcp.io/create-only";
 const BOUND_IN_ROOT: [&str; 3] = ["shards.core.kcp.io", "tenancy.kcp.io", "topology.kcp.io"];
 
 macro_rules! shipped {
@@ -29,11 +33,11 @@ macro_rules! shipped {
 
 /// What the operator chooses of root's content. What an earlier start made is never removed.
 pub struct RootContent {
-    /// The types `organization` and `team`.
+    /// Whether root has the types `organization` and `team`.
     pub workspace_types: bool,
     pub metrics_viewer: bool,
     pub home_creator_groups: Vec<String>,
-    /// An export, and the key for its identity unless it has one.
+    /// Each entry names an export, and gives the key for its identity unless it has one.
     pub identities: Vec<(String, String)>,
 }
 
@@ -45,33 +49,8 @@ pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent
     if settings.shard_name != ROOT_SHARD || Residence::of(&store.snapshot(), root) == Residence::Moving {
         return Ok(());
     }
-
-    let mut logical = new_logical_cluster(settings, "root:root");
-    logical.set_annotation(annotations::OWNER, r#"{"username":"system:kcp-bootstrapper"}"#);
-    phase::settle(&mut logical, settings, root, &warren_meta::now());
-    let mut objects = vec![logical, new_namespace("default"), new_namespace("kcp-system")];
-    for (export, identity) in &content.identities {
-        let mut secret = identity_secret(export, identity);
-        secret.set_annotation(CREATE_ONLY, "true");
-        objects.push(secret);
-    }
-    let subjects: Vec<Value> =
-        content.home_creator_groups.iter().map(|group| json!({"kind": "Group", "name": group})).collect();
-    objects.push(json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
-        "metadata": {"name": "system:kcp:configured-group:home-clusterworkspace-create"},
-        "roleRef": {"kind": "ClusterRole", "name": "system:kcp:home-clusterworkspace-create"}, "subjects": subjects,
-    }));
-    if content.metrics_viewer {
-        objects.extend(shipped!("metrics-viewer.yaml"));
-    }
-    objects.extend(shipped!("root-rbac.yaml"));
-    for export in warren_apis::kcp::root_exports() {
-        objects.extend(export.schemas.into_iter().chain([export.export]));
-    }
-    objects.extend(BOUND_IN_ROOT.map(|export| new_binding(export, "root", "root", export)));
-    ensure(store, root, objects).await?;
-
+    ensure(store, root, first_objects(settings, content)?).await?;
+    // The remaining objects are of kinds that root serves only once its bindings are bound.
     loop {
         let state = store.snapshot();
         if root_resource(&state, &WORKSPACE_TYPES).is_some() && root_resource(&state, &SHARDS).is_some() {
@@ -79,78 +58,63 @@ pub async fn bootstrap(store: &Store, settings: &Settings, content: &RootContent
         }
         store.reach(state.version() + 1).await;
     }
-    let mut objects = shipped!("workspace-types.yaml");
-    if !content.workspace_types {
-        objects.retain(|object| !["organization", "team"].contains(&object.name()));
-        objects.iter_mut().for_each(|object| object.set(&["spec", "defaultChildWorkspaceType", "name"], "universal"));
-    }
+    let mut objects = workspace_types(content)?;
     objects.push(shard_object(settings));
     ensure(store, root, objects).await
 }
 
-pub fn shard_object(settings: &Settings) -> Value {
-    json!({
-        "apiVersion": "core.kcp.io/v1alpha1", "kind": "Shard",
-        "metadata": {"name": settings.shard_name, "labels": {"name": settings.shard_name}},
-        "spec": {
-            "baseURL": settings.base_url, "externalURL": settings.external_url,
-            "virtualWorkspaceURL": settings.virtual_workspace_url,
-        },
-    })
-}
-
-async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Result<()> {
-    loop {
-        let state = store.snapshot();
-        let mut plan = Plan::for_any_replica(&state);
-        for object in &objects {
-            if plan.has_room_for(128 * 1024) {
-                ensure_one(&mut plan, cluster, object.clone())?;
-            }
-        }
-        if plan.is_empty() {
-            return Ok(());
-        }
-        // A full store must start, or nobody could delete anything from it.
-        plan.ignore_ceiling();
-        match plan.commit(store).await {
-            // Another replica, or a controller, was quicker.
-            Ok(_) | Err(PlanError::Conflict(_)) => {}
-            Err(error) => return Err(error.into()),
-        }
+fn first_objects(settings: &Settings, content: &RootContent) -> Result<Vec<Value>> {
+    let mut logical = new_logical_cluster(settings, "root:root");
+    annotate_creator(&mut logical.metadata, "system:kcp-bootstrapper");
+    phase::settle(&mut logical, settings, &ClusterName::ROOT, &warren_meta::now());
+    let mut objects = vec![logical.to_new_json()];
+    objects.extend(["default", IDENTITY_NAMESPACE].map(|name| new_namespace(name).to_new_json()));
+    for (export, identity) in &content.identities {
+        let mut secret = identity_secret(export, identity);
+        secret.metadata.set_annotation(CREATE_ONLY, "true");
+        objects.push(secret.to_new_json());
     }
-}
-
-/// Creates the object, or restores the fields that it names outside metadata and status.
-fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> Result<()> {
-    let group = group_of(object["apiVersion"].text());
-    let api = find_kind(plan.state, cluster, group, object["kind"].text());
-    let Api { kind, stored_as, .. } =
-        api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
-    kind.normalize(&mut object).map_err(Status::internal)?;
-    let Some(record) = plan.state.find(cluster, &stored_as, object.namespace(), object.name()) else {
-        if ["APIExport", "WorkspaceType"].contains(&kind.kind.as_str()) {
-            object.set_annotation(annotations::PATH, cluster.as_str());
-        }
-        return plan.create(cluster, &stored_as, &mut object);
+    let home_creators = ClusterRoleBinding {
+        metadata: ObjectMeta::named("system:kcp:configured-group:home-clusterworkspace-create"),
+        role_ref: RbacReference::cluster_role("system:kcp:home-clusterworkspace-create"),
+        subjects: content.home_creator_groups.iter().map(|group| RbacReference::group(group)).collect(),
     };
-    let mut stored = record.value();
-    if stored.annotation(CREATE_ONLY).or(object.annotation(CREATE_ONLY)).is_some() || stored.is_deleting() {
-        return Ok(());
+    objects.push(home_creators.to_new_json());
+    if content.metrics_viewer {
+        objects.extend(shipped!("metrics-viewer.yaml"));
     }
-    // A binding to nobody has no such field.
-    if object["subjects"].is_null() {
-        stored.unset(&["subjects"]);
+    objects.extend(shipped!("root-rbac.yaml"));
+    for export in warren_apis::kcp::root_exports() {
+        objects.extend(export.schemas.into_iter().chain([export.export]));
     }
-    for (field, wanted) in std::mem::take(object.map_at(&[])) {
-        match (field.as_str(), wanted) {
-            ("metadata" | "status", _) => {}
-            // Controllers add to a spec.
-            ("spec", Value::Object(wanted)) => stored.map_at(&["spec"]).extend(wanted),
-            // The aggregation controller owns these.
-            ("rules", _) if stored["aggregationRule"].is_object() => {}
-            (_, wanted) => stored[&field] = wanted,
+    objects.extend(BOUND_IN_ROOT.map(|export| new_binding(export, "root", "root", export).to_new_json()));
+    Ok(objects)
+}
+
+fn workspace_types(content: &RootContent) -> Result<Vec<Value>> {
+    let shipped = shipped!("workspace-types.yaml");
+    if content.workspace_types {
+        return Ok(shipped);
+    }
+    let mut kept = Vec::new();
+    for mut json in shipped {
+        let mut workspace_type = Edit::<WorkspaceType>::decode(&json)?;
+        if !["organization", "team"].contains(&workspace_type.metadata.name.as_str()) {
+            workspace_type.spec.default_child_workspace_type.get_or_insert_default().name = "universal".into();
+            workspace_type.write_to(&mut json);
+            kept.push(json);
         }
     }
-    plan.update(record, stored)
+    Ok(kept)
+}
+
+pub fn shard_object(settings: &Settings) -> Value {
+    let spec = ShardSpec {
+        base_url: settings.base_url.clone(),
+        external_url: Some(settings.external_url.clone()),
+        virtual_workspace_url: Some(settings.virtual_workspace_url.clone()),
+    };
+    let mut shard = Shard { metadata: ObjectMeta::named(&settings.shard_name), spec, ..Shard::default() };
+    shard.metadata.set_label("name", &settings.shard_name);
+    shard.to_new_json()
 }

@@ -2,59 +2,94 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
+use warren_apis::k8s::crd::CustomResourceDefinition;
+use warren_apis::typed::{Condition, ConditionStatus, ConditionType, Edit};
 use warren_catalog::{Binding, users_of_schema};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot};
+use warren_store::{Record, Term};
 
+use crate::cluster::{Cluster, readable_binding};
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 
 /// A label with the second since which no binding has used the copy. No binding is made to a copy that has it, and
 /// the copy goes only long afterwards, so the two cannot race.
 const UNUSED_SINCE: &str = "warren.io/unused-since";
+const SCHEMA_CLUSTER_ANNOTATION: &str = "apis.kcp.io/schema-cluster";
+const SCHEMA_NAME_ANNOTATION: &str = "apis.kcp.io/schema-name";
 /// A binding that has just prepared a copy needs a moment to use it.
 const GRACE: Duration = Duration::from_secs(60);
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 60);
 
-fn key_of(schema_uid: &str) -> Key {
-    Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", schema_uid)
+/// Returns the term of the bindings, in all clusters, that cannot be read. Any copy may be in use by one of them.
+fn unreadable_term() -> Term {
+    Term::new(&["unreadable binding"])
 }
 
-pub(crate) fn is_ready(state: &Snapshot, schema: &Record) -> bool {
-    state.get(&key_of(schema.uid())).is_some_and(|copy| copy.label(UNUSED_SINCE).is_none())
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    if record.key().resource == API_BINDINGS && Binding::of(record).defect.is_some() {
+        terms.push(unreadable_term());
+    }
+}
+
+fn copy_of<'a>(cluster: Cluster<'a>, schema: &Record) -> Option<&'a Arc<Record>> {
+    static COPIES: ClusterName = ClusterName::BOUND_CRDS;
+    cluster.other_cluster(&COPIES).find(&CRDS, "", schema.uid())
+}
+
+/// Whether a binding may be made to the APIResourceSchema.
+pub(crate) fn is_ready(cluster: Cluster<'_>, schema: &Record) -> bool {
+    copy_of(cluster, schema).is_some_and(|copy| copy.label(UNUSED_SINCE).is_none())
 }
 
 /// Makes the copy of an APIResourceSchema ready for the next plan.
-pub(crate) fn prepare(plan: &mut Plan<'_>, schema: &Record) -> Result<()> {
-    if let Some(copy) = plan.state.get(&key_of(schema.uid())) {
-        let mut crd = copy.value();
-        crd.remove_label(UNUSED_SINCE);
-        return plan.update(copy, crd);
+pub(crate) fn prepare(context: &mut Context<'_>, schema: &Record) -> Result<()> {
+    if let Some(copy) = copy_of(context.cluster, schema) {
+        return set_unused_since(context, copy, None);
     }
-    let mut crd = bound_crd(schema.key(), &schema.value(), &plan.time);
-    plan.create(&ClusterName::BOUND_CRDS, &CRDS, &mut crd)
+    let crd = bound_crd(schema.key(), &schema.value(), context.time())?;
+    context.create_json(&ClusterName::BOUND_CRDS, &CRDS, crd)
 }
 
-/// The copy of the APIResourceSchema under `key`.
-pub fn bound_crd(key: &Key, schema: &Value, time: &str) -> Value {
-    let mut crd = warren_apis::crd_from_resource_schema(schema);
-    crd.set(&["metadata", "name"], schema.uid());
-    crd.set_annotation("apis.kcp.io/schema-cluster", key.cluster.as_str());
-    crd.set_annotation("apis.kcp.io/schema-name", &key.name);
-    let established = json!({"type": "Established", "status": "True", "lastTransitionTime": time});
-    crd["status"] = json!({"acceptedNames": crd["spec"]["names"], "conditions": [established]});
-    crd
+/// Returns the copy of the APIResourceSchema under `key`.
+pub fn bound_crd(key: &Key, schema: &Value, time: &str) -> Result<Value> {
+    let mut json = warren_apis::crd_from_resource_schema(schema);
+    let mut crd = Edit::<CustomResourceDefinition>::decode(&json)?;
+    crd.metadata.name = schema.uid().into();
+    crd.metadata.set_annotation(SCHEMA_CLUSTER_ANNOTATION, key.cluster.as_str());
+    crd.metadata.set_annotation(SCHEMA_NAME_ANNOTATION, &key.name);
+    crd.status.accepted_names = crd.spec.names.clone();
+    let established =
+        Condition { r#type: ConditionType::Established, status: ConditionStatus::True, ..Condition::default() };
+    crd.status.conditions.set(established, time);
+    crd.write_to(&mut json);
+    Ok(json)
+}
+
+fn set_unused_since(context: &mut Context<'_>, copy: &Record, second: Option<i64>) -> Result<()> {
+    let mut crd = edit::<CustomResourceDefinition>(copy)?;
+    match second {
+        Some(second) => crd.metadata.set_label(UNUSED_SINCE, &second.to_string()),
+        None => crd.metadata.remove_label(UNUSED_SINCE),
+    }
+    context.update(copy, &crd)
 }
 
 #[derive(Default)]
 pub(crate) struct BoundCrds {
-    /// Since when each copy without the label has been seen unused, and at which version.
-    idle: RefCell<HashMap<Key, (u64, Instant)>>,
+    /// The copies that have been seen unused, and do not have the label yet.
+    idle: RefCell<HashMap<Key, Idle>>,
+}
+
+struct Idle {
+    version: u64,
+    since: Instant,
 }
 
 impl Controller for BoundCrds {
@@ -62,41 +97,47 @@ impl Controller for BoundCrds {
         "bound-crds"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.resource == CRDS && key.cluster == ClusterName::BOUND_CRDS {
             wake(key);
         } else if let Some(previous) = change.previous.filter(|_| key.resource == API_BINDINGS) {
-            let binding = Binding::of(previous);
-            let unused =
-                binding.resources.iter().filter(|bound| users_of_schema(state, &bound.schema_uid).next().is_none());
-            unused.for_each(|bound| wake(&key_of(&bound.schema_uid)));
+            for bound in &Binding::of(previous).resources {
+                if users_of_schema(cluster.across_clusters(), &bound.schema_uid).next().is_none() {
+                    wake(&Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid));
+                }
+            }
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
         let idle = self.idle.borrow_mut().remove(key);
-        let Some(copy) = plan.state.get(key) else { return Ok(Next::Done) };
-        let idle = idle.filter(|(version, _)| *version == copy.version()).unwrap_or((copy.version(), Instant::now()));
-        let is_used = users_of_schema(plan.state, &key.name).next().is_some();
-        let mut crd = copy.value();
-        let now = Timestamp::now().as_second();
-        let left = |since: i64| KEPT_UNUSED.checked_sub(Duration::from_secs(now.saturating_sub(since).max(0) as u64));
-        match copy.label(UNUSED_SINCE).and_then(|since| since.parse().ok()) {
-            _ if is_used => crd.remove_label(UNUSED_SINCE),
-            Some(since) => match left(since) {
-                Some(left) => return Ok(Next::After(left + Duration::from_secs(1))),
-                None => {
-                    plan.erase(copy);
-                    return Ok(Next::Done);
-                }
-            },
-            None if idle.1.elapsed() < GRACE => {
-                self.idle.borrow_mut().insert(key.clone(), idle);
-                return Ok(Next::After(GRACE));
-            }
-            None => crd.set_label(UNUSED_SINCE, &now.to_string()),
+        let Some(copy) = context.cluster.get(key) else { return Ok(Next::Done) };
+        let state = context.cluster.across_clusters();
+        if users_of_schema(state, &key.name).next().is_some() {
+            set_unused_since(context, copy, None)?;
+            return Ok(Next::Done);
         }
-        plan.update(copy, crd).map(|()| Next::Done)
+        if let Some(unreadable) = state.lookup(unreadable_term()).next() {
+            readable_binding(unreadable)?;
+        }
+
+        let now = Timestamp::now().as_second();
+        if let Some(since) = copy.label(UNUSED_SINCE).and_then(|since| since.parse::<i64>().ok()) {
+            let unused = Duration::from_secs(now.saturating_sub(since).max(0) as u64);
+            if let Some(left) = KEPT_UNUSED.checked_sub(unused) {
+                return Ok(Next::After(left + Duration::from_secs(1)));
+            }
+            context.erase(copy);
+            return Ok(Next::Done);
+        }
+        let idle = idle.filter(|idle| idle.version == copy.version());
+        let idle = idle.unwrap_or_else(|| Idle { version: copy.version(), since: Instant::now() });
+        if idle.since.elapsed() < GRACE {
+            self.idle.borrow_mut().insert(key.clone(), idle);
+            return Ok(Next::After(GRACE));
+        }
+        set_unused_since(context, copy, Some(now))?;
+        Ok(Next::Done)
     }
 }

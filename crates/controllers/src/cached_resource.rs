@@ -1,23 +1,25 @@
-//! The status of a CachedResource.
+//! Keeps the status of a CachedResource: its identity, and how many objects it covers.
 
-use serde_json::json;
+use warren_apis::kcp::cache::{CachePhase, CachedResource, ResourceCounts};
+use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::Cached;
 use warren_meta::well_known::resources::{API_BINDINGS, CACHED_RESOURCES, CRDS};
-use warren_meta::{ClusterName, Key, Object, Resource, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{Key, Resource, Result};
+use warren_store::{Record, Term};
 
-use crate::conditions::{problem, report};
-use crate::controller::{Changed, Controller, Next, may_create_in};
+use crate::cluster::{Cluster, local_term};
+use crate::context::{Context, edit};
+use crate::controller::{Changed, Controller, Next};
 use crate::identity;
 
-fn term(cluster: &ClusterName, resource: &Resource) -> Term {
-    Term::new(&["cached", cluster.as_str(), resource.qualified()])
+/// Returns the term of the CachedResources that cover objects of this resource.
+fn cached_term(resource: &Resource) -> [&str; 2] {
+    ["cached", resource.qualified()]
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == CACHED_RESOURCES {
-        terms.push(term(&record.key().cluster, &Cached::of(record).resource));
+        terms.push(local_term(&record.key().cluster, &cached_term(&Cached::of(record).resource)));
     }
 }
 
@@ -32,36 +34,43 @@ impl Controller for CachedResources {
         true
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.resource == CACHED_RESOURCES {
             wake(key);
         } else if key.resource == CRDS || key.resource == API_BINDINGS || identity::may_depend_on(key) {
-            state.list(&key.cluster, &CACHED_RESOURCES, None).for_each(|cached| wake(cached.key()));
+            cluster.list(&CACHED_RESOURCES).for_each(|cached| wake(cached.key()));
         } else if key.namespace.is_empty() {
-            state.lookup(term(&key.cluster, &key.resource)).for_each(|cached| wake(cached.key()));
+            cluster.lookup(&cached_term(&key.resource)).for_each(|cached| wake(cached.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let state = plan.state;
-        let Some(record) = state.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
-        if !may_create_in(plan, &key.cluster) {
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
+        if !context.may_create() {
             return Ok(Next::Done);
         }
-        let (cached, mut object) = (Cached::of(record), record.value());
-        let has_identity = identity::settle(plan, key, &mut object)?;
-        let api = cached.api(state).filter(|api| !api.kind.namespaced);
-        let why = format!("this workspace serves no cluster-scoped {} in that version", cached.resource.as_str());
-        let invalid = api.is_none().then(|| problem("ResourceNotFound", why));
-        let waiting =
-            (api.is_none() || !has_identity).then(|| problem("NotReady", "the resource or the identity is invalid"));
-        report(&mut object, "ResourceValid", invalid.as_ref(), &plan.time);
-        report(&mut object, "ReplicationStarted", waiting.as_ref(), &plan.time);
-        let objects = api.iter().flat_map(|api| state.list(&key.cluster, &api.stored_as, None));
-        let count = objects.filter(|object| cached.selects(object)).count();
-        object.set(&["status", "resourceCounts"], json!({"local": count, "cache": count}));
-        object.set(&["status", "phase"], if waiting.is_none() { "Ready" } else { "Initializing" });
-        plan.update(record, object).map(|()| Next::Done)
+        let mut object = edit::<CachedResource>(record)?;
+        let CachedResource { spec, status, .. } = &mut *object;
+        let no_identity = identity::settle(context, &key.name, &mut spec.identity, &mut status.identity_hash)?;
+        let cached = Cached::of(record);
+        let api = cached.api(cluster.across_clusters()).filter(|api| !api.kind.namespaced);
+        let no_resource = api.is_none().then(|| {
+            let why = format!("this workspace serves no cluster-scoped {} in that version", cached.resource.as_str());
+            Problem::new(Reason::ResourceNotFound, why)
+        });
+        let is_ready = no_resource.is_none() && no_identity.is_none();
+        let waiting = (!is_ready).then(|| Problem::new(Reason::NotReady, "the resource or the identity is invalid"));
+        status.conditions.report(ConditionType::IdentityValid, no_identity.as_ref(), context.time());
+        status.conditions.report(ConditionType::ResourceValid, no_resource.as_ref(), context.time());
+        status.conditions.report(ConditionType::ReplicationStarted, waiting.as_ref(), context.time());
+        status.phase = Some(if is_ready { CachePhase::Ready } else { CachePhase::Initializing });
+
+        let objects = api.iter().flat_map(|api| cluster.list(&api.stored_as));
+        let count = Some(objects.filter(|object| cached.selects(object)).count() as i64);
+        status.resource_counts = Some(ResourceCounts { local: count, cache: count });
+        context.update(record, &object)?;
+        Ok(Next::Done)
     }
 }

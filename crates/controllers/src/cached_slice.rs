@@ -2,24 +2,29 @@
 
 use std::rc::Rc;
 
+use warren_apis::kcp::cache::CachedResourceEndpointSlice;
+use warren_apis::typed::{ConditionType, Problem, Reason, encode};
 use warren_catalog::{Cached, Export, Residence};
 use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, CACHED_SLICES};
-use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{Key, Result};
+use warren_store::{Record, Term};
 
-use crate::conditions::{problem, report};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
-use crate::{Settings, endpoints};
+use crate::endpoints::{self, EndpointRequest};
+use crate::settings::Settings;
 
-fn term(name: &str) -> Term {
+/// Returns the term of the slices, in all clusters, that refer to a CachedResource or an export of this name.
+fn slices_term(name: &str) -> Term {
     Term::new(&["cached slice", name])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if record.key().resource == CACHED_SLICES {
-        let spec = &record.value()["spec"];
-        terms.extend(["cachedResource", "export"].map(|field| term(spec[field]["name"].text())));
+    if record.key().resource == CACHED_SLICES
+        && let Ok(CachedResourceEndpointSlice { spec, .. }) = record.parse()
+    {
+        terms.extend([slices_term(&spec.cached_resource.name), slices_term(&spec.export.name)]);
     }
 }
 
@@ -30,38 +35,47 @@ impl Controller for CachedSlices {
         "cachedresourceendpointslice"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        let key = change.key();
-        if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
-            state.lookup(term(&key.name)).for_each(|slice| wake(slice.key()));
-        } else {
-            endpoints::wake(state, change, &CACHED_SLICES, wake);
-        }
-    }
-
     fn looks_at_other_shards(&self) -> bool {
         true
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+        let key = change.key();
+        if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
+            cluster.across_clusters().lookup(slices_term(&key.name)).for_each(|slice| wake(slice.key()));
+        } else {
+            endpoints::wake(cluster, change, &CACHED_SLICES, wake);
+        }
+    }
+
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
         // Every shard serves the objects, with or without consumers.
-        endpoints::tell_holder(plan, &self.0, key, true)?;
-        let is_here = Residence::of(plan.state, &key.cluster) == Residence::Here;
-        let Some(record) = plan.state.get(key).filter(|_| is_here) else { return Ok(Next::Done) };
-        let mut slice = record.value();
-        let [cached, export] = ["cachedResource", "export"].map(|field| slice["spec"][field].clone());
-        let no_cached = Cached::referred_to(plan.state, &key.cluster, &cached).is_none();
-        let no_cached = no_cached
-            .then(|| problem("CachedResourceNotFound", format_args!("CachedResource {} not found", cached["name"])));
-        let no_export = Export::referred_to(plan.state, &key.cluster, &export).is_none();
-        let no_export =
-            no_export.then(|| problem("APIExportNotFound", format_args!("APIExport {} not found", export["name"])));
-        report(&mut slice, "ResourceValid", no_cached.as_ref(), &plan.time);
-        report(&mut slice, "APIExportValid", no_export.as_ref(), &plan.time);
-        slice.unset(&["status", "endpoints"]);
-        let path = format!("/services/replication/{}/{}", key.cluster, key.name);
-        let path = (no_cached.is_none() && no_export.is_none()).then_some(path.as_str());
-        endpoints::list(plan, &self.0, (record, &mut slice), path, true);
-        plan.update(record, slice).map(|()| Next::Done)
+        endpoints::tell_holder(context, &self.0, key, true)?;
+        let Some(record) = cluster.get(key).filter(|_| cluster.residence() == Residence::Here) else {
+            return Ok(Next::Done);
+        };
+        let mut slice = edit::<CachedResourceEndpointSlice>(record)?;
+        let CachedResourceEndpointSlice { spec, status, .. } = &mut *slice;
+        let state = cluster.across_clusters();
+        let no_cached = Cached::named_by(state, cluster.name(), &spec.cached_resource).is_none().then(|| {
+            let why = format!("CachedResource {} not found", encode(&spec.cached_resource.name));
+            Problem::new(Reason::CachedResourceNotFound, why)
+        });
+        let no_export = Export::named_by(state, cluster.name(), &spec.export).is_none().then(|| {
+            Problem::new(Reason::ApiExportNotFound, format_args!("APIExport {} not found", encode(&spec.export.name)))
+        });
+        status.conditions.report(ConditionType::ResourceValid, no_cached.as_ref(), context.time());
+        status.conditions.report(ConditionType::ApiExportValid, no_export.as_ref(), context.time());
+
+        // A shard that leaves the partition is dropped at once, since any other serves the same objects.
+        status.endpoints.clear();
+        let is_valid = no_cached.is_none() && no_export.is_none();
+        let path = is_valid.then(|| format!("/services/replication/{}/{}", key.cluster, key.name));
+        let request =
+            EndpointRequest { slice: record, partition: spec.partition.as_deref(), path, has_consumers: true };
+        endpoints::list(context, &self.0, &request, status)?;
+        context.update(record, &slice)?;
+        Ok(Next::Done)
     }
 }

@@ -1,42 +1,19 @@
 //! Establishes a CRD once its names are free, and deletes its objects before it goes.
 
-use serde_json::Value;
-use warren_apis::crd::{accept_names, record_approval, set_condition};
-use warren_catalog::{accepted_names, crd_name, crds_of_group};
+use warren_apis::k8s::crd::CustomResourceDefinition;
+use warren_apis::typed::{Condition, ConditionType, Reason};
+use warren_catalog::crd_name;
 use warren_meta::well_known::finalizers;
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Key, Object, Resource, Result};
-use warren_registry::Plan;
-use warren_store::Snapshot;
+use warren_meta::well_known::resources::CRDS;
+use warren_meta::{ClusterName, Key, Resource, Result};
 
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, drain_crd};
-use crate::names::Names;
+use crate::names::{NameGrants, may_free_names};
 
 pub(crate) struct Crds;
-
-/// Whether a change to a CRD or binding may have freed a name.
-pub(crate) fn may_free_names(change: Changed<'_>) -> bool {
-    let Some(previous) = change.previous else { return false };
-    match &change.key().resource {
-        resource if *resource == CRDS => {
-            let held = accepted_names(previous);
-            held["plural"] != "" && (change.is_gone || held != accepted_names(change.record))
-        }
-        resource if *resource == API_BINDINGS => {
-            let schemas = |record| {
-                warren_catalog::Binding::of(record)
-                    .resources
-                    .iter()
-                    .map(|bound| bound.schema_uid.clone())
-                    .collect::<Vec<_>>()
-            };
-            let (before, after) = (schemas(previous), schemas(change.record));
-            before.iter().any(|schema| change.is_gone || !after.contains(schema))
-        }
-        _ => false,
-    }
-}
 
 impl Controller for Crds {
     fn name(&self) -> &'static str {
@@ -47,57 +24,61 @@ impl Controller for Crds {
         true
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.cluster == ClusterName::BOUND_CRDS {
             return;
         }
         if key.resource == CRDS {
             wake(key);
-        } else if change.record.is_deleting() && change.is_gone {
-            let crd = state.find(&key.cluster, &CRDS, "", &crd_name(&key.resource));
-            crd.filter(|crd| crd.is_deleting()).inspect(|crd| wake(crd.key()));
+        } else if change.record.is_deleting()
+            && change.is_gone
+            && let Some(crd) = cluster.find(&CRDS, "", &crd_name(&key.resource))
+            && crd.is_deleting()
+        {
+            wake(crd.key());
         }
         if may_free_names(change) {
             match key.name.split_once('.').filter(|_| key.resource == CRDS) {
-                Some((_, group)) => crds_of_group(state, &key.cluster, group).for_each(|crd| wake(crd.key())),
-                None => state.list(&key.cluster, &CRDS, None).for_each(|crd| wake(crd.key())),
+                Some((_, group)) => cluster.crds_of_group(group).for_each(|crd| wake(crd.key())),
+                None => cluster.list(&CRDS).for_each(|crd| wake(crd.key())),
             }
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let state = plan.state;
-        let Some(record) = state.get(key) else { return Ok(Next::Done) };
-        let mut crd = record.value();
-        let resource = Resource::new(crd["spec"]["group"].text(), crd["spec"]["names"]["plural"].text());
-        let held = crd["status"]["acceptedNames"].clone();
-        let holds_resource = |names: &Value| !names["plural"].text().is_empty();
-        let mut names = Names::default();
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
+        let mut crd = edit::<CustomResourceDefinition>(record)?;
+        let resource = Resource::new(&crd.spec.group, &crd.spec.names.plural);
+        let held = crd.status.accepted_names.clone();
+        let mut grants = NameGrants::default();
         if !record.is_deleting() {
-            accept_names(&crd, &names.taken(state, key, &resource)).record(&mut crd);
-            record_approval(&mut crd);
-            if crd["status"]["acceptedNames"] != held && holds_resource(&crd["status"]["acceptedNames"]) {
-                names.grant_to_crd(&resource);
+            crd.accept_names(&grants.taken(context.cluster, key, &resource)?, context.time());
+            crd.record_approval(context.time());
+            if crd.status.accepted_names != held && !crd.status.accepted_names.plural.is_empty() {
+                grants.grant_to_crd(&resource);
             }
-        } else if crd.has_finalizer(finalizers::CRD) {
-            plan.guard(record);
-            match drain_crd(plan, record, &resource)? {
+        } else if crd.metadata.has_finalizer(finalizers::CRD) {
+            context.guard(record);
+            let terminating = match drain_crd(context, record, &resource)? {
                 Drained::Partly => return Ok(Next::Again),
                 Drained::Held(_) => {
                     let message = "CustomResource deletion is in progress";
-                    set_condition(&mut crd, "Terminating", true, "InstanceDeletionInProgress", message);
+                    Condition::new(ConditionType::Terminating, true, Reason::InstanceDeletionInProgress, message)
                 }
                 Drained::Wholly => {
-                    set_condition(&mut crd, "Terminating", false, "InstanceDeletionCompleted", "removed all instances");
-                    crd.remove_finalizer(finalizers::CRD);
-                    if holds_resource(&held) {
-                        names.release(&resource);
+                    crd.metadata.remove_finalizer(finalizers::CRD);
+                    if !held.plural.is_empty() {
+                        grants.release(&resource);
                     }
+                    let message = "removed all instances";
+                    Condition::new(ConditionType::Terminating, false, Reason::InstanceDeletionCompleted, message)
                 }
-            }
+            };
+            crd.status.conditions.set(terminating, context.time());
         }
-        plan.update(record, crd)?;
-        names.commit(plan, &key.cluster).map(|()| Next::Done)
+        context.update(record, &crd)?;
+        grants.commit(context)?;
+        Ok(Next::Done)
     }
 }

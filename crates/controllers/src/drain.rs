@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use warren_catalog::{Binding, Definition};
-use warren_meta::{Object, Resource, Result};
-use warren_registry::{Plan, Propagation};
+use warren_apis::k8s::crd::CustomResourceDefinition;
+use warren_apis::typed::{ObjectMeta, Problem, Reason};
+use warren_catalog::{Binding, Definition, crd_name};
+use warren_meta::well_known::resources::CRDS;
+use warren_meta::{Resource, Result};
+use warren_registry::Propagation;
 use warren_store::Record;
 
-use crate::conditions::{Problem, problem};
+use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::garbage;
 
-/// Resources or finalizers that a message names.
+/// A message names this many resources or finalizers at most.
 const MAX_NAMED: usize = 20;
 
 pub(crate) enum Drained {
@@ -31,48 +35,46 @@ pub(crate) struct Held {
 /// Deletes the content of a namespace or a cluster. `room` is the number of bytes that the caller still wants to write
 /// afterwards.
 pub(crate) fn drain<'a>(
-    plan: &mut Plan<'_>,
-    records: impl Iterator<Item = &'a Arc<Record>>,
+    context: &mut Context<'_>,
+    mut records: impl Iterator<Item = &'a Arc<Record>>,
     room: usize,
 ) -> Result<Drained> {
-    delete_all(plan, records, room, Some(Propagation::Background))
+    delete_all(context, &mut records, room, Some(Propagation::Background))
 }
 
 /// Deletes the objects of a CRD, and their dependents.
-pub(crate) fn drain_crd(plan: &mut Plan<'_>, crd: &Record, resource: &Resource) -> Result<Drained> {
-    drain_apis(plan, crd, [resource].into_iter(), Definition::of(crd).into_iter())
+pub(crate) fn drain_crd(context: &mut Context<'_>, crd: &Record, resource: &Resource) -> Result<Drained> {
+    drain_apis(context, crd, [resource].into_iter(), Definition::of(crd).into_iter())
 }
 
 /// Deletes the objects of a binding's resources, and their dependents.
-pub(crate) fn drain_binding(plan: &mut Plan<'_>, record: &Record) -> Result<Drained> {
-    let state = plan.state;
-    let binding = Binding::of(record);
+pub(crate) fn drain_binding(context: &mut Context<'_>, record: &Record, binding: &Binding) -> Result<Drained> {
+    let cluster = context.cluster;
     let resources = binding.resources.iter().map(|bound| &bound.stored_as);
-    drain_apis(plan, record, resources, binding.resources.iter().filter_map(|bound| bound.definition(state)))
+    drain_apis(context, record, resources, binding.resources.iter().filter_map(|bound| cluster.definition_of(bound)))
 }
 
 /// `source` is the CRD or binding that serves the resources.
 fn drain_apis<'a>(
-    plan: &mut Plan<'_>,
+    context: &mut Context<'_>,
     source: &Record,
     resources: impl Iterator<Item = &'a Resource>,
     definitions: impl Iterator<Item = Arc<Definition>>,
 ) -> Result<Drained> {
-    let state = plan.state;
-    let cluster = &source.key().cluster;
-    let objects = resources.flat_map(|resource| state.list(cluster, resource, None));
+    let cluster = context.cluster;
+    let mut objects = resources.flat_map(|resource| cluster.list(resource));
     // Dependents of other kinds can outlive these objects, so an object's own `orphan` finalizer is honoured.
-    let drained = delete_all(plan, objects, source.size(), None)?;
+    let drained = delete_all(context, &mut objects, source.size(), None)?;
     if !matches!(drained, Drained::Wholly) {
         return Ok(drained);
     }
     // The snapshot still has the objects that this plan deletes.
-    if !plan.is_empty() {
+    if context.has_writes() {
         return Ok(Drained::Partly);
     }
     for definition in definitions {
         for kind in definition.kinds.iter().filter(|kind| kind.served) {
-            if garbage::collect_for_kind(plan, cluster, kind)? {
+            if garbage::collect_for_kind(context, kind)? {
                 return Ok(Drained::Partly);
             }
         }
@@ -80,33 +82,45 @@ fn drain_apis<'a>(
     Ok(Drained::Wholly)
 }
 
-fn delete_all<'a>(
-    plan: &mut Plan<'_>,
-    records: impl Iterator<Item = &'a Arc<Record>>,
+fn delete_all(
+    context: &mut Context<'_>,
+    records: &mut dyn Iterator<Item = &Arc<Record>>,
     room: usize,
     propagation: Option<Propagation>,
 ) -> Result<Drained> {
     let mut held = Held::default();
     for record in records {
-        let metadata = record.metadata();
-        let finalizers = &metadata["finalizers"];
+        let finalizers = record.parse_metadata::<ObjectMeta>()?.finalizers;
         // Nobody can take a finalizer off an object whose API is gone.
-        let goes = finalizers.items().is_empty() || !warren_catalog::is_served(plan.state, record.key());
-        if (goes || !record.is_deleting()) && !plan.has_room_for(if goes { 0 } else { record.size() }) {
+        let goes = finalizers.is_empty() || !is_served(context.cluster, record)?;
+        if (goes || !record.is_deleting()) && !context.has_room_for(if goes { 0 } else { record.size() }) {
             return Ok(Drained::Partly);
         }
         if goes {
-            plan.erase(record);
-        } else if record.is_deleting() || !plan.delete(record, propagation)? {
+            context.erase(record);
+        } else if record.is_deleting() || !context.delete(record, propagation)? {
             *held.resources.entry(record.key().resource.clone()).or_default() += 1;
-            finalizers.texts().for_each(|finalizer| *held.finalizers.entry(finalizer.into()).or_default() += 1);
+            finalizers.into_iter().for_each(|finalizer| *held.finalizers.entry(finalizer).or_default() += 1);
         }
     }
-    Ok(match held.resources.is_empty() {
-        _ if !plan.has_room_for(room) => Drained::Partly,
-        true => Drained::Wholly,
-        false => Drained::Held(held),
-    })
+    if !context.has_room_for(room) {
+        return Ok(Drained::Partly);
+    }
+    Ok(if held.resources.is_empty() { Drained::Wholly } else { Drained::Held(held) })
+}
+
+/// Fails if the object's API may seem gone only because its binding or its CRD cannot be read.
+fn is_served(cluster: Cluster<'_>, record: &Record) -> Result<bool> {
+    if warren_catalog::is_served(cluster.across_clusters(), record.key()) {
+        return Ok(true);
+    }
+    let resource = &record.key().resource;
+    if resource.identity().is_some() {
+        cluster.check_bindings()?;
+    } else if let Some(crd) = cluster.find(&CRDS, "", &crd_name(resource)) {
+        crd.parse::<CustomResourceDefinition>()?;
+    }
+    Ok(false)
 }
 
 impl Held {
@@ -127,7 +141,10 @@ impl Held {
         each.collect::<Vec<_>>().join(", ")
     }
 
-    pub fn problem(&self, reason: &'static str) -> Problem {
-        problem(reason, format_args!("{}. They wait for these finalizers: {}", self.resources(), self.finalizers()))
+    pub fn problem(&self, reason: Reason) -> Problem {
+        Problem::new(
+            reason,
+            format_args!("{}. They wait for these finalizers: {}", self.resources(), self.finalizers()),
+        )
     }
 }

@@ -4,29 +4,35 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use warren_apis::kcp::apis::ApiExportEndpointSlice;
+use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::{Binding, Export, Residence, consumers};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLICES};
-use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{ClusterName, Key, Result, SmolStr};
+use warren_store::{Record, Term};
 
-use crate::conditions::{problem, report};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
-use crate::{Settings, endpoints};
+use crate::endpoints::{self, EndpointRequest};
+use crate::settings::Settings;
 
-fn term(export: &str) -> Term {
+/// Returns the term of the slices, in all clusters, that refer to an export of this name.
+fn slices_term(export: &str) -> Term {
     Term::new(&["slice", export])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if record.key().resource == ENDPOINT_SLICES {
-        terms.push(term(record.value()["spec"]["export"]["name"].text()));
+    if record.key().resource == ENDPOINT_SLICES
+        && let Ok(slice) = record.parse::<ApiExportEndpointSlice>()
+    {
+        terms.push(slices_term(&slice.spec.export.name));
     }
 }
 
 pub(crate) struct EndpointSlices {
     settings: Rc<Settings>,
-    /// Exports known to have consumers. One more binding to such an export changes no slice.
+    /// The exports that are known to have consumers. One more binding to such an export changes no slice.
     consumed: RefCell<HashSet<(ClusterName, SmolStr)>>,
 }
 
@@ -41,49 +47,58 @@ impl Controller for EndpointSlices {
         "apiexportendpointslice"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        let key = change.key();
-        let mut wake_slices_of = |export: &str| state.lookup(term(export)).for_each(|slice| wake(slice.key()));
-        if key.resource == API_EXPORTS {
-            wake_slices_of(&key.name);
-        } else if key.resource == API_BINDINGS {
-            for binding in change.previous.into_iter().chain([change.record]).map(Binding::of) {
-                let Some(cluster) = binding.export_cluster.clone() else { continue };
-                let is_consumed = consumers(state, &cluster, &binding.export_name).next().is_some();
-                let (export, mut consumed) = ((cluster, binding.export_name.clone()), self.consumed.borrow_mut());
-                let is_news =
-                    if is_consumed { consumed.insert(export) } else { consumed.remove(&export) || change.is_gone };
-                if is_news {
-                    wake_slices_of(&binding.export_name);
-                }
-            }
-        } else {
-            endpoints::wake(state, change, &ENDPOINT_SLICES, wake);
-        }
-    }
-
     fn looks_at_other_shards(&self) -> bool {
         true
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let (state, record) = (plan.state, plan.state.get(key));
-        let mut slice = record.map(|record| record.value()).unwrap_or_default();
-        let reference = &slice["spec"]["export"];
-        let export = Export::referred_to(state, &key.cluster, reference);
-        let has_consumers =
-            export.as_ref().is_some_and(|export| consumers(state, &export.cluster, &export.name).next().is_some());
-        endpoints::tell_holder(plan, &self.settings, key, has_consumers)?;
-        let Some(record) = record.filter(|_| Residence::of(state, &key.cluster) == Residence::Here) else {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+        let key = change.key();
+        if key.resource == API_EXPORTS {
+            cluster.across_clusters().lookup(slices_term(&key.name)).for_each(|slice| wake(slice.key()));
+        } else if key.resource == API_BINDINGS {
+            let state = cluster.across_clusters();
+            let mut consumed = self.consumed.borrow_mut();
+            for binding in change.previous.into_iter().chain([change.record]).map(Binding::of) {
+                let Some(provider) = &binding.export_cluster else { continue };
+                let is_consumed = consumers(state, provider, &binding.export_name).next().is_some();
+                let export = (provider.clone(), binding.export_name.clone());
+                let is_news =
+                    if is_consumed { consumed.insert(export) } else { consumed.remove(&export) || change.is_gone };
+                if is_news {
+                    state.lookup(slices_term(&binding.export_name)).for_each(|slice| wake(slice.key()));
+                }
+            }
+        } else {
+            endpoints::wake(cluster, change, &ENDPOINT_SLICES, wake);
+        }
+    }
+
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key) else {
+            endpoints::tell_holder(context, &self.settings, key, false)?;
             return Ok(Next::Done);
         };
-        let missing = problem(
-            "APIExportNotFound",
-            format_args!("APIExport {}|{} not found", reference["path"].text(), reference["name"].text()),
-        );
-        report(&mut slice, "APIExportValid", export.is_none().then_some(&missing), &plan.time);
+        let mut slice = edit::<ApiExportEndpointSlice>(record)?;
+        let ApiExportEndpointSlice { spec, status, .. } = &mut *slice;
+        let state = cluster.across_clusters();
+        let export = Export::named_by(state, cluster.name(), &spec.export);
+        let has_consumers =
+            export.as_ref().is_some_and(|export| consumers(state, &export.cluster, &export.name).next().is_some());
+        endpoints::tell_holder(context, &self.settings, key, has_consumers)?;
+        if cluster.residence() != Residence::Here {
+            return Ok(Next::Done);
+        }
+
+        let missing = export.is_none().then(|| {
+            let path = spec.export.path.as_deref().unwrap_or_default();
+            Problem::new(Reason::ApiExportNotFound, format_args!("APIExport {path}|{} not found", spec.export.name))
+        });
+        status.conditions.report(ConditionType::ApiExportValid, missing.as_ref(), context.time());
         let path = export.map(|export| format!("/services/apiexport/{}/{}", export.cluster, export.name));
-        endpoints::list(plan, &self.settings, (record, &mut slice), path.as_deref(), has_consumers);
-        plan.update(record, slice).map(|()| Next::Done)
+        let request = EndpointRequest { slice: record, partition: spec.partition.as_deref(), path, has_consumers };
+        endpoints::list(context, &self.settings, &request, status)?;
+        context.update(record, &slice)?;
+        Ok(Next::Done)
     }
 }

@@ -1,17 +1,17 @@
 //! Gives an APIExport its identity and its endpoint slice.
 
-use serde_json::json;
-use warren_catalog::LogicalCluster;
-
+use warren_apis::kcp::apis::{ApiExport, ApiExportEndpointSlice};
+use warren_apis::kcp::common::Reference;
+use warren_apis::typed::{ConditionType, ObjectMeta, TypedObject};
 use warren_meta::well_known::resources::{API_EXPORTS, ENDPOINT_SLICES};
-use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::Snapshot;
+use warren_meta::{Key, Result};
 
-use crate::controller::{Changed, Controller, Next, may_create_in};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
+use crate::controller::{Changed, Controller, Next};
 use crate::identity;
 
-const SKIP_SLICE: &str = "apiexports.apis.kcp.io/skip-endpointslice";
+const SKIP_SLICE_ANNOTATION: &str = "apiexports.apis.kcp.io/skip-endpointslice";
 
 pub(crate) struct Exports;
 
@@ -24,35 +24,39 @@ impl Controller for Exports {
         true
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.resource == API_EXPORTS || (key.resource == ENDPOINT_SLICES && change.is_gone) {
-            wake(&Key::new(&key.cluster, &API_EXPORTS, "", &key.name));
+            wake(&cluster.key(&API_EXPORTS, "", &key.name));
         } else if identity::may_depend_on(key) {
-            state.list(&key.cluster, &API_EXPORTS, None).for_each(|export| wake(export.key()));
+            cluster.list(&API_EXPORTS).for_each(|export| wake(export.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
-        if !may_create_in(plan, &key.cluster) {
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
+        if !context.may_create() {
             return Ok(Next::Done);
         }
-        let mut export = record.value();
-        identity::settle(plan, key, &mut export)?;
-        if export.annotation(SKIP_SLICE).is_none()
-            && plan.state.find(&key.cluster, &ENDPOINT_SLICES, "", &key.name).is_none()
+        let mut export = edit::<ApiExport>(record)?;
+        let ApiExport { metadata, spec, status } = &mut *export;
+        let invalid = identity::settle(context, &key.name, &mut spec.identity, &mut status.identity_hash)?;
+        status.conditions.report(ConditionType::IdentityValid, invalid.as_ref(), context.time());
+        if metadata.annotation(SKIP_SLICE_ANNOTATION).is_none()
+            && cluster.find(&ENDPOINT_SLICES, "", &key.name).is_none()
         {
-            let owner =
-                json!({"apiVersion": export["apiVersion"], "kind": "APIExport", "name": key.name, "uid": record.uid()});
-            let mut slice = json!({
-                "apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIExportEndpointSlice",
-                "metadata": {"name": key.name, "ownerReferences": [owner]},
-                "spec": {"export": {"name": key.name, "path": LogicalCluster::path_of(plan.state, &key.cluster).as_str()}},
-            });
-            plan.guard(record);
-            plan.create(&key.cluster, &ENDPOINT_SLICES, &mut slice)?;
+            context.guard(record);
+            context.create(&ENDPOINT_SLICES, &new_slice(cluster, metadata))?;
         }
-        plan.update(record, export).map(|()| Next::Done)
+        context.update(record, &export)?;
+        Ok(Next::Done)
     }
+}
+
+fn new_slice(cluster: Cluster<'_>, export: &ObjectMeta) -> ApiExportEndpointSlice {
+    let mut slice = ApiExportEndpointSlice { metadata: ObjectMeta::named(&export.name), ..Default::default() };
+    slice.metadata.owner_references.push(ApiExport::owner_reference(export));
+    slice.spec.export = Reference { path: Some(cluster.path().as_str().into()), name: export.name.clone() };
+    slice
 }

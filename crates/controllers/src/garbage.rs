@@ -9,37 +9,37 @@ mod owner;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
 use warren_apis::Kind;
+use warren_apis::typed::{Edit, ObjectMeta, OwnerReference, PartialObject};
 use warren_meta::well_known::finalizers::{FOREGROUND, ORPHAN};
 use warren_meta::well_known::resources::EVENTS;
-use warren_meta::{ClusterName, Key, Object, Result};
-use warren_registry::{Plan, Propagation};
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{Key, Result};
+use warren_registry::Propagation;
+use warren_store::{Record, Term};
 
 use self::misplaced::MisplacedOwners;
-use self::owner::Owner;
+use self::owner::{CHECKED_OWNERS, Owner, OwnerState, is_deleting_with};
+use crate::cluster::{Cluster, local_term};
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
-/// The owners of one object that get a guard, or are searched for in other namespaces.
-const CHECKED_OWNERS: usize = 16;
 
-/// The dependents of the owner with this UID.
-fn owner_term(cluster: &ClusterName, uid: &str) -> Term {
-    Term::new(&["owner", cluster.as_str(), uid])
+/// Returns the term of the dependents of the owner with this UID.
+fn owner_term(uid: &str) -> [&str; 2] {
+    ["owner", uid]
 }
 
-/// The object with this UID, while it waits for its dependents to go.
-fn waiting_term(cluster: &ClusterName, uid: &str) -> Term {
-    Term::new(&["waiting owner", cluster.as_str(), uid])
+/// Returns the term of the object with this UID, while it waits for its dependents to go.
+fn waiting_term(uid: &str) -> [&str; 2] {
+    ["waiting owner", uid]
 }
 
-/// The namespaced, or the cluster-scoped, dependents that name an owner of this kind and are not yet being deleted.
-fn kind_term(cluster: &ClusterName, api_version: &str, kind: &str, is_namespaced: bool) -> Term {
-    let scope = if is_namespaced { "Namespaced" } else { "Cluster" };
-    Term::new(&["owner kind", cluster.as_str(), api_version, kind, scope])
+/// Returns the term of the namespaced, or the cluster-scoped, dependents that name an owner of this kind and are not
+/// yet being deleted.
+fn kind_term<'a>(api_version: &'a str, kind: &'a str, is_namespaced: bool) -> [&'a str; 4] {
+    ["owner kind", api_version, kind, if is_namespaced { "Namespaced" } else { "Cluster" }]
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
@@ -47,27 +47,25 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if *resource == EVENTS {
         return;
     }
-    terms.extend(record.owners().iter().map(|uid| owner_term(cluster, uid)));
-    if has_finalizer(record, FOREGROUND) {
-        terms.push(waiting_term(cluster, record.uid()));
+    terms.extend(record.owners().iter().map(|uid| local_term(cluster, &owner_term(uid))));
+    if is_deleting_with(record, FOREGROUND) {
+        terms.push(local_term(cluster, &waiting_term(record.uid())));
     }
-    if !record.owners().is_empty() && !record.is_deleting() {
-        for reference in record.metadata()["ownerReferences"].items() {
-            let api_version = reference["apiVersion"].text();
-            terms.push(kind_term(cluster, api_version, reference["kind"].text(), !namespace.is_empty()));
+    if !record.owners().is_empty()
+        && !record.is_deleting()
+        && let Ok(metadata) = record.parse_metadata::<ObjectMeta>()
+    {
+        for reference in &metadata.owner_references {
+            terms.push(local_term(cluster, &kind_term(&reference.api_version, &reference.kind, !namespace.is_empty())));
         }
     }
 }
 
 /// A namespaced owner has no say outside its namespace.
-fn dependents<'a>(state: &'a Snapshot, owner: &'a Record) -> impl Iterator<Item = &'a Arc<Record>> {
+fn dependents<'a>(cluster: Cluster<'a>, owner: &'a Record) -> impl Iterator<Item = &'a Arc<Record>> {
     let namespace = &owner.key().namespace;
-    let all = state.lookup(owner_term(&owner.key().cluster, owner.uid()));
+    let all = cluster.lookup(&owner_term(owner.uid()));
     all.filter(move |dependent| namespace.is_empty() || dependent.key().namespace == *namespace)
-}
-
-fn has_finalizer(record: &Record, finalizer: &str) -> bool {
-    record.is_deleting() && record.metadata()["finalizers"].texts().any(|own| own == finalizer)
 }
 
 #[derive(Default)]
@@ -80,148 +78,152 @@ impl Controller for Collector {
         "garbage-collector"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let record = change.record;
         if !change.is_gone && (record.is_deleting() || !record.owners().is_empty()) && change.key().resource != EVENTS {
             wake(change.key());
         }
-        if change.is_gone || has_finalizer(record, FOREGROUND) {
-            dependents(state, record).for_each(|dependent| wake(dependent.key()));
+        if change.is_gone || is_deleting_with(record, FOREGROUND) {
+            dependents(cluster, record).for_each(|dependent| wake(dependent.key()));
         }
         // This change may have ended the last reference that blocked an owner.
         for uid in change.previous.map_or(&[][..], Record::owners) {
-            state.lookup(waiting_term(&change.key().cluster, uid)).for_each(|owner| wake(owner.key()));
+            cluster.lookup(&waiting_term(uid)).for_each(|owner| wake(owner.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        match plan.state.get(key) {
-            None => Ok(Next::Done),
-            Some(record) if has_finalizer(record, ORPHAN) => orphan(plan, record),
-            Some(record) if has_finalizer(record, FOREGROUND) => await_dependents(plan, record),
-            Some(record) if record.is_deleting() || record.owners().is_empty() => Ok(Next::Done),
-            Some(record) => {
-                let metadata = record.metadata();
-                let references = metadata["ownerReferences"].items();
-                let owners = Owner::all_of(plan.state, record, references);
-                self.misplaced.warn(plan, record, references, &owners)?;
-                collect(plan, record, references, &owners)
-            }
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
+        let metadata: ObjectMeta = record.parse_metadata()?;
+        if !record.is_deleting() {
+            let owners = Owner::all_of(context.cluster, record, metadata.owner_references);
+            self.misplaced.warn(context, record, &owners)?;
+            collect(context, record, &owners)
+        } else if metadata.has_finalizer(ORPHAN) {
+            orphan(context, record)
+        } else if metadata.has_finalizer(FOREGROUND) {
+            await_dependents(context, record)
+        } else {
+            Ok(Next::Done)
         }
     }
 }
 
 /// Deletes a dependent that has no owner left, or else drops its references to those that are gone or going.
-fn collect(plan: &mut Plan<'_>, record: &Record, references: &[Value], owners: &[Owner]) -> Result<Next> {
-    let state = plan.state;
-    if owners.iter().any(|owner| matches!(owner, Owner::Unknown)) {
+fn collect(context: &mut Context<'_>, record: &Record, owners: &[Owner]) -> Result<Next> {
+    let cluster = context.cluster;
+    if owners.iter().any(|owner| owner.state == OwnerState::Unknown) {
         return Ok(Next::After(UNKNOWN_KIND_RETRY));
     }
-    if !owners.iter().all(Owner::is_resolved) || owners.iter().all(|owner| matches!(owner, Owner::Alive)) {
+    let is_alive = |owner: &Owner| owner.state == OwnerState::Alive;
+    if !owners.iter().all(Owner::is_resolved) || owners.iter().all(is_alive) {
         return Ok(Next::Done);
     }
-    let mut alive = Vec::new();
-    for (reference, owner) in references.iter().zip(owners) {
-        match owner {
-            Owner::Alive => alive.push(reference.clone()),
-            // A UID never returns, but a restore brings its object back.
-            Owner::Gone(key) if state.get(key).is_none() && owners.len() <= CHECKED_OWNERS => plan.guard_absent(key),
-            _ => {}
+    for owner in owners {
+        // A UID never returns, but a restore brings its object back.
+        if let OwnerState::Gone(key) = &owner.state
+            && owners.len() <= CHECKED_OWNERS
+            && cluster.get(key).is_none()
+        {
+            context.guard_absent(key);
         }
     }
-    if !alive.is_empty() {
-        return plan.update(record, with_owners(record, |_| alive)).map(|()| Next::Done);
+    if owners.iter().any(is_alive) {
+        keep_owners(context, record, owners, &is_alive)?;
+        return Ok(Next::Done);
     }
-    let is_awaited = owners.iter().any(|owner| matches!(owner, Owner::Waiting));
-    let passes_on = is_awaited && dependents(state, record).next().is_some();
+    let is_awaited = owners.iter().any(|owner| owner.state == OwnerState::Waiting);
+    let passes_on = is_awaited && dependents(cluster, record).next().is_some();
     // Owners that wait for each other in a circle would wait for ever.
     if passes_on
-        && references.iter().any(is_blocking)
-        && dependents(state, record).any(|own| has_finalizer(own, FOREGROUND))
+        && owners.iter().any(|owner| is_blocking(&owner.reference))
+        && dependents(cluster, record).any(|own| is_deleting_with(own, FOREGROUND))
     {
-        let unblock = |mut reference: Value| {
-            reference["blockOwnerDeletion"] = false.into();
-            reference
-        };
-        let unblocked = with_owners(record, |all| all.into_iter().map(unblock).collect());
-        return plan.update(record, unblocked).map(|()| Next::Again);
+        let mut unblocked = edit::<PartialObject>(record)?;
+        for reference in &mut unblocked.metadata.owner_references {
+            reference.block_owner_deletion = Some(false);
+        }
+        context.update(record, &unblocked)?;
+        return Ok(Next::Again);
     }
-    plan.delete(record, passes_on.then_some(Propagation::Foreground)).map(|_| Next::Done)
+    context.delete(record, passes_on.then_some(Propagation::Foreground))?;
+    Ok(Next::Done)
 }
 
 /// Deals with one dependent of a kind that has no objects left and is about to be served no longer. Returns whether
 /// there was one. The collector itself works through the rest meanwhile.
-pub(crate) fn collect_for_kind(plan: &mut Plan<'_>, cluster: &ClusterName, kind: &Kind) -> Result<bool> {
-    let state = plan.state;
-    let term = |is_namespaced| kind_term(cluster, &kind.api_version, &kind.kind, is_namespaced);
-    let cluster_scoped = state.lookup(term(false)).filter(|_| !kind.namespaced);
-    for dependent in state.lookup(term(true)).chain(cluster_scoped) {
-        let metadata = dependent.metadata();
-        let references = metadata["ownerReferences"].items();
-        let owners = Owner::all_of(state, dependent, references);
-        let is_ours =
-            |owner: &Owner| matches!(owner, Owner::Gone(key) if kind.resource.as_str() == key.resource.qualified());
-        if !owners.iter().any(is_ours) {
+pub(crate) fn collect_for_kind(context: &mut Context<'_>, kind: &Kind) -> Result<bool> {
+    let cluster = context.cluster;
+    let dependents = |is_namespaced| cluster.lookup(&kind_term(&kind.api_version, &kind.kind, is_namespaced));
+    let is_of_kind = |owner: &Owner| matches!(&owner.state, OwnerState::Gone(key) if kind.resource.as_str() == key.resource.qualified());
+    for dependent in dependents(true).chain(dependents(false).filter(|_| !kind.namespaced)) {
+        let owners = Owner::all_of(cluster, dependent, dependent.parse_metadata::<ObjectMeta>()?.owner_references);
+        if !owners.iter().any(is_of_kind) {
             continue;
         }
         if owners.iter().all(Owner::is_resolved) {
-            collect(plan, dependent, references, &owners)?;
+            collect(context, dependent, &owners)?;
         } else {
             // Another owner keeps the dependent for now. Later, nothing would show that this one is gone.
-            let others = references.iter().zip(&owners).filter(|(_, owner)| !is_ours(owner));
-            let others = others.map(|(reference, _)| reference.clone()).collect();
-            plan.update(dependent, with_owners(dependent, |_| others))?;
+            keep_owners(context, dependent, &owners, &|owner| !is_of_kind(owner))?;
         }
         return Ok(true);
     }
     Ok(false)
 }
 
-fn is_blocking(reference: &Value) -> bool {
-    reference["blockOwnerDeletion"] == true
+fn is_blocking(reference: &OwnerReference) -> bool {
+    reference.block_owner_deletion == Some(true)
 }
 
-fn with_owners(record: &Record, change: impl FnOnce(Vec<Value>) -> Vec<Value>) -> Value {
-    let mut object = record.value();
-    let owners = change(object.unset(&["metadata", "ownerReferences"]).unwrap_or_default().items().to_vec());
-    if !owners.is_empty() {
-        object.set(&["metadata", "ownerReferences"], owners);
-    }
-    object
+/// Drops the dependent's references to all but the chosen owners.
+fn keep_owners(
+    context: &mut Context<'_>,
+    dependent: &Record,
+    owners: &[Owner],
+    is_kept: &dyn Fn(&Owner) -> bool,
+) -> Result<()> {
+    let mut object = edit::<PartialObject>(dependent)?;
+    let kept = owners.iter().filter(|owner| is_kept(owner));
+    object.metadata.owner_references = kept.map(|owner| owner.reference.clone()).collect();
+    context.update(dependent, &object)
+}
+
+fn without_owner(dependent: &Record, owner: &Record) -> Result<Edit<PartialObject>> {
+    let mut object = edit::<PartialObject>(dependent)?;
+    object.metadata.owner_references.retain(|reference| reference.uid != owner.uid());
+    Ok(object)
 }
 
 /// The finalizer goes in the transaction that frees the last dependents. Whoever sees those freed and puts a reference
 /// back thus names an owner that no longer orphans anything.
-fn orphan(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
-    let freed = |dependent: &Record| {
-        with_owners(dependent, |all| all.into_iter().filter(|other| other["uid"] != owner.uid()).collect())
-    };
-    plan.guard(owner);
-    for dependent in dependents(plan.state, owner).filter(|dependent| dependent.key() != owner.key()) {
-        if !plan.has_room_for(dependent.size() + owner.size()) {
+fn orphan(context: &mut Context<'_>, owner: &Record) -> Result<Next> {
+    context.guard(owner);
+    for dependent in dependents(context.cluster, owner).filter(|dependent| dependent.key() != owner.key()) {
+        if !context.has_room_for(dependent.size() + owner.size()) {
             return Ok(Next::Again);
         }
-        plan.update(dependent, freed(dependent))?;
+        context.update(dependent, &without_owner(dependent, owner)?)?;
     }
-    if !plan.has_room_for(owner.size()) {
+    if !context.has_room_for(owner.size()) {
         return Ok(Next::Again);
     }
     // An object may own itself.
-    let mut object = freed(owner);
-    object.remove_finalizer(ORPHAN);
-    plan.update(owner, object).map(|()| Next::Done)
+    let mut object = without_owner(owner, owner)?;
+    object.metadata.remove_finalizer(ORPHAN);
+    context.update(owner, &object)?;
+    Ok(Next::Done)
 }
 
-fn await_dependents(plan: &mut Plan<'_>, owner: &Record) -> Result<Next> {
-    let blocks = |dependent: &Arc<Record>| {
-        let references = dependent.metadata()["ownerReferences"].take();
-        dependent.uid() != owner.uid()
-            && references.items().iter().any(|reference| reference["uid"] == owner.uid() && is_blocking(reference))
-    };
-    if !dependents(plan.state, owner).any(blocks) {
-        let mut object = owner.value();
-        object.remove_finalizer(FOREGROUND);
-        plan.update(owner, object)?;
+fn await_dependents(context: &mut Context<'_>, owner: &Record) -> Result<Next> {
+    for dependent in dependents(context.cluster, owner).filter(|dependent| dependent.uid() != owner.uid()) {
+        let references = dependent.parse_metadata::<ObjectMeta>()?.owner_references;
+        if references.iter().any(|reference| reference.uid == owner.uid() && is_blocking(reference)) {
+            return Ok(Next::Done);
+        }
     }
+    let mut object = edit::<PartialObject>(owner)?;
+    object.metadata.remove_finalizer(FOREGROUND);
+    context.update(owner, &object)?;
     Ok(Next::Done)
 }

@@ -1,89 +1,108 @@
 //! The identity of an APIExport or a CachedResource: a secret key, whose hash is in its status.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value, json};
+use warren_apis::k8s::core::Secret;
+use warren_apis::kcp::common::{Identity, SecretReference};
+use warren_apis::typed::{ObjectMeta, Problem, Reason};
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::resources::{NAMESPACES, SECRETS};
-use warren_meta::{Key, Object, Result};
-use warren_registry::{Plan, namespace_content};
+use warren_meta::{Key, Result};
 
-use crate::conditions::{Problem, problem, report};
+use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::namespace::new_namespace;
 
-const IDENTITY_NAMESPACE: &str = "kcp-system";
+pub(crate) const IDENTITY_NAMESPACE: &str = "kcp-system";
+/// The entry of the Secret that holds the key.
+const KEY_ENTRY: &str = "key";
 
+/// Whether some identity may depend on the object under this key.
 pub(crate) fn may_depend_on(key: &Key) -> bool {
     key.resource == SECRETS
         || key.namespace == IDENTITY_NAMESPACE
         || (key.resource == NAMESPACES && key.name == IDENTITY_NAMESPACE)
 }
 
-/// Sets the hash once, and `IdentityValid`, which it returns.
-pub(crate) fn settle(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Result<bool> {
-    let verified = identity_key(plan, key, owner)?.and_then(|secret| {
-        let hash = sha256_hex(secret);
-        match owner["status"]["identityHash"].text() {
-            "" => owner.set(&["status", "identityHash"], hash),
-            known if known == hash => {}
-            _ => {
-                let why = "the identity Secret no longer holds the key that status.identityHash was made from";
-                return Err(problem("IdentityVerificationFailed", why));
+/// Fills in the `spec.identity` and the `status.identityHash` of the object called `name`, and returns why its identity
+/// is invalid, if it is. An object that names no Secret gets one of its own name, which is kept if it exists.
+pub(crate) fn settle(
+    context: &mut Context<'_>,
+    name: &str,
+    identity: &mut Option<Identity>,
+    identity_hash: &mut Option<String>,
+) -> Result<Option<Problem>> {
+    let cluster = context.cluster;
+    let known_hash = identity_hash.clone().filter(|hash| !hash.is_empty());
+    let reference = match identity.as_ref().and_then(|identity| identity.secret_ref.clone()) {
+        Some(reference) => reference,
+        None => {
+            if is_namespace_going(cluster) {
+                let why = format!("namespace {IDENTITY_NAMESPACE} is being deleted");
+                return Ok(Some(Problem::new(Reason::IdentityGenerationFailed, why)));
             }
+            let reference = SecretReference { namespace: Some(IDENTITY_NAMESPACE.into()), name: Some(name.into()) };
+            *identity = Some(Identity { secret_ref: Some(reference.clone()) });
+            if known_hash.is_none() && cluster.find(&SECRETS, IDENTITY_NAMESPACE, name).is_none() {
+                *identity_hash = Some(sha256_hex(create_key(context, name)?));
+                return Ok(None);
+            }
+            reference
         }
-        Ok(())
-    });
-    report(owner, "IdentityValid", verified.as_ref().err(), &plan.time);
-    Ok(verified.is_ok())
+    };
+
+    let namespace = reference.namespace.unwrap_or_default();
+    let name = reference.name.unwrap_or_default();
+    let Some(hash) = stored_key(cluster, &namespace, &name)?.map(sha256_hex) else {
+        let why = format!("Secret {namespace}/{name} must exist and have the entry {KEY_ENTRY:?}");
+        return Ok(Some(Problem::new(Reason::IdentityVerificationFailed, why)));
+    };
+    if known_hash.is_some_and(|known| known != hash) {
+        let why = "the identity Secret no longer holds the key that status.identityHash was made from";
+        return Ok(Some(Problem::new(Reason::IdentityVerificationFailed, why)));
+    }
+    *identity_hash = Some(hash);
+    Ok(None)
 }
 
-/// The key in the identity Secret. An object that names none gets one of its own name, kept if it exists.
-fn identity_key(plan: &mut Plan<'_>, key: &Key, owner: &mut Value) -> Result<Result<Vec<u8>, Problem>> {
-    let (state, cluster) = (plan.state, &key.cluster);
-    if owner["spec"]["identity"]["secretRef"].is_null() {
-        let namespace_key = Key::new(cluster, &NAMESPACES, "", IDENTITY_NAMESPACE);
-        let namespace = state.get(&namespace_key);
-        let has_leftovers = || namespace_content(state, &namespace_key).next().is_some();
-        if namespace.map_or_else(has_leftovers, |namespace| namespace.is_deleting()) {
-            return Ok(Err(problem(
-                "IdentityGenerationFailed",
-                format_args!("namespace {IDENTITY_NAMESPACE} is being deleted"),
-            )));
-        }
-        let reference = json!({"name": key.name, "namespace": IDENTITY_NAMESPACE});
-        owner.set(&["spec", "identity", "secretRef"], reference);
-        let is_new = owner["status"]["identityHash"].text().is_empty();
-        if is_new && state.find(cluster, &SECRETS, IDENTITY_NAMESPACE, &key.name).is_none() {
-            match namespace {
-                Some(namespace) => plan.guard(namespace),
-                None => plan.create(cluster, &NAMESPACES, &mut new_namespace(IDENTITY_NAMESPACE))?,
-            }
-            let identity = new_identity_key();
-            plan.create(cluster, &SECRETS, &mut identity_secret(&key.name, &identity))?;
-            return Ok(Ok(identity.into()));
-        }
+/// Whether the namespace of identities is being deleted, or has gone and left content behind.
+fn is_namespace_going(cluster: Cluster<'_>) -> bool {
+    let key = cluster.key(&NAMESPACES, "", IDENTITY_NAMESPACE);
+    match cluster.get(&key) {
+        Some(namespace) => namespace.is_deleting(),
+        None => cluster.namespace_content(&key).next().is_some(),
     }
-    let reference = &owner["spec"]["identity"]["secretRef"];
-    let (namespace, name) = (reference["namespace"].text(), reference["name"].text());
-    let identity = state
-        .find(cluster, &SECRETS, namespace, name)
-        .and_then(|secret| BASE64_STANDARD.decode(secret.value()["data"]["key"].text()).ok());
-    let missing = || {
-        problem(
-            "IdentityVerificationFailed",
-            format_args!("Secret {namespace}/{name} must exist and have the entry \"key\""),
-        )
-    };
-    Ok(identity.filter(|identity| !identity.is_empty()).ok_or_else(missing))
+}
+
+/// Plans a Secret with a new key, and returns that key.
+fn create_key(context: &mut Context<'_>, name: &str) -> Result<String> {
+    match context.cluster.find(&NAMESPACES, "", IDENTITY_NAMESPACE) {
+        Some(namespace) => context.guard(namespace),
+        None => context.create(&NAMESPACES, &new_namespace(IDENTITY_NAMESPACE))?,
+    }
+    let key = new_identity_key();
+    context.create(&SECRETS, &identity_secret(name, &key))?;
+    Ok(key)
+}
+
+fn stored_key(cluster: Cluster<'_>, namespace: &str, name: &str) -> Result<Option<Vec<u8>>> {
+    let Some(record) = cluster.find(&SECRETS, namespace, name) else { return Ok(None) };
+    let secret: Secret = record.parse()?;
+    let key = secret.data.get(KEY_ENTRY).and_then(|key| BASE64_STANDARD.decode(key).ok());
+    Ok(key.filter(|key| !key.is_empty()))
 }
 
 pub fn new_identity_key() -> String {
     BASE64_STANDARD.encode(rand::random::<[u8; 48]>())
 }
 
-pub(crate) fn identity_secret(name: &str, identity: &str) -> Value {
-    json!({
-        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": IDENTITY_NAMESPACE},
-        "type": "Opaque", "data": {"key": BASE64_STANDARD.encode(identity)},
-    })
+pub(crate) fn identity_secret(name: &str, key: &str) -> Secret {
+    Secret {
+        metadata: ObjectMeta::namespaced(IDENTITY_NAMESPACE, name),
+        r#type: Some("Opaque".into()),
+        data: BTreeMap::from([(KEY_ENTRY.into(), BASE64_STANDARD.encode(key))]),
+        ..Secret::default()
+    }
 }

@@ -1,7 +1,10 @@
 //! One reconcile loop, and the controllers that it runs. It knows neither HTTP nor backends.
 //!
 //! There is one of each controller in a shard, never one for each workspace. A controller says what wakes it, and is a
-//! function from a snapshot and a key to a transaction. It is level-triggered: over settled data it writes nothing.
+//! function from a cluster and a key to a transaction. It is level-triggered: over settled data it writes nothing.
+//!
+//! A controller reads its own cluster through `Cluster`, and writes typed objects through `Context`. An object that
+//! cannot be decoded fails the reconcile, and is left as it is.
 
 mod aggregation;
 mod backlog;
@@ -12,10 +15,11 @@ mod bound_crds;
 mod cached_resource;
 mod cached_slice;
 mod claim_labels;
-mod claims;
-mod conditions;
+mod cluster;
+mod context;
 mod controller;
 mod crd;
+mod default_answers;
 mod default_bindings;
 mod drain;
 mod election;
@@ -25,6 +29,8 @@ mod event_expiry;
 mod export;
 mod export_urls;
 mod garbage;
+#[cfg(test)]
+mod housekeeping;
 mod identity;
 mod logical_cluster;
 mod metrics;
@@ -41,16 +47,17 @@ mod quota;
 mod remote_workspace;
 mod run;
 mod running;
+mod settings;
 mod stored_versions;
 #[cfg(test)]
 mod tables;
 mod token_secret;
 mod workspace;
+mod workspace_link;
 mod workspace_type;
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use backlog::Backlog;
 pub use blueprint::default_binding_name;
@@ -61,11 +68,13 @@ pub use election::Election;
 pub use identity::new_identity_key;
 pub use new_cluster::random_name;
 pub use running::Running;
+pub use settings::Settings;
 use warren_authn::ServiceAccounts;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 8] = [
+pub const INDEXERS: [Indexer; 9] = [
+    bound_crds::index,
     garbage::index,
     aggregation::index,
     endpoint_slice::index,
@@ -75,21 +84,6 @@ pub const INDEXERS: [Indexer; 8] = [
     cached_resource::index,
     cached_slice::index,
 ];
-
-#[derive(Debug, Clone)]
-pub struct Settings {
-    pub shard_name: String,
-    pub base_url: String,
-    pub external_url: String,
-    pub virtual_workspace_url: String,
-    /// Whether an APIExport's status lists its virtual workspaces.
-    pub lists_export_urls: bool,
-    /// Published in every namespace, in PEM.
-    pub root_ca: String,
-    pub event_ttl: Duration,
-    /// Without one, this process runs the controllers whatever others do.
-    pub election: Option<Election>,
-}
 
 /// Runs the controllers on a thread of their own. They read `settings` again at [`Running::start_over`].
 pub fn start(

@@ -1,12 +1,14 @@
 //! Shows in a LogicalClusterMigration's status what the receipts of the two shards say.
 
+use warren_apis::kcp::migration::{LogicalClusterMigration, MigrationPhase};
+use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, Receipt, Step};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Scope, Snapshot};
+use warren_meta::{Key, Result};
+use warren_store::Scope;
 
-use crate::conditions::{Problem, problem, report};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 
 pub(crate) struct MigrationStatus;
@@ -16,75 +18,94 @@ impl Controller for MigrationStatus {
         "logicalclustermigration"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let is_migration = |key: &Key| key.resource.is(&MIGRATIONS);
-        let is_news = || {
-            Receipt::presence_of(key).is_some()
-                || Receipt::subject(key).is_some_and(|about| about.resource == LOGICAL_CLUSTERS || is_migration(&about))
-        };
-        if is_migration(key) {
-            wake(key);
-        } else if let Some(all) = is_news().then(|| Migration::resource(state)).flatten() {
-            let all = Scope::everywhere(&all);
+        if key.resource.is(&MIGRATIONS) {
+            return wake(key);
+        }
+        let is_about_moves = |subject: Key| subject.resource == LOGICAL_CLUSTERS || subject.resource.is(&MIGRATIONS);
+        if Receipt::presence_of(key).is_some() || Receipt::subject(key).is_some_and(is_about_moves) {
+            let state = cluster.across_clusters();
+            let Some(migrations) = Migration::resource(state) else { return };
+            let all = Scope::everywhere(&migrations);
             state.scan(&all, None).filter(|each| Migration::of(each).is_pending).for_each(|each| wake(each.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key).filter(|record| Migration::of(record).is_pending) else {
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
+        let mut object = edit::<LogicalClusterMigration>(record)?;
+        let migration = Migration::of(record);
+        if !migration.is_pending {
             return Ok(Next::Done);
-        };
-        let (migration, mut object) = (Migration::of(record), record.value());
-        let furthest = migration.cluster.as_ref().and_then(|cluster| {
-            let receipts = Receipt::about(plan.state, &LogicalCluster::key(cluster));
-            let moves = receipts.iter().filter_map(|receipt| Move::of(receipt));
-            moves.filter(|each| migration.asks_for(cluster, each)).max_by_key(|each| each.step)
-        });
-        let (phase, unfinished) = match furthest {
+        }
+        let progress = match furthest_move(context.cluster, &migration) {
             Some(furthest) => {
-                object.set(&["status", "originShard"], furthest.from.as_str());
-                progress(furthest)
+                object.status.origin_shard = Some(furthest.from.to_string());
+                progress_of(furthest)
             }
-            None => before_start(plan.state, &migration),
+            None => before_start(context.cluster, &migration),
         };
-        object.set(&["status", "phase"], phase);
-        report(&mut object, "Completed", unfinished.as_ref(), &plan.time);
-        plan.update(record, object).map(|()| Next::Done)
+        object.status.phase = Some(progress.phase);
+        object.status.conditions.report(ConditionType::Completed, progress.unfinished.as_ref(), context.time());
+        context.update(record, &object)?;
+        Ok(Next::Done)
     }
 }
 
-fn progress(Move { step, from, to, why, .. }: Move) -> (&'static str, Option<Problem>) {
-    let (phase, shard) = match step {
-        Step::Freezing => ("Preparing", from),
-        Step::Frozen | Step::Copying => ("Migrating", to),
-        Step::Copied | Step::Releasing => ("OriginCleanup", from),
-        Step::Released => ("DestinationFinalize", to),
-        Step::Done => return ("Completed", None),
-        Step::Abandoned | Step::Cancelled => {
-            let why = why.as_deref().unwrap_or("it was cancelled");
-            return ("Failed", Some(problem("Cancelled", format_args!("The workspace stays on {from}: {why}"))));
-        }
-    };
-    (phase, Some(problem("InProgress", format_args!("Waiting for the shard {shard}"))))
+struct Progress {
+    phase: MigrationPhase,
+    unfinished: Option<Problem>,
 }
 
-fn before_start(state: &Snapshot, migration: &Migration) -> (&'static str, Option<Problem>) {
-    let refusal = Receipt::about(state, &migration.key).into_iter().find(|receipt| receipt.uid == migration.uid);
-    let (phase, why) = match refusal {
-        Some(refusal) => ("Failed", problem("Refused", refusal.says.text())),
-        None if migration.cluster.is_none() => (
-            "Failed",
-            problem("Refused", "spec.logicalCluster must be a cluster's name, as in a Workspace's spec.cluster"),
-        ),
-        None if state.get(&Receipt::presence_key(&migration.destination)).is_none() => {
-            let why = format!("No shard named {:?} has joined the cache server", migration.destination);
-            ("Preparing", problem("DestinationNotFound", why))
+impl Progress {
+    fn unfinished(phase: MigrationPhase, reason: Reason, why: &str) -> Self {
+        Self { phase, unfinished: Some(Problem::new(reason, why)) }
+    }
+}
+
+/// Returns what the shard that has come further says of the migration.
+fn furthest_move(cluster: Cluster<'_>, migration: &Migration) -> Option<Move> {
+    let moved = migration.cluster.as_ref()?;
+    let receipts = Receipt::about(cluster.across_clusters(), &LogicalCluster::key(moved));
+    let moves = receipts.iter().filter_map(|receipt| Move::of(receipt));
+    moves.filter(|each| migration.asks_for(moved, each)).max_by_key(|each| each.step)
+}
+
+fn progress_of(Move { step, from, to, why, .. }: Move) -> Progress {
+    let waiting =
+        |phase, shard| Progress::unfinished(phase, Reason::InProgress, &format!("Waiting for the shard {shard}"));
+    match step {
+        Step::Freezing => waiting(MigrationPhase::Preparing, from),
+        Step::Frozen | Step::Copying => waiting(MigrationPhase::Migrating, to),
+        Step::Copied | Step::Releasing => waiting(MigrationPhase::OriginCleanup, from),
+        Step::Released => waiting(MigrationPhase::DestinationFinalize, to),
+        Step::Done => Progress { phase: MigrationPhase::Completed, unfinished: None },
+        Step::Abandoned | Step::Cancelled => {
+            let why = format!("The workspace stays on {from}: {}", why.as_deref().unwrap_or("it was cancelled"));
+            Progress::unfinished(MigrationPhase::Failed, Reason::Cancelled, &why)
         }
-        None => {
-            let why = "Waiting for the shard that holds the logical cluster; check its name, and that no other migration has it";
-            ("Preparing", problem("WaitingForOrigin", why))
-        }
-    };
-    (phase, Some(why))
+    }
+}
+
+fn before_start(cluster: Cluster<'_>, migration: &Migration) -> Progress {
+    let state = cluster.across_clusters();
+    if let Some(refusal) = Receipt::about(state, &migration.key).iter().find(|receipt| receipt.uid == migration.uid) {
+        return Progress::unfinished(
+            MigrationPhase::Failed,
+            Reason::Refused,
+            refusal.says.as_str().unwrap_or_default(),
+        );
+    }
+    if migration.cluster.is_none() {
+        let why = "spec.logicalCluster must be a cluster's name, as in a Workspace's spec.cluster";
+        return Progress::unfinished(MigrationPhase::Failed, Reason::Refused, why);
+    }
+    if state.get(&Receipt::presence_key(&migration.destination)).is_none() {
+        let why = format!("No shard named {:?} has joined the cache server", migration.destination);
+        return Progress::unfinished(MigrationPhase::Preparing, Reason::DestinationNotFound, &why);
+    }
+    let why =
+        "Waiting for the shard that holds the logical cluster; check its name, and that no other migration has it";
+    Progress::unfinished(MigrationPhase::Preparing, Reason::WaitingForOrigin, why)
 }

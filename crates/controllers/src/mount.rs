@@ -1,41 +1,49 @@
 //! Shows on a mounted Workspace the URL and phase of the object that it refers to.
 
-use serde_json::Value;
+use serde::Deserialize;
+use warren_apis::kcp::common::Phase;
+use warren_apis::kcp::tenancy::{Mount, MountReference, Workspace};
+use warren_apis::typed::{ConditionType, Problem, Reason, decode};
 use warren_catalog::find_kind;
 use warren_meta::well_known::resources::WORKSPACES;
-use warren_meta::{ClusterName, Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{Key, Result};
+use warren_store::{Record, Term};
 
-use crate::conditions::{Problem, problem, report};
+use crate::cluster::{Cluster, local_term};
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
-use crate::phase::set_phase;
+use crate::phase::set_workspace_phase;
 
 const MAX_URL_BYTES: usize = 2048;
 
-fn term(cluster: &ClusterName, namespace: &str, name: &str) -> Term {
-    Term::new(&["mounts", cluster.as_str(), namespace, name])
+/// Returns the term of the Workspaces that mount an object of this name.
+fn mounts_term<'a>(namespace: &'a str, name: &'a str) -> [&'a str; 3] {
+    ["mounts", namespace, name]
 }
 
-fn reference(record: &Record) -> Option<Value> {
-    #[derive(serde::Deserialize)]
-    struct Workspace {
+/// Returns what a Workspace mounts. This runs for every write of one, so it decodes nothing else.
+fn mount_reference(record: &Record) -> Option<MountReference> {
+    #[derive(Deserialize)]
+    struct SpecOnly {
         #[serde(default)]
-        spec: Spec,
+        spec: MountOnly,
     }
-    #[derive(Default, serde::Deserialize)]
-    struct Spec {
-        mount: Option<Value>,
+    #[derive(Default, Deserialize)]
+    struct MountOnly {
+        mount: Option<Mount>,
     }
     if !record.key().resource.is(&WORKSPACES) {
         return None;
     }
-    record.parse::<Workspace>().ok()?.spec.mount.map(|mut mount| mount["ref"].take())
+    // The workspace controller reports a Workspace that cannot be read.
+    record.parse::<SpecOnly>().ok()?.spec.mount.map(|mount| mount.r#ref)
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let to = reference(record);
-    terms.extend(to.map(|to| term(&record.key().cluster, to["namespace"].text(), to["name"].text())));
+    if let Some(reference) = mount_reference(record) {
+        let namespace = reference.namespace.unwrap_or_default();
+        terms.push(local_term(&record.key().cluster, &mounts_term(&namespace, &reference.name)));
+    }
 }
 
 pub(crate) struct Mounts;
@@ -45,42 +53,64 @@ impl Controller for Mounts {
         "workspace-mount"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        if reference(change.record).is_some() {
+        if mount_reference(change.record).is_some() {
             wake(key);
         } else if !key.resource.group().is_empty() {
-            state.lookup(term(&key.cluster, &key.namespace, &key.name)).for_each(|mount| wake(mount.key()));
+            cluster.lookup(&mounts_term(&key.namespace, &key.name)).for_each(|mount| wake(mount.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
-        let mut workspace = record.value();
-        let url = target(plan.state, &key.cluster, &workspace["spec"]["mount"]["ref"]);
-        report(&mut workspace, "WorkspaceMountReady", url.as_ref().err(), &plan.time);
-        set_phase(&mut workspace, if url.is_ok() { "Ready" } else { "Unavailable" });
-        if let Ok(url) = url {
-            workspace.set(&["spec", "URL"], url);
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = context.cluster.get(key).filter(|record| !record.is_deleting()) else {
+            return Ok(Next::Done);
+        };
+        let mut workspace = edit::<Workspace>(record)?;
+        let Some(mount) = &workspace.spec.mount else { return Ok(Next::Done) };
+        let url = mounted_url(context.cluster, &mount.r#ref);
+        workspace.status.conditions.report(ConditionType::WorkspaceMountReady, url.as_ref().err(), context.time());
+        match url {
+            Ok(url) => {
+                workspace.spec.url = Some(url);
+                set_workspace_phase(&mut workspace, Phase::Ready);
+            }
+            Err(_) => set_workspace_phase(&mut workspace, Phase::Unavailable),
         }
-        plan.update(record, workspace).map(|()| Next::Done)
+        context.update(record, &workspace)?;
+        Ok(Next::Done)
     }
 }
 
-fn target(state: &Snapshot, cluster: &ClusterName, reference: &Value) -> Result<String, Problem> {
-    let [api_version, kind, namespace, name] =
-        ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text());
-    let api = api_version.split_once('/').and_then(|(group, _)| find_kind(state, cluster, group, kind));
-    let object = api.and_then(|api| state.find(cluster, &api.stored_as, namespace, name));
-    let object =
-        object.ok_or_else(|| problem("MountObjectNotFound", format_args!("{kind} {name:?} not found")))?.value();
-    match object["status"]["URL"].text() {
-        url if object["status"]["phase"] == "Ready" && url.starts_with("https://") && url.len() <= MAX_URL_BYTES => {
-            Ok(url.into())
-        }
-        _ => Err(problem(
-            "MountObjectNotReady",
-            format_args!("{kind} {name:?} must have status.phase Ready and an https status.URL"),
-        )),
+/// What an object of any kind must have to be mounted.
+#[derive(Deserialize)]
+struct Mountable {
+    status: MountableStatus,
+}
+
+#[derive(Deserialize)]
+struct MountableStatus {
+    phase: Phase,
+    #[serde(rename = "URL")]
+    url: String,
+}
+
+fn mounted_url(cluster: Cluster<'_>, reference: &MountReference) -> Result<String, Problem> {
+    let MountReference { api_version, kind, namespace, name } = reference;
+    let group = api_version.split_once('/').map(|(group, _)| group);
+    let api = group.and_then(|group| find_kind(cluster.across_clusters(), cluster.name(), group, kind));
+    let Some(record) = api.and_then(|api| cluster.find(&api.stored_as, namespace.as_deref().unwrap_or_default(), name))
+    else {
+        return Err(Problem::new(Reason::MountObjectNotFound, format_args!("{kind} {name:?} not found")));
+    };
+    // The kind is the tenant's own, so another shape is no damage. The condition tells the tenant.
+    if let Ok(Mountable { status }) = decode(&record.value())
+        && status.phase == Phase::Ready
+        && status.url.starts_with("https://")
+        && status.url.len() <= MAX_URL_BYTES
+    {
+        return Ok(status.url);
     }
+    let why = format!("{kind} {name:?} must have status.phase Ready and an https status.URL");
+    Err(Problem::new(Reason::MountObjectNotReady, why))
 }

@@ -1,21 +1,24 @@
 //! Gives a namespace its first objects, and empties it when it is deleted.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use warren_apis::k8s::core::{ConfigMap, Namespace, NamespacePhase, ServiceAccount};
+use warren_apis::typed::{Condition, ConditionType, ObjectMeta, Reason};
 use warren_catalog::Residence;
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
-use warren_meta::{ClusterName, Key, Object, Result};
-use warren_registry::{Plan, namespace_content};
-use warren_store::{Record, Snapshot};
+use warren_meta::{Key, Result};
 
-use crate::controller::{Changed, Controller, Next, may_create_in};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
+use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, Held, drain};
-use crate::{Settings, conditions};
+use crate::settings::Settings;
 
 const ROOT_CA: &str = "kube-root-ca.crt";
 const DEFAULT_ACCOUNT: &str = "default";
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub(crate) struct Namespaces(pub Rc<Settings>);
 
@@ -24,113 +27,117 @@ impl Controller for Namespaces {
         "namespace"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.resource == NAMESPACES {
             return wake(key);
         }
+        if key.namespace.is_empty() {
+            return;
+        }
         let is_ours = (key.name == ROOT_CA && key.resource == CONFIG_MAPS)
             || (key.name == DEFAULT_ACCOUNT && key.resource == SERVICE_ACCOUNTS);
-        let namespace = || state.find(&key.cluster, &NAMESPACES, "", &key.namespace);
+        let namespace = || cluster.find(&NAMESPACES, "", &key.namespace);
         let is_due = match change.previous {
-            _ if key.namespace.is_empty() => false,
             // This is how a start finds the content of a namespace that went before it was empty.
             None => namespace().is_none(),
             Some(_) => is_ours || (change.record.is_deleting() && namespace().is_none_or(|own| own.is_deleting())),
         };
         if is_due {
-            wake(&Key::new(&key.cluster, &NAMESPACES, "", &key.namespace));
+            wake(&cluster.key(&NAMESPACES, "", &key.namespace));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let (state, namespace) = (plan.state, plan.state.get(key));
-        if let Some(active) = namespace.filter(|namespace| !namespace.is_deleting()) {
-            if may_create_in(plan, &key.cluster) {
-                plan.guard(active);
-                add_default_objects(plan, &self.0, &key.cluster, &key.name)?;
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key) else { return drain_leftovers(context, key) };
+        if !record.is_deleting() {
+            if context.may_create() {
+                context.guard(record);
+                add_default_objects(context, &self.0, cluster, &key.name)?;
             }
             return Ok(Next::Done);
         }
-        // Content can outlive a namespace whose finalizer was taken off by hand. It must not return with the name.
-        if namespace.is_none() {
-            // The system's own clusters keep objects in namespaces that have no Namespace.
-            if !Residence::holds(state, &key.cluster) {
-                return Ok(Next::Done);
+        let mut namespace = edit::<Namespace>(record)?;
+        match drain(context, cluster.namespace_content(key), record.size())? {
+            Drained::Partly => return Ok(Next::Again),
+            Drained::Held(held) => report_deletion(&mut namespace, Some(&held), context.time()),
+            Drained::Wholly => {
+                report_deletion(&mut namespace, None, context.time());
+                namespace.spec.finalizers.retain(|finalizer| finalizer != finalizers::NAMESPACE);
             }
-            plan.guard_absent(key);
         }
-        let room = namespace.map_or(0, |namespace| namespace.size());
-        match (drain(plan, namespace_content(state, key), room)?, namespace) {
-            (Drained::Partly, _) => return Ok(Next::Again),
-            (Drained::Held(held), Some(namespace)) => report(plan, namespace, Some(&held))?,
-            (Drained::Wholly, Some(namespace)) => report(plan, namespace, None)?,
-            (_, None) => {}
-        }
+        context.update(record, &namespace)?;
         Ok(Next::Done)
     }
 }
 
-/// A namespace as a client's create would store it.
-pub(crate) fn new_namespace(name: &str) -> Value {
-    json!({
-        "apiVersion": "v1", "kind": "Namespace",
-        "metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}},
-        "spec": {"finalizers": [finalizers::NAMESPACE]}, "status": {"phase": "Active"},
-    })
+/// Content can outlive a namespace whose finalizer was taken off by hand. It must not return with the name.
+fn drain_leftovers(context: &mut Context<'_>, namespace: &Key) -> Result<Next> {
+    let cluster = context.cluster;
+    // The system's own clusters keep objects in namespaces that have no Namespace.
+    if cluster.logical_cluster().is_none_or(|logical| Residence::told_by(logical) != Residence::Here) {
+        return Ok(Next::Done);
+    }
+    context.guard_absent(namespace);
+    match drain(context, cluster.namespace_content(namespace), 0)? {
+        Drained::Partly => Ok(Next::Again),
+        Drained::Held(_) | Drained::Wholly => Ok(Next::Done),
+    }
 }
 
-/// What every namespace has: a default ServiceAccount, and the server's certificate authority.
+/// Returns a namespace as a client's create would store it.
+pub(crate) fn new_namespace(name: &str) -> Namespace {
+    let mut namespace = Namespace { metadata: ObjectMeta::named(name), ..Namespace::default() };
+    namespace.metadata.set_label(NAME_LABEL, name);
+    namespace.spec.finalizers.push(finalizers::NAMESPACE.into());
+    namespace.status.phase = Some(NamespacePhase::Active);
+    namespace
+}
+
+/// Plans what every namespace has: a default ServiceAccount, and the server's certificate authority.
 pub(crate) fn add_default_objects(
-    plan: &mut Plan<'_>,
+    context: &mut Context<'_>,
     settings: &Settings,
-    cluster: &ClusterName,
+    cluster: Cluster<'_>,
     namespace: &str,
 ) -> Result<()> {
-    let object = |kind: &str, name: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}});
-    if plan.state.find(cluster, &SERVICE_ACCOUNTS, namespace, DEFAULT_ACCOUNT).is_none() {
-        plan.create(cluster, &SERVICE_ACCOUNTS, &mut object("ServiceAccount", DEFAULT_ACCOUNT))?;
+    if cluster.find(&SERVICE_ACCOUNTS, namespace, DEFAULT_ACCOUNT).is_none() {
+        let account = ServiceAccount { metadata: ObjectMeta::namespaced(namespace, DEFAULT_ACCOUNT) };
+        context.create_in(cluster.name(), &SERVICE_ACCOUNTS, &account)?;
     }
-    let stored = plan.state.find(cluster, &CONFIG_MAPS, namespace, ROOT_CA);
-    let mut root_ca = stored.map_or_else(|| object("ConfigMap", ROOT_CA), |stored| stored.value());
-    root_ca["data"] = json!({"ca.crt": settings.root_ca});
-    match stored {
-        Some(stored) => plan.update(stored, root_ca),
-        None => plan.create(cluster, &CONFIG_MAPS, &mut root_ca),
-    }
+    let data = BTreeMap::from([("ca.crt".into(), settings.root_ca.clone())]);
+    let Some(stored) = cluster.find(&CONFIG_MAPS, namespace, ROOT_CA) else {
+        let root_ca = ConfigMap { metadata: ObjectMeta::namespaced(namespace, ROOT_CA), data };
+        return context.create_in(cluster.name(), &CONFIG_MAPS, &root_ca);
+    };
+    let mut root_ca = edit::<ConfigMap>(stored)?;
+    root_ca.data = data;
+    context.update(stored, &root_ca)
 }
 
-fn report(plan: &mut Plan<'_>, record: &Record, held: Option<&Held>) -> Result<()> {
-    let mut namespace = record.value();
-    let mut set = |name: &str, holds: bool, reason: &str, message: &str| {
-        let status = if holds { "True" } else { "False" };
-        let condition =
-            json!({"type": format!("Namespace{name}"), "status": status, "reason": reason, "message": message});
-        conditions::set(&mut namespace, condition, &plan.time);
+/// Sets the five conditions that Kubernetes gives a namespace that is being deleted.
+fn report_deletion(namespace: &mut Namespace, held: Option<&Held>, time: &str) {
+    use ConditionType::{
+        NamespaceContentRemaining, NamespaceDeletionContentFailure, NamespaceDeletionDiscoveryFailure,
+        NamespaceDeletionGroupVersionParsingFailure, NamespaceFinalizersRemaining,
     };
-    set("DeletionDiscoveryFailure", false, "ResourcesDiscovered", "All resources successfully discovered");
-    set(
-        "DeletionGroupVersionParsingFailure",
-        false,
-        "ParsedGroupVersions",
-        "All legacy kube types successfully parsed",
-    );
-    set(
-        "DeletionContentFailure",
-        false,
-        "ContentDeleted",
-        "All content successfully deleted, may be waiting on finalization",
-    );
+    let mut set = |r#type, holds, reason, message: &str| {
+        namespace.status.conditions.set(Condition::new(r#type, holds, reason, message), time);
+    };
+    let discovered = "All resources successfully discovered";
+    set(NamespaceDeletionDiscoveryFailure, false, Reason::ResourcesDiscovered, discovered);
+    let parsed = "All legacy kube types successfully parsed";
+    set(NamespaceDeletionGroupVersionParsingFailure, false, Reason::ParsedGroupVersions, parsed);
+    let deleted = "All content successfully deleted, may be waiting on finalization";
+    set(NamespaceDeletionContentFailure, false, Reason::ContentDeleted, deleted);
     if let Some(held) = held {
-        let finalizers = format!("Some content in the namespace has finalizers remaining: {}", held.finalizers());
-        set("ContentRemaining", true, "SomeResourcesRemain", &held.resources());
-        set("FinalizersRemaining", true, "SomeFinalizersRemain", &finalizers);
+        set(NamespaceContentRemaining, true, Reason::SomeResourcesRemain, &held.resources());
+        let remaining = format!("Some content in the namespace has finalizers remaining: {}", held.finalizers());
+        set(NamespaceFinalizersRemaining, true, Reason::SomeFinalizersRemain, &remaining);
     } else {
-        set("ContentRemaining", false, "ContentRemoved", "All content successfully removed");
-        set("FinalizersRemaining", false, "ContentHasNoFinalizers", "All content-preserving finalizers finished");
-        let others: Vec<&str> =
-            namespace["spec"]["finalizers"].texts().filter(|other| *other != finalizers::NAMESPACE).collect();
-        namespace["spec"] = if others.is_empty() { json!({}) } else { json!({"finalizers": others}) };
+        set(NamespaceContentRemaining, false, Reason::ContentRemoved, "All content successfully removed");
+        let finished = "All content-preserving finalizers finished";
+        set(NamespaceFinalizersRemaining, false, Reason::ContentHasNoFinalizers, finished);
     }
-    plan.update(record, namespace)
 }

@@ -1,107 +1,130 @@
-//! A cluster's first objects, which all appear in one transaction.
+//! A logical cluster's first objects, which all appear in one transaction.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use warren_meta::well_known::resources::{API_BINDINGS, CLUSTER_ROLE_BINDINGS, LOGICAL_CLUSTERS, NAMESPACES};
+use warren_apis::k8s::rbac::{ClusterRoleBinding, RbacReference};
+use warren_apis::kcp::apis::BindingPhase;
+use warren_apis::kcp::core::{LogicalCluster, Owner};
+use warren_apis::kcp::tenancy::Workspace;
+use warren_apis::typed::{ObjectMeta, TypedObject, encode};
+use warren_meta::well_known::resources::{
+    API_BINDINGS, CLUSTER_ROLE_BINDINGS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES,
+};
 use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, finalizers};
-use warren_meta::{ClusterName, Key, Object, Result, Status, User, WorkspacePath};
-use warren_registry::Plan;
+use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 
-use crate::binding::bind;
+use crate::binding::bind::bind;
 use crate::blueprint::{BINDINGS_INITIALIZER, Blueprint};
-use crate::names::Names;
+use crate::cluster::Cluster;
+use crate::context::Context;
+use crate::names::NameGrants;
 use crate::namespace::{add_default_objects, new_namespace};
-use crate::{Settings, phase};
+use crate::phase;
+use crate::settings::Settings;
+use crate::workspace_link::{cluster_name, path_in_url};
+
+/// The initializer whose work is the content that [`populate`] makes.
+const UNIVERSAL_INITIALIZER: &str = "root:universal";
 
 pub fn random_name() -> ClusterName {
     let digits = (0..16).filter_map(|_| char::from_digit(rand::random_range(0..36), 36));
     ClusterName::parse(&digits.collect::<String>()).expect("letters and digits are a name")
 }
 
-pub(crate) fn new_logical_cluster(settings: &Settings, workspace_type: &str) -> Value {
-    json!({
-        "apiVersion": "core.kcp.io/v1alpha1", "kind": "LogicalCluster",
-        "metadata": {
-            "name": LOGICAL_CLUSTER_NAME,
-            "annotations": {annotations::SHARD: settings.shard_name, annotations::TYPE: workspace_type},
-            "finalizers": [finalizers::LOGICAL_CLUSTER],
-        },
-        "spec": {"directlyDeletable": false},
-    })
+pub(crate) fn new_logical_cluster(settings: &Settings, workspace_type: &str) -> LogicalCluster {
+    let mut logical = LogicalCluster { metadata: ObjectMeta::named(LOGICAL_CLUSTER_NAME), ..LogicalCluster::default() };
+    logical.metadata.set_annotation(annotations::SHARD, &settings.shard_name);
+    logical.metadata.set_annotation(annotations::TYPE, workspace_type);
+    logical.metadata.add_finalizer(finalizers::LOGICAL_CLUSTER);
+    logical.spec.directly_deletable = Some(false);
+    logical
 }
 
-/// Plans the cluster that a scheduled Workspace names, and returns its LogicalCluster.
+/// Says on a LogicalCluster who created it. All its readers see this, so it has only the name.
+pub(crate) fn annotate_creator(logical: &mut ObjectMeta, name: &str) {
+    let creator = User { name: name.into(), ..User::default() };
+    logical.set_annotation(annotations::OWNER, &encode(&creator).to_string());
+}
+
+/// Plans the cluster that a scheduled Workspace in the context's cluster names, and returns its LogicalCluster.
 pub(crate) fn create_for(
-    plan: &mut Plan<'_>,
+    context: &mut Context<'_>,
     settings: &Settings,
-    key: &Key,
-    workspace: &Value,
+    workspace: &Workspace,
     blueprint: Blueprint,
-) -> Result<Value> {
+) -> Result<LogicalCluster> {
+    let unscheduled = || Status::internal("the workspace is not scheduled");
+    let name = cluster_name(workspace).ok_or_else(unscheduled)?;
     // The parent, and so its path, may be unknown on this shard.
-    let path = crate::workspace::path_in_url(workspace);
-    let place = ClusterName::parse(workspace["spec"]["cluster"].text()).zip(path);
-    let (cluster, path) = place.ok_or_else(|| Status::internal("the workspace is not scheduled"))?;
+    let path = path_in_url(workspace).ok_or_else(unscheduled)?;
     let mut logical = new_logical_cluster(settings, &blueprint.workspace_type.to_string());
-    logical.set_annotation(annotations::PATH, path.as_str());
-    if let Some(groups) = workspace.annotation(annotations::REQUIRED_GROUPS) {
-        logical.set_annotation(annotations::REQUIRED_GROUPS, groups);
+    logical.metadata.set_annotation(annotations::PATH, path.as_str());
+    if let Some(groups) = workspace.metadata.annotation(annotations::REQUIRED_GROUPS) {
+        logical.metadata.set_annotation(annotations::REQUIRED_GROUPS, groups);
     }
-    logical["spec"]["owner"] = json!({
-        "apiVersion": workspace["apiVersion"], "resource": "workspaces", "name": key.name,
-        "cluster": key.cluster.as_str(), "uid": workspace.uid(),
+    logical.spec.owner = Some(Owner {
+        api_version: Workspace::API_VERSION.into(),
+        resource: WORKSPACES.plural().into(),
+        cluster: context.cluster.name().as_str().into(),
+        namespace: None,
+        name: workspace.metadata.name.clone(),
+        uid: workspace.metadata.uid.clone(),
     });
-    let creator = workspace.annotation(annotations::OWNER).and_then(|owner| serde_json::from_str::<User>(owner).ok());
-    if let Some(creator) = creator.filter(|creator| !creator.name.is_empty()) {
-        logical["spec"]["createdBy"] = json!(creator);
-    }
-    populate(plan, settings, (&cluster, &path), &mut logical, blueprint)?;
-    plan.create(&cluster, &LOGICAL_CLUSTERS, &mut logical).map(|()| logical)
+    let creator = workspace.metadata.annotation(annotations::OWNER);
+    let creator = creator.and_then(|creator| serde_json::from_str::<User>(creator).ok());
+    logical.spec.created_by = creator.filter(|creator| !creator.name.is_empty());
+
+    let cluster = context.cluster.other_cluster(&name);
+    populate(context, settings, cluster, &path, &mut logical, blueprint)?;
+    context.create_in(&name, &LOGICAL_CLUSTERS, &logical)?;
+    Ok(logical)
 }
 
-/// Plans the content, and brings `logical`, which the caller then writes, to its first phase.
+/// Plans the content of `cluster`, and brings `logical`, which the caller then writes, to its first phase.
 pub(crate) fn populate(
-    plan: &mut Plan<'_>,
+    context: &mut Context<'_>,
     settings: &Settings,
-    (cluster, path): (&ClusterName, &WorkspacePath),
-    logical: &mut Value,
+    cluster: Cluster<'_>,
+    path: &WorkspacePath,
+    logical: &mut LogicalCluster,
     blueprint: Blueprint,
 ) -> Result<()> {
-    if let Ok(creator) = User::deserialize(&logical["spec"]["createdBy"]) {
-        logical.set_annotation(annotations::OWNER, &json!({"username": creator.name}).to_string());
-        plan.create(cluster, &CLUSTER_ROLE_BINDINGS, &mut admin_binding(&creator.global_name()))?;
+    if let Some(creator) = &logical.spec.created_by {
+        annotate_creator(&mut logical.metadata, &creator.name);
+        context.create_in(cluster.name(), &CLUSTER_ROLE_BINDINGS, &admin_binding(creator))?;
     }
     for namespace in ["default", "kube-system"] {
-        plan.create(cluster, &NAMESPACES, &mut new_namespace(namespace))?;
-        add_default_objects(plan, settings, cluster, namespace)?;
+        context.create_in(cluster.name(), &NAMESPACES, &new_namespace(namespace))?;
+        add_default_objects(context, settings, cluster, namespace)?;
     }
-    let (mut names, mut is_bound) = (Names::default(), true);
-    for mut binding in blueprint.bindings.iter().map(|binding| binding.object(plan.state, cluster, path)) {
-        bind(plan.state, &plan.time, &Key::new(cluster, &API_BINDINGS, "", binding.name()), &mut binding, &mut names);
-        is_bound &= binding["status"]["phase"] == "Bound";
-        plan.create(cluster, &API_BINDINGS, &mut binding)?;
+    let mut grants = NameGrants::default();
+    let mut are_all_bound = true;
+    for default in &blueprint.bindings {
+        let mut binding = default.object(cluster, path);
+        bind(cluster, &mut binding, &mut grants, context.time())?;
+        are_all_bound &= binding.status.phase == Some(BindingPhase::Bound);
+        context.create_in(cluster.name(), &API_BINDINGS, &binding)?;
     }
-    names.annotate(logical);
+    grants.annotate(&mut logical.metadata);
 
-    for (stage, entries) in blueprint.duties.into_iter().filter(|(_, entries)| !entries.is_empty()) {
-        logical.set(&["spec", stage.list()], entries.clone());
-        logical.set(&["status", stage.list()], entries);
+    if !blueprint.initializers.is_empty() {
+        logical.status.initializers = Some(blueprint.initializers.clone());
+        logical.spec.initializers = blueprint.initializers;
     }
-    // Its duty is the content above.
-    phase::finish_initializer(logical, "root:universal");
-    if is_bound {
+    if !blueprint.terminators.is_empty() {
+        logical.status.terminators = Some(blueprint.terminators.clone());
+        logical.spec.terminators = blueprint.terminators;
+    }
+    phase::finish_initializer(logical, UNIVERSAL_INITIALIZER);
+    if are_all_bound {
         phase::finish_initializer(logical, BINDINGS_INITIALIZER);
     }
-    phase::settle(logical, settings, cluster, &plan.time);
+    phase::settle(logical, settings, cluster.name(), context.time());
     Ok(())
 }
 
-fn admin_binding(user: &str) -> Value {
-    const RBAC: &str = "rbac.authorization.k8s.io";
-    json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
-        "metadata": {"name": "workspace-admin"},
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"apiGroup": RBAC, "kind": "User", "name": user}],
-    })
+fn admin_binding(creator: &User) -> ClusterRoleBinding {
+    ClusterRoleBinding {
+        metadata: ObjectMeta::named("workspace-admin"),
+        role_ref: RbacReference::cluster_role("cluster-admin"),
+        subjects: vec![RbacReference::user(&creator.global_name())],
+    }
 }

@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-use warren_catalog::{Shard, bound_resource, root_resource};
+use warren_apis::kcp::common::LabelSelector;
+use warren_apis::kcp::topology::{Partition, PartitionSet, PartitionSpec};
+use warren_apis::typed::{ConditionType, ObjectMeta, OwnerReference, Problem, Reason, TypedObject, encode};
+use warren_catalog::{Shard, root_resource};
 use warren_meta::digest::sha224_base36;
-use warren_meta::{Key, LabelSelector, Object, Resource, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Scope, Snapshot};
+use warren_meta::{Key, Resource, Result};
+use warren_store::{Record, Scope};
 
-use crate::conditions::{problem, report};
-use crate::controller::{Changed, Controller, Next, may_create_in};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
+use crate::controller::{Changed, Controller, Next};
 
 pub(crate) static PARTITIONS: Resource = Resource::from_static("partitions.topology.kcp.io");
 static PARTITION_SETS: Resource = Resource::from_static("partitionsets.topology.kcp.io");
-/// As for any generated name.
+/// The prefix of any generated name is cut to this length.
 const MAX_PREFIX: usize = 58;
 
 pub(crate) struct PartitionSets;
@@ -24,100 +26,123 @@ impl Controller for PartitionSets {
         "partitionset"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
-        let is_partition = key.resource.is(&PARTITIONS);
         if key.resource.is(&PARTITION_SETS) {
             wake(key);
-        } else if (is_partition || change.is_of_shard())
-            && let Some(sets) = root_resource(state, &PARTITION_SETS)
-        {
-            let scope = Scope { cluster: is_partition.then(|| key.cluster.clone()), ..Scope::everywhere(&sets) };
-            state.scan(&scope, None).for_each(|set| wake(set.key()));
+        } else if key.resource.is(&PARTITIONS) {
+            let Some(sets) = root_resource(cluster.across_clusters(), &PARTITION_SETS) else { return };
+            cluster.list(&sets).for_each(|set| wake(set.key()));
+        } else if change.is_of_shard() {
+            let state = cluster.across_clusters();
+            let Some(sets) = root_resource(state, &PARTITION_SETS) else { return };
+            state.scan(&Scope::everywhere(&sets), None).for_each(|set| wake(set.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let state = plan.state;
-        let record = state.get(key).filter(|set| !set.is_deleting());
-        let bound = bound_resource(state, &key.cluster, &PARTITIONS).filter(|(binding, _)| !binding.is_deleting());
-        let (Some(record), Some((binding, _)), Some(partitions)) = (record, bound, root_resource(state, &PARTITIONS))
-        else {
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key).filter(|set| !set.is_deleting()) else { return Ok(Next::Done) };
+        let Some((binding, _)) = cluster.binding_of(&PARTITIONS) else { return Ok(Next::Done) };
+        let Some(partitions) = root_resource(cluster.across_clusters(), &PARTITIONS) else { return Ok(Next::Done) };
+        if binding.is_deleting() || !context.may_create() {
             return Ok(Next::Done);
+        }
+        context.guard(binding);
+        context.guard(record);
+        let mut set = edit::<PartitionSet>(record)?;
+        let wanted = wanted_partitions(cluster, &set);
+        let invalid = wanted.as_ref().err().map(|why| Problem::new(Reason::PartitionSetInvalidSelector, why));
+        set.status.conditions.report(ConditionType::PartitionSetValid, invalid.as_ref(), context.time());
+        let blocked = match wanted {
+            Ok(wanted) => {
+                set.status.count = Some(wanted.len() as i64);
+                write_partitions(context, record, &partitions, wanted)?
+            }
+            Err(why) => Some(Problem::new(Reason::ErrorGeneratingPartitions, why)),
         };
-        if !may_create_in(plan, &key.cluster) {
-            return Ok(Next::Done);
-        }
-        plan.guard(binding);
-        plan.guard(record);
-        let mut set = record.value();
-        let found = wanted(state, record, &set["spec"]);
-        let invalid = found.as_ref().err().map(|why| problem("PartitionSetInvalidSelector", why));
-        report(&mut set, "PartitionSetValid", invalid.as_ref(), &plan.time);
-        let mut blocked = invalid.map(|why| problem("ErrorGeneratingPartitions", why.message));
-        if let Ok(wanted) = found {
-            set.set(&["status", "count"], wanted.len());
-            let is_own = |partition: &Record| partition.owners().iter().any(|owner| owner == record.uid());
-            for old in state.list(&key.cluster, &partitions, None).filter(|old| is_own(old)) {
-                if !wanted.contains_key(old.key().name.as_str()) && plan.has_room_for(old.size()) {
-                    plan.delete(old, None)?;
-                }
-            }
-            for (name, mut partition) in wanted {
-                match state.find(&key.cluster, &partitions, "", &name) {
-                    _ if !plan.has_room_for(record.size()) => break,
-                    None => plan.create(&key.cluster, &partitions, &mut partition)?,
-                    Some(old) if !is_own(old) => {
-                        let why = format!("the Partition {name} is not this set's; delete it");
-                        blocked = Some(problem("ErrorGeneratingPartitions", why));
-                    }
-                    Some(old) if plan.has_room_for(old.size()) => {
-                        let mut repaired = old.value();
-                        repaired["spec"] = partition["spec"].take();
-                        plan.update(old, repaired)?;
-                    }
-                    Some(_) => {}
-                }
-            }
-        }
-        // The status is written by a look that finds nothing left to do.
-        if !plan.is_empty() {
+        // The status is written by a reconcile that finds nothing left to do.
+        if context.has_writes() {
             return Ok(Next::Again);
         }
-        report(&mut set, "PartitionsReady", blocked.as_ref(), &plan.time);
-        plan.update(record, set).map(|()| Next::Done)
+        set.status.conditions.report(ConditionType::PartitionsReady, blocked.as_ref(), context.time());
+        context.update(record, &set)?;
+        Ok(Next::Done)
     }
 }
 
-/// By name. A shard that lacks one of the dimensions is in none.
-fn wanted(state: &Snapshot, set: &Record, spec: &Value) -> Result<BTreeMap<String, Value>> {
-    let given = &spec["shardSelector"];
-    let selector = LabelSelector::from_json(given)?;
-    let dimensions: BTreeSet<&str> = spec["dimensions"].texts().collect();
-    let fixed = given["matchLabels"].as_object().into_iter().flat_map(|labels| labels.keys().map(String::as_str));
-    let keys: BTreeSet<&str> = fixed.chain(dimensions.iter().copied()).collect();
-    let shards = Shard::all(state).filter(|shard| !keys.is_empty() && selector.matches(|label| shard.label(label)));
-    let partitions = shards.filter_map(|shard| {
-        let labels = keys.iter().map(|key| Some((*key, shard.label(key)?))).collect::<Option<BTreeMap<_, _>>>()?;
-        let mut selector = json!({"matchLabels": labels});
-        if !given["matchExpressions"].items().is_empty() {
-            selector["matchExpressions"] = given["matchExpressions"].clone();
+/// Deletes, creates and repairs as many of the set's Partitions as fit into the plan. Returns what blocks one, if any.
+fn write_partitions(
+    context: &mut Context<'_>,
+    set: &Record,
+    partitions: &Resource,
+    wanted: BTreeMap<String, Partition>,
+) -> Result<Option<Problem>> {
+    let cluster = context.cluster;
+    let is_own = |partition: &Record| partition.owners().iter().any(|owner| owner == set.uid());
+    for old in cluster.list(partitions).filter(|old| is_own(old)) {
+        if !wanted.contains_key(old.key().name.as_str()) && context.has_room_for(old.size()) {
+            context.delete(old, None)?;
         }
-        let words = [set.key().name.as_str()].into_iter().chain(dimensions.iter().map(|key| labels[key]));
-        let prefix: String = words.flat_map(|word| [word, "-"]).collect();
-        // A label's value may hold what a name may not.
-        let mut prefix = prefix.to_lowercase().replace(['_', '.'], "-");
-        prefix.truncate(MAX_PREFIX);
-        let name = prefix + &sha224_base36(&format!("{}{}", set.uid(), json!(labels)), 28)[1..6];
-        let owner = json!({
-            "apiVersion": "topology.kcp.io/v1alpha1", "kind": "PartitionSet", "name": set.key().name, "uid": set.uid(),
-            "controller": true, "blockOwnerDeletion": true,
-        });
-        let partition = json!({
-            "apiVersion": "topology.kcp.io/v1alpha1", "kind": "Partition",
-            "metadata": {"name": name, "ownerReferences": [owner]}, "spec": {"selector": selector},
-        });
-        Some((name, partition))
-    });
-    Ok(partitions.collect())
+    }
+    let mut blocked = None;
+    for (name, partition) in wanted {
+        if !context.has_room_for(set.size()) {
+            break;
+        }
+        match cluster.find(partitions, "", &name) {
+            None => context.create(partitions, &partition)?,
+            Some(old) if !is_own(old) => {
+                let why = format!("the Partition {name} is not this set's; delete it");
+                blocked = Some(Problem::new(Reason::ErrorGeneratingPartitions, why));
+            }
+            Some(old) if context.has_room_for(old.size()) => {
+                let mut repaired = edit::<Partition>(old)?;
+                repaired.spec = partition.spec;
+                context.update(old, &repaired)?;
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(blocked)
+}
+
+/// Returns the set's Partitions by name, or why its selector is invalid. A shard that lacks a dimension is in none.
+fn wanted_partitions(cluster: Cluster<'_>, set: &PartitionSet) -> Result<BTreeMap<String, Partition>> {
+    let given = set.spec.shard_selector.clone().unwrap_or_default();
+    let selector = given.compile()?;
+    let keys: BTreeSet<&String> =
+        given.match_labels.iter().flat_map(BTreeMap::keys).chain(&set.spec.dimensions).collect();
+    let mut wanted = BTreeMap::new();
+    if keys.is_empty() {
+        return Ok(wanted);
+    }
+    for shard in Shard::all(cluster.across_clusters()).filter(|shard| selector.matches(|label| shard.label(label))) {
+        let labels = keys.iter().map(|&key| Some((key.clone(), shard.label(key)?.to_owned())));
+        let Some(labels) = labels.collect() else { continue };
+        let name = partition_name(set, &labels);
+        let owner = OwnerReference {
+            controller: Some(true),
+            block_owner_deletion: Some(true),
+            ..PartitionSet::owner_reference(&set.metadata)
+        };
+        let selector = LabelSelector {
+            match_labels: Some(labels),
+            match_expressions: given.match_expressions.clone().filter(|expressions| !expressions.is_empty()),
+        };
+        let metadata = ObjectMeta { owner_references: vec![owner], ..ObjectMeta::named(&name) };
+        wanted.insert(name, Partition { metadata, spec: PartitionSpec { selector: Some(selector) } });
+    }
+    Ok(wanted)
+}
+
+/// `labels` has a value for each of the set's dimensions.
+fn partition_name(set: &PartitionSet, labels: &BTreeMap<String, String>) -> String {
+    let dimensions = BTreeSet::from_iter(&set.spec.dimensions);
+    let words = [&set.metadata.name].into_iter().chain(dimensions.into_iter().map(|key| &labels[key]));
+    let prefix: String = words.flat_map(|word| [word, "-"]).collect();
+    // A label's value may hold what a name may not.
+    let mut prefix = prefix.to_lowercase().replace(['_', '.'], "-");
+    prefix.truncate(MAX_PREFIX);
+    prefix + &sha224_base36(&format!("{}{}", set.metadata.uid, encode(labels)), 28)[1..6]
 }

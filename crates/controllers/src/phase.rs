@@ -1,68 +1,82 @@
-//! A cluster's phase, which follows from the duties that it still waits for.
+//! A logical cluster's phase, which follows from the initializers and terminators that it still waits for.
 
-use serde_json::Value;
-use warren_catalog::{LogicalCluster, Stage};
+use warren_apis::kcp::common::Phase;
+use warren_apis::kcp::core::LogicalCluster;
+use warren_apis::kcp::tenancy::Workspace;
+use warren_apis::typed::{ConditionType, Conditions, ObjectMeta, Problem, Reason};
+use warren_meta::ClusterName;
 use warren_meta::digest::sha224_hex;
-use warren_meta::well_known::{finalizers, labels};
-use warren_meta::{ClusterName, Object};
+use warren_meta::well_known::{annotations, finalizers, labels};
 
-use crate::Settings;
-use crate::conditions::{problem, report};
+use crate::settings::Settings;
 
-pub(crate) fn set_phase(object: &mut Value, phase: &str) {
-    object.set(&["status", "phase"], phase);
-    object.set_label(labels::PHASE, phase);
+const INITIALIZER_LABEL_PREFIX: &str = "initializer.internal.kcp.io/";
+const TERMINATOR_LABEL_PREFIX: &str = "terminator.internal.kcp.io/";
+const MAX_LABEL_KEY: usize = 63;
+
+pub(crate) fn set_workspace_phase(workspace: &mut Workspace, phase: Phase) {
+    workspace.metadata.set_label(labels::PHASE, phase.as_str());
+    workspace.status.phase = Some(phase);
 }
 
-/// An empty list is left out.
-pub(crate) fn set_pending(object: &mut Value, stage: Stage, pending: Vec<Value>) {
-    if pending.is_empty() {
-        object.unset(&["status", stage.list()]);
-    } else {
-        object.set(&["status", stage.list()], pending);
+/// Returns a list of initializers or terminators as a status has it, where an empty one is left out.
+pub(crate) fn pending(entries: Option<&[String]>) -> Option<Vec<String>> {
+    entries.filter(|entries| !entries.is_empty()).map(Vec::from)
+}
+
+pub(crate) fn finish_initializer(logical: &mut LogicalCluster, initializer: &str) {
+    if let Some(pending) = &mut logical.status.initializers {
+        pending.retain(|other| other != initializer);
     }
 }
 
-pub(crate) fn finish_initializer(logical: &mut Value, entry: &str) {
-    let pending = logical["status"]["initializers"].items().iter().filter(|other| *other != entry).cloned().collect();
-    set_pending(logical, Stage::Initializing, pending);
+/// Whether the operator has closed the LogicalCluster that has this metadata.
+pub(crate) fn is_marked_inactive(logical: &ObjectMeta) -> bool {
+    annotations::INACTIVE.iter().any(|key| logical.annotation(key) == Some("true"))
 }
 
 /// Sets what follows from the lists in a LogicalCluster's status: labels, a finalizer, a condition and the phase.
-pub(crate) fn settle(logical: &mut Value, settings: &Settings, cluster: &ClusterName, time: &str) {
-    logical.set(&["status", "URL"], format!("{}/clusters/{cluster}", settings.external_url));
-    for stage in Stage::ALL {
-        let (prefix, pending) =
-            (format!("{}.internal.kcp.io/", stage.role()), logical["status"][stage.list()].items().to_vec());
-        logical.map_at(&["metadata", "labels"]).retain(|key, _| !key.starts_with(&prefix));
-        for hash in pending.iter().map(|entry| sha224_hex(entry.text())) {
-            logical.set_label(&format!("{prefix}{hash}")[..63], &hash);
-        }
-        set_pending(logical, stage, pending);
+pub(crate) fn settle(logical: &mut LogicalCluster, settings: &Settings, cluster: &ClusterName, time: &str) {
+    let LogicalCluster { metadata, status, .. } = logical;
+    status.url = Some(format!("{}/clusters/{cluster}", settings.external_url));
+    status.initializers.take_if(|pending| pending.is_empty());
+    status.terminators.take_if(|pending| pending.is_empty());
+    label_pending(metadata, INITIALIZER_LABEL_PREFIX, status.initializers.as_deref());
+    label_pending(metadata, TERMINATOR_LABEL_PREFIX, status.terminators.as_deref());
+    if status.terminators.is_none() {
+        metadata.remove_finalizer(finalizers::TERMINATORS);
+    } else if !metadata.is_deleting() {
+        metadata.add_finalizer(finalizers::TERMINATORS);
     }
-    let has_terminators = !logical["status"]["terminators"].is_null();
-    if !has_terminators {
-        logical.remove_finalizer(finalizers::TERMINATORS);
-    } else if !logical.is_deleting() {
-        logical.add_finalizer(finalizers::TERMINATORS);
-    }
-    let is_initialized = report_initializers(logical, time);
-    let phase = match (logical.is_deleting(), is_initialized) {
-        (true, _) if has_terminators => "Terminating",
-        (true, _) => "Deleting",
-        (false, false) => "Initializing",
-        (false, true) if logical.label(labels::ORPHANED).is_some() => "Unavailable",
-        (false, true) if LogicalCluster::is_marked_inactive(logical) => "Inactive",
-        (false, true) => "Ready",
+    report_initializers(&mut status.conditions, status.initializers.as_deref(), time);
+
+    let phase = if metadata.is_deleting() {
+        if status.terminators.is_some() { Phase::Terminating } else { Phase::Deleting }
+    } else if status.initializers.is_some() {
+        Phase::Initializing
+    } else if metadata.label(labels::ORPHANED).is_some() {
+        Phase::Unavailable
+    } else if is_marked_inactive(metadata) {
+        Phase::Inactive
+    } else {
+        Phase::Ready
     };
-    set_phase(logical, phase);
+    metadata.set_label(labels::PHASE, phase.as_str());
+    status.phase = Some(phase);
 }
 
-/// For a LogicalCluster or a Workspace. Returns whether no initializer is left.
-pub(crate) fn report_initializers(object: &mut Value, time: &str) -> bool {
-    let pending: Vec<&str> = object["status"]["initializers"].texts().collect();
-    let waiting = (!pending.is_empty())
-        .then(|| problem("InitializerExists", format_args!("Initializers still exist: [{}]", pending.join(" "))));
-    report(object, "WorkspaceInitialized", waiting.as_ref(), time);
-    waiting.is_none()
+/// Keeps one label for each pending entry, by which its controller selects the clusters that wait for it.
+fn label_pending(metadata: &mut ObjectMeta, prefix: &str, pending: Option<&[String]>) {
+    metadata.labels.retain(|key, _| !key.starts_with(prefix));
+    for hash in pending.unwrap_or_default().iter().map(|entry| sha224_hex(entry.as_str())) {
+        metadata.set_label(&format!("{prefix}{hash}")[..MAX_LABEL_KEY], &hash);
+    }
+}
+
+/// Sets `WorkspaceInitialized` on a LogicalCluster or a Workspace.
+pub(crate) fn report_initializers(conditions: &mut Conditions, pending: Option<&[String]>, time: &str) {
+    let waiting = pending.map(|pending| {
+        Problem::new(Reason::InitializerExists, format_args!("Initializers still exist: [{}]", pending.join(" ")))
+    });
+    conditions.report(ConditionType::WorkspaceInitialized, waiting.as_ref(), time);
 }

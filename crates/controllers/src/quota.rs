@@ -1,13 +1,14 @@
 //! Shows a quota's use in its status. Admission enforces the limit, and does not depend on this.
 
-use serde_json::{Map, Value, json};
-use warren_admission::quota::{Quota, counting};
-use warren_catalog::bound_resource;
-use warren_meta::well_known::resources::RESOURCE_QUOTAS;
-use warren_meta::{Key, Result};
-use warren_registry::Plan;
-use warren_store::Snapshot;
+use std::collections::BTreeMap;
 
+use warren_admission::quota::Quota;
+use warren_apis::k8s::core::{ResourceQuota, ResourceQuotaStatus};
+use warren_meta::well_known::resources::RESOURCE_QUOTAS;
+use warren_meta::{Key, Result, Status};
+
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 
 pub(crate) struct Quotas;
@@ -17,31 +18,35 @@ impl Controller for Quotas {
         "resourcequota"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         if change.key().resource == RESOURCE_QUOTAS {
             wake(change.key());
         }
         if change.is_gone || change.previous.is_none() {
-            counting(state, change.key()).for_each(|quota| wake(quota.key()));
+            cluster.quotas_counting(change.key()).for_each(|quota| wake(quota.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let state = plan.state;
-        let Some(record) = state.get(key) else { return Ok(Next::Done) };
-        let (quota, mut object) = (Quota::of(record), record.value());
-        let hard = object["spec"]["hard"].as_object().cloned().unwrap_or_default();
-        // What is not a count of objects, such as CPU, is used by nothing in a workspace.
-        let mut used: Map<String, Value> = hard.keys().map(|name| (name.clone(), "0".into())).collect();
-        for limit in &quota.limits {
-            let binding = bound_resource(state, &key.cluster, &limit.resource);
-            let bound = binding.as_ref().and_then(|(_, binding)| binding.bound(&limit.resource));
-            let namespace = (!quota.is_workspace_wide).then_some(key.namespace.as_str());
-            let count = state.count(&key.cluster, bound.map_or(&limit.resource, |bound| &bound.stored_as), namespace);
-            used.insert(limit.name.to_string(), as_quantity(count).into());
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key) else { return Ok(Next::Done) };
+        let mut quota = edit::<ResourceQuota>(record)?;
+        let enforced = Quota::of(record);
+        if let Some(defect) = &enforced.defect {
+            return Err(Status::clone(defect));
         }
-        object["status"] = if hard.is_empty() { json!({}) } else { json!({"hard": hard, "used": used}) };
-        plan.update(record, object).map(|()| Next::Done)
+        let namespace = (!enforced.is_workspace_wide).then_some(key.namespace.as_str());
+        // What is not a count of objects, such as CPU, is used by nothing in a workspace.
+        let mut used: BTreeMap<_, _> = quota.spec.hard.keys().map(|name| (name.clone(), as_quantity(0))).collect();
+        for limit in &enforced.limits {
+            let binding = cluster.binding_of(&limit.resource);
+            let bound = binding.as_ref().and_then(|(_, binding)| binding.bound(&limit.resource));
+            let count = cluster.count(bound.map_or(&limit.resource, |bound| &bound.stored_as), namespace);
+            used.insert(limit.name.to_string(), as_quantity(count));
+        }
+        quota.status = ResourceQuotaStatus { hard: quota.spec.hard.clone(), used };
+        context.update(record, &quota)?;
+        Ok(Next::Done)
     }
 }
 

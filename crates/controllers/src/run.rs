@@ -14,9 +14,11 @@ use warren_catalog::LogicalCluster;
 use warren_fairness::Queue;
 use warren_meta::{ClusterName, Key, Status};
 use warren_registry::{Epoch, Plan, PlanError};
-use warren_store::{Event, Expired, Snapshot, Store, Watch};
+use warren_store::{Event, Expired, Record, Snapshot, Store, Watch};
 
-use crate::Backlog;
+use crate::backlog::Backlog;
+use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
 use crate::metrics;
 
@@ -30,11 +32,21 @@ const RECONCILES_PER_SNAPSHOT: usize = 32;
 /// While new work never runs out, one cluster is still looked over after this many reconciles.
 const RECONCILES_PER_LOOK: usize = 512;
 
+/// A reconcile that met an unreadable object is woken if its own object is repaired. For the sake of any other object,
+/// it is also tried again after this time.
+const UNREADABLE_RETRY: Duration = Duration::from_secs(10 * 60);
+
 /// A controller's place in the list, and one of its keys.
 type Item = (usize, Key);
 
-/// With the number of its changes.
-type Committed = (Item, Next, usize, Result<(), PlanError>);
+/// A reconcile whose transaction has been answered.
+struct Committed {
+    item: Item,
+    next: Next,
+    /// What the transaction has added to `changes_in_flight`.
+    changes: usize,
+    outcome: Result<(), PlanError>,
+}
 
 pub(crate) struct Loop {
     store: Store,
@@ -53,7 +65,8 @@ pub(crate) struct Loop {
 
 impl Loop {
     pub fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Epoch) -> Self {
-        let (state, paths) = (store.snapshot(), store.clone());
+        let state = store.snapshot();
+        let paths = store.clone();
         Self {
             changes: store.changes(state.version()),
             unseen: all_clusters(&state),
@@ -68,7 +81,7 @@ impl Loop {
         }
     }
 
-    /// Until the epoch is over.
+    /// Runs until the epoch is over.
     pub async fn run(mut self, backlog: &Backlog) {
         while !self.epoch.has_ended(&self.store.snapshot()) {
             self.work();
@@ -100,7 +113,8 @@ impl Loop {
         let state = self.store.snapshot();
         let Ok(changes) = changes else {
             tracing::warn!("the controllers fell behind the history, and look everything over again");
-            (self.changes, self.unseen) = (self.store.changes(state.version()), all_clusters(&state));
+            self.changes = self.store.changes(state.version());
+            self.unseen = all_clusters(&state);
             return;
         };
         for event in changes {
@@ -111,8 +125,9 @@ impl Loop {
 
     fn wake(&mut self, state: &Snapshot, change: Changed<'_>) {
         self.unseen.extend(change.opened_cluster().cloned());
+        let cluster = Cluster::new(state, &change.key().cluster);
         for (index, controller) in self.controllers.iter().enumerate() {
-            let wake = || controller.wake(state, change, &mut |key| self.queue.push((index, key.clone())));
+            let wake = || controller.wake(cluster, change, &mut |key| self.queue.push((index, key.clone())));
             // The panic is logged. One object must not stop the controllers of all tenants.
             let _ = catch_unwind(AssertUnwindSafe(wake));
         }
@@ -139,16 +154,19 @@ impl Loop {
     }
 
     fn reconcile(&mut self, state: &Snapshot, item: Item) {
-        let (controller, key) = (&self.controllers[item.0], &item.1);
-        if !controller.is_concerned_with(state, key) {
+        let controller = &self.controllers[item.0];
+        let key = &item.1;
+        let cluster = key.cluster.clone();
+        if !controller.is_concerned_with(Cluster::new(state, &cluster)) {
             return self.finish(item, &Next::Done);
         }
         if let Some(waiting) = self.waiting_for_turn.get_mut(&key.cluster).filter(|_| controller.takes_turns()) {
             return waiting.push(item);
         }
-        let mut plan = Plan::for_leader(state, &self.epoch);
+        let mut context = Context::new(Plan::for_leader(state, &self.epoch), &cluster);
         let started = Instant::now();
-        let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut plan, key)));
+        let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
+        let plan = context.into_plan();
         metrics::WORK.with_label_values(&[controller.name()]).observe(started.elapsed().as_secs_f64());
         match decided.unwrap_or_else(|_| Err(Status::internal("it panicked"))) {
             Err(error) => self.fail(item, &error),
@@ -160,12 +178,14 @@ impl Loop {
                 let changes = plan.len() + plan.erased * ERASURE_SURCHARGE;
                 let outcome = plan.commit(&self.store);
                 self.changes_in_flight += changes;
-                self.in_flight.push(async move { (item, next, changes, outcome.await.map(drop)) }.boxed_local());
+                self.in_flight.push(
+                    async move { Committed { item, next, changes, outcome: outcome.await.map(drop) } }.boxed_local(),
+                );
             }
         }
     }
 
-    fn settle(&mut self, (item, next, changes, outcome): Committed) {
+    fn settle(&mut self, Committed { item, next, changes, outcome }: Committed) {
         self.changes_in_flight -= changes;
         if self.controllers[item.0].takes_turns() {
             let waiting = self.waiting_for_turn.remove(&item.1.cluster).unwrap_or_default();
@@ -188,8 +208,13 @@ impl Loop {
     }
 
     fn fail(&mut self, item: Item, error: &Status) {
-        tracing::warn!(controller = self.controllers[item.0].name(), key = %item.1, error = error.message, "cannot reconcile");
-        metrics::RETRIES.with_label_values(&[self.controllers[item.0].name()]).inc();
+        let controller = self.controllers[item.0].name();
+        metrics::RETRIES.with_label_values(&[controller]).inc();
+        // The record has logged this itself, once.
+        if Record::is_parse_error(error) {
+            return self.finish(item, &Next::After(UNREADABLE_RETRY));
+        }
+        tracing::warn!(controller, key = %item.1, error = error.message, "cannot reconcile");
         self.queue.fail(item);
     }
 }

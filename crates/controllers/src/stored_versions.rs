@@ -6,13 +6,13 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-use warren_catalog::{Binding, bound_resource};
+use warren_apis::kcp::apis::ApiBinding;
+use warren_catalog::Binding;
 use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{Key, Result};
-use warren_registry::Plan;
-use warren_store::Snapshot;
 
+use crate::cluster::{Cluster, readable_binding};
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 
 /// Each object that is rewritten wakes its binding. A binding with this many is looked over once in each pause only.
@@ -30,7 +30,7 @@ impl Controller for StoredVersions {
         "stored-versions"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         let key = change.key();
         if key.resource == API_BINDINGS {
             if Binding::of(change.record).resources.iter().any(|bound| bound.storage_versions.len() > 1) {
@@ -41,7 +41,7 @@ impl Controller for StoredVersions {
         if key.resource.identity().is_none() {
             return;
         }
-        let Some((record, binding)) = bound_resource(state, &key.cluster, &key.resource) else { return };
+        let Some((record, binding)) = cluster.binding_of(&key.resource) else { return };
         let Some(bound) = binding.bound(&key.resource).filter(|bound| !bound.is_virtual) else { return };
         let version = change.record.stored_version();
         let leaves_version = change.is_gone || change.previous.is_some_and(|old| old.stored_version() != version);
@@ -52,23 +52,25 @@ impl Controller for StoredVersions {
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let (state, mut looked_over) = (plan.state, self.looked_over.borrow_mut());
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let mut looked_over = self.looked_over.borrow_mut();
         looked_over.retain(|_, at| at.elapsed() < PAUSE);
         if looked_over.contains_key(key) {
             return Ok(Next::After(PAUSE));
         }
-        let Some(record) = state.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
-        let mut binding = record.value();
-        for (at, bound) in Binding::of(record).resources.iter().enumerate() {
-            let Some(definition) = bound.definition(state).filter(|_| !bound.is_virtual) else { continue };
-            if state.count(&key.cluster, &bound.stored_as, None) >= MANY_OBJECTS {
+        let Some(record) = cluster.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
+        let mut binding = edit::<ApiBinding>(record)?;
+        for (entry, bound) in binding.status.bound_resources.iter_mut().zip(&readable_binding(record)?.resources) {
+            let Some(definition) = cluster.definition_of(bound).filter(|_| !bound.is_virtual) else { continue };
+            if cluster.count(&bound.stored_as, None) >= MANY_OBJECTS {
                 looked_over.insert(key.clone(), Instant::now());
             }
             let mut versions = BTreeSet::from_iter(definition.any_kind().storage_api_version.rsplit('/').next());
-            versions.extend(state.list(&key.cluster, &bound.stored_as, None).map(|object| object.stored_version()));
-            binding["status"]["boundResources"][at]["storageVersions"] = Value::from_iter(versions);
+            versions.extend(cluster.list(&bound.stored_as).map(|object| object.stored_version()));
+            entry.storage_versions = versions.into_iter().map(String::from).collect();
         }
-        plan.update(record, binding).map(|()| Next::Done)
+        context.update(record, &binding)?;
+        Ok(Next::Done)
     }
 }

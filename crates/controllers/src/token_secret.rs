@@ -5,35 +5,42 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use warren_apis::k8s::core::Secret;
+use warren_apis::typed::ObjectMeta;
 use warren_authn::{ServiceAccounts, is_token_secret};
 use warren_meta::well_known::annotations::{ACCOUNT_NAME, ACCOUNT_UID};
 use warren_meta::well_known::resources::SERVICE_ACCOUNTS;
-use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot, Term};
+use warren_meta::{Key, Result};
+use warren_store::{Record, Term};
 
-use crate::Settings;
+use crate::cluster::{Cluster, local_term};
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::settings::Settings;
+
+const TOKEN_ENTRY: &str = "token";
 
 pub(crate) struct TokenSecrets {
     pub settings: Rc<Settings>,
     pub issuer: Arc<ServiceAccounts>,
 }
 
-/// The account that a token Secret is for. `None` for any other object.
-fn account_of(record: &Record) -> Option<Key> {
-    let key = record.key();
-    is_token_secret(record).then(|| {
-        Key::new(&key.cluster, &SERVICE_ACCOUNTS, &key.namespace, record.metadata()["annotations"][ACCOUNT_NAME].text())
-    })
+/// Returns the term of the token Secrets of one account.
+fn secrets_term<'a>(namespace: &'a str, account: &'a str) -> [&'a str; 3] {
+    ["token secret", namespace, account]
 }
 
-fn term(account: &Key) -> Term {
-    Term::new(&["token secret", account.cluster.as_str(), &account.namespace, &account.name])
+fn account_name(secret: &ObjectMeta) -> &str {
+    secret.annotation(ACCOUNT_NAME).unwrap_or_default()
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    terms.extend(account_of(record).as_ref().map(term));
+    let key = record.key();
+    if is_token_secret(record)
+        && let Ok(metadata) = record.parse_metadata()
+    {
+        terms.push(local_term(&key.cluster, &secrets_term(&key.namespace, account_name(&metadata))));
+    }
 }
 
 impl Controller for TokenSecrets {
@@ -41,37 +48,41 @@ impl Controller for TokenSecrets {
         "token-secret"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        if change.is_gone && change.key().resource == SERVICE_ACCOUNTS {
-            state.lookup(term(change.key())).for_each(|secret| wake(secret.key()));
-        } else if !change.is_gone && account_of(change.record).is_some() {
-            wake(change.key());
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+        let key = change.key();
+        if change.is_gone && key.resource == SERVICE_ACCOUNTS {
+            cluster.lookup(&secrets_term(&key.namespace, &key.name)).for_each(|secret| wake(secret.key()));
+        } else if !change.is_gone && is_token_secret(change.record) {
+            wake(key);
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let state = plan.state;
-        let Some((record, account_key)) = state.get(key).and_then(|record| Some((record, account_of(record)?))) else {
-            return Ok(Next::Done);
-        };
-        let (mut secret, account) = (record.value(), state.get(&account_key));
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let cluster = context.cluster;
+        let Some(record) = cluster.get(key).filter(|record| is_token_secret(record)) else { return Ok(Next::Done) };
+        let mut secret = edit::<Secret>(record)?;
+        let account_key = cluster.key(&SERVICE_ACCOUNTS, &key.namespace, account_name(&secret.metadata));
+        let account = cluster.get(&account_key);
         match account {
-            Some(account) => plan.guard(account),
-            None => plan.guard_absent(&account_key),
+            Some(account) => context.guard(account),
+            None => context.guard_absent(&account_key),
         }
-        let uid = secret.annotation(ACCOUNT_UID).unwrap_or_default();
-        let Some(account) = account.filter(|account| ["", account.uid()].contains(&uid)) else {
-            return plan.delete(record, None).map(|_| Next::Done);
+        let uid = secret.metadata.annotation(ACCOUNT_UID).unwrap_or_default();
+        let Some(account) = account.filter(|account| uid.is_empty() || uid == account.uid()) else {
+            context.delete(record, None)?;
+            return Ok(Next::Done);
         };
-        if record.is_deleting() || secret["immutable"] == true {
+        if record.is_deleting() || secret.immutable == Some(true) {
             return Ok(Next::Done);
         }
-        if secret["data"]["token"].text().is_empty() {
-            secret.set(&["data", "token"], BASE64_STANDARD.encode(self.issuer.issue_for_secret(account, &key.name)?));
+        if secret.data.get(TOKEN_ENTRY).is_none_or(String::is_empty) {
+            let token = self.issuer.issue_for_secret(account, &key.name)?;
+            secret.data.insert(TOKEN_ENTRY.into(), BASE64_STANDARD.encode(token));
         }
-        secret.set(&["data", "namespace"], BASE64_STANDARD.encode(key.namespace.as_str()));
-        secret.set(&["data", "ca.crt"], BASE64_STANDARD.encode(&self.settings.root_ca));
-        secret.set_annotation(ACCOUNT_UID, account.uid());
-        plan.update(record, secret).map(|()| Next::Done)
+        secret.data.insert("namespace".into(), BASE64_STANDARD.encode(key.namespace.as_str()));
+        secret.data.insert("ca.crt".into(), BASE64_STANDARD.encode(&self.settings.root_ca));
+        secret.metadata.set_annotation(ACCOUNT_UID, account.uid());
+        context.update(record, &secret)?;
+        Ok(Next::Done)
     }
 }

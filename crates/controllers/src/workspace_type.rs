@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use serde_json::{Value, json};
-use warren_catalog::{Stage, root_resource};
+use warren_apis::kcp::tenancy::{EndpointPurpose, TypeEndpoint, WorkspaceType};
+use warren_apis::typed::ConditionType;
+use warren_catalog::root_resource;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
-use warren_meta::{Key, Object, Result};
-use warren_registry::Plan;
-use warren_store::{Scope, Snapshot};
+use warren_meta::{Key, Result};
+use warren_store::Scope;
 
-use crate::Settings;
-use crate::conditions::report;
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
-use crate::export_urls::virtual_workspace_urls;
+use crate::endpoints::virtual_workspace_urls;
+use crate::settings::Settings;
 
 pub(crate) struct WorkspaceTypes(pub Rc<Settings>);
 
@@ -21,27 +22,30 @@ impl Controller for WorkspaceTypes {
         "workspacetype"
     }
 
-    fn wake(&self, state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         if change.key().resource.is(&WORKSPACE_TYPES) {
             wake(change.key());
-        } else if change.is_of_shard()
-            && let Some(types) = root_resource(state, &WORKSPACE_TYPES)
-        {
+        } else if change.is_of_shard() {
+            let state = cluster.across_clusters();
+            let Some(types) = root_resource(state, &WORKSPACE_TYPES) else { return };
             state.scan(&Scope::everywhere(&types), None).for_each(|each| wake(each.key()));
         }
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        let Some(record) = plan.state.get(key) else { return Ok(Next::Done) };
-        let mut workspace_type = record.value();
-        let urls = virtual_workspace_urls(plan.state, &self.0).into_iter().flat_map(|base| {
-            Stage::ALL.map(Stage::word).map(|word| {
-                json!({"type": word, "url": format!("{base}/services/{word}workspaces/{}:{}", key.cluster, key.name)})
-            })
-        });
-        workspace_type.set(&["status", "virtualWorkspaces"], urls.collect::<Value>());
-        report(&mut workspace_type, "Ready", None, &plan.time);
-        report(&mut workspace_type, "VirtualWorkspaceURLsReady", None, &plan.time);
-        plan.update(record, workspace_type).map(|()| Next::Done)
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
+        let mut workspace_type = edit::<WorkspaceType>(record)?;
+        let status = &mut workspace_type.status;
+        status.virtual_workspaces.clear();
+        for base in virtual_workspace_urls(context.cluster, &self.0) {
+            for purpose in [EndpointPurpose::Initializing, EndpointPurpose::Terminating] {
+                let url = format!("{base}/services/{}workspaces/{}:{}", purpose.as_str(), key.cluster, key.name);
+                status.virtual_workspaces.push(TypeEndpoint { url, r#type: Some(purpose) });
+            }
+        }
+        status.conditions.report(ConditionType::Ready, None, context.time());
+        status.conditions.report(ConditionType::VirtualWorkspaceUrlsReady, None, context.time());
+        context.update(record, &workspace_type)?;
+        Ok(Next::Done)
     }
 }

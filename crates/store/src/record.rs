@@ -157,19 +157,24 @@ impl Record {
     /// Reads the fields that `T` names. An object of another shape is an error. The first such error of a record is
     /// also logged, since the caller may have nobody to tell.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
-        serde_json::from_slice(&self.json).map_err(|error| self.unreadable(error.column()))
+        serde_json::from_slice(&self.json).map_err(|error| self.misshapen(error.column()))
     }
 
     /// Does the same for `metadata` alone, at a cost that does not grow with the rest of the object.
     pub fn parse_metadata<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
         let start = self.metadata.0 as usize;
         let json = &self.json[start..=self.metadata.1 as usize];
-        serde_json::from_slice(json).map_err(|error| self.unreadable(start + error.column()))
+        serde_json::from_slice(json).map_err(|error| self.misshapen(start + error.column()))
     }
 
-    /// Returns the error for a record that cannot be parsed. It leaves out the parser's words, which may quote the object.
-    fn unreadable(&self, at: usize) -> Status {
-        let why = format!("the stored object {} has an unexpected shape at byte {at}", self.key());
+    /// The error leaves out the parser's own words, which may quote the object.
+    fn misshapen(&self, at: usize) -> Status {
+        self.parse_error(format_args!("has an unexpected shape at byte {at}"))
+    }
+
+    /// Returns the error for a record that cannot be read because of this `fault`, and logs the first such error.
+    pub fn parse_error(&self, fault: fmt::Arguments<'_>) -> Status {
+        let why = format!("the stored object {} {fault}", self.key());
         if !self.is_reported.swap(true, Ordering::Relaxed) {
             tracing::warn!("{why}");
         }

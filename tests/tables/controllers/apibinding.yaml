@@ -68,3 +68,7 @@
     - consumer APIBinding/widgets: {status: {boundResources: damaged}}
     - consumer APIBinding/widgets: deleted
   fails: has an unexpected shape
+- name: a binding keeps its resources while its export cannot be read
+  when:
+    - provider APIExport/widgets: {spec: {resources: damaged}}
+  fails: has an unexpected shape

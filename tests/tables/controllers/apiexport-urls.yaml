@@ -4,3 +4,7 @@
   then:
     - provider APIExport/widgets:
         status: {virtualWorkspaces: [{url: "https://east.example/*/widgets"}, {url: "https://virtual.example/*/widgets"}]}
+- name: an export that cannot be read is left alone
+  when:
+    - provider APIExport/widgets: {status: {virtualWorkspaces: damaged}}
+  fails: has an unexpected shape

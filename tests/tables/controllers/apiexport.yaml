@@ -19,3 +19,11 @@
   then:
     - provider APIExport/widgets: {status: {conditions: [{type: IdentityValid, reason: IdentityVerificationFailed}]}}
     - provider Secret/kcp-system/widgets: absent
+- name: an export that cannot be read gets no new identity
+  when:
+    - provider APIExport/widgets: {spec: {identity: damaged}}
+  fails: has an unexpected shape
+- name: an identity Secret that cannot be read is not taken for a missing one
+  when:
+    - provider Secret/kcp-system/widgets: {data: damaged}
+  fails: has an unexpected shape

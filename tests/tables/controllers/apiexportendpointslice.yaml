@@ -17,3 +17,7 @@
     - provider APIExportEndpointSlice/east: {spec: {export: {name: widgets}, partition: east}}
   then:
     - provider APIExportEndpointSlice/east: {status: {endpoints: [], conditions: [{reason: PartitionInvalidReference}]}}
+- name: a slice that cannot be read is left alone
+  when:
+    - provider APIExportEndpointSlice/widgets: {spec: {export: damaged}}
+  fails: has an unexpected shape

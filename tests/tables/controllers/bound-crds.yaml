@@ -13,3 +13,7 @@
             - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
   then:
     - "@system:bound-crds CustomResourceDefinition/old": absent
+- name: no copy counts as unused while a binding cannot be read
+  when:
+    - consumer APIBinding/widgets: {status: {boundResources: damaged}}
+  fails: has an unexpected shape

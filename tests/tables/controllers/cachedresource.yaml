@@ -14,3 +14,9 @@
   then:
     - provider CachedResource/secrets:
         status: {phase: Initializing, conditions: [{type: ResourceValid, status: "False", reason: ResourceNotFound}]}
+- name: one that cannot be read is left alone
+  given:
+    - provider CachedResource/offers: {spec: {group: example.com, version: v1, resource: offers}}
+  when:
+    - provider CachedResource/offers: {spec: {resource: 1}}
+  fails: has an unexpected shape

@@ -11,3 +11,9 @@
   then:
     - provider CachedResourceEndpointSlice/offers:
         status: {endpoints: [{url: "https://virtual.example/services/replication/*/offers"}]}
+- name: a slice that cannot be read is left alone
+  given:
+    - provider CachedResourceEndpointSlice/offers: *slice
+  when:
+    - provider CachedResourceEndpointSlice/offers: {spec: {export: damaged}}
+  fails: has an unexpected shape

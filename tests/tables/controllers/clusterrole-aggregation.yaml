@@ -20,3 +20,10 @@
     - tenant ClusterRole/all: *all
   when:
     - provider ClusterRole/reader: *reader
+- name: a role keeps its rules while one that it selects cannot be read
+  given:
+    - tenant ClusterRole/all: *all
+    - tenant ClusterRole/reader: *reader
+  when:
+    - tenant ClusterRole/reader: {rules: damaged}
+  fails: has an unexpected shape

@@ -30,3 +30,16 @@
     - provider CustomResourceDefinition/offers.example.com: deleted
   then:
     - provider CustomResourceDefinition/offers.example.com: absent
+- name: the names of a binding that cannot be read are not free
+  given:
+    - consumer APIBinding/widgets: {status: {boundResources: damaged}}
+  when:
+    - consumer CustomResourceDefinition/widgets.example.com: *widgets
+  fails: has an unexpected shape
+- name: a deleted CRD that cannot be read does not go without its objects
+  given:
+    - provider Offer/first: {}
+  when:
+    - provider CustomResourceDefinition/offers.example.com: {spec: {names: damaged}}
+    - provider CustomResourceDefinition/offers.example.com: deleted
+  fails: has an unexpected shape

@@ -28,3 +28,9 @@
 - name: an owner in a version that is not served deletes nothing
   when:
     - tenant Secret/default/child: {metadata: {ownerReferences: [{apiVersion: v7, kind: ConfigMap, name: owner, uid: none}]}}
+- name: a dependent whose references cannot be read stays
+  given:
+    - tenant Secret/default/child: {}
+  when:
+    - tenant Secret/default/child: {metadata: {ownerReferences: [{uid: gone, apiVersion: v1, kind: ConfigMap, name: 1}]}}
+  fails: has an unexpected shape

@@ -29,3 +29,12 @@
   then:
     - tenant LogicalCluster/cluster: {metadata: {labels: {warren.io/orphaned: "*"}}, status: {phase: Unavailable}}
     - tenant ConfigMap/default/data: {}
+- name: a LogicalCluster that cannot be read is left alone
+  when:
+    - tenant LogicalCluster/cluster: {status: {terminators: damaged}}
+  fails: has an unexpected shape
+- name: a cluster is no orphan because its Workspace cannot be read
+  when:
+    - Workspace/tenant: {spec: {cluster: 1}}
+    - tenant LogicalCluster/cluster: {metadata: {labels: {touched: "true"}}}
+  fails: has an unexpected shape

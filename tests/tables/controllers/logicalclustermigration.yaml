@@ -12,3 +12,10 @@
     - LogicalClusterMigration/away: {spec: {logicalCluster: "root:tenant", destinationShard: moon}}
   then:
     - LogicalClusterMigration/away: {status: {phase: Failed, conditions: [{type: Completed, reason: Refused}]}}
+- name: a migration that cannot be read is left alone
+  given:
+    - APIBinding/migration: *binding
+    - LogicalClusterMigration/away: {spec: {logicalCluster: cluster of tenant, destinationShard: moon}}
+  when:
+    - LogicalClusterMigration/away: {spec: {logicalCluster: 1}}
+  fails: has an unexpected shape

@@ -34,3 +34,11 @@
     - tenant Namespace/app: erased
   then:
     - tenant Secret/app/login: absent
+- name: an object's finalizers are honoured while its binding cannot be read
+  given:
+    - consumer Namespace/app: {}
+    - consumer Widget/app/first: {metadata: {finalizers: [example.com/hold]}}
+    - consumer APIBinding/widgets: {status: {boundResources: damaged}}
+  when:
+    - consumer Namespace/app: deleted
+  fails: has an unexpected shape

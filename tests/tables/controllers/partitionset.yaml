@@ -16,3 +16,10 @@
     - Shard/east: deleted
   then:
     - tenant Partition/*: absent
+- name: a set that cannot be read keeps its partitions
+  given:
+    - Shard/east: *east
+    - tenant PartitionSet/regions: *set
+  when:
+    - tenant PartitionSet/regions: {spec: {dimensions: damaged}}
+  fails: has an unexpected shape

@@ -11,3 +11,9 @@
     - tenant Secret/kube-system/elsewhere: {}
   then:
     - tenant ResourceQuota/default/limits: {status: {used: {count/secrets: "1"}}}
+- name: a quota that cannot be read keeps its status
+  given:
+    - tenant ResourceQuota/default/limits: *quota
+  when:
+    - tenant ResourceQuota/default/limits: {spec: {hard: damaged}}
+  fails: has an unexpected shape

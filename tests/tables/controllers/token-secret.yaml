@@ -17,3 +17,9 @@
 - name: a Secret of another type is left alone
   when:
     - tenant Secret/default/plain: {metadata: {annotations: {kubernetes.io/service-account.name: nobody}}}
+- name: a Secret that cannot be read gets no new token
+  given:
+    - tenant Secret/default/token: *secret
+  when:
+    - tenant Secret/default/token: {data: damaged}
+  fails: has an unexpected shape

@@ -17,3 +17,9 @@
     - provider Offer/target: {status: {phase: Ready, URL: "http://mounted.example"}}
   then:
     - provider Workspace/mounted: {spec: {URL: null}, status: {conditions: [{reason: MountObjectNotReady}]}}
+- name: a mount that cannot be read is left alone
+  given:
+    - provider Workspace/mounted: *mount
+  when:
+    - provider Workspace/mounted: {status: {conditions: damaged}}
+  fails: has an unexpected shape

@@ -33,3 +33,13 @@
     - tenant LogicalCluster/cluster: erased
   then:
     - Workspace/tenant: {status: {phase: Unavailable, conditions: [{type: WorkspaceClusterFound, reason: Lost}]}}
+- name: a Workspace that cannot be read is not scheduled again
+  when:
+    - Workspace/tenant: {spec: {cluster: 1}}
+  fails: has an unexpected shape
+- name: a deleted Workspace stays while its LogicalCluster cannot be read
+  given:
+    - tenant LogicalCluster/cluster: {spec: {owner: damaged}}
+  when:
+    - Workspace/tenant: deleted
+  fails: has an unexpected shape

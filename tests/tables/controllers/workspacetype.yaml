@@ -13,3 +13,7 @@
     - Shard/east: {spec: {baseURL: "https://east.example"}}
   then:
     - WorkspaceType/team: {status: {virtualWorkspaces: [{url: "https://east.example/*"}, {url: "https://virtual.example/*"}]}}
+- name: a type that cannot be read is left alone
+  when:
+    - WorkspaceType/universal: {status: {conditions: damaged}}
+  fails: has an unexpected shape

@@ -19,7 +19,10 @@ pub(crate) fn name(plural: &str, group: &str) -> String {
 
 /// Whether it is in one of Kubernetes' own groups.
 pub(crate) fn is_protected(crd: &Value) -> bool {
-    let group = crd["spec"]["group"].text();
+    is_protected_group(crd["spec"]["group"].text())
+}
+
+pub(crate) fn is_protected_group(group: &str) -> bool {
     let is_under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     ["k8s.io", "kubernetes.io"].into_iter().any(is_under)
 }

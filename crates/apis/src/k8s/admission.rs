@@ -1,7 +1,6 @@
 //! admissionregistration.k8s.io.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::typed::ObjectMeta;
 
@@ -9,8 +8,6 @@ use crate::typed::ObjectMeta;
 #[serde(default)]
 pub struct ValidatingAdmissionPolicy {
     pub metadata: ObjectMeta,
-    /// Admission compiles the spec, and has its own types for it.
-    pub spec: Value,
     pub status: PolicyStatus,
 }
 

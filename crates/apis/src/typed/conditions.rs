@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::string_enum::string_enum;
 
@@ -56,9 +56,16 @@ impl Problem {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Conditions(Vec<Condition>);
+
+impl<'de> Deserialize<'de> for Conditions {
+    /// A CRD without conditions is stored with null in their place.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Option::deserialize(deserializer)?.unwrap_or_default()))
+    }
+}
 
 impl Conditions {
     pub fn is_empty(&self) -> bool {

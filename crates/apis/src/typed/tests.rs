@@ -1,7 +1,11 @@
 use serde_json::{Value, json};
+use warren_meta::Resource;
+use warren_meta::well_known::resources;
 
 use super::*;
-use crate::k8s::core::Namespace;
+use crate::k8s::admission::ValidatingAdmissionPolicy;
+use crate::k8s::core::{ConfigMap, Namespace, ResourceQuota, Secret};
+use crate::k8s::crd::CustomResourceDefinition;
 use crate::k8s::rbac::ClusterRole;
 use crate::kcp::apis::ApiBinding;
 use crate::kcp::common::Phase;
@@ -92,6 +96,23 @@ fn unknown_words_and_whole_floats_can_be_read() {
     assert_eq!(encode(&workspace.status), status);
     let set: PartitionSet = decode(&json!({"status": {"count": 2.0}})).unwrap();
     assert_eq!(set.status.count, Some(2));
+}
+
+#[test]
+fn the_nulls_in_the_stored_form_of_a_built_in_kind_can_be_read() {
+    fn check<T: DeserializeOwned>(resource: &Resource) {
+        for mut object in [json!({}), json!({"status": {"conditions": [{}]}, "data": {"a": null}})] {
+            crate::builtin(resource).unwrap().normalize(&mut object).unwrap();
+            assert_eq!(decode::<T>(&object).err(), None, "{object}");
+        }
+    }
+    check::<Namespace>(&resources::NAMESPACES);
+    check::<ConfigMap>(&resources::CONFIG_MAPS);
+    check::<Secret>(&resources::SECRETS);
+    check::<ResourceQuota>(&resources::RESOURCE_QUOTAS);
+    check::<ClusterRole>(&resources::CLUSTER_ROLES);
+    check::<CustomResourceDefinition>(&resources::CRDS);
+    check::<ValidatingAdmissionPolicy>(&resources::VALIDATING_POLICIES);
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Tables, selectors, Scale, the two forms of an Event, and accepted names.
 
 use serde_json::json;
-use warren_apis::crd::{accept_names, is_established};
+use warren_apis::k8s::crd::{CustomResourceDefinition, accept_names};
+use warren_apis::typed::{ConditionType, decode};
 use warren_apis::{Kind, builtin, compare_versions};
 use warren_meta::Resource;
 
@@ -101,7 +102,8 @@ fn versions_sort_by_preference() {
 
 #[test]
 fn a_name_in_use_is_not_accepted() {
-    let mut crd = parse("spec: {names: {plural: as, singular: a, shortNames: [b, c], kind: A, listKind: AList}}");
+    let crd = parse("spec: {names: {plural: as, singular: a, shortNames: [b, c], kind: A, listKind: AList}}");
+    let mut crd: CustomResourceDefinition = decode(&crd).unwrap();
     let cases = [
         ("{plural: xs, kind: X}", None),
         ("{singular: as}", Some(("PluralConflict", r#""as" is already in use"#))),
@@ -112,15 +114,16 @@ fn a_name_in_use_is_not_accepted() {
         ("{plural: as, listKind: A}", Some(("KindConflict", r#""A" is already in use"#))),
     ];
     for (other, conflict) in cases {
-        let accepted = accept_names(&crd, [&parse(other)]);
-        assert_eq!(accepted.conflict.as_ref().map(|(reason, message)| (*reason, message.as_str())), conflict);
+        let taken = [decode(&parse(other)).unwrap()];
+        let accepted = accept_names(&crd.spec.names, &crd.status.accepted_names, &taken);
+        assert_eq!(accepted.conflict.as_ref().map(|why| (why.reason.as_str(), why.message.as_str())), conflict);
         let mut recorded = crd.clone();
-        accepted.record(&mut recorded);
-        assert_eq!(is_established(&recorded), conflict.is_none());
+        recorded.accept_names(&taken, "now");
+        assert_eq!(recorded.status.conditions.is_true(ConditionType::Established), conflict.is_none());
     }
-    accept_names(&crd, []).record(&mut crd);
-    crd["spec"]["names"]["singular"] = "taken".into();
-    accept_names(&crd, [&parse("{plural: taken}")]).record(&mut crd);
-    assert!(is_established(&crd));
-    assert_eq!(crd["status"]["acceptedNames"]["singular"], "a");
+    crd.accept_names(&[], "now");
+    crd.spec.names.singular = Some("taken".into());
+    crd.accept_names(&[decode(&parse("{plural: taken}")).unwrap()], "now");
+    assert!(crd.status.conditions.is_true(ConditionType::Established));
+    assert_eq!(crd.status.accepted_names.singular.unwrap(), "a");
 }

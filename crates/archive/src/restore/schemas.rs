@@ -29,7 +29,7 @@ pub(super) fn missing_copies(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>]) ->
     for key in contents.keys_of(&API_RESOURCE_SCHEMAS) {
         let (key, schema) = rewrite.object(key)?;
         if rewrite.is_clone || !sources.contains_key(schema.uid()) {
-            sources.insert(schema.uid().into(), bound_crd(&key, &schema, &now()));
+            sources.insert(schema.uid().into(), bound_crd(&key, &schema, &now())?);
         }
     }
 
@@ -43,7 +43,7 @@ pub(super) fn missing_copies(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>]) ->
             let provider = binding.export_cluster.as_ref();
             let live = provider.and_then(|cluster| state.find(cluster, &API_RESOURCE_SCHEMAS, "", &bound.schema_name));
             let live = live.filter(|schema| schema.uid() == bound.schema_uid);
-            let live = live.map(|schema| bound_crd(schema.key(), &schema.value(), &now()));
+            let live = live.map(|schema| bound_crd(schema.key(), &schema.value(), &now())).transpose()?;
             if let Some(mut copy) = live.or_else(|| sources.remove(bound.schema_uid.as_str())) {
                 copy.set(&["metadata", "name"], key.name.as_str());
                 if copy.uid().is_empty() {

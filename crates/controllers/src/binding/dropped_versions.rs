@@ -1,25 +1,25 @@
 //! Holds a schema back from a workspace whose objects are stored in a version that the schema could not convert.
 
-use warren_catalog::{Binding, Definition, bound_resource};
-use warren_meta::{ClusterName, Key, Resource};
-use warren_store::Snapshot;
+use warren_apis::typed::{Problem, Reason};
+use warren_catalog::Definition;
+use warren_meta::{Key, Resource};
 
-use crate::conditions::{Problem, problem};
+use crate::cluster::Cluster;
 use crate::controller::Changed;
 
 /// Where no webhook converts, the versions differ only in name, and any of them can read any object.
 pub(super) fn check(
-    state: &Snapshot,
-    cluster: &ClusterName,
+    cluster: Cluster<'_>,
     resource: &Resource,
     served: &Definition,
-    (schema_name, offered): (&str, &Definition),
+    offered: &Definition,
+    schema_name: &str,
 ) -> Result<(), Problem> {
     if served.any_kind().conversion_webhook.is_none() {
         return Ok(());
     }
     for dropped in served.kinds.iter().filter(|kind| offered.kind(&kind.api_version).is_none()) {
-        if let Some(record) = state.list(cluster, resource, None).find(|it| it.stored_version() == dropped.version) {
+        if let Some(record) = cluster.list(resource).find(|it| it.stored_version() == dropped.version) {
             let why = format!(
                 "APIResourceSchema {schema_name:?} lacks the version {}, in which objects such as {:?} are stored. \
                  The binding keeps its schema until they are deleted, or written again under a schema that stores \
@@ -27,19 +27,19 @@ pub(super) fn check(
                 dropped.version,
                 record.key().name,
             );
-            return Err(problem(Binding::STORED_VERSION_MISSING, why));
+            return Err(Problem::new(Reason::StoredVersionMissing, why));
         }
     }
     Ok(())
 }
 
 /// The schema may be let in once an object has gone, or is stored in another version.
-pub(super) fn wake(state: &Snapshot, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+pub(super) fn wake(cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
     let key = change.key();
     let has_moved = change.previous.is_some_and(|previous| previous.stored_version() != change.record.stored_version());
     if (change.is_gone || has_moved)
         && key.resource.identity().is_some()
-        && let Some((record, binding)) = bound_resource(state, &key.cluster, &key.resource)
+        && let Some((record, binding)) = cluster.binding_of(&key.resource)
         && binding.holds_schema_back
     {
         wake(record.key());

@@ -1,10 +1,12 @@
 use std::sync::Mutex;
 
-use serde_json::json;
+use warren_apis::k8s::core::ConfigMap;
 use warren_meta::well_known::resources::CONFIG_MAPS;
-use warren_store::{Backend, Options, Snapshot};
+use warren_store::{Backend, Options};
 
 use super::*;
+use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
 use crate::running;
 
@@ -23,18 +25,14 @@ impl Controller for Stalls {
         "stalls"
     }
 
-    fn wake(&self, _: &Snapshot, _: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, _: Cluster<'_>, _: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
         wake(&written());
     }
 
-    fn reconcile(&self, plan: &mut Plan<'_>, key: &Key) -> Result<Next> {
-        if plan.state.get(key).is_none() {
-            let metadata = json!({"name": key.name, "namespace": key.namespace});
-            plan.create(
-                &key.cluster,
-                &key.resource,
-                &mut json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
-            )?;
+    fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
+        if context.cluster.get(key).is_none() {
+            let metadata = ObjectMeta::namespaced(&key.namespace, &key.name);
+            context.create(&key.resource, &ConfigMap { metadata, ..ConfigMap::default() })?;
             self.has_decided.send(()).unwrap();
             drop(self.gate.lock());
         }

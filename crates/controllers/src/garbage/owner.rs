@@ -1,14 +1,23 @@
 //! Finds the object that an owner reference names, by the rules of Kubernetes' garbage collector.
 
-use serde_json::Value;
+use warren_apis::typed::{ObjectMeta, OwnerReference};
 use warren_catalog::{Api, View, find_kind};
 use warren_meta::well_known::finalizers::FOREGROUND;
-use warren_meta::{ClusterName, Key, Object, Resource, group_of};
-use warren_store::{Record, Snapshot};
+use warren_meta::{Key, Resource, group_of};
+use warren_store::Record;
 
-use super::has_finalizer;
+use crate::cluster::Cluster;
 
-pub(super) enum Owner {
+/// This many owners of one object get a guard, or are searched for in other namespaces.
+pub(super) const CHECKED_OWNERS: usize = 16;
+
+pub(super) struct Owner {
+    pub reference: OwnerReference,
+    pub state: OwnerState,
+}
+
+#[derive(PartialEq)]
+pub(super) enum OwnerState {
     Alive,
     /// The owner is being deleted in the foreground, and waits for its dependents to go first.
     Waiting,
@@ -22,36 +31,45 @@ pub(super) enum Owner {
 
 impl Owner {
     /// Returns one owner for each of the dependent's references, in their order.
-    pub fn all_of(state: &Snapshot, dependent: &Record, references: &[Value]) -> Vec<Self> {
-        references.iter().map(|reference| Self::of(state, dependent.key(), reference)).collect()
-    }
-
-    fn of(state: &Snapshot, dependent: &Key, reference: &Value) -> Self {
-        let Some(api) = stored_api(state, &dependent.cluster, reference) else { return Self::Unknown };
-        if api.kind.namespaced && dependent.namespace.is_empty() {
-            return Self::InNoNamespace(api.stored_as);
-        }
-        let namespace = if api.kind.namespaced { dependent.namespace.as_str() } else { "" };
-        let key = Key::new(&dependent.cluster, &api.stored_as, namespace, reference["name"].text());
-        match state.get(&key).filter(|owner| reference["uid"] == owner.uid()) {
-            Some(owner) if has_finalizer(owner, FOREGROUND) => Self::Waiting,
-            Some(_) => Self::Alive,
-            None => Self::Gone(key),
-        }
+    pub fn all_of(cluster: Cluster<'_>, dependent: &Record, references: Vec<OwnerReference>) -> Vec<Self> {
+        let owner = |reference| Self { state: look_up(cluster, dependent.key(), &reference), reference };
+        references.into_iter().map(owner).collect()
     }
 
     /// Whether the owner could be looked up. A dependent is left as it is unless all of its owners could.
     pub fn is_resolved(&self) -> bool {
-        !matches!(self, Self::Unknown | Self::InNoNamespace(_))
+        !matches!(self.state, OwnerState::Unknown | OwnerState::InNoNamespace(_))
+    }
+}
+
+/// An object whose metadata cannot be read counts as not having the finalizer, so none of its dependents goes.
+pub(super) fn is_deleting_with(record: &Record, finalizer: &str) -> bool {
+    record.is_deleting()
+        && record.parse_metadata::<ObjectMeta>().is_ok_and(|metadata| metadata.has_finalizer(finalizer))
+}
+
+fn look_up(cluster: Cluster<'_>, dependent: &Key, reference: &OwnerReference) -> OwnerState {
+    let Some(api) = stored_api(cluster, reference) else { return OwnerState::Unknown };
+    if api.kind.namespaced && dependent.namespace.is_empty() {
+        return OwnerState::InNoNamespace(api.stored_as);
+    }
+    let namespace = if api.kind.namespaced { dependent.namespace.as_str() } else { "" };
+    let key = cluster.key(&api.stored_as, namespace, &reference.name);
+    match cluster.get(&key).filter(|owner| reference.uid == owner.uid()) {
+        Some(owner) if is_deleting_with(owner, FOREGROUND) => OwnerState::Waiting,
+        Some(_) => OwnerState::Alive,
+        None => OwnerState::Gone(key),
     }
 }
 
 /// Returns the API that a reference names, if the workspace serves that version and holds the objects itself.
-fn stored_api(state: &Snapshot, cluster: &ClusterName, reference: &Value) -> Option<Api> {
-    let api_version = reference["apiVersion"].text();
+fn stored_api(cluster: Cluster<'_>, reference: &OwnerReference) -> Option<Api> {
+    // The catalog follows virtual storage to its provider.
+    let state = cluster.across_clusters();
+    let api_version = reference.api_version.as_str();
     let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
-    let any_version = find_kind(state, cluster, group_of(api_version), reference["kind"].text())?;
-    let api = View::Cluster(cluster.clone()).api(state, &any_version.kind.resource, version)?;
+    let any_version = find_kind(state, cluster.name(), group_of(api_version), &reference.kind)?;
+    let api = View::Cluster(cluster.name().clone()).api(state, &any_version.kind.resource, version)?;
     // A review is never stored, and the objects of virtual storage are in the provider's workspace.
     (!api.kind.is_review() && !api.read_only).then_some(api)
 }

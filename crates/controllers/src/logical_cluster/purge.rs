@@ -3,20 +3,24 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::kcp::core::LogicalCluster;
+use warren_apis::kcp::tenancy::Workspace;
+use warren_apis::typed::{ConditionType, Edit, ObjectMeta, Problem, Reason, encode};
 use warren_catalog::{Receipt, Residence, WorkspaceRef};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{
     API_BINDINGS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, NAMESPACES, ROLE_BINDINGS, ROLES,
     SERVICE_ACCOUNTS,
 };
-use warren_meta::{ClusterName, Object, Resource, Result};
-use warren_registry::Plan;
-use warren_store::{Record, Snapshot};
+use warren_meta::{Resource, Result};
+use warren_store::Record;
 
-use crate::Settings;
-use crate::conditions::{problem, report};
+use crate::cluster::Cluster;
+use crate::context::{Context, edit};
 use crate::controller::Next;
 use crate::drain::{Drained, drain};
+use crate::settings::Settings;
+use crate::workspace_link::naming_workspace;
 
 /// What people and controllers need to reach the content and take their finalizers off. It goes last, in this order.
 static SCAFFOLDING: [&Resource; 8] = [
@@ -30,82 +34,99 @@ static SCAFFOLDING: [&Resource; 8] = [
     &CLUSTER_ROLE_BINDINGS,
 ];
 
-fn content<'a>(state: &'a Snapshot, cluster: &ClusterName) -> impl Iterator<Item = &'a Resource> {
-    state.resources(cluster).filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource))
+/// Returns all of the cluster's objects but for its LogicalCluster and the scaffolding.
+fn content(cluster: Cluster<'_>) -> impl Iterator<Item = &Arc<Record>> {
+    let resources =
+        cluster.resources().filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
+    resources.flat_map(move |resource| cluster.list(resource))
 }
 
-pub(super) fn purge(plan: &mut Plan<'_>, settings: &Settings, record: &Record, mut logical: Value) -> Result<Next> {
-    let (state, cluster) = (plan.state, &record.key().cluster);
+fn scaffolding(cluster: Cluster<'_>) -> impl Iterator<Item = &Arc<Record>> {
+    SCAFFOLDING.into_iter().flat_map(move |resource| cluster.list(resource))
+}
+
+pub(super) fn purge(
+    context: &mut Context<'_>,
+    settings: &Settings,
+    record: &Record,
+    mut logical: Edit<LogicalCluster>,
+) -> Result<Next> {
     // The content has gone already, or a master has taken the finalizers off by hand.
-    if logical["metadata"]["finalizers"].items().is_empty() {
-        return finish(plan, settings, record);
+    if logical.metadata.finalizers.is_empty() {
+        return finish(context, settings, record);
     }
     // Terminators come first, since their work needs the content.
-    if let Some(terminators) = logical["status"].get("terminators") {
-        let waiting =
-            problem("TerminatorExists", format_args!("The content is kept for the terminators {terminators}"));
-        report(&mut logical, "WorkspaceContentDeleted", Some(&waiting), &plan.time);
-        return plan.update(record, logical).map(|()| Next::Done);
-    }
-    let of = |resource| state.list(cluster, resource, None);
-    let mut drained = drain(plan, content(state, cluster).flat_map(of), record.size())?;
-    if matches!(drained, Drained::Wholly) {
-        drained = drain(
-            plan,
-            SCAFFOLDING.into_iter().flat_map(of).filter(|record| is_held_by_others(record)),
-            record.size(),
-        )?;
-    }
-    let blocked = match drained {
-        Drained::Partly => return Ok(Next::Again),
-        Drained::Held(held) => held.problem("SomeResourcesRemain"),
-        Drained::Wholly if is_held_by_others(record) => {
-            logical.remove_finalizer(finalizers::LOGICAL_CLUSTER);
-            let held = &logical["metadata"]["finalizers"];
-            problem("SomeResourcesRemain", format_args!("The LogicalCluster has the finalizers {held}"))
+    let blocked = if let Some(terminators) = &logical.status.terminators {
+        let why = format!("The content is kept for the terminators {}", encode(terminators));
+        Problem::new(Reason::TerminatorExists, why)
+    } else {
+        match drain_cluster(context, record.size())? {
+            Drained::Partly => return Ok(Next::Again),
+            Drained::Held(held) => held.problem(Reason::SomeResourcesRemain),
+            Drained::Wholly if is_held_by_others(record) => {
+                logical.metadata.remove_finalizer(finalizers::LOGICAL_CLUSTER);
+                let why = format!("The LogicalCluster has the finalizers {}", encode(&logical.metadata.finalizers));
+                Problem::new(Reason::SomeResourcesRemain, why)
+            }
+            Drained::Wholly => return finish(context, settings, record),
         }
-        Drained::Wholly => return finish(plan, settings, record),
     };
-    report(&mut logical, "WorkspaceContentDeleted", Some(&blocked), &plan.time);
-    plan.update(record, logical).map(|()| Next::Done)
+    logical.status.conditions.report(ConditionType::WorkspaceContentDeleted, Some(&blocked), context.time());
+    context.update(record, &logical)?;
+    Ok(Next::Done)
+}
+
+/// Deletes the content, and then that part of the scaffolding whose deletion others want to hear of.
+fn drain_cluster(context: &mut Context<'_>, room: usize) -> Result<Drained> {
+    let cluster = context.cluster;
+    match drain(context, content(cluster), room)? {
+        Drained::Wholly => drain(context, scaffolding(cluster).filter(|record| is_held_by_others(record)), room),
+        unfinished => Ok(unfinished),
+    }
 }
 
 /// Erases what is left, and then the LogicalCluster.
-fn finish(plan: &mut Plan<'_>, settings: &Settings, record: &Record) -> Result<Next> {
-    let (state, cluster) = (plan.state, &record.key().cluster);
-    let owner = WorkspaceRef::of(state, record).and_then(|owner| owner.naming(state, cluster));
-    let left = content(state, cluster).chain(SCAFFOLDING).flat_map(|resource| state.list(cluster, resource, None));
-    if !erase(plan, left) || !plan.has_room_for(owner.map_or(0, |owner| owner.size())) {
+fn finish(context: &mut Context<'_>, settings: &Settings, logical: &Record) -> Result<Next> {
+    let cluster = context.cluster;
+    let workspace = match WorkspaceRef::of(cluster.across_clusters(), logical) {
+        Some(owner) => naming_workspace(cluster, &owner)?,
+        None => None,
+    };
+    for record in content(cluster).chain(scaffolding(cluster)) {
+        if !context.has_room_for(0) {
+            return Ok(Next::Again);
+        }
+        if !context.touches(record.key()) {
+            context.erase(record);
+        }
+    }
+    if !context.has_room_for(workspace.map_or(0, |workspace| workspace.size())) {
         return Ok(Next::Again);
     }
-    plan.erase(record);
-    // In the same transaction, so that neither is ever seen without the other.
-    if let Some(owner) = owner.filter(|owner| Residence::of(state, &owner.key().cluster) != Residence::Here) {
-        plan.acknowledge(&Receipt::key(owner.key(), &settings.shard_name), Some((owner.uid(), Value::Null)))?;
-    } else if let Some(owner) = owner.filter(|owner| owner.is_deleting()) {
-        let mut workspace = owner.value();
-        workspace.remove_finalizer(finalizers::WORKSPACE);
-        plan.update(owner, workspace)?;
-    } else if let Some(owner) = owner {
-        plan.delete(owner, None)?;
+    context.erase(logical);
+    // The Workspace goes in the same transaction, so that neither is ever seen without the other.
+    if let Some(workspace) = workspace {
+        release_workspace(context, settings, workspace)?;
     }
     Ok(Next::Done)
 }
 
-fn is_held_by_others(record: &Record) -> bool {
-    let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER, finalizers::TERMINATORS];
-    record.metadata()["finalizers"].texts().any(|finalizer| !ours.contains(&finalizer))
+/// Lets the Workspace go, or tells its shard that it may.
+fn release_workspace(context: &mut Context<'_>, settings: &Settings, record: &Record) -> Result<()> {
+    if context.cluster.other_cluster(&record.key().cluster).residence() != Residence::Here {
+        return context.put_receipt(&Receipt::key(record.key(), &settings.shard_name), record.uid(), Value::Null);
+    }
+    if !record.is_deleting() {
+        return context.delete(record, None).map(drop);
+    }
+    let mut workspace = edit::<Workspace>(record)?;
+    workspace.metadata.remove_finalizer(finalizers::WORKSPACE);
+    context.update(record, &workspace)
 }
 
-/// Returns whether all fitted into the plan.
-fn erase<'a>(plan: &mut Plan<'_>, records: impl Iterator<Item = &'a Arc<Record>>) -> bool {
-    for record in records {
-        if !plan.has_room_for(0) {
-            return false;
-        }
-        if !plan.touches(record.key()) {
-            plan.erase(record);
-        }
-    }
-    true
+/// Metadata that cannot be read counts as holding, so that the drain reports it.
+fn is_held_by_others(record: &Record) -> bool {
+    let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER, finalizers::TERMINATORS];
+    let Ok(metadata) = record.parse_metadata::<ObjectMeta>() else { return true };
+    metadata.finalizers.iter().any(|finalizer| !ours.contains(&finalizer.as_str()))
 }

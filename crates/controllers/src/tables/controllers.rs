@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::world::{Step, World};
+use super::world::{Pass, Step, World};
 use super::{directory, read};
 
 #[derive(Deserialize)]
@@ -27,18 +27,24 @@ fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> 
         return Err("all that it expects is true before the controller has run".into());
     }
 
-    let written = match (world.run(|name| name == controller), &case.fails) {
+    let Pass { written, unreadable } = match (world.run(|name| name == controller), &case.fails) {
         (Err(why), Some(words)) if why.contains(words) => return Ok(()),
-        (Ok(_), Some(_)) => return Err("the controller did not fail".into()),
         (outcome, _) => outcome?,
     };
+    match &case.fails {
+        Some(words) if !unreadable.iter().any(|why| why.contains(words)) => {
+            return Err(format!("the controller did not fail with those words, and could not read {unreadable:?}"));
+        }
+        None if !unreadable.is_empty() => return Err(format!("the controller failed: {unreadable:?}")),
+        _ => {}
+    }
     if case.then.is_empty() && !written.is_empty() {
         return Err(format!("the controller wrote {written:?}"));
     }
     expect_all(&world)?;
 
     world.restart();
-    let written = world.run(|name| name == controller)?;
+    let written = world.run(|name| name == controller)?.written;
     if written.is_empty() { Ok(()) } else { Err(format!("the second pass wrote {written:?}")) }
 }
 

@@ -15,6 +15,8 @@ use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, Sn
 
 use super::pattern::{matches, matches_text};
 use super::read;
+use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
 use crate::{INDEXERS, ROOT_SHARD, RootContent, Settings, all_controllers, bootstrap};
 
@@ -38,6 +40,14 @@ const GROUPS: [&str; 12] = [
 ];
 /// Controllers that have not settled after this many reconciles never will.
 const MAX_RECONCILES: usize = 5000;
+
+/// What the controllers did in one run.
+#[derive(Default)]
+pub struct Pass {
+    pub written: Vec<String>,
+    /// The errors of the reconciles that met an unreadable object. As in the real loop, the others go on.
+    pub unreadable: Vec<String>,
+}
 
 pub struct World {
     builder: SnapshotBuilder,
@@ -126,20 +136,26 @@ impl World {
         }
     }
 
-    /// Runs the chosen controllers until none has a key that is due now. Returns the keys that they have written.
-    pub fn run(&mut self, is_chosen: impl Fn(&str) -> bool) -> Result<Vec<String>, String> {
-        let mut written = Vec::new();
+    /// Runs the chosen controllers until none has a key that is due now.
+    pub fn run(&mut self, is_chosen: impl Fn(&str) -> bool) -> Result<Pass, String> {
+        let mut pass = Pass::default();
         for _ in 0..MAX_RECONCILES {
-            let Some((place, key)) = self.due.pop_first() else { return Ok(written) };
+            let Some((place, key)) = self.due.pop_first() else { return Ok(pass) };
             let controller = &self.controllers[place];
             let state = &self.builder.snapshot().clone();
-            if !is_chosen(controller.name()) || !controller.is_concerned_with(state, &key) {
+            if !is_chosen(controller.name()) || !controller.is_concerned_with(Cluster::new(state, &key.cluster)) {
                 continue;
             }
-            let mut plan = Plan::for_any_replica(state);
-            let next = controller.reconcile(&mut plan, &key);
-            let next = next.map_err(|error| format!("{} failed on {key}: {error}", controller.name()))?;
-            written.extend(self.commit(plan)?);
+            let mut context = Context::new(Plan::for_any_replica(state), &key.cluster);
+            let next = match controller.reconcile(&mut context, &key) {
+                Ok(next) => next,
+                Err(error) if Record::is_parse_error(&error) => {
+                    pass.unreadable.push(error.message);
+                    continue;
+                }
+                Err(error) => return Err(format!("{} failed on {key}: {error}", controller.name())),
+            };
+            pass.written.extend(self.commit(context.into_plan())?);
             if matches!(next, Next::Again) {
                 self.due.insert((place, key));
             }
@@ -247,7 +263,7 @@ impl World {
 
     fn wake(&mut self, change: Changed<'_>) {
         for (place, controller) in self.controllers.iter().enumerate() {
-            controller.wake(self.builder.snapshot(), change, &mut |key| {
+            controller.wake(Cluster::new(self.builder.snapshot(), &change.key().cluster), change, &mut |key| {
                 self.due.insert((place, key.clone()));
             });
         }

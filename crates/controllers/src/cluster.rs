@@ -1,0 +1,140 @@
+//! A controller's view of one logical cluster.
+//!
+//! Every read of another cluster goes through [`Cluster::other_cluster`] or [`Cluster::across_clusters`], so a search
+//! for those two names lists them all.
+
+use std::sync::Arc;
+
+use warren_admission::quota;
+use warren_catalog::{Binding, Bound, Definition, LogicalCluster, Residence};
+use warren_meta::well_known::resources::API_BINDINGS;
+use warren_meta::{ClusterName, Key, Resource, Result, Status, WorkspacePath};
+use warren_store::{Record, Snapshot, Term};
+
+/// The words of a local term, beside its cluster's name.
+const MAX_TERM_WORDS: usize = 4;
+
+/// Returns the term under which an indexer files a record, so that [`Cluster::lookup`] finds it by these words.
+pub(crate) fn local_term(cluster: &ClusterName, words: &[&str]) -> Term {
+    let mut all = [""; MAX_TERM_WORDS + 1];
+    all[..words.len()].copy_from_slice(words);
+    all[words.len()] = cluster.as_str();
+    Term::new(&all[..=words.len()])
+}
+
+/// One logical cluster in one snapshot.
+#[derive(Clone, Copy)]
+pub(crate) struct Cluster<'a> {
+    state: &'a Snapshot,
+    name: &'a ClusterName,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn new(state: &'a Snapshot, name: &'a ClusterName) -> Self {
+        Self { state, name }
+    }
+
+    /// Opens another cluster, which may be on another shard or may not exist.
+    pub fn other_cluster(self, name: &'a ClusterName) -> Self {
+        Self { name, ..self }
+    }
+
+    /// Returns all clusters, for a lookup that spans them or that follows a reference out of this one.
+    pub fn across_clusters(self) -> &'a Snapshot {
+        self.state
+    }
+
+    pub fn name(self) -> &'a ClusterName {
+        self.name
+    }
+
+    pub fn key(self, resource: &Resource, namespace: &str, name: &str) -> Key {
+        Key::new(self.name, resource, namespace, name)
+    }
+
+    /// Panics for a key of another cluster, whose object must not pass for absent.
+    pub fn get(self, key: &Key) -> Option<&'a Arc<Record>> {
+        assert!(key.cluster == *self.name, "{key} is not in the cluster {}", self.name);
+        self.state.get(key)
+    }
+
+    pub fn find(self, resource: &Resource, namespace: &str, name: &str) -> Option<&'a Arc<Record>> {
+        self.state.find(self.name, resource, namespace, name)
+    }
+
+    /// Returns the objects of a resource in all namespaces.
+    pub fn list(self, resource: &Resource) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        self.state.list(self.name, resource, None)
+    }
+
+    pub fn count(self, resource: &Resource, namespace: Option<&str>) -> usize {
+        self.state.count(self.name, resource, namespace)
+    }
+
+    /// Returns the objects that an indexer has filed under the [`local_term`] of these words.
+    pub fn lookup(self, words: &[&str]) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        self.state.lookup(local_term(self.name, words))
+    }
+
+    /// Returns the resources of which the cluster has objects.
+    pub fn resources(self) -> impl Iterator<Item = &'a Resource> {
+        self.state.resources(self.name)
+    }
+
+    pub fn content(self) -> impl Iterator<Item = &'a Arc<Record>> {
+        self.state.content(self.name)
+    }
+
+    /// Returns all that is stored in the namespace under this key, whether or not the Namespace exists.
+    pub fn namespace_content(self, namespace: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
+        debug_assert_eq!(namespace.cluster, *self.name);
+        warren_registry::namespace_content(self.state, namespace)
+    }
+
+    /// Returns the cluster's LogicalCluster, or its mirror.
+    pub fn logical_cluster(self) -> Option<&'a Arc<Record>> {
+        LogicalCluster::record(self.state, self.name)
+    }
+
+    pub fn path(self) -> WorkspacePath {
+        LogicalCluster::path_of(self.state, self.name)
+    }
+
+    pub fn residence(self) -> Residence {
+        Residence::of(self.state, self.name)
+    }
+
+    /// Returns the binding through which the cluster serves a resource.
+    pub fn binding_of(self, resource: &Resource) -> Option<(&'a Arc<Record>, Arc<Binding>)> {
+        warren_catalog::bound_resource(self.state, self.name, resource)
+    }
+
+    /// Returns the definition with which a bound resource is served. It is the shard's copy, and no tenant's object.
+    pub fn definition_of(self, bound: &Bound) -> Option<Arc<Definition>> {
+        bound.definition(self.state)
+    }
+
+    /// Fails if a binding cannot be read, for then a resource that seems unbound may be bound.
+    pub fn check_bindings(self) -> Result<()> {
+        self.list(&API_BINDINGS).try_for_each(|record| readable_binding(record).map(drop))
+    }
+
+    pub fn crds_of_group(self, group: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        warren_catalog::crds_of_group(self.state, self.name, group)
+    }
+
+    /// Returns the ResourceQuotas that count the object under this key.
+    pub fn quotas_counting(self, key: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
+        debug_assert_eq!(key.cluster, *self.name);
+        quota::counting(self.state, key)
+    }
+}
+
+/// Returns the catalog's view of an APIBinding, unless the object cannot be read.
+pub(crate) fn readable_binding(record: &Record) -> Result<Arc<Binding>> {
+    let binding = Binding::of(record);
+    match &binding.defect {
+        Some(defect) => Err(Status::clone(defect)),
+        None => Ok(binding),
+    }
+}
