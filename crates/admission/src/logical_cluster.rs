@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use warren_apis::kcp::core::LogicalClusterSpec;
 use warren_apis::typed::{decode, encode};
-use warren_catalog::{LifecycleHook, Stage, locate};
+use warren_catalog::{LifecycleHook, LifecycleStage, locate};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
@@ -28,10 +28,10 @@ struct HookedStatus {
 }
 
 impl HookedStatus {
-    fn list(&self, stage: Stage) -> &Option<Vec<String>> {
+    fn list(&self, stage: LifecycleStage) -> &Option<Vec<String>> {
         match stage {
-            Stage::Initializing => &self.initializers,
-            Stage::Terminating => &self.terminators,
+            LifecycleStage::Initializing => &self.initializers,
+            LifecycleStage::Terminating => &self.terminators,
         }
     }
 
@@ -39,7 +39,7 @@ impl HookedStatus {
     fn pending(&self) -> Vec<LifecycleHook> {
         let of_stage =
             |stage| self.list(stage).iter().flatten().map(move |entry| LifecycleHook { stage, entry: entry.into() });
-        Stage::ALL.into_iter().flat_map(of_stage).collect()
+        LifecycleStage::ALL.into_iter().flat_map(of_stage).collect()
     }
 }
 

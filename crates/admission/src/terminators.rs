@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_catalog::{
-    LifecycleHook, LogicalCluster, Phase, Shard, Stage, TypeRef, WorkspaceType, clusters_of_type, off_io_threads,
-    type_with_heirs,
+    LifecycleHook, LifecycleStage, LogicalCluster, Phase, Shard, TypeRef, WorkspaceType, clusters_of_type,
+    off_io_threads, type_with_heirs,
 };
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 
@@ -30,7 +30,7 @@ pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>)
             return;
         }
         let added = Vec::from_iter(
-            added.into_iter().map(|entry| LifecycleHook { stage: Stage::Terminating, entry: entry.into() }),
+            added.into_iter().map(|entry| LifecycleHook { stage: LifecycleStage::Terminating, entry: entry.into() }),
         );
         let is_left_out = |logical: &LogicalCluster| {
             matches!(logical.phase, Phase::Initializing | Phase::Ready)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
+use warren_apis::typed::{ConditionStatus, ConditionType, Reason};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Resource, SmolStr, Status};
 use warren_store::{Record, Snapshot, Term};
@@ -42,12 +43,6 @@ pub struct Bound {
 }
 
 impl Binding {
-    /// Conditions that remember what restricted the binding's resources, for the time when the provider is gone.
-    pub const PROVIDER_ADMISSION: &str = "ProviderAdmissionApplies";
-    pub const CEILING: &str = "MaximalPermissionPolicyApplies";
-    /// A reason of the condition `BindingUpToDate`.
-    pub const STORED_VERSION_MISSING: &str = "StoredVersionMissing";
-
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(Self::read)
     }
@@ -65,17 +60,19 @@ impl Binding {
             storage_versions: resource.storage_versions.as_slice().into(),
         };
         let accepted = Vec::from_iter(spec.permission_claims.iter().filter(|claim| claim["state"] == "Accepted"));
-        let is_true = |name: &str| status.conditions.iter().any(|found| found.r#type == name && found.status == "True");
+        let is_true = |name: ConditionType| {
+            status.conditions.iter().any(|found| found.r#type == name && found.status == ConditionStatus::True)
+        };
         Self {
-            holds_schema_back: status.conditions.iter().any(|found| found.reason == Self::STORED_VERSION_MISSING),
-            has_provider_admission: is_true(Self::PROVIDER_ADMISSION),
-            had_ceiling: is_true(Self::CEILING),
+            holds_schema_back: status.conditions.iter().any(|found| found.reason == Reason::StoredVersionMissing),
+            has_provider_admission: is_true(ConditionType::ProviderAdmissionApplies),
+            had_ceiling: is_true(ConditionType::MaximalPermissionPolicyApplies),
             defect,
             claims: Claim::read_all(record, &accepted).into(),
             export_name: spec.reference.export.name,
             export_cluster: ClusterName::parse(&status.api_export_cluster_name),
             resources: status.bound_resources.iter().map(bound).collect(),
-            settled: is_true("APIExportValid"),
+            settled: is_true(ConditionType::ApiExportValid),
         }
     }
 
@@ -213,9 +210,9 @@ struct StoredStatus {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct StoredCondition {
-    r#type: SmolStr,
-    status: SmolStr,
-    reason: SmolStr,
+    r#type: ConditionType,
+    status: ConditionStatus,
+    reason: Reason,
 }
 
 #[derive(Default, Deserialize)]

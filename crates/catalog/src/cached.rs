@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
 use warren_apis::kcp::cache::{CachedResource, CachedResourceEndpointSlice, CachedResourceSpec};
 use warren_apis::kcp::common::Reference;
 use warren_meta::well_known::resources::{CACHED_RESOURCES, CACHED_SLICES};
-use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
+use warren_meta::{ClusterName, Key, LabelSelector, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
 use crate::{Export, referred_cluster};
@@ -46,13 +45,7 @@ impl Cached {
         state.find(&cluster, &CACHED_RESOURCES, "", &reference.name).map(|record| Self::of(record))
     }
 
-    /// By a `{path, name}` reference in an object of `from`.
-    pub fn referred_to(state: &Snapshot, from: &ClusterName, reference: &Value) -> Option<Arc<Self>> {
-        let cluster = Export::cluster_of(state, from, reference)?;
-        state.find(&cluster, &CACHED_RESOURCES, "", reference["name"].text()).map(|record| Self::of(record))
-    }
-
-    /// What an export's virtual storage leads to, if every reference on the way holds.
+    /// Returns what an export's virtual storage leads to, if every reference on the way holds.
     pub(crate) fn behind(state: &Snapshot, export: &Export, resource: &Resource) -> Option<Arc<Self>> {
         let (_, slice, identity) = export.cached.iter().find(|(own, ..)| own.qualified() == resource.qualified())?;
         let slice = state.find(&export.cluster, &CACHED_SLICES, "", slice)?;
@@ -73,6 +66,7 @@ impl Cached {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use warren_meta::Object;
     use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS};
     use warren_store::{Backend, Draft, Options, Store, Txn};
 

@@ -24,7 +24,6 @@ pub struct Export {
     pub claims: Vec<Arc<Claim>>,
     /// The same claims, as the export has them.
     pub permission_claims: Vec<PermissionClaim>,
-    pub claims_json: Value,
     /// The hash stands for the export in labels.
     pub hash: String,
     /// Whether consumers must also pass the provider's RBAC.
@@ -81,7 +80,6 @@ impl Export {
         Self {
             cached: cached.collect(),
             claims: Claim::read_all(record, &Vec::from_iter(claims.items())),
-            claims_json: claims.clone(),
             permission_claims,
             defect,
             hash: sha224_base62(&format!("{}:{}", record.key().cluster, record.key().name)),

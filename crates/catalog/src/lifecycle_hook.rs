@@ -9,12 +9,12 @@ use warren_store::Snapshot;
 use crate::{LogicalCluster, Phase, TypeRef, WorkspaceType};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum LifecycleStage {
     Initializing,
     Terminating,
 }
 
-impl Stage {
+impl LifecycleStage {
     pub const ALL: [Self; 2] = [Self::Initializing, Self::Terminating];
 
     /// Returns the word in `/services/<word>workspaces`.
@@ -45,7 +45,7 @@ impl Stage {
 /// One type's initializer or terminator.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LifecycleHook {
-    pub stage: Stage,
+    pub stage: LifecycleStage,
     /// `<the type's cluster name>:<type>`.
     pub entry: SmolStr,
 }
@@ -58,7 +58,10 @@ impl LifecycleHook {
 
     pub fn of_group(group: &str) -> Option<Self> {
         let (role, entry) = group.strip_prefix("system:kcp:")?.split_once(':')?;
-        Stage::ALL.into_iter().find(|stage| stage.role() == role).map(|stage| Self { stage, entry: entry.into() })
+        LifecycleStage::ALL
+            .into_iter()
+            .find(|stage| stage.role() == role)
+            .map(|stage| Self { stage, entry: entry.into() })
     }
 
     /// Returns the type's cluster and name.

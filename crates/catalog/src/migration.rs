@@ -55,7 +55,7 @@ impl Migration {
 
 /// The steps are in the order of a migration that succeeds, and then come the ways out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Step {
+pub enum MoveStep {
     /// The origin has closed the cluster, and is failing the writes that were under way.
     Freezing,
     Frozen,
@@ -82,7 +82,7 @@ pub struct Move {
     pub uid: SmolStr,
     pub from: SmolStr,
     pub to: SmolStr,
-    pub step: Step,
+    pub step: MoveStep,
     /// The last key that has been copied.
     pub after: Option<String>,
     /// Why it was given up.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::kcp::cache::CachedResourceEndpointSlice;
 use warren_apis::kcp::common::Reference;
 use warren_meta::well_known::resources::CACHED_SLICES;
 use warren_meta::{ClusterName, Object, Resource};
@@ -21,19 +22,15 @@ impl Export {
         Self::get(state, &referred_cluster(state, from, reference)?, &reference.name)
     }
 
-    /// The cluster that a `{path, name}` reference in an object of `from` points to.
-    pub fn cluster_of(state: &Snapshot, from: &ClusterName, reference: &Value) -> Option<ClusterName> {
-        follow(state, from, reference["path"].text())
-    }
-
+    /// Does the same for a reference in an archive, whose objects are handled as JSON.
     pub fn referred_to(state: &Snapshot, from: &ClusterName, reference: &Value) -> Option<Arc<Self>> {
-        Self::get(state, &Self::cluster_of(state, from, reference)?, reference["name"].text())
+        Self::get(state, &follow(state, from, reference["path"].text())?, reference["name"].text())
     }
 
     /// Returns the part of an export that a CachedResourceEndpointSlice serves.
     pub fn of_slice(state: &Snapshot, cluster: &ClusterName, slice: &str) -> Option<Arc<Self>> {
-        let reference = &state.find(cluster, &CACHED_SLICES, "", slice)?.value()["spec"]["export"];
-        let export = Self::referred_to(state, cluster, reference).filter(|export| export.cluster == *cluster)?;
+        let stored = state.find(cluster, &CACHED_SLICES, "", slice)?.parse::<CachedResourceEndpointSlice>().ok()?;
+        let export = Self::named_by(state, cluster, &stored.spec.export).filter(|export| export.cluster == *cluster)?;
         let is_served = |resource: &Resource| export.cached.iter().any(|(own, via, _)| own == resource && via == slice);
         let resources = export.resources.iter().filter(|(resource, _)| is_served(resource)).cloned().collect();
         Some(Arc::new(Self { resources, claims: Vec::new(), ..Self::clone(&export) }))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_apis::typed::ConditionType;
 use warren_meta::well_known::labels;
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Object, WorkspacePath};
@@ -30,12 +31,11 @@ impl Mount {
 pub struct Lost;
 
 impl Lost {
-    /// The condition that is false on such a Workspace.
-    pub const CONDITION: &str = "WorkspaceClusterFound";
-
     pub fn is_shown_by(workspace: &Value) -> bool {
         let mut conditions = workspace["status"]["conditions"].items().iter();
-        conditions.any(|condition| condition["type"] == Self::CONDITION && condition["status"] == "False")
+        conditions.any(|condition| {
+            condition["type"] == ConditionType::WorkspaceClusterFound.as_str() && condition["status"] == "False"
+        })
     }
 
     pub fn is_at(state: &Snapshot, path: &WorkspacePath) -> bool {

@@ -5,7 +5,6 @@ pub(crate) mod users;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
 use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{ClusterName, Result, SmolStr, WorkspacePath};
@@ -20,8 +19,7 @@ const MAX_TYPES: usize = 64;
 pub struct WorkspaceType {
     pub cluster: ClusterName,
     pub name: SmolStr,
-    pub spec: Value,
-    parsed: Result<WorkspaceTypeSpec>,
+    spec: Result<WorkspaceTypeSpec>,
 }
 
 #[derive(Deserialize)]
@@ -35,14 +33,13 @@ impl WorkspaceType {
         record.memo(|record| Self {
             cluster: record.key().cluster.clone(),
             name: record.key().name.clone(),
-            spec: record.value()["spec"].take(),
-            parsed: record.parse::<StoredType>().map(|stored| stored.spec),
+            spec: record.parse::<StoredType>().map(|stored| stored.spec),
         })
     }
 
-    /// Fails if the spec cannot be read. Such a type limits, grants and requires nobody knows what, so it cannot be used.
+    /// Fails if the spec cannot be read. Nobody knows what such a type limits or requires, so it cannot be used.
     pub fn spec(&self) -> Result<&WorkspaceTypeSpec> {
-        self.parsed.as_ref().map_err(Clone::clone)
+        self.spec.as_ref().map_err(Clone::clone)
     }
 
     /// Returns the words for a user who meets a type whose spec cannot be read.

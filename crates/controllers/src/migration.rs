@@ -2,7 +2,7 @@
 
 use warren_apis::kcp::migration::{LogicalClusterMigration, MigrationPhase};
 use warren_apis::typed::{ConditionType, Problem, Reason};
-use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, Receipt, Step};
+use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, MoveStep, Receipt};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Key, Result};
 use warren_store::Scope;
@@ -76,12 +76,12 @@ fn progress_of(Move { step, from, to, why, .. }: Move) -> Progress {
     let waiting =
         |phase, shard| Progress::unfinished(phase, Reason::InProgress, &format!("Waiting for the shard {shard}"));
     match step {
-        Step::Freezing => waiting(MigrationPhase::Preparing, from),
-        Step::Frozen | Step::Copying => waiting(MigrationPhase::Migrating, to),
-        Step::Copied | Step::Releasing => waiting(MigrationPhase::OriginCleanup, from),
-        Step::Released => waiting(MigrationPhase::DestinationFinalize, to),
-        Step::Done => Progress { phase: MigrationPhase::Completed, unfinished: None },
-        Step::Abandoned | Step::Cancelled => {
+        MoveStep::Freezing => waiting(MigrationPhase::Preparing, from),
+        MoveStep::Frozen | MoveStep::Copying => waiting(MigrationPhase::Migrating, to),
+        MoveStep::Copied | MoveStep::Releasing => waiting(MigrationPhase::OriginCleanup, from),
+        MoveStep::Released => waiting(MigrationPhase::DestinationFinalize, to),
+        MoveStep::Done => Progress { phase: MigrationPhase::Completed, unfinished: None },
+        MoveStep::Abandoned | MoveStep::Cancelled => {
             let why = format!("The workspace stays on {from}: {}", why.as_deref().unwrap_or("it was cancelled"));
             Progress::unfinished(MigrationPhase::Failed, Reason::Cancelled, &why)
         }

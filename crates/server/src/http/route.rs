@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
-use warren_catalog::{LifecycleHook, Stage, without_home_alias};
+use warren_catalog::{LifecycleHook, LifecycleStage, without_home_alias};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, WorkspacePath};
 use warren_registry::ListOptions;
 
@@ -111,10 +111,10 @@ impl Route {
                 cluster,
                 rest @ ..,
             ] => {
-                let stage = if service.starts_with(Stage::Initializing.word()) {
-                    Stage::Initializing
+                let stage = if service.starts_with(LifecycleStage::Initializing.word()) {
+                    LifecycleStage::Initializing
                 } else {
-                    Stage::Terminating
+                    LifecycleStage::Terminating
                 };
                 let cluster = (*cluster != "*").then(|| name(cluster)).transpose()?;
                 (RoutePrefix::Lifecycle { hook: LifecycleHook { stage, entry: (*entry).into() }, cluster }, rest)

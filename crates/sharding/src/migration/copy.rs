@@ -1,6 +1,6 @@
 //! Stores the origin's objects on the destination.
 
-use warren_catalog::{Move, Step};
+use warren_catalog::{Move, MoveStep};
 use warren_meta::Result;
 use warren_registry::{Epoch, Plan};
 use warren_store::{Draft, Store};
@@ -46,5 +46,5 @@ pub(super) async fn store_page(
             step.plan.discard(mirror);
         }
     }
-    if step.plan.is_empty() { step.tell(Move { step: Step::Copied, ..own }) } else { Ok(()) }
+    if step.plan.is_empty() { step.tell(Move { step: MoveStep::Copied, ..own }) } else { Ok(()) }
 }

@@ -2,7 +2,7 @@
 
 use warren_apis::kcp::core;
 use warren_cache::encrypts;
-use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Step};
+use warren_catalog::{LogicalCluster, Move, MoveStep, Receipt, Residence};
 use warren_meta::well_known::annotations;
 use warren_meta::{Key, Object, Resource, Result};
 use warren_store::Cipher;
@@ -17,12 +17,12 @@ pub(super) fn accept(step: &mut MovePlan<'_, '_>, cipher: Option<&dyn Cipher>, h
         return Ok(());
     };
     match theirs.step {
-        Step::Frozen => match objection(step, &theirs, cipher, has_credentials) {
-            Some(why) => step.tell(Move { step: Step::Abandoned, why: Some(why), ..theirs }),
-            None => step.tell(Move { step: Step::Copying, why: None, ..theirs }),
+        MoveStep::Frozen => match objection(step, &theirs, cipher, has_credentials) {
+            Some(why) => step.tell(Move { step: MoveStep::Abandoned, why: Some(why), ..theirs }),
+            None => step.tell(Move { step: MoveStep::Copying, why: None, ..theirs }),
         },
-        Step::Cancelled => step.tell(Move { step: Step::Abandoned, why: None, ..theirs }),
-        Step::Released => step.tell(Move { step: Step::Done, why: None, ..theirs }),
+        MoveStep::Cancelled => step.tell(Move { step: MoveStep::Abandoned, why: None, ..theirs }),
+        MoveStep::Released => step.tell(Move { step: MoveStep::Done, why: None, ..theirs }),
         _ => Ok(()),
     }
 }
@@ -49,18 +49,18 @@ fn objection(
 
 /// Whether the next step is to fetch a page from the origin.
 pub(super) fn may_copy(step: &MovePlan<'_, '_>, own: &Move) -> bool {
-    own.step == Step::Copying && step.counterpart(own).is_some_and(|theirs| theirs.step == Step::Frozen)
+    own.step == MoveStep::Copying && step.counterpart(own).is_some_and(|theirs| theirs.step == MoveStep::Frozen)
 }
 
 /// Plans any later step but a copy.
 pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
     let theirs = step.counterpart(&own).map(|other| other.step);
     match (own.step, theirs) {
-        (Step::Copying | Step::Copied, Some(Step::Cancelled)) => {
-            step.hand_over(&own.from.clone(), own, Step::Abandoned)
+        (MoveStep::Copying | MoveStep::Copied, Some(MoveStep::Cancelled)) => {
+            step.hand_over(&own.from.clone(), own, MoveStep::Abandoned)
         }
-        (Step::Copied, Some(Step::Released)) => open(step, own),
-        (Step::Done | Step::Abandoned, None) => step.withdraw_receipt(),
+        (MoveStep::Copied, Some(MoveStep::Released)) => open(step, own),
+        (MoveStep::Done | MoveStep::Abandoned, None) => step.withdraw_receipt(),
         _ => Ok(()),
     }
 }
@@ -72,7 +72,7 @@ fn open(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
     };
     let state = step.state;
     let shard = step.shard;
-    step.open(Move { step: Step::Done, ..own }, |logical| {
+    step.open(Move { step: MoveStep::Done, ..own }, |logical| {
         logical.set_annotation(annotations::SHARD, shard);
         if has_workspace {
             logical.set_annotation(annotations::AWAITS_WORKSPACE, "true");

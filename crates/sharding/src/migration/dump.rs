@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use warren_catalog::{Binding, LogicalCluster, Move, Step};
+use warren_catalog::{Binding, LogicalCluster, Move, MoveStep};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Result, Status};
 use warren_store::{Record, Rendering, Scope, Snapshot};
@@ -63,7 +63,7 @@ pub fn dumped_cluster(path: &str) -> Option<ClusterName> {
 
 /// Returns the LogicalClusterDump with the page that `token` names, or with the first for an empty one.
 pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -> Result<Value> {
-    if Move::told_by(state, cluster, shard).is_none_or(|own| own.step != Step::Frozen) {
+    if Move::told_by(state, cluster, shard).is_none_or(|own| own.step != MoveStep::Frozen) {
         return Err(Status::new(
             409,
             "Conflict",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_catalog::{LogicalCluster, Move, Receipt, Residence, Step, named_cluster};
+use warren_catalog::{LogicalCluster, Move, MoveStep, Receipt, Residence, named_cluster};
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, Result};
 use warren_registry::Plan;
@@ -68,7 +68,7 @@ impl<'a, 'state> MovePlan<'a, 'state> {
 
     /// Removes a part of the cluster, and with the last part moves on to `step`. What the cluster shares stays as
     /// mirrors of `holder`'s, so that its exports and what guards them are never missing here.
-    pub fn hand_over(&mut self, holder: &str, own: Move, step: Step) -> Result<()> {
+    pub fn hand_over(&mut self, holder: &str, own: Move, step: MoveStep) -> Result<()> {
         let Some(logical) = self.closed() else { return self.tell(Move { step, ..own }) };
         let selection = Selection::of(self.state, self.cluster);
         let content = self.state.content(self.cluster);

@@ -1,7 +1,7 @@
 //! The steps of the shard that a cluster leaves.
 
 use warren_cache::encrypts;
-use warren_catalog::{LogicalCluster, Migration, Move, Phase, Receipt, Residence, Shard, Step};
+use warren_catalog::{LogicalCluster, Migration, Move, MoveStep, Phase, Receipt, Residence, Shard};
 use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, Key, Result};
 use warren_registry::Plan;
@@ -29,7 +29,7 @@ pub(super) fn consider(plan: &mut Plan<'_>, shard: &str, key: &Key) -> Result<()
         uid: migration.uid.clone(),
         from: shard.into(),
         to: migration.destination.clone(),
-        step: Step::Freezing,
+        step: MoveStep::Freezing,
         after: None,
         why: None,
         encrypted: Vec::new(),
@@ -69,16 +69,16 @@ pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dy
         Key::decode(&own.migration).and_then(|key| step.state.get(&key)).map(|record| Migration::of(record));
     let is_wanted = migration.is_some_and(|migration| migration.is_pending && migration.asks_for(step.cluster, &own));
     match own.step {
-        Step::Freezing | Step::Frozen if !is_wanted || theirs == Some(Step::Abandoned) => {
-            step.open(Move { step: Step::Cancelled, why: other.and_then(|other| other.why), ..own }, |_| ())
+        MoveStep::Freezing | MoveStep::Frozen if !is_wanted || theirs == Some(MoveStep::Abandoned) => {
+            step.open(Move { step: MoveStep::Cancelled, why: other.and_then(|other| other.why), ..own }, |_| ())
         }
-        Step::Freezing => fence(step, own, cipher),
-        Step::Frozen if theirs == Some(Step::Copied) => step.tell(Move { step: Step::Releasing, ..own }),
-        Step::Releasing => step.hand_over(&own.to.clone(), own, Step::Released),
+        MoveStep::Freezing => fence(step, own, cipher),
+        MoveStep::Frozen if theirs == Some(MoveStep::Copied) => step.tell(Move { step: MoveStep::Releasing, ..own }),
+        MoveStep::Releasing => step.hand_over(&own.to.clone(), own, MoveStep::Released),
         // The receipts stay until the migration's status has shown them.
-        Step::Released if !is_wanted && theirs == Some(Step::Done) => step.withdraw_receipt(),
-        Step::Cancelled
-            if !is_wanted && (theirs == Some(Step::Abandoned) || Shard::record(step.state, &own.to).is_none()) =>
+        MoveStep::Released if !is_wanted && theirs == Some(MoveStep::Done) => step.withdraw_receipt(),
+        MoveStep::Cancelled
+            if !is_wanted && (theirs == Some(MoveStep::Abandoned) || Shard::record(step.state, &own.to).is_none()) =>
         {
             step.withdraw_receipt()
         }
@@ -103,5 +103,5 @@ fn fence(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dyn Cipher>) ->
     let resources = step.state.resources(step.cluster).filter(|resource| **resource != SECRETS).chain([&SECRETS]);
     let encrypted = resources.filter(|resource| encrypts(cipher, &Key::new(step.cluster, resource, "", "")));
     let encrypted = encrypted.map(|resource| resource.as_str().into()).collect();
-    step.tell(Move { step: Step::Frozen, encrypted, ..own })
+    step.tell(Move { step: MoveStep::Frozen, encrypted, ..own })
 }

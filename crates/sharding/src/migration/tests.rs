@@ -1,5 +1,5 @@
 use serde_json::json;
-use warren_catalog::{Residence, Step};
+use warren_catalog::{MoveStep, Residence};
 
 use super::dump::DumpPage;
 use super::*;
@@ -13,7 +13,7 @@ fn migration_key() -> Key {
     Key::new(&ClusterName::ROOT, &MIGRATIONS, "", "move")
 }
 
-fn move_at(step: Step) -> Move {
+fn move_at(step: MoveStep) -> Move {
     Move {
         migration: migration_key().encode(),
         uid: "first".into(),
@@ -27,12 +27,12 @@ fn move_at(step: Step) -> Move {
 }
 
 /// Stores the receipt in which `teller` says that it is at this step.
-async fn tell(shard: &TestStore, teller: &str, step: Step) {
+async fn tell(shard: &TestStore, teller: &str, step: MoveStep) {
     let key = Receipt::key(&LogicalCluster::key(&tenant()), teller);
     shard.put(&key, Receipt::object(&key, "first", json!(move_at(step)))).await;
 }
 
-fn step_of(shard: &TestStore, teller: &str) -> Option<Step> {
+fn step_of(shard: &TestStore, teller: &str) -> Option<MoveStep> {
     Move::told_by(&shard.store.snapshot(), &tenant(), teller).map(|own| own.step)
 }
 
@@ -82,14 +82,14 @@ async fn a_former_leader_starts_no_move() {
 async fn the_origin_lets_go_only_of_what_the_destination_has_copied() {
     let shard = origin().await;
     migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key()).await.unwrap();
-    tell(&shard, "destination", Step::Copying).await;
+    tell(&shard, "destination", MoveStep::Copying).await;
     settle(&shard, "origin").await;
-    assert_eq!(step_of(&shard, "origin"), Some(Step::Frozen));
+    assert_eq!(step_of(&shard, "origin"), Some(MoveStep::Frozen));
     assert!(shard.get(&config_map("a")).is_some());
 
-    tell(&shard, "destination", Step::Copied).await;
+    tell(&shard, "destination", MoveStep::Copied).await;
     settle(&shard, "origin").await;
-    assert_eq!(step_of(&shard, "origin"), Some(Step::Released));
+    assert_eq!(step_of(&shard, "origin"), Some(MoveStep::Released));
     assert_eq!(residence(&shard), Residence::Elsewhere);
     assert!(shard.get(&config_map("a")).is_none());
 }
@@ -98,9 +98,9 @@ async fn the_origin_lets_go_only_of_what_the_destination_has_copied() {
 async fn the_origin_opens_a_cluster_that_the_destination_has_abandoned() {
     let shard = origin().await;
     migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key()).await.unwrap();
-    tell(&shard, "destination", Step::Abandoned).await;
+    tell(&shard, "destination", MoveStep::Abandoned).await;
     settle(&shard, "origin").await;
-    assert_eq!(step_of(&shard, "origin"), Some(Step::Cancelled));
+    assert_eq!(step_of(&shard, "origin"), Some(MoveStep::Cancelled));
     assert_eq!(residence(&shard), Residence::Here);
 }
 
@@ -110,21 +110,21 @@ async fn the_destination_opens_a_cluster_only_once_the_origin_has_released_it() 
     let mut logical = json!({"status": {"phase": "Ready"}});
     Residence::close_for_move(&mut logical);
     shard.put(&LogicalCluster::key(&tenant()), logical).await;
-    tell(&shard, "destination", Step::Copied).await;
-    tell(&shard, "origin", Step::Releasing).await;
+    tell(&shard, "destination", MoveStep::Copied).await;
+    tell(&shard, "origin", MoveStep::Releasing).await;
     settle(&shard, "destination").await;
     assert_eq!(residence(&shard), Residence::Moving);
 
-    tell(&shard, "origin", Step::Released).await;
+    tell(&shard, "origin", MoveStep::Released).await;
     settle(&shard, "destination").await;
-    assert_eq!(step_of(&shard, "destination"), Some(Step::Done));
+    assert_eq!(step_of(&shard, "destination"), Some(MoveStep::Done));
     assert_eq!(residence(&shard), Residence::Here);
 }
 
 #[tokio::test]
 async fn a_former_leader_stores_no_page_that_it_had_fetched() {
     let shard = TestStore::open().await;
-    tell(&shard, "destination", Step::Copying).await;
+    tell(&shard, "destination", MoveStep::Copying).await;
     let former = shard.take_over().await;
     let leader = shard.take_over().await;
     for (epoch, is_stored) in [(former, false), (leader, true)] {
@@ -133,7 +133,7 @@ async fn a_former_leader_stores_no_page_that_it_had_fetched() {
         let mut plan = Plan::for_leader(&state, &epoch);
         let mut step = MovePlan::new(&mut plan, "destination", &cluster);
         let page = DumpPage { objects: vec![(config_map("a"), json!({"metadata": {"name": "a"}}))], next: None };
-        let outcome = copy::store_page(&shard.store, &epoch, &mut step, move_at(Step::Copying), page).await;
+        let outcome = copy::store_page(&shard.store, &epoch, &mut step, move_at(MoveStep::Copying), page).await;
         assert_eq!(outcome.is_ok(), is_stored);
         assert_eq!(shard.get(&config_map("a")).is_some(), is_stored);
     }
