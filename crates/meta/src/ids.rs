@@ -123,7 +123,8 @@ impl Resource {
 
     /// Whether it is that resource, under any identity or none.
     pub fn is(&self, resource: &Self) -> bool {
-        self.qualified() == resource.as_str()
+        // Controllers ask this about every write, so it compares without searching for the colon.
+        self.0.strip_prefix(resource.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
     }
 
     pub fn covers(&self, stored: &Self) -> bool {

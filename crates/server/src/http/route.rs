@@ -70,16 +70,22 @@ pub struct ObjectRoute {
 
 impl Route {
     pub fn parse(path: &str) -> Result<Self> {
-        let mut decoded: Vec<Cow<'_, str>> = Vec::with_capacity(USUAL_SEGMENTS);
-        for segment in path.trim_matches('/').split('/').take(MAX_SEGMENTS) {
-            let text = percent_decode_str(segment).decode_utf8();
-            decoded.push(text.map_err(|_| Status::bad_request("the URL is not UTF-8"))?);
+        let mut segments: Vec<&str> = Vec::with_capacity(USUAL_SEGMENTS);
+        segments.extend(path.trim_matches('/').split('/').take(MAX_SEGMENTS));
+        if !path.contains('%') {
+            return Self::of_segments(&segments);
         }
-        let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
+        let decoded: Result<Vec<Cow<'_, str>>, _> =
+            segments.iter().map(|segment| percent_decode_str(segment).decode_utf8()).collect();
+        let decoded = decoded.map_err(|_| Status::bad_request("the URL is not UTF-8"))?;
+        Self::of_segments(&Vec::from_iter(decoded.iter().map(AsRef::as_ref)))
+    }
+
+    fn of_segments(segments: &[&str]) -> Result<Self> {
         let name = |name: &str| {
             ClusterName::parse(name).ok_or_else(|| Status::bad_request(format_args!("invalid cluster name {name:?}")))
         };
-        let (prefix, rest) = match segments.as_slice() {
+        let (prefix, rest) = match segments {
             ["clusters", "*", rest @ ..] => (RoutePrefix::AllClusters, rest),
             ["clusters", path, rest @ ..] => {
                 let why = "a path is lower-case names between colons, such as root:team";

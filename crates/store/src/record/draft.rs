@@ -161,10 +161,31 @@ fn first_value<T: DeserializeOwned>(json: &[u8]) -> Option<(T, &[u8])> {
 }
 
 fn write_field(out: &mut Vec<u8>, name: &str, value: &Value) {
-    write_json(out, name);
+    write_text(out, name);
     out.push(b':');
-    write_json(out, value);
+    match value {
+        Value::String(text) => write_text(out, text),
+        Value::Object(_) => {
+            out.push(b'{');
+            write_rest(out, value, &[]);
+        }
+        _ => write_json(out, value),
+    }
     out.push(b',');
+}
+
+/// Most of an object's bytes are text that needs no escapes. The encoder looks at one byte at a time, while a test
+/// without an early exit compiles to vector instructions.
+fn write_text(out: &mut Vec<u8>, text: &str) {
+    let needs_escapes =
+        text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'));
+    if needs_escapes {
+        return write_json(out, text);
+    }
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 /// Writes the fields of `map` but for `skipped`, and turns the last comma into the closing brace.
@@ -183,5 +204,23 @@ fn deeper_than(value: &Value, depth: usize) -> bool {
         Value::Array(items) => depth == 0 || items.iter().any(|item| deeper_than(item, depth - 1)),
         Value::Object(map) => depth == 0 || map.values().any(|item| deeper_than(item, depth - 1)),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_has_the_bytes_that_the_encoder_gives() {
+        for character in ('\0'..='\u{ff}').chain(['\u{2028}', '\u{1f407}']) {
+            let text = format!("{}{character}", "x".repeat(40));
+            let value = json!({&text: {"empty": {}, "list": [&text, {}], "null": null, "text": &text}});
+            let mut written = Vec::new();
+            write_field(&mut written, &text, &value);
+            assert_eq!(String::from_utf8(written).unwrap(), format!("{}:{value},", json!(text)));
+        }
     }
 }
