@@ -90,7 +90,7 @@ pub struct Treatment {
 
 impl Policy {
     pub fn parse(file: &[u8]) -> Result<Self> {
-        let policy: Self = yaml::parse(file)?;
+        let policy: Self = yaml::parse_as(file)?;
         ensure!(policy.api_version == "audit.k8s.io/v1", "apiVersion must be audit.k8s.io/v1");
         ensure!(policy.kind == "Policy", "kind must be Policy");
         ensure!(!policy.rules.is_empty(), "rules may not be empty");

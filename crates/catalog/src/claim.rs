@@ -145,3 +145,23 @@ impl Claim {
 pub(crate) fn term(cluster: &ClusterName, resource: &Resource) -> Term {
     Term::new(&["claimed", cluster.as_str(), resource.as_str()])
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_selector_that_cannot_be_read_selects_nothing() {
+        let key = Key::new(&ClusterName::ROOT, &EVENTS, "default", "a");
+        let selects = |selector: Value| {
+            let claim = Claim::read(&json!({"resource": "events", "selector": selector}), &Value::Null);
+            claim.selects_all() || claim.selects(&key, |_| Some("web"))
+        };
+        assert!(selects(json!({"matchLabels": {"app": "web"}})));
+        assert!(selects(json!({"matchAll": true})));
+        assert!(!selects(json!({"matchLabels": ["app"]})));
+        assert!(!selects(json!({"matchExpressions": "app"})));
+    }
+}

@@ -70,7 +70,7 @@ impl Apigen {
         let Some(file) = &self.header_file else { return Ok(String::new()) };
         let text = fs::read_to_string(file).with_context(|| format!("--header-file {}", file.display()))?;
         let text = text.trim_start_matches('\u{feff}').trim_end().lines().collect::<Vec<_>>().join("\n");
-        let is_comment = yaml::parse_all::<Value>(text.as_bytes()).is_ok_and(|documents| documents.is_empty());
+        let is_comment = yaml::parse_all(text.as_bytes()).is_ok_and(|documents| documents.is_empty());
         ensure!(is_comment, "--header-file {} must hold only YAML comments", file.display());
         Ok(text.replace("YEAR", &Timestamp::now().strftime("%Y").to_string()) + "\n\n")
     }

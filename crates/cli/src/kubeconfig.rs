@@ -188,7 +188,7 @@ mod tests {
             config.put(Section::Clusters, "c", config.get(Section::Clusters, "c").unwrap().with("server", "https://i"));
             config.save().unwrap();
 
-            let parse = |bytes: &[u8]| yaml::parse_all::<Value>(bytes).unwrap();
+            let parse = |bytes: &[u8]| yaml::parse_all(bytes).unwrap();
             assert_eq!(parse(&fs::read(&real).unwrap()), parse(text.replace("//h", "//i").as_bytes()));
             assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o640);
             assert!(link[0].is_symlink());

@@ -26,8 +26,7 @@ const BOUND_IN_ROOT: [&str; 3] = ["shards.core.kcp.io", "tenancy.kcp.io", "topol
 
 macro_rules! shipped {
     ($file:literal) => {
-        yaml::parse_all::<Value>(include_bytes!(concat!("../../../config/bootstrap/", $file)))
-            .map_err(Status::internal)?
+        yaml::parse_all(include_bytes!(concat!("../../../config/bootstrap/", $file))).map_err(Status::internal)?
     };
 }
 

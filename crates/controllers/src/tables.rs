@@ -3,6 +3,7 @@
 
 mod admission;
 mod controllers;
+mod initializers;
 mod pattern;
 mod world;
 
@@ -18,5 +19,5 @@ fn directory() -> PathBuf {
 
 fn read<T: DeserializeOwned>(path: &Path) -> T {
     let file = fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
-    yaml::parse(&file).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+    yaml::parse_as(&file).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }

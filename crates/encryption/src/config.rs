@@ -63,7 +63,7 @@ struct KmsEntry {
 }
 
 pub(crate) fn rules(file: &[u8]) -> Result<Vec<Rule>> {
-    let file: File = warren_meta::yaml::parse(file)?;
+    let file: File = warren_meta::yaml::parse_as(file)?;
     ensure!(file.kind == "EncryptionConfiguration", "kind: must be EncryptionConfiguration");
     ensure!(file.api_version == "apiserver.config.k8s.io/v1", "apiVersion: must be apiserver.config.k8s.io/v1");
     ensure!(!file.resources.is_empty(), "resources: needs at least one entry");

@@ -1,7 +1,7 @@
 //! YAML, read under one budget wherever it comes from, and written one way.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 pub use serde_saphyr::Error;
 use serde_saphyr::{Options, SerializeError, budget, options, ser_options};
 
@@ -20,8 +20,13 @@ fn limits(bytes: &[u8]) -> Options {
 }
 
 /// Exactly one document that is not empty.
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    only(parse_all(bytes)?)
+pub fn parse(bytes: &[u8]) -> Result<Value, Error> {
+    parse_as(bytes)
+}
+
+/// Like [`parse`], and an error in the document's shape names its line. The parser is compiled anew for each `T`.
+pub fn parse_as<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    only(serde_saphyr::from_bytes_multiple_with_options(bytes, limits(bytes))?)
 }
 
 /// Like [`parse`], but a repeated key reaches `T`, which can report it.
@@ -38,7 +43,7 @@ fn only<T>(documents: Vec<T>) -> Result<T, Error> {
 }
 
 /// Every document that is not empty.
-pub fn parse_all<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
+pub fn parse_all(bytes: &[u8]) -> Result<Vec<Value>, Error> {
     serde_saphyr::from_bytes_multiple_with_options(bytes, limits(bytes))
 }
 
@@ -50,6 +55,6 @@ pub fn explain(error: &Error) -> String {
 }
 
 /// Long values stay on the line of their key, where scripts that grep a kubeconfig look for them.
-pub fn to_string(value: &impl Serialize) -> Result<String, SerializeError> {
+pub fn to_string(value: &Value) -> Result<String, SerializeError> {
     serde_saphyr::to_string_with_options(value, ser_options! { folded_wrap_chars: usize::MAX / 2 })
 }

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 pub(crate) use barrier::Barrier;
 use etcd_client::{Compare, CompareOp, GetOptions, KvClient, Txn, TxnOp};
+use futures_util::future::BoxFuture;
 pub use options::{EtcdOptions, EtcdTls};
 pub use restore::raise_versions;
 use tokio::task::JoinSet;
@@ -29,7 +30,16 @@ use crate::format::Format;
 use crate::hub::Hub;
 use crate::{OpenError, Options};
 
-pub(crate) async fn start(
+/// The future is boxed so that the backend is compiled here, and not again in each crate that opens a store.
+pub(crate) fn start(
+    etcd: EtcdOptions,
+    options: Options,
+    link: BackendLink,
+) -> BoxFuture<'static, Result<(Arc<Hub>, Barrier), OpenError>> {
+    Box::pin(connect_and_follow(etcd, options, link))
+}
+
+async fn connect_and_follow(
     etcd: EtcdOptions,
     options: Options,
     link: BackendLink,

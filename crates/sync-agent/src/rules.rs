@@ -69,7 +69,7 @@ mod tests {
 
     #[test]
     fn a_fault_names_its_field() {
-        let cases: Vec<(Value, String)> = warren_meta::yaml::parse(include_bytes!("rules/faults.yaml")).unwrap();
+        let cases: Vec<(Value, String)> = warren_meta::yaml::parse_as(include_bytes!("rules/faults.yaml")).unwrap();
         for (mut spec, expected) in cases {
             spec["resource"] = serde_json::json!({"apiGroup": "example.com", "kind": "Widget"});
             let message = format!("{:#}", Rules::compile(&spec).err().unwrap_or_else(|| panic!("{spec} compiles")));

@@ -22,7 +22,7 @@ pub struct File {
 
 impl File {
     pub fn read(path: &Path) -> Result<Self> {
-        warren_meta::yaml::parse(&fs::read(path)?).with_context(|| path.display().to_string())
+        warren_meta::yaml::parse_as(&fs::read(path)?).with_context(|| path.display().to_string())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 use warren_meta::{Object, yaml};
 
@@ -23,7 +23,7 @@ pub struct Publishing {
 impl Publishing {
     /// `server` must have the user `sync-agent`. `service` is the kubeconfig of the service cluster.
     pub async fn new(server: &Server, provider: Client, service: &str) -> Result<Self> {
-        for object in yaml::parse_all::<Value>(include_bytes!("../../../config/examples/sync-agent-export.yaml"))? {
+        for object in yaml::parse_all(include_bytes!("../../../config/examples/sync-agent-export.yaml"))? {
             let plural = format!("{}s", object["kind"].text().to_lowercase());
             provider.post(&format!("/apis/{}/{plural}", object["apiVersion"].text()), &object).await?.ok()?;
         }

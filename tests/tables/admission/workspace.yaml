@@ -4,6 +4,10 @@
   admitted:
     metadata: {annotations: {experimental.tenancy.kcp.io/owner: '*"username":"ann"}'}}
     spec: {type: {path: root, name: universal}}
+- name: a type whose name a template left null is the default one
+  request:
+    tenant Workspace/new: {spec: {type: {name: null}}}
+  admitted: {spec: {type: {path: root, name: universal}}}
 - name: a type needs the verb use
   given:
     - provider WorkspaceType/shop: {}

@@ -71,6 +71,7 @@ pub struct WorkspaceSpec {
 #[schemars(!default)]
 pub struct TypeReference {
     /// The WorkspaceType's name.
+    #[serde(deserialize_with = "crate::typed::null_as_empty")]
     #[schemars(regex(pattern = TYPE_NAME))]
     pub name: String,
     /// The workspace that holds the type.

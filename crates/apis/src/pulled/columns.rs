@@ -10,7 +10,7 @@ type Table = BTreeMap<String, Vec<(String, String, String)>>;
 
 pub(super) fn of(resource: &str) -> Option<Value> {
     static TABLE: LazyLock<Table> =
-        LazyLock::new(|| warren_meta::yaml::parse(include_bytes!("columns.yaml")).expect("a test reads it"));
+        LazyLock::new(|| warren_meta::yaml::parse_as(include_bytes!("columns.yaml")).expect("a test reads it"));
     let (wide, usual): (Vec<_>, Vec<_>) = TABLE.get(resource)?.iter().partition(|(name, ..)| name.starts_with('+'));
     let column = |(name, ty, path): &(String, String, String)| match name.strip_prefix('+') {
         Some(name) => json!({"name": name, "type": ty, "jsonPath": path, "priority": 1}),

@@ -89,7 +89,7 @@ impl TenancyFlags {
 }
 
 fn parse_identities(text: &str) -> Result<Vec<(String, String)>> {
-    let file: Identities = yaml::parse(text.as_bytes())?;
+    let file: Identities = yaml::parse_as(text.as_bytes())?;
     let mut identities = Vec::<(String, String)>::new();
     for (at, Identity { export, identity }) in file.identities.into_iter().enumerate() {
         let is_new = !identities.iter().any(|(known, _)| *known == export);

@@ -135,7 +135,7 @@ mod tests {
             - cel: {path: spec.size, expression: "value * 2.0"}
             - cel: {path: spec.both, expression: "[self.spec.size, other.kind]"}
         "#;
-        let source = warren_meta::yaml::parse(source.as_bytes()).unwrap();
+        let source = warren_meta::yaml::parse_as(source.as_bytes()).unwrap();
         let mutations = Mutations::compile(Some(&source), "m").unwrap();
         let object = json!({"spec": {"secret": 1, "image": "db:old", "note": "hi", "size": 2}});
         let spec =

@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn functions_give_what_sprig_gives() {
-        let cases: Vec<(String, String)> = warren_meta::yaml::parse(include_bytes!("template/cases.yaml")).unwrap();
+        let cases: Vec<(String, String)> = warren_meta::yaml::parse_as(include_bytes!("template/cases.yaml")).unwrap();
         let wrong = cases.iter().filter_map(|(source, expected)| {
             let found = render(source).unwrap_or_else(|error| error.to_string());
             (found != *expected).then(|| format!("{source} gives {found}"))
