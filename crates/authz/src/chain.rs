@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{Export, LogicalCluster, Phase, bound_resource};
+use warren_catalog::{Api, Export, LogicalCluster, Phase, bound_resource};
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN};
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
@@ -102,6 +102,9 @@ impl<'a> Question<'a> {
     /// The export that bounds the action, if there is one.
     pub fn ceiling(&self) -> Option<Arc<Export>> {
         let resource = Resource::new(self.action.group, self.action.resource);
+        if Api::is_fixed(&resource) {
+            return None;
+        }
         let (_, binding) = bound_resource(self.state, self.cluster, &resource)?;
         binding.export(self.state).filter(|export| export.has_ceiling)
     }

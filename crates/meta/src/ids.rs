@@ -1,5 +1,6 @@
 //! How clusters, resources and objects are named.
 
+use std::cmp::Ordering;
 use std::fmt::{self, Display};
 
 use smol_str::{SmolStr, format_smolstr};
@@ -7,7 +8,7 @@ use smol_str::{SmolStr, format_smolstr};
 use crate::names;
 
 /// The permanent name of a logical cluster: `root`, `system:admin`, or a workspace's random one.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ClusterName(SmolStr);
 
 impl ClusterName {
@@ -82,7 +83,7 @@ impl Display for WorkspacePath {
 }
 
 /// A resource in all its versions, written `<plural>[.<group>][:<export identity>]`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Resource(SmolStr);
 
 impl Resource {
@@ -137,21 +138,59 @@ impl Resource {
 
     /// Plural and group without the identity, as messages name a resource.
     pub fn qualified(&self) -> &str {
-        self.0.split_once(':').map_or(&self.0, |(qualified, _)| qualified)
+        split_at_first(&self.0, b':').0
     }
 
     pub fn plural(&self) -> &str {
-        self.qualified().split('.').next().unwrap_or_default()
+        split_at_first(self.qualified(), b'.').0
     }
 
     pub fn group(&self) -> &str {
-        self.qualified().split_once('.').map_or("", |(_, group)| group)
+        split_at_first(self.qualified(), b'.').1.unwrap_or_default()
     }
 
     pub fn identity(&self) -> Option<&str> {
-        self.0.split_once(':').map(|(_, identity)| identity)
+        split_at_first(&self.0, b':').1
     }
 }
+
+/// Each request takes its resource apart several times, and on so short a text a plain loop is quicker than a search.
+fn split_at_first(text: &str, separator: u8) -> (&str, Option<&str>) {
+    match text.bytes().position(|byte| byte == separator) {
+        Some(at) => (&text[..at], Some(&text[at + 1..])),
+        None => (text, None),
+    }
+}
+
+/// Orders two names as text. A lookup compares many, and most differ in their first byte, which spares the call that
+/// compares them whole.
+#[inline]
+pub fn compare_names(left: &str, right: &str) -> Ordering {
+    match left.as_bytes().first().cmp(&right.as_bytes().first()) {
+        Ordering::Equal if !left.is_empty() => left.cmp(right),
+        decided => decided,
+    }
+}
+
+macro_rules! ordered_by_name {
+    ($name:ty) => {
+        impl Ord for $name {
+            #[inline]
+            fn cmp(&self, other: &Self) -> Ordering {
+                compare_names(&self.0, &other.0)
+            }
+        }
+
+        impl PartialOrd for $name {
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+    };
+}
+
+ordered_by_name!(ClusterName);
+ordered_by_name!(Resource);
 
 /// Where one object is stored. The namespace is empty for a cluster-scoped object.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

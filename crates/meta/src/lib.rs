@@ -16,7 +16,7 @@ pub mod yaml;
 
 pub use duration::parse_duration;
 pub use field::{FieldError, FieldErrorKind};
-pub use ids::{ClusterName, Key, Resource, WorkspacePath};
+pub use ids::{ClusterName, Key, Resource, WorkspacePath, compare_names};
 pub use object::{MAX_ANNOTATION_BYTES, Object, annotations_fit, drop_null_fields, group_of, micro_now, now};
 pub use selector::{FieldSelector, LabelSelector};
 pub use smol_str::SmolStr;

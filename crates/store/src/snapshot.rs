@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use equivalent::{Comparable, Equivalent};
 use imbl::{OrdMap, OrdSet};
-use warren_meta::{ClusterName, Key, Resource, SmolStr};
+use warren_meta::{ClusterName, Key, Resource, SmolStr, compare_names};
 
 use crate::{Record, Term};
 
@@ -292,8 +292,21 @@ impl Collection {
 }
 
 /// Namespace and name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct NamespacedName<'a>(&'a str, &'a str);
+
+impl Ord for NamespacedName<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        compare_names(self.0, other.0).then_with(|| compare_names(self.1, other.1))
+    }
+}
+
+impl PartialOrd for NamespacedName<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 /// Ordered by the key inside the record, so that the tree holds one pointer for each object.
 #[derive(Clone)]

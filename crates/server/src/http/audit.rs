@@ -8,7 +8,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
-use http::header::{ACCEPT_ENCODING, USER_AGENT};
+use http::header::{ACCEPT_ENCODING, HeaderName, USER_AGENT};
 use http::request::Parts;
 use serde_json::{Value, json};
 use warren_audit::{Asked, Auditor, Level, Stage, Treatment};
@@ -26,7 +26,7 @@ use super::endpoint::Endpoint;
 use super::route::{Route, RoutePrefix, RouteTarget};
 use super::{query, reply};
 
-pub(super) const AUDIT_ID: &str = "audit-id";
+pub(super) const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
 /// A larger answer is left out of its event.
 const MAX_ANSWER_BYTES: usize = 3 << 20;
 
@@ -64,7 +64,7 @@ impl AuditTrail {
             let sources = forwarded.split(',').filter_map(|address| address.trim().parse().ok());
             let sources: Vec<_> = sources.chain(head.extensions.get::<SocketAddr>().map(SocketAddr::ip)).collect();
             let event = json!({
-                "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": header(AUDIT_ID),
+                "kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": header(AUDIT_ID.as_str()),
                 "requestURI": head.uri.path_and_query().map(|uri| uri.as_str()), "sourceIPs": sources,
                 "userAgent": header(USER_AGENT.as_str()), "requestReceivedTimestamp": micro_now(),
             });

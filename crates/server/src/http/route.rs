@@ -71,7 +71,7 @@ pub struct ObjectRoute {
 impl Route {
     pub fn parse(path: &str) -> Result<Self> {
         let mut segments: Vec<&str> = Vec::with_capacity(USUAL_SEGMENTS);
-        segments.extend(path.trim_matches('/').split('/').take(MAX_SEGMENTS));
+        segments.extend(path.trim_matches('/').split(['/']).take(MAX_SEGMENTS));
         if !path.contains('%') {
             return Self::of_segments(&segments);
         }

@@ -4,7 +4,7 @@ use std::vec;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::header::USER_AGENT;
+use http::header::{HeaderName, USER_AGENT};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use hyper::body::Incoming;
@@ -25,7 +25,7 @@ use super::server::Server;
 use super::watch_permission::WatchPermission;
 use super::{body, media, reply};
 
-const DEEP_REVIEW: &str = "x-kcp-internal-deep-subjectaccessreview";
+const DEEP_REVIEW: HeaderName = HeaderName::from_static("x-kcp-internal-deep-subjectaccessreview");
 
 impl Server {
     /// `entrance` is the view that the URL names, where that led on to another.
