@@ -35,6 +35,8 @@ pub(crate) struct Tally {
     pub requests: u64,
     pub refusals: u64,
     pub busy: Duration,
+    pub controllers: Duration,
+    pub written_bytes: u64,
 }
 
 /// Rates are means over the last minute or less.
@@ -89,6 +91,11 @@ impl Accounts {
                 self.all.insert(Account { parent, ..Account::default() })
             })
         })
+    }
+
+    pub fn tally_of(&mut self, tenant: &Tenant) -> &mut Tally {
+        let lane = self.open(tenant, Lane::Requests);
+        self.tally(lane)
     }
 
     /// From the account itself up to its tenant at the top.

@@ -5,9 +5,9 @@
 
 mod accounts;
 mod gate;
+mod lane;
 mod queue;
 mod share;
-mod tenant;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -17,10 +17,11 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 pub use accounts::Usage;
+pub use lane::Lane;
 use parking_lot::Mutex;
 pub use queue::{Queue, Work};
 pub use share::{Held, Share};
-pub use tenant::{Lane, Tenant};
+pub use warren_budget::Tenant;
 use warren_meta::{Result, Status};
 
 use crate::accounts::Accounts;
@@ -80,6 +81,14 @@ impl Fairness {
         };
         accounts.tally(id).refusals += 1;
         Err(Status::too_many_requests(refusal))
+    }
+
+    /// Notes time that the controllers have spent for a workspace, and the bytes that they wrote for it.
+    pub fn note_controllers(&self, tenant: &Tenant, time: Duration, written_bytes: usize) {
+        let mut accounts = self.0.accounts.lock();
+        let tally = accounts.tally_of(tenant);
+        tally.controllers += time;
+        tally.written_bytes += written_bytes as u64;
     }
 
     /// Of the workspace alone, without its children.

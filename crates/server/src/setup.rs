@@ -59,6 +59,7 @@ pub fn start(flags: Flags) -> logging::Program {
 
 async fn run(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
+    flags.memory.install()?;
     // Whatever can be wrong with the command line is found before anything is stored.
     let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress_client());
     let mut methods = flags.authentication.methods(workspace_egress)?;

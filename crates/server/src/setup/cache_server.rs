@@ -36,6 +36,8 @@ pub struct CacheFlags {
     /// Wait this long before each answer, for trying out a slow cache
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = parse_duration)]
     synthetic_delay: Duration,
+    #[command(flatten)]
+    memory: warren_serving::MemoryFlags,
 
     /// Authorities whose client certificates are accepted; one with O=system:masters may use the cache
     #[arg(long, value_name = "FILE", help_heading = "Authentication")]
@@ -71,6 +73,7 @@ pub fn cache_server(flags: CacheFlags) -> logging::Program {
 
 async fn run(flags: CacheFlags) -> Result<()> {
     warren_serving::raise_file_limit();
+    flags.memory.install()?;
     let tokens = static_tokens(flags.token_auth_file.clone())?;
     let authority = flags.client_ca_file.clone();
     let authorities = Reloading::new(authority.iter().cloned().collect(), move || {

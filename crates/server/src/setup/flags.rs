@@ -26,6 +26,8 @@ pub struct Flags {
     /// The form of the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(super) logging_format: super::logging::LogFormat,
+    #[command(flatten)]
+    pub(super) memory: warren_serving::MemoryFlags,
 
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]

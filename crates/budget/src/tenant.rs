@@ -2,40 +2,17 @@
 
 use warren_meta::WorkspacePath;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Tenant {
     /// The server's admins, and other shards.
     Operator,
     Workspace(WorkspacePath),
 }
 
-/// A workspace has a line for each, so that its watches and its leader elections outlast its own flood.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lane {
-    Requests,
-    Watches,
-    Leases,
-}
-
-impl Lane {
-    /// No workspace can have this name.
-    pub(crate) fn key(self) -> &'static str {
-        match self {
-            Self::Requests => "/requests",
-            Self::Watches => "/watches",
-            Self::Leases => "/leases",
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        &self.key()[1..]
-    }
-}
-
 impl Tenant {
     /// Its place among tenants, from the top. Root stands beside its children. All trees without a parent, which are
     /// mostly homes, stand below one name, since anybody who can make users can make those.
-    pub(crate) fn lineage(&self) -> impl Iterator<Item = &str> {
+    pub fn lineage(&self) -> impl Iterator<Item = &str> {
         let (first, rest) = match self {
             Self::Operator => (Some("/operator"), None),
             Self::Workspace(path) => match (path.as_str(), path.as_str().strip_prefix("root:")) {

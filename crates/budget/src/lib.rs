@@ -1,0 +1,12 @@
+//! How much of a shared resource each tenant holds, and how much it may. It knows no kinds and no routes.
+//!
+//! [`MemoryBudget`] divides the process's memory between its uses. Within one use, such as stored objects or requests
+//! under way, a tree of [`Account`]s divides it between tenants.
+
+mod account;
+mod memory;
+mod tenant;
+
+pub use account::{Account, Charge, Reserve};
+pub use memory::MemoryBudget;
+pub use tenant::Tenant;
