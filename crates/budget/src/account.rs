@@ -54,6 +54,10 @@ impl Account {
         self.0.held.load(Relaxed)
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Returns what it holds without the accounts below it.
     pub fn held_alone(&self) -> u64 {
         self.held().saturating_sub(self.children().iter().map(Self::held).sum())

@@ -4,9 +4,14 @@
 //! under way, a tree of [`Account`]s divides it between tenants.
 
 mod account;
+mod blocking;
+mod derived;
 mod memory;
 mod tenant;
+pub mod tree;
 
 pub use account::{Account, Charge, Reserve};
+pub use blocking::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
+pub use derived::{Derived, Id, Slot, Weighed};
 pub use memory::MemoryBudget;
 pub use tenant::Tenant;

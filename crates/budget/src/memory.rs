@@ -58,6 +58,16 @@ impl MemoryBudget {
     pub fn parsed_object(&self) -> u64 {
         self.one_request() / 4
     }
+
+    /// The most that a definition with all its versions, a policy or a configuration may take once it is compiled.
+    pub fn compiled_object(&self) -> u64 {
+        self.derived / 2
+    }
+
+    /// The most that the values of one evaluation of CEL may take at a time.
+    pub fn cel_values(&self) -> u64 {
+        self.limit / 40
+    }
 }
 
 #[cfg(test)]

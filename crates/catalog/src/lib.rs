@@ -4,7 +4,6 @@
 
 mod api;
 mod binding;
-mod blocking;
 mod cached;
 mod claim;
 mod claimed;
@@ -36,7 +35,6 @@ pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{
     Binding, Bound, binding_to, bound_resource, consumers, root_resource, unbound_bindings, users_of_schema,
 };
-pub use blocking::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
 pub use cached::Cached;
 pub use claim::Claim;
 pub use claimed::claim_labels;
@@ -59,6 +57,7 @@ pub use shard::{Residence, Shard, why_withheld};
 pub use silence::Silence;
 pub use type_ref::TypeRef;
 pub use view::View;
+pub use warren_budget::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_store::{Record, Term};
 pub use workspace::{Lost, Mount, is_unavailable};
