@@ -34,7 +34,7 @@ fn parse_limit(text: &str) -> Result<u64, String> {
 
 fn available_memory() -> Option<u64> {
     let own = sysinfo::get_current_pid().ok()?;
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
     let of_cgroup = system.process(own).and_then(|process| process.cgroup_limits());
