@@ -140,6 +140,11 @@ impl Decoder {
         self.summary.as_ref().map_or(0, |summary| summary.objects)
     }
 
+    /// Returns how much has been unpacked, as it counts against the limit.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     pub fn feed(&mut self, bytes: &[u8], visit: Visit<'_>) -> Result<()> {
         // A piece may unpack to a thousand times its size.
         for piece in bytes.chunks(4096) {

@@ -87,8 +87,8 @@ impl Restores {
             refuse_partial("restored tree", &contents.skipped)?;
         }
         let rewrite = Rewrite::new(&state, &contents, &target, request, &self.settings.shard_name)?;
-        let Staging { drafts, bytes, top, workspace, outcome } = Staging::prepare(&rewrite, &mut journal, progress)?;
-        journal.reserve(bytes)?;
+        let Staging { drafts, size, top, workspace, outcome } = Staging::prepare(&rewrite, &mut journal, progress)?;
+        journal.reserve(size)?;
         let total = drafts.len();
         let changes = drafts.into_iter().map(|draft| Ok(RestoreWrite::put(draft)));
         journal.apply(changes, &|done| progress("staging", done, total))?;

@@ -9,7 +9,7 @@ use warren_admission::{Change, Operation};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{CRDS, NAMESPACES};
 use warren_meta::{Key, Object, Result, Status};
-use warren_store::{CommitError, Record, Txn};
+use warren_store::{Allowance, CommitError, Record, Txn};
 
 use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle};
 
@@ -88,6 +88,8 @@ impl Registry {
             self.admission.validate(&change, None, warnings).await?;
 
             let mut txn = Txn::default();
+            // The marks of a deletion make an object larger, though only once.
+            txn.allowance = Allowance::Unlimited;
             let held = lifecycle::delete(&mut txn, stored, options.propagation())?;
             let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await
             {

@@ -8,14 +8,15 @@
 
 mod epoch;
 mod error;
+mod room;
 
 use std::sync::Arc;
 
 use serde_json::Value;
 use warren_apis::Subresource;
-use warren_catalog::stored_kind;
+use warren_catalog::{Limits, stored_kind};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, now};
-use warren_store::{Draft, Event, Record, Snapshot, SnapshotBuilder, Store, Txn};
+use warren_store::{Allowance, Draft, Event, Record, Size, Snapshot, SnapshotBuilder, Store, Txn};
 
 pub use self::epoch::Epoch;
 pub use self::error::PlanError;
@@ -36,6 +37,10 @@ pub struct Plan<'a> {
     /// The epoch that must still last at the commit.
     epoch: Epoch,
     txn: Txn,
+    /// The default limits of the workspaces that it adds to, once it is charged to one.
+    default_limits: Option<Limits>,
+    /// Whether it adds anything but the marks of a deletion, or what restricts a workspace.
+    needs_room: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -46,7 +51,7 @@ impl<'a> Plan<'a> {
         if let Some(takeover) = epoch.takeover() {
             txn.guard(takeover);
         }
-        Self { state, time: now(), erased: 0, epoch: epoch.clone(), txn }
+        Self { state, time: now(), erased: 0, epoch: epoch.clone(), txn, default_limits: None, needs_room: false }
     }
 
     /// Begins a plan that any replica may commit. Only its own guards keep it from racing with another's.
@@ -55,7 +60,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Submits the plan at once. Resolves to one event for each change, in order, when all of them are durable.
-    pub fn commit(self, store: &Store) -> impl Future<Output = Result<Vec<Arc<Event>>, PlanError>> + use<> {
+    pub fn commit(mut self, store: &Store) -> impl Future<Output = Result<Vec<Arc<Event>>, PlanError>> + use<> {
+        match self.default_limits {
+            Some(defaults) if self.needs_room => room::limit_each_payer(&mut self.txn, self.state, defaults),
+            Some(_) => self.txn.allowance = room::without_growth(&self.txn),
+            None => {}
+        }
         let epoch = self.epoch;
         #[expect(clippy::disallowed_methods, reason = "this is the one commit of the system's writes")]
         let outcome = store.commit(self.txn);
@@ -69,12 +79,30 @@ impl<'a> Plan<'a> {
 
     /// Lets the plan pass a full store. That is for what has its room reserved, and for what the server cannot run without.
     pub fn ignore_ceiling(&mut self) {
-        self.txn.ignores_ceiling = true;
+        self.txn.allowance = Allowance::Unlimited;
     }
 
-    /// Makes the commit fail unless the store has room for this many bytes more.
-    pub fn require_room(&mut self, bytes: u64) {
-        self.txn.require_room(bytes);
+    /// Makes this a write on behalf of a cluster. What it adds to any workspace must then fit that workspace's limit
+    /// and its tenant's share, with some headroom so that a full workspace still gets its status.
+    pub fn charge_to(&mut self, cluster: &ClusterName, default_limits: Limits) {
+        self.default_limits = Some(default_limits);
+        self.txn.allowance = Allowance::Share { payer: cluster.clone(), headroom: 1 };
+    }
+
+    /// Does the same with twice the headroom, for the Event that tells a tenant of a refusal.
+    pub fn charge_notice_to(&mut self, cluster: &ClusterName, default_limits: Limits) {
+        self.default_limits = Some(default_limits);
+        self.txn.allowance = Allowance::Share { payer: cluster.clone(), headroom: 2 };
+    }
+
+    /// Makes the commit fail unless the store has this much room.
+    pub fn require_room(&mut self, size: Size) {
+        self.txn.require_room(size);
+    }
+
+    /// Returns how many bytes of a batch it takes, with what it erases.
+    pub fn weight(&self) -> usize {
+        self.txn.weight()
     }
 
     /// Returns the number of changes.
@@ -110,7 +138,7 @@ impl<'a> Plan<'a> {
         if warren_apis::builtin(resource).is_none() {
             object.set(&["metadata", "generation"], 1);
         }
-        self.txn.create(lifecycle::draft(&key, object)?);
+        self.put_verbatim(None, lifecycle::draft(&key, object)?);
         Ok(())
     }
 
@@ -137,13 +165,15 @@ impl<'a> Plan<'a> {
             let writer = edit::writer(&kind, part, MANAGER, &self.time);
             warren_patch::Writer { reset: &[], ..writer }.record_update(Some(&old), &mut new);
         }
-        self.txn.replace(record, lifecycle::draft(key, &mut new)?);
+        let draft = lifecycle::draft(key, &mut new)?;
+        self.needs_room |= room::is_needed((record, &old), (draft.record(), &new));
+        self.txn.replace(record, draft);
         Ok(())
     }
 
     /// Writes the record even if nothing changed, which fails every transaction that was decided from it.
     pub fn rewrite(&mut self, record: &Record, mut new: Value) -> Result<()> {
-        self.txn.replace(record, lifecycle::draft(record.key(), &mut new)?);
+        self.put_verbatim(Some(record), lifecycle::draft(record.key(), &mut new)?);
         Ok(())
     }
 
@@ -161,6 +191,7 @@ impl<'a> Plan<'a> {
     /// Stores an object exactly as it is, in place of `old` if there is one. It is for objects that were made
     /// elsewhere and must keep their UIDs and field owners: mirrors, and the content of a move or a restore.
     pub fn put_verbatim(&mut self, old: Option<&Record>, draft: Draft) {
+        self.needs_room |= old.is_none_or(|old| draft.record().size() > old.size());
         match old {
             Some(old) => self.txn.replace(old, draft),
             None => self.txn.create(draft),

@@ -37,7 +37,9 @@ use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
 use warren_archive::Restores;
 use warren_authn::Authenticator;
+use warren_catalog::LogicalCluster;
 use warren_controllers::Settings;
+use warren_fairness::Tenant;
 use warren_registry::Registry;
 use warren_serving::logging::{self, LogFormat};
 use warren_serving::{Directory, StopSignals};
@@ -59,7 +61,7 @@ pub fn start(flags: Flags) -> logging::Program {
 
 async fn run(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
-    flags.memory.install()?;
+    let budget = flags.memory.install()?;
     // Whatever can be wrong with the command line is found before anything is stored.
     let workspace_egress = flags.gates.workspace_authentication.then(|| flags.egress_client());
     let mut methods = flags.authentication.methods(workspace_egress)?;
@@ -90,7 +92,11 @@ async fn run(flags: Flags) -> Result<()> {
 
     let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
     indexers.extend(warren_controllers::INDEXERS);
-    let options = Options { indexers, cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
+    let max_bytes = flags.max_stored_bytes.unwrap_or(budget.stored);
+    let tenant_of = |state: &_, cluster: &_| {
+        LogicalCluster::get(state, cluster).map(|logical| Tenant::Workspace(logical.path.clone()))
+    };
+    let options = Options { indexers, cipher, max_bytes, tenant_of, ..Options::default() };
     let store =
         Store::open(backend.clone(), options.clone()).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     contacts.check_data(&store.snapshot()).with_context(|| format!("cannot use {storage}"))?;
@@ -155,10 +161,10 @@ async fn run(flags: Flags) -> Result<()> {
         lease: flags.replicas.leader_election_name.clone(),
         leadership: controllers.leadership(),
         backlog: controllers.backlog(),
-        max_stored_bytes: flags.max_stored_bytes,
+        max_stored_bytes: max_bytes,
         leaving: leaving.clone(),
     };
-    let archives = Archives::new(Arc::clone(&restores), flags.max_stored_bytes);
+    let archives = Archives::new(Arc::clone(&restores));
     let watching_restores = tokio::spawn(async move { restores.watch_over().await });
     let fairness = flags.fairness.start();
     let server = Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;

@@ -7,7 +7,7 @@ use warren_cache::{Audience, Entry};
 use warren_catalog::{LogicalCluster, RECEIPTS};
 use warren_meta::{ClusterName, Key, Object, Result, SmolStr};
 use warren_registry::{Epoch, Plan, PlanError};
-use warren_store::{Cipher, CommitError, Draft, MIRROR_FIELD, Snapshot, Store};
+use warren_store::{Cipher, Draft, MIRROR_FIELD, Snapshot, Store};
 
 use crate::order::rank;
 use crate::position::POSITIONS;
@@ -39,7 +39,7 @@ impl Mirrors<'_> {
     /// Stores the entries in their order. A store that is full still takes the removals, which may revoke rights and make room.
     pub async fn apply(&self, entries: &[Entry]) -> Result<()> {
         let outcome = self.commit(entries).await;
-        if let Err(PlanError::Store(CommitError::Full(_))) = outcome {
+        if outcome.as_ref().is_err_and(PlanError::is_refusal) {
             let state = self.store.snapshot();
             let needs_no_room = |entry: &&Entry| {
                 entry.is_gone() || (entry.key.resource == POSITIONS && state.get(&entry.key).is_some())

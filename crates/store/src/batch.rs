@@ -6,10 +6,16 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot, watch};
 use warren_meta::{ClusterName, Key};
 
-use crate::limits::{MAX_BYTES, MAX_CHANGES, MAX_OPERATIONS};
-use crate::txn::Change;
-use crate::{CommitError, Event, Reservation, Snapshot, Txn};
+use crate::hub::Hub;
+use crate::ledger::{Demand, Ledger};
+use crate::limits::{MAX_BYTES, MAX_CHANGES, MAX_ERASED_BYTES, MAX_OPERATIONS};
+use crate::txn::{Bill, Change};
+use crate::{Allowance, CommitError, Event, Reservation, SMALL_GROWTH, Size, Snapshot, Txn};
 
+/// One step of headroom above a workspace's limit is a sixteenth of that, and at least this much.
+const LEAST_HEADROOM: u64 = 64 << 10;
+/// With this many steps of headroom, a ceiling is an eighth higher.
+const HEADROOM_FOR_DELETIONS: u64 = 8;
 /// This bounds the work of forming one batch while many transactions wait for the same key.
 const MAX_HELD_BACK: usize = 512;
 /// The most transactions that may overtake others in one batch.
@@ -41,8 +47,11 @@ struct Batch {
     taken: Vec<Pending>,
     written: HashSet<Key>,
     bytes: usize,
+    erased_bytes: usize,
     largest: usize,
-    growth: i64,
+    growth: Size,
+    /// Each of these takes an operation and a position on etcd.
+    markers: HashSet<u32>,
 }
 
 /// Adds the writes that have arrived. Those of clients that hung up must not fill the queue.
@@ -57,13 +66,15 @@ pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::Unbound
 }
 
 /// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.
-pub(crate) fn take(waiting: &mut VecDeque<Pending>, state: &Snapshot, max_bytes: u64) -> Vec<Pending> {
+pub(crate) fn take(waiting: &mut VecDeque<Pending>, state: &Snapshot, hub: &Hub) -> Vec<Pending> {
+    let ledger = hub.ledger.lock();
+    let reserved = Reservation::outstanding(state);
     let mut batch = Batch::default();
     let mut held_back = Vec::new();
     while held_back.len() < MAX_HELD_BACK
         && let Some(pending) = waiting.pop_front_if(|pending| batch.has_room_for(&pending.txn))
     {
-        match batch.admits(&pending.txn, state, max_bytes) {
+        match batch.admits(&pending.txn, state, &ledger, reserved) {
             Ok(true) => batch.push(pending),
             Ok(false) => held_back.push(pending),
             Err(error) => pending.fail(error),
@@ -75,13 +86,15 @@ pub(crate) fn take(waiting: &mut VecDeque<Pending>, state: &Snapshot, max_bytes:
 
 impl Batch {
     fn has_room_for(&self, txn: &Txn) -> bool {
-        self.written.len() + txn.changes.len() <= MAX_CHANGES
-            && self.taken.len() + 2 + self.largest.max(txn.conditions()) <= MAX_OPERATIONS
+        let markers = self.markers.len() + txn.limits.len();
+        self.written.len() + markers + txn.changes.len() <= MAX_CHANGES
+            && self.taken.len() + markers + 2 + self.largest.max(txn.conditions()) <= MAX_OPERATIONS
             && self.bytes + txn.bytes <= MAX_BYTES
+            && self.erased_bytes < MAX_ERASED_BYTES
     }
 
     /// Returns false if the answer depends on the batch, whose transactions may yet fail.
-    fn admits(&self, txn: &Txn, state: &Snapshot, max_bytes: u64) -> Result<bool, CommitError> {
+    fn admits(&self, txn: &Txn, state: &Snapshot, ledger: &Ledger, reserved: Size) -> Result<bool, CommitError> {
         if txn.guards.iter().any(|(key, _)| self.written.contains(key)) {
             return Ok(false);
         }
@@ -98,35 +111,68 @@ impl Batch {
                 return Ok(false);
             }
         }
-        if let Some((cluster, max)) = txn.byte_limit.as_ref().filter(|_| txn.growth > 0) {
-            let used = state.bytes_in(cluster);
-            if used.saturating_add_signed(txn.growth) > *max {
-                return Err(CommitError::ClusterFull { used, max: *max });
-            }
-            let earlier = self.taken.iter().map(|earlier| &earlier.txn).filter(|own| own.byte_limit == txn.byte_limit);
-            if used.saturating_add_signed(txn.growth + earlier.map(|own| own.growth.max(0)).sum::<i64>()) > *max {
-                return Ok(false);
-            }
+        if is_exempt(txn) {
+            return Ok(true);
         }
-        // Marking an object as deleted makes it larger, and must work on a full server.
-        let deletes = txn.changes.iter().all(|change| change.draft().is_none_or(|draft| draft.record().is_deleting()));
-        // So must the election of the replica that finishes the deletion.
-        let is_own = txn.changes.iter().all(|change| change.key().cluster == ClusterName::ADMIN);
-        let ceiling = if deletes || is_own { max_bytes.saturating_add(max_bytes / 8) } else { max_bytes };
-        let needs_room = txn.growth > 0 && !txn.ignores_ceiling;
-        if needs_room && Reservation::bytes_taken(state).saturating_add_signed(self.growth + txn.growth) > ceiling {
-            return Err(CommitError::Full(max_bytes));
+        if ledger.is_etcd_full && txn.growth.bytes >= 0 {
+            return Err(CommitError::EtcdFull);
         }
-        Ok(true)
+        check_room(txn, state, ledger, reserved, |_| Size::default())?;
+        let payer = if let Allowance::Share { payer, .. } = &txn.allowance { Some(payer) } else { None };
+        ledger.check_rate(payer, txn.bytes as u64)?;
+        // A share is asked as if the whole batch were the tenant's. That can only hold a transaction back.
+        let in_batch = |cluster: &ClusterName| {
+            let bills =
+                self.taken.iter().flat_map(|earlier| &earlier.txn.bills).filter(|bill| bill.cluster == *cluster);
+            bills.fold(Size::default(), |sum, bill| sum + bill.growth.positive())
+        };
+        Ok(self.taken.is_empty() || check_room(txn, state, ledger, reserved + self.growth, in_batch).is_ok())
     }
 
     fn push(&mut self, pending: Pending) {
         self.written.extend(pending.txn.changes.iter().map(|change| change.key().clone()));
         self.bytes += pending.txn.bytes;
         self.largest = self.largest.max(pending.txn.conditions());
-        self.growth += pending.txn.growth;
+        self.erased_bytes += pending.txn.erased_bytes;
+        self.growth += pending.txn.growth.positive();
+        self.markers.extend(pending.txn.limits.iter().map(|limit| limit.marker()));
         self.taken.push(pending);
     }
+}
+
+/// Deletes always pass. So does the election of the replica that finishes a deletion.
+fn is_exempt(txn: &Txn) -> bool {
+    let is_own = |change: &Change| change.key().cluster == ClusterName::ADMIN;
+    txn.allowance == Allowance::Unlimited
+        || txn.puts().next().is_none()
+        || (txn.growth.bytes <= SMALL_GROWTH as i64 && txn.changes.iter().all(is_own))
+}
+
+/// Fails unless the transaction fits beside what is `promised` to others, and what its clusters have `in_batch`.
+fn check_room(
+    txn: &Txn,
+    state: &Snapshot,
+    ledger: &Ledger,
+    promised: Size,
+    in_batch: impl Fn(&ClusterName) -> Size,
+) -> Result<(), CommitError> {
+    let Allowance::Share { payer, headroom } = &txn.allowance else {
+        // The news that another shard's object is being deleted makes its mirror larger.
+        let headroom = if txn.puts().all(|record| record.is_deleting()) { HEADROOM_FOR_DELETIONS } else { 0 };
+        return ledger.check(Demand { growth: txn.growth, promised, headroom }, None);
+    };
+    for Bill { cluster, growth } in txn.bills.iter().filter(|bill| bill.growth.is_growth()) {
+        if let Some(max) = txn.byte_limit_of(cluster).filter(|_| growth.bytes > 0) {
+            let used = state.bytes_in(cluster);
+            let allowed = max.saturating_add((max / 16).max(LEAST_HEADROOM) * headroom);
+            if used.saturating_add_signed(growth.bytes + in_batch(cluster).bytes) > allowed {
+                return Err(CommitError::ClusterFull { used, max });
+            }
+        }
+        let answering = if ledger.knows(cluster) { cluster } else { payer };
+        ledger.check(Demand { growth: *growth, promised, headroom: *headroom }, Some(answering))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::error::Error;
 
 use warren_meta::{Key, Status};
 
+use crate::Ceiling;
 use crate::limits::{MAX_BYTES, MAX_KEYS};
 
 #[derive(Debug, thiserror::Error)]
@@ -62,8 +63,17 @@ pub enum CommitError {
     ClusterFull { used: u64, max: u64 },
     #[error("a transaction may touch {} keys and {} bytes at most", MAX_KEYS, MAX_BYTES)]
     TooLarge,
-    #[error("the server holds as much data as it may ({0} bytes); deletes still work")]
-    Full(u64),
+    #[error("the server holds as much data as it may ({0}); deletes still work")]
+    Full(Ceiling),
+    #[error(
+        "the workspace, or one above it, holds its share of the data that the server may hold ({0}); deletes still work"
+    )]
+    AboveShare(Ceiling),
+    /// Nothing was written, and the same write will pass in a moment.
+    #[error("too much was replaced or deleted lately: it takes the workspace's share of the room for history ({0})")]
+    Throttled(Ceiling),
+    #[error("the write was not stored: etcd has reached its quota")]
+    EtcdFull,
     #[error("the write was not stored: the server's disk is full")]
     DiskFull,
     #[error("the write was not stored: {0}")]
@@ -72,13 +82,31 @@ pub enum CommitError {
     Unknown(String),
 }
 
+impl CommitError {
+    /// Whether there is no room for the write, so that trying again helps only once something is deleted.
+    pub fn is_refusal(&self) -> bool {
+        matches!(
+            self,
+            Self::ClusterFull { .. }
+                | Self::TooLarge
+                | Self::Full(_)
+                | Self::AboveShare(_)
+                | Self::DiskFull
+                | Self::EtcdFull
+        )
+    }
+}
+
 impl From<CommitError> for Status {
     fn from(error: CommitError) -> Self {
         match &error {
             CommitError::Guard(key) => Status::conflict(&key.resource, &key.name, "it changed meanwhile"),
             CommitError::Count { .. } | CommitError::ClusterFull { .. } => Status::new(403, "Forbidden", error),
             CommitError::TooLarge => Status::too_large(error),
-            CommitError::Full(_) | CommitError::DiskFull => Status::new(507, "InsufficientStorage", error),
+            CommitError::Full(_) | CommitError::AboveShare(_) | CommitError::DiskFull | CommitError::EtcdFull => {
+                Status::new(507, "InsufficientStorage", error)
+            }
+            CommitError::Throttled(_) => Status::too_many_requests(error),
             CommitError::Failed(_) => Status::internal(error),
             CommitError::Unknown(_) => Status::timeout(error),
         }

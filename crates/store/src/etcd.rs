@@ -5,6 +5,7 @@
 
 mod barrier;
 mod follower;
+mod markers;
 mod members;
 mod options;
 mod replica;
@@ -49,7 +50,7 @@ async fn connect_and_follow(
     let format = members.ask(|kv| claim(kv, &layout)).await?.ok_or(OpenError::Foreign)?.checked()?;
     let replica = Arc::new(Replica { members, layout, format, options, head: AtomicU64::new(0), fault: link.fault });
     let (loaded, revision) = follower::load(&replica).await?;
-    let hub = Hub::start(loaded, replica.options.retention());
+    let hub = Hub::start(loaded, &replica.options);
 
     let mut helpers = JoinSet::new();
     helpers.spawn(follower::follow(Arc::clone(&replica), Arc::clone(&hub), revision));

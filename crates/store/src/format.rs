@@ -53,6 +53,10 @@ pub(crate) fn encode_value(draft: &Draft, position: u8) -> Vec<u8> {
     [&[FORMAT_VERSION, position, key_id.len() as u8], key_id.as_bytes(), body].concat()
 }
 
+pub(crate) fn encode_plain(json: &[u8], position: u8) -> Vec<u8> {
+    [&[FORMAT_VERSION, position, 0], json].concat()
+}
+
 /// The object, indexed, and its position in the batch that wrote it.
 pub(crate) fn decode_value(name: &str, value: &[u8], options: &Options) -> Result<(Draft, u8), OpenError> {
     let damaged = || OpenError::Damaged(name.into());

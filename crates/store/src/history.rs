@@ -35,7 +35,7 @@ impl Event {
 
     /// What only the history keeps alive.
     fn retained_bytes(&self) -> usize {
-        EVENT_BYTES + self.previous.as_ref().map_or(0, |previous| previous.size() + EVENT_BYTES)
+        EVENT_BYTES + self.previous.as_ref().map_or(0, |previous| previous.memory() as usize)
     }
 }
 

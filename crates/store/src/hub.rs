@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -12,11 +12,17 @@ use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::history::{History, Retention};
 use crate::inbox::Inbox;
-use crate::{Draft, Event, Scope, Snapshot};
+use crate::ledger::Ledger;
+use crate::pages::PagedStates;
+use crate::{Draft, Event, Options, Scope, Snapshot};
+
+const AGING_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(crate) struct Hub {
     snapshot: ArcSwap<Snapshot>,
     shared: Mutex<Shared>,
+    pub ledger: Mutex<Ledger>,
+    pub paged: Mutex<PagedStates>,
     retention: Retention,
     version: watch::Sender<u64>,
 }
@@ -48,12 +54,17 @@ impl Revision {
 }
 
 impl Hub {
-    pub fn start(loaded: Snapshot, retention: Retention) -> Arc<Self> {
+    pub fn start(loaded: Snapshot, options: &Options) -> Arc<Self> {
         let shared = Shared { history: History::starting_at(loaded.version()), watchers: Watchers::default() };
-        let version = watch::Sender::new(loaded.version());
-        let hub =
-            Arc::new(Self { snapshot: ArcSwap::from_pointee(loaded), shared: Mutex::new(shared), retention, version });
-        tokio::spawn(Self::age_history(Arc::downgrade(&hub), retention));
+        let hub = Arc::new(Self {
+            shared: Mutex::new(shared),
+            ledger: Mutex::new(Ledger::new(options, &loaded)),
+            paged: Mutex::default(),
+            retention: options.retention(),
+            version: watch::Sender::new(loaded.version()),
+            snapshot: ArcSwap::from_pointee(loaded),
+        });
+        tokio::spawn(Self::age_history(Arc::downgrade(&hub)));
         hub
     }
 
@@ -63,12 +74,22 @@ impl Hub {
     }
 
     /// Trims the history while nothing is written.
-    async fn age_history(hub: Weak<Self>, retention: Retention) {
+    async fn age_history(hub: Weak<Self>) {
         loop {
-            tokio::time::sleep(retention.age / 30).await;
+            tokio::time::sleep(AGING_INTERVAL).await;
             let Some(hub) = hub.upgrade() else { return };
-            let _dropped = hub.shared.lock().history.trim(retention);
+            let retention = hub.retention_for(&hub.ledger.lock());
+            let mut shared = hub.shared.lock();
+            let (dropped, floor) = (shared.history.trim(retention), shared.history.floor());
+            drop(shared);
+            let expired = hub.paged.lock().expire(floor);
+            drop((dropped, expired));
+            hub.ledger.lock().replaced.release(floor);
         }
+    }
+
+    fn retention_for(&self, ledger: &Ledger) -> Retention {
+        if ledger.replaced.is_scarce() { Retention { bytes: 0, ..self.retention } } else { self.retention }
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -87,22 +108,26 @@ impl Hub {
 
     pub fn publish(&self, Revision { mut state, events, .. }: Revision, version: u64) -> Vec<Arc<Event>> {
         state.set_version(version);
+        let mut ledger = self.ledger.lock();
+        ledger.record(&state, &events);
         let mut shared = self.shared.lock();
         let replaced = self.snapshot.swap(Arc::new(state));
         for event in &events {
             shared.history.push(Arc::clone(event));
             shared.watchers.deliver(event);
         }
-        let dropped = shared.history.trim(self.retention);
+        let (dropped, floor) = (shared.history.trim(self.retention_for(&ledger)), shared.history.floor());
         drop(shared);
         self.version.send_replace(version);
         drop((replaced, dropped));
+        ledger.replaced.release(floor);
         events
     }
 
     /// Starts again from a fresh load. What happened in between is unknown, so every watch expires.
     pub fn reset(&self, loaded: Snapshot) {
         let version = loaded.version();
+        self.ledger.lock().recount(&loaded);
         let mut shared = self.shared.lock();
         self.snapshot.store(Arc::new(loaded));
         shared.history = History::starting_at(version);

@@ -29,7 +29,7 @@ impl Unread {
         self.behind |= self.events.len() >= MAX_UNREAD_EVENTS || self.bytes >= MAX_UNREAD_BYTES;
         // Two scopes of one watch may cover the same key.
         if !self.behind && self.events.last().is_none_or(|last| last.version < event.version) {
-            self.bytes += event.record().size();
+            self.bytes += event.current.iter().chain(&event.previous).map(|record| record.size()).sum::<usize>();
             self.events.push(Arc::clone(event));
         }
     }

@@ -8,6 +8,7 @@
 
 mod batch;
 mod builder;
+mod ceiling;
 mod cipher;
 mod error;
 mod etcd;
@@ -17,11 +18,15 @@ mod hub;
 mod inbox;
 mod index;
 mod indexer;
+mod ledger;
 mod limits;
 mod metrics;
 mod options;
+mod pages;
 mod record;
+mod replaced;
 mod reservation;
+mod size;
 mod snapshot;
 mod sqlite;
 mod store;
@@ -29,16 +34,20 @@ mod txn;
 mod watch;
 
 pub use builder::SnapshotBuilder;
+pub use ceiling::Ceiling;
 pub use cipher::{Cipher, MAX_SEALING_BYTES};
 pub use error::{CommitError, Expired, OpenError};
 pub use etcd::{EtcdOptions, EtcdTls, raise_versions};
 pub use history::Event;
 pub use index::Term;
 pub use indexer::Indexer;
-pub use options::Options;
-pub use record::{Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering};
+pub use options::{MemoryAccounts, Options};
+pub use record::{
+    CHARGED_TO_ANNOTATION, Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering, SCHEMA_CLUSTER_ANNOTATION,
+};
 pub use reservation::Reservation;
+pub use size::Size;
 pub use snapshot::{Scope, Snapshot};
 pub use store::{Backend, Store};
-pub use txn::{CountLimit, Counted, Txn};
+pub use txn::{Allowance, CountLimit, Counted, SMALL_GROWTH, Txn};
 pub use watch::Watch;

@@ -5,3 +5,8 @@ pub(crate) const MAX_OPERATIONS: usize = 128;
 pub(crate) const MAX_KEYS: usize = MAX_OPERATIONS - 2;
 pub(crate) const MAX_CHANGES: usize = 127;
 pub(crate) const MAX_BYTES: usize = (1536 - 2) * 1024;
+/// The embedded store overwrites what is replaced or deleted, in its log first. A transaction or a batch that erases
+/// this much takes no more changes.
+pub(crate) const MAX_ERASED_BYTES: usize = 2 << 20;
+/// Clusters share this many keys in etcd that mark their counted creates.
+pub(crate) const COUNT_MARKERS: u32 = 1024;

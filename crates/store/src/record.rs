@@ -4,6 +4,7 @@
 //! which only the commit decides. Equal objects are thus equal bytes, and every form that is served is a splice.
 
 mod draft;
+mod footprint;
 
 use std::any::Any;
 use std::fmt;
@@ -16,6 +17,8 @@ use serde_json::Value;
 use warren_meta::{Cause, Key, Object, SmolStr, Status};
 
 pub use self::draft::{Draft, MAX_OBJECT_BYTES};
+use self::footprint::Overhead;
+pub use self::footprint::{CHARGED_TO_ANNOTATION, SCHEMA_CLUSTER_ANNOTATION};
 use crate::Term;
 
 /// The field in `metadata` that names the shard from which a mirror comes. No client can write it: metadata is pruned.
@@ -34,6 +37,7 @@ pub struct Record {
     owners: Box<[SmolStr]>,
     deleting: bool,
     mirror: bool,
+    overhead: Overhead,
     /// Whether the log has said that it cannot be parsed.
     is_reported: AtomicBool,
     /// A hash of the id of the key that it is encrypted with, if it is.

@@ -5,13 +5,14 @@
 use serde::Deserialize;
 use warren_meta::{ClusterName, Key, Resource};
 
-use crate::{Record, Snapshot};
+use crate::{Record, Size, Snapshot};
 
 /// The part of a restore's record that the store reads.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Reservation {
-    pub reserved_bytes: u64,
+    pub reserved_bytes: i64,
+    pub reserved_memory: i64,
 }
 
 impl Reservation {
@@ -20,12 +21,14 @@ impl Reservation {
         Key::new(&ClusterName::STAGING, &Resource::from_static("_journal"), "", "restore")
     }
 
-    /// The stored bytes, together with what is reserved and not yet staged.
-    pub(crate) fn bytes_taken(state: &Snapshot) -> u64 {
-        let staged = state.bytes_in(&ClusterName::STAGING);
-        let record = if staged > 0 { state.get(&Self::key()) } else { None };
-        let read = |record: &Record| record.parse::<Self>().map_or(0, |reservation| reservation.reserved_bytes);
-        let reserved = record.map_or(0, |record| *record.memo(read));
-        state.bytes() + reserved.saturating_sub(staged)
+    pub fn size(&self) -> Size {
+        Size { bytes: self.reserved_bytes, memory: self.reserved_memory }
+    }
+
+    /// Returns what is reserved and not yet staged.
+    pub(crate) fn outstanding(state: &Snapshot) -> Size {
+        let Some(record) = state.get(&Self::key()) else { return Size::default() };
+        let read = |record: &Record| record.parse::<Self>().unwrap_or_default().size();
+        (*record.memo(read) - state.size_of(&ClusterName::STAGING)).positive()
     }
 }

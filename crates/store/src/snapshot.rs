@@ -8,7 +8,7 @@ use equivalent::{Comparable, Equivalent};
 use imbl::{OrdMap, OrdSet};
 use warren_meta::{ClusterName, Key, Resource, SmolStr, compare_names};
 
-use crate::{Record, Term};
+use crate::{Record, Size, Term};
 
 /// The objects of one resource that a list or watch covers. `None` covers all.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -45,15 +45,18 @@ pub struct Snapshot {
     by_resource: OrdSet<(Resource, ClusterName)>,
     /// A record's version tells it from the others under the same term.
     index: OrdMap<(Term, u64), Arc<Record>>,
+    /// What each cluster pays for outside itself.
+    copies: OrdMap<ClusterName, Size>,
     objects: usize,
-    bytes: u64,
+    size: Size,
 }
 
 #[derive(Clone)]
 struct Cluster {
     collections: OrdMap<Resource, Collection>,
     objects: usize,
-    bytes: u64,
+    /// This leaves out the records for which another cluster pays.
+    size: Size,
     /// No collection that is empty now has changed after this version.
     last_emptied: u64,
 }
@@ -77,7 +80,12 @@ impl Snapshot {
 
     /// The size of all objects' JSON.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.size.bytes as u64
+    }
+
+    /// Returns an estimate of the memory that all objects take.
+    pub fn memory(&self) -> u64 {
+        self.size.memory as u64
     }
 
     pub fn get(&self, key: &Key) -> Option<&Arc<Record>> {
@@ -154,8 +162,24 @@ impl Snapshot {
         self.clusters.get(cluster).map_or(0, |cluster| cluster.objects)
     }
 
+    /// Returns the size of the JSON that counts for a cluster: its objects, and the shard's copies of its schemas.
     pub fn bytes_in(&self, cluster: &ClusterName) -> u64 {
-        self.clusters.get(cluster).map_or(0, |cluster| cluster.bytes)
+        self.size_of(cluster).bytes as u64
+    }
+
+    /// Returns an estimate of the memory that the same objects take.
+    pub fn memory_in(&self, cluster: &ClusterName) -> u64 {
+        self.size_of(cluster).memory as u64
+    }
+
+    pub(crate) fn size_of(&self, cluster: &ClusterName) -> Size {
+        let own = self.clusters.get(cluster).map(|cluster| cluster.size).unwrap_or_default();
+        own + self.copies.get(cluster).copied().unwrap_or_default()
+    }
+
+    /// Returns each cluster for which something counts, some of them twice.
+    pub(crate) fn payers(&self) -> impl Iterator<Item = &ClusterName> {
+        self.clusters.keys().chain(self.copies.keys())
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &ClusterName> {
@@ -183,6 +207,12 @@ impl Snapshot {
         self.index.range((term, 0)..=(term, u64::MAX)).map(|(_, record)| record)
     }
 
+    /// Returns those of them that were last changed after `version`.
+    pub fn lookup_after(&self, term: Term, version: u64) -> impl Iterator<Item = &Arc<Record>> {
+        let range = (Bound::Excluded((term, version)), Bound::Included((term, u64::MAX)));
+        self.index.range(range).map(|(_, record)| record)
+    }
+
     /// Nothing in `scope` has changed after this version.
     pub(crate) fn last_change(&self, scope: &Scope) -> u64 {
         let cluster = scope.cluster.as_ref().and_then(|cluster| self.clusters.get(cluster));
@@ -198,7 +228,8 @@ impl Snapshot {
     /// Returns the record that it replaces. `changed` is the version at which the collection counts as changed.
     pub(crate) fn put(&mut self, record: Arc<Record>, changed: u64) -> Option<Arc<Record>> {
         let key = record.key();
-        let new_cluster = || Cluster { collections: OrdMap::new(), objects: 0, bytes: 0, last_emptied: changed };
+        let new_cluster =
+            || Cluster { collections: OrdMap::new(), objects: 0, size: Size::default(), last_emptied: changed };
         let cluster = self.clusters.entry(key.cluster.clone()).or_insert_with(new_cluster);
         let collection = cluster.collections.entry(key.resource.clone()).or_insert_with(|| {
             self.by_resource.insert((key.resource.clone(), key.cluster.clone()));
@@ -206,16 +237,19 @@ impl Snapshot {
         });
         collection.last_change = changed;
         let previous = collection.records.insert(ByName(Arc::clone(&record))).map(|replaced| replaced.0);
+        if previous.is_none() && !key.namespace.is_empty() {
+            *collection.per_namespace.entry(key.namespace.clone()).or_default() += 1;
+        }
         cluster.objects += usize::from(previous.is_none());
-        cluster.bytes += record.size() as u64;
-        cluster.bytes -= previous.as_ref().map_or(0, |previous| previous.size() as u64);
-        match &previous {
-            Some(previous) => self.forget(previous),
-            None if key.namespace.is_empty() => {}
-            None => *collection.per_namespace.entry(key.namespace.clone()).or_default() += 1,
+        cluster.count(&mut self.copies, &record, record.footprint());
+        if let Some(previous) = &previous {
+            cluster.count(&mut self.copies, previous, -previous.footprint());
+        }
+        if let Some(previous) = &previous {
+            self.forget(previous);
         }
         self.objects += 1;
-        self.bytes += record.size() as u64;
+        self.size += record.footprint();
         for term in record.terms() {
             self.index.insert((*term, record.version()), Arc::clone(&record));
         }
@@ -228,13 +262,14 @@ impl Snapshot {
         let previous = collection.records.remove(&NamespacedName(&key.namespace, &key.name))?.0;
         collection.last_change = changed;
         cluster.objects -= 1;
-        cluster.bytes -= previous.size() as u64;
         match collection.per_namespace.get_mut(&key.namespace) {
             Some(1) => drop(collection.per_namespace.remove(&key.namespace)),
             Some(count) => *count -= 1,
             None => {}
         }
-        if collection.records.is_empty() {
+        let is_emptied = collection.records.is_empty();
+        cluster.count(&mut self.copies, &previous, -previous.footprint());
+        if is_emptied {
             cluster.collections.remove(&key.resource);
             cluster.last_emptied = changed;
             self.by_resource.remove(&(key.resource.clone(), key.cluster.clone()));
@@ -248,7 +283,7 @@ impl Snapshot {
 
     fn forget(&mut self, record: &Record) {
         self.objects -= 1;
-        self.bytes -= record.size() as u64;
+        self.size += -record.footprint();
         for term in record.terms() {
             self.index.remove(&(*term, record.version()));
         }
@@ -267,6 +302,21 @@ impl Snapshot {
         let first = first.or_else(|| self.clusters.keys().next()).unwrap_or(&ClusterName::ROOT).clone();
         let from = self.by_resource.range((resource.clone(), first)..);
         from.take_while(move |(held, _)| held == resource).map(|(_, cluster)| cluster)
+    }
+}
+
+impl Cluster {
+    /// Counts a change in the size of one of its records for whoever pays for that.
+    fn count(&mut self, copies: &mut OrdMap<ClusterName, Size>, record: &Record, change: Size) {
+        let payer = record.payer();
+        if *payer == record.key().cluster {
+            self.size += change;
+            return;
+        }
+        let size = copies.remove(&*payer).unwrap_or_default() + change;
+        if size != Size::default() {
+            copies.insert(payer.into_owned(), size);
+        }
     }
 }
 

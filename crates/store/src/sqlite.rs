@@ -59,10 +59,9 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
         database = rewrite::without_free_space(database, path)?;
     }
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
-    let hub = Hub::start(loaded, options.retention());
+    let hub = Hub::start(loaded, options);
     hub.skip(database.skip_ahead());
     let sequencer_hub = Arc::clone(&hub);
-    let max_bytes = options.max_bytes;
     thread::Builder::new().name("sequencer".into()).spawn(move || {
         let BackendLink { mut writes, fault } = link;
         let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("it opens no file");
@@ -81,7 +80,7 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
                 }
             }
             batch::gather(&mut waiting, &mut writes);
-            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), max_bytes);
+            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
             if !batch.is_empty() {
                 database.commit(batch, &sequencer_hub);
             }

@@ -4,15 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot, watch};
+use warren_budget::{Charge, Tenant};
 use warren_meta::Status;
 
 use crate::batch::{BackendLink, Pending};
 use crate::hub::Hub;
 use crate::limits::{MAX_BYTES, MAX_KEYS};
 use crate::{
-    CommitError, EtcdOptions, Event, Expired, OpenError, Options, Record, Reservation, Scope, Snapshot, Txn, Watch,
-    etcd, sqlite,
+    CommitError, EtcdOptions, Event, Expired, OpenError, Options, Record, Reservation, Scope, Size, Snapshot, Txn,
+    Watch, etcd, sqlite,
 };
+
+/// A list keeps its past state between pages if that took a look at this many changes.
+const COSTLY_REWIND: usize = 256;
 
 #[derive(Debug, Clone)]
 pub enum Backend {
@@ -73,9 +77,14 @@ impl Store {
         Ok(self.snapshot())
     }
 
-    /// How many more bytes of JSON it takes before it is full.
-    pub fn room(&self) -> u64 {
-        self.0.options.max_bytes.saturating_sub(Reservation::bytes_taken(&self.snapshot()))
+    /// Returns how much more it takes before it is full.
+    pub fn room(&self) -> Size {
+        self.0.hub.ledger.lock().room(Reservation::outstanding(&self.snapshot()))
+    }
+
+    /// Returns a charge for memory that counts like stored objects, such as an archive that is about to be restored.
+    pub fn charge_memory(&self) -> Charge {
+        self.0.options.accounts.stored.of(&Tenant::Operator).charge(0)
     }
 
     /// Whether storing a record again as it is would change the key that it is encrypted with.
@@ -98,7 +107,7 @@ impl Store {
         txn.index_and_seal(&self.0.options);
         if txn.is_empty() {
             let _ = reply.send(Ok(Vec::new()));
-        } else if txn.conditions() > MAX_KEYS || txn.bytes > MAX_BYTES {
+        } else if txn.conditions() + txn.limits.len() > MAX_KEYS || txn.bytes > MAX_BYTES {
             Pending { txn, reply }.fail(CommitError::TooLarge);
         } else {
             // A stopped backend drops the reply with the rest.
@@ -128,6 +137,27 @@ impl Store {
     }
 
     pub fn rewind_all(&self, scopes: &[Scope], version: u64) -> Result<Arc<Snapshot>, Expired> {
+        self.undo(scopes, version).map(|(past, _)| past)
+    }
+
+    /// Does what [`Store::rewind`] does, and keeps the result for a list's next pages. Read only `scope` from it, since
+    /// the rest may be stale.
+    pub fn rewind_for_pages(&self, scope: &Scope, version: u64) -> Result<Arc<Snapshot>, Expired> {
+        let kept = self.0.hub.paged.lock().take(scope, version);
+        let (past, cost) = match kept {
+            Some(past) => (past, COSTLY_REWIND),
+            None => self.undo(std::slice::from_ref(scope), version)?,
+        };
+        if cost >= COSTLY_REWIND {
+            let displaced = self.0.hub.paged.lock().keep(scope, Arc::clone(&past));
+            drop(displaced);
+        }
+        Ok(past)
+    }
+
+    /// Also returns the number of changes that it looked at.
+    fn undo(&self, scopes: &[Scope], version: u64) -> Result<(Arc<Snapshot>, usize), Expired> {
+        let mut cost = 0;
         let (present, history) = self.0.hub.observe(|| ());
         history.check_not_skipped(version)?;
         let mut past = Snapshot::clone(&present);
@@ -135,8 +165,11 @@ impl Store {
             if version < history.floor() {
                 return Err(Expired { asked: version, oldest: history.floor() });
             }
-            for event in
-                history.after(version).rev().filter(|event| scopes.iter().any(|scope| scope.contains(event.key())))
+            for event in history
+                .after(version)
+                .rev()
+                .inspect(|_| cost += 1)
+                .filter(|event| scopes.iter().any(|scope| scope.contains(event.key())))
             {
                 match &event.previous {
                     Some(previous) => past.put(Arc::clone(previous), version),
@@ -145,6 +178,6 @@ impl Store {
             }
         }
         past.set_version(version);
-        Ok(Arc::new(past))
+        Ok((Arc::new(past), cost))
     }
 }

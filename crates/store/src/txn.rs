@@ -2,13 +2,15 @@
 
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
-use crate::limits::{MAX_BYTES, MAX_KEYS};
-use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Snapshot};
+use crate::limits::{COUNT_MARKERS, MAX_BYTES, MAX_ERASED_BYTES, MAX_KEYS};
+use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Size, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
 /// A page in the log, and its part of a checkpoint.
 const PAGE_WEIGHT: usize = 12 << 10;
+/// A label, an annotation or a few conditions add no more than this to an object.
+pub const SMALL_GROWTH: usize = 4 << 10;
 
 #[derive(Debug, Default)]
 pub struct Txn {
@@ -17,14 +19,37 @@ pub struct Txn {
     pub(crate) limits: Vec<CountLimit>,
     pub(crate) changes: Vec<Change>,
     pub(crate) bytes: usize,
-    /// By how many bytes the stored JSON grows.
-    pub(crate) growth: i64,
-    /// The most JSON that a cluster may hold after growing by that.
-    pub(crate) byte_limit: Option<(ClusterName, u64)>,
+    /// The size of the JSON that it replaces or deletes.
+    pub(crate) erased_bytes: usize,
+    /// By how much the store grows. New records are counted once they are indexed.
+    pub(crate) growth: Size,
+    /// The same for each cluster that pays for one of the records.
+    pub(crate) bills: Vec<Bill>,
+    /// The most JSON that each of these clusters may hold, if it grows.
+    pub(crate) byte_limits: Vec<(ClusterName, u64)>,
     /// Whether it may go before transactions that wait already.
     pub overtakes: bool,
-    /// Whether a full store takes it too. That is for what has its room reserved, and for what a start needs.
-    pub ignores_ceiling: bool,
+    pub allowance: Allowance,
+}
+
+/// How much of the store's room a transaction may take.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Allowance {
+    /// Each cluster that grows stays within its limit and its tenant's share, or exceeds them by so many steps of
+    /// `headroom`. The tenant of `payer` answers for new clusters, and for the rate of writes.
+    Share { payer: ClusterName, headroom: u64 },
+    /// It stays below the store's ceiling.
+    #[default]
+    Ceiling,
+    /// A full store takes it too. That is for what deletes or restricts, what has its room reserved, and what a start
+    /// needs.
+    Unlimited,
+}
+
+#[derive(Debug)]
+pub(crate) struct Bill {
+    pub cluster: ClusterName,
+    pub growth: Size,
 }
 
 #[derive(Debug)]
@@ -53,19 +78,18 @@ pub enum Counted {
 impl Txn {
     pub fn create(&mut self, draft: Draft) {
         self.guard_absent(draft.record().key());
-        self.growth += draft.record().size() as i64;
         self.change(Change::Create(draft));
     }
 
     pub fn replace(&mut self, old: &Record, draft: Draft) {
         self.guard(old);
-        self.growth += draft.record().size() as i64 - old.size() as i64;
+        self.release(old);
         self.change(Change::Replace(draft));
     }
 
     pub fn delete(&mut self, old: &Record) {
         self.guard(old);
-        self.growth -= old.size() as i64;
+        self.release(old);
         self.change(Change::Delete(old.key().clone()));
     }
 
@@ -79,18 +103,29 @@ impl Txn {
     }
 
     pub fn limit(&mut self, limit: CountLimit) {
-        self.bytes += 2 * (BYTES_PER_KEY + limit.key_prefix().len());
+        // On etcd it becomes a put and two comparisons of a short key.
+        self.bytes += 3 * BYTES_PER_KEY;
         self.limits.push(limit);
     }
 
-    /// Limits a transaction that changes only this cluster. One that does not add to it always passes.
+    /// Limits the JSON that counts for this cluster. A transaction that does not add to it always passes.
     pub fn limit_bytes(&mut self, cluster: &ClusterName, max: u64) {
-        self.byte_limit = Some((cluster.clone(), max));
+        self.byte_limits.push((cluster.clone(), max));
     }
 
-    /// Commits only if the store has room for this many bytes more. It is for the write of a [`crate::Reservation`].
-    pub fn require_room(&mut self, bytes: u64) {
-        self.growth = self.growth.saturating_add_unsigned(bytes);
+    /// Commits only if the store has this much room. It is for the write of a [`crate::Reservation`].
+    pub fn require_room(&mut self, size: Size) {
+        self.growth += size;
+    }
+
+    /// Returns the records that it puts.
+    pub fn puts(&self) -> impl Iterator<Item = &Record> {
+        self.changes.iter().filter_map(Change::draft).map(Draft::record)
+    }
+
+    /// Whether it puts more JSON than it replaces and deletes.
+    pub fn adds_bytes(&self) -> bool {
+        self.puts().map(Record::size).sum::<usize>() > self.erased_bytes
     }
 
     /// The number of changes.
@@ -98,9 +133,11 @@ impl Txn {
         self.changes.len()
     }
 
-    /// How much of a batch it takes, in bytes. New rows share pages on disk, but an old one dirties a page of its own.
+    /// How much of a batch it takes, in bytes. New rows share pages on disk, but an old one dirties a page of its own,
+    /// and is overwritten with zeros.
     pub fn weight(&self) -> usize {
-        self.bytes + PAGE_WEIGHT * self.changes.iter().filter(|change| !matches!(change, Change::Create(_))).count()
+        let old_rows = self.changes.iter().filter(|change| !matches!(change, Change::Create(_))).count();
+        self.bytes + self.erased_bytes + PAGE_WEIGHT * old_rows
     }
 
     pub fn is_empty(&self) -> bool {
@@ -115,8 +152,8 @@ impl Txn {
     /// Whether one more object of this size fits, with a few guards. The first always does.
     pub fn has_room_for(&self, bytes: usize) -> bool {
         let puts = 2 + self.changes.iter().filter_map(Change::draft).count();
-        self.is_empty()
-            || (self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + puts * MAX_SEALING_BYTES <= MAX_BYTES)
+        let fits = self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + puts * MAX_SEALING_BYTES <= MAX_BYTES;
+        self.is_empty() || (fits && self.erased_bytes < MAX_ERASED_BYTES)
     }
 
     /// Which limit, if any, would refuse the transaction now, and how many objects it counts.
@@ -128,13 +165,34 @@ impl Txn {
         self.guards.len() + self.limits.len()
     }
 
+    pub(crate) fn byte_limit_of(&self, cluster: &ClusterName) -> Option<u64> {
+        self.byte_limits.iter().find(|(limited, _)| limited == cluster).map(|(_, max)| *max)
+    }
+
     /// The work that need not wait for the sequencer.
     pub(crate) fn index_and_seal(&mut self, options: &Options) {
-        for change in &mut self.changes {
+        let mut changes = std::mem::take(&mut self.changes);
+        for change in &mut changes {
             if let Change::Create(draft) | Change::Replace(draft) = change {
                 draft.index(&options.indexers);
+                self.bill(draft.record(), draft.record().footprint());
                 self.bytes += options.cipher.as_deref().map_or(0, |cipher| draft.seal(cipher));
             }
+        }
+        self.changes = changes;
+    }
+
+    fn release(&mut self, old: &Record) {
+        self.erased_bytes += old.size();
+        self.bill(old, -old.footprint());
+    }
+
+    fn bill(&mut self, record: &Record, growth: Size) {
+        self.growth += growth;
+        let payer = record.payer();
+        match self.bills.iter_mut().find(|bill| bill.cluster == *payer) {
+            Some(bill) => bill.growth += growth,
+            None => self.bills.push(Bill { cluster: payer.into_owned(), growth }),
         }
     }
 
@@ -190,14 +248,9 @@ impl CountLimit {
             }
     }
 
-    /// What all the counted keys start with.
-    pub(crate) fn key_prefix(&self) -> String {
-        match &self.counted {
-            Counted::Resource(resource, Some(namespace)) => {
-                format!("{}/{}/{namespace}/", self.cluster, resource.as_str())
-            }
-            Counted::Resource(resource, None) => format!("{}/{}/", self.cluster, resource.as_str()),
-            Counted::AllBut(_) => format!("{}/", self.cluster),
-        }
+    /// Returns the number of the marker in etcd by which replicas learn of each other's counted creates. Every release
+    /// must give the same number.
+    pub(crate) fn marker(&self) -> u32 {
+        crc32fast::hash(self.cluster.as_str().as_bytes()) % COUNT_MARKERS
     }
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::runtime::Handle;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
 use warren_registry::{Plan, PlanError};
-use warren_store::{Draft, Record, Reservation, Snapshot, Store};
+use warren_store::{Draft, Record, Reservation, Size, Snapshot, Store};
 
 /// What a transaction keeps free for the record, and for the key of a staged object.
 pub(super) const TXN_SLACK: usize = 8192;
@@ -33,7 +33,7 @@ pub(super) struct Journal<'a> {
     /// The top of the tree that goes.
     pub replaced: Option<ClusterName>,
     /// The room that no other write may take, until the restore no longer grows.
-    reserved_bytes: u64,
+    reserved: Size,
     record: Option<Arc<Record>>,
     written_at: Instant,
 }
@@ -98,7 +98,7 @@ impl<'a> Journal<'a> {
     pub fn begin(store: &'a Store) -> Result<Self> {
         let phase = RestorePhase::Staging;
         let written_at = Instant::now();
-        let mut journal = Self { store, phase, replaced: None, reserved_bytes: 0, record: None, written_at };
+        let mut journal = Self { store, phase, replaced: None, reserved: Size::default(), record: None, written_at };
         match journal.write(Plan::for_any_replica(&store.snapshot()), phase) {
             Err(taken) if taken.code == 409 => Err(Status::too_many_requests("another restore is under way")),
             other => other.map(|()| journal),
@@ -114,7 +114,7 @@ impl<'a> Journal<'a> {
             store,
             phase,
             replaced: ClusterName::parse(replaced),
-            reserved_bytes: record.parse::<Reservation>().ok()?.reserved_bytes,
+            reserved: record.parse::<Reservation>().ok()?.size(),
             record: Some(Arc::clone(record)),
             written_at: Instant::now(),
         })
@@ -126,11 +126,11 @@ impl<'a> Journal<'a> {
     }
 
     /// Sets aside all the room that the restore will need, or fails with 507.
-    pub fn reserve(&mut self, bytes: u64) -> Result<()> {
+    pub fn reserve(&mut self, size: Size) -> Result<()> {
         let state = self.store.snapshot();
         let mut plan = Plan::for_any_replica(&state);
-        plan.require_room(bytes);
-        self.reserved_bytes = bytes;
+        plan.require_room(size);
+        self.reserved = size;
         self.write(plan, self.phase)
     }
 
@@ -169,7 +169,7 @@ impl<'a> Journal<'a> {
     pub fn commit(&mut self, mut plan: Plan<'_>, phase: RestorePhase) -> Result<()> {
         plan.ignore_ceiling();
         if matches!(phase, RestorePhase::Clearing | RestorePhase::Filling) {
-            self.reserved_bytes = 0;
+            self.reserved = Size::default();
         }
         self.write(plan, phase)
     }
@@ -178,7 +178,7 @@ impl<'a> Journal<'a> {
         let object = json!({
             "apiVersion": "warren.io/v1", "kind": "Restore", "metadata": {"name": key().name},
             "phase": phase, "replaced": self.replaced.as_ref().map(ClusterName::as_str),
-            "reservedBytes": self.reserved_bytes,
+            "reservedBytes": self.reserved.bytes, "reservedMemory": self.reserved.memory,
         });
         plan.put_verbatim(self.record.as_deref(), Draft::new(key(), &object)?);
         let events = Handle::current().block_on(plan.commit(self.store)).map_err(|error| match error {

@@ -6,7 +6,7 @@ use warren_archive_format::Outcome;
 use warren_authz::is_operator;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Result, Status};
-use warren_store::{Draft, MAX_OBJECT_BYTES};
+use warren_store::{Draft, MAX_OBJECT_BYTES, Size};
 
 use super::contents::{invalid, normalize};
 use super::delegate::Delegate;
@@ -24,7 +24,7 @@ const OBJECTS_PER_REPORT: usize = 1000;
 pub(super) struct Staging {
     pub drafts: Vec<Draft>,
     /// The most by which the store grows while they are restored.
-    pub bytes: u64,
+    pub size: Size,
     /// The top's LogicalCluster and its Workspace, which the write that publishes the restore has.
     pub top: (Key, Value),
     pub workspace: Option<(Key, Value)>,
@@ -51,8 +51,8 @@ impl Staging {
 
         let (keys, left_out): (Vec<&Key>, Vec<&Key>) = contents.keys().partition(|key| rewrite.keeps(key));
         let outside = workspace.as_ref().map_or(0, |(_, workspace)| workspace.to_string().len());
-        let bytes = (outside + MARK_BYTES * rewrite.target.tree.clusters.len()) as u64;
-        let mut drafts = Drafts { all: Vec::new(), bytes, room: journal.store.room() };
+        let size = text(outside + MARK_BYTES * rewrite.target.tree.clusters.len());
+        let mut drafts = Drafts { all: Vec::new(), size, room: journal.store.room() };
         for (done, key) in keys.iter().enumerate() {
             let (key, object) = finish(rewrite.object(key)?)?;
             if !(rewrite.is_clone && clone::is_gone(&key, &object)) {
@@ -76,30 +76,36 @@ impl Staging {
         let shards = within(ClusterName::ROOT).map(|key| format!("the Shard {}: it is not this server", key.name));
         let skipped = contents.skipped.iter().cloned().chain(lost).chain(shards).collect();
         let outcome = Outcome { workspaces: rewrite.clusters.len(), objects, is_clone: rewrite.is_clone, skipped };
-        Ok(Self { drafts: drafts.all, bytes: drafts.bytes, top, workspace, outcome })
+        Ok(Self { drafts: drafts.all, size: drafts.size, top, workspace, outcome })
     }
 }
 
 struct Drafts {
     all: Vec<Draft>,
-    bytes: u64,
-    room: u64,
+    size: Size,
+    room: Size,
+}
+
+/// Returns the room that so much more JSON takes in objects that exist.
+fn text(bytes: usize) -> Size {
+    Size { bytes: bytes as i64, memory: bytes as i64 }
 }
 
 impl Drafts {
     fn add(&mut self, key: &Key, object: &Value) -> Result<()> {
         let draft = Draft::new(staged_key(key), object).map_err(|error| invalid(key, error.message))?;
-        let mut bytes = draft.record().size();
+        let mut size = draft.record().footprint();
         if key.resource == LOGICAL_CLUSTERS {
-            if bytes + MARK_BYTES > MAX_OBJECT_BYTES {
+            if draft.record().size() + MARK_BYTES > MAX_OBJECT_BYTES {
                 return Err(invalid(key, "it is too large to take the marks of a restore"));
             }
             // A second copy keeps the cluster closed until the staged one takes its place.
-            bytes = 2 * bytes + MARK_BYTES;
+            size += draft.record().footprint() + text(MARK_BYTES);
         }
-        self.bytes += bytes as u64;
-        if self.bytes > self.room {
-            let why = format!("the archive needs more than the {} bytes that the server has room for", self.room);
+        self.size += size;
+        if self.size.bytes > self.room.bytes || self.size.memory > self.room.memory {
+            let room = self.room.bytes.min(self.room.memory);
+            let why = format!("the archive needs more than the {room} bytes that the server has room for");
             return Err(Status::new(507, "InsufficientStorage", why));
         }
         self.all.push(draft);

@@ -16,6 +16,11 @@ pub enum PlanError {
 }
 
 impl PlanError {
+    /// Whether there is no room for the plan: in its workspace, its tenant's share, the store or one transaction.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Store(error) if error.is_refusal())
+    }
+
     pub(super) fn new(error: CommitError, epoch: &Epoch) -> Self {
         match error {
             CommitError::Guard(key) if epoch.takeover().is_some_and(|takeover| *takeover.key() == *key) => {

@@ -7,17 +7,20 @@ use warren_admission::Change;
 use warren_fairness::Share;
 use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Object, Result, Status, Verb};
-use warren_store::{CommitError, Record, Txn};
+use warren_store::{Allowance, CommitError, Draft, Event, Record, SMALL_GROWTH, Txn};
 
 use crate::{Registry, leftovers, lifecycle};
 
 /// How large a client may make an object in which the system records what a workspace may do.
 const MAX_GOVERNED_BYTES: usize = 1 << 20;
 
+fn is_governed(record: &Record) -> bool {
+    [&API_BINDINGS, &LOGICAL_CLUSTERS, &WORKSPACES].iter().any(|kind| record.key().resource.is(kind))
+}
+
 /// A tenant could otherwise fill such an object, and so keep out the condition or label that restricts it.
 fn leave_room_for_the_system(new: &Record, old_size: usize) -> Result<()> {
-    let is_governed = || [&API_BINDINGS, &LOGICAL_CLUSTERS, &WORKSPACES].iter().any(|it| new.key().resource.is(it));
-    if new.size() > MAX_GOVERNED_BYTES.max(old_size) && is_governed() {
+    if new.size() > MAX_GOVERNED_BYTES.max(old_size) && is_governed(new) {
         let why = format!("the object has {} bytes, and one of its kind may have {MAX_GOVERNED_BYTES}", new.size());
         return Err(Status::too_large(why));
     }
@@ -85,26 +88,58 @@ impl Registry {
         if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
             return Ok(Some(Arc::clone(stored)));
         }
-        let unsaved = || Record::detached(change.key, &new, stored.version()).map(Some);
+        let unsaved = |new: &Value| Record::detached(change.key, new, stored.version()).map(Some);
         if change.dry_run {
-            return unsaved();
+            return unsaved(&new);
         }
-        let mut txn = Txn::default();
-        self.admission.limit_growth(change, &mut txn);
-        if !has_hidden_fields {
-            note_conformance(change, draft.record());
+        let replace = |draft: Draft| {
+            if !has_hidden_fields {
+                note_conformance(change, draft.record());
+            }
+            self.replace(change, share, stored, (!goes).then_some(draft))
+        };
+        let mut outcome = replace(draft).await;
+        // An update that takes something away must pass in a full workspace, though its new manager would add an entry.
+        if outcome.as_ref().is_err_and(CommitError::is_refusal) {
+            match stored.metadata().get_mut("managedFields") {
+                Some(managers) => new.set(&["metadata", "managedFields"], managers.take()),
+                None => drop(new.map_at(&["metadata"]).remove("managedFields")),
+            }
+            let draft = lifecycle::draft(change.key, &mut new)?;
+            if draft.record().size() <= stored.size() && !draft.equals(stored) {
+                outcome = replace(draft).await;
+            }
         }
-        if goes {
-            txn.delete(stored)
-        } else {
-            txn.replace(stored, draft)
-        }
-        match self.commit(share, txn).await {
-            Ok(_) if goes => unsaved(),
+        match outcome {
+            Ok(_) if goes => unsaved(&new),
             Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
             Err(CommitError::Guard(_)) => Ok(None),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Stores the draft in place of the record, or deletes the record if there is none.
+    fn replace<'a>(
+        &'a self,
+        change: &Change<'_>,
+        share: Option<&'a Share>,
+        stored: &Record,
+        draft: Option<Draft>,
+    ) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a> {
+        let mut txn = Txn::default();
+        self.admission.limit_growth(change, &mut txn);
+        match draft {
+            Some(draft) => {
+                // The operator can always close a workspace, or change its limits.
+                let is_small = draft.record().size() <= stored.size() + SMALL_GROWTH;
+                if is_small && is_governed(stored) && warren_authz::is_operator(change.user) {
+                    txn.allowance = Allowance::Unlimited;
+                }
+                txn.replace(stored, draft);
+            }
+            None => txn.delete(stored),
+        }
+        self.commit(share, txn)
     }
 }
 

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 use warren_archive::{Backup, Objects, RestoreRequest, Restores, Upload};
 use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
 use warren_authz::{Action, is_operator, permits};
+use warren_budget::Charge;
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::{ClusterName, Resource, Result, Status, User, WorkspacePath};
 use warren_serving::Response;
@@ -40,14 +41,13 @@ pub(super) struct ArchivePermit {
 
 pub(crate) struct Archives {
     restores: Arc<Restores>,
-    max_stored_bytes: u64,
     /// An archive is in memory while it is restored, so one at a time is.
     turn: Arc<Mutex<()>>,
 }
 
 impl Archives {
-    pub fn new(restores: Arc<Restores>, max_stored_bytes: u64) -> Self {
-        Self { restores, max_stored_bytes, turn: Arc::default() }
+    pub fn new(restores: Arc<Restores>) -> Self {
+        Self { restores, turn: Arc::default() }
     }
 
     pub(super) fn answer(
@@ -73,19 +73,20 @@ impl Archives {
                     original_is_gone: is_set("originalIsGone"),
                     allows_partial: is_set("allowPartial"),
                 };
-                self.restore(state, request, body)
+                self.restore(request, body)
             }
             _ => Err(Status::wrong_method()),
         }
     }
 
     /// The answer starts at once. Its lines tell the progress, and the last has the outcome or a `Status`.
-    fn restore(&self, state: &Snapshot, request: RestoreRequest, body: Incoming) -> Result<Response> {
+    fn restore(&self, request: RestoreRequest, body: Incoming) -> Result<Response> {
         self.restores.check(&request)?;
         let busy = |_| Status::too_many_requests("another restore is under way");
         let turn = Arc::clone(&self.turn).try_lock_owned().map_err(busy)?;
-        let room = self.max_stored_bytes.saturating_sub(state.bytes());
-        let max_bytes = max_unpacked_bytes(&request.user, room);
+        let room = self.restores.store.room();
+        // The archive is in memory together with the objects that are made of it.
+        let max_bytes = max_unpacked_bytes(&request.user, room.bytes.min(room.memory / 2) as u64);
         let restores = Arc::clone(&self.restores);
         let (lines, mut receiver) = mpsc::unbounded_channel();
         // Once the archive is here, the restore goes on whether or not the client stays.
@@ -93,10 +94,11 @@ impl Archives {
             let say = |line: Value| drop(lines.send(Bytes::from(format!("{line}\n"))));
             let progress =
                 |step: &str, done: usize, total: usize| say(json!({"step": step, "done": done, "total": total}));
-            let archive = receive(body, max_bytes, &|done| progress("sending", done, 0)).await;
+            let mut memory = restores.store.charge_memory();
+            let archive = receive(body, max_bytes, &mut memory, &|done| progress("sending", done, 0)).await;
             let outcome: Result<Outcome> =
                 archive.and_then(|archive| off_io_threads(|| restores.restore(&request, archive, &progress)));
-            drop(turn);
+            drop((memory, turn));
             say(outcome.map_or_else(|status| status.to_json(), |outcome| json!({"restored": outcome})));
         });
         Ok(reply::streamed(media::JSON, stream::poll_fn(move |context| receiver.poll_recv(context))))
@@ -147,7 +149,12 @@ fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<R
     Ok(response)
 }
 
-async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) + Sync)) -> Result<(Summary, Objects)> {
+async fn receive(
+    mut body: Incoming,
+    max_bytes: u64,
+    memory: &mut Charge,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<(Summary, Objects)> {
     let mut decoder = Decoder::new(max_bytes);
     let mut objects = Objects::new();
     let upload = Upload::begin();
@@ -159,6 +166,7 @@ async fn receive(mut body: Incoming, max_bytes: u64, progress: &(dyn Fn(usize) +
             Some(_) => Err(Status::bad_request("the archive has an object twice")),
         };
         off_io_threads(|| decoder.feed(&frame.into_data().unwrap_or_default(), &mut keep))?;
+        memory.set(decoder.bytes());
         if told_at.elapsed() > Duration::from_millis(200) {
             progress(decoder.objects());
             told_at = Instant::now();

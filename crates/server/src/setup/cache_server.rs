@@ -55,9 +55,9 @@ pub struct CacheFlags {
     #[command(flatten)]
     tls: TlsFlags,
 
-    /// Refuse writes that would take all entries past this size, since they are all held in memory
-    #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
-    max_stored_bytes: u64,
+    /// Refuse writes that would take all entries past this size [default: what --memory-limit leaves for them]
+    #[arg(long, value_name = "BYTES", help_heading = "Storage")]
+    max_stored_bytes: Option<u64>,
     #[command(flatten)]
     etcd: EtcdFlags,
     #[command(flatten)]
@@ -94,7 +94,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = warren_serving::listen(address).await?;
     let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;
-    let options = Options { cipher, max_bytes: flags.max_stored_bytes, ..Options::default() };
+    let options = Options { cipher, max_bytes: flags.max_stored_bytes.unwrap_or(u64::MAX), ..Options::default() };
     let cache = Cache::open(backend, options).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     ensure!(
         warren_cache::is_cache(&cache.store.snapshot()) != Some(false),

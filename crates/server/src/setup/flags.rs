@@ -60,9 +60,9 @@ pub struct Flags {
 
     #[command(flatten)]
     pub(super) etcd: super::etcd::EtcdFlags,
-    /// Refuse writes that would take all objects' JSON past this size, since it is all held in memory
-    #[arg(long, value_name = "BYTES", default_value_t = 8 << 30, help_heading = "Storage")]
-    pub(crate) max_stored_bytes: u64,
+    /// Refuse writes that would take all objects' JSON past this size [default: what --memory-limit leaves for objects]
+    #[arg(long, value_name = "BYTES", help_heading = "Storage")]
+    pub(crate) max_stored_bytes: Option<u64>,
     /// How long an Event is kept after its last write
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = parse_duration, help_heading = "Storage")]
     pub(crate) event_ttl: Duration,

@@ -33,7 +33,7 @@ pub(super) async fn load(replica: &Replica) -> Result<(Snapshot, u64), OpenError
     loop {
         let options = GetOptions::new().with_range(&*end).with_revision(revision).with_limit(PAGE);
         let page = kv.get(from, Some(options)).await?;
-        for stored in page.kvs() {
+        for stored in page.kvs().iter().filter(|stored| !replica.layout.is_marker(stored.key())) {
             let (draft, version) = decode(replica, stored)?;
             state.put(draft.committed(version), floor);
         }
@@ -114,6 +114,8 @@ fn apply(replica: &Replica, hub: &Hub, events: &[Event], at: u64) -> Result<(), 
         } else if stored.key() == replica.layout.format.as_bytes() {
             let is_put = kind == EventType::Put;
             return Err(if is_put { OpenError::Raised } else { OpenError::Damaged(replica.layout.format.clone()) });
+        } else if replica.layout.is_marker(stored.key()) {
+            continue;
         } else if kind == EventType::Put {
             let (draft, version) = decode(replica, stored)?;
             revision.put(draft, version);

@@ -16,12 +16,24 @@ pub(super) struct Layout {
     /// Every batch writes this key, so its revision is the newest.
     pub head: String,
     pub objects: String,
+    /// The markers of counts are among the objects, under this prefix.
+    pub markers: String,
 }
 
 impl Layout {
     pub fn new(prefix: &str) -> Self {
         let all = format!("{}/", prefix.trim_end_matches('/'));
-        Self { format: format!("{all}format"), head: format!("{all}head"), objects: format!("{all}objects/"), all }
+        Self {
+            format: format!("{all}format"),
+            head: format!("{all}head"),
+            objects: format!("{all}objects/"),
+            markers: format!("{all}objects/system:admin/_counts//"),
+            all,
+        }
+    }
+
+    pub fn is_marker(&self, key: &[u8]) -> bool {
+        key.starts_with(self.markers.as_bytes())
     }
 
     pub fn object(&self, key: &Key) -> String {

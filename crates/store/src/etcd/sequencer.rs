@@ -1,11 +1,12 @@
 //! Sends batches to etcd, one at a time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::markers;
 use super::options::TIMEOUT;
 use super::replica::Replica;
 use crate::batch::{self, Pending};
@@ -23,7 +24,7 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
         }
         batch::gather(&mut waiting, &mut writes);
         let state = hub.snapshot();
-        let batch = batch::take(&mut waiting, &state, replica.options.max_bytes);
+        let batch = batch::take(&mut waiting, &state, &hub);
         if batch.is_empty() {
             continue;
         }
@@ -68,7 +69,12 @@ fn request(replica: &Replica, batch: &[Pending], seen: u64) -> etcd_client::Txn 
         });
         TxnOp::txn(etcd_client::Txn::new().when(conditions(replica, txn, seen)).and_then(changes.collect::<Vec<_>>()))
     });
-    etcd_client::Txn::new().and_then(nested.chain([TxnOp::put(&*replica.layout.head, "", None)]).collect::<Vec<_>>())
+    let mut operations = Vec::from_iter(nested);
+    let marked = BTreeSet::from_iter(batch.iter().flat_map(|pending| &pending.txn.limits).map(|limit| limit.marker()));
+    operations
+        .extend(marked.into_iter().zip(positions).map(|(marker, at)| markers::put(&replica.layout, marker, at, seen)));
+    operations.push(TxnOp::put(&*replica.layout.head, "", None));
+    etcd_client::Txn::new().and_then(operations)
 }
 
 fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
@@ -76,11 +82,7 @@ fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
         let revision = version.map_or(0, |version| replica.format.revision_of(version));
         Compare::mod_revision(replica.layout.object(key), CompareOp::Equal, revision as i64)
     });
-    // The count was right if no other replica has created a key in its range since.
-    let limits = txn.limits.iter().map(|limit| {
-        let range = replica.layout.objects.clone() + &limit.key_prefix();
-        Compare::create_revision(range, CompareOp::Less, seen as i64 + 1).with_prefix()
-    });
+    let limits = txn.limits.iter().map(|limit| markers::is_unchanged(&replica.layout, limit.marker(), seen));
     guards.chain(limits).collect()
 }
 

@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use warren_meta::{Key, Object, SmolStr, Status};
 
-use super::{METADATA_FIELD, Record, key_tag, write_json};
+use super::{METADATA_FIELD, Overhead, Record, key_tag, write_json};
 use crate::{Cipher, Indexer};
 
 /// etcd's limit on a request, less room for guards and encryption.
@@ -96,25 +96,25 @@ impl Draft {
     }
 
     fn assemble(key: Key, json: &[u8], (open, close): (usize, usize), metadata: Metadata) -> Self {
-        Self(
-            Box::new(Record {
-                key,
-                version: 0,
-                json: json.into(),
-                metadata: (open as u32, close as u32),
-                uid: metadata.uid,
-                labels: metadata.labels.into_iter().collect(),
-                owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
-                deleting: metadata.deletion_timestamp.is_some(),
-                mirror: metadata.mirror.is_some(),
-                is_reported: AtomicBool::new(false),
-                sealed_with: 0,
-                terms: Box::default(),
-                memo: OnceLock::new(),
-                stamp: AtomicU64::new(0),
-            }),
-            None,
-        )
+        let mut record = Box::new(Record {
+            key,
+            version: 0,
+            json: json.into(),
+            metadata: (open as u32, close as u32),
+            uid: metadata.uid,
+            labels: metadata.labels.into_iter().collect(),
+            owners: metadata.owner_references.into_iter().map(|owner| owner.uid).collect(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            mirror: metadata.mirror.is_some(),
+            overhead: Overhead::default(),
+            is_reported: AtomicBool::new(false),
+            sealed_with: 0,
+            terms: Box::default(),
+            memo: OnceLock::new(),
+            stamp: AtomicU64::new(0),
+        });
+        record.overhead = Overhead::of(&record);
+        Self(record, None)
     }
 
     /// Whether storing this in place of `record` would change nothing.
@@ -145,6 +145,9 @@ impl Draft {
         let mut terms = Vec::new();
         indexers.iter().for_each(|indexer| indexer(&self.0, &mut terms));
         self.0.terms = terms.into();
+        if !self.0.terms.is_empty() || self.0.memo.get().is_some() {
+            self.0.overhead = Overhead::of(&self.0);
+        }
     }
 
     pub(crate) fn committed(mut self, version: u64) -> Arc<Record> {

@@ -193,7 +193,7 @@ async fn a_full_store_still_deletes(place: TestBackend) {
     let store = place.open_with(Options { max_bytes: 1500, ..Options::default() }).await;
     put(&store, "a/n/1", &"x".repeat(1000)).await;
     let second = || store.commit(txn(|txn| txn.create(draft("a/n/2", &"x".repeat(1000)))));
-    assert_eq!(second().await.unwrap_err(), CommitError::Full(1500));
+    assert_eq!(second().await.unwrap_err(), CommitError::Full(warren_store::Ceiling::Bytes(1500)));
     delete(&store, "a/n/1").await;
     second().await.unwrap();
 }
