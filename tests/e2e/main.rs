@@ -6,6 +6,7 @@ mod audit;
 mod audit_names;
 mod authorization;
 mod bad_input;
+mod bounds;
 mod clients;
 mod controllers;
 mod deploy;

@@ -98,10 +98,14 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
     }
 }
 
-/// Returns the quotas that count the object at `key`.
-pub fn counting<'a>(state: &'a Snapshot, key: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
-    let quotas = has_quotas(state, key).then(|| filed_under(state, key, &key.resource));
-    quotas.into_iter().flatten()
+/// Returns the terms of the quotas that count the object at `key`.
+pub fn counting(state: &Snapshot, key: &Key) -> impl Iterator<Item = Term> {
+    has_quotas(state, key).then(|| terms_for(key, &key.resource)).into_iter().flatten()
+}
+
+fn terms_for<'a>(key: &'a Key, resource: &'a Resource) -> impl Iterator<Item = Term> {
+    let own = (!key.namespace.is_empty()).then_some(key.namespace.as_str());
+    own.into_iter().chain([""]).map(move |namespace| term(&key.cluster, namespace, resource))
 }
 
 fn has_quotas(state: &Snapshot, key: &Key) -> bool {
@@ -110,8 +114,7 @@ fn has_quotas(state: &Snapshot, key: &Key) -> bool {
 
 /// Returns the quotas on `resource` whose range has the key.
 fn filed_under<'a>(state: &'a Snapshot, key: &'a Key, resource: &'a Resource) -> impl Iterator<Item = &'a Arc<Record>> {
-    let own = (!key.namespace.is_empty()).then_some(key.namespace.as_str());
-    own.into_iter().chain([""]).flat_map(move |namespace| state.lookup(term(&key.cluster, namespace, resource)))
+    terms_for(key, resource).flat_map(move |term| state.lookup(term))
 }
 
 /// The limits that were put into a transaction, in its order.

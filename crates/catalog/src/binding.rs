@@ -113,15 +113,16 @@ fn bound_term(cluster: &ClusterName, resource: &Resource) -> Term {
     Term::new(&["bound", cluster.as_str(), resource.qualified()])
 }
 
-fn consumer_term(cluster: &ClusterName, export: &str) -> Term {
+pub fn consumer_term(cluster: &ClusterName, export: &str) -> Term {
     Term::new(&["consumer", cluster.as_str(), export])
 }
 
-fn unbound_term(export: &str) -> Term {
+/// Returns the term of the bindings that still look for an export of this name.
+pub fn unbound_term(export: &str) -> Term {
     Term::new(&["unbound", export])
 }
 
-fn schema_term(uid: &str) -> Term {
+pub fn schema_term(uid: &str) -> Term {
     Term::new(&["schema", uid])
 }
 
@@ -162,11 +163,6 @@ pub fn consumers<'a>(
     export: &str,
 ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
     state.lookup(consumer_term(cluster, export))
-}
-
-/// The bindings that still look for an export of this name.
-pub fn unbound_bindings<'a>(state: &'a Snapshot, export: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(unbound_term(export))
 }
 
 pub fn users_of_schema<'a>(state: &'a Snapshot, uid: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {

@@ -21,19 +21,39 @@ pub fn claim_labels<'a>(
     key: &Key,
     label: impl Fn(&str) -> Option<&'a str>,
 ) -> BTreeMap<String, String> {
-    let mut labels = BTreeMap::new();
+    // Each export that reaches the object, and whether some binding keeps it from watching.
+    let mut reaching: Vec<(Arc<Export>, bool)> = Vec::new();
+    let mut value = None;
+    let mut last: Option<Arc<Export>> = None;
     for binding in accepting(state, key) {
-        let Some(export) = binding.export(state) else { continue };
+        let known = last.take().filter(|export| binding.is_to(export));
+        last = known.or_else(|| binding.export(state));
+        let Some(export) = &last else { continue };
         let Some(asked) = export.claims.iter().find(|asked| asked.resource == key.resource) else { continue };
         let mut accepted = binding.claims.iter().filter(|accepted| accepted.resource == key.resource);
         if accepted.any(|accepted| accepted.within(asked).selects(key, &label)) {
-            labels.insert(format!("{CLAIMED}{}", export.hash), asked.label_value());
-            if binding.granted(asked, "watch").is_none() {
-                labels.insert(format!("{UNWATCHED}{}", export.hash), "true".into());
+            // The value depends on the resource alone.
+            value.get_or_insert_with(|| asked.label_value());
+            let is_unwatched = binding.granted(asked, "watch").is_none();
+            match reaching.last_mut().filter(|(same, _)| Arc::ptr_eq(same, export)) {
+                Some((_, was_unwatched)) => *was_unwatched |= is_unwatched,
+                None => reaching.push((Arc::clone(export), is_unwatched)),
             }
         }
     }
+    let mut labels = BTreeMap::new();
+    for (export, is_unwatched) in reaching {
+        labels.insert([CLAIMED, &export.hash].concat(), value.clone().unwrap_or_default());
+        if is_unwatched {
+            labels.insert([UNWATCHED, &export.hash].concat(), "true".into());
+        }
+    }
     labels
+}
+
+/// Whether some binding accepts a claim on an object's resource.
+pub fn is_claimed(state: &Snapshot, key: &Key) -> bool {
+    state.lookup(term(&key.cluster, &key.resource)).next().is_some()
 }
 
 impl Export {

@@ -33,11 +33,12 @@ mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{
-    Binding, Bound, binding_to, bound_resource, consumers, root_resource, unbound_bindings, users_of_schema,
+    Binding, Bound, binding_to, bound_resource, consumer_term, consumers, root_resource, schema_term, unbound_term,
+    users_of_schema,
 };
 pub use cached::Cached;
 pub use claim::Claim;
-pub use claimed::claim_labels;
+pub use claimed::{claim_labels, is_claimed};
 pub use cluster::{LogicalCluster, MOVING_FIELD, Phase, is_orphaned};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Documents, Page};
@@ -62,7 +63,9 @@ use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CRDS, LOGICA
 use warren_store::{Record, Term};
 pub use workspace::{Lost, Mount, is_unavailable};
 pub use workspace_type::WorkspaceType;
-pub use workspace_type::users::{clusters_of_type, index as index_types, type_with_heirs};
+pub use workspace_type::users::{
+    clusters_of_type, extends, heir_term, index as index_types, term_of_type, type_with_heirs,
+};
 
 /// The store's indexer for this crate.
 pub fn index(record: &Record, terms: &mut Vec<Term>) {

@@ -5,20 +5,54 @@ mod claims;
 mod dropped_versions;
 mod restrictions;
 
-use warren_apis::kcp::apis::ApiBinding;
-use warren_apis::typed::{ConditionType, Reason};
-use warren_catalog::{Export, consumers, unbound_bindings};
+use serde::Deserialize;
+use warren_apis::kcp::apis::{ApiBinding, BindingPhase};
+use warren_apis::typed::{ConditionType, Conditions, Reason};
+use warren_catalog::{Binding, consumer_term, unbound_term};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::{Key, Result};
+use warren_store::{Record, Term};
 
 use self::bind::bind;
+use crate::audience::Audience;
 use crate::bound_crds;
-use crate::cluster::{Cluster, readable_binding};
+use crate::cluster::{Cluster, UNREADABLE_BINDINGS, local_term, readable_binding};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, drain_binding};
+use crate::export::listing_term;
 use crate::names::{NameGrants, may_free_names};
+use crate::wakes::Wakes;
+
+/// The term of the bindings whose phase is not Bound.
+pub(crate) const UNBOUND: [&str; 1] = ["unbound binding"];
+/// The term of the bindings that do not serve all that their export offers, perhaps for want of a name.
+const OUTDATED: [&str; 1] = ["outdated binding"];
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct StatusOnly {
+        status: Progress,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Progress {
+        phase: Option<BindingPhase>,
+        conditions: Conditions,
+    }
+    let key = record.key();
+    if key.resource != API_BINDINGS {
+        return;
+    }
+    let is_readable = Binding::of(record).defect.is_none();
+    let status = record.parse::<StatusOnly>().ok().filter(|_| is_readable).unwrap_or_default().status;
+    let mut file_if = |holds: bool, words: &[&str]| terms.extend(holds.then(|| local_term(&key.cluster, words)));
+    file_if(!is_readable, &UNREADABLE_BINDINGS);
+    file_if(status.phase != Some(BindingPhase::Bound), &UNBOUND);
+    file_if(!status.conditions.is_true(ConditionType::BindingUpToDate), &OUTDATED);
+}
 
 pub(crate) struct Bindings;
 
@@ -31,31 +65,29 @@ impl Controller for Bindings {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_EXPORTS {
-            let state = cluster.across_clusters();
-            let bindings = consumers(state, &key.cluster, &key.name).chain(unbound_bindings(state, &key.name));
-            bindings.for_each(|binding| wake(binding.key()));
+            wakes.all(Audience::Term(consumer_term(&key.cluster, &key.name)));
+            wakes.all(Audience::Term(unbound_term(&key.name)));
         } else if key.resource == API_RESOURCE_SCHEMAS {
-            let exports = cluster.list(&API_EXPORTS).map(|export| Export::of(export));
-            for export in exports.filter(|export| export.resources.iter().any(|(_, schema)| *schema == key.name)) {
-                consumers(cluster.across_clusters(), &key.cluster, &export.name)
-                    .for_each(|binding| wake(binding.key()));
-            }
-        } else if may_free_names(change) {
-            cluster.list(&API_BINDINGS).for_each(|binding| wake(binding.key()));
+            wakes.each(cluster.filed_under(&listing_term(&key.name)), |export, wakes| {
+                wakes.all(Audience::Term(consumer_term(export.cluster.name(), &export.record.key().name)));
+            });
         } else if key.resource == API_BINDINGS {
-            wake(key);
+            wakes.key(key);
         } else if change.record.is_deleting()
             && key.resource.identity().is_some()
             && let Some((binding, _)) = cluster.binding_of(&key.resource)
             && binding.is_deleting()
         {
-            wake(binding.key());
+            wakes.key(binding.key());
         }
-        dropped_versions::wake(cluster, change, wake);
-        restrictions::wake(cluster, change, wake);
+        if may_free_names(change) {
+            wakes.all(cluster.filed_under(&OUTDATED));
+        }
+        dropped_versions::wake(cluster, change, wakes);
+        restrictions::wake(cluster, change, wakes);
     }
 
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {

@@ -1,5 +1,6 @@
 //! What a workspace's type, with all that it extends, asks for.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use warren_apis::kcp::apis::ApiBinding;
@@ -115,13 +116,18 @@ impl DefaultBinding {
         binding
     }
 
+    pub fn export(&self, cluster: Cluster<'_>) -> Option<Arc<Export>> {
+        let reference = Reference { path: Some(self.export_path.clone()), name: self.export_name.clone() };
+        Export::named_by(cluster.across_clusters(), cluster.name(), &reference)
+    }
+
     /// Brings the system's answers up to date, unless the binding refers to another export.
     pub fn answer_claims(&self, cluster: Cluster<'_>, binding: &mut ApiBinding) {
-        let is_ours = |reference: &&Reference| {
+        let is_ours = |reference: &Reference| {
             reference.path.as_ref() == Some(&self.export_path) && reference.name == self.export_name
         };
-        if let Some(reference) = binding.spec.reference.export.as_ref().filter(is_ours)
-            && let Some(export) = Export::named_by(cluster.across_clusters(), cluster.name(), reference)
+        if binding.spec.reference.export.as_ref().is_some_and(is_ours)
+            && let Some(export) = self.export(cluster)
             // An export that cannot be read has not withdrawn its claims.
             && export.defect.is_none()
         {

@@ -17,6 +17,7 @@ use warren_store::{Record, Term};
 use crate::cluster::{Cluster, readable_binding};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 /// A label with the second since which no binding has used the copy. No binding is made to a copy that has it, and
 /// the copy goes only long afterwards, so the two cannot race.
@@ -97,14 +98,14 @@ impl Controller for BoundCrds {
         "bound-crds"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == CRDS && key.cluster == ClusterName::BOUND_CRDS {
-            wake(key);
+            wakes.key(key);
         } else if let Some(previous) = change.previous.filter(|_| key.resource == API_BINDINGS) {
             for bound in &Binding::of(previous).resources {
                 if users_of_schema(cluster.across_clusters(), &bound.schema_uid).next().is_none() {
-                    wake(&Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid));
+                    wakes.key(&Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid));
                 }
             }
         }

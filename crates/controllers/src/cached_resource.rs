@@ -11,6 +11,7 @@ use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::identity;
+use crate::wakes::Wakes;
 
 /// Returns the term of the CachedResources that cover objects of this resource.
 fn cached_term(resource: &Resource) -> [&str; 2] {
@@ -34,28 +35,40 @@ impl Controller for CachedResources {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == CACHED_RESOURCES {
-            wake(key);
-        } else if key.resource == CRDS || key.resource == API_BINDINGS || identity::may_depend_on(key) {
-            cluster.list(&CACHED_RESOURCES).for_each(|cached| wake(cached.key()));
-        } else if key.namespace.is_empty() {
-            cluster.lookup(&cached_term(&key.resource)).for_each(|cached| wake(cached.key()));
+            return wakes.key(key);
+        }
+        identity::wake(cluster, key, &CACHED_RESOURCES, wakes);
+        if !key.namespace.is_empty() || cluster.count(&CACHED_RESOURCES, None) == 0 {
+            return;
+        }
+        if key.resource == CRDS || key.resource == API_BINDINGS {
+            wakes.all(cluster.all_of(&CACHED_RESOURCES));
+        } else {
+            wakes.all(cluster.filed_under(&cached_term(&key.resource)));
         }
     }
 
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
         let cluster = context.cluster;
         let Some(record) = cluster.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
+        let cached = Cached::of(record);
+        let api = cached.api(cluster.across_clusters()).filter(|api| !api.kind.namespaced);
+        let count = match &api {
+            Some(api) => count_selected(context, &cached, &api.stored_as),
+            None => Some(0),
+        };
+        if count.is_none() {
+            return Ok(Next::Again);
+        }
         if !context.may_create() {
             return Ok(Next::Done);
         }
         let mut object = edit::<CachedResource>(record)?;
         let CachedResource { spec, status, .. } = &mut *object;
         let no_identity = identity::settle(context, &key.name, &mut spec.identity, &mut status.identity_hash)?;
-        let cached = Cached::of(record);
-        let api = cached.api(cluster.across_clusters()).filter(|api| !api.kind.namespaced);
         let no_resource = api.is_none().then(|| {
             let why = format!("this workspace serves no cluster-scoped {} in that version", cached.resource.as_str());
             Problem::new(Reason::ResourceNotFound, why)
@@ -66,11 +79,23 @@ impl Controller for CachedResources {
         status.conditions.report(ConditionType::ResourceValid, no_resource.as_ref(), context.time());
         status.conditions.report(ConditionType::ReplicationStarted, waiting.as_ref(), context.time());
         status.phase = Some(if is_ready { CachePhase::Ready } else { CachePhase::Initializing });
-
-        let objects = api.iter().flat_map(|api| cluster.list(&api.stored_as));
-        let count = Some(objects.filter(|object| cached.selects(object)).count() as i64);
         status.resource_counts = Some(ResourceCounts { local: count, cache: count });
         context.update(record, &object)?;
         Ok(Next::Done)
     }
+}
+
+/// Returns `None` if the turn ends first.
+fn count_selected(context: &mut Context<'_>, cached: &Cached, resource: &Resource) -> Option<i64> {
+    let (after, mut count): (Option<Key>, i64) = context.resumed().unwrap_or_default();
+    let mut last = after.as_ref();
+    for object in context.cluster.list_after([resource].into_iter(), None, after.as_ref()) {
+        if !context.has_time_for(0) {
+            context.pause((last.cloned(), count));
+            return None;
+        }
+        count += i64::from(cached.selects(object));
+        last = Some(object.key());
+    }
+    Some(count)
 }

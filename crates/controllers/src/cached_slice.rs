@@ -9,11 +9,13 @@ use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, CACHED_S
 use warren_meta::{Key, Result};
 use warren_store::{Record, Term};
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::{self, EndpointRequest};
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 /// Returns the term of the slices, in all clusters, that refer to a CachedResource or an export of this name.
 fn slices_term(name: &str) -> Term {
@@ -39,12 +41,12 @@ impl Controller for CachedSlices {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
-            cluster.across_clusters().lookup(slices_term(&key.name)).for_each(|slice| wake(slice.key()));
+            wakes.all(Audience::Term(slices_term(&key.name)));
         } else {
-            endpoints::wake(cluster, change, &CACHED_SLICES, wake);
+            endpoints::wake(cluster, change, &CACHED_SLICES, wakes);
         }
     }
 

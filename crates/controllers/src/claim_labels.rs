@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use warren_catalog::{Binding, Claim, Export, claim_labels, consumers};
+use warren_catalog::{Binding, Claim, Export, claim_labels, consumer_term, is_claimed};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{Key, Result};
 use warren_store::Record;
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 pub(crate) struct ClaimLabels;
 
@@ -18,23 +20,23 @@ impl Controller for ClaimLabels {
         "permission-claim-labels"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
-        if !change.is_gone && overdue(cluster, change.record).is_some() {
-            wake(key);
+        let has_label = || change.record.labels().iter().any(|(label, _)| Claim::is_label(label));
+        if !change.is_gone && (has_label() || is_claimed(cluster.across_clusters(), key)) {
+            wakes.key(key);
         }
-        if key.resource == API_BINDINGS {
+        if key.resource == API_BINDINGS && may_change_claims(change) {
             for binding in change.previous.into_iter().chain([change.record]) {
-                wake_claimed(cluster, binding, wake);
+                wake_claimed(cluster, binding, wakes);
             }
         } else if key.resource == API_EXPORTS {
             let now = Export::of(change.record);
             let before = change.previous.map(Export::of);
             let is_same = before.is_some_and(|before| before.claims == now.claims && before.identity == now.identity);
             if change.is_gone || !is_same {
-                for binding in consumers(cluster.across_clusters(), &key.cluster, &key.name) {
-                    wake_claimed(cluster.other_cluster(&binding.key().cluster), binding, wake);
-                }
+                let bindings = Audience::Term(consumer_term(&key.cluster, &key.name));
+                wakes.each(bindings, |binding, wakes| wake_claimed(binding.cluster, binding.record, wakes));
             }
         }
     }
@@ -49,11 +51,21 @@ impl Controller for ClaimLabels {
     }
 }
 
-/// Wakes those objects of the binding's claimed resources whose labels are wrong.
-fn wake_claimed(consumer: Cluster<'_>, binding: &Record, wake: &mut dyn FnMut(&Key)) {
+/// Whether a binding's change concerns what it accepts, or from whom.
+fn may_change_claims(change: Changed<'_>) -> bool {
+    let Some(before) = change.previous.filter(|_| !change.is_gone).map(Binding::of) else { return true };
+    let now = Binding::of(change.record);
+    before.claims != now.claims
+        || (&before.export_cluster, &before.export_name) != (&now.export_cluster, &now.export_name)
+        || !before.resources.iter().map(|bound| &bound.stored_as).eq(now.resources.iter().map(|bound| &bound.stored_as))
+}
+
+/// Wakes the objects of the binding's claimed resources.
+fn wake_claimed(consumer: Cluster<'_>, binding: &Record, wakes: &mut Wakes<'_>) {
     for claim in &Binding::of(binding).claims {
-        let objects = consumer.list(&claim.resource);
-        objects.filter(|object| overdue(consumer, object).is_some()).for_each(|object| wake(object.key()));
+        if consumer.count(&claim.resource, None) > 0 {
+            wakes.all(consumer.all_of(&claim.resource));
+        }
     }
 }
 

@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
-use warren_admission::quota;
 use warren_catalog::{Binding, Bound, Definition, LogicalCluster, Residence};
-use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{ClusterName, Key, Resource, Result, Status, WorkspacePath};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Record, Scope, Snapshot, Term};
 
+use crate::audience::Audience;
+
+/// The term of the bindings that cannot be read.
+pub(crate) const UNREADABLE_BINDINGS: [&str; 1] = ["unreadable binding"];
 /// The words of a local term, beside its cluster's name.
 const MAX_TERM_WORDS: usize = 4;
 
@@ -67,6 +69,27 @@ impl<'a> Cluster<'a> {
         self.state.list(self.name, resource, None)
     }
 
+    /// Returns the objects of some resources that follow the key `after`. `resources` must start with that key's, or
+    /// with the first that comes after it.
+    pub fn list_after(
+        self,
+        resources: impl Iterator<Item = &'a Resource>,
+        namespace: Option<&'a str>,
+        after: Option<&'a Key>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> {
+        resources.flat_map(move |resource| self.state.list_after(self.name, resource, namespace, after))
+    }
+
+    /// Returns the objects of a resource, as an audience.
+    pub fn all_of(self, resource: &Resource) -> Audience {
+        Audience::Scope(Scope { cluster: Some(self.name.clone()), ..Scope::everywhere(resource) })
+    }
+
+    /// Returns what [`Cluster::lookup`] would, as an audience.
+    pub fn filed_under(self, words: &[&str]) -> Audience {
+        Audience::Term(local_term(self.name, words))
+    }
+
     pub fn count(self, resource: &Resource, namespace: Option<&str>) -> usize {
         self.state.count(self.name, resource, namespace)
     }
@@ -76,9 +99,9 @@ impl<'a> Cluster<'a> {
         self.state.lookup(local_term(self.name, words))
     }
 
-    /// Returns the resources of which the cluster has objects.
-    pub fn resources(self) -> impl Iterator<Item = &'a Resource> {
-        self.state.resources(self.name)
+    /// Returns the resources of which the cluster has objects, in order, from that of a key on.
+    pub fn resources_from(self, first: Option<&'a Key>) -> impl Iterator<Item = &'a Resource> {
+        self.state.resources(self.name).skip_while(move |resource| first.is_some_and(|key| **resource < key.resource))
     }
 
     pub fn content(self) -> impl Iterator<Item = &'a Arc<Record>> {
@@ -116,17 +139,7 @@ impl<'a> Cluster<'a> {
 
     /// Fails if a binding cannot be read, for then a resource that seems unbound may be bound.
     pub fn check_bindings(self) -> Result<()> {
-        self.list(&API_BINDINGS).try_for_each(|record| readable_binding(record).map(drop))
-    }
-
-    pub fn crds_of_group(self, group: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-        warren_catalog::crds_of_group(self.state, self.name, group)
-    }
-
-    /// Returns the ResourceQuotas that count the object under this key.
-    pub fn quotas_counting(self, key: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
-        debug_assert_eq!(key.cluster, *self.name);
-        quota::counting(self.state, key)
+        self.lookup(&UNREADABLE_BINDINGS).try_for_each(|record| readable_binding(record).map(drop))
     }
 }
 

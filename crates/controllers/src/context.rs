@@ -1,5 +1,8 @@
 //! What one reconcile works with: the cluster that it reads, and the plan that collects its writes.
 
+use std::any::Any;
+use std::rc::Rc;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -9,6 +12,14 @@ use warren_registry::{Plan, Propagation};
 use warren_store::Record;
 
 use crate::cluster::Cluster;
+
+/// What one turn may read, in bytes of JSON: about a millisecond's worth.
+const READING_PER_TURN: usize = 512 << 10;
+/// Finding a record and looking at its labels costs as much as parsing this many bytes.
+const COST_OF_RECORD: usize = 128;
+
+/// How far a pass has come. Only its controller knows the type.
+pub(crate) type Progress = Rc<dyn Any>;
 
 /// Decodes a stored object, to be changed and handed to [`Context::update`].
 pub(crate) fn edit<T: Clone + PartialEq + Serialize + DeserializeOwned>(record: &Record) -> Result<Edit<T>> {
@@ -20,15 +31,48 @@ pub(crate) struct Context<'a> {
     /// The cluster of the key that is reconciled.
     pub cluster: Cluster<'a>,
     plan: Plan<'a>,
+    /// How many bytes this turn may still read.
+    pub allowance: usize,
+    /// What the last turn kept, and what this one keeps.
+    resumed: Option<Progress>,
+    kept: Option<Progress>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(plan: Plan<'a>, cluster: &'a ClusterName) -> Self {
-        Self { cluster: Cluster::new(plan.state, cluster), plan }
+        Self {
+            cluster: Cluster::new(plan.state, cluster),
+            plan,
+            allowance: READING_PER_TURN,
+            resumed: None,
+            kept: None,
+        }
     }
 
-    pub fn into_plan(self) -> Plan<'a> {
-        self.plan
+    pub fn resume_from(&mut self, progress: Option<Progress>) {
+        self.resumed = progress;
+    }
+
+    pub fn into_parts(self) -> (Plan<'a>, Option<Progress>) {
+        (self.plan, self.kept)
+    }
+
+    /// Whether this turn has time for one more record, of which it parses this many bytes. The first always fits.
+    pub fn has_time_for(&mut self, bytes: usize) -> bool {
+        let has_time = self.allowance > 0;
+        self.allowance = self.allowance.saturating_sub(COST_OF_RECORD + bytes);
+        has_time
+    }
+
+    /// Keeps `progress` for the next turn, if this one ends in [`Next::Again`](crate::controller::Next::Again) and its
+    /// writes are committed. That turn sees a later snapshot. If the key is woken meanwhile, another pass follows.
+    pub fn pause<T: Any>(&mut self, progress: T) {
+        self.kept = Some(Rc::new(progress));
+    }
+
+    /// Returns what the last turn has kept, if it is of this type.
+    pub fn resumed<T: Any + Clone>(&self) -> Option<T> {
+        self.resumed.as_ref()?.downcast_ref().cloned()
     }
 
     /// Returns the time of all changes in this reconcile.

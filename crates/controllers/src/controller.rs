@@ -9,13 +9,15 @@ use warren_store::Record;
 
 use crate::cluster::Cluster;
 use crate::context::Context;
+use crate::wakes::Wakes;
 
 pub(crate) trait Controller {
     fn name(&self) -> &'static str;
 
     /// Names the keys to reconcile after a change. It runs for every write, so it starts with a cheap test.
+    /// It never loops over objects, but hands them to `wakes` as an audience.
     /// `cluster` is that of the changed object, and may already be past the change.
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key));
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>);
 
     /// Decides what to write for one key. After an error, nothing is written.
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next>;
@@ -38,7 +40,7 @@ pub(crate) trait Controller {
 pub(crate) enum Next {
     /// There is nothing to do until something wakes the key.
     Done,
-    /// There is more to do than one transaction holds.
+    /// There is more to do than one turn or one transaction holds. See [`Context::pause`].
     Again,
     After(Duration),
 }

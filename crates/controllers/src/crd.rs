@@ -11,7 +11,8 @@ use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, drain_crd};
-use crate::names::{NameGrants, may_free_names};
+use crate::names::{DENIED_CRDS, NameGrants, may_free_names};
+use crate::wakes::Wakes;
 
 pub(crate) struct Crds;
 
@@ -24,25 +25,22 @@ impl Controller for Crds {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.cluster == ClusterName::BOUND_CRDS {
             return;
         }
         if key.resource == CRDS {
-            wake(key);
+            wakes.key(key);
         } else if change.record.is_deleting()
             && change.is_gone
             && let Some(crd) = cluster.find(&CRDS, "", &crd_name(&key.resource))
             && crd.is_deleting()
         {
-            wake(crd.key());
+            wakes.key(crd.key());
         }
         if may_free_names(change) {
-            match key.name.split_once('.').filter(|_| key.resource == CRDS) {
-                Some((_, group)) => cluster.crds_of_group(group).for_each(|crd| wake(crd.key())),
-                None => cluster.list(&CRDS).for_each(|crd| wake(crd.key())),
-            }
+            wakes.all(cluster.filed_under(&DENIED_CRDS));
         }
     }
 
@@ -53,7 +51,8 @@ impl Controller for Crds {
         let held = crd.status.accepted_names.clone();
         let mut grants = NameGrants::default();
         if !record.is_deleting() {
-            crd.accept_names(&grants.taken(context.cluster, key, &resource)?, context.time());
+            let taken = grants.taken(context.cluster, key, &resource, &crd.spec.names)?;
+            crd.accept_names(&taken, context.time());
             crd.record_approval(context.time());
             if crd.status.accepted_names != held && !crd.status.accepted_names.plural.is_empty() {
                 grants.grant_to_crd(&resource);

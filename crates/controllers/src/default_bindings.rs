@@ -2,15 +2,21 @@
 
 use warren_apis::kcp::apis::ApiBinding;
 use warren_catalog::{
-    Export, LogicalCluster, Phase, TypeRef, clusters_of_type, consumers, type_with_heirs, unbound_bindings,
+    Export, LogicalCluster, Phase, TypeRef, consumer_term, extends, heir_term, term_of_type, unbound_term,
 };
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, WORKSPACE_TYPES};
 use warren_meta::{Key, Result, SmolStr};
+use warren_store::Scope;
 
+use crate::audience::Audience;
 use crate::blueprint::Blueprint;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::{Member, Wakes};
+
+/// Answering a claim takes several hashes, which cost as much as parsing this many bytes.
+const COST_OF_CLAIM: usize = 8 << 10;
 
 pub(crate) struct DefaultBindings;
 
@@ -19,22 +25,18 @@ impl Controller for DefaultBindings {
         "default-apibindings"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_BINDINGS && change.is_gone {
-            wake(&LogicalCluster::key(&key.cluster));
+            wakes.key(&LogicalCluster::key(&key.cluster));
         } else if key.resource == API_EXPORTS && !change.is_gone && changes_claims(change) {
-            let state = cluster.across_clusters();
-            for binding in consumers(state, &key.cluster, &key.name).chain(unbound_bindings(state, &key.name)) {
-                wake(&LogicalCluster::key(&binding.key().cluster));
+            for term in [consumer_term(&key.cluster, &key.name), unbound_term(&key.name)] {
+                wakes.each(Audience::Term(term), |binding, wakes| {
+                    wakes.key(&LogicalCluster::key(binding.cluster.name()))
+                });
             }
         } else if key.resource.is(&WORKSPACE_TYPES) && !change.is_gone {
-            let state = cluster.across_clusters();
-            for heir in type_with_heirs(state, key) {
-                if maintains_bindings(cluster.other_cluster(&heir.cluster), &heir.name) {
-                    clusters_of_type(state, &heir).for_each(|logical| wake(logical.key()));
-                }
-            }
+            wakes.each(Audience::Scope(Scope::of(key)), wake_users);
         }
     }
 
@@ -50,7 +52,13 @@ impl Controller for DefaultBindings {
         context.guard(record);
         // An export that came later than its binding still has its claims accepted.
         let is_new = logical.phase == Phase::Initializing;
-        for default in blueprint.bindings.iter().filter(|binding| binding.is_maintained || is_new) {
+        let defaults = blueprint.bindings.iter().filter(|binding| binding.is_maintained || is_new);
+        for (done, default) in defaults.enumerate().skip(context.resumed().unwrap_or(0)) {
+            let claims = default.export(cluster).map_or(0, |export| export.permission_claims.len());
+            if !context.has_time_for(claims * COST_OF_CLAIM) {
+                context.pause(done);
+                return Ok(Next::Again);
+            }
             let wanted = default.object(cluster, &logical.path);
             if let Some(stored) = cluster.find(&API_BINDINGS, "", &wanted.metadata.name) {
                 let mut binding = edit::<ApiBinding>(stored)?;
@@ -69,7 +77,18 @@ fn changes_claims(export: Changed<'_>) -> bool {
     export.previous.map_or(!now.is_empty(), |previous| Export::of(previous).permission_claims != *now)
 }
 
-fn maintains_bindings(cluster: Cluster<'_>, workspace_type: &SmolStr) -> bool {
-    let blueprint = Blueprint::of(cluster, &TypeRef { path: SmolStr::default(), name: workspace_type.clone() });
-    blueprint.is_ok_and(|blueprint| blueprint.bindings.iter().any(|binding| binding.is_maintained))
+/// Wakes the clusters of a type that maintains bindings, and goes on to the types that extend it.
+fn wake_users(Member { cluster, record, subject: base }: Member<'_>, wakes: &mut Wakes<'_>) {
+    let (state, key) = (cluster.across_clusters(), record.key());
+    if base.is_some_and(|base| !extends(state, record, base)) {
+        return;
+    }
+    // A type in a cycle has no blueprint, so this ends.
+    let Ok(blueprint) = Blueprint::of(cluster, &TypeRef { path: SmolStr::default(), name: key.name.clone() }) else {
+        return;
+    };
+    if blueprint.bindings.iter().any(|binding| binding.is_maintained) {
+        wakes.all(Audience::Term(term_of_type(state, key)));
+    }
+    wakes.each_about(key, Audience::Term(heir_term(&key.name)), wake_users);
 }

@@ -1,13 +1,15 @@
 //! Emptying something that is being deleted: a namespace, a CRD, a binding or a whole cluster.
+//!
+//! A pass goes over the objects in as many turns as it takes. That nothing is left is decided from one snapshot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use warren_apis::k8s::crd::CustomResourceDefinition;
 use warren_apis::typed::{ObjectMeta, Problem, Reason};
 use warren_catalog::{Binding, Definition, crd_name};
 use warren_meta::well_known::resources::CRDS;
-use warren_meta::{Resource, Result};
+use warren_meta::{Key, Resource, Result};
 use warren_registry::Propagation;
 use warren_store::Record;
 
@@ -26,45 +28,102 @@ pub(crate) enum Drained {
     Wholly,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Held {
     resources: BTreeMap<Resource, usize>,
     finalizers: BTreeMap<String, usize>,
 }
 
-/// Deletes the content of a namespace or a cluster. `room` is the number of bytes that the caller still wants to write
-/// afterwards.
-pub(crate) fn drain<'a>(
-    context: &mut Context<'_>,
-    mut records: impl Iterator<Item = &'a Arc<Record>>,
-    room: usize,
-) -> Result<Drained> {
-    delete_all(context, &mut records, room, Some(Propagation::Background))
+/// Which of a reconcile's passes it is, where there are two.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Stage {
+    #[default]
+    Content,
+    Scaffolding,
+}
+
+/// How far a pass has come.
+#[derive(Clone, Default)]
+pub(crate) struct Pass {
+    stage: Stage,
+    /// The key of the last object that has been dealt with.
+    pub after: Option<Key>,
+    held: Held,
+}
+
+impl Pass {
+    /// Goes on where the last turn stopped, or else begins.
+    pub fn resume(context: &Context<'_>, stage: Stage) -> Self {
+        context.resumed::<Self>().filter(|pass| pass.stage == stage).unwrap_or(Self { stage, ..Self::default() })
+    }
+
+    /// Deletes those of the records that `is_chosen`. They must start behind `after`. `room` is the number of bytes
+    /// that the caller still wants to write afterwards.
+    pub fn delete<'a>(
+        &self,
+        context: &mut Context<'_>,
+        records: impl Iterator<Item = &'a Arc<Record>>,
+        is_chosen: fn(&Record) -> bool,
+        room: usize,
+        propagation: Option<Propagation>,
+    ) -> Result<Drained> {
+        let mut held = self.held.clone();
+        let mut last = None;
+        let mut is_cut_short = false;
+        for record in records {
+            is_cut_short = !context.has_time_for(record.metadata_json().len())
+                || (is_chosen(record) && !delete_one(context, record, propagation, &mut held)?);
+            if is_cut_short {
+                break;
+            }
+            last = Some(record.key());
+        }
+        if is_cut_short || !context.has_room_for(room) {
+            context.pause(Self { stage: self.stage, after: last.or(self.after.as_ref()).cloned(), held });
+            return Ok(Drained::Partly);
+        }
+        Ok(match (held.resources.is_empty(), &self.after) {
+            (false, _) => Drained::Held(held),
+            // Something may have appeared behind the pass, so another one follows.
+            (true, Some(_)) => Drained::Partly,
+            (true, None) => Drained::Wholly,
+        })
+    }
+}
+
+/// Deletes all that is in the namespace under this key.
+pub(crate) fn drain_namespace(context: &mut Context<'_>, namespace: &Key, room: usize) -> Result<Drained> {
+    let pass = Pass::resume(context, Stage::Content);
+    let (cluster, after) = (context.cluster, pass.after.as_ref());
+    let content = cluster.list_after(cluster.resources_from(after), Some(&namespace.name), after);
+    pass.delete(context, content, |_| true, room, Some(Propagation::Background))
 }
 
 /// Deletes the objects of a CRD, and their dependents.
 pub(crate) fn drain_crd(context: &mut Context<'_>, crd: &Record, resource: &Resource) -> Result<Drained> {
-    drain_apis(context, crd, [resource].into_iter(), Definition::of(crd).into_iter())
+    drain_apis(context, crd, [resource].into(), Definition::of(crd).into_iter())
 }
 
 /// Deletes the objects of a binding's resources, and their dependents.
 pub(crate) fn drain_binding(context: &mut Context<'_>, record: &Record, binding: &Binding) -> Result<Drained> {
     let cluster = context.cluster;
-    let resources = binding.resources.iter().map(|bound| &bound.stored_as);
+    let resources = binding.resources.iter().map(|bound| &bound.stored_as).collect();
     drain_apis(context, record, resources, binding.resources.iter().filter_map(|bound| cluster.definition_of(bound)))
 }
 
 /// `source` is the CRD or binding that serves the resources.
-fn drain_apis<'a>(
+fn drain_apis(
     context: &mut Context<'_>,
     source: &Record,
-    resources: impl Iterator<Item = &'a Resource>,
+    resources: BTreeSet<&Resource>,
     definitions: impl Iterator<Item = Arc<Definition>>,
 ) -> Result<Drained> {
-    let cluster = context.cluster;
-    let mut objects = resources.flat_map(|resource| cluster.list(resource));
+    let pass = Pass::resume(context, Stage::Content);
+    let after = pass.after.as_ref();
+    let resources = resources.into_iter().filter(|resource| after.is_none_or(|key| **resource >= key.resource));
+    let objects = context.cluster.list_after(resources, None, after);
     // Dependents of other kinds can outlive these objects, so an object's own `orphan` finalizer is honoured.
-    let drained = delete_all(context, &mut objects, source.size(), None)?;
+    let drained = pass.delete(context, objects, |_| true, source.size(), None)?;
     if !matches!(drained, Drained::Wholly) {
         return Ok(drained);
     }
@@ -82,31 +141,34 @@ fn drain_apis<'a>(
     Ok(Drained::Wholly)
 }
 
-fn delete_all(
+/// Erases the object, or marks it and adds it to `held`. Returns false if the transaction has no room for that.
+fn delete_one(
     context: &mut Context<'_>,
-    records: &mut dyn Iterator<Item = &Arc<Record>>,
-    room: usize,
+    record: &Record,
     propagation: Option<Propagation>,
-) -> Result<Drained> {
-    let mut held = Held::default();
-    for record in records {
-        let finalizers = record.parse_metadata::<ObjectMeta>()?.finalizers;
-        // Nobody can take a finalizer off an object whose API is gone.
-        let goes = finalizers.is_empty() || !is_served(context.cluster, record)?;
-        if (goes || !record.is_deleting()) && !context.has_room_for(if goes { 0 } else { record.size() }) {
-            return Ok(Drained::Partly);
-        }
-        if goes {
-            context.erase(record);
-        } else if record.is_deleting() || !context.delete(record, propagation)? {
-            *held.resources.entry(record.key().resource.clone()).or_default() += 1;
-            finalizers.into_iter().for_each(|finalizer| *held.finalizers.entry(finalizer).or_default() += 1);
-        }
+    held: &mut Held,
+) -> Result<bool> {
+    let finalizers = record.parse_metadata::<ObjectMeta>()?.finalizers;
+    // Nobody can take a finalizer off an object whose API is gone.
+    let goes = finalizers.is_empty() || !is_served(context.cluster, record)?;
+    if (goes || !record.is_deleting()) && !context.has_room_for(if goes { 0 } else { record.size() }) {
+        return Ok(false);
     }
-    if !context.has_room_for(room) {
-        return Ok(Drained::Partly);
+    if goes {
+        context.erase(record);
+    } else if record.is_deleting() || !context.delete(record, propagation)? {
+        count(&mut held.resources, record.key().resource.clone());
+        finalizers.into_iter().for_each(|finalizer| count(&mut held.finalizers, finalizer));
     }
-    Ok(if held.resources.is_empty() { Drained::Wholly } else { Drained::Held(held) })
+    Ok(true)
+}
+
+/// Keeps only the first names in their order, which are those that a message has.
+fn count<Name: Ord>(counts: &mut BTreeMap<Name, usize>, name: Name) {
+    *counts.entry(name).or_default() += 1;
+    if counts.len() > MAX_NAMED {
+        counts.pop_last();
+    }
 }
 
 /// Fails if the object's API may seem gone only because its binding or its CRD cannot be read.
@@ -125,19 +187,15 @@ fn is_served(cluster: Cluster<'_>, record: &Record) -> Result<bool> {
 
 impl Held {
     pub fn resources(&self) -> String {
-        let each = self.resources.iter().take(MAX_NAMED);
-        let each = each.map(|(resource, count)| {
+        let each = self.resources.iter().map(|(resource, count)| {
             format!("{}.{} has {count} resource instances", resource.plural(), resource.group())
         });
         format!("Some resources are remaining: {}", each.collect::<Vec<_>>().join(", "))
     }
 
     pub fn finalizers(&self) -> String {
-        let each = self
-            .finalizers
-            .iter()
-            .take(MAX_NAMED)
-            .map(|(finalizer, count)| format!("{finalizer} in {count} resource instances"));
+        let each =
+            self.finalizers.iter().map(|(finalizer, count)| format!("{finalizer} in {count} resource instances"));
         each.collect::<Vec<_>>().join(", ")
     }
 

@@ -11,11 +11,13 @@ use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLI
 use warren_meta::{ClusterName, Key, Result, SmolStr};
 use warren_store::{Record, Term};
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::{self, EndpointRequest};
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 /// Returns the term of the slices, in all clusters, that refer to an export of this name.
 fn slices_term(export: &str) -> Term {
@@ -51,10 +53,10 @@ impl Controller for EndpointSlices {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_EXPORTS {
-            cluster.across_clusters().lookup(slices_term(&key.name)).for_each(|slice| wake(slice.key()));
+            wakes.all(Audience::Term(slices_term(&key.name)));
         } else if key.resource == API_BINDINGS {
             let state = cluster.across_clusters();
             let mut consumed = self.consumed.borrow_mut();
@@ -65,11 +67,11 @@ impl Controller for EndpointSlices {
                 let is_news =
                     if is_consumed { consumed.insert(export) } else { consumed.remove(&export) || change.is_gone };
                 if is_news {
-                    state.lookup(slices_term(&binding.export_name)).for_each(|slice| wake(slice.key()));
+                    wakes.all(Audience::Term(slices_term(&binding.export_name)));
                 }
             }
         } else {
-            endpoints::wake(cluster, change, &ENDPOINT_SLICES, wake);
+            endpoints::wake(cluster, change, &ENDPOINT_SLICES, wakes);
         }
     }
 

@@ -10,13 +10,15 @@ use warren_apis::kcp::topology::Partition;
 use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::{Receipt, Shard, root_resource};
 use warren_meta::{Key, LabelSelector, Resource, Result};
-use warren_store::{Record, Scope};
+use warren_store::Record;
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::controller::Changed;
 use crate::partition_set::PARTITIONS;
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 /// What an endpoint slice of either kind asks to have listed.
 pub(crate) struct EndpointRequest<'a> {
@@ -36,16 +38,16 @@ pub(crate) fn virtual_workspace_urls(cluster: Cluster<'_>, settings: &Settings) 
 }
 
 /// Wakes the slices of one kind for a change to themselves, a receipt, a Partition or a Shard.
-pub(crate) fn wake(cluster: Cluster<'_>, change: Changed<'_>, slices: &Resource, wake: &mut dyn FnMut(&Key)) {
+pub(crate) fn wake(cluster: Cluster<'_>, change: Changed<'_>, slices: &Resource, wakes: &mut Wakes<'_>) {
     let key = change.key();
     if key.resource == *slices {
-        wake(key);
+        wakes.key(key);
     } else if let Some(subject) = Receipt::subject(key).filter(|subject| subject.resource == *slices) {
-        wake(&subject);
+        wakes.key(&subject);
     } else if key.resource.is(&PARTITIONS) {
-        cluster.list(slices).for_each(|slice| wake(slice.key()));
+        wakes.all(cluster.all_of(slices));
     } else if change.is_of_shard() {
-        cluster.across_clusters().scan(&Scope::everywhere(slices), None).for_each(|slice| wake(slice.key()));
+        wakes.all(Audience::everywhere(slices));
     }
 }
 

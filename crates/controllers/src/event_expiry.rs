@@ -10,6 +10,7 @@ use warren_meta::{Key, Result};
 use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 /// The times in an object's metadata.
 #[derive(Deserialize)]
@@ -33,10 +34,10 @@ impl Controller for EventExpiry {
         "event-expiry"
     }
 
-    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         // An update only puts the expiry off, which the alarm finds out. A delete clears the alarm.
         if change.key().resource == EVENTS && (change.previous.is_none() || change.is_gone) {
-            wake(change.key());
+            wakes.key(change.key());
         }
     }
 

@@ -3,15 +3,31 @@
 use warren_apis::kcp::apis::{ApiExport, ApiExportEndpointSlice};
 use warren_apis::kcp::common::Reference;
 use warren_apis::typed::{ConditionType, ObjectMeta, TypedObject};
+use warren_catalog::Export;
 use warren_meta::well_known::resources::{API_EXPORTS, ENDPOINT_SLICES};
 use warren_meta::{Key, Result};
+use warren_store::{Record, Term};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::identity;
+use crate::wakes::Wakes;
 
 const SKIP_SLICE_ANNOTATION: &str = "apiexports.apis.kcp.io/skip-endpointslice";
+
+/// Returns the term of the exports that list the APIResourceSchema of this name.
+pub(crate) fn listing_term(schema: &str) -> [&str; 2] {
+    ["lists schema", schema]
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let key = record.key();
+    if key.resource == API_EXPORTS {
+        let export = Export::of(record);
+        terms.extend(export.resources.iter().map(|(_, schema)| local_term(&key.cluster, &listing_term(schema))));
+    }
+}
 
 pub(crate) struct Exports;
 
@@ -24,12 +40,12 @@ impl Controller for Exports {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_EXPORTS || (key.resource == ENDPOINT_SLICES && change.is_gone) {
-            wake(&cluster.key(&API_EXPORTS, "", &key.name));
-        } else if identity::may_depend_on(key) {
-            cluster.list(&API_EXPORTS).for_each(|export| wake(export.key()));
+            wakes.key(&cluster.key(&API_EXPORTS, "", &key.name));
+        } else {
+            identity::wake(cluster, key, &API_EXPORTS, wakes);
         }
     }
 

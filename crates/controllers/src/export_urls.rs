@@ -6,13 +6,14 @@ use warren_apis::kcp::apis::ApiExport;
 use warren_apis::kcp::common::Endpoint;
 use warren_meta::well_known::resources::API_EXPORTS;
 use warren_meta::{Key, Result};
-use warren_store::Scope;
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::virtual_workspace_urls;
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 pub(crate) struct ExportUrls(pub Rc<Settings>);
 
@@ -21,14 +22,11 @@ impl Controller for ExportUrls {
         "apiexport-urls"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         if change.key().resource == API_EXPORTS {
-            wake(change.key());
+            wakes.key(change.key());
         } else if self.0.lists_export_urls && change.is_of_shard() {
-            cluster
-                .across_clusters()
-                .scan(&Scope::everywhere(&API_EXPORTS), None)
-                .for_each(|export| wake(export.key()));
+            wakes.all(Audience::everywhere(&API_EXPORTS));
         }
     }
 

@@ -22,13 +22,24 @@ use self::owner::{CHECKED_OWNERS, Owner, OwnerState, is_deleting_with};
 use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 /// An owner of a kind that is not served may still turn up.
 const UNKNOWN_KIND_RETRY: Duration = Duration::from_secs(30);
 
 /// Returns the term of the dependents of the owner with this UID.
-fn owner_term(uid: &str) -> [&str; 2] {
+pub(crate) fn owner_term(uid: &str) -> [&str; 2] {
     ["owner", uid]
+}
+
+/// Returns the term of those of them that block its deletion.
+fn blocking_term(uid: &str) -> [&str; 2] {
+    ["blocks owner", uid]
+}
+
+/// Returns the term of those of them that wait for dependents of their own.
+fn waiting_dependent_term(uid: &str) -> [&str; 2] {
+    ["waiting dependent", uid]
 }
 
 /// Returns the term of the object with this UID, while it waits for its dependents to go.
@@ -50,21 +61,34 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     terms.extend(record.owners().iter().map(|uid| local_term(cluster, &owner_term(uid))));
     if is_deleting_with(record, FOREGROUND) {
         terms.push(local_term(cluster, &waiting_term(record.uid())));
+        terms.extend(record.owners().iter().map(|uid| local_term(cluster, &waiting_dependent_term(uid))));
     }
-    if !record.owners().is_empty()
-        && !record.is_deleting()
-        && let Ok(metadata) = record.parse_metadata::<ObjectMeta>()
-    {
-        for reference in &metadata.owner_references {
+    if record.owners().is_empty() {
+        return;
+    }
+    let Ok(metadata) = record.parse_metadata::<ObjectMeta>() else {
+        // References that cannot be read may well block.
+        return terms.extend(record.owners().iter().map(|uid| local_term(cluster, &blocking_term(uid))));
+    };
+    for reference in &metadata.owner_references {
+        if is_blocking(reference) {
+            terms.push(local_term(cluster, &blocking_term(&reference.uid)));
+        }
+        if !record.is_deleting() {
             terms.push(local_term(cluster, &kind_term(&reference.api_version, &reference.kind, !namespace.is_empty())));
         }
     }
 }
 
-/// A namespaced owner has no say outside its namespace.
-fn dependents<'a>(cluster: Cluster<'a>, owner: &'a Record) -> impl Iterator<Item = &'a Arc<Record>> {
+/// Returns the dependents that are filed under one of the owner's terms. A namespaced owner has no say outside its
+/// namespace.
+fn dependents<'a>(
+    cluster: Cluster<'a>,
+    owner: &'a Record,
+    term: fn(&str) -> [&str; 2],
+) -> impl Iterator<Item = &'a Arc<Record>> {
     let namespace = &owner.key().namespace;
-    let all = cluster.lookup(&owner_term(owner.uid()));
+    let all = cluster.lookup(&term(owner.uid()));
     all.filter(move |dependent| namespace.is_empty() || dependent.key().namespace == *namespace)
 }
 
@@ -78,17 +102,17 @@ impl Controller for Collector {
         "garbage-collector"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let record = change.record;
         if !change.is_gone && (record.is_deleting() || !record.owners().is_empty()) && change.key().resource != EVENTS {
-            wake(change.key());
+            wakes.key(change.key());
         }
         if change.is_gone || is_deleting_with(record, FOREGROUND) {
-            dependents(cluster, record).for_each(|dependent| wake(dependent.key()));
+            wakes.all(cluster.filed_under(&owner_term(record.uid())));
         }
         // This change may have ended the last reference that blocked an owner.
         for uid in change.previous.map_or(&[][..], Record::owners) {
-            cluster.lookup(&waiting_term(uid)).for_each(|owner| wake(owner.key()));
+            wakes.all(cluster.filed_under(&waiting_term(uid)));
         }
     }
 
@@ -133,11 +157,11 @@ fn collect(context: &mut Context<'_>, record: &Record, owners: &[Owner]) -> Resu
         return Ok(Next::Done);
     }
     let is_awaited = owners.iter().any(|owner| owner.state == OwnerState::Waiting);
-    let passes_on = is_awaited && dependents(cluster, record).next().is_some();
+    let passes_on = is_awaited && dependents(cluster, record, owner_term).next().is_some();
     // Owners that wait for each other in a circle would wait for ever.
     if passes_on
         && owners.iter().any(|owner| is_blocking(&owner.reference))
-        && dependents(cluster, record).any(|own| is_deleting_with(own, FOREGROUND))
+        && dependents(cluster, record, waiting_dependent_term).next().is_some()
     {
         let mut unblocked = edit::<PartialObject>(record)?;
         for reference in &mut unblocked.metadata.owner_references {
@@ -199,7 +223,7 @@ fn without_owner(dependent: &Record, owner: &Record) -> Result<Edit<PartialObjec
 /// back thus names an owner that no longer orphans anything.
 fn orphan(context: &mut Context<'_>, owner: &Record) -> Result<Next> {
     context.guard(owner);
-    for dependent in dependents(context.cluster, owner).filter(|dependent| dependent.key() != owner.key()) {
+    for dependent in dependents(context.cluster, owner, owner_term).filter(|dependent| dependent.key() != owner.key()) {
         if !context.has_room_for(dependent.size() + owner.size()) {
             return Ok(Next::Again);
         }
@@ -216,11 +240,9 @@ fn orphan(context: &mut Context<'_>, owner: &Record) -> Result<Next> {
 }
 
 fn await_dependents(context: &mut Context<'_>, owner: &Record) -> Result<Next> {
-    for dependent in dependents(context.cluster, owner).filter(|dependent| dependent.uid() != owner.uid()) {
-        let references = dependent.parse_metadata::<ObjectMeta>()?.owner_references;
-        if references.iter().any(|reference| reference.uid == owner.uid() && is_blocking(reference)) {
-            return Ok(Next::Done);
-        }
+    let mut blocking = dependents(context.cluster, owner, blocking_term);
+    if let Some(dependent) = blocking.find(|dependent| dependent.uid() != owner.uid()) {
+        return dependent.parse_metadata::<ObjectMeta>().map(|_| Next::Done);
     }
     let mut object = edit::<PartialObject>(owner)?;
     object.metadata.remove_finalizer(FOREGROUND);

@@ -4,26 +4,67 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
 use warren_apis::k8s::core::Secret;
 use warren_apis::kcp::common::{Identity, SecretReference};
 use warren_apis::typed::{ObjectMeta, Problem, Reason};
 use warren_meta::digest::sha256_hex;
-use warren_meta::well_known::resources::{NAMESPACES, SECRETS};
-use warren_meta::{Key, Result};
+use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, NAMESPACES, SECRETS};
+use warren_meta::{Key, Resource, Result};
+use warren_store::{Record, Term};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, local_term};
 use crate::context::Context;
 use crate::namespace::new_namespace;
+use crate::wakes::Wakes;
 
 pub(crate) const IDENTITY_NAMESPACE: &str = "kcp-system";
 /// The entry of the Secret that holds the key.
 const KEY_ENTRY: &str = "key";
 
-/// Whether some identity may depend on the object under this key.
-pub(crate) fn may_depend_on(key: &Key) -> bool {
-    key.resource == SECRETS
-        || key.namespace == IDENTITY_NAMESPACE
-        || (key.resource == NAMESPACES && key.name == IDENTITY_NAMESPACE)
+/// Returns the term of the exports, or the CachedResources, whose identity is in this Secret.
+fn secret_term<'a>(holders: &'a Resource, namespace: &'a str, name: &'a str) -> [&'a str; 4] {
+    ["identity secret", holders.as_str(), namespace, name]
+}
+
+/// Returns the term of those that name no Secret yet.
+fn unsettled_term(holders: &Resource) -> [&str; 2] {
+    ["no identity secret", holders.as_str()]
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct SpecOnly {
+        spec: IdentityOnly,
+    }
+    #[derive(Default, Deserialize)]
+    struct IdentityOnly {
+        identity: Option<Identity>,
+    }
+    let Key { cluster, resource, .. } = record.key();
+    if (*resource == API_EXPORTS || *resource == CACHED_RESOURCES)
+        && let Ok(SpecOnly { spec }) = record.parse()
+    {
+        terms.push(match spec.identity.and_then(|identity| identity.secret_ref) {
+            Some(SecretReference { namespace, name }) => {
+                local_term(cluster, &secret_term(resource, &namespace.unwrap_or_default(), &name.unwrap_or_default()))
+            }
+            None => local_term(cluster, &unsettled_term(resource)),
+        });
+    }
+}
+
+/// Wakes those objects of the resource `holders` whose identity may depend on the object under this key.
+pub(crate) fn wake(cluster: Cluster<'_>, key: &Key, holders: &Resource, wakes: &mut Wakes<'_>) {
+    let is_of_namespace =
+        key.namespace == IDENTITY_NAMESPACE || (key.resource == NAMESPACES && key.name == IDENTITY_NAMESPACE);
+    if key.resource == SECRETS && cluster.count(holders, None) > 0 {
+        wakes.all(cluster.filed_under(&secret_term(holders, &key.namespace, &key.name)));
+    }
+    if is_of_namespace {
+        wakes.all(cluster.filed_under(&unsettled_term(holders)));
+    }
 }
 
 /// Fills in the `spec.identity` and the `status.identityHash` of the object called `name`, and returns why its identity

@@ -7,6 +7,7 @@
 //! cannot be decoded fails the reconcile, and is left as it is.
 
 mod aggregation;
+mod audience;
 mod backlog;
 mod binding;
 mod blueprint;
@@ -40,6 +41,7 @@ mod mount;
 mod names;
 mod namespace;
 mod new_cluster;
+mod one_at_a_time;
 mod partition_set;
 mod phase;
 mod policy_status;
@@ -48,10 +50,14 @@ mod remote_workspace;
 mod run;
 mod running;
 mod settings;
+mod spread;
 mod stored_versions;
 #[cfg(test)]
 mod tables;
 mod token_secret;
+mod usage;
+mod wakes;
+mod warning;
 mod workspace;
 mod workspace_link;
 mod workspace_type;
@@ -70,10 +76,17 @@ pub use new_cluster::random_name;
 pub use running::Running;
 pub use settings::Settings;
 use warren_authn::ServiceAccounts;
+use warren_fairness::Fairness;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 9] = [
+pub const INDEXERS: [Indexer; 15] = [
+    binding::index,
+    export::index,
+    identity::index,
+    logical_cluster::index,
+    names::index,
+    partition_set::index,
     bound_crds::index,
     garbage::index,
     aggregation::index,
@@ -90,9 +103,24 @@ pub fn start(
     store: Store,
     settings: tokio::sync::watch::Receiver<Settings>,
     issuer: Arc<ServiceAccounts>,
+    fairness: Fairness,
 ) -> std::io::Result<Running> {
     let election = settings.borrow().election.clone();
-    running::start(store, election, move || all_controllers(settings.borrow().clone(), issuer))
+    let new_loop = {
+        let store = store.clone();
+        move |epoch| {
+            let settings = settings.borrow().clone();
+            let limits = settings.limits;
+            run::Loop::new(
+                store.clone(),
+                all_controllers(settings, Arc::clone(&issuer)),
+                limits,
+                fairness.clone(),
+                epoch,
+            )
+        }
+    };
+    running::start(store, election, new_loop)
 }
 
 fn all_controllers(settings: Settings, issuer: Arc<ServiceAccounts>) -> Vec<Box<dyn Controller>> {
@@ -113,7 +141,7 @@ fn all_controllers(settings: Settings, issuer: Arc<ServiceAccounts>) -> Vec<Box<
         Box::new(export::Exports),
         Box::new(binding::Bindings),
         Box::new(bound_crds::BoundCrds::default()),
-        Box::new(stored_versions::StoredVersions::default()),
+        Box::new(stored_versions::StoredVersions),
         Box::new(endpoint_slice::EndpointSlices::new(Rc::clone(&settings))),
         Box::new(export_urls::ExportUrls(Rc::clone(&settings))),
         Box::new(partition_set::PartitionSets),

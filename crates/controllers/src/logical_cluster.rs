@@ -5,19 +5,22 @@ mod purge;
 
 use std::rc::Rc;
 
-use warren_apis::kcp::apis::{ApiBinding, BindingPhase};
+use warren_apis::kcp::apis::ApiBinding;
 use warren_apis::kcp::core::LogicalCluster;
 use warren_catalog::{self as catalog, Phase, is_orphaned, named_cluster};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Key, Result, Status};
 
+pub(crate) use self::purge::index;
 use self::purge::purge;
+use crate::binding::UNBOUND;
 use crate::blueprint::{BINDINGS_INITIALIZER, Blueprint};
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 use crate::{new_cluster, phase};
 
 pub(crate) struct LogicalClusters(pub Rc<Settings>);
@@ -27,10 +30,10 @@ impl Controller for LogicalClusters {
         "logicalcluster"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == LOGICAL_CLUSTERS {
-            return wake(key);
+            return wakes.key(key);
         }
         if key.resource.is(&WORKSPACES) {
             for workspace in change.previous.into_iter().chain([change.record]) {
@@ -39,7 +42,7 @@ impl Controller for LogicalClusters {
                 let Some(logical) = logical.filter(|logical| !logical.is_mirror()) else { continue };
                 // These are the changes after which a cluster may have become an orphan, or have ceased to be one.
                 if change.is_gone || workspace.is_mirror() || is_orphaned(workspace) || is_orphaned(logical) {
-                    wake(logical.key());
+                    wakes.key(logical.key());
                 }
             }
         }
@@ -50,7 +53,7 @@ impl Controller for LogicalClusters {
         {
             let phase = catalog::LogicalCluster::of(logical).phase;
             if phase == Phase::Deleting || (is_binding && phase == Phase::Initializing) {
-                wake(logical.key());
+                wakes.key(logical.key());
             }
         }
     }
@@ -84,10 +87,6 @@ impl Controller for LogicalClusters {
 }
 
 fn are_all_bound(cluster: Cluster<'_>) -> Result<bool> {
-    for binding in cluster.list(&API_BINDINGS) {
-        if binding.parse::<ApiBinding>()?.status.phase != Some(BindingPhase::Bound) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    // A binding that cannot be read is filed there too, and is an error.
+    cluster.lookup(&UNBOUND).next().map_or(Ok(true), |binding| binding.parse::<ApiBinding>().map(|_| false))
 }

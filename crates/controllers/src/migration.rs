@@ -5,11 +5,12 @@ use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, MoveStep, Receipt};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Key, Result};
-use warren_store::Scope;
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 pub(crate) struct MigrationStatus;
 
@@ -18,17 +19,19 @@ impl Controller for MigrationStatus {
         "logicalclustermigration"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource.is(&MIGRATIONS) {
-            return wake(key);
+            return wakes.key(key);
         }
         let is_about_moves = |subject: Key| subject.resource == LOGICAL_CLUSTERS || subject.resource.is(&MIGRATIONS);
         if Receipt::presence_of(key).is_some() || Receipt::subject(key).is_some_and(is_about_moves) {
-            let state = cluster.across_clusters();
-            let Some(migrations) = Migration::resource(state) else { return };
-            let all = Scope::everywhere(&migrations);
-            state.scan(&all, None).filter(|each| Migration::of(each).is_pending).for_each(|each| wake(each.key()));
+            let Some(migrations) = Migration::resource(cluster.across_clusters()) else { return };
+            wakes.each(Audience::everywhere(&migrations), |each, wakes| {
+                if Migration::of(each.record).is_pending {
+                    wakes.key(each.record.key());
+                }
+            });
         }
     }
 

@@ -1,14 +1,16 @@
 //! Makes this shard's copies of the schemas that another shard's APIBinding serves, so that the mirrors of its objects
 //! can be read: a policy's params, or those of a CachedResource.
 
-use warren_catalog::{Export, users_of_schema};
+use warren_catalog::{Export, schema_term};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{Key, Result};
 
+use crate::audience::Audience;
 use crate::bound_crds;
 use crate::cluster::{Cluster, readable_binding};
 use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 pub(crate) struct MirroredBindings;
 
@@ -21,16 +23,16 @@ impl Controller for MirroredBindings {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_BINDINGS && change.record.is_mirror() {
-            wake(key);
+            wakes.key(key);
         } else if key.resource == API_EXPORTS && change.record.is_mirror() {
             let state = cluster.across_clusters();
             let export = Export::of(change.record);
             let schemas = export.resources.iter().filter_map(|(_, name)| export.schema(state, name));
             let uncopied = schemas.filter(|schema| !bound_crds::is_ready(cluster, schema));
-            uncopied.flat_map(|schema| users_of_schema(state, schema.uid())).for_each(|binding| wake(binding.key()));
+            uncopied.for_each(|schema| wakes.all(Audience::Term(schema_term(schema.uid()))));
         }
     }
 

@@ -13,6 +13,7 @@ use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::phase::set_workspace_phase;
+use crate::wakes::Wakes;
 
 const MAX_URL_BYTES: usize = 2048;
 
@@ -53,12 +54,12 @@ impl Controller for Mounts {
         "workspace-mount"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if mount_reference(change.record).is_some() {
-            wake(key);
+            wakes.key(key);
         } else if !key.resource.group().is_empty() {
-            cluster.lookup(&mounts_term(&key.namespace, &key.name)).for_each(|mount| wake(mount.key()));
+            wakes.all(cluster.filed_under(&mounts_term(&key.namespace, &key.name)));
         }
     }
 

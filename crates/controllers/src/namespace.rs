@@ -13,8 +13,9 @@ use warren_meta::{Key, Result};
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
-use crate::drain::{Drained, Held, drain};
+use crate::drain::{Drained, Held, drain_namespace};
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 const ROOT_CA: &str = "kube-root-ca.crt";
 const DEFAULT_ACCOUNT: &str = "default";
@@ -27,10 +28,10 @@ impl Controller for Namespaces {
         "namespace"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == NAMESPACES {
-            return wake(key);
+            return wakes.key(key);
         }
         if key.namespace.is_empty() {
             return;
@@ -44,7 +45,7 @@ impl Controller for Namespaces {
             Some(_) => is_ours || (change.record.is_deleting() && namespace().is_none_or(|own| own.is_deleting())),
         };
         if is_due {
-            wake(&cluster.key(&NAMESPACES, "", &key.namespace));
+            wakes.key(&cluster.key(&NAMESPACES, "", &key.namespace));
         }
     }
 
@@ -59,7 +60,7 @@ impl Controller for Namespaces {
             return Ok(Next::Done);
         }
         let mut namespace = edit::<Namespace>(record)?;
-        match drain(context, cluster.namespace_content(key), record.size())? {
+        match drain_namespace(context, key, record.size())? {
             Drained::Partly => return Ok(Next::Again),
             Drained::Held(held) => report_deletion(&mut namespace, Some(&held), context.time()),
             Drained::Wholly => {
@@ -80,7 +81,7 @@ fn drain_leftovers(context: &mut Context<'_>, namespace: &Key) -> Result<Next> {
         return Ok(Next::Done);
     }
     context.guard_absent(namespace);
-    match drain(context, cluster.namespace_content(namespace), 0)? {
+    match drain_namespace(context, namespace, 0)? {
         Drained::Partly => Ok(Next::Again),
         Drained::Held(_) | Drained::Wholly => Ok(Next::Done),
     }

@@ -98,6 +98,11 @@ pub(crate) fn populate(
     let mut grants = NameGrants::default();
     let mut are_all_bound = true;
     for default in &blueprint.bindings {
+        if !context.has_room_for(0) {
+            return Err(Status::too_large(
+                "the default bindings of the workspace's type do not fit into one transaction",
+            ));
+        }
         let mut binding = default.object(cluster, path);
         bind(cluster, &mut binding, &mut grants, context.time())?;
         are_all_bound &= binding.status.phase == Some(BindingPhase::Bound);

@@ -8,16 +8,42 @@ use warren_apis::typed::{ConditionType, ObjectMeta, OwnerReference, Problem, Rea
 use warren_catalog::{Shard, root_resource};
 use warren_meta::digest::sha224_base36;
 use warren_meta::{Key, Resource, Result};
-use warren_store::{Record, Scope};
+use warren_store::{Record, Term};
 
-use crate::cluster::Cluster;
+use crate::audience::Audience;
+use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::garbage::owner_term;
+use crate::wakes::Wakes;
 
 pub(crate) static PARTITIONS: Resource = Resource::from_static("partitions.topology.kcp.io");
 static PARTITION_SETS: Resource = Resource::from_static("partitionsets.topology.kcp.io");
 /// The prefix of any generated name is cut to this length.
 const MAX_PREFIX: usize = 58;
+
+/// The term of the sets that lack a Partition, perhaps because another has its name.
+const BLOCKED: [&str; 1] = ["blocked partition set"];
+
+/// Returns the term of the set with this UID.
+fn set_term(uid: &str) -> [&str; 2] {
+    ["partition set", uid]
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let key = record.key();
+    if key.resource.is(&PARTITION_SETS) {
+        terms.push(local_term(&key.cluster, &set_term(record.uid())));
+        let is_blocked = |set: PartitionSet| {
+            let conditions = set.status.conditions;
+            conditions.get(ConditionType::PartitionsReady).is_some()
+                && !conditions.is_true(ConditionType::PartitionsReady)
+        };
+        if record.parse().is_ok_and(is_blocked) {
+            terms.push(local_term(&key.cluster, &BLOCKED));
+        }
+    }
+}
 
 pub(crate) struct PartitionSets;
 
@@ -26,17 +52,21 @@ impl Controller for PartitionSets {
         "partitionset"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource.is(&PARTITION_SETS) {
-            wake(key);
+            wakes.key(key);
         } else if key.resource.is(&PARTITIONS) {
-            let Some(sets) = root_resource(cluster.across_clusters(), &PARTITION_SETS) else { return };
-            cluster.list(&sets).for_each(|set| wake(set.key()));
-        } else if change.is_of_shard() {
-            let state = cluster.across_clusters();
-            let Some(sets) = root_resource(state, &PARTITION_SETS) else { return };
-            state.scan(&Scope::everywhere(&sets), None).for_each(|set| wake(set.key()));
+            for owner in change.previous.into_iter().chain([change.record]).flat_map(Record::owners) {
+                wakes.all(cluster.filed_under(&set_term(owner)));
+            }
+            if change.previous.is_some() {
+                wakes.all(cluster.filed_under(&BLOCKED));
+            }
+        } else if change.is_of_shard()
+            && let Some(sets) = root_resource(cluster.across_clusters(), &PARTITION_SETS)
+        {
+            wakes.all(Audience::everywhere(&sets));
         }
     }
 
@@ -80,8 +110,11 @@ fn write_partitions(
 ) -> Result<Option<Problem>> {
     let cluster = context.cluster;
     let is_own = |partition: &Record| partition.owners().iter().any(|owner| owner == set.uid());
-    for old in cluster.list(partitions).filter(|old| is_own(old)) {
-        if !wanted.contains_key(old.key().name.as_str()) && context.has_room_for(old.size()) {
+    for old in cluster.lookup(&owner_term(set.uid())).filter(|old| old.key().resource == *partitions) {
+        if !wanted.contains_key(old.key().name.as_str()) && !old.is_deleting() {
+            if !context.has_room_for(old.size()) {
+                break;
+            }
             context.delete(old, None)?;
         }
     }

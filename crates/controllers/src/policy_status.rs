@@ -8,6 +8,7 @@ use warren_meta::{Key, Result};
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 pub(crate) struct PolicyStatus;
 
@@ -16,9 +17,9 @@ impl Controller for PolicyStatus {
         "validatingadmissionpolicy-status"
     }
 
-    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         if change.key().resource == VALIDATING_POLICIES && !change.is_gone {
-            wake(change.key());
+            wakes.key(change.key());
         }
     }
 

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use warren_admission::quota::Quota;
+use warren_admission::quota::{Quota, counting};
 use warren_apis::k8s::core::{ResourceQuota, ResourceQuotaStatus};
 use warren_meta::well_known::resources::RESOURCE_QUOTAS;
 use warren_meta::{Key, Result, Status};
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::wakes::Wakes;
 
 pub(crate) struct Quotas;
 
@@ -18,12 +20,12 @@ impl Controller for Quotas {
         "resourcequota"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         if change.key().resource == RESOURCE_QUOTAS {
-            wake(change.key());
+            wakes.key(change.key());
         }
         if change.is_gone || change.previous.is_none() {
-            cluster.quotas_counting(change.key()).for_each(|quota| wake(quota.key()));
+            counting(cluster.across_clusters(), change.key()).for_each(|term| wakes.all(Audience::Term(term)));
         }
     }
 

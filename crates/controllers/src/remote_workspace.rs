@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
 use crate::new_cluster;
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 use crate::workspace_link::{LostNotice, OwnedCluster, awaits_only_its_cluster, cluster_name, is_scheduling};
 
 pub(crate) struct RemoteWorkspaces(pub Rc<Settings>);
@@ -29,18 +30,18 @@ impl Controller for RemoteWorkspaces {
         true
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource.is(&WORKSPACES) {
             if change.record.is_mirror() || change.previous.is_some_and(|previous| previous.is_mirror()) {
-                wake(key);
+                wakes.key(key);
             }
         } else if change.opened_cluster().is_some() {
             if let Some(owner) = WorkspaceRef::of(cluster.across_clusters(), change.record) {
-                wake(&owner.key);
+                wakes.key(&owner.key);
             }
         } else if let Some(subject) = Receipt::subject(key).filter(|subject| subject.resource.is(&WORKSPACES)) {
-            wake(&subject);
+            wakes.key(&subject);
         }
     }
 

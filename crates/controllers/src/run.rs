@@ -1,5 +1,6 @@
 //! The loop: from the store's changes to the queue, and from the queue to transactions.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -10,73 +11,104 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
-use warren_catalog::LogicalCluster;
-use warren_fairness::Queue;
+use warren_catalog::{Limits, LogicalCluster};
+use warren_fairness::{Fairness, Queue, Work};
 use warren_meta::{ClusterName, Key, Status};
 use warren_registry::{Epoch, Plan, PlanError};
 use warren_store::{Event, Expired, Record, Snapshot, Store, Watch};
 
 use crate::backlog::Backlog;
 use crate::cluster::Cluster;
-use crate::context::Context;
+use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
 use crate::metrics;
+use crate::one_at_a_time::OneAtATime;
+use crate::spread::{spread, wake_all};
+use crate::usage::Usage;
+use crate::wakes::Item;
+use crate::warning::Warning;
 
 /// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
 const MAX_IN_FLIGHT: usize = 64;
-/// The same for their changes: two batches. A request's write waits behind them all.
-const MAX_CHANGES_IN_FLIGHT: usize = 250;
-/// New rows share pages and old ones are scattered, so an erasure keeps the store as long as this many more changes.
-const ERASURE_SURCHARGE: usize = 7;
-const RECONCILES_PER_SNAPSHOT: usize = 32;
-/// While new work never runs out, one cluster is still looked over after this many reconciles.
-const RECONCILES_PER_LOOK: usize = 512;
+/// No turn begins while they weigh a batch or more, so a newcomer's transaction waits behind two batches at most.
+const MAX_WEIGHT_IN_FLIGHT: usize = 1536 << 10;
+/// A batch also has a limit on its changes, so the smallest of them counts as this much.
+const MIN_WEIGHT_OF_CHANGE: usize = 6 << 10;
+/// A tenant is charged for the store's time too: about this much for each byte of weight.
+const STORE_TIME_PER_BYTE: Duration = Duration::from_nanos(5);
+/// After this much work, the loop takes in new changes and a new snapshot.
+const WORK_PER_SNAPSHOT: Duration = Duration::from_millis(2);
+/// A fan-out's turn ends after this time, or once it has woken this many items.
+const SPREAD_TIME: Duration = Duration::from_millis(1);
+const SPREAD_WAKES: u32 = 128;
+/// What a woken item will cost, roughly. It counts towards the rest of the fan-out that woke it.
+const COST_OF_WAKE: Duration = Duration::from_micros(50);
+/// While new work never runs out, one more cluster is still looked over after this many turns.
+const TURNS_PER_LOOK: usize = 512;
 
 /// A reconcile that met an unreadable object is woken if its own object is repaired. For the sake of any other object,
 /// it is also tried again after this time.
 const UNREADABLE_RETRY: Duration = Duration::from_secs(10 * 60);
 
-/// A controller's place in the list, and one of its keys.
-type Item = (usize, Key);
-
-/// A reconcile whose transaction has been answered.
-struct Committed {
-    item: Item,
+/// A reconcile that has been decided.
+struct Decided {
+    controller: usize,
+    key: Key,
     next: Next,
-    /// What the transaction has added to `changes_in_flight`.
-    changes: usize,
-    outcome: Result<(), PlanError>,
+    /// Where its next turn goes on, if this one's transaction is committed.
+    progress: Option<Progress>,
+}
+
+/// A transaction that has been answered.
+struct Committed {
+    /// `None` for a warning, whose outcome does not matter.
+    decided: Option<Decided>,
+    weight: usize,
+    outcome: Result<Vec<Arc<Event>>, PlanError>,
 }
 
 pub(crate) struct Loop {
     store: Store,
     controllers: Vec<Box<dyn Controller>>,
+    /// The limits of a workspace that has none of its own.
+    limits: Limits,
     epoch: Epoch,
     changes: Watch,
     queue: Queue<Item>,
+    /// How far the passes have come that take several turns.
+    progress: HashMap<Item, Progress>,
+    one_at_a_time: OneAtATime,
     in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
-    changes_in_flight: usize,
-    /// The clusters in which a controller that takes turns has a transaction in flight, and who waits for it.
-    waiting_for_turn: HashMap<ClusterName, Vec<Item>>,
+    weight_in_flight: usize,
+    usage: Usage,
     /// The clusters yet to be looked over since the start. New work goes first.
     unseen: Vec<ClusterName>,
-    reconciles_since_look: usize,
+    turns_since_look: usize,
 }
 
 impl Loop {
-    pub fn new(store: Store, controllers: Vec<Box<dyn Controller>>, epoch: Epoch) -> Self {
+    pub fn new(
+        store: Store,
+        controllers: Vec<Box<dyn Controller>>,
+        limits: Limits,
+        fairness: Fairness,
+        epoch: Epoch,
+    ) -> Self {
         let state = store.snapshot();
         let paths = store.clone();
         Self {
             changes: store.changes(state.version()),
             unseen: all_clusters(&state),
             queue: Queue::new(usize::MAX, move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
-            changes_in_flight: 0,
-            reconciles_since_look: 0,
+            progress: HashMap::new(),
+            one_at_a_time: OneAtATime::default(),
             in_flight: FuturesUnordered::new(),
-            waiting_for_turn: HashMap::new(),
+            weight_in_flight: 0,
+            usage: Usage::new(fairness),
+            turns_since_look: 0,
             store,
             controllers,
+            limits,
             epoch,
         }
     }
@@ -85,8 +117,9 @@ impl Loop {
     pub async fn run(mut self, backlog: &Backlog) {
         while !self.epoch.has_ended(&self.store.snapshot()) {
             self.work();
-            let alarm = self.queue.ring_alarms();
-            backlog.set(Some((self.queue.unfinished() + self.unseen.len(), self.changes.progress())));
+            let alarm = self.queue.ring_alarms().into_iter().chain(self.usage.tell(&self.store.snapshot())).min();
+            let unfinished = self.queue.unfinished().max(self.in_flight.len());
+            backlog.set(Some((unfinished + self.unseen.len(), self.changes.progress())));
             let has_work = self.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;
@@ -106,7 +139,7 @@ impl Loop {
     }
 
     fn has_room(&self) -> bool {
-        self.in_flight.len() < MAX_IN_FLIGHT && self.changes_in_flight < MAX_CHANGES_IN_FLIGHT
+        self.in_flight.len() < MAX_IN_FLIGHT && self.weight_in_flight < MAX_WEIGHT_IN_FLIGHT
     }
 
     fn absorb(&mut self, changes: Result<Vec<Arc<Event>>, Expired>) {
@@ -119,104 +152,167 @@ impl Loop {
         };
         for event in changes {
             let is_gone = event.current.is_none();
-            self.wake(&state, Changed { record: event.record(), previous: event.previous.as_deref(), is_gone });
-        }
-    }
-
-    fn wake(&mut self, state: &Snapshot, change: Changed<'_>) {
-        self.unseen.extend(change.opened_cluster().cloned());
-        let cluster = Cluster::new(state, &change.key().cluster);
-        for (index, controller) in self.controllers.iter().enumerate() {
-            let wake = || controller.wake(cluster, change, &mut |key| self.queue.push((index, key.clone())));
-            // The panic is logged. One object must not stop the controllers of all tenants.
-            let _ = catch_unwind(AssertUnwindSafe(wake));
+            let change = Changed { record: event.record(), previous: event.previous.as_deref(), is_gone };
+            self.unseen.extend(change.opened_cluster().cloned());
+            wake_all(&self.controllers, &state, change, &mut |item| self.queue.push(item));
         }
     }
 
     fn work(&mut self) {
         let state = self.store.snapshot();
-        if (self.queue.is_empty() || self.reconciles_since_look >= RECONCILES_PER_LOOK)
+        if (self.queue.is_empty() || self.turns_since_look >= TURNS_PER_LOOK)
             && let Some(cluster) = self.unseen.pop()
         {
-            self.reconciles_since_look = 0;
-            state
-                .content(&cluster)
-                .for_each(|record| self.wake(&state, Changed { record, previous: None, is_gone: false }));
+            self.turns_since_look = 0;
+            self.queue.push(Item::LookOver(cluster));
             self.unseen.shrink_to(self.unseen.len() * 2);
         }
-        for _ in 0..RECONCILES_PER_SNAPSHOT {
-            let Some(item) = self.has_room().then(|| self.queue.pop()).flatten() else { return };
-            self.reconcile(&state, item);
-            self.reconciles_since_look += 1;
+        let end = Instant::now() + WORK_PER_SNAPSHOT;
+        while let Some(item) = (self.has_room() && Instant::now() < end).then(|| self.queue.pop()).flatten() {
+            match &item {
+                Item::Reconcile(controller, key) => self.reconcile(&state, &item, *controller, key),
+                Item::FanOut(_) | Item::LookOver(_) => self.spread(&state, item),
+            }
+            self.turns_since_look += 1;
             // Where cores are short, requests would wait for the kernel to take this one away.
             thread::yield_now();
         }
     }
 
-    fn reconcile(&mut self, state: &Snapshot, item: Item) {
-        let controller = &self.controllers[item.0];
-        let key = &item.1;
-        let cluster = key.cluster.clone();
-        if !controller.is_concerned_with(Cluster::new(state, &cluster)) {
-            return self.finish(item, &Next::Done);
-        }
-        if let Some(waiting) = self.waiting_for_turn.get_mut(&key.cluster).filter(|_| controller.takes_turns()) {
-            return waiting.push(item);
-        }
-        let mut context = Context::new(Plan::for_leader(state, &self.epoch), &cluster);
+    fn spread(&mut self, state: &Snapshot, item: Item) {
         let started = Instant::now();
-        let decided = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
-        let plan = context.into_plan();
+        let woken = Cell::new(0);
+        let has_time = || woken.get() < SPREAD_WAKES && started.elapsed() < SPREAD_TIME;
+        let progress = spread(&self.controllers, state, &item, self.progress.get(&item), &has_time, &mut |due| {
+            woken.set(woken.get() + 1);
+            self.queue.push(due);
+        });
+        let time = started.elapsed();
+        // No change of a tenant's asks for a look again, so a look needs no rest.
+        let cost = if matches!(item, Item::FanOut(_)) { time + COST_OF_WAKE * woken.get() } else { Duration::ZERO };
+        self.queue.charge(&item, time, cost);
+        self.usage.add(item.cluster(), time, 0);
+        let next = if progress.is_some() { Next::Again } else { Next::Done };
+        self.go_on(item, &next, progress);
+    }
+
+    fn reconcile(&mut self, state: &Snapshot, item: &Item, place: usize, key: &Key) {
+        let controller = &self.controllers[place];
+        if !controller.is_concerned_with(Cluster::new(state, &key.cluster)) {
+            return self.go_on(item.clone(), &Next::Done, None);
+        }
+        if controller.takes_turns() && !self.one_at_a_time.enter(item) {
+            return;
+        }
+        let started = Instant::now();
+        let mut context = Context::new(Plan::for_leader(state, &self.epoch), &key.cluster);
+        context.resume_from(self.progress.get(item).cloned());
+        let next = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
+        let (mut plan, progress) = context.into_parts();
         metrics::WORK.with_label_values(&[controller.name()]).observe(started.elapsed().as_secs_f64());
-        match decided.unwrap_or_else(|_| Err(Status::internal("it panicked"))) {
-            Err(error) => self.fail(item, &error),
-            Ok(next) if plan.is_empty() => self.finish(item, &next),
+        let next = next.unwrap_or_else(|_| Err(Status::internal("it panicked")));
+        let time = started.elapsed();
+        self.queue.charge(item, time + STORE_TIME_PER_BYTE * weight_of(&plan) as u32, time);
+        self.usage.add(key.cluster.clone(), time, 0);
+        match next {
+            Err(error) => self.fail(place, key, &error),
+            Ok(next) if plan.is_empty() => self.go_on(item.clone(), &next, progress),
             Ok(next) => {
-                if controller.takes_turns() {
-                    self.waiting_for_turn.insert(key.cluster.clone(), Vec::new());
-                }
-                let changes = plan.len() + plan.erased * ERASURE_SURCHARGE;
-                let outcome = plan.commit(&self.store);
-                self.changes_in_flight += changes;
-                self.in_flight.push(
-                    async move { Committed { item, next, changes, outcome: outcome.await.map(drop) } }.boxed_local(),
-                );
+                plan.charge_to(&key.cluster, self.limits);
+                self.commit(plan, Some(Decided { controller: place, key: key.clone(), next, progress }));
             }
         }
     }
 
-    fn settle(&mut self, Committed { item, next, changes, outcome }: Committed) {
-        self.changes_in_flight -= changes;
-        if self.controllers[item.0].takes_turns() {
-            let waiting = self.waiting_for_turn.remove(&item.1.cluster).unwrap_or_default();
-            waiting.into_iter().for_each(|item| self.finish(item, &Next::Again));
-        }
+    fn commit(&mut self, plan: Plan<'_>, decided: Option<Decided>) {
+        let weight = weight_of(&plan);
+        self.weight_in_flight += weight;
+        let outcome = plan.commit(&self.store);
+        self.in_flight.push(async move { Committed { decided, weight, outcome: outcome.await } }.boxed_local());
+    }
+
+    fn settle(&mut self, Committed { decided, weight, outcome }: Committed) {
+        self.weight_in_flight -= weight;
+        let Some(Decided { controller, key, next, progress }) = decided else { return };
+        let item = Item::Reconcile(controller, key.clone());
         match outcome {
-            Ok(()) => self.finish(item, &next),
-            Err(PlanError::Conflict(_) | PlanError::EpochEnded) => self.finish(item, &Next::Again),
-            Err(error) => self.fail(item, &error.into()),
+            Ok(events) => {
+                let written = events.iter().filter_map(|event| event.current.as_ref()).map(|record| record.size());
+                self.usage.add(key.cluster, Duration::ZERO, written.sum());
+                self.go_on(item, &next, progress);
+            }
+            Err(PlanError::Conflict(_) | PlanError::EpochEnded) => {
+                let unchanged = self.progress.remove(&item);
+                self.go_on(item, &Next::Again, unchanged);
+            }
+            Err(error) if error.is_refusal() => self.refuse(controller, &key, &error.into()),
+            Err(error) => self.fail(controller, &key, &error.into()),
         }
     }
 
-    fn finish(&mut self, item: Item, next: &Next) {
-        let again = match next {
-            Next::Done => None,
-            Next::Again => Some(Duration::ZERO),
-            Next::After(delay) => Some(*delay),
-        };
-        self.queue.finish(item, again);
+    fn go_on(&mut self, item: Item, next: &Next, progress: Option<Progress>) {
+        self.end_turn(&item);
+        match next {
+            Next::Done => self.queue.finish(item, None),
+            Next::After(delay) => self.queue.finish(item, Some(*delay)),
+            Next::Again => {
+                self.progress.extend(progress.map(|progress| (item.clone(), progress)));
+                self.queue.resume(item);
+            }
+        }
     }
 
-    fn fail(&mut self, item: Item, error: &Status) {
-        let controller = self.controllers[item.0].name();
-        metrics::RETRIES.with_label_values(&[controller]).inc();
+    fn end_turn(&mut self, item: &Item) {
+        self.progress.remove(item);
+        if let Some(next) = self.one_at_a_time.leave(item) {
+            self.queue.resume(next);
+        }
+    }
+
+    /// Backs the key off. Returns how often in a row it has failed.
+    fn back_off(&mut self, place: usize, key: &Key) -> u32 {
+        metrics::RETRIES.with_label_values(&[self.controllers[place].name()]).inc();
+        let item = Item::Reconcile(place, key.clone());
+        self.end_turn(&item);
+        self.queue.fail(item)
+    }
+
+    fn fail(&mut self, place: usize, key: &Key, error: &Status) {
+        let controller = self.controllers[place].name();
         // The record has logged this itself, once.
         if Record::is_parse_error(error) {
-            return self.finish(item, &Next::After(UNREADABLE_RETRY));
+            metrics::RETRIES.with_label_values(&[controller]).inc();
+            return self.go_on(Item::Reconcile(place, key.clone()), &Next::After(UNREADABLE_RETRY), None);
         }
-        tracing::warn!(controller, key = %item.1, error = error.message, "cannot reconcile");
-        self.queue.fail(item);
+        // What would be too large to store is the tenant's to mend.
+        if error.code == 413 {
+            return self.refuse(place, key, error);
+        }
+        tracing::warn!(controller, %key, error = error.message, "cannot reconcile");
+        self.back_off(place, key);
     }
+
+    /// Tells the tenant that a limit keeps its object from being reconciled.
+    fn refuse(&mut self, place: usize, key: &Key, refusal: &Status) {
+        let component = self.controllers[place].name();
+        if self.back_off(place, key) == 1 {
+            tracing::info!(controller = component, %key, why = refusal.message, "a limit holds a reconcile up");
+        }
+        let state = self.store.snapshot();
+        let Some(record) = state.get(key).filter(|record| !record.is_mirror()) else { return };
+        let message = format!("The server cannot store what this object calls for: {}", refusal.message);
+        let warning = Warning { component, reason: "WriteRefused", message, topic: "refused" };
+        let mut context = Context::new(Plan::for_leader(&state, &self.epoch), &key.cluster);
+        if warning.record(&mut context, record).is_ok() && context.has_writes() {
+            let (mut plan, _) = context.into_parts();
+            plan.charge_notice_to(&key.cluster, self.limits);
+            self.commit(plan, None);
+        }
+    }
+}
+
+fn weight_of(plan: &Plan<'_>) -> usize {
+    plan.weight().max(plan.len() * MIN_WEIGHT_OF_CHANGE)
 }
 
 /// Root comes last, and so is looked over first.

@@ -8,7 +8,6 @@ use warren_registry::Epoch;
 use warren_store::Store;
 
 use crate::backlog::Backlog;
-use crate::controller::Controller;
 use crate::election::{Candidate, Election};
 use crate::run::Loop;
 
@@ -45,7 +44,7 @@ impl Running {
 pub(crate) fn start(
     store: Store,
     election: Option<Election>,
-    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
+    new_loop: impl Fn(Epoch) -> Loop + Send + 'static,
 ) -> std::io::Result<Running> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let (stop, stopped) = oneshot::channel();
@@ -57,7 +56,7 @@ pub(crate) fn start(
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
         let lead = async |epoch: Epoch| loop {
             tokio::select! {
-                () = Loop::new(store.clone(), controllers.clone()(), epoch.clone()).run(&published) => return,
+                () = new_loop(epoch.clone()).run(&published) => return,
                 () = asked_to_start_over.notified() => {}
             }
         };

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use warren_catalog::Limits;
+
 use crate::election::Election;
 
 #[derive(Debug, Clone)]
@@ -15,6 +17,8 @@ pub struct Settings {
     /// The certificate authority that is published in every namespace, in PEM.
     pub root_ca: String,
     pub event_ttl: Duration,
+    /// The limits of a workspace that has none of its own. They also hold for what the controllers write for it.
+    pub limits: Limits,
     /// Without an election, this process runs the controllers whatever others do.
     pub election: Option<Election>,
 }

@@ -17,6 +17,7 @@ use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 const TOKEN_ENTRY: &str = "token";
 
@@ -48,12 +49,12 @@ impl Controller for TokenSecrets {
         "token-secret"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if change.is_gone && key.resource == SERVICE_ACCOUNTS {
-            cluster.lookup(&secrets_term(&key.namespace, &key.name)).for_each(|secret| wake(secret.key()));
+            wakes.all(cluster.filed_under(&secrets_term(&key.namespace, &key.name)));
         } else if !change.is_gone && is_token_secret(change.record) {
-            wake(key);
+            wakes.key(key);
         }
     }
 

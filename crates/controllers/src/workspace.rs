@@ -12,13 +12,15 @@ use warren_catalog::{LogicalCluster, Receipt, Silence, WorkspaceRef, is_orphaned
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{ClusterName, Key, Result};
-use warren_store::{Record, Scope};
+use warren_store::Record;
 
 use self::whereabouts::Whereabouts;
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::settings::Settings;
+use crate::wakes::{Member, Visit, Wakes};
 use crate::workspace_link::{OwnedCluster, awaits_only_its_cluster, cluster_name, is_scheduling};
 
 pub(crate) struct Workspaces(pub Rc<Settings>);
@@ -28,32 +30,28 @@ impl Controller for Workspaces {
         "workspace"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource.is(&WORKSPACES) {
-            wake(key);
+            wakes.key(key);
         } else if key.resource == LOGICAL_CLUSTERS && (change.previous.is_some() || change.record.is_mirror()) {
             if let Some(owner) = WorkspaceRef::of(cluster.across_clusters(), change.record) {
-                wake(&owner.key);
+                wakes.key(&owner.key);
             }
             if change.previous.is_some_and(|previous| is_orphaned(previous) != is_orphaned(change.record))
                 && let Some(workspaces) = root_resource(cluster.across_clusters(), &WORKSPACES)
             {
-                cluster.list(&workspaces).for_each(|child| wake(child.key()));
+                wakes.all(cluster.all_of(&workspaces));
             }
-        } else if let Some(shard) = Silence::shard_of(key) {
-            let is_there = |workspace: &Record| {
-                workspace
-                    .parse_metadata::<ObjectMeta>()
-                    .is_ok_and(|own| own.annotation(annotations::SHARD) == Some(shard))
-            };
-            wake_everywhere(cluster, &is_there, wake);
+        } else if Silence::shard_of(key).is_some() {
+            visit_workspaces(cluster, key, wake_if_on_silent_shard, wakes);
         } else if change.is_of_shard() || Receipt::presence_of(key).is_some() {
             // The removal of a shard can make any workspace lost.
-            let waits = |workspace: &Record| change.is_gone || workspace.is_deleting() || is_scheduling(workspace);
-            wake_everywhere(cluster, &waits, wake);
+            let visit: Visit =
+                if change.is_gone { |workspace, wakes| wakes.key(workspace.record.key()) } else { wake_if_waiting };
+            visit_workspaces(cluster, key, visit, wakes);
         } else if let Some(subject) = Receipt::subject(key).filter(|subject| subject.resource.is(&WORKSPACES)) {
-            wake(&subject);
+            wakes.key(&subject);
         }
     }
 
@@ -104,12 +102,23 @@ impl Controller for Workspaces {
     }
 }
 
-/// Wakes the chosen Workspaces of all clusters.
-fn wake_everywhere(cluster: Cluster<'_>, is_chosen: &dyn Fn(&Record) -> bool, wake: &mut dyn FnMut(&Key)) {
-    let state = cluster.across_clusters();
-    let Some(workspaces) = root_resource(state, &WORKSPACES) else { return };
-    for workspace in state.scan(&Scope::everywhere(&workspaces), None).filter(|workspace| is_chosen(workspace)) {
-        wake(workspace.key());
+/// Visits the Workspaces of all clusters.
+fn visit_workspaces(cluster: Cluster<'_>, subject: &Key, visit: Visit, wakes: &mut Wakes<'_>) {
+    if let Some(workspaces) = root_resource(cluster.across_clusters(), &WORKSPACES) {
+        wakes.each_about(subject, Audience::everywhere(&workspaces), visit);
+    }
+}
+
+fn wake_if_on_silent_shard(Member { record, subject, .. }: Member<'_>, wakes: &mut Wakes<'_>) {
+    let shard = subject.and_then(Silence::shard_of);
+    if record.parse_metadata::<ObjectMeta>().is_ok_and(|own| own.annotation(annotations::SHARD) == shard) {
+        wakes.key(record.key());
+    }
+}
+
+fn wake_if_waiting(Member { record, .. }: Member<'_>, wakes: &mut Wakes<'_>) {
+    if record.is_deleting() || is_scheduling(record) {
+        wakes.key(record.key());
     }
 }
 

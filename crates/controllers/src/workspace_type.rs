@@ -7,13 +7,14 @@ use warren_apis::typed::ConditionType;
 use warren_catalog::root_resource;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{Key, Result};
-use warren_store::Scope;
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::virtual_workspace_urls;
 use crate::settings::Settings;
+use crate::wakes::Wakes;
 
 pub(crate) struct WorkspaceTypes(pub Rc<Settings>);
 
@@ -22,13 +23,12 @@ impl Controller for WorkspaceTypes {
         "workspacetype"
     }
 
-    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+    fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         if change.key().resource.is(&WORKSPACE_TYPES) {
-            wake(change.key());
+            wakes.key(change.key());
         } else if change.is_of_shard() {
-            let state = cluster.across_clusters();
-            let Some(types) = root_resource(state, &WORKSPACE_TYPES) else { return };
-            state.scan(&Scope::everywhere(&types), None).for_each(|each| wake(each.key()));
+            let Some(types) = root_resource(cluster.across_clusters(), &WORKSPACE_TYPES) else { return };
+            wakes.all(Audience::everywhere(&types));
         }
     }
 

@@ -4,6 +4,7 @@
 //! share and never add to it. Nothing is held back for anybody: what one does not use, the others may.
 
 mod accounts;
+mod alarms;
 mod gate;
 mod lane;
 mod queue;

@@ -1,36 +1,43 @@
 //! The keys that wait to be reconciled. Tenants take turns, so a busy one delays only itself, however many
 //! workspaces it has.
+//!
+//! An item's *pass* is one turn, or several if it [resumes](Queue::resume). After a costly pass the item rests, so
+//! that work which each change calls for again is done once for many changes.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use warren_meta::{ClusterName, Key, WorkspacePath};
+use warren_meta::{ClusterName, WorkspacePath};
 
 use crate::Tenant;
+use crate::alarms::Alarms;
 use crate::turns::Turns;
 
+/// An item that fails waits this long, or as long as it rests, and twice as long each further time.
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
-const MAX_BACKOFF: Duration = Duration::from_secs(30);
+/// The longest backoff, in multiples of the first: 30 s for an item that costs little.
+const MAX_BACKOFF_FACTOR: u32 = 1500;
+const MAX_BACKOFF: Duration = Duration::from_secs(10 * 60);
+/// An item rests `REST_FACTOR` times as long as its pass has cost beyond this.
+const CHEAP_PASS: Duration = Duration::from_millis(1);
+const REST_FACTOR: u32 = 16;
+const MAX_REST: Duration = Duration::from_secs(2);
+/// A tenant that has been idle for one or two of these is forgotten, with its debt.
+const MEMORY: Duration = Duration::from_secs(1);
 
-pub trait Work: Clone + Ord + Hash {
+pub trait Work: Clone + Eq + Hash {
     fn cluster(&self) -> ClusterName;
 }
 
-/// A controller's place in a list, and one of its keys.
-impl Work for (usize, Key) {
-    fn cluster(&self) -> ClusterName {
-        self.1.cluster.clone()
-    }
-}
-
-enum State {
-    Waiting,
-    /// An item never runs twice at once. If it is woken meanwhile, it runs again afterwards.
-    Running {
-        woken: bool,
-    },
+/// An item that waits or runs. It never runs twice at once.
+#[derive(Default)]
+struct Pass {
+    has_begun: bool,
+    /// Whether it was woken after it began, and so runs again afterwards.
+    is_woken: bool,
+    cost: Duration,
 }
 
 /// One cluster's. It has a turn while [`Line::is_due`].
@@ -52,27 +59,30 @@ pub struct Queue<Item> {
     max_running: usize,
     turns: Turns<ClusterName>,
     lines: HashMap<ClusterName, Line<Item>>,
-    states: HashMap<Item, State>,
-    alarms: BTreeSet<(Instant, Item)>,
-    alarm_of: HashMap<Item, Instant>,
+    passes: HashMap<Item, Pass>,
+    alarms: Alarms<Item>,
+    rests: Alarms<Item>,
+    woken_at_rest: HashSet<Item>,
     failures: HashMap<Item, u32>,
+    last_forgotten: Instant,
 }
 
 impl<Item: Work> Queue<Item> {
     /// No cluster has more than `max_running` items running.
     pub fn new(max_running: usize, path_of: impl Fn(&ClusterName) -> WorkspacePath + Send + 'static) -> Self {
-        let (turns, lines, states, alarms, alarm_of, failures) = Default::default();
-        Self { path_of: Box::new(path_of), max_running, turns, lines, states, alarms, alarm_of, failures }
+        let (turns, lines, passes, alarms, rests, woken_at_rest, failures) = Default::default();
+        let (path_of, last_forgotten) = (Box::new(path_of), Instant::now());
+        Self { path_of, max_running, turns, lines, passes, alarms, rests, woken_at_rest, failures, last_forgotten }
     }
 
     pub fn push(&mut self, item: Item) {
-        match self.states.get_mut(&item) {
-            Some(State::Running { woken }) => *woken = true,
-            Some(State::Waiting) => {}
-            None => {
-                self.states.insert(item.clone(), State::Waiting);
-                self.change_line(item.cluster(), |line| line.waiting.push_back(item));
-            }
+        if let Some(pass) = self.passes.get_mut(&item) {
+            pass.is_woken = pass.has_begun;
+        } else if self.rests.has(&item) {
+            self.woken_at_rest.insert(item);
+        } else {
+            self.passes.insert(item.clone(), Pass::default());
+            self.change_line(item.cluster(), |line| line.waiting.push_back(item));
         }
     }
 
@@ -90,7 +100,7 @@ impl<Item: Work> Queue<Item> {
         }
     }
 
-    /// The item counts as running until [`Queue::finish`].
+    /// The item counts as running until [`Queue::finish`], [`Queue::fail`] or [`Queue::resume`].
     pub fn pop(&mut self) -> Option<Item> {
         let cluster = self.turns.pop()?;
         let line = self.lines.get_mut(&cluster)?;
@@ -99,42 +109,59 @@ impl<Item: Work> Queue<Item> {
         if line.is_due() {
             self.turns.push(&line.tenant, cluster);
         }
-        if let Some(alarm) = self.alarm_of.remove(&item) {
-            self.alarms.remove(&(alarm, item.clone()));
-        }
-        self.states.insert(item.clone(), State::Running { woken: false });
+        self.alarms.cancel(&item);
+        self.passes.get_mut(&item)?.has_begun = true;
         Some(item)
+    }
+
+    /// Charges a running item's tenant with `time`, and adds `cost` to that of the pass.
+    pub fn charge(&mut self, item: &Item, time: Duration, cost: Duration) {
+        if let Some((line, pass)) = self.lines.get(&item.cluster()).zip(self.passes.get_mut(item)) {
+            self.turns.charge(&line.tenant, time);
+            pass.cost += cost;
+        }
+    }
+
+    /// Gives the item's pass another turn, behind what its cluster has waiting.
+    pub fn resume(&mut self, item: Item) {
+        self.change_line(item.cluster(), |line| {
+            line.room += 1;
+            line.waiting.push_back(item);
+        });
     }
 
     /// `again` is the time after which the item wants to run again.
     pub fn finish(&mut self, item: Item, again: Option<Duration>) {
         self.failures.remove(&item);
-        self.release(item, again);
+        self.end_pass(item, again);
     }
 
-    pub fn fail(&mut self, item: Item) {
+    /// Returns how often in a row the item has failed.
+    pub fn fail(&mut self, item: Item) -> u32 {
+        let first = self.passes.get(&item).map_or(Duration::ZERO, Pass::rest).max(FIRST_BACKOFF);
         let failures = self.failures.entry(item.clone()).or_default();
-        let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(*failures)).min(MAX_BACKOFF);
+        let backoff = (first * 2u32.saturating_pow(*failures).min(MAX_BACKOFF_FACTOR)).min(MAX_BACKOFF);
         *failures += 1;
-        self.release(item, Some(backoff));
+        let failures = *failures;
+        self.end_pass(item, Some(backoff));
+        failures
     }
 
-    fn release(&mut self, item: Item, again: Option<Duration>) {
+    fn end_pass(&mut self, item: Item, again: Option<Duration>) {
         self.change_line(item.cluster(), |line| line.room += 1);
-        let woken = matches!(self.states.remove(&item), Some(State::Running { woken: true }));
-        match again {
-            _ if woken || again == Some(Duration::ZERO) => self.push(item),
-            Some(delay) => {
-                let alarm = Instant::now() + delay;
-                self.alarms.insert((alarm, item.clone()));
-                self.alarm_of.insert(item, alarm);
-            }
-            None => {}
+        let pass = self.passes.remove(&item).unwrap_or_default();
+        if !pass.rest().is_zero() {
+            self.rests.set(item.clone(), Instant::now() + pass.rest());
+        }
+        if pass.is_woken {
+            self.push(item);
+        } else if let Some(delay) = again {
+            self.alarms.set(item, Instant::now() + delay);
         }
     }
 
     pub fn unfinished(&self) -> usize {
-        self.states.len()
+        self.passes.len() + self.woken_at_rest.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -144,52 +171,99 @@ impl<Item: Work> Queue<Item> {
     /// Queues the items whose time has come, and tells when the next one's does.
     pub fn ring_alarms(&mut self) -> Option<Instant> {
         let now = Instant::now();
-        while self.alarms.first()?.0 <= now {
-            let (_, item) = self.alarms.pop_first()?;
-            self.alarm_of.remove(&item);
+        while let Some(item) = self.rests.pop_due(now) {
+            if self.woken_at_rest.remove(&item) {
+                self.push(item);
+            }
+        }
+        while let Some(item) = self.alarms.pop_due(now) {
             self.push(item);
         }
-        self.alarms.first().map(|(alarm, _)| *alarm)
+        if now > self.last_forgotten + MEMORY {
+            self.last_forgotten = now;
+            self.turns.forget_idle();
+        }
+        self.alarms.next().into_iter().chain(self.rests.next()).min()
+    }
+}
+
+impl Pass {
+    fn rest(&self) -> Duration {
+        self.cost.saturating_sub(CHEAP_PASS).saturating_mul(REST_FACTOR).min(MAX_REST)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use warren_meta::well_known::resources::SECRETS;
-
     use super::*;
 
-    fn item(cluster: &str, name: &str) -> (usize, Key) {
-        (0, Key::new(&ClusterName::parse(cluster).unwrap(), &SECRETS, "", name))
+    impl Work for (&str, &str) {
+        fn cluster(&self) -> ClusterName {
+            ClusterName::parse(self.0).unwrap()
+        }
     }
 
     #[test]
     fn a_busy_cluster_does_not_hold_up_a_quiet_one() {
         let mut queue = Queue::new(9, |cluster| cluster.into());
-        [item("busy", "1"), item("busy", "2"), item("busy", "2"), item("busy", "3"), item("quiet", "1")]
+        [("busy", "1"), ("busy", "2"), ("busy", "2"), ("busy", "3"), ("quiet", "1")]
             .into_iter()
             .for_each(|item| queue.push(item));
         let order: Vec<_> = std::iter::from_fn(|| queue.pop()).collect();
-        assert_eq!(order, [item("busy", "1"), item("quiet", "1"), item("busy", "2"), item("busy", "3")]);
+        assert_eq!(order, [("busy", "1"), ("quiet", "1"), ("busy", "2"), ("busy", "3")]);
     }
 
     #[test]
     fn a_cluster_that_is_slow_leaves_room_for_others() {
         let mut queue = Queue::new(1, |cluster| cluster.into());
-        [item("slow", "1"), item("slow", "2")].into_iter().for_each(|item| queue.push(item));
-        assert_eq!((queue.pop(), queue.pop()), (Some(item("slow", "1")), None));
-        queue.finish(item("slow", "1"), None);
-        assert_eq!(queue.pop(), Some(item("slow", "2")));
+        [("slow", "1"), ("slow", "2")].into_iter().for_each(|item| queue.push(item));
+        assert_eq!((queue.pop(), queue.pop()), (Some(("slow", "1")), None));
+        queue.finish(("slow", "1"), None);
+        assert_eq!(queue.pop(), Some(("slow", "2")));
     }
 
     #[test]
     fn an_item_woken_while_it_runs_runs_again_afterwards() {
         let mut queue = Queue::new(9, |cluster| cluster.into());
-        queue.push(item("a", "1"));
+        queue.push(("a", "1"));
         let running = queue.pop().unwrap();
-        queue.push(running.clone());
+        queue.push(running);
         assert_eq!(queue.pop(), None);
-        queue.finish(running.clone(), None);
+        queue.finish(running, None);
         assert_eq!(queue.pop(), Some(running));
+    }
+
+    #[test]
+    fn a_wake_between_two_turns_of_a_pass_is_not_lost() {
+        let mut queue = Queue::new(9, |cluster| cluster.into());
+        queue.push(("a", "long"));
+        let long = queue.pop().unwrap();
+        queue.push(("a", "short"));
+        queue.resume(long);
+        queue.push(long);
+        assert_eq!([queue.pop(), queue.pop(), queue.pop()], [Some(("a", "short")), Some(long), None]);
+        queue.finish(long, None);
+        assert_eq!(queue.pop(), Some(long));
+        queue.finish(long, None);
+        assert_eq!(queue.pop(), None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_costly_item_rests_before_it_runs_again() {
+        let mut queue = Queue::new(9, |cluster| cluster.into());
+        let item = ("a", "1");
+        queue.push(item);
+        for (cost, rest) in [(11, 160), (9000, 2000)] {
+            assert_eq!(queue.pop(), Some(item));
+            queue.charge(&item, Duration::ZERO, Duration::from_millis(cost));
+            queue.finish(item, None);
+            queue.push(item);
+            assert_eq!((queue.pop(), queue.unfinished()), (None, 1));
+            let end = queue.ring_alarms().unwrap();
+            assert_eq!(end - Instant::now(), Duration::from_millis(rest));
+            tokio::time::sleep_until(end).await;
+            assert_eq!(queue.ring_alarms(), None);
+        }
+        assert_eq!(queue.pop(), Some(item));
     }
 }

@@ -125,11 +125,17 @@ async fn run(flags: Flags) -> Result<()> {
         virtual_workspace_url,
         root_ca: trust.root_ca(),
         event_ttl: flags.event_ttl,
+        limits: flags.fairness.limits(),
         election: flags.replicas.election(listener.local_addr()?.port(), is_shared),
     };
     let current_settings = watch::Sender::new(settings.clone());
-    let controllers =
-        warren_controllers::start(store.clone(), current_settings.subscribe(), Arc::clone(&service_accounts))?;
+    let fairness = flags.fairness.start();
+    let controllers = warren_controllers::start(
+        store.clone(),
+        current_settings.subscribe(),
+        Arc::clone(&service_accounts),
+        fairness.clone(),
+    )?;
     let restores = Arc::new(Restores { store: store.clone(), settings: settings.clone(), root_content });
     restores.recover();
     warren_controllers::bootstrap(&store, &settings, &restores.root_content)
@@ -166,7 +172,6 @@ async fn run(flags: Flags) -> Result<()> {
     };
     let archives = Archives::new(Arc::clone(&restores));
     let watching_restores = tokio::spawn(async move { restores.watch_over().await });
-    let fairness = flags.fairness.start();
     let server = Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     flags.ignored.warn();

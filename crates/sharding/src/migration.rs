@@ -14,7 +14,7 @@ mod origin;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,6 +45,7 @@ pub struct Migrations {
 impl Migrations {
     /// Takes the steps of all moves as they become due. It never returns.
     pub async fn run(&self) {
+        let mut cursors = HashMap::new();
         loop {
             let state = self.store.snapshot();
             let all = Migration::resource(&state).map(|resource| Scope::everywhere(&resource));
@@ -62,8 +63,9 @@ impl Migrations {
                 .partition(|key| key.resource == LOGICAL_CLUSTERS);
 
             let mut outcomes = Vec::new();
+            cursors.retain(|key, _| moving.contains(key));
             for key in &moving {
-                outcomes.push(self.advance(&key.cluster).await);
+                outcomes.push(self.advance(&key.cluster, cursors.entry(key.clone()).or_default()).await);
             }
             for key in asked.iter().map(|migration| &migration.key).chain(&refused) {
                 outcomes.push(self.consider(key).await);
@@ -89,11 +91,12 @@ impl Migrations {
     }
 
     /// Takes this shard's next step in a cluster's move. Returns whether there is reason to look again at once.
-    async fn advance(&self, cluster: &ClusterName) -> Result<bool> {
+    async fn advance(&self, cluster: &ClusterName, cursor: &mut Option<Key>) -> Result<bool> {
         let state = self.store.snapshot();
         let cipher = self.cipher.as_deref();
         let mut plan = Plan::for_leader(&state, &self.epoch);
         let mut step = MovePlan::new(&mut plan, &self.shard, cluster);
+        step.cursor = cursor.take();
         match Move::told_by(&state, cluster, &self.shard) {
             None if Receipt::get(&state, &LogicalCluster::key(cluster), &self.shard).is_some() => {
                 bail!("this shard's receipt about {cluster} cannot be read")
@@ -108,6 +111,7 @@ impl Migrations {
             }
             Some(own) => destination::advance(&mut step, own)?,
         }
+        *cursor = step.cursor;
         self.commit(plan).await
     }
 

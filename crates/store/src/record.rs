@@ -158,6 +158,11 @@ impl Record {
         serde_json::from_slice(json).expect("checked when it was stored")
     }
 
+    /// Returns the JSON of `metadata`, for a search that is cheaper than parsing it.
+    pub fn metadata_json(&self) -> &[u8] {
+        &self.json[self.metadata.0 as usize..=self.metadata.1 as usize]
+    }
+
     /// Reads the fields that `T` names. An object of another shape is an error. The first such error of a record is
     /// also logged, since the caller may have nobody to tell.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {

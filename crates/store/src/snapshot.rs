@@ -151,6 +151,28 @@ impl Snapshot {
         self.collection(cluster, resource).into_iter().flat_map(move |records| records.scan(namespace, None, None))
     }
 
+    /// Does the same, but starts after the key if that is of this resource.
+    pub fn list_after<'a>(
+        &'a self,
+        cluster: &ClusterName,
+        resource: &Resource,
+        namespace: Option<&'a str>,
+        after: Option<&'a Key>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        let after = after.filter(|key| key.resource == *resource).map(|key| NamespacedName(&key.namespace, &key.name));
+        self.collection(cluster, resource).into_iter().flat_map(move |records| records.scan(namespace, None, after))
+    }
+
+    /// Returns the records of a cluster in key order, starting after the given key.
+    pub fn content_after<'a>(
+        &'a self,
+        cluster: &'a ClusterName,
+        after: Option<&'a Key>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> {
+        let resources = self.resources(cluster).filter(move |own| after.is_none_or(|key| **own >= key.resource));
+        resources.flat_map(move |resource| self.list_after(cluster, resource, None, after))
+    }
+
     pub fn count(&self, cluster: &ClusterName, resource: &Resource, namespace: Option<&str>) -> usize {
         self.collection(cluster, resource).map_or(0, |collection| match namespace {
             None => collection.records.len(),

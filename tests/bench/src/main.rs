@@ -80,6 +80,9 @@ struct Sizes {
     /// Objects for the sync agent to copy
     #[arg(long, default_value = "5000")]
     synced_objects: NonZeroUsize,
+    /// The size of the growth scenario, in percent
+    #[arg(long, default_value = "100")]
+    growth_percent: NonZeroUsize,
     /// How long the soak lasts
     #[arg(long, default_value = "1800")]
     soak_seconds: NonZeroUsize,

@@ -7,6 +7,7 @@ mod fan_out;
 mod flood;
 mod footprint;
 mod get;
+mod growth;
 mod list;
 mod proxy;
 mod scale;
@@ -43,6 +44,7 @@ pub enum Scenario {
     Bind,
     IdleWatches,
     Crowded,
+    Growth,
     Flood,
     SyncAgent,
     ManyWorkspaces,
@@ -83,6 +85,7 @@ impl Scenario {
             Self::Bind => format!("bind one export in {} workspaces", sizes.workspaces),
             Self::IdleWatches => format!("{} idle watches", sizes.idle_watches),
             Self::Crowded => "a crowded workspace".into(),
+            Self::Growth => "ten times the objects".into(),
             Self::Flood => "a flood from 256 connections".into(),
             Self::SyncAgent => format!("sync {} objects of 100 tenants", sizes.synced_objects),
             Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
@@ -98,7 +101,7 @@ impl Scenario {
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
             Self::DeleteWorkspaces | Self::Bind => is_embedded_warren || target == Target::WarrenEtcd,
-            Self::Floor => target == Target::Warren,
+            Self::Floor | Self::Growth => target == Target::Warren,
             Self::Proxy | Self::IdleWatches => is_embedded_warren,
             _ => !self.is_long() || is_embedded_warren,
         }
@@ -129,6 +132,7 @@ impl Scenario {
             Self::Bind => workspaces::bind(bench).await,
             Self::IdleWatches => footprint::idle_watches(bench).await,
             Self::Crowded => scale::crowded_workspace(bench).await,
+            Self::Growth => growth::run(bench).await,
             Self::Flood => flood::run(bench).await,
             Self::SyncAgent => agent::run(bench).await,
             Self::Soak => soak::run(bench).await,

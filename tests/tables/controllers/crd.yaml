@@ -43,3 +43,31 @@
     - provider CustomResourceDefinition/offers.example.com: {spec: {names: damaged}}
     - provider CustomResourceDefinition/offers.example.com: deleted
   fails: has an unexpected shape
+- name: a CRD gets a short name once its holder has gone
+  given:
+    - tenant CustomResourceDefinition/widgets.example.com: *widgets
+    - tenant CustomResourceDefinition/gadgets.example.com:
+        spec:
+          group: example.com
+          scope: Namespaced
+          names: {plural: gadgets, singular: gadget, kind: Gadget, listKind: GadgetList, shortNames: [widget]}
+          versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+  when:
+    - tenant CustomResourceDefinition/widgets.example.com: erased
+  then:
+    - tenant CustomResourceDefinition/gadgets.example.com: {status: {acceptedNames: {shortNames: [widget]}}}
+- name: a CRD with more names than are indexed still holds them
+  given:
+    - tenant CustomResourceDefinition/gadgets.example.com:
+        spec:
+          group: example.com
+          scope: Namespaced
+          names:
+            plural: gadgets
+            kind: Gadget
+            shortNames: [a, b, c, d, e, f, g, h, i, j, k, l, m, nn, o, p, q, r, s, t, u, v, w, x, yy, z, aa, bb, cc, dd, widget]
+          versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+  when:
+    - tenant CustomResourceDefinition/widgets.example.com: *widgets
+  then:
+    - tenant CustomResourceDefinition/widgets.example.com: {status: {conditions: [{reason: SingularConflict}]}}

@@ -23,3 +23,18 @@
   then:
     - new APIBinding/widgets-*:
         spec: {permissionClaims: [{resource: secrets, state: Accepted, selector: {matchLabels: {app: widgets}}}]}
+- name: a binding that a base maintains is added to the workspaces of its heirs
+  given:
+    - WorkspaceType/base: {}
+    - WorkspaceType/middle: {spec: {extend: {with: [{path: root, name: base}]}}}
+    - WorkspaceType/shop: {spec: {extend: {with: [{path: root, name: middle}]}}}
+    - Workspace/new: *workspace
+  when:
+    - WorkspaceType/base: *maintained
+  then:
+    - new APIBinding/widgets-*: {spec: {reference: {export: {name: widgets}}}}
+- name: types that extend each other wake nothing without end
+  given:
+    - WorkspaceType/base: {spec: {extend: {with: [{path: root, name: shop}]}}}
+  when:
+    - WorkspaceType/shop: {spec: {extend: {with: [{path: root, name: base}]}}}

@@ -41,4 +41,7 @@
     - consumer APIBinding/widgets: {status: {boundResources: damaged}}
   when:
     - consumer Namespace/app: deleted
+  then:
+    - consumer ConfigMap/app/kube-root-ca.crt: absent
+    - consumer Widget/app/first: {metadata: {finalizers: [example.com/hold]}}
   fails: has an unexpected shape

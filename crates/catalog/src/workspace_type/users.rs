@@ -13,7 +13,8 @@ fn type_term(reference: &TypeRef) -> Term {
     Term::new(&["of type", &reference.path, &reference.name])
 }
 
-fn heir_term(name: &str) -> Term {
+/// Returns the term of the types that extend one of this name, in any cluster.
+pub fn heir_term(name: &str) -> Term {
     Term::new(&["extends", name])
 }
 
@@ -32,8 +33,13 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
 
 /// Returns the LogicalClusters of the type under this key, as far as this shard has or mirrors them.
 pub fn clusters_of_type<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    state.lookup(term_of_type(state, key))
+}
+
+/// Returns the term under which those are filed.
+pub fn term_of_type(state: &Snapshot, key: &Key) -> Term {
     let path = LogicalCluster::path_of(state, &key.cluster);
-    state.lookup(type_term(&TypeRef { path: path.as_str().into(), name: key.name.clone() }))
+    type_term(&TypeRef { path: path.as_str().into(), name: key.name.clone() })
 }
 
 /// Returns the key of a type, and those of all that extend it, directly or not.
@@ -47,7 +53,8 @@ pub fn type_with_heirs(state: &Snapshot, key: &Key) -> HashSet<Key> {
     found
 }
 
-fn extends(state: &Snapshot, heir: &Record, base: &Key) -> bool {
+/// Whether `heir` directly extends the type under the key `base`.
+pub fn extends(state: &Snapshot, heir: &Record, base: &Key) -> bool {
     bases(heir).iter().any(|reference| {
         let found = WorkspaceType::get(state, &heir.key().cluster, reference);
         found.is_some_and(|found| found.cluster == base.cluster && found.name == base.name)

@@ -19,6 +19,9 @@ use crate::bound_crds;
 use crate::cluster::Cluster;
 use crate::names::{NameGrants, names_of};
 
+/// A turn binds schemas of this many bytes, and one more. The binding's own change then wakes it for the rest.
+const SCHEMA_BYTES_PER_TURN: usize = 1 << 20;
+
 /// One resource of an export.
 struct Offer<'a> {
     /// The resource, with the export's identity.
@@ -51,8 +54,9 @@ pub(crate) fn bind<'a>(
                     invalid = Some(Problem::new(Reason::InternalError, why));
                     continue;
                 };
-                if !bound_crds::is_ready(cluster, schema) {
-                    uncopied.push(schema);
+                let is_copied = bound_crds::is_ready(cluster, schema);
+                if !is_copied || grants.schema_bytes > SCHEMA_BYTES_PER_TURN {
+                    uncopied.extend((!is_copied).then_some(schema));
                     outdated =
                         Some(Problem::new(Reason::WaitingForEstablished, "Waiting for API(s) to be established"));
                     continue;
@@ -134,8 +138,9 @@ fn bind_resource(
         Err(why) => return Ok(Some(why)),
     };
     let kind = definition.any_kind();
-    let taken = grants.taken(cluster, &key, resource)?;
-    if let Some(conflict) = accept_names(&names_of(kind), &Names::default(), &taken).conflict {
+    let names = names_of(kind);
+    let taken = grants.taken(cluster, &key, resource, &names)?;
+    if let Some(conflict) = accept_names(&names, &Names::default(), &taken).conflict {
         let why = format!(
             "Unable to bind {}: {}; delete the CRD or APIBinding that holds the name",
             resource.qualified(),
@@ -144,6 +149,7 @@ fn bind_resource(
         return Ok(Some(Problem::new(Reason::NamingConflicts, why)));
     }
     grants.grant_to_binding(&key.name, kind);
+    grants.schema_bytes += offer.schema.size();
     match old {
         Some(old) => *old = bound_entry(offer, kind, old.storage_versions.clone()),
         None => entries.push(bound_entry(offer, kind, Vec::new())),

@@ -3,12 +3,14 @@
 
 use warren_admission::is_reserved_group;
 use warren_apis::typed::{ConditionType, Conditions};
-use warren_catalog::{ADMISSION_CONFIGURATIONS, Binding, Export, consumers};
+use warren_catalog::{ADMISSION_CONFIGURATIONS, Binding, Export, consumer_term};
+use warren_meta::ClusterName;
 use warren_meta::well_known::resources::API_EXPORTS;
-use warren_meta::{ClusterName, Key};
 
+use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::controller::Changed;
+use crate::wakes::Wakes;
 
 pub(super) fn remember(consumer: Cluster<'_>, conditions: &mut Conditions, export: &Export, time: &str) {
     // Every workspace binds root's own exports, which never go. Root's configurations are on every shard.
@@ -26,7 +28,7 @@ pub(super) fn remember(consumer: Cluster<'_>, conditions: &mut Conditions, expor
 }
 
 /// Only the first configuration of a kind is news to the consumers.
-pub(super) fn wake(provider: Cluster<'_>, change: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
+pub(super) fn wake(provider: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
     let key = change.key();
     if change.previous.is_some()
         || !ADMISSION_CONFIGURATIONS.contains(&&key.resource)
@@ -35,8 +37,12 @@ pub(super) fn wake(provider: Cluster<'_>, change: Changed<'_>, wake: &mut dyn Fn
     {
         return;
     }
-    for export in provider.list(&API_EXPORTS) {
-        let bindings = consumers(provider.across_clusters(), &key.cluster, &export.key().name);
-        bindings.filter(|binding| !Binding::of(binding).has_provider_admission).for_each(|it| wake(it.key()));
-    }
+    wakes.each(provider.all_of(&API_EXPORTS), |export, wakes| {
+        let bindings = Audience::Term(consumer_term(export.cluster.name(), &export.record.key().name));
+        wakes.each(bindings, |binding, wakes| {
+            if !Binding::of(binding.record).has_provider_admission {
+                wakes.key(binding.record.key());
+            }
+        });
+    });
 }

@@ -1,6 +1,8 @@
 use std::sync::Mutex;
 
 use warren_apis::k8s::core::ConfigMap;
+use warren_catalog::Limits;
+use warren_fairness::Fairness;
 use warren_meta::well_known::resources::CONFIG_MAPS;
 use warren_store::{Backend, Options};
 
@@ -8,7 +10,9 @@ use super::*;
 use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::controller::{Changed, Controller, Next};
-use crate::running;
+use crate::run::Loop;
+use crate::running::{self, Running};
+use crate::wakes::Wakes;
 
 /// Decides once to write an object, and stands still between that and the commit.
 struct Stalls {
@@ -25,8 +29,8 @@ impl Controller for Stalls {
         "stalls"
     }
 
-    fn wake(&self, _: Cluster<'_>, _: Changed<'_>, wake: &mut dyn FnMut(&Key)) {
-        wake(&written());
+    fn wake(&self, _: Cluster<'_>, _: Changed<'_>, wakes: &mut Wakes<'_>) {
+        wakes.key(&written());
     }
 
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
@@ -38,6 +42,17 @@ impl Controller for Stalls {
         }
         Ok(Next::Done)
     }
+}
+
+fn start(
+    store: &Store,
+    election: Option<Election>,
+    controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
+) -> std::io::Result<Running> {
+    let (own, fairness) = (store.clone(), Fairness::off());
+    let new_loop =
+        move |epoch| Loop::new(own.clone(), controllers.clone()(), Limits::default(), fairness.clone(), epoch);
+    running::start(store.clone(), election, new_loop)
 }
 
 #[tokio::test]
@@ -52,10 +67,10 @@ async fn a_paused_former_leader_writes_nothing() {
     let (gate, (has_decided, mut decisions)) = (Arc::new(Mutex::new(())), tokio::sync::mpsc::unbounded_channel());
     let (theirs, closed) = (Arc::clone(&gate), gate.lock().unwrap());
     let stalling = move || vec![Box::new(Stalls { has_decided, gate: theirs }) as Box<dyn Controller>];
-    let former = running::start(store.clone(), election("a", 1), stalling).unwrap();
+    let former = start(&store, election("a", 1), stalling).unwrap();
     decisions.recv().await;
 
-    let successor = running::start(store.clone(), election("b", 3600), Vec::new).unwrap();
+    let successor = start(&store, election("b", 3600), Vec::new).unwrap();
     successor.leadership().wait_for(Option::is_some).await.unwrap();
     assert!(former.leadership().borrow().is_some(), "it cannot know yet");
     drop(closed);
@@ -64,7 +79,7 @@ async fn a_paused_former_leader_writes_nothing() {
 
     // A lease that is given up is taken long before it would run out.
     successor.stop().await;
-    let third = running::start(store.clone(), election("c", 3600), Vec::new).unwrap();
+    let third = start(&store, election("c", 3600), Vec::new).unwrap();
     third.leadership().wait_for(Option::is_some).await.unwrap();
     // Commits are taken in order, so the late one has been judged by now.
     assert!(store.snapshot().get(&written()).is_none());

@@ -3,15 +3,15 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use warren_apis::k8s::core::{Event, EventSource, ObjectReference};
-use warren_apis::typed::{ObjectMeta, OwnerReference, PartialObject};
-use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
-use warren_meta::{ClusterName, Key, Resource, Result, SmolStr};
+use warren_apis::typed::OwnerReference;
+use warren_meta::well_known::resources::NAMESPACES;
+use warren_meta::{ClusterName, Resource, Result, SmolStr};
 use warren_store::Record;
 
 use super::owner::{CHECKED_OWNERS, Owner, OwnerState};
 use crate::cluster::Cluster;
 use crate::context::Context;
+use crate::warning::Warning;
 
 /// This many namespaces, and as many objects, are searched for an owner. Only the warning depends on the search.
 const SEARCHED: usize = 2000;
@@ -56,39 +56,11 @@ impl MisplacedOwners {
 }
 
 fn record_event(context: &mut Context<'_>, dependent: &Record, owner: &OwnerReference) -> Result<()> {
-    let cluster = context.cluster;
-    let Key { namespace, name, .. } = dependent.key();
-    // As in Kubernetes, the events of cluster-scoped objects are in the namespace default.
-    let event_namespace = if namespace.is_empty() { "default" } else { namespace };
-    let event_name = format!("{}.{}", dependent.uid(), owner.uid);
-    let holder = cluster.find(&NAMESPACES, "", event_namespace);
-    let Some(holder) = holder.filter(|holder| !holder.is_deleting()) else { return Ok(()) };
-    if cluster.find(&EVENTS, event_namespace, &event_name).is_some() || !context.may_create() {
-        return Ok(());
-    }
-    context.guard(holder);
-
-    let PartialObject { api_version, kind, .. } = dependent.parse()?;
-    let event = Event {
-        metadata: ObjectMeta::namespaced(event_namespace, &event_name),
-        r#type: "Warning".into(),
-        reason: "OwnerRefInvalidNamespace".into(),
-        message: format!(
-            "ownerRef [{}/{}, namespace: {namespace}, name: {}, uid: {}] does not exist in namespace {namespace:?}",
-            owner.api_version, owner.kind, owner.name, owner.uid,
-        ),
-        involved_object: ObjectReference {
-            api_version,
-            kind,
-            namespace: (!namespace.is_empty()).then(|| namespace.to_string()),
-            name: name.to_string(),
-            uid: dependent.uid().into(),
-        },
-        source: EventSource { component: "garbage-collector-controller".into() },
-        count: 1,
-        first_timestamp: context.time().into(),
-        last_timestamp: context.time().into(),
-        ..Event::default()
-    };
-    context.create(&EVENTS, &event)
+    let namespace = &dependent.key().namespace;
+    let message = format!(
+        "ownerRef [{}/{}, namespace: {namespace}, name: {}, uid: {}] does not exist in namespace {namespace:?}",
+        owner.api_version, owner.kind, owner.name, owner.uid,
+    );
+    let component = "garbage-collector-controller";
+    Warning { component, reason: "OwnerRefInvalidNamespace", message, topic: &owner.uid }.record(context, dependent)
 }

@@ -1,7 +1,8 @@
 //! Empties a cluster that is being deleted, and then removes it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 use warren_apis::kcp::core::LogicalCluster;
 use warren_apis::kcp::tenancy::Workspace;
@@ -12,13 +13,14 @@ use warren_meta::well_known::resources::{
     API_BINDINGS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CRDS, LOGICAL_CLUSTERS, NAMESPACES, ROLE_BINDINGS, ROLES,
     SERVICE_ACCOUNTS,
 };
-use warren_meta::{Resource, Result};
-use warren_store::Record;
+use warren_meta::{Key, Resource, Result};
+use warren_registry::Propagation;
+use warren_store::{Record, Term};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::Next;
-use crate::drain::{Drained, drain};
+use crate::drain::{Drained, Pass, Stage};
 use crate::settings::Settings;
 use crate::workspace_link::naming_workspace;
 
@@ -34,15 +36,25 @@ static SCAFFOLDING: [&Resource; 8] = [
     &CLUSTER_ROLE_BINDINGS,
 ];
 
-/// Returns all of the cluster's objects but for its LogicalCluster and the scaffolding.
-fn content(cluster: Cluster<'_>) -> impl Iterator<Item = &Arc<Record>> {
-    let resources =
-        cluster.resources().filter(|resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource));
-    resources.flat_map(move |resource| cluster.list(resource))
+/// The term of the scaffolding that has finalizers of others.
+const HELD_SCAFFOLDING: [&str; 1] = ["held scaffolding"];
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let key = record.key();
+    if SCAFFOLDING.contains(&&key.resource) && is_held_by_others(record) {
+        terms.push(local_term(&key.cluster, &HELD_SCAFFOLDING));
+    }
 }
 
-fn scaffolding(cluster: Cluster<'_>) -> impl Iterator<Item = &Arc<Record>> {
-    SCAFFOLDING.into_iter().flat_map(move |resource| cluster.list(resource))
+/// Returns the cluster's objects that follow a key, but for its LogicalCluster and the scaffolding.
+fn content<'a>(cluster: Cluster<'a>, after: Option<&'a Key>) -> impl Iterator<Item = &'a Arc<Record>> {
+    let is_content = |resource: &&Resource| **resource != LOGICAL_CLUSTERS && !SCAFFOLDING.contains(resource);
+    cluster.list_after(cluster.resources_from(after).filter(is_content), None, after)
+}
+
+fn scaffolding<'a>(cluster: Cluster<'a>, after: Option<&'a Key>) -> impl Iterator<Item = &'a Arc<Record>> {
+    let resources = SCAFFOLDING.into_iter().skip_while(move |own| after.is_some_and(|key| key.resource != **own));
+    cluster.list_after(resources, None, after)
 }
 
 pub(super) fn purge(
@@ -79,10 +91,14 @@ pub(super) fn purge(
 /// Deletes the content, and then that part of the scaffolding whose deletion others want to hear of.
 fn drain_cluster(context: &mut Context<'_>, room: usize) -> Result<Drained> {
     let cluster = context.cluster;
-    match drain(context, content(cluster), room)? {
-        Drained::Wholly => drain(context, scaffolding(cluster).filter(|record| is_held_by_others(record)), room),
-        unfinished => Ok(unfinished),
+    let background = Some(Propagation::Background);
+    let pass = Pass::resume(context, Stage::Content);
+    let drained = pass.delete(context, content(cluster, pass.after.as_ref()), |_| true, room, background)?;
+    if !matches!(drained, Drained::Wholly) || cluster.lookup(&HELD_SCAFFOLDING).next().is_none() {
+        return Ok(drained);
     }
+    let pass = Pass::resume(context, Stage::Scaffolding);
+    pass.delete(context, scaffolding(cluster, pass.after.as_ref()), is_held_by_others, room, background)
 }
 
 /// Erases what is left, and then the LogicalCluster.
@@ -92,7 +108,7 @@ fn finish(context: &mut Context<'_>, settings: &Settings, logical: &Record) -> R
         Some(owner) => naming_workspace(cluster, &owner)?,
         None => None,
     };
-    for record in content(cluster).chain(scaffolding(cluster)) {
+    for record in content(cluster, None).chain(scaffolding(cluster, None)) {
         if !context.has_room_for(0) {
             return Ok(Next::Again);
         }
@@ -126,6 +142,11 @@ fn release_workspace(context: &mut Context<'_>, settings: &Settings, record: &Re
 
 /// Metadata that cannot be read counts as holding, so that the drain reports it.
 fn is_held_by_others(record: &Record) -> bool {
+    static FIELD: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"finalizers\":"));
+    // This runs for every write of a role or a binding, and few have finalizers.
+    if FIELD.find(record.metadata_json()).is_none() {
+        return false;
+    }
     let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER, finalizers::TERMINATORS];
     let Ok(metadata) = record.parse_metadata::<ObjectMeta>() else { return true };
     metadata.finalizers.iter().any(|finalizer| !ours.contains(&finalizer.as_str()))

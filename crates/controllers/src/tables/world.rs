@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use warren_authn::{AccountKeys, ServiceAccounts, SigningKey};
-use warren_catalog::{Api, LogicalCluster, find_kind};
+use warren_catalog::{Api, Limits, LogicalCluster, find_kind};
+use warren_fairness::Fairness;
 use warren_meta::{ClusterName, Key, Object};
 use warren_net::Reloading;
 use warren_registry::Plan;
@@ -16,8 +17,10 @@ use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, Sn
 use super::pattern::{matches, matches_text};
 use super::read;
 use crate::cluster::Cluster;
-use crate::context::Context;
+use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
+use crate::spread::{spread, wake_all};
+use crate::wakes::Item;
 use crate::{INDEXERS, ROOT_SHARD, RootContent, Settings, all_controllers, bootstrap};
 
 /// One address, with what to write there or what to find.
@@ -55,6 +58,8 @@ pub struct World {
     controllers: Vec<Box<dyn Controller>>,
     /// Each key that is due, with its controller's place in the list.
     due: BTreeSet<(usize, Key)>,
+    /// The fan-outs and the looks over clusters that are due.
+    spreading: Vec<Item>,
 }
 
 fn settings() -> Settings {
@@ -66,6 +71,7 @@ fn settings() -> Settings {
         lists_export_urls: true,
         root_ca: "the authority".into(),
         event_ttl: Duration::from_secs(3600),
+        limits: Limits::default(),
         election: None,
     }
 }
@@ -84,7 +90,8 @@ impl World {
         let directory = tempfile::tempdir().unwrap();
         let options = Options { indexers: indexers.clone(), ..Options::default() };
         let store = Store::open(Backend::Embedded(directory.path().join("db")), options).await.unwrap();
-        let running = crate::start(store.clone(), watch::channel(settings()).1, Arc::clone(&issuer)).unwrap();
+        let running =
+            crate::start(store.clone(), watch::channel(settings()).1, Arc::clone(&issuer), Fairness::off()).unwrap();
         let content = RootContent {
             workspace_types: true,
             metrics_viewer: false,
@@ -103,7 +110,7 @@ impl World {
 
     fn new(builder: SnapshotBuilder, issuer: Arc<ServiceAccounts>) -> Self {
         let controllers = all_controllers(settings(), Arc::clone(&issuer));
-        Self { builder, issuer, controllers, due: BTreeSet::new() }
+        Self { builder, issuer, controllers, due: BTreeSet::new(), spreading: Vec::new() }
     }
 
     pub fn fork(&self) -> Self {
@@ -130,23 +137,26 @@ impl World {
     /// Makes the controllers anew, and shows them every object.
     pub fn restart(&mut self) {
         *self = self.fork();
-        let state = self.builder.snapshot().clone();
-        for record in state.clusters().flat_map(|cluster| state.content(cluster)) {
-            self.wake(Changed { record, previous: None, is_gone: false });
-        }
+        self.spreading.extend(self.builder.snapshot().clusters().cloned().map(Item::LookOver));
     }
 
-    /// Runs the chosen controllers until none has a key that is due now.
+    /// Runs the chosen controllers until none has a key that is due now. Each turn has time for one record only, so
+    /// that every case also tests the cursors.
     pub fn run(&mut self, is_chosen: impl Fn(&str) -> bool) -> Result<Pass, String> {
         let mut pass = Pass::default();
+        let mut paused = None;
         for _ in 0..MAX_RECONCILES {
-            let Some((place, key)) = self.due.pop_first() else { return Ok(pass) };
+            self.spread();
+            let begun = || self.due.pop_first().map(|(place, key)| (place, key, None));
+            let Some((place, key, progress)) = paused.take().or_else(begun) else { return Ok(pass) };
             let controller = &self.controllers[place];
             let state = &self.builder.snapshot().clone();
             if !is_chosen(controller.name()) || !controller.is_concerned_with(Cluster::new(state, &key.cluster)) {
                 continue;
             }
             let mut context = Context::new(Plan::for_any_replica(state), &key.cluster);
+            context.allowance = 1;
+            context.resume_from(progress);
             let next = match controller.reconcile(&mut context, &key) {
                 Ok(next) => next,
                 Err(error) if Record::is_parse_error(&error) => {
@@ -155,12 +165,38 @@ impl World {
                 }
                 Err(error) => return Err(format!("{} failed on {key}: {error}", controller.name())),
             };
-            pass.written.extend(self.commit(context.into_plan())?);
+            let (plan, progress) = context.into_parts();
+            pass.written.extend(self.commit(plan)?);
             if matches!(next, Next::Again) {
-                self.due.insert((place, key));
+                paused = Some((place, key, progress));
             }
         }
         Err("the controllers do not settle".into())
+    }
+
+    fn spread(&mut self) {
+        while let Some(item) = self.spreading.pop() {
+            let mut woken = Vec::new();
+            let mut turn = |progress: Option<&Progress>| {
+                spread(&self.controllers, self.builder.snapshot(), &item, progress, &|| false, &mut |due| {
+                    woken.push(due)
+                })
+            };
+            let mut progress = turn(None);
+            while let Some(cursor) = progress {
+                progress = turn(Some(&cursor));
+            }
+            self.queue(woken);
+        }
+    }
+
+    fn queue(&mut self, items: Vec<Item>) {
+        for item in items {
+            match item {
+                Item::Reconcile(place, key) => drop(self.due.insert((place, key))),
+                other => self.spreading.push(other),
+            }
+        }
     }
 
     pub fn write(&mut self, step: &Step) -> Result<(), String> {
@@ -262,11 +298,9 @@ impl World {
     }
 
     fn wake(&mut self, change: Changed<'_>) {
-        for (place, controller) in self.controllers.iter().enumerate() {
-            controller.wake(Cluster::new(self.builder.snapshot(), &change.key().cluster), change, &mut |key| {
-                self.due.insert((place, key.clone()));
-            });
-        }
+        let mut woken = Vec::new();
+        wake_all(&self.controllers, self.builder.snapshot(), change, &mut |item| woken.push(item));
+        self.queue(woken);
     }
 }
 

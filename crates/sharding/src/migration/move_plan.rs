@@ -19,12 +19,14 @@ pub(super) struct MovePlan<'a, 'state> {
     pub shard: &'a str,
     pub cluster: &'a ClusterName,
     receipt_key: Key,
+    /// The last object that a step has dealt with. It only spares the next step a search.
+    pub cursor: Option<Key>,
 }
 
 impl<'a, 'state> MovePlan<'a, 'state> {
     pub fn new(plan: &'a mut Plan<'state>, shard: &'a str, cluster: &'a ClusterName) -> Self {
         let receipt_key = Receipt::key(&LogicalCluster::key(cluster), shard);
-        let step = Self { state: plan.state, plan, shard, cluster, receipt_key };
+        let step = Self { state: plan.state, plan, shard, cluster, receipt_key, cursor: None };
         guard_receipt(step.plan, step.state, &step.receipt_key);
         step
     }
@@ -66,23 +68,43 @@ impl<'a, 'state> MovePlan<'a, 'state> {
         Ok(())
     }
 
+    /// Has `add` plan what is due for one object after another, until it finds no room and returns false. It goes on
+    /// from the cursor, and starts over if nothing is due behind that. So the plan stays empty only if all is done.
+    pub fn work_through(
+        &mut self,
+        is_due: impl Fn(&Record) -> bool,
+        mut add: impl FnMut(&mut Plan<'state>, &Record) -> Result<bool>,
+    ) -> Result<()> {
+        let cursor = self.cursor.take();
+        let due = |after| self.state.content_after(self.cluster, after).filter(|record| is_due(record));
+        let start = cursor.as_ref().filter(|cursor| due(Some(cursor)).next().is_some());
+        for record in due(start) {
+            if !add(self.plan, record)? {
+                break;
+            }
+            self.cursor = Some(record.key().clone());
+        }
+        Ok(())
+    }
+
     /// Removes a part of the cluster, and with the last part moves on to `step`. What the cluster shares stays as
     /// mirrors of `holder`'s, so that its exports and what guards them are never missing here.
     pub fn hand_over(&mut self, holder: &str, own: Move, step: MoveStep) -> Result<()> {
         let Some(logical) = self.closed() else { return self.tell(Move { step, ..own }) };
         let selection = Selection::of(self.state, self.cluster);
-        let content = self.state.content(self.cluster);
-        for record in content.filter(|record| !record.is_mirror() && record.key() != logical.key()) {
-            let is_shared = selection.is_for_all(record) || names_cluster_here(self.state, record);
+        let state = self.state;
+        let is_left = |record: &Record| !record.is_mirror() && record.key() != logical.key();
+        self.work_through(is_left, |plan, record| {
+            let is_shared = selection.is_for_all(record) || names_cluster_here(state, record);
             let kept = is_shared.then(|| mirror(record.key(), record.value(), holder).ok()).flatten();
-            if !self.plan.has_room_for(kept.as_ref().map_or(0, |kept| kept.record().size())) {
-                break;
-            }
+            let has_room = plan.has_room_for(kept.as_ref().map_or(0, |kept| kept.record().size()));
             match kept {
-                Some(kept) => self.plan.put_verbatim(Some(record), kept),
-                None => self.plan.discard(record),
+                _ if !has_room => {}
+                Some(kept) => plan.put_verbatim(Some(record), kept),
+                None => plan.discard(record),
             }
-        }
+            Ok(has_room)
+        })?;
         if self.plan.is_empty() {
             self.tell(Move { step, ..own })?;
             self.plan.put_verbatim(Some(logical), mirror(logical.key(), logical.value(), holder)?);

@@ -90,12 +90,14 @@ pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dy
 /// Storing every object again fails its guard.
 fn fence(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dyn Cipher>) -> Result<()> {
     let closed_at = step.closed().map_or(0, |logical| logical.version());
-    for record in step.state.content(step.cluster).filter(|record| record.version() < closed_at) {
-        if !step.plan.has_room_for(record.size()) {
-            break;
+    let is_older = |record: &Record| record.version() < closed_at;
+    step.work_through(is_older, |plan, record| {
+        let has_room = plan.has_room_for(record.size());
+        if has_room {
+            plan.put_verbatim(Some(record), Draft::new(record.key().clone(), &record.value())?);
         }
-        step.plan.put_verbatim(Some(record), Draft::new(record.key().clone(), &record.value())?);
-    }
+        Ok(has_room)
+    })?;
     if !step.plan.is_empty() {
         return Ok(());
     }

@@ -57,9 +57,9 @@ async fn settle(shard: &TestStore, name: &str) {
     let leader = migrations(shard, name, shard.take_over().await);
     loop {
         let before = shard.version();
-        let late = former.advance(&tenant()).await;
+        let late = former.advance(&tenant(), &mut None).await;
         assert_eq!(shard.version(), before, "the former leader took a step");
-        if !leader.advance(&tenant()).await.unwrap() {
+        if !leader.advance(&tenant(), &mut None).await.unwrap() {
             return;
         }
         assert!(late.unwrap_err().to_string().contains("another replica has become the leader"));

@@ -1,0 +1,3 @@
+//! What one tenant causes is charged to it, and cannot exhaust the server.
+
+mod control;
