@@ -167,6 +167,19 @@ async fn of_schemas() -> Result<()> {
         create(client, CRDS, crd).await
     };
     check("at most 100", [100, 10_000], columns).await?;
+    let column_path = async |bytes: usize| {
+        let mut crd = crd(json!({"type": "object"}));
+        let column = json!({"name": "c", "type": "string", "jsonPath": format!(".{}", "a".repeat(bytes - 1))});
+        crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([column]);
+        create(client, CRDS, crd).await
+    };
+    check("1024 bytes", [1024, 1_000_000], column_path).await?;
+    let short_names = async |count| {
+        let mut crd = crd(json!({"type": "object"}));
+        crd["spec"]["names"]["shortNames"] = many(count, |at| format!("s{at}").into());
+        create(client, CRDS, crd).await
+    };
+    check("at most 100", [100, 100_000], short_names).await?;
     let nested =
         |levels| (0..levels).fold(json!({"type": "string"}), |inner, _| json!({"type": "array", "items": inner}));
     check("schema depth limit", [62, 110], async |levels| define(nested(levels)).await).await?;
@@ -174,7 +187,8 @@ async fn of_schemas() -> Result<()> {
     check("schema size limit", [99_000, 400_000], async |nodes| define(wide(nodes)).await).await?;
     let pattern = async |text: String| define(json!({"type": "string", "pattern": text})).await;
     check("pattern size limit", [16 << 10, 1 << 20], async |bytes| pattern("a".repeat(bytes)).await).await?;
-    check("compiled pattern size limit", [1, 3], async |levels| {
+    check("compiled pattern size limit", [10, 2000], async |count| pattern("a{1000}".repeat(count)).await).await?;
+    check("invalid repeat count", [1, 3], async |levels| {
         pattern("(".repeat(levels) + "a" + &"){1000}".repeat(levels)).await
     })
     .await?;

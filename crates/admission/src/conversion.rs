@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warren_apis::Kind;
 use warren_apis::typed::decode;
+use warren_budget::tree;
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::wording::group_version_kind;
@@ -138,6 +139,9 @@ impl Converter<'_> {
                 .map_err(|why| format!("returned invalid object at index {index}: {why}"))?;
             check_identity(original, &converted).map_err(|why| format!("returned invalid object: {why}"))?;
             restore_metadata(original, &mut converted).map_err(|why| format!("returned invalid metadata: {why}"))?;
+            if !tree::fits(&converted) && tree::fits(original) {
+                return Err(tree::excess("returned an object that"));
+            }
             **original = converted;
         }
         Ok(())

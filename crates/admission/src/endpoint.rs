@@ -8,6 +8,7 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use warren_budget::{MemoryBudget, tree};
 use warren_catalog::off_io_threads_if;
 use warren_meta::wording::group_version_kind;
 use warren_net::egress::{Call, Egress};
@@ -129,12 +130,20 @@ impl WebhookEndpoint {
         let EncodedReview { uid, body } = review;
         let body = Some(body);
         let timeout = Duration::from_secs(seconds);
-        let call = Call { url: &url, ca_bundle: &self.ca_bundle, body, timeout, max_answer_bytes: MAX_ANSWER_BYTES };
+        // A conversion's answer has several objects, which may have grown.
+        let most = 2 * MemoryBudget::current().parsed_object();
+        let max_answer_bytes = MAX_ANSWER_BYTES.min(most as usize);
+        let call = Call { url: &url, ca_bundle: &self.ca_bundle, body, timeout, max_answer_bytes };
         let answer =
             egress.fetch(call).await.map_err(|error| WebhookFailure::Call(format!("Post {url:?}: {error}")))?;
 
+        let is_large = answer.len() > LARGE_BYTES;
+        if off_io_threads_if(is_large, || tree::bytes_of_json(&answer)) > most {
+            let why = format!("the answer takes more than {most} bytes once it is parsed, under this --memory-limit");
+            return Err(WebhookFailure::Call(why));
+        }
         let parse = || serde_json::from_slice::<AnsweredReview<T>>(&answer);
-        let review = off_io_threads_if(answer.len() > LARGE_BYTES, parse);
+        let review = off_io_threads_if(is_large, parse);
         // The parser's own message would quote the answer of whatever the URL leads to.
         let review = review.map_err(|error| {
             WebhookFailure::Call(format!(

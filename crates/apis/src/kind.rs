@@ -23,8 +23,8 @@ pub struct Kind {
     pub list_kind: SmolStr,
     pub plural: SmolStr,
     pub singular: SmolStr,
-    pub short_names: Vec<SmolStr>,
-    pub categories: Vec<SmolStr>,
+    pub short_names: Arc<[SmolStr]>,
+    pub categories: Arc<[SmolStr]>,
     pub namespaced: bool,
     pub verbs: &'static [&'static str],
     /// False for a CRD's version that is only stored.
@@ -42,8 +42,9 @@ pub struct Kind {
     /// Whether a DELETE that removes the object answers with it, and not with a `Status`.
     pub returns_deleted: bool,
     /// The CRD's `spec.conversion.webhook`, if that is its strategy.
-    pub conversion_webhook: Option<Value>,
+    pub conversion_webhook: Option<Arc<Value>>,
     pub(crate) origin: Origin,
+    /// Only a built-in kind keeps its schema.
     pub(crate) schema: OnceLock<Arc<Schema>>,
     pub(crate) blank: OnceLock<Value>,
 }
@@ -86,12 +87,12 @@ impl Kind {
         self.custom()?.scale.as_ref()
     }
 
-    /// For patches and field ownership, with all of ObjectMeta.
-    pub fn schema(&self) -> &Arc<Schema> {
-        self.schema.get_or_init(|| match &self.origin {
-            Origin::Builtin(_, message) => merge_schema::of(message),
-            Origin::Custom(custom) => merge_schema::with_metadata(&custom.schema),
-        })
+    /// For patches and field ownership, with all of ObjectMeta. Hold it no longer than a request.
+    pub fn schema(&self) -> Arc<Schema> {
+        match &self.origin {
+            Origin::Builtin(_, message) => Arc::clone(self.schema.get_or_init(|| merge_schema::of(message))),
+            Origin::Custom(custom) => Arc::clone(&custom.schemas.outline().with_metadata),
+        }
     }
 
     /// What a built-in kind holds before anything is set. Whoever creates an object owns only what differs from it.
@@ -106,7 +107,7 @@ impl Kind {
 
     /// A custom kind's `openAPIV3Schema`, as compact JSON.
     pub fn source_schema(&self) -> Option<&str> {
-        self.custom().map(|custom| &*custom.source)
+        self.custom().map(|custom| &*custom.schemas.source)
     }
 
     /// Adds a built-in kind's published schema, and gives its name.
@@ -154,7 +155,8 @@ impl Kind {
                 let has_status = self.has(Subresource::Status);
                 strategy::custom(has_status, object, old, subresource);
                 // A create drops the status that was sent, and so has the schema's default for it.
-                let has_default = || custom.schema.property("status").is_some_and(|it| it.default_value().is_some());
+                let has_default =
+                    || custom.schemas.outline().plain.property("status").is_some_and(|it| it.default_value().is_some());
                 if old.is_none() && has_status && has_default() {
                     // Defaults that add too much are left out, as they are when such an object is read.
                     let _ = self.normalize_applied(object);

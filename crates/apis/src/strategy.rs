@@ -55,7 +55,8 @@ pub(crate) fn builtin(
         None if rules.subresources.contains(&Subresource::Status) => {
             if let Some(Ty::Message(status)) = message.field("status").map(|field| field.ty) {
                 let mut empty = Map::new().into();
-                canonical::part(&mut empty, status.get(), &Path::ROOT, &mut Vec::new()).expect("nothing to mistype");
+                canonical::part(&mut empty, status.get(), &Path::ROOT, &mut canonical::Notes::default())
+                    .expect("nothing to mistype");
                 object.set(&["status"], empty);
             }
         }

@@ -3,10 +3,14 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::Value;
+use warren_budget::tree::bytes_of_json;
 use warren_meta::{Object, User};
 
 /// Allows for an issuer whose clock is ahead.
 pub(crate) const CLOCK_SKEW_SECONDS: i64 = 60;
+
+/// A token is parsed before anybody has vouched for it.
+const MAX_TREE_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Jwt<'a> {
     pub header: Value,
@@ -22,7 +26,10 @@ impl<'a> Jwt<'a> {
         let whole = str::from_utf8(token).ok().filter(|_| token.len() <= crate::MAX_TOKEN_BYTES)?;
         let (signed, signature) = whole.rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
-        let decode = |part: &str| serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok();
+        let decode = |part: &str| {
+            let json = BASE64_URL_SAFE_NO_PAD.decode(part).ok().filter(|json| bytes_of_json(json) <= MAX_TREE_BYTES)?;
+            serde_json::from_slice::<Value>(&json).ok()
+        };
         // `crit` lists extensions that a reader must know, and none is known here.
         let header = decode(header).filter(|header| header["crit"].is_null())?;
         Some(Self { header, claims: decode(claims)?, whole, signed, signature })

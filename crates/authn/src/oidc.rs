@@ -12,27 +12,27 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 pub use issuer::{ALGORITHMS, Issuers};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
+use warren_budget::{SideCache, Weighed, side_cache};
 use warren_catalog::off_io_threads;
 use warren_meta::User;
 use warren_net::egress::{AddressRules, Egress};
 
 use self::issuer::Issuer;
-use self::keys::{Digest, Fetcher, KeySet};
+use self::keys::{Digest, Fetcher, KeySet, Keys};
 use crate::jwt::Jwt;
 use crate::{TokenHash, hash_token};
 
-const KEY_SETS: usize = 1024;
-const CACHED_USERS: usize = 8192;
+const CACHED_KEY_BYTES: u64 = 32 << 20;
+/// What an entry takes without its keys or its user.
+const ENTRY_BYTES: u64 = 1024;
 const CACHED_USER_BYTES: u64 = 16 << 20;
 
 pub struct Verifier {
     fetcher: Arc<Fetcher>,
     /// By where they come from, so that equal issuers share them.
-    key_sets: Cache<Digest, Arc<KeySet>>,
+    key_sets: SideCache<Digest, Arc<KeySet>>,
     /// By issuer and token. Saves the signature check and the mapping; time is checked on every request.
-    verified: Cache<(Digest, TokenHash), Verified, BySize>,
+    verified: SideCache<(Digest, TokenHash), Verified>,
 }
 
 #[derive(Clone)]
@@ -40,15 +40,6 @@ struct Verified {
     user: Arc<User>,
     /// It counts only while the issuer publishes these keys.
     keys: Digest,
-}
-
-#[derive(Clone)]
-struct BySize;
-
-impl<K> Weighter<K, Verified> for BySize {
-    fn weight(&self, _: &K, verified: &Verified) -> u64 {
-        1024 + mapping::size(&verified.user) as u64
-    }
 }
 
 impl Verifier {
@@ -62,26 +53,41 @@ impl Verifier {
     }
 
     fn new(fetcher: Fetcher) -> Self {
-        let verified = Cache::with_weighter(CACHED_USERS, CACHED_USER_BYTES, BySize);
-        Self { fetcher: Arc::new(fetcher), key_sets: Cache::new(KEY_SETS), verified }
+        Self {
+            fetcher: Arc::new(fetcher),
+            key_sets: side_cache(CACHED_KEY_BYTES),
+            verified: side_cache(CACHED_USER_BYTES),
+        }
+    }
+
+    /// Keeps a set under the weight of the keys that it has now.
+    fn weigh_again(&self, id: Digest, set: &Weighed<Arc<KeySet>>, keys: &Keys) {
+        let bytes = ENTRY_BYTES + keys.bytes;
+        if bytes != set.bytes {
+            self.key_sets.insert(id, Weighed { value: Arc::clone(&set.value), bytes });
+        }
     }
 
     pub(crate) async fn verify(&self, issuer: &Issuer, jwt: &Jwt<'_>) -> Result<Arc<User>, String> {
         issuer.check(jwt)?;
-        let Ok(set) = self.key_sets.get_or_insert_with(&issuer.source.id, || Ok::<_, Infallible>(Arc::default()));
-        let (mut keys, entry) = (set.current(&self.fetcher, &issuer.source), (issuer.id, hash_token(jwt.whole)));
-        if let Some(verified) = self.verified.get(&entry).filter(|verified| verified.keys == keys.id) {
-            return Ok(verified.user);
+        let empty = || Ok::<_, Infallible>(Weighed { value: Arc::default(), bytes: ENTRY_BYTES });
+        let Ok(set) = self.key_sets.get_or_insert_with(&issuer.source.id, empty);
+        let (mut keys, entry) = (set.value.current(&self.fetcher, &issuer.source), (issuer.id, hash_token(jwt.whole)));
+        self.weigh_again(issuer.source.id, &set, &keys);
+        if let Some(verified) = self.verified.get(&entry).filter(|verified| verified.value.keys == keys.id) {
+            return Ok(verified.value.user);
         }
         if !off_io_threads(|| keys.have_signed(jwt)) {
             let tried = keys.id;
-            keys = set.refetched(&self.fetcher, &issuer.source).await?;
+            keys = set.value.refetched(&self.fetcher, &issuer.source).await?;
+            self.weigh_again(issuer.source.id, &set, &keys);
             if keys.id == tried || !off_io_threads(|| keys.have_signed(jwt)) {
                 return Err(keys.why_not(jwt));
             }
         }
         let user = Arc::new(off_io_threads(|| issuer.mapping.user(&jwt.claims))?);
-        self.verified.insert(entry, Verified { user: Arc::clone(&user), keys: keys.id });
+        let value = Verified { user: Arc::clone(&user), keys: keys.id };
+        self.verified.insert(entry, Weighed { value, bytes: ENTRY_BYTES + mapping::size(&user) as u64 });
         Ok(user)
     }
 }

@@ -10,10 +10,10 @@ use std::sync::Arc;
 pub use claims::Grant;
 use jsonwebtoken::Header;
 pub use keys::{SigningKey, VerifyingKey};
-use quick_cache::sync::Cache;
 pub use secret::{is_token_secret, token_witness};
 use serde_json::Value;
 pub use terms::TokenTerms;
+use warren_budget::{SideCache, Weighed, side_cache};
 use warren_meta::{ClusterName, Object, Result, Status, User};
 use warren_net::Reloading;
 use warren_store::Record;
@@ -23,7 +23,7 @@ use crate::jwt::Jwt;
 use crate::{TokenHash, hash_token};
 
 const MAX_ACCOUNT_TOKEN_BYTES: usize = 16 * 1024;
-const CACHED_TOKENS: usize = 8192;
+const CACHED_CLAIM_BYTES: u64 = 16 << 20;
 
 pub struct ServiceAccounts {
     keys: Reloading<AccountKeys>,
@@ -35,13 +35,13 @@ pub struct AccountKeys {
     signer: SigningKey,
     verifiers: Vec<VerifyingKey>,
     /// Saves the signature check alone, and goes with the keys. Time and revocation are checked on every request.
-    verified: Cache<TokenHash, Arc<Claims>>,
+    verified: SideCache<TokenHash, Arc<Claims>>,
 }
 
 impl AccountKeys {
     pub fn new(signer: SigningKey, others: Vec<VerifyingKey>) -> Self {
         let verifiers = [signer.public.clone()].into_iter().chain(others).collect();
-        Self { signer, verifiers, verified: Cache::new(CACHED_TOKENS) }
+        Self { signer, verifiers, verified: side_cache(CACHED_CLAIM_BYTES) }
     }
 }
 
@@ -67,10 +67,12 @@ impl ServiceAccounts {
     /// `None` unless one of the keys signed it. Whether it is in force is for [`Claims::check`] to say.
     pub(crate) fn verify(&self, token: &[u8]) -> Option<Arc<Claims>> {
         let (keys, hash) = (self.keys.get(), hash_token(token));
-        keys.verified.get(&hash).or_else(|| {
+        keys.verified.get(&hash).map(|kept| kept.value).or_else(|| {
+            let length = token.len() as u64;
             let token = AccountToken::parse(token, &self.issuers)?;
             let claims = token.is_signed_by(&keys.verifiers).then(|| Arc::new(token.claims))?;
-            keys.verified.insert(hash, Arc::clone(&claims));
+            let bytes = length + 64 * claims.audiences.as_ref().map_or(0, Vec::len) as u64;
+            keys.verified.insert(hash, Weighed { value: Arc::clone(&claims), bytes });
             Some(claims)
         })
     }

@@ -7,12 +7,15 @@ use quick_cache::sync::Cache;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Semaphore;
+use warren_budget::MemoryBudget;
 use warren_client::Webhook;
 use warren_meta::User;
 
 use crate::{INVALID_TOKEN, TokenHash, hash_token};
 
 const CACHED_ANSWERS: usize = 8192;
+/// About what the operator's webhook says of a user.
+const ANSWER_BYTES: usize = 1024;
 /// Anybody can cause a call, by making a token up.
 const CONCURRENT_CALLS: usize = 64;
 /// With the wait for a turn.
@@ -43,7 +46,8 @@ struct Answer {
 
 impl TokenWebhook {
     pub fn new(client: Webhook, version: &str, ttl: Duration) -> Self {
-        let (turns, verdicts) = (Semaphore::new(CONCURRENT_CALLS), Cache::new(CACHED_ANSWERS));
+        let answers = CACHED_ANSWERS.min(MemoryBudget::current().side_cache() as usize / ANSWER_BYTES);
+        let (turns, verdicts) = (Semaphore::new(CONCURRENT_CALLS), Cache::new(answers));
         Self { client, api_version: format!("authentication.k8s.io/{version}"), ttl, turns, verdicts }
     }
 

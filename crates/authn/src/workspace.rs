@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use warren_catalog::{LogicalCluster, WorkspaceType, off_io_threads, root_resource};
+use warren_budget::{Kept, MemoryBudget, Slot, Weighed, tree};
+use warren_catalog::{LogicalCluster, WorkspaceType, root_resource};
 use warren_meta::well_known::extras;
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::{Record, Snapshot};
@@ -16,7 +17,7 @@ pub const MAX_CONFIGURATIONS: usize = 16;
 
 pub struct WorkspaceIssuers {
     pub cluster: ClusterName,
-    pub configurations: Vec<Arc<Issuers>>,
+    pub configurations: Vec<Arc<Kept<Issuers>>>,
 }
 
 impl WorkspaceIssuers {
@@ -27,8 +28,16 @@ impl WorkspaceIssuers {
         // A type that cannot be read names no issuer.
         let named = of_type.spec().ok()?.authentication_configurations.iter().take(MAX_CONFIGURATIONS);
         let records = named.filter_map(|named| state.find(&of_type.cluster, &resource, "", &named.name));
-        let compile = |record: &Record| off_io_threads(|| Issuers::of_workspace(&record.value()["spec"]).0);
-        Some(Self { cluster: cluster.clone(), configurations: records.map(|record| record.memo(compile)).collect() })
+        // Those that come after this much is taken accept no token.
+        let (mut configurations, mut room) = (Vec::new(), MemoryBudget::current().compiled_object());
+        for issuers in records.map(|record| compiled(record)) {
+            room = room.saturating_sub(issuers.bytes());
+            configurations.push(issuers);
+            if room == 0 {
+                break;
+            }
+        }
+        Some(Self { cluster: cluster.clone(), configurations })
     }
 
     pub(crate) fn confine(&self, user: &User) -> Result<User, String> {
@@ -46,4 +55,12 @@ impl WorkspaceIssuers {
         confined.extra.insert(extras::CLUSTER_NAME.into(), vec![self.cluster.to_string()]);
         Ok(confined)
     }
+}
+
+fn compiled(configuration: &Record) -> Arc<Kept<Issuers>> {
+    configuration.memo(|_| Slot::default()).get_or_make(&configuration.key().cluster, || {
+        let spec = &configuration.value()["spec"];
+        let value = Issuers::of_workspace(spec).0;
+        Weighed { bytes: value.expression_bytes + tree::bytes_of(spec), value }
+    })
 }

@@ -94,7 +94,7 @@ fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> String {
     let grants: Vec<Granted<'_>> =
         users.iter().flat_map(|user| grants_to(state, cluster, action.namespace, user)).collect();
     if let Some((grant, index)) = first_allowing(grants.iter().cloned(), action) {
-        let rule = grant.role.as_ref().map(|role| &role.rules[index]);
+        let rule = grant.role().map(|role| role.rules[index].clone());
         return match own_binding(&grant, cluster) {
             Some(binding) => format!("{binding} has the rule {}", serde_json::json!(rule)),
             None if grant.binding.is_some() => "a binding that holds in every workspace allows it".into(),
@@ -103,7 +103,7 @@ fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> String {
     }
     let named = grants.iter().filter_map(|grant| {
         own_binding(grant, cluster)
-            .map(|binding| if grant.role.is_some() { binding } else { binding + ", which does not exist" })
+            .map(|binding| if grant.role().is_some() { binding } else { binding + ", which does not exist" })
     });
     let named: Vec<String> = named.take(MAX_NAMED).collect();
     let held = if named.is_empty() { "no binding here".into() } else { named.join("; ") };

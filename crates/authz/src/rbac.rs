@@ -56,6 +56,19 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
 }
 
 /// A cluster may refer to the bootstrap roles as if they were its own.
+fn stored_role<'a>(
+    state: &'a Snapshot,
+    cluster: &ClusterName,
+    namespace: &str,
+    kind: &str,
+    name: &str,
+) -> Option<&'a Record> {
+    let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
+    let found =
+        [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
+    found.map(|record| &**record)
+}
+
 pub(crate) fn role(
     state: &Snapshot,
     cluster: &ClusterName,
@@ -63,18 +76,38 @@ pub(crate) fn role(
     kind: &str,
     name: &str,
 ) -> Option<Arc<Role>> {
-    let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
-    let found =
-        [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
-    // A role that cannot be read counts as missing: it grants nothing, and binding it needs the verb `bind`.
-    Option::clone(&found?.memo(|role| role.parse().ok().map(Arc::new)))
+    Role::of(stored_role(state, cluster, namespace, kind, name)?)
 }
 
 /// A role that a user has. That of an initializer or terminator has no binding, and a binding may name a role that does not exist.
 #[derive(Clone)]
 pub(crate) struct Granted<'a> {
     pub binding: Option<&'a Arc<Record>>,
-    pub role: Option<Arc<Role>>,
+    role: Option<GrantedRole<'a>>,
+}
+
+/// A stored role is read only when it is needed, so that a check never holds all of a user's roles at once.
+#[derive(Clone)]
+enum GrantedRole<'a> {
+    Stored(&'a Record),
+    Made(Arc<Role>),
+}
+
+impl Granted<'_> {
+    pub fn role(&self) -> Option<Arc<Role>> {
+        match self.role.as_ref()? {
+            GrantedRole::Stored(record) => Role::of(record),
+            GrantedRole::Made(role) => Some(Arc::clone(role)),
+        }
+    }
+
+    /// No other role has this address while the grant lasts.
+    fn role_id(&self) -> Option<usize> {
+        Some(match self.role.as_ref()? {
+            GrantedRole::Stored(record) => std::ptr::from_ref(*record).addr(),
+            GrantedRole::Made(role) => Arc::as_ptr(role).addr(),
+        })
+    }
 }
 
 /// The clusters and namespaces whose bindings count. An access review may give any text as the namespace, which would
@@ -105,11 +138,14 @@ pub(crate) fn grants_to<'a>(
         bindings.map(move |binding| {
             let parsed = binding.memo(|binding| binding.parse::<Binding>());
             let role_ref = Result::as_ref(&parsed).ok().map(|parsed| &parsed.role_ref);
-            let role = role_ref.and_then(|named| role(state, cluster, namespace, &named.kind, &named.name));
-            Granted { binding: Some(binding), role }
+            let role = role_ref.and_then(|named| stored_role(state, cluster, namespace, &named.kind, &named.name));
+            Granted { binding: Some(binding), role: role.map(GrantedRole::Stored) }
         })
     });
-    bound.chain(lifecycle_roles::held_by(state, cluster, user).map(|role| Granted { binding: None, role: Some(role) }))
+    bound.chain(
+        lifecycle_roles::held_by(state, cluster, user)
+            .map(|role| Granted { binding: None, role: Some(GrantedRole::Made(role)) }),
+    )
 }
 
 /// The first grant that allows the action, and the index of its rule. Any number of bindings may name one large role.
@@ -117,11 +153,11 @@ pub(crate) fn first_allowing<'a>(
     grants: impl Iterator<Item = Granted<'a>>,
     action: &Action<'_>,
 ) -> Option<(Granted<'a>, usize)> {
-    // It keeps the roles, so that no other can get the address of one.
+    // It keeps the grants, so that no other role can get the address of one.
     let mut tried = HashMap::new();
     for (at, grant) in grants.enumerate() {
-        let Some(role) = &grant.role else { continue };
-        if (at < FEW || tried.insert(Arc::as_ptr(role), Arc::clone(role)).is_none())
+        if (at < FEW || tried.insert(grant.role_id(), grant.clone()).is_none())
+            && let Some(role) = grant.role()
             && let Some(index) = role.rules.iter().position(|rule| rule.allows(action))
         {
             return Some((grant, index));
@@ -139,8 +175,9 @@ pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: 
     let users = Identities::of(cluster, user);
     let mut seen = HashSet::new();
     let grants = users.iter().flat_map(|user| grants_to(state, cluster, namespace, user));
-    let all: Vec<_> = grants.filter_map(|grant| grant.role).collect();
-    all.iter().filter(|role| seen.insert(Arc::as_ptr(role))).flat_map(|role| role.rules.clone()).collect()
+    let all = Vec::from_iter(grants);
+    let roles = all.iter().filter(|grant| seen.insert(grant.role_id())).filter_map(Granted::role);
+    roles.flat_map(|role| role.rules.clone()).collect()
 }
 
 #[cfg(test)]
@@ -165,7 +202,8 @@ mod tests {
     #[test]
     fn a_role_that_many_bindings_name_is_not_searched_for_each() {
         let rule = |path: &str| Rule { verbs: vec!["get".into()], paths: vec![path.into()], ..Rule::default() };
-        let grant = |rules: Vec<Rule>| Granted { binding: None, role: Some(Arc::new(Role { rules })) };
+        let grant =
+            |rules: Vec<Rule>| Granted { binding: None, role: Some(GrantedRole::Made(Arc::new(Role { rules }))) };
         let repeated = std::iter::repeat_n(grant(vec![rule("/a"); 50_000]), 50_000);
         let grants = repeated.chain([grant(vec![rule("/a"), rule("/b")])]);
         assert_eq!(first_allowing(grants, &Action::on_path("get", "/b")).map(|(_, index)| index), Some(1));

@@ -1,7 +1,11 @@
 //! A role, and what each of its rules allows.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Deserializer, Serialize};
-use warren_meta::SmolStr;
+use warren_budget::{Slot, Weighed};
+use warren_meta::{ClusterName, SmolStr};
+use warren_store::Record;
 
 use crate::Action;
 
@@ -10,6 +14,50 @@ use crate::Action;
 pub(crate) struct Role {
     #[serde(deserialize_with = "null_as_empty")]
     pub rules: Vec<Rule>,
+}
+
+/// A larger role is parsed off the I/O threads, and never stays with its record.
+const SMALL_ROLE_BYTES: usize = 4096;
+
+/// What stays with a role's record.
+enum Memo {
+    Parsed(Option<Arc<Role>>),
+    InCache(Slot<Option<Arc<Role>>>),
+}
+
+impl Role {
+    /// A role that cannot be read counts as missing: it grants nothing, and binding it needs the verb `bind`.
+    pub fn of(record: &Record) -> Option<Arc<Self>> {
+        match &*record.memo(Self::memo) {
+            Memo::Parsed(role) => role.clone(),
+            Memo::InCache(slot) => Option::clone(&slot.get_or_make(&record.key().cluster, || Self::parse(record))),
+        }
+    }
+
+    /// The bootstrap roles stay, and so do small ones that take little more than their JSON.
+    fn memo(record: &Record) -> Memo {
+        let is_bootstrap = record.key().cluster == ClusterName::ADMIN;
+        let parsed = (is_bootstrap || record.size() <= SMALL_ROLE_BYTES).then(|| Self::parse(record));
+        match parsed.filter(|parsed| is_bootstrap || parsed.bytes <= 2 * record.size() as u64) {
+            Some(parsed) => Memo::Parsed(parsed.value),
+            None => Memo::InCache(Slot::default()),
+        }
+    }
+
+    fn parse(record: &Record) -> Weighed<Option<Arc<Self>>> {
+        let mut role = record.parse::<Self>().ok();
+        let mut bytes = 0;
+        for rule in role.iter_mut().flat_map(|role| &mut role.rules) {
+            let Rule { verbs, api_groups, resources, resource_names, paths } = rule;
+            for list in [verbs, api_groups, resources, resource_names, paths] {
+                list.shrink_to_fit();
+                let long_texts = list.iter().filter(|text| text.is_heap_allocated()).map(|text| text.len() + 16);
+                bytes += size_of_val(&list[..]) + long_texts.sum::<usize>();
+            }
+        }
+        bytes += role.as_ref().map_or(0, |role| role.rules.capacity() * size_of::<Rule>());
+        Weighed { value: role.map(Arc::new), bytes: bytes as u64 }
+    }
 }
 
 /// As in Kubernetes, a role without rules is stored with `rules: null`.

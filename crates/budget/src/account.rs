@@ -54,8 +54,9 @@ impl Account {
         self.0.held.load(Relaxed)
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    /// No other account has it while this one lasts.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// Returns what it holds without the accounts below it.

@@ -4,6 +4,7 @@
 
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
@@ -34,17 +35,48 @@ pub enum Id {
 }
 
 /// A value, and about how many bytes it keeps alive.
+#[derive(Clone)]
 pub struct Weighed<T> {
     pub value: T,
     pub bytes: u64,
+}
+
+/// A value that counts for its cluster for as long as the cache or anybody else holds it.
+pub struct Kept<T> {
+    charge: Charge,
+    value: T,
+}
+
+impl<T> Kept<T> {
+    pub fn bytes(&self) -> u64 {
+        self.charge.amount()
+    }
+
+    /// Whether much is still in use that the cache has dropped, and this value's cluster holds more than a little. One
+    /// who would keep the value while it waits should give up instead.
+    pub fn is_overdrawn(&self) -> bool {
+        let capacity = MemoryBudget::current().derived;
+        self.charge.account().held() > capacity / 16 && CURRENT.held() > capacity + capacity / 2
+    }
+}
+
+impl<T> Deref for Kept<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
 }
 
 type Key = (TypeId, Id);
 
 #[derive(Clone)]
 struct Entry {
+    /// It is a [`Kept`].
     value: Arc<dyn Any + Send + Sync>,
-    charge: Arc<Charge>,
+    weight: u64,
+    /// It tells the value's account from all others.
+    owner: usize,
 }
 
 impl Derived {
@@ -60,21 +92,22 @@ impl Derived {
         Self { entries, held: Account::default() }
     }
 
-    pub fn get<T: Any + Send + Sync>(&self, id: Id) -> Option<Arc<T>> {
+    pub fn get<T: Any + Send + Sync>(&self, id: Id) -> Option<Arc<Kept<T>>> {
         self.entries.get(&(TypeId::of::<T>(), id))?.value.downcast().ok()
     }
 
     /// Keeps the value for now, unless it is heavier than the whole cache.
-    pub fn insert<T: Any + Send + Sync>(&self, id: Id, owner: &ClusterName, made: Weighed<T>) -> Arc<T> {
-        let (value, weight) = (Arc::new(made.value), made.bytes + ENTRY_BYTES);
+    pub fn insert<T: Any + Send + Sync>(&self, id: Id, owner: &ClusterName, made: Weighed<T>) -> Arc<Kept<T>> {
         let (account, capacity) = (self.held.child(owner.as_str()), self.entries.capacity());
+        let weight = made.bytes + ENTRY_BYTES;
+        let value = Arc::new(Kept { charge: account.charge(weight), value: made.value });
         if weight > capacity {
             return value;
         }
-        if self.entries.weight() + weight > capacity && account.held() + weight > capacity / 2 {
+        if self.entries.weight() + weight > capacity && account.held() > capacity / 2 {
             self.drop_own(&account, weight.max(capacity / 8));
         }
-        let entry = Entry { value: value.clone(), charge: Arc::new(account.charge(weight)) };
+        let entry = Entry { value: value.clone(), weight, owner: account.id() };
         self.entries.insert((TypeId::of::<T>(), id), entry);
         value
     }
@@ -83,7 +116,7 @@ impl Derived {
     /// it should free enough to be rare.
     fn drop_own(&self, account: &Account, bytes: u64) {
         let goal = account.held().saturating_sub(bytes);
-        let own = self.entries.iter().filter(|(_, entry)| entry.charge.account().is(account));
+        let own = self.entries.iter().filter(|(_, entry)| entry.owner == account.id());
         for key in Vec::from_iter(own.map(|(key, _)| key)) {
             if account.held() <= goal {
                 break;
@@ -121,7 +154,7 @@ impl<T: Any> Default for Slot<T> {
 
 impl<T: Any + Send + Sync> Slot<T> {
     /// Threads that miss at the same time each make the value, so that none waits for another's tenant.
-    pub fn get_or_make(&self, owner: &ClusterName, make: impl FnOnce() -> Weighed<T>) -> Arc<T> {
+    pub fn get_or_make(&self, owner: &ClusterName, make: impl FnOnce() -> Weighed<T>) -> Arc<Kept<T>> {
         CURRENT.get(self.id).unwrap_or_else(|| off_io_threads(|| CURRENT.insert(self.id, owner, make())))
     }
 }
@@ -137,7 +170,7 @@ struct ByWeight;
 
 impl Weighter<Key, Entry> for ByWeight {
     fn weight(&self, _: &Key, entry: &Entry) -> u64 {
-        entry.charge.amount()
+        entry.weight
     }
 }
 
@@ -167,7 +200,7 @@ mod tests {
         ClusterName::parse(name).unwrap()
     }
 
-    fn put(cache: &Derived, number: u64, owner: &str, weight: u64) -> Arc<u64> {
+    fn put(cache: &Derived, number: u64, owner: &str, weight: u64) -> Arc<Kept<u64>> {
         cache.insert(Id::Unique(number), &cluster(owner), Weighed { value: number, bytes: weight - ENTRY_BYTES })
     }
 
@@ -188,16 +221,18 @@ mod tests {
     fn a_value_that_is_too_heavy_is_used_and_dropped() {
         let cache = Derived::new(CAPACITY);
         put(&cache, 1, "a", 1000);
-        assert_eq!(*put(&cache, 2, "a", 2 * CAPACITY), 2);
-        assert_eq!((cache.get::<u64>(Id::Unique(2)), cache.held()), (None, 1000));
+        let heavy = put(&cache, 2, "a", 2 * CAPACITY);
+        assert_eq!((**heavy, cache.held()), (2, 2 * CAPACITY + 1000));
+        drop(heavy);
+        assert_eq!(cache.held(), 1000);
     }
 
     #[test]
     fn a_value_is_made_once_and_goes_with_its_slot_even_from_inside_another() {
         let (owner, outer) = (cluster("slots"), Slot::<Slot<u8>>::default());
         let inner = outer.get_or_make(&owner, || Weighed { value: Slot::default(), bytes: 0 });
-        assert_eq!(*inner.get_or_make(&owner, || Weighed { value: 1, bytes: 0 }), 1);
-        assert_eq!(*inner.get_or_make(&owner, || Weighed { value: 2, bytes: 0 }), 1);
+        assert_eq!(**inner.get_or_make(&owner, || Weighed { value: 1, bytes: 0 }), 1);
+        assert_eq!(**inner.get_or_make(&owner, || Weighed { value: 2, bytes: 0 }), 1);
         drop(inner);
         CURRENT.insert(outer.id, &owner, Weighed { value: Slot::<u8>::default(), bytes: 0 });
         assert_eq!(CURRENT.held_by(&owner), ENTRY_BYTES);

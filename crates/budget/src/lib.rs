@@ -7,11 +7,13 @@ mod account;
 mod blocking;
 mod derived;
 mod memory;
+mod side_cache;
 mod tenant;
 pub mod tree;
 
 pub use account::{Account, Charge, Reserve};
 pub use blocking::{off_io_threads, off_io_threads_if, polled_off_io_threads_if};
-pub use derived::{Derived, Id, Slot, Weighed};
+pub use derived::{Derived, Id, Kept, Slot, Weighed};
 pub use memory::MemoryBudget;
+pub use side_cache::{SideCache, side_cache};
 pub use tenant::Tenant;

@@ -64,6 +64,12 @@ impl MemoryBudget {
         self.derived / 2
     }
 
+    /// The size of each of the few caches that have their own rules, such as that of verified tokens. They come out of
+    /// the room that the parts leave.
+    pub fn side_cache(&self) -> u64 {
+        self.derived / 10
+    }
+
     /// The most that the values of one evaluation of CEL may take at a time.
     pub fn cel_values(&self) -> u64 {
         self.limit / 40

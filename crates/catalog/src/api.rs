@@ -86,7 +86,7 @@ impl Api {
         }
     }
 
-    /// Tells this compiled kind from every other of a CRD or schema. It is 0 for the fixed kinds.
+    /// Tells this kind from every other of a CRD or schema. It is 0 for the fixed kinds.
     pub fn schema_id(&self) -> u64 {
         self.definition.as_ref().map_or(0, |definition| {
             definition.first_id

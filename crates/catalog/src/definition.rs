@@ -1,9 +1,12 @@
-//! The compiled kinds of a CRD or an APIResourceSchema. Equal definitions share one copy across all workspaces.
+//! The kinds of a CRD or an APIResourceSchema. Equal definitions share one copy across all workspaces.
+//!
+//! A definition has names, flags and the text of its schemas. Reading one compiles nothing, and holding one pins nothing.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
+use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,10 +30,11 @@ pub struct Definition {
     fingerprint: Fingerprint,
 }
 
-/// What is kept with a CRD's or schema's record. Only a kind that is used gets compiled.
+/// What is kept with a CRD's or schema's record. Only a kind that is used gets read.
 struct Derived {
     accepted_names: Value,
-    definition: OnceLock<Option<Arc<Definition>>>,
+    /// Threads that find it empty each read the definition, so that none waits for another. The first to finish counts.
+    definition: OnceBox<Option<Arc<Definition>>>,
 }
 
 impl Derived {
@@ -42,7 +46,7 @@ impl Derived {
         }
         let stored = record.parse::<Stored>().ok();
         let accepted_names = stored.and_then(|mut stored| stored.status.unset(&["acceptedNames"]));
-        Self { accepted_names: accepted_names.unwrap_or_default(), definition: OnceLock::new() }
+        Self { accepted_names: accepted_names.unwrap_or_default(), definition: OnceBox::new() }
     }
 }
 
@@ -54,7 +58,7 @@ pub fn accepted_names(crd: &Record) -> Value {
 impl Definition {
     /// Returns the definition of an established CRD, or of an APIResourceSchema.
     pub fn of(record: &Record) -> Option<Arc<Self>> {
-        record.memo(Derived::of).definition.get_or_init(|| off_io_threads(|| Self::read(record))).clone()
+        record.memo(Derived::of).definition.get_or_init(|| off_io_threads(|| Self::read(record)).into()).clone()
     }
 
     fn read(record: &Record) -> Option<Arc<Self>> {
@@ -69,16 +73,19 @@ impl Definition {
         serde_json::to_writer(&mut digest, &(&crd["spec"], crd.annotation(warren_apis::NAME_VALIDATION))).ok()?;
         let fingerprint = digest.finalize().into();
         let shared = SHARED.lock().get(&fingerprint).and_then(Weak::upgrade);
-        shared.or_else(|| Self::compile(&crd, fingerprint))
+        shared.or_else(|| Self::share(&record.payer(), &crd, fingerprint))
     }
 
-    fn compile(crd: &Value, fingerprint: Fingerprint) -> Option<Arc<Self>> {
+    fn share(owner: &ClusterName, crd: &Value, fingerprint: Fingerprint) -> Option<Arc<Self>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let kinds: Vec<_> = Kind::from_crd(crd).ok()?.into_iter().map(Arc::new).collect();
+        let kinds: Vec<_> = Kind::from_crd_of(owner, crd).ok()?.into_iter().map(Arc::new).collect();
         let first_id = NEXT_ID.fetch_add(kinds.len() as u64, Ordering::Relaxed);
-        let definition = Arc::new(Self { kinds, first_id, fingerprint });
-        SHARED.lock().insert(fingerprint, Arc::downgrade(&definition));
-        Some(definition)
+        let mut shared = SHARED.lock();
+        shared.get(&fingerprint).and_then(Weak::upgrade).or_else(|| {
+            let definition = Arc::new(Self { kinds, first_id, fingerprint });
+            shared.insert(fingerprint, Arc::downgrade(&definition));
+            Some(definition)
+        })
     }
 
     /// Names and scope are the same in every version.

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 use warren_apis::Kind;
-use warren_meta::SmolStr;
+use warren_budget::{Derived, Id, MemoryBudget, Weighed};
 use warren_meta::digest::sha256_hex;
+use warren_meta::{ClusterName, Result, SmolStr, Status};
 
 use crate::{Api, discovery, off_io_threads, openapi};
 
-const CACHE_BYTES: u64 = 128 << 20;
+/// What a resource with its subresources takes in the tree of a discovery document, and each of its other names.
+const RESOURCE_BYTES: usize = 4096;
+const ALIAS_BYTES: usize = 128;
 
 /// A document's place among the URLs of a view.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -46,32 +48,11 @@ pub struct Document {
     pub hash: SmolStr,
 }
 
-/// A page, and for each API that it describes: its schema's id, its name, and whether it is read-only, claimed, for a lifecycle hook or terminating.
-type CacheKey = (Page, Vec<(u64, SmolStr, SmolStr, [bool; 4])>);
-
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<CacheKey, Document> for BySize {
-    fn weight(&self, key: &CacheKey, document: &Document) -> u64 {
-        (document.body.len() + 64 * key.1.len() + 256) as u64
-    }
-}
-
-pub struct Documents(Cache<CacheKey, Document, BySize>);
-
-impl Default for Documents {
-    fn default() -> Self {
-        // Few items, so that the cache is one shard and even the largest document fits.
-        Self(Cache::with_weighter(32, CACHE_BYTES, BySize))
-    }
-}
-
-impl Documents {
-    /// `None` if no API has that group or version.
-    pub fn get(&self, page: Page, mut apis: Vec<Api>) -> Option<Document> {
+impl Document {
+    /// Returns the page of a view that serves these APIs. A new one counts for `owner`.
+    pub fn of(page: &Page, mut apis: Vec<Api>, owner: &ClusterName) -> Result<Self> {
         let all = apis.len();
-        match &page {
+        match page {
             Page::Group(group) => apis.retain(|api| api.kind.group == *group),
             Page::Resources { group, version } | Page::OpenApiV3 { group, version } => {
                 apis.retain(|api| api.kind.group == *group && api.kind.version == *version);
@@ -79,44 +60,54 @@ impl Documents {
             _ => {}
         }
         if apis.is_empty() && all > 0 {
-            return None;
+            return Err(Status::no_route());
         }
-        let ids = apis.iter().map(|api| {
-            (
-                api.schema_id(),
-                api.kind.api_version.clone(),
-                api.kind.plural.clone(),
-                [api.read_only, api.is_claimed, api.lifecycle_hook.is_some(), discovery::is_terminating(api)],
-            )
-        });
-        let key = (page, ids.collect());
-        self.0.get(&key).or_else(|| {
-            let body = off_io_threads(|| render(&key.0, &apis))?;
-            let document = Document { hash: sha256_hex(&body).into(), body: body.into() };
-            self.0.insert(key, document.clone());
-            Some(document)
+        let (cache, id) = (Derived::current(), id(page, &apis));
+        if let Some(kept) = cache.get::<Self>(id) {
+            return Ok(Self::clone(&kept));
+        }
+        off_io_threads(|| {
+            let body = render(page, &apis)?.into_boxed_slice();
+            let document = Self { hash: sha256_hex(&body).into(), body: body.into() };
+            cache.insert(id, owner, Weighed { bytes: document.body.len() as u64, value: document.clone() });
+            Ok(document)
         })
     }
 }
 
-fn render(page: &Page, apis: &[Api]) -> Option<Vec<u8>> {
+fn id(page: &Page, apis: &[Api]) -> Id {
+    let mut digest = Sha256::new_with_prefix(format!("{page:?}"));
+    for api in apis {
+        digest.update(api.schema_id().to_le_bytes());
+        let flags = [api.read_only, api.is_claimed, api.lifecycle_hook.is_some(), discovery::is_terminating(api)];
+        digest.update(flags.map(u8::from));
+        [api.kind.api_version.as_str(), " ", api.kind.plural.as_str(), " "].iter().for_each(|part| digest.update(part));
+    }
+    Id::Digest(digest.finalize().into())
+}
+
+fn render(page: &Page, apis: &[Api]) -> Result<Vec<u8>> {
     let kinds = || apis.iter().map(|api| Arc::clone(&api.kind)).collect::<Vec<Arc<Kind>>>();
+    let tree_bytes =
+        |api: &Api| RESOURCE_BYTES + ALIAS_BYTES * (api.kind.short_names.len() + api.kind.categories.len());
+    let most = MemoryBudget::current().one_request();
+    if apis.iter().map(tree_bytes).sum::<usize>() as u64 > most {
+        return Err(openapi::too_large(most));
+    }
     let groups = discovery::groups(apis);
     let document = match page {
-        Page::OpenApiV2Json => return Some(openapi::v2_json(&kinds())),
-        Page::OpenApiV2Protobuf => return Some(openapi::v2_protobuf(&kinds())),
-        Page::OpenApiV3 { .. } => return Some(openapi::v3(&kinds())),
-        Page::OpenApiV3Index => v3_index(&groups),
-        Page::OpenApiV3Of(path) => {
-            v3_index(&groups)["paths"].get(path.as_str()).map(|_| openapi::v3_of_document(path))?
-        }
-        Page::CoreVersions => discovery::core_versions(&groups),
-        Page::Groups => discovery::group_list(&groups),
-        Page::Aggregated { core, version } => discovery::aggregated(&groups, *core, version),
-        Page::Group(_) => groups.first()?.document(),
-        Page::Resources { .. } => discovery::resource_list(&groups.first()?.versions[0].1),
+        Page::OpenApiV2Json => return openapi::v2_json(&kinds()),
+        Page::OpenApiV2Protobuf => return openapi::v2_protobuf(&kinds()),
+        Page::OpenApiV3 { .. } => return openapi::v3(&kinds()),
+        Page::OpenApiV3Index => Some(v3_index(&groups)),
+        Page::OpenApiV3Of(path) => v3_index(&groups)["paths"].get(path.as_str()).map(|_| openapi::v3_of_document(path)),
+        Page::CoreVersions => Some(discovery::core_versions(&groups)),
+        Page::Groups => Some(discovery::group_list(&groups)),
+        Page::Aggregated { core, version } => Some(discovery::aggregated(&groups, *core, version)),
+        Page::Group(_) => groups.first().map(discovery::Group::document),
+        Page::Resources { .. } => groups.first().map(|group| discovery::resource_list(&group.versions[0].1)),
     };
-    serde_json::to_vec(&document).ok()
+    serde_json::to_vec(&document.ok_or_else(Status::no_route)?).map_err(Status::internal)
 }
 
 /// The URLs are relative to the workspace, so they survive aliases and proxies. They carry no hash, which would make

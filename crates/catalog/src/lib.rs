@@ -41,7 +41,7 @@ pub use claim::Claim;
 pub use claimed::{claim_labels, is_claimed};
 pub use cluster::{LogicalCluster, MOVING_FIELD, Phase, is_orphaned};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
-pub use documents::{Document, Documents, Page};
+pub use documents::{Document, Page};
 pub use export::{Export, exports_with_identity};
 pub use flat::Flat;
 pub use flat_request::{FlatDestination, FlatRequest};

@@ -3,10 +3,14 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use serde_saphyr::Error;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Options, SerializeError, budget, options, ser_options};
 
 /// Nesting of any document. JSON's parser stops at 128, and what is stored must parse again inside a list or a review.
 pub const MAX_DEPTH: usize = 120;
+
+/// About what the parser takes to keep a scalar, or the start or end of a collection.
+const EVENT_BYTES: usize = 128;
 
 /// What aliases may add grows with the document, so that a few hundred bytes cannot cost a million nodes.
 fn limits(bytes: &[u8]) -> Options {
@@ -29,11 +33,21 @@ pub fn parse_as<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     only(serde_saphyr::from_bytes_multiple_with_options(bytes, limits(bytes))?)
 }
 
-/// Like [`parse`], but a repeated key reaches `T`, which can report it.
-pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+/// Like [`parse`], but a repeated key reaches `T`, which can report it. The parser keeps what has an anchor or is
+/// merged, and that takes about `max_bytes` at most. Returns `None` for a document that is too large for that.
+pub fn parse_with_duplicates<T: DeserializeOwned>(bytes: &[u8], max_bytes: usize) -> Option<Result<T, Error>> {
     let mut options = limits(bytes);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    only(serde_saphyr::from_bytes_multiple_with_options(bytes, options)?)
+    let max_events = max_bytes / EVENT_BYTES;
+    if let Some(budget) = &mut options.budget {
+        budget.max_events = budget.max_events.min(max_events);
+        budget.max_recorded_anchor_events = budget.max_recorded_anchor_events.min(max_events);
+        budget.max_recorded_anchor_bytes = budget.max_recorded_anchor_bytes.min(max_bytes);
+    }
+    match serde_saphyr::from_bytes_multiple_with_options(bytes, options) {
+        Err(Error::Budget { breach: BudgetBreach::Events { events }, .. }) if events > max_events => None,
+        parsed => Some(parsed.and_then(only)),
+    }
 }
 
 fn only<T>(documents: Vec<T>) -> Result<T, Error> {

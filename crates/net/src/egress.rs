@@ -16,14 +16,16 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use quick_cache::sync::Cache;
 use url::{Position, Url};
+use warren_budget::{MemoryBudget, SideCache, Weighed, side_cache};
 
 use self::dial::Dialer;
 
 /// Pairs of host and CA bundle whose connections are kept.
-const DESTINATIONS: usize = 256;
-const IDLE_PER_DESTINATION: usize = 32;
+const DESTINATIONS: u64 = 256;
+/// What one takes without its bundle and its connections, and about what a connection takes.
+const DESTINATION_BYTES: u64 = 64 << 10;
+const IDLE_PER_DESTINATION: u64 = 32;
 const IDLE_TIME: Duration = Duration::from_secs(30);
 const MAX_CA_BUNDLE_BYTES: usize = 512 << 10;
 
@@ -31,7 +33,7 @@ type Pool = Client<HttpsConnector<Dialer>, Full<Bytes>>;
 
 pub struct Egress {
     rules: Arc<AddressRules>,
-    pools: Cache<(String, Bytes), Pool>,
+    pools: SideCache<(String, Bytes), Pool>,
 }
 
 pub struct Call<'a> {
@@ -64,7 +66,7 @@ pub enum Error {
 
 impl Egress {
     pub fn new(rules: AddressRules) -> Self {
-        Self { rules: Arc::new(rules), pools: Cache::new(DESTINATIONS) }
+        Self { rules: Arc::new(rules), pools: side_cache(DESTINATIONS * DESTINATION_BYTES) }
     }
 
     /// Returns the body of a 2xx answer. The future is boxed, so that the HTTP client is compiled only here.
@@ -100,15 +102,20 @@ impl Egress {
         if ca_bundle.len() > MAX_CA_BUNDLE_BYTES {
             return Err(Error::CaBundle(format!("the bundle exceeds the limit of {MAX_CA_BUNDLE_BYTES} bytes")));
         }
-        self.pools.get_or_insert_with(&(authority.to_owned(), ca_bundle.clone()), || {
+        // All idle connections together take half of what the budget has for connections.
+        let idle = MemoryBudget::current().connections / 2 / self.pools.capacity();
+        let kept = self.pools.get_or_insert_with(&(authority.to_owned(), ca_bundle.clone()), || {
             let tls = trust::config(ca_bundle).map_err(|error| Error::CaBundle(error.to_string()))?;
             let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http1();
-            Ok(Client::builder(TokioExecutor::new())
+            let value = Client::builder(TokioExecutor::new())
                 .pool_timer(TokioTimer::new())
                 .pool_idle_timeout(IDLE_TIME)
-                .pool_max_idle_per_host(IDLE_PER_DESTINATION)
-                .build(connector.wrap_connector(Dialer::new(Arc::clone(&self.rules)))))
-        })
+                .pool_max_idle_per_host(idle.clamp(1, IDLE_PER_DESTINATION) as usize)
+                .build(connector.wrap_connector(Dialer::new(Arc::clone(&self.rules))));
+            // The bundle is kept as text, as certificates and as roots.
+            Ok(Weighed { value, bytes: DESTINATION_BYTES + 2 * ca_bundle.len() as u64 })
+        });
+        kept.map(|kept| kept.value)
     }
 }
 

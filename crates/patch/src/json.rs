@@ -6,6 +6,7 @@ use json_patch::jsonptr::{Pointer, PointerBuf};
 use json_patch::{AddOperation, PatchOperation};
 use serde::Deserialize;
 use serde_json::Value;
+use warren_budget::{MemoryBudget, tree};
 use warren_meta::wording::cannot_unmarshal;
 use warren_meta::yaml::MAX_DEPTH;
 use warren_meta::{Object, Result, Status, drop_null_fields};
@@ -119,6 +120,8 @@ fn count_from_end(object: &Value, path: &mut PointerBuf, added: usize) {
 struct Limits {
     budget: Budget,
     copied_bytes: usize,
+    /// What the copies take as trees.
+    copied_memory: u64,
 }
 
 impl Limits {
@@ -132,6 +135,10 @@ impl Limits {
                 self.copied_bytes += extent.bytes;
                 if self.copied_bytes > MAX_COPIED_BYTES {
                     return Err(invalid(format!("the patch exceeds the copy limit of {MAX_COPIED_BYTES} bytes")));
+                }
+                self.copied_memory += copy.from.resolve(object).map_or(0, tree::bytes_of);
+                if self.copied_memory > MemoryBudget::current().parsed_object() {
+                    return Err(tree::too_large("what the patch copies"));
                 }
                 extent
             }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use warren_apis::Kind;
+use warren_budget::{MemoryBudget, tree};
 use warren_catalog::{off_io_threads, off_io_threads_if};
 use warren_meta::yaml::{self, MAX_DEPTH};
 use warren_meta::{Object, Result, Status};
@@ -28,7 +29,27 @@ pub struct Body {
     format: Format,
     bytes: Bytes,
     /// What [`Body::peek`] has parsed, which the verb then takes over.
-    peeked: Option<Box<Result<Parsed, String>>>,
+    peeked: Option<Box<Result<Parsed, Unreadable>>>,
+}
+
+pub(crate) enum Unreadable {
+    /// Its tree would take more than one object may.
+    TooLarge,
+    Malformed(String),
+}
+
+impl Unreadable {
+    /// The parsers have only text to tell why they gave up.
+    fn because(why: String) -> Self {
+        if why.contains(&tree::excess("the body")) { Self::TooLarge } else { Self::Malformed(why) }
+    }
+
+    pub fn into_status(self, if_malformed: impl FnOnce(String) -> Status) -> Status {
+        match self {
+            Self::TooLarge => tree::too_large("the body"),
+            Self::Malformed(why) => if_malformed(why),
+        }
+    }
 }
 
 /// A tree, and the paths of the keys that were given twice. The last one counts.
@@ -46,30 +67,42 @@ impl Body {
         self.bytes.len()
     }
 
+    /// Returns about what its tree takes. The guess is high for YAML or protobuf that has not been peeked at.
+    pub fn tree_bytes(&self) -> u64 {
+        let bytes = match (self.peeked.as_deref(), self.format) {
+            (Some(peeked), _) => peeked.as_ref().map_or(0, |parsed| tree::bytes_of(&parsed.value)),
+            (None, Format::Json) => tree::bytes_of_json(&self.bytes),
+            (None, Format::Yaml) if self.bytes.starts_with(b"{\"") => tree::bytes_of_json(&self.bytes),
+            (None, _) => self.size() as u64 * tree::MOST_BYTES_PER_BYTE,
+        };
+        bytes.min(MemoryBudget::current().parsed_object())
+    }
+
     /// The tree as it was sent, if it can be read. The verb does not parse it again.
     pub fn peek(&mut self, kind: &Kind) -> Option<&Value> {
         let parsed = off_io_threads_if(self.size() > LARGE_BYTES, || self.parse(kind));
-        let parsed: &Result<Parsed, String> = self.peeked.insert(Box::new(parsed));
+        let parsed: &Result<Parsed, Unreadable> = self.peeked.insert(Box::new(parsed));
         parsed.as_ref().ok().map(|parsed| &parsed.value)
     }
 
-    pub(crate) fn parse(&mut self, kind: &Kind) -> Result<Parsed, String> {
+    pub(crate) fn parse(&mut self, kind: &Kind) -> Result<Parsed, Unreadable> {
         if let Some(peeked) = self.peeked.take() {
             return *peeked;
         }
         let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
+        let as_json =
+            || serde_json::from_slice(text).map_err(|error| Unreadable::because(format!("json parse error: {error}")));
         match self.format {
-            Format::Json => serde_json::from_slice(text).map_err(|error| format!("json parse error: {error}")),
+            Format::Json => as_json(),
             // Server-side apply is declared as YAML and nearly always sent as JSON, which is far cheaper to read.
-            Format::Yaml => serde_json::from_slice(text).or_else(|_| {
-                off_io_threads(|| yaml::parse_with_duplicates(text))
-                    .map_err(|error| format!("error converting YAML to JSON: {}", yaml::explain(&error)))
-            }),
-            Format::Protobuf => {
-                let value =
-                    kind.decode_protobuf(&self.bytes).map_err(|error| format!("protobuf parse error: {error}"))?;
-                Ok(Parsed { value, duplicates: Vec::new() })
-            }
+            Format::Yaml => match as_json() {
+                Err(Unreadable::Malformed(_)) => off_io_threads(|| parse_yaml(text)),
+                parsed => parsed,
+            },
+            Format::Protobuf => match kind.decode_protobuf(&self.bytes) {
+                Ok(value) => Ok(Parsed { value, duplicates: Vec::new() }),
+                Err(error) => Err(Unreadable::because(format!("protobuf parse error: {error}"))),
+            },
         }
     }
 
@@ -81,7 +114,7 @@ impl Body {
                 kind.kind
             ))
         };
-        let mut parsed = self.parse(kind).map_err(|why| unrecognized(&why))?;
+        let mut parsed = self.parse(kind).map_err(|error| error.into_status(|why| unrecognized(&why)))?;
         let object = &mut parsed.value;
         if !object.is_object() {
             return Err(unrecognized("it is not a JSON object"));
@@ -109,6 +142,12 @@ impl Body {
     }
 }
 
+fn parse_yaml(text: &[u8]) -> Result<Parsed, Unreadable> {
+    let parsed = yaml::parse_with_duplicates(text, MemoryBudget::current().parsed_object() as usize);
+    let explain = |error| Unreadable::because(format!("error converting YAML to JSON: {}", yaml::explain(&error)));
+    parsed.ok_or(Unreadable::TooLarge)?.map_err(explain)
+}
+
 pub(crate) fn cannot_handle(object: &Value, kind: &Kind, why: &str) -> Status {
     let version = object["apiVersion"].text().rsplit('/').next().unwrap_or_default();
     let sent = object["kind"].text();
@@ -117,9 +156,9 @@ pub(crate) fn cannot_handle(object: &Value, kind: &Kind, why: &str) -> Status {
 
 impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut duplicates = Vec::new();
-        let value =
-            TreeBuilder { path: &FieldPath::Root, depth: 0, duplicates: &mut duplicates }.deserialize(deserializer)?;
+        let (mut duplicates, mut room) = (Vec::new(), MemoryBudget::current().parsed_object());
+        let builder = TreeBuilder { path: &FieldPath::Root, depth: 0, duplicates: &mut duplicates, room: &mut room };
+        let value = builder.deserialize(deserializer)?;
         Ok(Self { value, duplicates })
     }
 }
@@ -149,6 +188,8 @@ struct TreeBuilder<'a> {
     path: &'a FieldPath<'a>,
     depth: usize,
     duplicates: &'a mut Vec<String>,
+    /// The bytes that the tree may still take.
+    room: &'a mut u64,
 }
 
 impl TreeBuilder<'_> {
@@ -156,7 +197,12 @@ impl TreeBuilder<'_> {
         if self.depth == MAX_DEPTH {
             return Err(E::custom(format_args!("a document may nest {MAX_DEPTH} levels at most")));
         }
-        Ok(TreeBuilder { path, depth: self.depth + 1, duplicates: self.duplicates })
+        Ok(TreeBuilder { path, depth: self.depth + 1, duplicates: self.duplicates, room: self.room })
+    }
+
+    fn take_room<E: de::Error>(&mut self, bytes: u64) -> Result<(), E> {
+        *self.room = self.room.checked_sub(bytes).ok_or_else(|| E::custom(tree::excess("the body")))?;
+        Ok(())
     }
 }
 
@@ -201,11 +247,13 @@ impl<'de> Visitor<'de> for TreeBuilder<'_> {
         Ok(whole.map_or_else(|| value.into(), Value::from))
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+    fn visit_str<E: de::Error>(mut self, value: &str) -> Result<Value, E> {
+        self.take_room(tree::text_bytes(value.len()))?;
         Ok(value.into())
     }
 
-    fn visit_string<E>(self, value: String) -> Result<Value, E> {
+    fn visit_string<E: de::Error>(mut self, value: String) -> Result<Value, E> {
+        self.take_room(tree::text_bytes(value.len()))?;
         Ok(value.into())
     }
 
@@ -213,6 +261,7 @@ impl<'de> Visitor<'de> for TreeBuilder<'_> {
         let parent = self.path;
         let mut items = Vec::new();
         while let Some(item) = sequence.next_element_seed(self.child(&FieldPath::Item(parent, items.len()))?)? {
+            self.take_room(tree::list_bytes(items.len() + 1) - tree::list_bytes(items.len()))?;
             items.push(item);
         }
         Ok(items.into())
@@ -223,6 +272,7 @@ impl<'de> Visitor<'de> for TreeBuilder<'_> {
         let mut map = Map::new();
         while let Some(name) = entries.next_key::<String>()? {
             let value = entries.next_value_seed(self.child(&FieldPath::Field(parent, &name))?)?;
+            self.take_room(tree::text_bytes(name.len()) + tree::map_bytes(map.len() + 1) - tree::map_bytes(map.len()))?;
             match map.entry(name) {
                 serde_json::map::Entry::Vacant(slot) => drop(slot.insert(value)),
                 serde_json::map::Entry::Occupied(mut slot) => {

@@ -8,9 +8,11 @@ use warren_catalog::{Naming, off_io_threads_if};
 use warren_meta::well_known::annotations;
 use warren_meta::{FieldError, Key, Object, Result, Status};
 use warren_patch::Writer;
+use warren_schema::Schema;
 use warren_store::Snapshot;
 
 use crate::body::{LARGE_BYTES, Parsed, cannot_handle};
+use crate::size::{self, or_too_large};
 use crate::versions::KindVersions;
 use crate::{Body, Call, FieldValidation, PatchKind, WriteOptions};
 
@@ -48,7 +50,8 @@ impl Edit {
     pub fn patch(call: &mut Call, kind: PatchKind, body: &mut Body, options: &WriteOptions) -> Result<Self> {
         let what = if kind == PatchKind::Apply { "YAML" } else { "patch" };
         let refuse = |why: String| Status::bad_request(format_args!("error decoding {what}: {why}"));
-        let Parsed { value: mut patch, duplicates } = body.parse(call.kind()).map_err(refuse)?;
+        let Parsed { value: mut patch, duplicates } =
+            body.parse(call.kind()).map_err(|error| error.into_status(refuse))?;
         let mut problems = field_problems(&duplicates, &[]);
         match kind {
             PatchKind::Apply if !patch.is_object() && !patch.is_null() => return Err(refuse("it is not a map".into())),
@@ -86,34 +89,40 @@ impl Edit {
         let mut new = match self {
             Self::Replace(object) => take(object),
             Self::Patch { kind: PatchKind::Apply, patch, .. } => {
+                size::check_before_owning(patch, writer.schema, old)?;
                 let mut new = Box::pin(writer.apply_across(versions, old, patch, options.force)).await?;
                 check_type(kind, &new, patch)?;
-                kind.normalize_applied(&mut new).map_err(|why| invalid_patch(patch, &why))?;
-                return Ok(new);
+                kind.normalize_applied(&mut new).map_err(|why| or_too_large(&new, || invalid_patch(patch, &why)))?;
+                return size::check(&new, old).map(|()| new);
             }
             Self::Patch { kind: patch_kind, patch, problems } => {
                 let mut new = patched(context, *patch_kind, patch)?;
                 check_type(kind, &new, patch)?;
-                let unknown = normalize(kind, &mut new).map_err(|why| invalid_patch(patch, &why))?;
+                let unknown =
+                    normalize(kind, &mut new).map_err(|why| or_too_large(&new, || invalid_patch(patch, &why)))?;
                 let problems = [problems.clone(), field_problems(&[], &unknown)].concat();
                 check_fields(options.validation, problems, warnings).map_err(|why| invalid_patch(patch, &why))?;
                 new
             }
         };
+        let is_small = size::check_before_owning(&new, writer.schema, old)?;
         writer.record_update_across(versions, old, &mut new).await;
+        if !is_small {
+            size::check(&new, old)?;
+        }
         Ok(new)
     }
 }
 
 /// Applies a JSON, merge or strategic merge patch, which was written against the object as it is served.
 fn patched(context: &EditContext<'_>, patch_kind: PatchKind, patch: &Value) -> Result<Value> {
-    let EditContext { state, kind, key, old, naming, .. } = *context;
+    let EditContext { state, key, old, naming, .. } = *context;
     let mut new = old.cloned().unwrap_or_default();
     new.set_annotation(annotations::CLUSTER, key.cluster.as_str());
     naming.to_shown(state, key, &mut new);
     match patch_kind {
         PatchKind::Json => warren_patch::json_patch(&mut new, patch)?,
-        PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, kind.schema())?,
+        PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, context.writer.schema)?,
         _ => warren_patch::merge_patch(&mut new, patch)?,
     }
     naming.to_stored(state, key, &mut new)?;
@@ -136,12 +145,13 @@ fn invalid_patch(patch: &Value, why: &str) -> Status {
 
 pub(crate) fn writer<'a>(
     kind: &'a Kind,
+    schema: &'a Schema,
     subresource: Option<Subresource>,
     manager: &'a str,
     time: &'a str,
 ) -> Writer<'a> {
     Writer {
-        schema: kind.schema(),
+        schema,
         api_version: &kind.api_version,
         kind: &kind.kind,
         subresource: subresource.map_or("", Subresource::as_str),
@@ -157,7 +167,8 @@ pub(crate) fn decode(call: &mut Call, body: &mut Body, options: &WriteOptions) -
     off_io_threads_if(is_large(body, options), || {
         let Parsed { value: mut object, duplicates } = body.object(call.kind())?;
         object.remove_annotation(annotations::CLUSTER);
-        let unknown = normalize(call.kind(), &mut object).map_err(|why| cannot_handle(&object, call.kind(), &why))?;
+        let unknown = normalize(call.kind(), &mut object)
+            .map_err(|why| or_too_large(&object, || cannot_handle(&object, call.kind(), &why)))?;
         check_fields(options.validation, field_problems(&duplicates, &unknown), &mut call.warnings)
             .map_err(|why| cannot_handle(&object, call.kind(), &why))?;
         call.take_in(&mut object)?;

@@ -22,6 +22,7 @@ mod receipt;
 mod registry;
 mod reviews;
 mod scale;
+mod size;
 mod tokens;
 mod versions;
 mod watch;

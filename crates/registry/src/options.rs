@@ -263,7 +263,7 @@ impl DeleteOptions {
                 "preconditions": {"uid": parameter(query, "uid"), "resourceVersion": parameter(query, "resourceVersion")},
             })
         } else {
-            body.parse(kind).map_err(Status::bad_request)?.value
+            body.parse(kind).map_err(|error| error.into_status(Status::bad_request))?.value
         };
         if !options.is_object() || !["", "DeleteOptions"].contains(&options["kind"].text()) {
             return Err(Status::bad_request("the body of a delete must be a DeleteOptions"));

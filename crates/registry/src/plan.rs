@@ -162,7 +162,8 @@ impl<'a> Plan<'a> {
             let differs = |field: &String| field != "status" && old[field] != new[field];
             let is_status_only = !new.as_object().into_iter().flat_map(|fields| fields.keys()).any(differs);
             let part = (is_status_only && kind.has(Subresource::Status)).then_some(Subresource::Status);
-            let writer = edit::writer(&kind, part, MANAGER, &self.time);
+            let schema = kind.schema();
+            let writer = edit::writer(&kind, &schema, part, MANAGER, &self.time);
             warren_patch::Writer { reset: &[], ..writer }.record_update(Some(&old), &mut new);
         }
         let draft = lifecycle::draft(key, &mut new)?;

@@ -37,7 +37,7 @@ impl Registry {
         match kind.kind.as_str() {
             "SelfSubjectReview" => review["metadata"] = json!({"creationTimestamp": now()}),
             "SelfSubjectRulesReview" => {}
-            _ => edit::writer(&kind, None, &options.manager, &now()).record_update(None, &mut review),
+            _ => edit::writer(&kind, &kind.schema(), None, &options.manager, &now()).record_update(None, &mut review),
         }
         let state = &*call.state;
         let caller = &*call.permit.user;

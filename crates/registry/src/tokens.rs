@@ -34,7 +34,8 @@ impl Registry {
             return Err(Status::invalid(&kind.group, &kind.kind, &key.name, &[error]));
         }
         request.set(&["metadata", "name"], key.name.as_str());
-        edit::writer(&kind, call.subresource, &options.manager, &warren_meta::now()).record_update(None, &mut request);
+        edit::writer(&kind, &kind.schema(), call.subresource, &options.manager, &warren_meta::now())
+            .record_update(None, &mut request);
         let change = Change {
             state: &state,
             user: &call.permit.user,

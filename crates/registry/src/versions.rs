@@ -1,6 +1,6 @@
 //! The other versions of a written kind, in which field ownership looks at the entries that name them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use warren_admission::Admission;
@@ -12,25 +12,42 @@ use warren_patch::Versions;
 use warren_schema::Schema;
 
 pub(crate) struct KindVersions<'a> {
-    pub admission: &'a Admission,
-    pub api: &'a Api,
-    pub cluster: &'a ClusterName,
+    admission: &'a Admission,
+    api: &'a Api,
+    cluster: &'a ClusterName,
+    /// The schemas that this write has needed, each in the place of its kind among the candidates.
+    schemas: OnceLock<Box<[OnceLock<Arc<Schema>>]>>,
 }
 
-impl KindVersions<'_> {
+impl<'a> KindVersions<'a> {
+    pub fn new(admission: &'a Admission, api: &'a Api, cluster: &'a ClusterName) -> Self {
+        Self { admission, api, cluster, schemas: OnceLock::new() }
+    }
+
     /// Only a webhook moves a custom kind's fields. kcp's own kinds have their conversions built in.
-    fn kind(&self, api_version: &str) -> Option<&Arc<Kind>> {
-        let own = &self.api.kind;
+    fn candidates(&self) -> &[Arc<Kind>] {
         match &self.api.definition {
-            Some(definition) => definition.kind(api_version).filter(|_| own.conversion_webhook.is_some()),
-            None => system_kinds().iter().find(|kind| kind.resource == own.resource && kind.api_version == api_version),
+            Some(definition) if self.api.kind.conversion_webhook.is_some() => &definition.kinds,
+            Some(_) => &[],
+            None => system_kinds(),
         }
+    }
+
+    fn position(&self, api_version: &str) -> Option<usize> {
+        let is_it = |kind: &Arc<Kind>| kind.resource == self.api.kind.resource && kind.api_version == api_version;
+        self.candidates().iter().position(is_it)
+    }
+
+    fn kind(&self, api_version: &str) -> Option<&Arc<Kind>> {
+        self.position(api_version).map(|at| &self.candidates()[at])
     }
 }
 
 impl Versions for KindVersions<'_> {
     fn schema(&self, api_version: &str) -> Option<&Schema> {
-        self.kind(api_version).map(|kind| &**kind.schema())
+        let at = self.position(api_version)?;
+        let schemas = self.schemas.get_or_init(|| self.candidates().iter().map(|_| OnceLock::new()).collect());
+        Some(schemas[at].get_or_init(|| self.candidates()[at].schema()))
     }
 
     async fn convert(&self, mut objects: Vec<&mut Value>, api_version: &str) -> Result<()> {

@@ -1,7 +1,7 @@
 //! CEL with Kubernetes' libraries, for schema rules, admission and authentication.
 //!
-//! The `cel` crate parses. Checking and evaluation are done here, because that crate has no type checker, cannot
-//! bound its work, and would copy each object. Here values borrow from the JSON, and every step burns fuel.
+//! The `cel` crate has no type checker, cannot bound its work, and would copy each object. Its parsers take stack or
+//! time out of step with their text. Here a parse is one pass, values borrow from the JSON, and every step burns fuel.
 //!
 //! Declare variables in an [`Env`], compile an [`Expression`] once, and evaluate it in an [`Activation`].
 
@@ -18,6 +18,8 @@ mod loops;
 mod parse;
 pub(crate) mod rule;
 mod signature;
+mod syntax;
+mod token;
 mod types;
 mod value;
 

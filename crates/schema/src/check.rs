@@ -8,6 +8,7 @@ mod structural;
 use std::sync::Arc;
 
 use serde_json::Value;
+use warren_budget::{MemoryBudget, Weighed};
 use warren_meta::{FieldError, Object};
 
 use crate::compile::Compiler;
@@ -21,22 +22,45 @@ pub struct CheckOptions {
     pub status_subresource: bool,
     /// For defaults that hold embedded resources.
     pub embedded_metadata: Option<MetadataCheck>,
+    /// What the definition's other versions take once they are compiled.
+    pub bytes_taken: u64,
 }
 
 impl Schema {
     /// Checks and compiles a CRD's schema. `path` is the schema's own, such as `spec.validation.openAPIV3Schema`.
     /// It may take seconds on hostile input, so keep it off the I/O threads.
     pub fn check(source: &Value, path: &str, options: CheckOptions) -> Result<Schema, Vec<FieldError>> {
-        let path = Path::Root(path);
-        let mut compiler = Compiler::default();
+        Self::check_weighed(source, path, options).value
+    }
+
+    /// Does the same, and says what was compiled even if the schema is refused.
+    pub fn check_weighed(
+        source: &Value,
+        path: &str,
+        options: CheckOptions,
+    ) -> Weighed<Result<Schema, Vec<FieldError>>> {
+        let mut compiler = Compiler::for_new_object();
+        let value = Self::check_with(&mut compiler, source, Path::Root(path), options);
+        Weighed { value, bytes: compiler.memory() }
+    }
+
+    fn check_with(
+        compiler: &mut Compiler,
+        source: &Value,
+        path: Path,
+        options: CheckOptions,
+    ) -> Result<Schema, Vec<FieldError>> {
         // Compiling comes first because it enforces the limits, on which the other walks rely.
         let schema = Arc::new(compiler.node(source, &path, 1).map_err(|limit| vec![limit])?);
+        if options.bytes_taken + compiler.memory() > MemoryBudget::current().compiled_object() {
+            return Err(vec![FieldError::forbidden(path, crate::limits::too_heavy())]);
+        }
         let mut errors = Errors::default();
         keywords::root(source, &path, options.status_subresource, &mut errors);
         let unstructured = structural::unsupported(source);
         let mut typed = false;
         if unstructured.is_none() {
-            let mut found = Errors(compiler.errors);
+            let mut found = Errors(std::mem::take(&mut compiler.errors));
             structural::check(source, &path, &mut found);
             found.0.sort_by_cached_key(FieldError::to_string);
             if found.0.is_empty() {

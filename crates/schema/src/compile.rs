@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use warren_budget::{Weighed, tree};
 use warren_meta::{FieldError, Object, SmolStr};
 
 use crate::cel::Programs;
@@ -36,15 +37,25 @@ impl Schema {
     /// Fails only on a limit, or on a pattern or rule that does not parse. A tenant's schema must pass
     /// [`Schema::check`] before it is stored.
     pub fn compile(source: &Value) -> Result<Schema, Vec<FieldError>> {
-        let mut compiler = Compiler::default();
-        let schema = compiler.node(source, &Path::EMPTY, 1).map_err(|limit| vec![limit])?;
-        compiler.errors.append(&mut compiler.broken_rules);
-        if compiler.errors.is_empty() { Ok(schema) } else { Err(compiler.errors) }
+        Self::compile_weighed(source).map(|compiled| compiled.value)
+    }
+
+    pub fn compile_weighed(source: &Value) -> Result<Weighed<Schema>, Vec<FieldError>> {
+        Compiler::default().run(source)
+    }
+
+    /// Returns a schema that prunes, defaults and merges like the whole one, but must not validate. It has no pattern
+    /// and no rule, so it costs no more than reading its source.
+    pub fn outline(source: &Value) -> Result<Weighed<Schema>, Vec<FieldError>> {
+        Compiler { skips_checks: true, ..Compiler::default() }.run(source)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Compiler {
+    skips_checks: bool,
+    /// What the nodes take, without programs and patterns.
+    bytes: u64,
     nodes: usize,
     programs: Programs,
     /// The rules that did not parse. [`Schema::check`] finds and words those itself.
@@ -59,6 +70,23 @@ pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)>
 }
 
 impl Compiler {
+    /// Returns one that holds a schema to the limits for an object that is yet to be stored.
+    pub fn for_new_object() -> Self {
+        let mut compiler = Self::default();
+        compiler.programs.patterns.are_new = true;
+        compiler
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.bytes + self.programs.memory()
+    }
+
+    fn run(mut self, source: &Value) -> Result<Weighed<Schema>, Vec<FieldError>> {
+        let value = self.node(source, &Path::EMPTY, 1).map_err(|limit| vec![limit])?;
+        self.errors.append(&mut self.broken_rules);
+        if self.errors.is_empty() { Ok(Weighed { value, bytes: self.memory() }) } else { Err(self.errors) }
+    }
+
     /// The error is a limit that was passed.
     pub fn node(&mut self, source: &Value, path: &Path, depth: usize) -> Result<Schema, FieldError> {
         self.nodes += 1 + source["x-kubernetes-validations"].items().len();
@@ -86,7 +114,9 @@ impl Compiler {
         }
         let format = schema.format().filter(|_| matches!(schema.ty, Type::String | Type::Any)).and_then(format::named);
         let checked = entries(source).any(|(key, _)| CHECKED_KEYWORDS.contains(&key.as_str()));
-        if checked || format.is_some() || additional == false {
+        self.bytes += node_bytes(source);
+        if !self.skips_checks && (checked || format.is_some() || additional == false) {
+            self.bytes += checks_bytes(source);
             let rules = self.rules(source, &schema, path);
             schema.checks = Some(Arc::new(Checks { format, rules, ..self.checks(source, path, depth)? }));
         }
@@ -146,6 +176,21 @@ impl Compiler {
         }
         Ok(checks)
     }
+}
+
+/// Returns about what a node takes without its checks and the nodes below it.
+fn node_bytes(source: &Value) -> u64 {
+    let copied = ["required", "default", "format", "x-kubernetes-list-map-keys", "x-kubernetes-patch-merge-key"];
+    let own = entries(source).filter(|(key, _)| copied.contains(&key.as_str())).map(|(_, value)| tree::bytes_of(value));
+    let names =
+        entries(&source["properties"]).map(|(name, _)| (size_of::<(SmolStr, Arc<Schema>)>() + name.len()) as u64);
+    size_of::<Schema>() as u64 + 32 + own.chain(names).sum::<u64>()
+}
+
+fn checks_bytes(source: &Value) -> u64 {
+    let rule = |rule: &Value| size_of::<Rule>() + rule["message"].text().len() + rule["fieldPath"].text().len();
+    let rules: usize = source["x-kubernetes-validations"].items().iter().map(rule).sum();
+    (size_of::<Checks>() + rules) as u64 + tree::bytes_of(&source["enum"])
 }
 
 /// All that a node says without its children.

@@ -16,6 +16,8 @@ thread_local! {
 pub(crate) struct Fuel {
     /// Negative once overdrawn.
     ticks: i64,
+    /// The bytes that the values of an expression may still take. It is negative once overdrawn.
+    pub room: i64,
 }
 
 #[derive(Debug)]
@@ -23,7 +25,7 @@ pub(crate) struct OutOfFuel;
 
 impl Fuel {
     pub fn new(cost: u64) -> Self {
-        Self { ticks: i64::try_from(cost).unwrap_or(i64::MAX).saturating_mul(UNIT as i64) }
+        Self { ticks: i64::try_from(cost).unwrap_or(i64::MAX).saturating_mul(UNIT as i64), room: i64::MAX }
     }
 
     #[inline]
@@ -35,6 +37,20 @@ impl Fuel {
             std::thread::yield_now();
         }
         if self.is_spent() { Err(OutOfFuel) } else { Ok(()) }
+    }
+
+    /// Counts memory that a value takes.
+    #[inline]
+    pub fn hold(&mut self, bytes: usize) -> Result<(), OutOfFuel> {
+        self.room = self.room.saturating_sub_unsigned(bytes as u64);
+        if self.room < 0 { Err(OutOfFuel) } else { Ok(()) }
+    }
+
+    /// Pays for the time and the memory of building something.
+    #[inline]
+    pub fn build(&mut self, ticks: usize, bytes: usize) -> Result<(), OutOfFuel> {
+        self.burn(ticks)?;
+        self.hold(bytes)
     }
 
     /// For passes that run at the speed of memory, such as comparing or counting.

@@ -6,7 +6,7 @@ pub const SCHEMA_DEPTH: usize = 64;
 pub const SCHEMA_NODES: usize = 100_000;
 
 pub const PATTERN_BYTES: usize = 16 << 10;
-/// One pattern, compiled. A counted repetition of a Unicode class takes megabytes.
+/// One pattern, compiled, with the work of compiling it. A small `--memory-limit` lowers this and the next.
 pub const PATTERN_MEMORY: usize = 16 << 20;
 /// All the distinct patterns of one schema, compiled.
 pub const SCHEMA_PATTERN_MEMORY: usize = 64 << 20;
@@ -42,3 +42,9 @@ pub const MATCH_CONDITIONS_COST: u64 = 2_500_000;
 /// The estimated worst case of one rule, over all the values that it may apply to.
 pub const ESTIMATED_RULE_COST: u64 = 10_000_000;
 pub const ESTIMATED_SCHEMA_COST: u64 = 100_000_000;
+
+/// Returns the words that refuse a new definition, policy or configuration for what it takes once it is compiled.
+pub fn too_heavy() -> String {
+    let most = warren_budget::MemoryBudget::current().compiled_object();
+    format!("exceeds the limit of {most} bytes for all that one object compiles to under this --memory-limit")
+}

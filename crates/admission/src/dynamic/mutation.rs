@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use warren_apis::Kind;
 use warren_apis::typed::decode;
+use warren_budget::tree;
 use warren_meta::Object;
 
 use crate::endpoint::or_default;
@@ -62,6 +63,9 @@ pub(super) fn settle(kind: &Kind, object: &mut Value) -> Result<(), String> {
         return Err("a mutation may not change the object's apiVersion or kind".into());
     }
     kind.normalize(object)?;
+    if !tree::fits(object) {
+        return Err(tree::excess("the mutated object"));
+    }
     match object.to_string().len() {
         ..=MAX_OBJECT_BYTES => Ok(()),
         _ => Err(format!("the mutated object exceeds the limit of {MAX_OBJECT_BYTES} bytes")),

@@ -1,17 +1,20 @@
 //! A change as webhooks and policies see it.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 use warren_apis::typed::encode;
 use warren_apis::{Kind, Subresource};
+use warren_budget::{Slot, Weighed};
 use warren_catalog::Api;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
-use warren_meta::{ClusterName, Object, Result, User};
+use warren_meta::{ClusterName, Object, Result, Status, User};
 use warren_net::egress::Egress;
 use warren_store::Record;
 
@@ -35,6 +38,10 @@ pub(super) struct AdmissionRequest<'a> {
     pub cel_cost: AtomicU64,
     /// The size of all the params that have been read.
     pub param_bytes: AtomicUsize,
+    /// What they take as trees.
+    pub param_memory: AtomicU64,
+    /// The configurations in use. They count for their cluster until the request ends, even if the cache drops them.
+    in_use: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 /// The objects in the version that a rule asked for.
@@ -103,16 +110,49 @@ impl<'a> AdmissionRequest<'a> {
     ) -> Self {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
         let ConfigurationSource { cluster: source, may_fail } = source;
-        Self { egress, change, source, may_fail, object, cel_cost: 0.into(), param_bytes: 0.into() }
+        Self {
+            egress,
+            change,
+            source,
+            may_fail,
+            object,
+            cel_cost: 0.into(),
+            param_bytes: 0.into(),
+            param_memory: 0.into(),
+            in_use: Mutex::default(),
+        }
+    }
+
+    /// Returns a configuration in the form that runs. `compile` weighs only its expressions, and gives `None` for one
+    /// that cannot be read. That might have matched, and so refuses.
+    pub fn compiled<T: Any + Send + Sync>(
+        &self,
+        configuration: &Record,
+        compile: fn(&Record) -> Option<Weighed<T>>,
+    ) -> Result<Option<Arc<T>>> {
+        let slot = configuration.memo(|_| Slot::<Option<Arc<T>>>::default());
+        let kept = slot.get_or_make(&configuration.key().cluster, || match compile(configuration) {
+            Some(Weighed { value, bytes }) => {
+                Weighed { value: Some(Arc::new(value)), bytes: bytes + configuration.tree_bytes() }
+            }
+            None => Weighed { value: None, bytes: 0 },
+        });
+        let refusal = match Option::clone(&kept) {
+            None => self.change.unreadable_rule(configuration),
+            Some(_) if kept.is_overdrawn() => Status::too_many_requests(format_args!(
+                "the admission policies and webhooks of {} take more memory than --memory-limit leaves for them",
+                self.source
+            )),
+            compiled => {
+                self.in_use.lock().push(kept);
+                return Ok(compiled);
+            }
+        };
+        if self.may_fail { Ok(None) } else { Err(refusal) }
     }
 
     pub fn converter<'api>(&'api self, api: &'api Api) -> Converter<'api> {
         Converter { egress: self.egress, api }
-    }
-
-    /// Refuses the request for a configuration that cannot be read, unless that may not hold it up.
-    pub fn refuse_for_unreadable(&self, configuration: &Record) -> Result<()> {
-        if self.may_fail { Ok(()) } else { Err(self.change.unreadable_rule(configuration)) }
     }
 
     pub fn into_mutated(self) -> Option<Value> {

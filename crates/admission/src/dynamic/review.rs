@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use warren_budget::tree;
 use warren_meta::{Cause, Status};
 
 use crate::endpoint::or_default;
@@ -96,6 +97,9 @@ impl AdmissionResponse {
             |why: &dyn std::fmt::Display| format!("received undecodable patch in webhook response: {why}");
         // Some encoders break their lines.
         let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).map_err(|why| undecodable(&why))?;
+        if !tree::json_fits(&bytes) {
+            return Err(tree::excess("the patch"));
+        }
         let operations: Option<Vec<Value>> = serde_json::from_slice(&bytes).map_err(|why| undecodable(&why))?;
         match (operations.filter(|operations| !operations.is_empty()), self.patch_type.as_deref()) {
             (Some(_), Some(other)) if is_v1 && other != "JSONPatch" => Err(format!("unsupported patch type {other:?}")),

@@ -6,9 +6,11 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::task::coop::consume_budget;
 use warren_apis::{Kind, Subresource, admission_env};
+use warren_budget::Weighed;
 use warren_catalog::off_io_threads;
 use warren_meta::well_known::resources::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use warren_meta::{Object, Resource, Result, SmolStr, Status};
+use warren_schema::cel::Env;
 use warren_store::Record;
 
 use super::configuration::{FailurePolicy, ReinvocationPolicy, WebhookConfiguration, WebhookSpec};
@@ -82,30 +84,29 @@ pub(super) async fn validate(request: &AdmissionRequest<'_>, warnings: &mut Vec<
 }
 
 /// Returns the webhooks of each configuration. One that cannot be read might have matched, and so refuses.
-fn configurations(request: &AdmissionRequest<'_>, resource: &Resource) -> Result<Vec<Arc<[Webhook]>>> {
+fn configurations(request: &AdmissionRequest<'_>, resource: &Resource) -> Result<Vec<Arc<Vec<Webhook>>>> {
     let mut all = Vec::new();
     for record in request.change.state.list(&request.source, resource, None) {
-        match &*record.memo(|record| off_io_threads(|| compile(record))) {
-            Some(webhooks) => all.push(Arc::clone(webhooks)),
-            None => request.refuse_for_unreadable(record)?,
-        }
+        all.extend(request.compiled(record, compile)?);
     }
     Ok(all)
 }
 
-fn compile(configuration: &Record) -> Option<Arc<[Webhook]>> {
+fn compile(configuration: &Record) -> Option<Weighed<Vec<Webhook>>> {
     let WebhookConfiguration { webhooks } = configuration.parse().ok()?;
-    Some(webhooks.iter().map(|spec| Webhook::new(configuration, spec)).collect())
+    let mut env = admission_env(false);
+    let value = webhooks.iter().map(|spec| Webhook::new(configuration, spec, &mut env)).collect();
+    Some(Weighed { value, bytes: env.memory() })
 }
 
 impl Webhook {
-    fn new(configuration: &Record, spec: &WebhookSpec) -> Self {
+    fn new(configuration: &Record, spec: &WebhookSpec, env: &mut Env) -> Self {
         let versions = spec.admission_review_versions.as_deref().unwrap_or_default();
         Self {
             id: format!("{}/{}", configuration.key().name, spec.name),
             name: spec.name.clone(),
             matcher: RequestMatcher::of_webhook(spec),
-            conditions: MatchConditions::compile(&mut admission_env(false), &spec.match_conditions),
+            conditions: MatchConditions::compile(env, &spec.match_conditions),
             endpoint: WebhookEndpoint::new(&spec.client_config, "admission.k8s.io", "AdmissionReview", versions),
             timeout_seconds: spec.timeout_seconds.unwrap_or(10),
             is_mutating: configuration.key().resource == MUTATING_WEBHOOKS,

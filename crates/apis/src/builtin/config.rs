@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::Value;
+use warren_budget::tree;
 use warren_meta::well_known::annotations::ACCOUNT_NAME;
 use warren_meta::wording::cannot_unmarshal;
 use warren_meta::{FieldError, Object};
@@ -139,6 +140,9 @@ fn json_object(entry: &At<'_>) {
         return entry.required("");
     }
     let bytes = decode_bytes(entry);
+    if !tree::json_fits(&bytes) {
+        return entry.invalid_as("<secret contents redacted>", tree::excess("it"));
+    }
     let problem = match (serde_json::from_slice(&bytes), bytes.trim_ascii_start().first()) {
         (Ok(Value::Object(_) | Value::Null), _) => return,
         (Ok(other), _) => cannot_unmarshal(&other, "map[string]interface {}"),

@@ -17,7 +17,7 @@ pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
     for version in items_mut(&mut spec, "versions") {
         let mut schema = version.unset(&["schema"]).unwrap_or_default();
         // This drops the keywords that a CRD cannot have. Validation has refused whatever makes it fail.
-        let _ = canonical::part(&mut schema, *SCHEMA_PROPS, &Path::ROOT, &mut Vec::new());
+        let _ = canonical::part(&mut schema, *SCHEMA_PROPS, &Path::ROOT, &mut canonical::Notes::default());
         version.set(&["schema", "openAPIV3Schema"], schema);
     }
     let name = name_of(&spec);

@@ -6,6 +6,9 @@ use warren_meta::{Object, names, now};
 use crate::check::At;
 use crate::strategy::keep;
 
+/// Discovery repeats them for each version.
+const MAX_ALIASES: usize = 100;
+
 pub(super) fn validate(all: &At<'_>) {
     let label = |name: At<'_>| {
         name.satisfies_all(names::dns1035_label);
@@ -16,11 +19,16 @@ pub(super) fn validate(all: &At<'_>) {
         .iter()
         .filter(|name| !name.is_blank())
         .for_each(|name| name.satisfies(names::kind));
-    all.at("shortNames").each().for_each(label);
+    let aliases = |list: At<'_>| {
+        if list.at_most(MAX_ALIASES) {
+            list.each().for_each(label);
+        }
+    };
+    aliases(all.at("shortNames"));
     if !all.at("kind").is_blank() && all["kind"] == all["listKind"] {
         all.at("listKind").invalid("kind and listKind may not be the same");
     }
-    all.at("categories").each().for_each(label);
+    aliases(all.at("categories"));
 }
 
 pub fn is_established(crd: &Value) -> bool {

@@ -120,10 +120,11 @@ fn validate_spec(spec: &At<'_>) {
     let (shared, own): (Vec<_>, Vec<_>) =
         PARTS.into_iter().partition(|(field, _)| all.iter().all(|one| one[field] == all[0][field]));
     let has_status = |one: &Value| one["subresources"]["status"].is_object();
+    let mut compiled_bytes = 0;
     for one in versions.each() {
         one.at("name").satisfies_all(names::dns1035_label);
         version::deprecation(&one);
-        own.iter().for_each(|(field, _)| part(field, &one.at(field), &one, has_status(&one)));
+        own.iter().for_each(|(field, _)| part(field, &one.at(field), &one, has_status(&one), &mut compiled_bytes));
     }
     version_list(&versions);
     if let Some(first) = all.first().filter(|first| first["name"] != "") {
@@ -132,15 +133,15 @@ fn validate_spec(spec: &At<'_>) {
     required_names(&spec.at("names"));
     if let Some(first) = all.first() {
         for (field, name) in shared {
-            part(field, &spec.named(name, &first[field]), first, all.iter().any(has_status));
+            part(field, &spec.named(name, &first[field]), first, all.iter().any(has_status), &mut compiled_bytes);
         }
     }
     conversion(&spec.at("conversion"));
 }
 
-fn part(field: &str, part: &At<'_>, version: &Value, has_status: bool) {
+fn part(field: &str, part: &At<'_>, version: &Value, has_status: bool, compiled_bytes: &mut u64) {
     match field {
-        "schema" => version::schema(&part.at("openAPIV3Schema"), has_status),
+        "schema" => version::schema(&part.at("openAPIV3Schema"), has_status, compiled_bytes),
         "subresources" => version::subresources(part),
         "additionalPrinterColumns" => version::columns(part),
         _ => version::selectable_fields(part, &version["schema"]["openAPIV3Schema"]),

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use warren_meta::Object;
+use warren_budget::MemoryBudget;
+use warren_meta::{FieldError, Object};
 use warren_schema::{CheckOptions, Schema};
 
 use crate::check::At;
+use crate::custom::MAX_PATH_BYTES;
 use crate::metadata;
 
 const MAX_COLUMNS: usize = 100;
@@ -33,10 +35,17 @@ pub(crate) fn deprecation(version: &At<'_>) {
     }
 }
 
-pub(crate) fn schema(schema: &At<'_>, status_subresource: bool) {
-    if !schema.is_null() {
-        let options = CheckOptions { status_subresource, embedded_metadata: Some(metadata::embedded) };
-        schema.report(Schema::check(schema, &schema.path.to_string(), options).err().into_iter().flatten());
+/// `compiled_bytes` is what the definition's versions take so far. Once that is too much, no other is looked at.
+pub(crate) fn schema(schema: &At<'_>, status_subresource: bool, compiled_bytes: &mut u64) {
+    if !schema.is_null() && *compiled_bytes <= MemoryBudget::current().compiled_object() {
+        let options = CheckOptions {
+            status_subresource,
+            embedded_metadata: Some(metadata::embedded),
+            bytes_taken: *compiled_bytes,
+        };
+        let checked = Schema::check_weighed(schema, &schema.path.to_string(), options);
+        *compiled_bytes += checked.bytes;
+        schema.report(checked.value.err().into_iter().flatten());
     }
 }
 
@@ -83,7 +92,10 @@ pub(crate) fn columns(columns: &At<'_>) {
         if !format.is_blank() && !COLUMN_FORMATS.contains(&format.str()) {
             format.invalid(format_args!("must be one of {}", COLUMN_FORMATS.join(",")));
         }
-        is_path(&column.named("JSONPath", &column["jsonPath"]));
+        let path = column.named("JSONPath", &column["jsonPath"]);
+        if is_path(&path) && path.str().len() > MAX_PATH_BYTES {
+            path.report([FieldError::too_long(path.path, MAX_PATH_BYTES as u64)]);
+        }
     }
 }
 

@@ -1,13 +1,41 @@
 //! A custom kind's printer columns.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
-use warren_meta::Object;
+use warren_budget::{Kept, Slot, Weighed};
+use warren_meta::{ClusterName, Object};
 
 use super::json_path::JsonPath;
 use crate::table::{Column, NAME, age};
 
 /// Each column may show the whole object. Once a row has this much text, its other cells are empty.
 const MAX_ROW_BYTES: usize = 2 << 20;
+
+/// A path takes up to this many times its text once it is parsed.
+const PATH_BYTES_PER_BYTE: usize = 64;
+
+/// Only their text is kept, and the cache has them parsed.
+pub(super) struct Columns {
+    declared: Box<str>,
+    owner: ClusterName,
+    parsed: Slot<Vec<PrinterColumn>>,
+}
+
+impl Columns {
+    pub fn new(declared: &Value, owner: &ClusterName) -> Self {
+        Self { declared: declared.to_string().into(), owner: owner.clone(), parsed: Slot::default() }
+    }
+
+    pub fn parsed(&self) -> Arc<Kept<Vec<PrinterColumn>>> {
+        self.parsed.get_or_make(&self.owner, || {
+            let declared: Value = serde_json::from_str(&self.declared).expect("it was written from a tree");
+            let paths: usize = declared.items().iter().map(|column| column["jsonPath"].text().len()).sum();
+            let bytes = (4 * self.declared.len() + PATH_BYTES_PER_BYTE * paths) as u64;
+            Weighed { value: PrinterColumn::all(declared.items()), bytes }
+        })
+    }
+}
 
 pub(super) struct PrinterColumn {
     column: Column,
@@ -16,7 +44,7 @@ pub(super) struct PrinterColumn {
 }
 
 impl PrinterColumn {
-    pub fn all(declared: &[Value]) -> Vec<Self> {
+    fn all(declared: &[Value]) -> Vec<Self> {
         if declared.is_empty() {
             let description = "The time since the object was created.";
             let path = ".metadata.creationTimestamp";

@@ -1,12 +1,13 @@
 //! Reads the kinds out of a CustomResourceDefinition.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use warren_meta::{FieldError, Object, Resource, SmolStr};
-use warren_schema::Schema;
+use warren_meta::{ClusterName, FieldError, Object, Resource, SmolStr};
 
-use super::columns::PrinterColumn;
+use super::columns::Columns;
+use super::schemas::Schemas;
 use super::versions::deprecation_warning;
 use super::{Custom, NAME_VALIDATION, ScalePaths};
 use crate::crd::groups::is_kubernetes_group;
@@ -17,26 +18,51 @@ use crate::{Kind, Subresource};
 impl Kind {
     /// One kind for each version of a valid CRD, served or not. They have the names in its `spec`.
     pub fn from_crd(crd: &Value) -> Result<Vec<Kind>, Vec<FieldError>> {
-        let versions = crd["spec"]["versions"].items();
+        Self::from_crd_of(&ClusterName::ADMIN, crd)
+    }
+
+    /// Does the same for a tenant's CRD. Nothing is compiled yet, and what is later counts for `owner`.
+    pub fn from_crd_of(owner: &ClusterName, crd: &Value) -> Result<Vec<Kind>, Vec<FieldError>> {
+        let (spec, names) = (&crd["spec"], &crd["spec"]["names"]);
+        let versions = spec["versions"].items();
         let stored = versions.iter().find(|version| version["storage"] == true);
         let stored = stored.ok_or_else(|| vec![FieldError::required("spec.versions", "a storage version")])?;
-        versions.iter().map(|version| kind(crd, version, stored["name"].text())).collect()
+        let mut common = Common {
+            owner,
+            stored: stored["name"].text(),
+            short_names: names["shortNames"].texts().map(SmolStr::from).collect(),
+            categories: names["categories"].texts().map(SmolStr::from).collect(),
+            conversion_webhook: (spec["conversion"]["strategy"] == "Webhook")
+                .then(|| spec["conversion"]["webhook"].clone().into()),
+            schemas: HashMap::new(),
+        };
+        Ok(versions.iter().map(|version| kind(crd, version, &mut common)).collect())
     }
 }
 
-fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldError>> {
-    let (spec, source) = (&crd["spec"], &version["schema"]["openAPIV3Schema"]);
+/// What the versions of a CRD share, so that it is kept once.
+struct Common<'a> {
+    owner: &'a ClusterName,
+    stored: &'a str,
+    short_names: Arc<[SmolStr]>,
+    categories: Arc<[SmolStr]>,
+    conversion_webhook: Option<Arc<Value>>,
+    /// By their text.
+    schemas: HashMap<String, Arc<Schemas>>,
+}
+
+fn kind(crd: &Value, version: &Value, common: &mut Common<'_>) -> Kind {
+    let (spec, source) = (&crd["spec"], version["schema"]["openAPIV3Schema"].to_string());
     let (group, names, subresources) = (spec["group"].text(), &spec["names"], &version["subresources"]);
     let (kind, served_as) = (names["kind"].text(), api_version(group, version["name"].text()));
     let resource = Resource::new(group, names["plural"].text());
-    let merging = is_kubernetes_group(group).then(|| with_merge_keys(source.clone()));
-    let schema = Schema::compile(merging.as_ref().unwrap_or(source))?;
+    let new = |source: &String| Schemas::new(source.as_str().into(), is_kubernetes_group(group), common.owner).into();
+    let schemas = Arc::clone(common.schemas.entry(source).or_insert_with_key(new));
     let selectable = version["selectableFields"].items().iter();
     let custom = Custom {
         compiles: false,
         conversion: None,
-        schema,
-        source: source.to_string().into(),
+        schemas,
         name: match crd.annotation(NAME_VALIDATION) {
             Some("path-segment") => NameRule::PathSegment,
             _ => NameRule::Subdomain,
@@ -44,51 +70,33 @@ fn kind(crd: &Value, version: &Value, stored: &str) -> Result<Kind, Vec<FieldErr
         scale: ScalePaths::of(&subresources["scale"]),
         selectable: selectable.map(|field| field["jsonPath"].text().trim_start_matches('.').into()).collect(),
         rules: |_| {},
-        columns: PrinterColumn::all(version["additionalPrinterColumns"].items()),
+        columns: Columns::new(&version["additionalPrinterColumns"], common.owner),
     };
     let offered = [Subresource::Status, Subresource::Scale];
-    Ok(Kind {
+    Kind {
         group: group.into(),
         version: version["name"].text().into(),
         kind: kind.into(),
         list_kind: names["listKind"].as_str().map_or_else(|| format!("{kind}List").into(), SmolStr::from),
         plural: names["plural"].text().into(),
         singular: names["singular"].as_str().map_or_else(|| kind.to_lowercase().into(), SmolStr::from),
-        short_names: names["shortNames"].texts().map(SmolStr::from).collect(),
-        categories: names["categories"].texts().map(SmolStr::from).collect(),
+        short_names: Arc::clone(&common.short_names),
+        categories: Arc::clone(&common.categories),
         namespaced: spec["scope"] == "Namespaced",
         verbs: &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
         served: version["served"] == true,
         stored_as: resource.clone(),
         resource,
-        storage_api_version: api_version(group, stored),
+        storage_api_version: api_version(group, common.stored),
         subresources: offered.into_iter().filter(|one| subresources[one.as_str()].is_object()).collect(),
         deprecation_warning: (version["deprecated"] == true).then(|| deprecation_warning(spec, version)),
         api_version: served_as,
         create_on_update: false,
         unconditional_update: false,
         returns_deleted: false,
-        conversion_webhook: (spec["conversion"]["strategy"] == "Webhook")
-            .then(|| spec["conversion"]["webhook"].clone()),
+        conversion_webhook: common.conversion_webhook.clone(),
         origin: Origin::Custom(Box::new(custom)),
         schema: OnceLock::new(),
         blank: OnceLock::new(),
-    })
-}
-
-/// Kubernetes merges a map list by its first key.
-fn with_merge_keys(mut schema: Value) -> Value {
-    if let Some(key) = schema["x-kubernetes-list-map-keys"].get(0).cloned() {
-        (schema["x-kubernetes-patch-merge-key"], schema["x-kubernetes-patch-strategy"]) = (key, "merge".into());
     }
-    for (keyword, child) in schema.as_object_mut().into_iter().flatten() {
-        match (keyword.as_str(), child) {
-            ("properties", Value::Object(properties)) => {
-                properties.values_mut().for_each(|child| *child = with_merge_keys(child.take()))
-            }
-            ("items" | "additionalProperties", child) => *child = with_merge_keys(child.take()),
-            _ => {}
-        }
-    }
-    schema
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use warren_meta::Object;
 
 const MAX_STEPS: usize = 64;
+pub(crate) const MAX_PATH_BYTES: usize = 1024;
 /// The values that one cell may visit.
 const FUEL: usize = 20_000;
 
@@ -37,7 +38,7 @@ impl JsonPath {
     pub fn parse(text: &str) -> Option<Self> {
         let (mut rest, mut steps) = (text.trim().trim_start_matches(['$', '@']), Vec::new());
         while !rest.is_empty() {
-            if steps.len() == MAX_STEPS {
+            if steps.len() == MAX_STEPS || text.len() > MAX_PATH_BYTES {
                 return None;
             } else if let Some(filter) = rest.strip_prefix("[?(") {
                 let (inside, after) = filter.split_once(")]")?;

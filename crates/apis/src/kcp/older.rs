@@ -69,11 +69,11 @@ pub fn claims_by_key(claims: &[Value]) -> HashMap<[SmolStr; 3], &Value> {
 
 /// The claims of a stored object's spec that have a `resourceSelector`.
 pub fn older_claims(metadata: &Value) -> Value {
-    serde_json::from_str(metadata["annotations"][OLDER_CLAIMS_ANNOTATION].text()).unwrap_or_default()
+    read(metadata["annotations"][OLDER_CLAIMS_ANNOTATION].text()).unwrap_or_default()
 }
 
 fn take_annotation(object: &mut Value, key: &str) -> Vec<Value> {
-    let items = object.annotation(key).and_then(|text| serde_json::from_str(text).ok());
+    let items = object.annotation(key).and_then(read);
     object.remove_annotation(key);
     items.unwrap_or_default()
 }
@@ -160,7 +160,7 @@ pub(super) fn upgrade(object: &mut Value) {
 
 pub(super) fn check_annotations(new: &At<'_>) {
     for key in lists(new).map(|list| format!("{PREFIX}{}", list.newer)).chain([RESOURCES.into()]) {
-        if new.annotation(&key).is_some_and(|text| serde_json::from_str::<Vec<Value>>(text).is_err()) {
+        if new.annotation(&key).is_some_and(|text| read::<Vec<Value>>(text).is_none()) {
             new.at("metadata").at("annotations").forbidden(format_args!("{key} must be a list in JSON"));
         }
     }
@@ -194,6 +194,11 @@ pub(super) fn export_schema(schema: &mut Value) {
         "description": "The names of the APIResourceSchemas on offer.",
     });
     spec.insert("latestResourceSchemas".into(), names);
+}
+
+/// Reads the JSON in an annotation.
+fn read<T: serde::de::DeserializeOwned>(text: &str) -> Option<T> {
+    warren_budget::tree::json_fits(text.as_bytes()).then(|| serde_json::from_str(text).ok())?
 }
 
 #[cfg(test)]

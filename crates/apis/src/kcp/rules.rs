@@ -37,7 +37,8 @@ pub(super) fn resource_schema(Change { new, old, .. }: &Change<'_>) {
         group => validate::group(&group),
     }
     if validate::within_limit(&versions) {
-        versions.each().for_each(|one| schema_version(&one));
+        let mut compiled_bytes = 0;
+        versions.each().for_each(|one| schema_version(&one, &mut compiled_bytes));
         validate::version_list(&versions);
     }
     validate::required_names(&spec.at("names"));
@@ -49,17 +50,19 @@ pub(super) fn resource_schema(Change { new, old, .. }: &Change<'_>) {
     }
 }
 
-fn schema_version(one: &At<'_>) {
+fn schema_version(one: &At<'_>, compiled_bytes: &mut u64) {
     one.at("name").satisfies_all(names::dns1035_label);
     version::deprecation(one);
     let schema = one.at("schema");
     if schema.require() {
         // Nothing has read it as a schema yet.
         let mut source = schema.value.clone();
-        match canonical::part(&mut source, *SCHEMA_PROPS, &Path::ROOT, &mut Vec::new()) {
-            Ok(()) => {
-                version::schema(&schema.named("openAPIV3Schema", &source), one["subresources"]["status"].is_object())
-            }
+        match canonical::part(&mut source, *SCHEMA_PROPS, &Path::ROOT, &mut canonical::Notes::default()) {
+            Ok(()) => version::schema(
+                &schema.named("openAPIV3Schema", &source),
+                one["subresources"]["status"].is_object(),
+                compiled_bytes,
+            ),
             Err(problem) => schema.invalid(format_args!("invalid JSON: {problem}")),
         }
     }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
 use serde_json::{Map, Value};
+use warren_budget::{MemoryBudget, tree};
 use warren_meta::wording::{cannot_unmarshal, json_type};
 
 use super::layout::{Field, Message, SCHEMA_PROPS, Shape, Ty};
@@ -29,9 +30,9 @@ pub(crate) fn decode_bytes(value: &Value) -> Vec<u8> {
 /// For a whole object, whose `apiVersion` and `kind` are in no message. Returns the paths of the dropped fields.
 pub(crate) fn object(value: &mut Value, message: &'static Message) -> Result<Vec<String>, String> {
     let Value::Object(map) = value else { return Err(not_a(message, value)) };
-    let mut unknown = Vec::new();
-    Walk { unknown: &mut unknown }.fields(map, message, &Path::ROOT, true)?;
-    Ok(unknown)
+    let mut notes = Notes::default();
+    notes.fields(map, message, &Path::ROOT, true)?;
+    Ok(notes.unknown)
 }
 
 /// For a part of an object, at `path`.
@@ -39,10 +40,10 @@ pub(crate) fn part(
     value: &mut Value,
     message: &'static Message,
     path: &Path<'_>,
-    unknown: &mut Vec<String>,
+    notes: &mut Notes,
 ) -> Result<(), String> {
     match value {
-        Value::Object(map) => Walk { unknown }.fields(map, message, path, false),
+        Value::Object(map) => notes.fields(map, message, path, false),
         _ => Err(not_a(message, value)),
     }
 }
@@ -51,8 +52,13 @@ fn not_a(message: &Message, found: &Value) -> String {
     cannot_unmarshal(found, &format!("v1.{}", message.short_name()))
 }
 
-struct Walk<'a> {
-    unknown: &'a mut Vec<String>,
+/// What the walk over one object has found so far.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// The paths of the dropped fields.
+    pub unknown: Vec<String>,
+    /// What the fields take that it has added. Two bytes, `{}`, can stand for many of them.
+    added_bytes: u64,
 }
 
 /// The field being read, for the message of a type error.
@@ -62,7 +68,7 @@ struct Site {
     field: &'static Field,
 }
 
-impl Walk<'_> {
+impl Notes {
     fn fields(
         &mut self,
         map: &mut Map<String, Value>,
@@ -85,13 +91,29 @@ impl Walk<'_> {
                 false
             }
         });
+        let entries = map.len();
         owner.each_field(&mut |field| {
             if field.always && outcome.is_ok() && !map.contains_key(field.name) {
                 let zero = map.entry(field.name).or_insert(Value::Null);
                 outcome = self.field(zero, Site { owner, field }, path);
             }
         });
+        if map.len() > entries {
+            let keys = tree::text_bytes(1) * (map.len() - entries) as u64;
+            self.added_bytes += keys + tree::map_bytes(map.len()) - tree::map_bytes(entries);
+            if self.added_bytes > MemoryBudget::current().parsed_object() {
+                return Err(tree::excess("the object with its defaults"));
+            }
+        }
         outcome
+    }
+
+    /// Kubernetes decodes the schemas in unions apart, and so never reports what is unknown in them.
+    fn schema_in_union(&mut self, schema: &mut Value, path: &Path<'_>) -> Result<(), String> {
+        let reported = self.unknown.len();
+        part(schema, *SCHEMA_PROPS, path, self)?;
+        self.unknown.truncate(reported);
+        Ok(())
     }
 
     fn field(&mut self, value: &mut Value, site: Site, path: &Path<'_>) -> Result<(), String> {
@@ -155,12 +177,11 @@ impl Walk<'_> {
             (Ty::Quantity, other) => *value = Quantity::parse(&other.to_string())?.to_string().into(),
             (Ty::Strings | Ty::SchemaOrStrings, Value::Array(items)) if items.iter().all(Value::is_string) => {}
             (Ty::Message(message), Value::Object(map)) => self.fields(map, message.get(), path, false)?,
-            (Ty::SchemaOrList | Ty::SchemaOrBool | Ty::SchemaOrStrings, Value::Object(map)) => {
-                // Kubernetes decodes these unions apart, and so never reports what is unknown in them.
-                Walk { unknown: &mut Vec::new() }.fields(map, *SCHEMA_PROPS, path, false)?;
+            (Ty::SchemaOrList | Ty::SchemaOrBool | Ty::SchemaOrStrings, Value::Object(_)) => {
+                self.schema_in_union(value, path)?
             }
             (Ty::SchemaOrList, Value::Array(items)) => {
-                items.iter_mut().try_for_each(|item| part(item, *SCHEMA_PROPS, path, &mut Vec::new()))?;
+                items.iter_mut().try_for_each(|item| self.schema_in_union(item, path))?;
             }
             (Ty::SchemaOrList | Ty::SchemaOrStrings, _) => *value = Value::Null,
             (Ty::SchemaOrBool, _) => return Err("boolean or JSON schema expected".into()),

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use prost::encoding::{WireType, decode_key, decode_varint};
 use serde_json::{Map, Value};
+use warren_budget::{MemoryBudget, tree};
 use warren_meta::yaml::MAX_DEPTH;
 
 use super::canonical::encode_bytes;
@@ -12,6 +13,9 @@ use super::time;
 /// Two bytes can stand for an empty message, which normalizing fills; JSON of 3 MiB holds hardly more values.
 const MAX_VALUES: usize = 500_000;
 
+/// A value in a list that grows by doubling, or a share of a map's node.
+const SLOT_BYTES: u64 = 64;
+
 type Result<T> = std::result::Result<T, String>;
 
 /// `message` finds the layout for the kind that the envelope names.
@@ -20,7 +24,7 @@ pub(crate) fn decode(body: &[u8], message: impl FnOnce(&str) -> &'static Message
     let type_meta = chunk(envelope, 1)?;
     let (api_version, kind) = (text(chunk(type_meta, 1)?), text(chunk(type_meta, 2)?));
     let mut object = Map::new();
-    Reader { values: 0 }.fields(chunk(envelope, 2)?, message(&kind), &mut object, 0)?;
+    Reader { values: 0, bytes: 0 }.fields(chunk(envelope, 2)?, message(&kind), &mut object, 0)?;
     for (name, value) in [("apiVersion", api_version), ("kind", kind)] {
         if !value.is_empty() {
             object.insert(name.into(), value.into());
@@ -56,8 +60,13 @@ fn all(mut input: &[u8], wanted: u32) -> Result<Vec<Raw<'_>>> {
     while !input.is_empty() {
         let (number, raw) = next(&mut input)?;
         found.extend((number == wanted).then_some(raw));
+        within_size(SLOT_BYTES * found.len() as u64)?;
     }
     Ok(found)
+}
+
+fn within_size(bytes: u64) -> Result<()> {
+    if bytes > MemoryBudget::current().parsed_object() { Err(tree::excess("the body")) } else { Ok(()) }
 }
 
 fn chunk(input: &[u8], number: u32) -> Result<&[u8]> {
@@ -70,10 +79,6 @@ fn varint(input: &[u8], number: u32) -> Result<u64> {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
-}
-
-fn texts(input: &[u8], number: u32) -> Result<Value> {
-    all(input, number)?.into_iter().map(|raw| raw.chunk().map(text)).collect()
 }
 
 impl<'a> Raw<'a> {
@@ -90,9 +95,16 @@ const WRONG_TYPE: &str = "proto: wrong wireType";
 
 struct Reader {
     values: usize,
+    /// About what the tree takes so far.
+    bytes: u64,
 }
 
 impl Reader {
+    fn count(&mut self, bytes: u64) -> Result<()> {
+        self.bytes += bytes;
+        within_size(self.bytes)
+    }
+
     fn fields(
         &mut self,
         mut input: &[u8],
@@ -107,6 +119,7 @@ impl Reader {
                 self.fields(raw.chunk()?, inner.get(), into, depth)?;
                 continue;
             }
+            self.count(if field.shape == Shape::Map { 2 * SLOT_BYTES } else { SLOT_BYTES })?;
             let slot = into.entry(field.name).or_insert(Value::Null);
             match (field.shape, slot) {
                 (Shape::List, Value::Array(items)) => items.push(self.one(raw, field.ty, depth + 2)?),
@@ -130,7 +143,13 @@ impl Reader {
         within_depth(depth)?;
         let mut object = Map::new();
         self.fields(input, message, &mut object, depth)?;
+        self.count(SLOT_BYTES + tree::map_bytes(object.len()))?;
         Ok(object.into())
+    }
+
+    fn texts(&mut self, input: &[u8], number: u32) -> Result<Value> {
+        let texts = all(input, number)?.into_iter().map(|raw| raw.chunk().map(text)).collect::<Result<_>>()?;
+        self.count(tree::bytes_of(&texts)).map(|()| texts)
     }
 
     fn one(&mut self, raw: Raw<'_>, ty: Ty, depth: usize) -> Result<Value> {
@@ -153,8 +172,12 @@ impl Reader {
             }
             Ty::Quantity if input.is_empty() => Value::Null,
             Ty::Quantity => text(chunk(input, 1)?).into(),
-            Ty::Strings => texts(input, 1)?,
-            Ty::Json => json(chunk(input, 1)?, depth)?,
+            Ty::Strings => self.texts(input, 1)?,
+            Ty::Json => {
+                let text = chunk(input, 1)?;
+                self.count(tree::bytes_of_json(text))?;
+                json(text, depth)?
+            }
             Ty::Message(message) => self.message(input, message.get(), depth)?,
             Ty::SchemaOrBool => match all(input, 2)?.pop() {
                 Some(schema) => self.message(schema.chunk()?, *SCHEMA_PROPS, depth)?,
@@ -162,7 +185,7 @@ impl Reader {
             },
             Ty::SchemaOrList | Ty::SchemaOrStrings => match all(input, 1)?.pop() {
                 Some(schema) => self.message(schema.chunk()?, *SCHEMA_PROPS, depth)?,
-                None if ty == Ty::SchemaOrStrings => texts(input, 2)?,
+                None if ty == Ty::SchemaOrStrings => self.texts(input, 2)?,
                 None => {
                     let schemas = all(input, 2)?.into_iter();
                     schemas.map(|raw| self.message(raw.chunk()?, *SCHEMA_PROPS, depth + 1)).collect::<Result<_>>()?

@@ -18,7 +18,11 @@ pub const ALGORITHMS: [&str; 8] = ["RS256", "RS384", "RS512", "PS256", "PS384", 
 const MAX_ISSUERS: usize = 64;
 
 #[derive(Default)]
-pub struct Issuers(Vec<Issuer>);
+pub struct Issuers {
+    all: Vec<Issuer>,
+    /// What their compiled expressions take.
+    pub(crate) expression_bytes: u64,
+}
 
 pub(crate) struct Issuer {
     /// Equal for issuers that judge every token alike.
@@ -59,16 +63,16 @@ impl Issuers {
                 });
             }
         }
-        (Self(issuers), compiler.errors)
+        (Self { all: issuers, expression_bytes: compiler.memory() }, compiler.errors)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     /// The one that the token says it is from.
     pub(crate) fn of(&self, jwt: &Jwt<'_>) -> Option<&Issuer> {
-        self.0.iter().find(|issuer| issuer.source.url == jwt.issuer())
+        self.all.iter().find(|issuer| issuer.source.url == jwt.issuer())
     }
 }
 

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::JoinHandle;
+use warren_budget::{MemoryBudget, tree};
 use warren_net::egress::{Call, Egress};
 
 use super::spec;
@@ -54,6 +55,8 @@ impl Source {
 #[derive(Default)]
 pub(super) struct Keys {
     pub id: Digest,
+    /// About what they take.
+    pub bytes: u64,
     keys: Vec<CoreJsonWebKey>,
 }
 
@@ -171,12 +174,12 @@ impl Fetcher {
         if discovery.issuer.as_str() != source.url {
             return Err("the discovery document names another issuer".into());
         }
-        let (set, id) = self.get::<CoreJsonWebKeySet>("keys", discovery.jwks_uri.as_str(), source).await?;
-        Ok(Keys { id, keys: set.keys().clone() })
+        let (set, body) = self.get::<CoreJsonWebKeySet>("keys", discovery.jwks_uri.as_str(), source).await?;
+        Ok(Keys { id: hash_token(&body), bytes: tree::bytes_of_json(&body), keys: set.keys().clone() })
     }
 
     /// No error quotes the answer, since a tenant could otherwise read whatever its URL leads to.
-    async fn get<T: DeserializeOwned>(&self, what: &str, url: &str, source: &Source) -> Result<(T, Digest), String> {
+    async fn get<T: DeserializeOwned>(&self, what: &str, url: &str, source: &Source) -> Result<(T, Bytes), String> {
         let call = Call {
             url,
             ca_bundle: &source.authority,
@@ -186,7 +189,12 @@ impl Fetcher {
         };
         let body =
             self.egress.fetch(call).await.map_err(|error| format!("cannot fetch the issuer's {what}: {error}"))?;
-        Ok((serde_json::from_slice(&body).map_err(|_| format!("cannot read the issuer's {what}"))?, hash_token(&body)))
+        // Keys that their cache could not hold would be fetched for each token.
+        let most = MemoryBudget::current().side_cache() / 2;
+        if tree::bytes_of_json(&body) > most {
+            return Err(format!("parsing the issuer's {what} takes more than {most} bytes, under this --memory-limit"));
+        }
+        Ok((serde_json::from_slice(&body).map_err(|_| format!("cannot read the issuer's {what}"))?, body))
     }
 }
 

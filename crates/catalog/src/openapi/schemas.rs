@@ -46,7 +46,8 @@ pub(super) fn gvk(kind: &Kind, name: &str) -> Value {
     json!({"group": kind.group, "version": kind.version, "kind": name})
 }
 
-pub(super) fn collect(kinds: &[Arc<Kind>]) -> (Map<String, Value>, Names) {
+/// Returns the schemas of the built-in kinds among these, and of the types that all kinds refer to.
+pub(super) fn built_in(kinds: &[Arc<Kind>]) -> (Map<String, Value>, Names) {
     let mut definitions = Definitions::default();
     let mut names = Names::default();
     let bodies = kinds.iter().flat_map(|kind| &kind.subresources).filter_map(|subresource| subresource.body());
@@ -55,15 +56,27 @@ pub(super) fn collect(kinds: &[Arc<Kind>]) -> (Map<String, Value>, Names) {
         names.0.extend(kind.describe(&mut definitions).map(|name| (key(kind), name)));
     }
     let mut schemas = definitions.finish();
-    for kind in all {
-        let schema = schemas.entry(names.of(kind)).or_insert_with(|| custom(kind));
-        schema[GVK] = json!([gvk(kind, &kind.kind)]);
-        if kind.verbs.contains(&"list") {
-            schemas.entry(names.of_list(kind)).or_insert_with(|| list(kind, &names));
-        }
-    }
+    all.iter().filter(|kind| kind.is_builtin()).for_each(|kind| add(kind, &names, &mut schemas));
     schemas.values_mut().for_each(|schema| walk(schema, &mut isolate_reference));
     (schemas, names)
+}
+
+/// Returns the schemas of a custom kind and its list, and none for a built-in kind.
+pub(super) fn of_custom(kind: &Kind, names: &Names) -> Map<String, Value> {
+    let mut schemas = Map::new();
+    if !kind.is_builtin() {
+        add(kind, names, &mut schemas);
+    }
+    schemas.values_mut().for_each(|schema| walk(schema, &mut isolate_reference));
+    schemas
+}
+
+fn add(kind: &Kind, names: &Names, schemas: &mut Map<String, Value>) {
+    let schema = schemas.entry(names.of(kind)).or_insert_with(|| custom(kind));
+    schema[GVK] = json!([gvk(kind, &kind.kind)]);
+    if kind.verbs.contains(&"list") {
+        schemas.entry(names.of_list(kind)).or_insert_with(|| list(kind, names));
+    }
 }
 
 /// Visits the nodes that say where values are, each after those below it.

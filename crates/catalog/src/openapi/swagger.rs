@@ -6,16 +6,15 @@ use serde_json::{Value, json};
 use warren_apis::{Kind, REF_PREFIX};
 use warren_meta::Object;
 
+use super::Part;
 use super::operations::{ANSWER_TYPES, Operation, Parameter};
-use super::schemas::{self, walk};
+use super::schemas::walk;
 
-pub(super) fn document(kinds: &[Arc<Kind>]) -> Value {
-    let (mut definitions, names) = schemas::collect(kinds);
-    definitions.values_mut().for_each(|schema| walk(schema, &mut downgrade));
-    let mut document = json!({"swagger": "2.0", "info": super::info()});
-    document["paths"] = super::paths(kinds, &names, parameter, add_bodies);
-    document["definitions"] = definitions.into();
-    document
+pub(super) fn parts(kinds: &[Arc<Kind>]) -> impl Iterator<Item = Part> {
+    super::parts(kinds, parameter, add_bodies).map(|mut part| {
+        part.schemas.values_mut().for_each(|schema| walk(schema, &mut downgrade));
+        part
+    })
 }
 
 fn reference(name: &str) -> String {

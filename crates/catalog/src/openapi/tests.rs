@@ -38,7 +38,7 @@ fn found<'a>(value: &'a Value, key: &str) -> Vec<&'a str> {
 #[test]
 fn every_reference_resolves_and_every_operation_has_its_own_id() {
     let kinds = everything();
-    for bytes in [v2_json(&kinds), v3(&kinds), v3(&widgets())] {
+    for bytes in [v2_json(&kinds), v3(&kinds), v3(&widgets())].map(Result::unwrap) {
         let document: Value = serde_json::from_slice(&bytes).unwrap();
         for target in found(&document, "$ref") {
             assert!(document.pointer(&target[1..]).is_some(), "{target}");
@@ -50,7 +50,7 @@ fn every_reference_resolves_and_every_operation_has_its_own_id() {
 
 #[test]
 fn patch_operations_tell_kubectl_what_it_may_send() {
-    let document: Value = serde_json::from_slice(&v3(&everything())).unwrap();
+    let document: Value = serde_json::from_slice(&v3(&everything()).unwrap()).unwrap();
     let cases = [
         ("/api/v1/namespaces/{namespace}/secrets/{name}", "Secret", true),
         ("/apis/example.com/v1/namespaces/{namespace}/widgets/{name}", "Widget", false),
@@ -68,7 +68,7 @@ fn patch_operations_tell_kubectl_what_it_may_send() {
 
 #[test]
 fn v2_leaves_open_what_it_cannot_express() {
-    let document: Value = serde_json::from_slice(&v2_json(&widgets())).unwrap();
+    let document: Value = serde_json::from_slice(&v2_json(&widgets()).unwrap()).unwrap();
     let spec = &document["definitions"]["com.example.v1.Widget"]["properties"]["spec"];
     assert_eq!(spec["required"], json!(["size"]));
     assert_eq!(spec["properties"]["note"], json!({}));
@@ -78,7 +78,7 @@ fn v2_leaves_open_what_it_cannot_express() {
 
 #[test]
 fn the_protobuf_form_reads_back() {
-    let bytes = v2_protobuf(&widgets());
+    let bytes = v2_protobuf(&widgets()).unwrap();
     let document = gnostic::Document::decode(&bytes[..]).unwrap();
     assert!(format!("{document:?}").contains("com.example.v1.WidgetList"));
 }

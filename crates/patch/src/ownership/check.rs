@@ -13,8 +13,11 @@ use super::shape::{Form, Shape};
 use crate::value::{clip, go_text};
 
 const MAX_LISTED: usize = 100;
+
 /// Over all list items. A key may come from a default, so keys can be far larger than the request.
-const MAX_KEY_BYTES: usize = 32 << 20;
+fn max_key_bytes() -> usize {
+    warren_budget::MemoryBudget::current().parsed_object().min(32 << 20) as usize
+}
 
 enum Step<'a> {
     Field(&'a str),
@@ -32,8 +35,8 @@ struct Checker<'a> {
 pub fn check(config: &Value, shape: Shape) -> Result<(), String> {
     let mut checker = Checker::default();
     checker.value(config, shape);
-    if checker.key_bytes > MAX_KEY_BYTES {
-        return Err(format!("the keys of list items exceed the limit of {MAX_KEY_BYTES} bytes"));
+    if checker.key_bytes > max_key_bytes() {
+        return Err(format!("the keys of list items exceed the limit of {} bytes", max_key_bytes()));
     }
     match checker.faults.as_slice() {
         [] => Ok(()),
@@ -69,7 +72,7 @@ impl<'a> Checker<'a> {
     fn value(&mut self, value: &'a Value, shape: Shape) {
         let shown = || format!("&{{{}}}", go_text(value));
         match (shape.ty(), value) {
-            _ if self.faults.len() >= MAX_LISTED || self.key_bytes > MAX_KEY_BYTES => {}
+            _ if self.faults.len() >= MAX_LISTED || self.key_bytes > max_key_bytes() => {}
             (Type::Object | Type::Any, Value::Object(map)) => {
                 for (name, field) in map {
                     self.path.push(Step::Field(name));
@@ -117,7 +120,7 @@ impl<'a> Checker<'a> {
                 Some(None) => return self.fault(format_args!("element {index}: {}", shape.why_no_step(item))),
                 Some(Some(step)) => {
                     self.key_bytes += step.len() + shape.key_count();
-                    if self.key_bytes > MAX_KEY_BYTES {
+                    if self.key_bytes > max_key_bytes() {
                         return;
                     }
                     if !seen.insert(step.clone()) {

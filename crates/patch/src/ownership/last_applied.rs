@@ -1,6 +1,7 @@
 //! Moving an object from kubectl's client-side apply to server-side apply, and back.
 
 use serde_json::Value;
+use warren_budget::tree::json_fits;
 use warren_meta::{Object, annotations_fit};
 
 use super::check::check;
@@ -15,7 +16,8 @@ const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What client-side apply set and nobody has changed since. kubectl takes that over without a conflict.
 pub fn untouched_fields(live: &Value, api_version: &str, shape: Shape) -> Option<FieldSet> {
-    let last: Value = serde_json::from_str(live.annotation(ANNOTATION)?).ok()?;
+    let last: Value =
+        serde_json::from_str(live.annotation(ANNOTATION).filter(|text| json_fits(text.as_bytes()))?).ok()?;
     let mut content = live.clone();
     content.unset(&MANAGED_FIELDS);
     // As in kube-apiserver, duplicate list items on either side rule a takeover out.

@@ -7,6 +7,7 @@ use std::mem::take;
 
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
+use warren_budget::tree::json_fits;
 use warren_meta::yaml::MAX_DEPTH;
 
 use crate::value::go_json;
@@ -82,7 +83,7 @@ impl FieldSet {
         }
         let mut set = Self::default();
         for (step, below) in node.as_object().into_iter().flatten().filter(|(step, _)| *step != SELF) {
-            let json = |text| serde_json::from_str::<Value>(text).ok();
+            let json = |text: &str| json_fits(text.as_bytes()).then(|| serde_json::from_str::<Value>(text).ok())?;
             let step = match step.split_at_checked(2)? {
                 ("f:", _) => step.clone(),
                 ("k:", keys) => go_json("k:", &json(keys).filter(Value::is_object)?),

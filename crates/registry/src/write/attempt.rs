@@ -96,6 +96,7 @@ impl WriteAttempt<'_> {
     /// Returns the object as the request wants it, with its field owners.
     async fn apply(&self, edit: &mut Edit, warnings: &mut Vec<String>) -> Result<Value> {
         let call = self.call;
+        let schema = call.kind().schema();
         let context = EditContext {
             state: &call.state,
             kind: call.kind(),
@@ -103,8 +104,8 @@ impl WriteAttempt<'_> {
             old: self.old_as_served(),
             naming: call.permit.view.naming(),
             options: self.options,
-            writer: edit::writer(call.kind(), call.subresource, &self.options.manager, &self.time),
-            versions: KindVersions { admission: &self.registry.admission, api: &call.api, cluster: &self.key.cluster },
+            writer: edit::writer(call.kind(), &schema, call.subresource, &self.options.manager, &self.time),
+            versions: KindVersions::new(&self.registry.admission, &call.api, &self.key.cluster),
         };
         let applied = std::pin::pin!(edit.apply(&context, warnings));
         polled_off_io_threads_if(self.is_large, applied).await

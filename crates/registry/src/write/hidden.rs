@@ -70,12 +70,12 @@ impl Registry {
         removal: Removal<'_>,
     ) -> Result<bool> {
         let Hidden { stored, known, mut converted, mut served, storage } = hidden;
-        let mut has_any = keep_hidden(&stored, &known, new, storage.schema(), removal);
+        let mut has_any = keep_hidden(&stored, &known, new, &storage.schema(), removal);
         // What the request's version or the stored one prunes is found by taking both forms the way that `new` took.
         if converted != served || known["apiVersion"] != storage.api_version.as_str() {
             self.admission.converter(api).translate(&api.kind, &storage, &mut [&mut converted, &mut served]).await?;
             storage.schema().prune(&mut served);
-            has_any |= keep_hidden(&converted, &served, new, storage.schema(), removal);
+            has_any |= keep_hidden(&converted, &served, new, &storage.schema(), removal);
         }
         Ok(has_any)
     }

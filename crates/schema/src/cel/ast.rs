@@ -15,6 +15,8 @@ pub(crate) struct Program {
     pub depth: usize,
     pub uses_old_self: bool,
     pub patterns: Vec<Arc<Pattern>>,
+    /// About what it takes, without its patterns.
+    pub memory: usize,
 }
 
 #[derive(Debug)]
@@ -42,7 +44,7 @@ pub(crate) enum Kind {
     Loop(Box<Loop>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Literal {
     Null,
     Bool(bool),
@@ -126,6 +128,9 @@ impl Field {
         if let Some(word) = word.filter(|word| is_reserved_word(word)) {
             return Self { written: written.into(), property: word.into() };
         }
+        if !written.contains("__") {
+            return Self { written: written.into(), property: written.into() };
+        }
         let (mut property, mut rest) = (String::new(), written);
         while let Some(next) = rest.chars().next() {
             let same = &rest[..next.len_utf8()];
@@ -148,8 +153,11 @@ impl Literal {
     }
 }
 
-/// Problems at byte offsets, laid out as CEL's users know them: each with its line, and a caret under the place.
-pub(super) fn describe(source: &str, mut problems: Vec<(usize, String)>) -> String {
+/// A byte offset, and what is wrong there.
+pub(super) type Problem = (usize, String);
+
+/// Problems, laid out as CEL's users know them: each with its line, and a caret under the place.
+pub(super) fn describe(source: &str, mut problems: Vec<Problem>) -> String {
     const MAX_PROBLEMS: usize = 10;
     const MAX_LINE_BYTES: usize = 4096;
     problems.sort_by_key(|(at, _)| *at);

@@ -1,6 +1,6 @@
 //! Finds an expression's type, its mistakes and its worst-case cost, in one pass.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use warren_meta::SmolStr;
@@ -9,6 +9,7 @@ use super::ast::{Access, Call, Entry, Field, Kind, Literal, Loop, LoopKind, Node
 use super::env::Variable;
 use super::estimate;
 use super::types::{BOOL, DYN, INT, Ty};
+use crate::limits;
 use crate::text::time;
 
 /// The names that an expression may use.
@@ -28,19 +29,25 @@ pub(super) struct Checked {
 }
 
 pub(super) fn check(program: &Program, declared: &Declarations) -> Result<Checked, String> {
-    let mut checker =
-        Checker { declared, locals: Vec::new(), used: Vec::new(), problems: Vec::new(), cost: 0, in_format: false };
+    let mut checker = Checker {
+        declared,
+        locals: Vec::new(),
+        used: BTreeMap::new(),
+        problems: Vec::new(),
+        cost: 0,
+        in_format: false,
+    };
     let ty = checker.node(&program.root);
     if !checker.problems.is_empty() {
         return Err(describe(&program.source, checker.problems));
     }
-    Ok(Checked { ty, cost: checker.cost, variables: checker.used })
+    Ok(Checked { ty, cost: checker.cost, variables: checker.used.into_values().collect() })
 }
 
 struct Checker<'a> {
     declared: &'a Declarations,
     locals: Vec<Ty>,
-    used: Vec<Arc<Variable>>,
+    used: BTreeMap<SmolStr, Arc<Variable>>,
     problems: Vec<(usize, String)>,
     cost: u64,
     /// In the arguments of `format`, where a list may mix types.
@@ -49,7 +56,9 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn problem(&mut self, node: &Node, problem: impl Into<String>) -> Ty {
-        self.problems.push((node.at as usize, problem.into()));
+        if self.problems.len() < limits::ERRORS {
+            self.problems.push((node.at as usize, problem.into()));
+        }
         Ty::Free
     }
 
@@ -118,9 +127,7 @@ impl Checker<'_> {
 
     fn variable(&mut self, name: &str) -> Option<Ty> {
         let variable = self.declared.variables.get(name)?;
-        if !self.used.iter().any(|used| Arc::ptr_eq(used, variable)) {
-            self.used.push(variable.clone());
-        }
+        self.used.insert(variable.name.clone(), variable.clone());
         Some(variable.expression.ty.clone())
     }
 

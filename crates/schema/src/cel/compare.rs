@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::library::semver;
-use super::value::{Dict, ELEMENT, Fault, Key, List, Outcome, Val, fault, no_overload};
+use super::value::{Dict, ELEMENT, ELEMENT_BYTES, Fault, Key, List, Outcome, Val, fault, no_overload};
 use crate::fuel::Fuel;
 use crate::{ListType, Schema};
 
@@ -130,7 +130,7 @@ impl<'a> Unordered<'a> {
     }
 
     fn identity(&self, item: &Val<'a>, fuel: &mut Fuel) -> Result<Vec<Val<'a>>, Fault> {
-        fuel.burn(ELEMENT)?;
+        fuel.build(ELEMENT, 2 * ELEMENT_BYTES)?;
         match (self.list_type, item) {
             (ListType::Map(keys), Val::Map(fields)) => {
                 keys.iter().map(|key| Ok(fields.field(key, fuel)?.unwrap_or_default())).collect()

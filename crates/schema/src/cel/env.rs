@@ -53,6 +53,28 @@ impl Env {
         Self { declared: Declarations { globals, ..Declarations::default() }, ..Self::default() }
     }
 
+    /// Holds what it compiles to the limits for an object that is yet to be stored.
+    pub fn for_new_object(mut self) -> Self {
+        self.programs.patterns.are_new = true;
+        self
+    }
+
+    /// Makes it compile no pattern, which is slow and says nothing of types. Its expressions are not for running.
+    pub fn for_types_alone(mut self) -> Self {
+        self.programs.skips_patterns = true;
+        self
+    }
+
+    pub fn without_variables(mut self) -> Self {
+        self.declared.variables.clear();
+        self
+    }
+
+    /// Returns about what the programs and patterns take that it has compiled.
+    pub fn memory(&self) -> u64 {
+        self.programs.memory()
+    }
+
     /// Declares a name whose fields are checked against `schema`.
     pub fn with_typed(mut self, name: &str, schema: &Arc<Schema>) -> Self {
         self.declared.globals.push((name.into(), Ty::of(schema, false).unwrap_or(DYN)));

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use warren_budget::MemoryBudget;
 use warren_meta::SmolStr;
 
 use super::Authorizer;
 use super::ast::{Access, Call, Entry, Field, Kind, Literal, Node, Program};
 use super::env::Variable;
 use super::library::{Context, MAX_ARGS, authorizer, convert};
-use super::value::{ELEMENT, Entries, Fault, Outcome, Val, fault, insert, no_overload};
+use super::value::{ELEMENT, ELEMENT_BYTES, Entries, Fault, MAP_BYTES, Outcome, Val, fault, insert, no_overload};
 use crate::fuel::{Fuel, UNIT};
 use crate::limits;
 
@@ -40,21 +41,37 @@ pub(super) struct Scope<'a, 's> {
 impl<'a> Machine<'a> {
     pub fn new(budget: u64) -> Self {
         let context = Context { fuel: Fuel::new(0), authorizer: None::<Authorizer> };
-        Self { budget, context, locals: Vec::new(), computed: Vec::new() }
+        let mut machine = Self { budget, context, locals: Vec::new(), computed: Vec::new() };
+        machine.forget_values();
+        machine
+    }
+
+    /// Says that nothing is left of the values so far.
+    pub(super) fn forget_values(&mut self) {
+        self.context.fuel.room = MemoryBudget::current().cel_values() as i64;
     }
 
     /// Runs `work` on the fuel of one expression, and charges the budget.
     pub(super) fn metered<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Failure> {
         let allowance = self.budget.min(limits::CALL_COST);
         let outer = std::mem::replace(&mut self.context.fuel, Fuel::new(allowance));
+        self.context.fuel.room = outer.room;
         let result = work(self);
-        let used = allowance - std::mem::replace(&mut self.context.fuel, outer).cost_left();
+        let left = std::mem::replace(&mut self.context.fuel, outer);
+        if result.is_ok() {
+            self.context.fuel.room = left.room;
+        }
+        let used = allowance - left.cost_left();
         let overdrawn = used > self.budget;
         self.budget = self.budget.saturating_sub(used);
         match result {
             _ if overdrawn => Err(Failure::Budget),
             Ok(value) => Ok(value),
             Err(Fault::Error(message)) => Err(Failure::Error(message.to_string())),
+            Err(Fault::OutOfFuel) if left.room < 0 => {
+                let most = MemoryBudget::current().cel_values();
+                Err(Failure::Error(format!("its values exceed the limit of {most} bytes under this --memory-limit")))
+            }
             Err(Fault::OutOfFuel) if self.budget == 0 => Err(Failure::Budget),
             Err(Fault::OutOfFuel) => Err(Failure::CallLimit),
         }
@@ -69,6 +86,16 @@ impl<'a> Machine<'a> {
 
     pub(super) fn eval(&mut self, node: &'a Node, scope: &Scope<'a, '_>) -> Outcome<'a> {
         self.context.fuel.burn(if matches!(node.kind, Kind::Literal(_) | Kind::Logic(..)) { 2 } else { UNIT })?;
+        let (room, variables) = (self.context.fuel.room, self.computed.len());
+        let outcome = self.value_of(node, scope);
+        // What was built on the way to a truth value or a number is gone, unless a variable keeps it.
+        if matches!(outcome, Ok(Val::Bool(_) | Val::Int(_))) && self.computed.len() == variables {
+            self.context.fuel.room = room;
+        }
+        outcome
+    }
+
+    fn value_of(&mut self, node: &'a Node, scope: &Scope<'a, '_>) -> Outcome<'a> {
         match &node.kind {
             Kind::Literal(literal) => self.literal(literal),
             Kind::Local(slot) => Ok(self.locals[*slot].clone()),
@@ -100,7 +127,9 @@ impl<'a> Machine<'a> {
             Literal::Uint(value) => Val::Uint(*value),
             Literal::Double(value) => Val::Double(*value),
             Literal::String(text) => Val::text(text),
-            Literal::Bytes(bytes) => self.context.fuel.burn(bytes.len()).map(|()| Val::Bytes((**bytes).into()))?,
+            Literal::Bytes(bytes) => {
+                self.context.fuel.build(bytes.len(), bytes.len()).map(|()| Val::Bytes((**bytes).into()))?
+            }
             Literal::Type(name) => Val::Type(name),
             Literal::Pattern(pattern) => Val::Pattern(pattern),
         })
@@ -191,7 +220,9 @@ impl<'a> Machine<'a> {
             }
             args[at] = self.eval(arg, scope)?;
         }
-        function.call(&mut self.context, &args[..call.args.len()])
+        let result = function.call(&mut self.context, &args[..call.args.len()])?;
+        self.context.fuel.hold(result.own_bytes())?;
+        Ok(result)
     }
 
     fn entry<K>(&mut self, entry: &'a Entry<K>, scope: &Scope<'a, '_>) -> Result<Option<Val<'a>>, Fault> {
@@ -203,7 +234,7 @@ impl<'a> Machine<'a> {
     }
 
     fn list(&mut self, entries: &'a [Entry<()>], scope: &Scope<'a, '_>) -> Outcome<'a> {
-        self.context.fuel.burn(ELEMENT + 2 * entries.len())?;
+        self.context.fuel.build(ELEMENT + 2 * entries.len(), ELEMENT_BYTES * (1 + entries.len()))?;
         let mut items = Vec::with_capacity(entries.len());
         for entry in entries {
             items.extend(self.entry(entry, scope)?);
@@ -217,7 +248,7 @@ impl<'a> Machine<'a> {
         scope: &Scope<'a, '_>,
         key: impl Fn(&mut Self, &'a K) -> Outcome<'a>,
     ) -> Outcome<'a> {
-        self.context.fuel.burn(20 * ELEMENT)?;
+        self.context.fuel.build(20 * ELEMENT, MAP_BYTES)?;
         let mut map = Entries::new();
         for entry in entries {
             let key = key(self, &entry.key)?;

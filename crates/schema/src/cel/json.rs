@@ -3,9 +3,10 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
 use serde_json::{Map, Number, Value};
+use warren_budget::tree;
 
 use super::library::convert::to_text;
-use super::value::{Dict, ELEMENT, Fault, List, Outcome, Val, fault};
+use super::value::{Dict, ELEMENT, ELEMENT_BYTES, Fault, List, Outcome, Val, fault};
 use crate::fuel::Fuel;
 use crate::text::time;
 use crate::{Schema, Type};
@@ -24,7 +25,7 @@ impl<'a> Val<'a> {
             Value::String(text)
                 if ty == Type::String && matches!(format, "duration" | "date" | "date-time" | "byte") =>
             {
-                fuel.burn(text.len() / 2)?;
+                fuel.build(text.len() / 2, if format == "byte" { text.len() } else { 0 })?;
                 let decoded = match format {
                     "duration" => time::parse_loose_duration(text).map(Val::Duration),
                     "date" => time::parse_date(text).map(Val::timestamp).transpose()?,
@@ -44,7 +45,7 @@ impl<'a> Val<'a> {
 
     /// An empty optional is null. Timestamps, durations and bytes become strings.
     pub fn to_json(&self, fuel: &mut Fuel) -> Result<Value, Fault> {
-        fuel.burn(ELEMENT)?;
+        fuel.build(ELEMENT, ELEMENT_BYTES)?;
         let unsupported = || fault(format_args!("a value of type {} cannot be converted to JSON", self.type_name()));
         Ok(match self {
             Val::Null | Val::Optional(None) => Value::Null,
@@ -53,12 +54,14 @@ impl<'a> Val<'a> {
             Val::Int(value) => (*value).into(),
             Val::Uint(value) => (*value).into(),
             Val::Double(value) => Number::from_f64(*value).ok_or_else(unsupported)?.into(),
-            Val::String(text) => fuel.burn(text.len()).map(|()| (**text).into())?,
-            Val::Bytes(bytes) => fuel.burn(2 * bytes.len()).map(|()| BASE64_STANDARD.encode(bytes).into())?,
+            Val::String(text) => fuel.build(text.len(), text.len()).map(|()| (**text).into())?,
+            Val::Bytes(bytes) => {
+                fuel.build(2 * bytes.len(), 2 * bytes.len()).map(|()| BASE64_STANDARD.encode(bytes).into())?
+            }
             Val::Timestamp(..) | Val::Duration(_) => to_text(self).ok_or_else(unsupported)?.into(),
             Val::List(list) => (0..list.len()).map(|at| list.get(at, fuel)?.to_json(fuel)).collect::<Result<_, _>>()?,
             Val::Map(map) => {
-                fuel.burn(5 * ELEMENT)?;
+                fuel.build(5 * ELEMENT, tree::map_bytes(map.len().min(1)) as usize)?;
                 let mut fields = Map::new();
                 map.each(|key, value| {
                     let Value::String(key) = key.to_json(fuel)? else { return Err(fault("map keys must be strings")) };

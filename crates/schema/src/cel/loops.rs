@@ -3,7 +3,7 @@
 use super::ast::{Loop, LoopKind};
 use super::eval::{Machine, Scope};
 use super::library::{convert, lists};
-use super::value::{ELEMENT, Entries, Fault, Outcome, Val, fault, insert, no_overload};
+use super::value::{ELEMENT, ELEMENT_BYTES, Entries, Fault, MAP_BYTES, Outcome, Val, fault, insert, no_overload};
 use crate::fuel::{Fuel, UNIT};
 
 /// What a loop has gathered so far.
@@ -91,7 +91,7 @@ impl<'a> Gathered<'a> {
                 })?;
             }
             (LoopKind::ExistsOne | LoopKind::ToMapEntries, Ok(_)) => return no_overload(),
-            (_, Ok(value)) => fuel.burn(ELEMENT).map(|()| self.items.push(value))?,
+            (_, Ok(value)) => fuel.build(ELEMENT, 2 * ELEMENT_BYTES).map(|()| self.items.push(value))?,
         }
         Ok(true)
     }
@@ -105,7 +105,7 @@ impl<'a> Gathered<'a> {
             (LoopKind::Exists | LoopKind::ExistsOne, _) => Ok(Val::Bool(self.hits == 1)),
             (LoopKind::ToList, _) => Val::list(self.items),
             (LoopKind::ToMap | LoopKind::ToMapEntries, _) => {
-                fuel.burn(20 * ELEMENT).map_err(Fault::from).and(Val::map(self.entries))
+                fuel.build(20 * ELEMENT, MAP_BYTES).map_err(Fault::from).and(Val::map(self.entries))
             }
             (LoopKind::SortBy, Val::List(list)) => lists::sort_by(list, self.items, fuel),
             (LoopKind::SortBy, _) => no_overload(),

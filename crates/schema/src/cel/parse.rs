@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, SourceInfo};
-use cel::parser::Parser;
+use warren_budget::MemoryBudget;
 
 use super::ast::{Access, Call, Entry, Field, Kind, Literal, Loop, LoopKind, Node, Program, describe};
 use super::library;
+use super::syntax::{self, Form, Syntax, too_deep};
 use crate::limits;
 use crate::pattern::{Pattern, Patterns};
 use crate::shared::Shared;
 
-/// The generated parser needs far more stack than a worker has. Only the pages that it touches are ever real.
-const PARSER_STACK_BYTES: usize = 256 << 20;
+/// What a program takes without its nodes and its text, with its place in the table of shared ones.
+const PROGRAM_BYTES: usize = 384;
 
 const TYPE_NAMES: &str = "int uint double bool string bytes list map null_type type optional_type \
     google.protobuf.Timestamp google.protobuf.Duration net.IP net.CIDR";
@@ -23,7 +23,10 @@ const TYPE_NAMES: &str = "int uint double bool string bytes list map null_type t
 pub(crate) struct Programs {
     seen: HashMap<Box<str>, Result<Arc<Program>, String>>,
     bytes: usize,
+    memory: usize,
     pub patterns: Patterns,
+    /// Whether patterns stay text. Such programs are shared with nobody.
+    pub skips_patterns: bool,
 }
 
 impl Programs {
@@ -35,50 +38,42 @@ impl Programs {
         if source.len() > limits::EXPRESSION_BYTES {
             return Err(format!("exceeds the expression size limit of {} bytes", limits::EXPRESSION_BYTES));
         }
-        // Even the shortest expression takes a thread to parse.
+        // Even the shortest expression takes some hundred bytes.
         self.bytes += source.len().max(64);
         if self.bytes > limits::TOTAL_EXPRESSION_BYTES {
             return Err(format!("exceeds the limit of {} bytes for all expressions", limits::TOTAL_EXPRESSION_BYTES));
         }
-        let program = ALL.get(source, || parse_on_own_stack(source, &mut self.patterns)).and_then(|program| {
+        let program = match self.skips_patterns {
+            true => parse(source, None).map(Arc::new),
+            false => ALL.get(source, || parse(source, Some(&mut self.patterns))),
+        };
+        let program = program.and_then(|program| {
             // Whether a schema is within its limits must not depend on who compiled the program first.
             program.patterns.iter().try_for_each(|pattern| self.patterns.get(&pattern.source).map(drop))?;
+            self.memory += program.memory;
+            if self.patterns.are_new && self.memory() > MemoryBudget::current().compiled_object() {
+                return Err(limits::too_heavy());
+            }
             Ok(program)
         });
         self.seen.insert(source.into(), program.clone());
         program
     }
+
+    /// Returns what all the programs and patterns take.
+    pub fn memory(&self) -> u64 {
+        (self.memory + self.patterns.memory) as u64
+    }
 }
 
-fn parse_on_own_stack(source: &str, patterns: &mut Patterns) -> Result<Program, String> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("cel-parser".into()).stack_size(PARSER_STACK_BYTES);
-        let parsing = thread.spawn_scoped(scope, || parse(source, patterns));
-        let parsing = parsing.map_err(|error| format!("cannot start the parser: {error}"))?;
-        parsing.join().unwrap_or_else(|_| Err("the parser failed on this expression".into()))
-    })
-}
-
-fn too_deep() -> String {
-    format!("exceeds the expression depth limit of {} levels", limits::EXPRESSION_DEPTH)
-}
-
-fn parse(source: &str, patterns: &mut Patterns) -> Result<Program, String> {
-    let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(limits::EXPRESSION_DEPTH as u16);
-    let (parsed, info) = parser.parse_with_source_info(source).map_err(|failure| {
-        if failure.errors.iter().any(|error| format!("{} {:?}", error.msg, error.source).contains("ecursion limit")) {
-            return too_deep();
-        }
-        let offset = |(row, column): (isize, isize)| {
-            let start: usize = source.split_inclusive('\n').take(row.max(1) as usize - 1).map(str::len).sum();
-            source[start..].char_indices().nth(column.max(1) as usize - 1).map_or(source.len(), |(at, _)| start + at)
-        };
-        describe(source, failure.errors.into_iter().take(10).map(|error| (offset(error.pos), error.msg)).collect())
-    })?;
-    let mut lower = Lower { source, info: &info, patterns, locals: Vec::new(), depth: 0, found: Found::default() };
-    let root = lower.node(&parsed)?;
-    let Found { depth, uses_old_self, patterns } = lower.found;
-    Ok(Program { source: source.into(), root, depth, uses_old_self, patterns })
+fn parse(source: &str, patterns: Option<&mut Patterns>) -> Result<Program, String> {
+    let written = syntax::parse(source)?;
+    let mut lower = Lower { source, patterns, locals: Vec::new(), depth: 0, found: Found::default() };
+    let root = lower.node(&written)?;
+    let Found { depth, uses_old_self, patterns, node_bytes } = lower.found;
+    // The text is kept whole, as a key, and in its names and literals.
+    let memory = PROGRAM_BYTES + node_bytes + 3 * source.len();
+    Ok(Program { source: source.into(), root, depth, uses_old_self, patterns, memory })
 }
 
 #[derive(Default)]
@@ -86,13 +81,13 @@ struct Found {
     depth: usize,
     uses_old_self: bool,
     patterns: Vec<Arc<Pattern>>,
+    node_bytes: usize,
 }
 
-/// Turns the parser's tree into ours.
+/// Resolves the names and macros of an expression as it is written.
 struct Lower<'a> {
     source: &'a str,
-    info: &'a SourceInfo,
-    patterns: &'a mut Patterns,
+    patterns: Option<&'a mut Patterns>,
     locals: Vec<&'a str>,
     depth: usize,
     found: Found,
@@ -101,189 +96,158 @@ struct Lower<'a> {
 type Lowered<T> = Result<T, String>;
 
 impl<'a> Lower<'a> {
-    fn offset(&self, expr: &IdedExpr) -> u32 {
-        self.info.offset_for(expr.id).map_or(0, |(start, _)| start)
+    fn problem(&self, written: &Syntax, problem: impl Into<String>) -> String {
+        describe(self.source, vec![(written.at as usize, problem.into())])
     }
 
-    fn problem(&self, expr: &IdedExpr, problem: impl Into<String>) -> String {
-        describe(self.source, vec![(self.offset(expr) as usize, problem.into())])
-    }
-
-    fn node(&mut self, expr: &'a IdedExpr) -> Lowered<Node> {
+    fn node(&mut self, written: &Syntax<'a>) -> Lowered<Node> {
         self.depth += 1;
         self.found.depth = self.found.depth.max(self.depth);
         if self.depth > limits::EXPRESSION_DEPTH {
             return Err(too_deep());
         }
-        let kind = self.kind(expr)?;
+        let kind = self.kind(written)?;
         self.depth -= 1;
-        Ok(Node { at: self.offset(expr), kind })
+        self.found.node_bytes += size_of::<Entry<()>>() + if written.parts.is_empty() { 0 } else { size_of::<Call>() };
+        Ok(Node { at: written.at, kind })
     }
 
-    /// `a.b.c`, unless `a` is a loop's variable.
-    fn dotted_name(&self, expr: &IdedExpr) -> Option<String> {
-        match &expr.expr {
-            Expr::Ident(name) if !self.locals.contains(&name.as_str()) => Some(name.trim_start_matches('.').into()),
-            Expr::Select(select) if !select.test => Some(self.dotted_name(&select.operand)? + "." + &select.field),
+    /// `a.b.c`, unless `a` is a loop's variable, or the name is longer than that of any type or function.
+    fn dotted_name(&self, written: &Syntax, most_steps: usize) -> Option<String> {
+        match written.form {
+            Form::Name(name) if self.locals.contains(&name) => None,
+            Form::Name(name) | Form::RootName(name) => Some(name.into()),
+            Form::Select(field, Access::Get) if most_steps > 0 => {
+                Some(self.dotted_name(&written.parts[0], most_steps - 1)? + "." + field)
+            }
             _ => None,
         }
     }
 
-    fn kind(&mut self, expr: &'a IdedExpr) -> Lowered<Kind> {
-        if let Some(name) = self.dotted_name(expr).and_then(|name| TYPE_NAMES.split(' ').find(|known| *known == name)) {
+    fn type_name(&self, written: &Syntax) -> Option<&'static str> {
+        let name = self.dotted_name(written, 2)?;
+        TYPE_NAMES.split(' ').find(|known| *known == name)
+    }
+
+    fn kind(&mut self, written: &Syntax<'a>) -> Lowered<Kind> {
+        if let Some(name) = self.type_name(written) {
             return Ok(Kind::Literal(Literal::Type(name)));
         }
-        Ok(match &expr.expr {
-            Expr::Unspecified => return Err(self.problem(expr, "unsupported syntax")),
-            Expr::Literal(literal) => Kind::Literal(match literal {
-                LiteralValue::Null => Literal::Null,
-                LiteralValue::Boolean(value) => Literal::Bool(**value),
-                LiteralValue::Int(value) => Literal::Int(**value),
-                LiteralValue::UInt(value) => Literal::Uint(**value),
-                LiteralValue::Double(value) => Literal::Double(**value),
-                LiteralValue::String(value) => Literal::String(value.inner().into()),
-                LiteralValue::Bytes(value) => Literal::Bytes(value.inner().into()),
-            }),
-            Expr::Ident(name) => match self.locals.iter().rposition(|local| local == name) {
-                Some(slot) => Kind::Local(slot),
-                None => {
-                    let name = name.trim_start_matches('.');
-                    self.found.uses_old_self |= name == "oldSelf";
-                    Kind::Global(name.into())
-                }
-            },
-            Expr::Select(select) => {
-                let access = if select.test { Access::Test } else { Access::Get };
-                Kind::Select(self.node(&select.operand)?.into(), Field::new(&select.field).into(), access)
+        let parts = &written.parts[..];
+        Ok(match &written.form {
+            Form::Literal(literal) => Kind::Literal(literal.clone()),
+            Form::Name(name) if let Some(slot) = self.locals.iter().rposition(|local| local == name) => {
+                Kind::Local(slot)
             }
-            Expr::Call(call) => self.call(call)?,
-            Expr::Comprehension(expanded) => self.expanded_loop(expr, expanded)?,
-            Expr::List(list) => {
-                let entries = list.elements.iter().enumerate().map(|(at, item)| {
-                    Ok(Entry {
-                        key: (),
-                        value: self.node(item)?,
-                        optional: list.optional_indices.binary_search(&at).is_ok(),
-                    })
+            Form::Name(name) | Form::RootName(name) => {
+                self.found.uses_old_self |= *name == "oldSelf";
+                Kind::Global((*name).into())
+            }
+            Form::Select(field, access) => {
+                Kind::Select(self.node(&parts[0])?.into(), Field::new(field).into(), *access)
+            }
+            Form::Index(access) => Kind::Index(self.nodes(parts)?, *access),
+            Form::If => Kind::If(self.nodes(parts)?),
+            Form::Operator(symbol @ ("&&" | "||")) => Kind::Logic(self.nodes(parts)?, *symbol == "||"),
+            Form::Operator(symbol) => self.function(&operator_name(symbol, parts.len()), false, parts)?,
+            Form::Function(name) => self.function(name, false, parts)?,
+            Form::Method(name) => self.method(written, name)?,
+            Form::List => Kind::List(parts.iter().map(|item| self.entry((), item)).collect::<Lowered<_>>()?),
+            Form::Map => {
+                let entries = parts.chunks(2).map(|pair| self.node(&pair[0]).and_then(|key| self.entry(key, &pair[1])));
+                Kind::Map(entries.collect::<Lowered<_>>()?)
+            }
+            Form::Struct(name) => {
+                let entries = parts.chunks(2).map(|pair| {
+                    let key = Field::new(self.simple_name(&pair[0])?).property;
+                    self.entry(key, &pair[1])
                 });
-                Kind::List(entries.collect::<Lowered<_>>()?)
-            }
-            Expr::Map(map) => {
-                let mut entries = Vec::new();
-                for entry in &map.entries {
-                    if let EntryExpr::MapEntry(entry) = &entry.expr {
-                        let (key, value) = (self.node(&entry.key)?, self.node(&entry.value)?);
-                        entries.push(Entry { key, value, optional: entry.optional });
-                    }
-                }
-                Kind::Map(entries.into())
-            }
-            Expr::Struct(literal) => {
-                let mut entries = Vec::new();
-                for entry in &literal.entries {
-                    if let EntryExpr::StructField(field) = &entry.expr {
-                        let key = Field::new(&field.field).property;
-                        entries.push(Entry { key, value: self.node(&field.value)?, optional: field.optional });
-                    }
-                }
-                Kind::Struct(literal.type_name.as_str().into(), entries.into())
+                Kind::Struct((**name).into(), entries.collect::<Lowered<_>>()?)
             }
         })
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Lowered<Kind> {
-        let name = call.func_name.trim_start_matches('.');
-        Ok(match (name, call.target.as_deref(), &call.args[..]) {
-            ("_&&_" | "_||_", _, [a, b]) => Kind::Logic([self.node(a)?, self.node(b)?].into(), name == "_||_"),
-            ("_?_:_", _, [a, b, c]) => Kind::If([self.node(a)?, self.node(b)?, self.node(c)?].into()),
-            ("_[_]", _, [a, b]) => Kind::Index([self.node(a)?, self.node(b)?].into(), Access::Get),
-            ("_[?_]", _, [a, b]) => Kind::Index([self.node(a)?, self.node(b)?].into(), Access::Optional),
-            ("_?._", _, [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }]) => {
-                Kind::Select(self.node(operand)?.into(), Field::new(field.inner()).into(), Access::Optional)
-            }
-            (_, Some(range), args) if let Some((kind, variables)) = loop_shape(name, args.len()) => {
-                let names = args[..variables].iter().map(|arg| match &arg.expr {
-                    Expr::Ident(name) => Ok(name.as_str()),
-                    _ => Err(self.problem(arg, "argument must be a simple name")),
-                });
-                let names = names.collect::<Lowered<Vec<_>>>()?;
-                if matches!(names[..], [first, second] if first == second) {
-                    return Err(self.problem(&args[1], format!("duplicate variable name: {}", names[0])));
-                }
-                let filter = (args.len() == variables + 2).then(|| &args[variables]);
-                self.make_loop(kind, range, &names, filter, &args[args.len() - 1])?
-            }
-            (_, target, args) => {
-                let qualified = target.and_then(|target| Some(self.dotted_name(target)? + "." + name));
-                match qualified.filter(|qualified| library::find(qualified).is_some()) {
-                    Some(qualified) => self.function(&qualified, None, args)?,
-                    None => self.function(name, target, args)?,
-                }
-            }
-        })
+    fn nodes<const N: usize>(&mut self, parts: &[Syntax<'a>]) -> Lowered<Box<[Node; N]>> {
+        let nodes = parts.iter().map(|part| self.node(part)).collect::<Lowered<Box<[Node]>>>()?;
+        Ok(nodes.try_into().expect("the grammar gives this form that many parts"))
     }
 
-    fn function(&mut self, name: &str, target: Option<&'a IdedExpr>, args: &'a [IdedExpr]) -> Lowered<Kind> {
-        let mut args = target.into_iter().chain(args).map(|arg| self.node(arg)).collect::<Lowered<Box<[_]>>>()?;
+    fn entry<K>(&mut self, key: K, value: &Syntax<'a>) -> Lowered<Entry<K>> {
+        Ok(Entry { key, value: self.node(value)?, optional: value.optional })
+    }
+
+    fn simple_name(&self, written: &Syntax<'a>) -> Lowered<&'a str> {
+        match written.form {
+            Form::Name(name) | Form::RootName(name) => Ok(name),
+            _ => Err(self.problem(written, "argument must be a simple name")),
+        }
+    }
+
+    fn method(&mut self, written: &Syntax<'a>, name: &str) -> Lowered<Kind> {
+        let (target, args) = (&written.parts[0], &written.parts[1..]);
+        if let Some((kind, variables)) = loop_shape(name, args.len()) {
+            return self.make_loop(written, kind, variables);
+        }
+        let qualified = self.dotted_name(target, 2).map(|namespace| namespace + "." + name);
+        match qualified.filter(|qualified| library::find(qualified).is_some()) {
+            Some(qualified) => self.function(&qualified, false, args),
+            None => self.function(name, true, &written.parts),
+        }
+    }
+
+    fn function(&mut self, name: &str, is_method: bool, args: &[Syntax<'a>]) -> Lowered<Kind> {
+        let mut args = args.iter().map(|arg| self.node(arg)).collect::<Lowered<Box<[_]>>>()?;
         if let ("matches" | "find" | "findAll", Some(Node { at, kind: Kind::Literal(literal) })) =
             (name, args.get_mut(1))
             && let Literal::String(source) = literal
+            && let Some(patterns) = &mut self.patterns
         {
-            let pattern = self.patterns.get(source).map_err(|problem| {
+            let pattern = patterns.get(source).map_err(|problem| {
                 let cause = if problem.starts_with("exceeds") { format!(": {problem}") } else { String::new() };
                 describe(self.source, vec![(*at as usize, format!("invalid {name} argument{cause}"))])
             })?;
             self.found.patterns.push(pattern.clone());
             *literal = Literal::Pattern(pattern);
         }
-        Ok(Kind::Call(
-            Call { name: name.into(), function: library::find(name), is_method: target.is_some(), args }.into(),
-        ))
+        Ok(Kind::Call(Call { name: name.into(), function: library::find(name), is_method, args }.into()))
     }
 
-    /// The parser expands the standard macros to folds. Undoing that lets them run without an accumulator.
-    fn expanded_loop(&mut self, expr: &IdedExpr, fold: &'a ComprehensionExpr) -> Lowered<Kind> {
-        fn parts(expr: &IdedExpr) -> (&str, &[IdedExpr]) {
-            if let Expr::Call(call) = &expr.expr { (&call.func_name, &call.args) } else { ("", &[]) }
+    fn make_loop(&mut self, written: &Syntax<'a>, kind: LoopKind, variables: usize) -> Lowered<Kind> {
+        let (declared, steps) = written.parts[1..].split_at(variables);
+        let names = declared.iter().map(|name| self.simple_name(name)).collect::<Lowered<Vec<_>>>()?;
+        if matches!(names[..], [first, second] if first == second) {
+            return Err(self.problem(&declared[1], format!("duplicate variable name: {}", names[0])));
         }
-        let (filter, step) = match parts(&fold.loop_step) {
-            ("_?_:_", [filter, step, _]) => (Some(filter), step),
-            _ => (None, &fold.loop_step),
+        let (filter, body) = match steps {
+            // This one gathers the variable itself.
+            [filter] if matches!(written.form, Form::Method("filter")) => (Some(filter), &declared[0]),
+            [filter, body] => (Some(filter), body),
+            _ => (None, &steps[0]),
         };
-        let (kind, filter, body) = match (parts(step), filter) {
-            (("_&&_", [_, body]), _) => (LoopKind::All, None, body),
-            (("_||_", [_, body]), _) => (LoopKind::Exists, None, body),
-            (("_+_", [_, IdedExpr { expr: Expr::List(list), .. }]), _) if let [body] = &list.elements[..] => {
-                (LoopKind::ToList, filter, body)
-            }
-            (("_+_", _), Some(body)) => (LoopKind::ExistsOne, None, body),
-            _ => return Err(self.problem(expr, "unsupported macro")),
-        };
-        self.make_loop(kind, &fold.iter_range, &[&fold.iter_var], filter, body)
-    }
-
-    fn make_loop(
-        &mut self,
-        kind: LoopKind,
-        range: &'a IdedExpr,
-        names: &[&'a str],
-        filter: Option<&'a IdedExpr>,
-        body: &'a IdedExpr,
-    ) -> Lowered<Kind> {
-        let range = self.node(range)?;
+        let range = self.node(&written.parts[0])?;
         self.locals.extend(names);
         let (filter, body) = (filter.map(|filter| self.node(filter)).transpose()?, self.node(body)?);
-        self.locals.truncate(self.locals.len() - names.len());
-        Ok(Kind::Loop(Loop { kind, range, pairs: names.len() == 2, filter, body }.into()))
+        self.locals.truncate(self.locals.len() - variables);
+        Ok(Kind::Loop(Loop { kind, range, pairs: variables == 2, filter, body }.into()))
     }
 }
 
-/// The macros that the parser does not know, each with its number of variables.
+/// Returns what CEL calls an operator in its library and its messages.
+fn operator_name(symbol: &str, operands: usize) -> String {
+    match (symbol, operands) {
+        ("in", _) => "@in".into(),
+        (_, 1) => format!("{symbol}_"),
+        _ => format!("_{symbol}_"),
+    }
+}
+
+/// The macros that bind variables, each with its number of them.
 fn loop_shape(name: &str, args: usize) -> Option<(LoopKind, usize)> {
     Some(match (name, args) {
-        ("all", 3) => (LoopKind::All, 2),
-        ("exists", 3) => (LoopKind::Exists, 2),
-        ("existsOne" | "exists_one", 3) => (LoopKind::ExistsOne, 2),
+        ("all", 2 | 3) => (LoopKind::All, args - 1),
+        ("exists", 2 | 3) => (LoopKind::Exists, args - 1),
+        ("existsOne" | "exists_one", 2 | 3) => (LoopKind::ExistsOne, args - 1),
+        ("map", 2 | 3) | ("filter", 2) => (LoopKind::ToList, 1),
         ("transformList", 3 | 4) => (LoopKind::ToList, 2),
         ("transformMap", 3 | 4) => (LoopKind::ToMap, 2),
         ("transformMapEntry", 3 | 4) => (LoopKind::ToMapEntries, 2),

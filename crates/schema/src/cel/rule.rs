@@ -97,6 +97,7 @@ impl Rule {
     }
 
     fn run<'a>(&self, program: &'a Program, subject: Subject<'a>, machine: &mut Machine<'a>) -> Result<Val<'a>, Fault> {
+        machine.forget_values();
         let mut read = |value| Val::from_json(value, Some(subject.schema), &mut machine.context.fuel);
         let (new, mut old) = (read(subject.new)?, subject.old.filter(|_| program.uses_old_self).map(read).transpose()?);
         if self.optional_old_self {

@@ -16,8 +16,14 @@ use crate::fuel::{Fuel, OutOfFuel};
 use crate::pattern::Pattern;
 use crate::{Schema, limits};
 
-/// The fuel for one element of a list or map that an expression builds. It bounds their memory.
+/// The fuel for one element of a list or map that an expression builds.
 pub(super) const ELEMENT: usize = 10;
+/// The memory for one, in a list that grows by doubling.
+pub(super) const ELEMENT_BYTES: usize = 2 * size_of::<Val>();
+/// An entry of a map, in a node that is half full.
+const ENTRY_BYTES: usize = 2 * size_of::<(Key, Val, Val)>();
+/// The smallest map has room for eleven entries.
+pub(super) const MAP_BYTES: usize = 6 * ENTRY_BYTES;
 
 #[derive(Clone, Default)]
 pub(crate) enum Val<'a> {
@@ -158,6 +164,19 @@ impl<'a> Val<'a> {
         Ok(Self::Optional(value.map(Rc::new)))
     }
 
+    /// Returns what a function's result takes, apart from lists and maps, which are paid for as they grow.
+    pub fn own_bytes(&self) -> usize {
+        match self {
+            Self::String(Text::Owned(text)) | Self::Url(Text::Owned(text)) | Self::Semver(Text::Owned(text)) => {
+                ELEMENT_BYTES + text.len()
+            }
+            Self::Bytes(bytes) => ELEMENT_BYTES + bytes.len(),
+            Self::Check(_) | Self::Map(Dict::Built(_)) => MAP_BYTES,
+            Self::List(List::Built(..)) | Self::Optional(Some(_)) | Self::Quantity(_) => ELEMENT_BYTES,
+            _ => 0,
+        }
+    }
+
     fn depth(&self) -> usize {
         match self {
             Self::List(List::Built(list, _)) => list.depth,
@@ -173,7 +192,7 @@ impl<'a> Val<'a> {
             Self::Int(value) => Some(Key::Number((*value).into())),
             Self::Uint(value) => Some(Key::Number((*value).into())),
             Self::Double(value) if value.fract() == 0.0 => Some(Key::Number(*value as i128)),
-            Self::String(text) => fuel.burn(text.len()).map(|()| Some(Key::String((**text).into())))?,
+            Self::String(text) => fuel.build(text.len(), text.len()).map(|()| Some(Key::String((**text).into())))?,
             _ => None,
         })
     }
@@ -215,7 +234,7 @@ fn depth_around<'v, 'a: 'v>(values: impl Iterator<Item = &'v Val<'a>>) -> Result
 
 /// Adds an entry, and says whether its key is new.
 pub(super) fn insert<'a>(map: &mut Entries<'a>, key: Val<'a>, value: Val<'a>, fuel: &mut Fuel) -> Result<bool, Fault> {
-    fuel.burn(3 * ELEMENT)?;
+    fuel.build(3 * ELEMENT, ENTRY_BYTES)?;
     let sorted_by = key.key(fuel)?.ok_or_else(|| fault(format_args!("unsupported key type: {}", key.type_name())))?;
     Ok(map.insert(sorted_by, (key, value)).is_none())
 }
@@ -245,7 +264,7 @@ impl<'a> List<'a> {
     }
 
     pub fn to_vec(&self, fuel: &mut Fuel) -> Result<Vec<Val<'a>>, Fault> {
-        fuel.burn(ELEMENT * self.len())?;
+        fuel.build(ELEMENT * self.len(), ELEMENT_BYTES * self.len())?;
         (0..self.len()).map(|at| self.get(at, fuel)).collect()
     }
 }

@@ -13,6 +13,9 @@ pub(super) struct Translated {
     pub width: usize,
     /// Classes that may be wide and are matched without regard to case.
     pub folded_classes: usize,
+    pub unicode_classes: usize,
+    /// The first repetition that, with those inside it, makes more than [`MAX_REPEAT`] copies.
+    excessive_repeat: Option<String>,
 }
 
 enum Atom {
@@ -29,6 +32,11 @@ struct Translator<'a> {
 
 pub(super) fn translate(source: &str) -> Result<Translated, String> {
     Translator { source, rest: source, out: Translated::default(), folds: false }.run()
+}
+
+/// Go refuses such a pattern, which keeps a program in step with its text. Other mistakes are left to [`translate`].
+pub(super) fn check_nested_repeats(source: &str) -> Result<(), String> {
+    translate(source).ok().and_then(|translated| translated.excessive_repeat).map_or(Ok(()), Err)
 }
 
 impl<'a> Translator<'a> {
@@ -57,6 +65,8 @@ impl<'a> Translator<'a> {
         let mut groups = Vec::new();
         // The width of what a repetition would apply to, and where the one just read began.
         let (mut last, mut repeated): (Option<usize>, Option<&str>) = (None, None);
+        // The most copies that repetitions make of anything in that, and in the group so far.
+        let (mut copies, mut most_copies) = (1_usize, 1);
         loop {
             let start = self.rest;
             if let Some(times) = self.repetition()? {
@@ -66,21 +76,27 @@ impl<'a> Translator<'a> {
                 let width = last.ok_or_else(|| self.problem("missing argument to repetition operator", start))?;
                 self.out.width = self.out.width.saturating_add(width.saturating_mul(times.max(1) - 1));
                 self.out.text += &start[..start.len() - self.rest.len()];
+                copies = copies.saturating_mul(times);
+                if copies > MAX_REPEAT && self.out.excessive_repeat.is_none() {
+                    self.out.excessive_repeat = Some(self.problem("invalid repeat count", start));
+                }
                 continue;
             }
             (last, repeated) = (Some(1), None);
+            most_copies = most_copies.max(std::mem::replace(&mut copies, 1));
             let Some(next) = self.next() else { break };
             self.out.width = self.out.width.saturating_add(1);
             match next {
                 '(' => {
                     if self.group(start)? {
-                        groups.push(self.out.width);
+                        groups.push((self.out.width, std::mem::replace(&mut most_copies, 1)));
                     }
                     last = None;
                 }
                 ')' => {
-                    let opened = groups.pop().ok_or_else(|| format!("unexpected ): `{}`", self.source))?;
+                    let (opened, outside) = groups.pop().ok_or_else(|| format!("unexpected ): `{}`", self.source))?;
                     last = Some(self.out.width - opened);
+                    copies = std::mem::replace(&mut most_copies, outside);
                     self.out.text.push(')');
                 }
                 '|' => {
@@ -135,7 +151,8 @@ impl<'a> Translator<'a> {
             if min > max || max > MAX_REPEAT {
                 return Err(self.problem("invalid repeat count", start));
             }
-            times = max;
+            // `{0,}` is a star.
+            times = if bounds == "0," { 1 } else { max };
         }
         self.eat("?");
         Ok(Some(times))
@@ -229,6 +246,7 @@ impl<'a> Translator<'a> {
                 let name = name.ok_or_else(|| self.problem("invalid character class range", start))?;
                 let letter = if name.starts_with('^') == (letter == 'p') { 'P' } else { 'p' };
                 self.out.folded_classes += usize::from(self.folds);
+                self.out.unicode_classes += 1;
                 return Ok(Atom::Class(format!(r"\{letter}{{{}}}", name.trim_start_matches('^'))));
             }
             '0'..='7' if letter == '0' || self.rest.starts_with(is_octal) => {

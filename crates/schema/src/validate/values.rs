@@ -210,7 +210,7 @@ impl Values<'_> {
             self.invalid(path, || (text.into(), format!("should be at least {min} chars long")))?;
         } else if let Some(pattern) = &checks.pattern {
             self.run.fuel.burn(pattern.ticks(text))?;
-            if !pattern.regex.is_match(text) {
+            if !pattern.is_match(text) {
                 self.invalid(path, || (text.into(), format!("should match '{}'", pattern.source)))?;
             }
         }

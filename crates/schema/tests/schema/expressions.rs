@@ -34,6 +34,49 @@ fn results_come_back_as_json() {
 }
 
 #[test]
+fn the_corners_of_the_grammar() {
+    let object = json!({"namespace": 1, "in": 2});
+    for source in [
+        "-9223372036854775808 < - 1 && -0x10 == 0 - 16 && 0xFu == 15U && 1e3 == 1000.0 && 1.5E-1 == .15 && 1in[1]",
+        "[,].size() == 0 && {,}.size() == 0 && {1: 2,}[1] == 2 && [?object.?no, 1] == [1] && {?1: object[?'no']} == {}",
+        "object.namespace == 1 && object['in'] == 2 && [1].all(object, .object.namespace == object)",
+        "(false ? 1 : true ? 2 : 3) == 2 && 7 - 2 * 3 % 4 == 5 && 1 < 2 == true && (true || false && false)",
+        "\"\"\"a\n\"b\"\"\" == 'a\\n\"b' && '' + \"\" == r'' && '\\U0001F600\\X41\\?\\`' == '😀A?`' && '\\a\\v' == '\\007\\013'",
+        r"b'\303\xa9' == bytes('é') && B'é' == b'\303\251' && bR'\n'.size() == 2 // a comment, and no line break",
+        "[1, 2, 3].map(x, x > 1, x * 2) == [4, 6] && [1, 2].filter(x, x > 1) == [2] && [1, 2].exists_one(x, x > 1)",
+        &vec!["true"; 10_000].join(" && "),
+    ] {
+        assert_eq!(evaluate(source, &object), Ok(json!(true)), "{source:.200}");
+    }
+    for source in [
+        "",
+        "1 1",
+        "size(1,)",
+        "[1,,]",
+        "[,1]",
+        "-!true",
+        "object.in",
+        "object.?a()",
+        "if",
+        "1 ? 2 ? 3 : 4 : 5",
+        "a.`b`",
+        "'a\nb'",
+        r"'\q'",
+        r"'\ud800'",
+        r"'\x4'",
+        r"'\xé'",
+        "'\\",
+        "\"\"\"a\"\"",
+        "9223372036854775808",
+        "1e999",
+        "é",
+        "1 & 1",
+    ] {
+        assert!(evaluate(source, &object).unwrap_err().contains("ERROR: <input>:1:"), "{source}");
+    }
+}
+
+#[test]
 fn types_are_checked() {
     fn shareable(_: &(impl Send + Sync)) {}
     let schema = Arc::new(Schema::compile(&crate::object_with("name", json!({"type": "string"}))).unwrap());

@@ -26,7 +26,9 @@ fn schemas() {
         ),
         (many_fields(limits::SCHEMA_NODES, |_| json!({})), "schema size limit"),
         (pattern("a".repeat(limits::PATTERN_BYTES + 1)), "pattern size limit"),
-        (pattern("((a{1000}){1000}){1000}".into()), "compiled pattern size limit"),
+        (pattern("((a{1000}){1000}){1000}".into()), "invalid repeat count: `{1000}`"),
+        (pattern("a{1000}".repeat(2000)), "compiled pattern size limit"),
+        (pattern(r"\pL".repeat(5000)), "compiled pattern size limit"),
         (object_with("a", with_rule(&"a".repeat(limits::EXPRESSION_BYTES + 1))), "expression size limit"),
         (many_fields(6, |at| with_rule(&format!("self != '{at}{long}'"))), "for all expressions"),
     ] {

@@ -1,5 +1,6 @@
 mod expressions;
 mod limits;
+mod patterns;
 mod properties;
 mod recorded;
 

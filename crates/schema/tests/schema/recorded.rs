@@ -43,7 +43,11 @@ fn rules() {
     let mut schema = serde_json::from_str::<Value>(first).unwrap()["schema"].take();
     compare(cases, |case| {
         schema["x-kubernetes-validations"] = json!([{"rule": case["rule"]}]);
-        let brief = |error: &String| error.rsplit("null}: ").next().unwrap().replacen("$.properties[a].", "", 1);
+        let brief = |error: &String| {
+            let brief = error.rsplit("null}: ").next().unwrap().replacen("$.properties[a].", "", 1);
+            // Only the place of a syntax error is Kubernetes'. The words after it are the parser's own.
+            brief.split_inclusive("Syntax error").next().unwrap().to_owned()
+        };
         vec![("errors", check(&object_with("a", schema.clone())).iter().map(brief).collect())]
     });
 }

@@ -94,7 +94,7 @@ impl Server {
     ) -> Result<Response> {
         let head = request.head;
         match service {
-            Service::Document(visitor, path) => documents::answer(&self.documents, state, &visitor.view, head, path),
+            Service::Document(visitor, path) => documents::answer(state, &visitor.view, head, path),
             Service::Operations(path) => self.operations.answer(head, path).await,
             Service::Usage(visitor) => usage::answer(&self.fairness, state, &visitor.view, head),
             Service::Explanation(visitor) => explain::answer(state, visitor, head, body).await,

@@ -3,7 +3,7 @@
 use http::header::{ETAG, IF_NONE_MATCH, VARY};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use warren_catalog::{Documents, Page, View};
+use warren_catalog::{Document, Page, View};
 use warren_meta::{Result, Status};
 use warren_serving::Response;
 use warren_store::Snapshot;
@@ -19,18 +19,12 @@ const AGGREGATED: [(&str, &str); 2] = [
 ];
 
 /// A stale `?hash=` gets the current document. A redirect would lose the client's workspace prefix.
-pub(super) fn answer(
-    documents: &Documents,
-    state: &Snapshot,
-    view: &View,
-    head: &Parts,
-    path: &str,
-) -> Result<Response> {
+pub(super) fn answer(state: &Snapshot, view: &View, head: &Parts, path: &str) -> Result<Response> {
     let (page, content_type) = page_at(path, &head.headers, !matches!(view, View::Lifecycle { .. }))?;
     if head.method != Method::GET && head.method != Method::HEAD {
         return Err(Status::wrong_method());
     }
-    let document = documents.get(page, view.apis(state)).ok_or_else(Status::no_route)?;
+    let document = Document::of(&page, view.apis(state), &view.owner())?;
     if content_type == YAML {
         return encode::restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
     }

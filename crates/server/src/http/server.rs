@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use warren_audit::Auditor;
-use warren_catalog::Documents;
 use warren_fairness::Fairness;
 use warren_registry::Registry;
 
@@ -19,7 +18,6 @@ pub(crate) struct Server {
     pub(super) registry: Arc<Registry>,
     pub(super) shards: ShardServices,
     pub(super) archives: Archives,
-    pub(super) documents: Documents,
     pub(super) metrics: Arc<Metrics>,
     pub(super) operations: Operations,
     pub(super) auditor: Option<Arc<Auditor>>,
@@ -46,7 +44,6 @@ impl Server {
             registry: Arc::new(registry),
             shards,
             archives,
-            documents: Documents::default(),
             metrics,
             operations,
             auditor,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use warren_meta::well_known::resources::CRDS;
+use warren_meta::well_known::resources::{API_RESOURCE_SCHEMAS, CRDS};
 use warren_meta::{ClusterName, Object, SmolStr};
 
 use super::Record;
@@ -45,12 +45,15 @@ impl Overhead {
     }
 }
 
-/// Assumes that a memo holds all but the metadata in parsed form. That of a CRD holds only its names.
+/// Assumes that a memo holds all but the metadata in parsed form. That of a CRD or a schema comes to hold its text.
 fn memo_bytes(record: &Record) -> usize {
-    if record.memo.get().is_none() || record.key.resource == CRDS {
+    let content = &record.json[record.metadata.1 as usize..];
+    if record.key.resource == CRDS || record.key.resource == API_RESOURCE_SCHEMAS {
+        return content.len();
+    }
+    if record.memo.get().is_none() {
         return 0;
     }
-    let content = &record.json[record.metadata.1 as usize..];
     content.len() + PARSED_VALUE_BYTES * content.iter().filter(|byte| **byte == b',').count()
 }
 
@@ -58,6 +61,11 @@ impl Record {
     /// Returns an estimate of the memory that the stored object takes, with its key and its index entries.
     pub fn memory(&self) -> u64 {
         self.size() as u64 + self.overhead.bytes()
+    }
+
+    /// Returns what the object takes as a tree, without parsing it.
+    pub fn tree_bytes(&self) -> u64 {
+        warren_budget::tree::bytes_of_json(&self.json)
     }
 
     pub fn footprint(&self) -> Size {

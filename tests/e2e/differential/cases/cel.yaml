@@ -70,7 +70,10 @@ cases:
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: self == 'a'}]}
     - DEFINE: {type: object, properties: {a: $int}, x-kubernetes-validations: [{rule: self.b > 0}]}
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: "true", messageExpression: self}]}
-  a rule must parse: [DEFINE: {type: integer, x-kubernetes-validations: [{rule: self >}]}]
+  a rule must parse:
+    - DEFINE: {type: integer, x-kubernetes-validations: [{rule: self >}]}
+      differs: cel-checks
+      says: "<input>:1:7: Syntax error"
   a rule's other fields: [DEFINE: {type: integer, x-kubernetes-validations: [{rule: ""}, {rule: "true", message: "a\nb", reason: Odd, fieldPath: .x}]}]
   no old value in a plain list: [DEFINE: {type: array, maxItems: 9, items: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf}]}}]
   a default must pass the rules: [DEFINE: {type: integer, default: 0, x-kubernetes-validations: [{rule: self > 0}]}]

@@ -1,9 +1,7 @@
-//! Policies and their bindings in the form that runs. Each is kept with its record.
-
-use std::sync::Arc;
+//! Policies and their bindings in the form that runs.
 
 use warren_apis::admission_env;
-use warren_catalog::off_io_threads;
+use warren_budget::Weighed;
 use warren_meta::{Resource, SmolStr};
 use warren_schema::cel::Env;
 use warren_store::Record;
@@ -18,7 +16,7 @@ use crate::spec::WithSpec;
 pub(super) trait PolicyRules: Send + Sync + 'static {
     fn policy_resource() -> &'static Resource;
     fn binding_resource() -> &'static Resource;
-    fn compile(env: Env, spec: &PolicySpec) -> Self;
+    fn compile(env: &mut Env, spec: &PolicySpec) -> Self;
 }
 
 pub(super) struct Policy<R> {
@@ -40,21 +38,20 @@ pub(super) struct PolicyBinding {
 
 impl<R: PolicyRules> Policy<R> {
     /// Returns `None` if the policy cannot be read.
-    pub fn of(record: &Record) -> Option<Arc<Self>> {
-        Option::clone(&record.memo(|record| off_io_threads(|| Self::compile(record).map(Arc::new))))
-    }
-
-    fn compile(record: &Record) -> Option<Self> {
+    pub fn compile(record: &Record) -> Option<Weighed<Self>> {
         let spec = stored_policy_spec(record)?;
         let mut env = admission_env(spec.param_kind.is_some());
-        Some(Self {
+        let conditions = MatchConditions::compile(&mut env, &spec.match_conditions);
+        let mut env = with_variables(env, &spec);
+        let value = Self {
             name: record.key().name.clone(),
             matcher: RequestMatcher::of_policy(&spec.match_constraints),
             param_kind: spec.param_kind.clone(),
-            conditions: MatchConditions::compile(&mut env, &spec.match_conditions),
+            conditions,
             ignores_failure: spec.failure_policy == FailurePolicy::Ignore,
-            rules: R::compile(with_variables(env, &spec), &spec),
-        })
+            rules: R::compile(&mut env, &spec),
+        };
+        Some(Weighed { value, bytes: env.memory() })
     }
 }
 
@@ -73,18 +70,15 @@ pub(super) fn with_variables(mut env: Env, spec: &PolicySpec) -> Env {
 
 impl PolicyBinding {
     /// Returns `None` if the binding cannot be read.
-    pub fn of(record: &Record) -> Option<Arc<Self>> {
-        Option::clone(&record.memo(|record| Self::compile(record).map(Arc::new)))
-    }
-
-    fn compile(record: &Record) -> Option<Self> {
+    pub fn compile(record: &Record) -> Option<Weighed<Self>> {
         let spec = record.parse::<WithSpec<PolicyBindingSpec>>().ok()?.spec.unwrap_or_default();
-        Some(Self {
+        let value = Self {
             name: record.key().name.clone(),
             policy: spec.policy_name,
             matcher: RequestMatcher::of_policy(&spec.match_resources),
             params: spec.param_ref.map(ParamSelector::new),
             actions: spec.validation_actions,
-        })
+        };
+        Some(Weighed { value, bytes: 0 })
     }
 }

@@ -50,15 +50,9 @@ pub(super) async fn bound_policies<R: PolicyRules>(request: &AdmissionRequest<'_
     let mut all = Vec::new();
     for record in state.list(&request.source, R::binding_resource(), None) {
         consume_budget().await;
-        let Some(binding) = PolicyBinding::of(record) else {
-            request.refuse_for_unreadable(record)?;
-            continue;
-        };
+        let Some(binding) = request.compiled(record, PolicyBinding::compile)? else { continue };
         let Some(record) = state.find(&request.source, R::policy_resource(), "", &binding.policy) else { continue };
-        match Policy::of(record) {
-            Some(policy) => all.push(BoundPolicy { policy, binding }),
-            None => request.refuse_for_unreadable(record)?,
-        }
+        all.extend(request.compiled(record, Policy::compile)?.map(|policy| BoundPolicy { policy, binding }));
     }
     all.sort_by(|a, b| a.policy.name.cmp(&b.policy.name));
     Ok(all)

@@ -38,15 +38,15 @@ impl PolicyRules for Mutations {
         &MUTATING_POLICY_BINDINGS
     }
 
-    fn compile(env: Env, spec: &PolicySpec) -> Self {
-        let mut env = env.with_patch_literals();
+    fn compile(env: &mut Env, spec: &PolicySpec) -> Self {
+        *env = std::mem::take(env).with_patch_literals();
         let steps = spec.mutations.iter().map(|step| match step.patch_type {
             PatchType::JsonPatch => {
-                Mutation::JsonPatch(Expression::compile(&mut env, &step.json_patch.expression, Returns::JsonPatches))
+                Mutation::JsonPatch(Expression::compile(env, &step.json_patch.expression, Returns::JsonPatches))
             }
             PatchType::ApplyConfiguration => {
                 let source = &step.apply_configuration.expression;
-                Mutation::ApplyConfiguration(Expression::compile(&mut env, source, Returns::Object))
+                Mutation::ApplyConfiguration(Expression::compile(env, source, Returns::Object))
             }
         });
         Self { steps: steps.collect(), is_reinvocable: spec.reinvocation_policy == ReinvocationPolicy::IfNeeded }
@@ -140,7 +140,7 @@ impl Mutation {
         }
         let mut merged = object.clone();
         let schema = inputs.request.body(&inputs.version.kind).schema();
-        warren_patch::merge_configuration(&mut merged, &patch, schema)
+        warren_patch::merge_configuration(&mut merged, &patch, &schema)
             .map_err(|why| format!("error applying patch: {why}"))?;
         Ok(merged)
     }

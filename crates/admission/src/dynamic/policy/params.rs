@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::Value;
+use warren_budget::{MemoryBudget, tree};
 use warren_catalog::{Api, View, find_kind};
 use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, LabelSelector, Result, SmolStr};
@@ -61,8 +62,19 @@ impl ParamSelector {
         if request.param_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_PARAMS_BYTES {
             return Err(format!("the request's params together exceed the limit of {MAX_PARAMS_BYTES} bytes"));
         }
-        let mut params: Vec<Value> = records.iter().map(|record| record.value()).collect();
-        request.converter(api).serve(&mut params).await.map_err(|error| error.message)?;
+        let mut params = Vec::new();
+        // They are read one at a time, since defaults can make each far larger than it is stored.
+        for record in records {
+            let mut param = [record.value()];
+            request.converter(api).serve(&mut param).await.map_err(|error| error.message)?;
+            let bytes = tree::bytes_of(&param[0]);
+            if request.param_memory.fetch_add(bytes, Ordering::Relaxed) + bytes
+                > MemoryBudget::current().parsed_object()
+            {
+                return Err(tree::excess("the sum of the request's params"));
+            }
+            params.extend(param);
+        }
         Ok(params)
     }
 

@@ -8,7 +8,7 @@ use warren_apis::{Kind, admission_env};
 use warren_catalog::View;
 use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, Resource, Result};
-use warren_schema::cel::{Env, Returns};
+use warren_schema::cel::Returns;
 use warren_store::{Record, Snapshot};
 
 use super::compiled::with_variables;
@@ -26,34 +26,37 @@ const MAX_WARNING_BYTES: usize = 4 << 10;
 pub fn type_warnings(state: &Snapshot, policy: &Record) -> Result<Vec<ExpressionWarning>> {
     let cluster = &policy.key().cluster;
     let spec = &policy.parse::<WithSpec<PolicySpec>>()?.spec.unwrap_or_default();
-    let mut base = admission_env(spec.param_kind.is_some());
+    // One environment serves all the kinds, so that each expression is parsed once.
+    let mut env = admission_env(spec.param_kind.is_some()).for_types_alone();
     if let Some(params) = spec.param_kind.as_ref().and_then(|kind| param_api(kind, state, cluster).ok()) {
-        base = base.without("params").with_typed("params", params.kind.schema());
+        env = env.without("params").with_typed("params", &params.kind.schema());
     }
-    let typed = |(name, kind): (String, Arc<Kind>)| {
-        let env = ["object", "oldObject"]
-            .iter()
-            .fold(base.clone(), |env, name| env.without(name).with_typed(name, kind.schema()));
-        (name, with_variables(env, spec))
-    };
-    let mut envs: Vec<(String, Env)> = named_kinds(state, cluster, spec).into_iter().map(typed).collect();
     let sources = spec.validations.iter().enumerate().flat_map(|(index, validation)| {
-        let message = validation.message_expression.as_ref().map(|source| (index, "messageExpression", source));
-        [(index, "expression", &validation.expression)].into_iter().chain(message)
+        let message = validation.message_expression.as_ref().map(|source| ((index, "messageExpression"), source));
+        [((index, "expression"), &validation.expression)].into_iter().chain(message)
     });
-    let warnings = sources.filter_map(|(index, field, source)| {
-        let problems = envs.iter_mut().filter_map(|(kind, env)| {
-            let problem = env.compile(source, Returns::Any).err()?;
-            Some(format!("{kind}: {}\n", problem.trim_start_matches("compilation failed: ")))
-        });
-        let warning = problems.collect::<Vec<_>>().join("\n");
-        let warning = &warning[..warning.floor_char_boundary(MAX_WARNING_BYTES)];
-        (!warning.is_empty()).then(|| ExpressionWarning {
-            field_ref: format!("spec.validations[{index}].{field}"),
-            warning: warning.into(),
-        })
+    let mut problems: BTreeMap<(usize, &str), Vec<String>> = BTreeMap::new();
+    for (name, kind) in named_kinds(state, cluster, spec) {
+        for object in ["object", "oldObject"] {
+            env = env.without(object).with_typed(object, &kind.schema());
+        }
+        env = with_variables(env.without_variables(), spec);
+        let found =
+            sources.clone().filter_map(|(field, source)| Some((field, env.compile(source, Returns::Any).err()?)));
+        for (field, problem) in found.take(MAX_WARNINGS) {
+            let problem = problem.trim_start_matches("compilation failed: ");
+            problems.entry(field).or_default().push(format!("{name}: {}\n", clipped(problem)));
+        }
+    }
+    let warnings = problems.into_iter().take(MAX_WARNINGS).map(|((index, field), problems)| ExpressionWarning {
+        field_ref: format!("spec.validations[{index}].{field}"),
+        warning: clipped(&problems.join("\n")).into(),
     });
-    Ok(warnings.take(MAX_WARNINGS).collect())
+    Ok(warnings.collect())
+}
+
+fn clipped(warning: &str) -> &str {
+    &warning[..warning.floor_char_boundary(MAX_WARNING_BYTES)]
 }
 
 /// Returns the kinds that the policy's rules name. Wildcards and subresources name none.

@@ -54,11 +54,11 @@ impl PolicyRules for Validations {
         &VALIDATING_POLICY_BINDINGS
     }
 
-    fn compile(mut env: Env, spec: &PolicySpec) -> Self {
+    fn compile(env: &mut Env, spec: &PolicySpec) -> Self {
         let checks = spec.validations.iter().map(|check| Validation {
-            expression: Expression::compile(&mut env, &check.expression, Returns::Bool),
+            expression: Expression::compile(env, &check.expression, Returns::Bool),
             message_expression: (check.message_expression.as_ref())
-                .map(|source| Expression::compile(&mut env, source, Returns::String)),
+                .map(|source| Expression::compile(env, source, Returns::String)),
             message: match check.message.trim() {
                 "" => format!("failed expression: {}", check.expression.trim()),
                 message => message.into(),
@@ -69,7 +69,7 @@ impl PolicyRules for Validations {
         let audit_annotations = spec
             .audit_annotations
             .iter()
-            .map(|one| (one.key.clone(), Expression::compile(&mut env, &one.value_expression, Returns::StringOrNull)));
+            .map(|one| (one.key.clone(), Expression::compile(env, &one.value_expression, Returns::StringOrNull)));
         Self { checks, audit_annotations: audit_annotations.collect() }
     }
 }

@@ -133,7 +133,7 @@ fn validate_policy(spec: &At<'_>) -> Env {
     if constraints.require() {
         constraints.at("resourceRules").require();
     }
-    let mut env = admission_env(!params.is_null());
+    let mut env = admission_env(!params.is_null()).for_new_object();
     matching::conditions(&spec.at("matchConditions"), &mut env);
     for variable in spec.at("variables").each() {
         let name = variable.at("name");
@@ -190,8 +190,7 @@ fn validate_validating_policy(Change { new, subresource, .. }: &Change<'_>) {
             list.required("validations or auditAnnotations must contain at least one item");
         }
     }
-    let mut for_messages = env.clone().without("authorizer");
-    validations.each().for_each(|validation| validate_validation(&validation, &mut env, &mut for_messages));
+    validations.each().for_each(|validation| validate_validation(&validation, &mut env));
     if annotations.items().len() > MAX_AUDIT_ANNOTATIONS {
         let detail = format!("must not have more than {MAX_AUDIT_ANNOTATIONS} auditAnnotations");
         annotations.invalid_struct(&["Key", "ValueExpression"], detail);
@@ -211,11 +210,13 @@ fn validate_validating_policy(Change { new, subresource, .. }: &Change<'_>) {
     }
 }
 
-fn validate_validation(validation: &At<'_>, env: &mut Env, for_messages: &mut Env) {
+fn validate_validation(validation: &At<'_>, env: &mut Env) {
     compile(&validation.at("expression"), env, Returns::Bool, "expression is not specified");
     let (computed, message) = (validation.at("messageExpression"), validation.at("message"));
     if !computed.str().trim().is_empty() {
-        compile(&computed, for_messages, Returns::String, "");
+        let mut for_messages = std::mem::take(env).without("authorizer");
+        compile(&computed, &mut for_messages, Returns::String, "");
+        *env = for_messages.with_authorizer();
     } else if !computed.is_blank() {
         computed.invalid("must be non-empty if specified");
     }

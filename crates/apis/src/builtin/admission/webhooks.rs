@@ -61,7 +61,7 @@ fn set_defaults(hook: &mut Value) {
 
 fn validate(change: &Change<'_>) {
     let (hooks, mut seen) = (change.new.at("webhooks"), HashSet::new());
-    let mut env = admission_env(false);
+    let mut env = admission_env(false).for_new_object();
     for hook in hooks.each() {
         validate_hook(&hook, &mut env);
         if !hook.at("name").is_blank() && !seen.insert(hook.value["name"].text()) {

@@ -15,7 +15,13 @@ pub(in crate::oidc) struct Compiler {
 
 impl Compiler {
     pub fn new() -> Self {
-        Self { over_claims: Env::new(&["claims"]), over_user: Env::new(&["user"]), errors: Vec::new() }
+        // A faulty configuration is stored too, so the limits for a new one apply each time.
+        let [over_claims, over_user] = ["claims", "user"].map(|name| Env::new(&[name]).for_new_object());
+        Self { over_claims, over_user, errors: Vec::new() }
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.over_claims.memory() + self.over_user.memory()
     }
 
     /// What it returns is whole only if it added no error.

@@ -6,7 +6,7 @@ use super::operators::add;
 use super::{Definition, def};
 use crate::cel::compare::{distinct, equal, order, position};
 use crate::cel::value::Val::{self, Bool, Int, List as Items};
-use crate::cel::value::{ELEMENT, Fault, List, Outcome, fault};
+use crate::cel::value::{ELEMENT, ELEMENT_BYTES, Fault, List, Outcome, fault};
 use crate::fuel::Fuel;
 
 const TWO_SETS: &str = "(list<A>,list<A>)bool";
@@ -34,7 +34,8 @@ pub(super) const ALL: &[Definition] = &[
         },
     ),
     def!("lists.range", "(int)list<int>", |cx| [Int(count)] => {
-        cx.fuel.burn(ELEMENT.saturating_mul((*count).max(0) as usize))?;
+        let length = (*count).max(0) as usize;
+        cx.fuel.build(ELEMENT.saturating_mul(length), size_of::<Val>().saturating_mul(length))?;
         Val::list((0..*count).map(Int).collect())?
     }),
 ];
@@ -107,7 +108,7 @@ fn slice<'a>(list: &List<'a>, start: i64, end: i64, fuel: &mut Fuel) -> Outcome<
         (Ok(start), Ok(end)) if start > end => "start index must be less than or equal to end index".into(),
         (Ok(_), Ok(end)) if end > list.len() => format!("list is length {}", list.len()),
         (Ok(start), Ok(end)) => {
-            fuel.burn(ELEMENT * (end - start))?;
+            fuel.build(ELEMENT * (end - start), ELEMENT_BYTES * (end - start))?;
             return Val::list((start..end).map(|at| list.get(at, fuel)).collect::<Result<_, _>>()?);
         }
         _ => "negative indexes not supported".to_string(),

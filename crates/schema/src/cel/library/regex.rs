@@ -1,6 +1,6 @@
 //! `matches`, `find` and `findAll`.
 
-use regex_automata::Input;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::strings::{at_most, list_of};
 use super::{Context, Definition, def};
@@ -12,9 +12,9 @@ use crate::pattern::Pattern;
 
 pub(super) const ALL: &[Definition] = &[
     def!("matches", "string.(string)bool (string,string)bool", |cx| [Str(text), pattern] =>
-        search(text, pattern, cx, |pattern, _| Ok(Bool(pattern.regex.is_match(&**text))))?),
+        search(text, pattern, cx, |pattern, _| Ok(Bool(pattern.is_match(text))))?),
     def!("find", "string.(string)string", |cx| [Str(text), pattern] => search(text, pattern, cx, |pattern, _| {
-        Ok(Val::owned(pattern.regex.find(&**text).map_or("", |found| &text[found.range()])))
+        Ok(Val::owned(pattern.each_match(text, Break).map_or("", |found| &text[found])))
     })?),
     def!("findAll", "string.(string)list<string> string.(string,int)list<string>", |cx|
         [Str(text), pattern] => search(text, pattern, cx, |pattern, fuel| find_all(text, pattern, -1, fuel))?,
@@ -44,16 +44,21 @@ fn compile(source: &str, fuel: &mut Fuel) -> Result<Pattern, Fault> {
     { *fuel }.burn(limits::INLINE_COST as usize * crate::fuel::UNIT)?;
     fuel.burn(1000 + 50 * source.len())?;
     let pattern = Pattern::new(source, limits::DYNAMIC_PATTERN_MEMORY);
-    fuel.burn(pattern.as_ref().map_or(limits::DYNAMIC_PATTERN_MEMORY, |pattern| pattern.memory) / 4)?;
+    fuel.burn(pattern.as_ref().map_or(limits::DYNAMIC_PATTERN_MEMORY, |pattern| pattern.cost) / 4)?;
     pattern.map_err(|error| fault(error.into_message()))
 }
 
 fn find_all<'a>(text: &str, pattern: &Pattern, limit: i64, fuel: &mut Fuel) -> Outcome<'a> {
     let mut found = Vec::new();
-    for next in pattern.regex.find_iter(Input::new(text)).take(at_most(limit)) {
+    let ended = pattern.each_match(text, |next| {
+        if found.len() == at_most(limit) {
+            return Break(Ok(()));
+        }
         // Each search may read all the rest of the text before it settles on a short match.
-        fuel.skim(pattern.ticks(&text[next.end()..]))?;
-        found.push(&text[next.range()]);
-    }
+        let paid = fuel.skim(pattern.ticks(&text[next.end..])).and(fuel.hold(2 * size_of::<&str>()));
+        found.push(&text[next]);
+        if paid.is_ok() { Continue(()) } else { Break(paid) }
+    });
+    ended.transpose()?;
     list_of(found.into_iter(), fuel)
 }

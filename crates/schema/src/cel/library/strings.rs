@@ -2,7 +2,7 @@
 
 use super::{Context, Definition, def};
 use crate::cel::value::Val::{self, Bool, Int, List, String as Str};
-use crate::cel::value::{ELEMENT, Fault, Outcome, fault, no_overload};
+use crate::cel::value::{ELEMENT, ELEMENT_BYTES, Fault, Outcome, fault, no_overload};
 use crate::fuel::Fuel;
 
 pub(super) const ALL: &[Definition] = &[
@@ -81,7 +81,7 @@ pub(super) fn at_most(limit: i64) -> usize {
 
 fn replace<'a>(text: &str, old: &str, new: &str, limit: i64, cx: &mut Context) -> Outcome<'a> {
     let count = cx.read(text)?.matches(cx.read(old)?).take(at_most(limit)).count();
-    cx.fuel.burn(count.saturating_mul(new.len()))?;
+    cx.fuel.build(count.saturating_mul(new.len()), count.saturating_mul(new.len()))?;
     Ok(Val::owned(text.replacen(old, new, count)))
 }
 
@@ -97,13 +97,16 @@ fn split<'a>(text: &str, separator: &str, limit: i64, cx: &mut Context) -> Outco
 }
 
 pub(super) fn list_of<'a>(texts: impl Iterator<Item = impl AsRef<str>>, fuel: &mut Fuel) -> Outcome<'a> {
-    Val::list(texts.map(|text| fuel.burn(ELEMENT).map(|()| Val::owned(text))).collect::<Result<_, _>>()?)
+    let items =
+        texts.map(|text| fuel.build(ELEMENT, 2 * ELEMENT_BYTES + text.as_ref().len()).map(|()| Val::owned(text)));
+    Val::list(items.collect::<Result<_, _>>()?)
 }
 
 fn join<'a>(list: &crate::cel::value::List, separator: &str, cx: &mut Context) -> Outcome<'a> {
     let mut joined = String::new();
     for at in 0..list.len() {
         let Str(text) = list.get(at, &mut cx.fuel)? else { return no_overload() };
+        cx.fuel.hold(separator.len() + text.len())?;
         joined.extend([cx.read(if at == 0 { "" } else { separator })?, cx.read(&text)?]);
     }
     Ok(Val::owned(joined))
