@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use warren_budget::tree;
 use warren_catalog::off_io_threads;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::wording::clip;
@@ -100,13 +101,17 @@ pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<
 }
 
 fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<()> {
-    let Some(missing) = off_io_threads(|| uncovered(&rules_of(state, &key.cluster, &key.namespace, user), granted))
-    else {
+    let held = off_io_threads(|| rules_of(state, &key.cluster, &key.namespace, user));
+    let Some(missing) = off_io_threads(|| uncovered(&held.rules, granted)) else {
         let why = format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
         return Err(Status::forbidden(&key.resource, &key.name, why));
     };
     if missing.is_empty() {
         return Ok(());
+    }
+    if held.is_incomplete {
+        let why = format!("it cannot be checked for escalation: {}", tree::excess("the sum of the user's roles"));
+        return Err(Status::forbidden(&key.resource, &key.name, why));
     }
     let lines: Vec<String> =
         missing.iter().map(|(what, verbs)| format!("{{{what}, Verbs:{}}}", quoted(verbs))).collect();

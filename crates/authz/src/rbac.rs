@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use warren_budget::MemoryBudget;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Record, Snapshot, Term};
@@ -170,14 +171,28 @@ pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, actio
     first_allowing(grants_to(state, cluster, action.namespace, user), action).is_some()
 }
 
+pub struct HeldRules {
+    pub rules: Vec<Rule>,
+    /// Whether roles were left out, since together they would take more than one object may.
+    pub is_incomplete: bool,
+}
+
 /// Every rule that a user holds there.
-pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Vec<Rule> {
+pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> HeldRules {
     let users = Identities::of(cluster, user);
-    let mut seen = HashSet::new();
-    let grants = users.iter().flat_map(|user| grants_to(state, cluster, namespace, user));
-    let all = Vec::from_iter(grants);
-    let roles = all.iter().filter(|grant| seen.insert(grant.role_id())).filter_map(Granted::role);
-    roles.flat_map(|role| role.rules.clone()).collect()
+    let grants = Vec::from_iter(users.iter().flat_map(|user| grants_to(state, cluster, namespace, user)));
+    let (mut seen, mut room) = (HashSet::new(), MemoryBudget::current().parsed_object());
+    let mut held = HeldRules { rules: Vec::new(), is_incomplete: false };
+    for grant in grants.iter().filter(|grant| seen.insert(grant.role_id())) {
+        let bytes = if let Some(GrantedRole::Stored(record)) = grant.role { record.tree_bytes() } else { 0 };
+        if bytes > room {
+            held.is_incomplete = true;
+            continue;
+        }
+        room -= bytes;
+        held.rules.extend(grant.role().iter().flat_map(|role| &role.rules).cloned());
+    }
+    held
 }
 
 #[cfg(test)]

@@ -25,7 +25,8 @@ use self::dial::Dialer;
 const DESTINATIONS: u64 = 256;
 /// What one takes without its bundle and its connections, and about what a connection takes.
 const DESTINATION_BYTES: u64 = 64 << 10;
-const IDLE_PER_DESTINATION: u64 = 32;
+/// With fewer than the least, a busy webhook would see a handshake for many of its calls.
+const IDLE_PER_DESTINATION: [u64; 2] = [8, 32];
 const IDLE_TIME: Duration = Duration::from_secs(30);
 const MAX_CA_BUNDLE_BYTES: usize = 512 << 10;
 
@@ -102,15 +103,16 @@ impl Egress {
         if ca_bundle.len() > MAX_CA_BUNDLE_BYTES {
             return Err(Error::CaBundle(format!("the bundle exceeds the limit of {MAX_CA_BUNDLE_BYTES} bytes")));
         }
-        // All idle connections together take half of what the budget has for connections.
+        // All idle connections together take about half of what the budget has for connections.
         let idle = MemoryBudget::current().connections / 2 / self.pools.capacity();
+        let [least, most] = IDLE_PER_DESTINATION;
         let kept = self.pools.get_or_insert_with(&(authority.to_owned(), ca_bundle.clone()), || {
             let tls = trust::config(ca_bundle).map_err(|error| Error::CaBundle(error.to_string()))?;
             let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http1();
             let value = Client::builder(TokioExecutor::new())
                 .pool_timer(TokioTimer::new())
                 .pool_idle_timeout(IDLE_TIME)
-                .pool_max_idle_per_host(idle.clamp(1, IDLE_PER_DESTINATION) as usize)
+                .pool_max_idle_per_host(idle.clamp(least, most) as usize)
                 .build(connector.wrap_connector(Dialer::new(Arc::clone(&self.rules))));
             // The bundle is kept as text, as certificates and as roots.
             Ok(Weighed { value, bytes: DESTINATION_BYTES + 2 * ca_bundle.len() as u64 })

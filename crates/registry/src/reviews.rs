@@ -119,7 +119,11 @@ fn rules(state: &Snapshot, cluster: &ClusterName, user: &User, namespace: &str) 
     if namespace.is_empty() {
         return Err(Status::bad_request("no namespace on request"));
     }
-    let (paths, resources): (Vec<Rule>, Vec<Rule>) =
-        rules_of(state, cluster, namespace, user).into_iter().partition(|rule| rule.resources.is_empty());
-    Ok(json!({"resourceRules": resources, "nonResourceRules": paths, "incomplete": false}))
+    let held = rules_of(state, cluster, namespace, user);
+    let (paths, resources): (Vec<Rule>, Vec<Rule>) = held.rules.into_iter().partition(|rule| rule.resources.is_empty());
+    let mut status = json!({"resourceRules": resources, "nonResourceRules": paths, "incomplete": held.is_incomplete});
+    if held.is_incomplete {
+        status["evaluationError"] = warren_budget::tree::excess("the sum of the user's roles").into();
+    }
+    Ok(status)
 }

@@ -13,7 +13,8 @@ const YAML: &str = "application/yaml";
 
 /// Returns the server, and the client of a workspace's admin.
 async fn start() -> Result<(Server, Client)> {
-    let server = capped(warren().user("ann", &[]).flags([format!("--memory-limit={LIMIT_MIB}Mi")])).await?;
+    let server =
+        capped(warren().user("ann", &[]).user("bob", &[]).flags([format!("--memory-limit={LIMIT_MIB}Mi")])).await?;
     let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
     Ok((server, tenant))
 }
@@ -234,5 +235,50 @@ async fn a_document_is_refused_only_once_its_text_is_too_large() -> Result<()> {
     }
     refused(tenant.get("/openapi/v2").await?, 413)?;
     tenant.get("/openapi/v3/apis/example.com/v1").await?.ok()?;
+    check_peak(&server)
+}
+
+#[tokio::test]
+async fn policies_that_outgrow_the_cache_refuse_only_their_own_workspace() -> Result<()> {
+    let (server, tenant) = start().await?;
+    let policies = format!("{ADMISSION}/validatingadmissionpolicies");
+    let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"]}]);
+    let add = async |client: &Client, name: &str, expression: String| {
+        let spec = json!({"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": expression}]});
+        client.post(&policies, &json!({"metadata": {"name": name}, "spec": spec})).await?.ok()?;
+        let binding = json!({"metadata": {"name": name}, "spec": {"policyName": name, "validationActions": ["Deny"]}});
+        client.post(&format!("{ADMISSION}/validatingadmissionpolicybindings"), &binding).await?.ok()
+    };
+    add(&server.admin(), "small", "true".into()).await?;
+    for at in 0..12 {
+        add(&tenant, &format!("p{at}"), format!("[{}].size() > {at}", "-object.a,".repeat(9000))).await?;
+    }
+    refused(tenant.post(CONFIG_MAPS, &config_map("a")).await?, 429)?;
+    server.admin().post(CONFIG_MAPS, &config_map("a")).await?.ok()?;
+    for at in 2..12 {
+        tenant.delete(&format!("{policies}/p{at}")).await?.ok()?;
+    }
+    tenant.post(CONFIG_MAPS, &config_map("a")).await?.ok()?;
+    check_peak(&server)
+}
+
+#[tokio::test]
+async fn large_roles_grant_their_rights_and_are_never_all_held_at_once() -> Result<()> {
+    let (server, tenant) = start().await?;
+    for name in ["a", "b", "c", "d"] {
+        let rule =
+            json!({"verbs": ["get"], "apiGroups": [""], "resources": ["secrets"], "resourceNames": vec![name; 30_000]});
+        let role = json!({"metadata": {"name": name}, "rules": [rule, rule]});
+        tenant.post("/apis/rbac.authorization.k8s.io/v1/clusterroles", &role).await?.ok()?;
+        tenant.post(CLUSTER_ROLE_BINDINGS, &role_binding(name, name, "bob")).await?.ok()?;
+    }
+    let_in(&tenant, "bob").await?;
+    let bob = tenant.with_token(server.token("bob")?)?;
+    bob.get(&format!("{SECRETS}/d")).await?.expect(404)?;
+    bob.get(&format!("{SECRETS}/e")).await?.expect(403)?;
+    let review = json!({"spec": {"namespace": "default"}});
+    let answer = bob.post("/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", &review).await?.ok()?;
+    assert_eq!(answer["status"]["incomplete"], true);
+    assert!(answer["status"]["evaluationError"].text().contains("--memory-limit"));
     check_peak(&server)
 }
