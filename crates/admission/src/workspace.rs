@@ -115,7 +115,7 @@ fn choose_type(change: &Change<'_>, spec: &mut FixedSpec) -> Result<Arc<Workspac
     };
     // There is one message for both, so that nobody learns of a type that it may not use.
     let found = found.filter(|found| may_use(change, found)).ok_or_else(|| unusable(change, &wanted))?;
-    if wanted.path.is_empty() || spec.r#type.is_none() {
+    if wanted.path.is_empty() || spec.r#type.as_ref().is_none_or(|named| named.name.is_empty()) {
         let TypeRef { path, name } = found.reference(state);
         spec.r#type = Some(TypeReference { name: name.into(), path: Some(path.into()) });
     }

@@ -33,6 +33,8 @@ pub(crate) struct Context<'a> {
     plan: Plan<'a>,
     /// How many bytes this turn may still read.
     pub allowance: usize,
+    /// How many records it has asked time for.
+    pub records_read: u32,
     /// What the last turn kept, and what this one keeps.
     resumed: Option<Progress>,
     kept: Option<Progress>,
@@ -44,6 +46,7 @@ impl<'a> Context<'a> {
             cluster: Cluster::new(plan.state, cluster),
             plan,
             allowance: READING_PER_TURN,
+            records_read: 0,
             resumed: None,
             kept: None,
         }
@@ -61,6 +64,7 @@ impl<'a> Context<'a> {
     pub fn has_time_for(&mut self, bytes: usize) -> bool {
         let has_time = self.allowance > 0;
         self.allowance = self.allowance.saturating_sub(COST_OF_RECORD + bytes);
+        self.records_read += 1;
         has_time
     }
 

@@ -18,7 +18,7 @@ use warren_registry::Propagation;
 use warren_store::{Record, Term};
 
 use self::misplaced::MisplacedOwners;
-use self::owner::{CHECKED_OWNERS, Owner, OwnerState, is_deleting_with};
+use self::owner::{CHECKED_OWNERS, Owner, OwnerState, is_deleting_with, owner_kinds};
 use crate::cluster::{Cluster, local_term};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
@@ -70,12 +70,11 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
         // References that cannot be read may well block.
         return terms.extend(record.owners().iter().map(|uid| local_term(cluster, &blocking_term(uid))));
     };
-    for reference in &metadata.owner_references {
-        if is_blocking(reference) {
-            terms.push(local_term(cluster, &blocking_term(&reference.uid)));
-        }
-        if !record.is_deleting() {
-            terms.push(local_term(cluster, &kind_term(&reference.api_version, &reference.kind, !namespace.is_empty())));
+    let blocking = metadata.owner_references.iter().filter(|reference| is_blocking(reference));
+    terms.extend(blocking.map(|reference| local_term(cluster, &blocking_term(&reference.uid))));
+    if !record.is_deleting() {
+        for (api_version, kind) in owner_kinds(&metadata.owner_references) {
+            terms.push(local_term(cluster, &kind_term(api_version, kind, !namespace.is_empty())));
         }
     }
 }

@@ -43,6 +43,9 @@ const SPREAD_TIME: Duration = Duration::from_millis(1);
 const SPREAD_WAKES: u32 = 128;
 /// What a woken item will cost, roughly. It counts towards the rest of the fan-out that woke it.
 const COST_OF_WAKE: Duration = Duration::from_micros(50);
+/// The same for a record that a pass reads. It is far above the real cost, so that a count of many objects rests
+/// even while it is quick, and is not made again for each new one.
+const COST_OF_READ: Duration = Duration::from_micros(5);
 /// While new work never runs out, one more cluster is still looked over after this many turns.
 const TURNS_PER_LOOK: usize = 512;
 
@@ -208,11 +211,12 @@ impl Loop {
         let mut context = Context::new(Plan::for_leader(state, &self.epoch), &key.cluster);
         context.resume_from(self.progress.get(item).cloned());
         let next = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
+        let reading = COST_OF_READ * context.records_read;
         let (mut plan, progress) = context.into_parts();
         metrics::WORK.with_label_values(&[controller.name()]).observe(started.elapsed().as_secs_f64());
         let next = next.unwrap_or_else(|_| Err(Status::internal("it panicked")));
         let time = started.elapsed();
-        self.queue.charge(item, time + STORE_TIME_PER_BYTE * weight_of(&plan) as u32, time);
+        self.queue.charge(item, time + STORE_TIME_PER_BYTE * weight_of(&plan) as u32, time + reading);
         self.usage.add(key.cluster.clone(), time, 0);
         match next {
             Err(error) => self.fail(place, key, &error),

@@ -75,12 +75,26 @@ async fn an_aggregated_role_leaves_out_what_is_beyond_its_limit() -> Result<()> 
 }
 
 #[tokio::test]
+async fn an_aggregated_role_that_would_be_too_large_still_loses_a_withdrawn_rule() -> Result<()> {
+    let server = warren().user("ann", &[]).start().await?;
+    let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
+    let all = format!("{ROLES}/all");
+    create_all(&tenant, ROLES, [part("small", 10), part("a", 800_000), aggregated("all")].into_iter()).await?;
+    until(&tenant, &all, |role| role["rules"].items().len() == 2).await?;
+    tenant.post(ROLES, &part("b", 800_001)).await?.ok()?;
+    until(&tenant, EVENTS, |events| events["items"][0]["reason"] == "WriteRefused").await?;
+    tenant.delete(&format!("{ROLES}/small")).await?.ok()?;
+    until(&tenant, &all, |role| role["rules"].items().len() == 1).await.map(drop)
+}
+
+#[tokio::test]
 async fn a_namespace_that_takes_many_turns_counts_each_object_once_and_goes_with_the_last() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
     let held = |number| json!({"metadata": {"name": format!("c{number}"), "finalizers": ["example.com/hold"]}});
-    create_all(&tenant, CONFIG_MAPS, (0..300).map(held)).await?;
-    let namespace = "/api/v1/namespaces/default";
+    let (namespace, maps) = ("/api/v1/namespaces/app", "/api/v1/namespaces/app/configmaps");
+    tenant.post("/api/v1/namespaces", &json!({"metadata": {"name": "app"}})).await?.ok()?;
+    create_all(&tenant, maps, (0..300).map(held)).await?;
     tenant.delete(namespace).await?.ok()?;
     let waiting =
         until(&tenant, namespace, |own| condition(own, "NamespaceFinalizersRemaining")["status"] == "True").await?;
@@ -88,7 +102,7 @@ async fn a_namespace_that_takes_many_turns_counts_each_object_once_and_goes_with
     assert!(message.ends_with("example.com/hold in 300 resource instances"), "{message}");
 
     let free = json!({"metadata": {"finalizers": null}});
-    let release = async |number| tenant.patch(&format!("{CONFIG_MAPS}/c{number}"), MERGE_PATCH, &free).await?.ok();
+    let release = async |number| tenant.patch(&format!("{maps}/c{number}"), MERGE_PATCH, &free).await?.ok();
     try_join_all((0..300).map(release)).await?;
     until_gone(&tenant, namespace).await
 }

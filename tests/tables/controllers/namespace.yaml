@@ -41,7 +41,6 @@
     - consumer APIBinding/widgets: {status: {boundResources: damaged}}
   when:
     - consumer Namespace/app: deleted
-  then:
-    - consumer ConfigMap/app/kube-root-ca.crt: absent
-    - consumer Widget/app/first: {metadata: {finalizers: [example.com/hold]}}
+    - consumer ConfigMap/app/kube-root-ca.crt: erased
+    - consumer ServiceAccount/app/default: erased
   fails: has an unexpected shape

@@ -1,5 +1,7 @@
 //! Finds the object that an owner reference names, by the rules of Kubernetes' garbage collector.
 
+use std::collections::HashMap;
+
 use warren_apis::typed::{ObjectMeta, OwnerReference};
 use warren_catalog::{Api, View, find_kind};
 use warren_meta::well_known::finalizers::FOREGROUND;
@@ -10,6 +12,21 @@ use crate::cluster::Cluster;
 
 /// This many owners of one object get a guard, or are searched for in other namespaces.
 pub(super) const CHECKED_OWNERS: usize = 16;
+
+/// This many kinds of owner are looked up for one object, since each costs a search among the workspace's APIs.
+const MAX_OWNER_KINDS: usize = 64;
+
+/// Returns the apiVersions and kinds that are looked up. Owners of any other count as unknown.
+pub(super) fn owner_kinds(references: &[OwnerReference]) -> Vec<(&str, &str)> {
+    let mut kinds = Vec::new();
+    for reference in references {
+        let kind = (reference.api_version.as_str(), reference.kind.as_str());
+        if kinds.len() < MAX_OWNER_KINDS && !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    kinds
+}
 
 pub(super) struct Owner {
     pub reference: OwnerReference,
@@ -32,8 +49,14 @@ pub(super) enum OwnerState {
 impl Owner {
     /// Returns one owner for each of the dependent's references, in their order.
     pub fn all_of(cluster: Cluster<'_>, dependent: &Record, references: Vec<OwnerReference>) -> Vec<Self> {
-        let owner = |reference| Self { state: look_up(cluster, dependent.key(), &reference), reference };
-        references.into_iter().map(owner).collect()
+        let kinds = owner_kinds(&references).into_iter();
+        let apis = HashMap::<_, _>::from_iter(kinds.filter_map(|kind| Some((kind, stored_api(cluster, kind)?))));
+        let owner = |reference: &OwnerReference| {
+            let api = apis.get(&(reference.api_version.as_str(), reference.kind.as_str()));
+            let state = api.map_or(OwnerState::Unknown, |api| look_up(cluster, dependent.key(), api, reference));
+            Self { state, reference: reference.clone() }
+        };
+        references.iter().map(owner).collect()
     }
 
     /// Whether the owner could be looked up. A dependent is left as it is unless all of its owners could.
@@ -48,10 +71,9 @@ pub(super) fn is_deleting_with(record: &Record, finalizer: &str) -> bool {
         && record.parse_metadata::<ObjectMeta>().is_ok_and(|metadata| metadata.has_finalizer(finalizer))
 }
 
-fn look_up(cluster: Cluster<'_>, dependent: &Key, reference: &OwnerReference) -> OwnerState {
-    let Some(api) = stored_api(cluster, reference) else { return OwnerState::Unknown };
+fn look_up(cluster: Cluster<'_>, dependent: &Key, api: &Api, reference: &OwnerReference) -> OwnerState {
     if api.kind.namespaced && dependent.namespace.is_empty() {
-        return OwnerState::InNoNamespace(api.stored_as);
+        return OwnerState::InNoNamespace(api.stored_as.clone());
     }
     let namespace = if api.kind.namespaced { dependent.namespace.as_str() } else { "" };
     let key = cluster.key(&api.stored_as, namespace, &reference.name);
@@ -63,12 +85,11 @@ fn look_up(cluster: Cluster<'_>, dependent: &Key, reference: &OwnerReference) ->
 }
 
 /// Returns the API that a reference names, if the workspace serves that version and holds the objects itself.
-fn stored_api(cluster: Cluster<'_>, reference: &OwnerReference) -> Option<Api> {
+fn stored_api(cluster: Cluster<'_>, (api_version, kind): (&str, &str)) -> Option<Api> {
     // The catalog follows virtual storage to its provider.
     let state = cluster.across_clusters();
-    let api_version = reference.api_version.as_str();
     let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
-    let any_version = find_kind(state, cluster.name(), group_of(api_version), &reference.kind)?;
+    let any_version = find_kind(state, cluster.name(), group_of(api_version), kind)?;
     let api = View::Cluster(cluster.name().clone()).api(state, &any_version.kind.resource, version)?;
     // A review is never stored, and the objects of virtual storage are in the provider's workspace.
     (!api.kind.is_review() && !api.read_only).then_some(api)

@@ -33,7 +33,7 @@ pub(super) async fn run(growth: &mut Growth<'_>) -> Result<()> {
     let cases: Vec<Case> = yaml::parse_as(include_bytes!("controllers.yaml")).map_err(anyhow::Error::msg)?;
     let bench = growth.bench;
     for case in &cases {
-        growth.compare(&case.name, case.count, async |count| measure(bench, case, count).await).await?;
+        growth.compare(&case.name, case.count, async |count| measure(bench, case, count).await).await;
     }
     Ok(())
 }

@@ -9,26 +9,29 @@
 - name: delete a namespace of ConfigMaps
   count: 20000
   given:
-    - [POST, /api/v1/namespaces/default/configmaps, {metadata: {name: c$n}}]
+    - [POST, /api/v1/namespaces, {metadata: {name: app}}]
+    - [POST, /api/v1/namespaces/app/configmaps, {metadata: {name: c$n}}]
   measured:
-    - [DELETE, "/api/v1/namespaces/default", null]
-  then: [/api/v1/namespaces/default/configmaps/c$last, 'NotFound']
+    - [DELETE, "/api/v1/namespaces/app", null]
+  then: [/api/v1/namespaces/app/configmaps/c$last, 'NotFound']
 - name: delete a namespace whose objects have finalizers
   count: 20000
   given:
-    - [POST, /api/v1/namespaces/default/configmaps, {metadata: {name: c$n, finalizers: [example.com/hold]}}]
+    - [POST, /api/v1/namespaces, {metadata: {name: app}}]
+    - [POST, /api/v1/namespaces/app/configmaps, {metadata: {name: c$n, finalizers: [example.com/hold]}}]
   measured:
-    - [DELETE, "/api/v1/namespaces/default", null]
-  then: [/api/v1/namespaces/default/configmaps/c$last, 'deletionTimestamp']
+    - [DELETE, "/api/v1/namespaces/app", null]
+  then: [/api/v1/namespaces/app/configmaps/c$last, 'deletionTimestamp']
 - name: take the finalizers off in a deleted namespace
   count: 20000
   given:
-    - [POST, /api/v1/namespaces/default/configmaps, {metadata: {name: c$n, finalizers: [example.com/hold]}}]
-    - [DELETE, "/api/v1/namespaces/default", null]
+    - [POST, /api/v1/namespaces, {metadata: {name: app}}]
+    - [POST, /api/v1/namespaces/app/configmaps, {metadata: {name: c$n, finalizers: [example.com/hold]}}]
+    - [DELETE, "/api/v1/namespaces/app", null]
   measured:
-    - [PATCH, "/api/v1/namespaces/default/configmaps/c$n",
+    - [PATCH, "/api/v1/namespaces/app/configmaps/c$n",
        {metadata: {finalizers: null}}]
-  then: [/api/v1/namespaces/default, 'NotFound']
+  then: [/api/v1/namespaces/app, 'NotFound']
 - name: delete a workspace of RoleBindings
   count: 20000
   given:
@@ -241,7 +244,7 @@
         spec: {group: example.com, scope: Cluster,
           names: {plural: things, singular: thing, kind: Thing, listKind: ThingList},
           versions: [{name: v2, served: true, storage: true, schema: {type: object}},
-            {name: v1, served: true, storage: false, schema: {type: object}}]}}]
+            {name: v1, served: true, storage: false, schema: {type: object}}], conversion: {strategy: None}}}]
     - [PATCH, "/apis/apis.kcp.io/v1alpha2/apiexports/things",
        {spec: {resources: [{group: example.com, name: things, schema: v2.things.example.com, storage: {crd: {}}}]}}]
   measured:
@@ -298,14 +301,14 @@
   count: 1000
   given:
     - [POST, /apis/apiextensions.k8s.io/v1/customresourcedefinitions,
-       {metadata: {name: things.example.com},
+       {metadata: {name: thing$ns.example.com},
         spec: {group: example.com, scope: Cluster,
-          names: {plural: things, singular: thing, kind: Thing, listKind: ThingList},
+          names: {plural: thing$ns, singular: thing$n, kind: Thing$n, listKind: Thing$nList},
           versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}]
   measured:
     - [POST, /apis/cache.kcp.io/v1alpha1/cachedresources,
        {apiVersion: cache.kcp.io/v1alpha1, kind: CachedResource, metadata: {name: c$n},
-        spec: {group: example.com, version: v1, resource: things}}]
+        spec: {group: example.com, version: v1, resource: thing$ns}}]
   then: [/apis/cache.kcp.io/v1alpha1/cachedresources/c$last, '"phase":"Ready"']
 - name: create cached objects
   count: 20000

@@ -23,14 +23,15 @@ pub(super) async fn run(growth: &mut Growth<'_>) -> Result<()> {
     let bench = growth.bench;
     let only_server = |cpu: Cpu| Cpu { server: cpu.server, ..Cpu::default() };
     let name = "page through a list after half of it changed";
-    growth.compare(name, 50_000, async |count| page(bench, count).await.map(only_server)).await?;
-    growth.compare("restore", 20_000, async |count| restore(bench, count).await.map(only_server)).await?;
+    growth.compare(name, 50_000, async |count| page(bench, count).await.map(only_server)).await;
+    growth.compare("restore", 20_000, async |count| restore(bench, count).await.map(only_server)).await;
 
     let cluster = LocalCluster::start(warren(bench)?).await?;
     let shards = Shards { bench, root: &cluster.admin, pids: servers_of(&cluster)? };
     shards.root.post(&format!("{KCP}/apibindings"), &migration_binding()).await?.ok()?;
-    growth.compare("mirror", 10_000, async |count| shards.mirror(count).await.map(only_server)).await?;
-    growth.compare("move", 20_000, async |count| shards.migrate(count).await.map(only_server)).await
+    growth.compare("move", 20_000, async |count| shards.migrate(count).await.map(only_server)).await;
+    growth.compare("mirror", 10_000, async |count| shards.mirror(count).await.map(only_server)).await;
+    Ok(())
 }
 
 fn warren(bench: &Bench) -> Result<&Path> {
@@ -136,8 +137,12 @@ impl Shards<'_> {
 
         let mut clock = Clock::start(&self.pids)?;
         provider.post(&format!("{KCP}/apiexports"), &kcp_object("APIExport", "things", json!({}))).await?.ok()?;
-        let may_bind = async || Ok(consumer.post(&format!("{KCP}/apibindings"), &binding).await?.status == 201);
-        clock.read_when(may_bind).await
+        let is_bound = async || {
+            // This is refused until the provider is known there, and again once the binding exists.
+            consumer.post(&format!("{KCP}/apibindings"), &binding).await?;
+            Ok(consumer.get(&format!("{KCP}/apibindings/things")).await?.json()?["status"]["phase"] == "Bound")
+        };
+        clock.read_when(is_bound).await
     }
 
     async fn migrate(&self, count: usize) -> Result<Cpu> {
