@@ -41,10 +41,17 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} cannot write to its disk."}
       - alert: WarrenStoreNearlyFull
-        expr: warren_stored_bytes{job="warren"} / warren_max_stored_bytes{job="warren"} > 0.8
+        expr: >-
+          warren_stored_bytes{job="warren"} / warren_max_stored_bytes{job="warren"} > 0.8
+            or warren_stored_memory_bytes{job="warren"} / warren_max_stored_memory_bytes{job="warren"} > 0.8
         for: 10m
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.instance }} holds over 80% of --max-stored-bytes."}
+        annotations: {summary: "{{ $labels.instance }} holds over 80% of the data that it has room for."}
+      - alert: WarrenEtcdNearlyFull
+        expr: warren_etcd_used_bytes{job="warren"} / warren_etcd_quota_bytes{job="warren"} > 0.85
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The etcd of {{ $labels.instance }} uses over 85% of its quota."}
       - alert: WarrenControllersBehind
         expr: min_over_time(warren_controller_backlog{job="warren"}[15m]) > 1000
         for: 15m

@@ -3,11 +3,13 @@
 
 mod certificates;
 pub mod egress;
+mod fetch;
 mod proxy;
 mod reload;
 mod serving;
 
 pub use certificates::{Authority, KeyPair, Validity, last_certificate};
+pub use fetch::Fetcher;
 pub use proxy::Proxy;
 pub use reload::Reloading;
 pub use serving::{ClientAuthority, acceptor};

@@ -45,13 +45,7 @@ pub struct Proxy {
 impl Proxy {
     /// Trusts the authorities in `ca_bundle`, or the system's if that is empty.
     pub fn new(ca_bundle: &[u8], identity: Option<&KeyPair>) -> Result<Self> {
-        let mut tls = trust::config(ca_bundle)?;
-        if let Some(KeyPair { certificate, key }) = identity {
-            let chain = CertificateDer::pem_slice_iter(certificate.as_bytes()).collect::<Result<_, _>>()?;
-            let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).context("cannot read the private key")?;
-            let certified = CertifiedKey::from_der(chain, key, tls.crypto_provider())?;
-            tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified));
-        }
+        let tls = client_config(ca_bundle, identity)?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -97,6 +91,17 @@ impl Proxy {
             }))
         })
     }
+}
+
+pub(crate) fn client_config(ca_bundle: &[u8], identity: Option<&KeyPair>) -> Result<rustls::ClientConfig> {
+    let mut tls = trust::config(ca_bundle)?;
+    if let Some(KeyPair { certificate, key }) = identity {
+        let chain = CertificateDer::pem_slice_iter(certificate.as_bytes()).collect::<Result<_, _>>()?;
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).context("cannot read the private key")?;
+        let certified = CertifiedKey::from_der(chain, key, tls.crypto_provider())?;
+        tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified));
+    }
+    Ok(tls)
 }
 
 /// Those that `Connection` names stay, or a client could have the headers that say who it is removed.

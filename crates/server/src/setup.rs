@@ -8,6 +8,7 @@ mod egress;
 mod embedded_cache;
 mod encryption;
 mod etcd;
+mod etcd_quota;
 mod fairness;
 mod flags;
 mod ignored;
@@ -97,6 +98,7 @@ async fn run(flags: Flags) -> Result<()> {
         LogicalCluster::get(state, cluster).map(|logical| Tenant::Workspace(logical.path.clone()))
     };
     let options = Options { indexers, cipher, max_bytes, tenant_of, ..Options::default() };
+    etcd_quota::follow(&backend).await?;
     let store =
         Store::open(backend.clone(), options.clone()).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     contacts.check_data(&store.snapshot()).with_context(|| format!("cannot use {storage}"))?;

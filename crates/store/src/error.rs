@@ -51,6 +51,23 @@ pub(crate) fn describe(error: &etcd_client::Error) -> String {
     std::iter::successors(Some(outer), |error| (*error).source()).last().unwrap_or(outer).to_string()
 }
 
+fn says(error: &etcd_client::Error, words: &str) -> bool {
+    matches!(error, etcd_client::Error::GRpcStatus(status) if status.message().contains(words))
+}
+
+pub(crate) fn is_compacted(error: &etcd_client::Error) -> bool {
+    says(error, "has been compacted")
+}
+
+pub(crate) fn is_out_of_space(error: &etcd_client::Error) -> bool {
+    says(error, "database space exceeded")
+}
+
+/// Whether the client has refused an answer for its size.
+pub(crate) fn is_too_large(error: &etcd_client::Error) -> bool {
+    says(error, "message length too large")
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CommitError {
     /// Nothing was written. The store's snapshot already shows the change that got in the way.

@@ -5,31 +5,32 @@
 
 mod barrier;
 mod follower;
+mod load;
 mod markers;
 mod members;
 mod options;
 mod replica;
 mod restore;
 mod sequencer;
+mod space;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
 
 pub(crate) use barrier::Barrier;
 use etcd_client::{Compare, CompareOp, GetOptions, KvClient, Txn, TxnOp};
 use futures_util::future::BoxFuture;
-pub use options::{EtcdOptions, EtcdTls};
+pub use options::{EtcdOptions, EtcdQuota, EtcdTls};
 pub use restore::raise_versions;
 use tokio::task::JoinSet;
 
 use self::members::Members;
 use self::replica::{Layout, Replica};
+use self::space::Space;
 use crate::batch::BackendLink;
-use crate::error::describe;
 use crate::format::Format;
 use crate::hub::Hub;
-use crate::{OpenError, Options};
+use crate::{OpenError, Options, Snapshot};
 
 /// The future is boxed so that the backend is compiled here, and not again in each crate that opens a store.
 pub(crate) fn start(
@@ -49,15 +50,19 @@ async fn connect_and_follow(
     let layout = Layout::new(&etcd.prefix);
     let format = members.ask(|kv| claim(kv, &layout)).await?.ok_or(OpenError::Foreign)?.checked()?;
     let replica = Arc::new(Replica { members, layout, format, options, head: AtomicU64::new(0), fault: link.fault });
-    let (loaded, revision) = follower::load(&replica).await?;
+    let (loaded, revision) = load::load(&replica, &Snapshot::default()).await?;
     let hub = Hub::start(loaded, &replica.options);
 
     let mut helpers = JoinSet::new();
     helpers.spawn(follower::follow(Arc::clone(&replica), Arc::clone(&hub), revision));
     let barrier = Barrier::start(Arc::clone(&replica), &mut helpers);
     if !etcd.compaction_interval.is_zero() {
-        helpers.spawn(compact(Arc::clone(&replica), etcd.compaction_interval));
+        helpers.spawn(space::compact_periodically(Arc::clone(&replica), etcd.compaction_interval));
     }
+    let mut space = Space::new(Arc::clone(&replica), Arc::clone(&hub), &etcd);
+    // A start has to write, also to an etcd that it finds full.
+    space.tend().await;
+    helpers.spawn(space.run());
     let sequencer = sequencer::run(replica, Arc::clone(&hub), link.writes);
     tokio::spawn(async move {
         sequencer.await;
@@ -78,20 +83,4 @@ async fn claim(mut kv: KvClient, layout: &Layout) -> Result<Option<Format>, etcd
     }
     let found = kv.get(&*layout.format, None).await?;
     Ok(found.kvs().first().and_then(|mark| serde_json::from_slice(mark.value()).ok()))
-}
-
-/// Drops what etcd had one interval ago, as kube-apiserver does.
-async fn compact(replica: Arc<Replica>, interval: Duration) {
-    loop {
-        let revision = replica.head.load(std::sync::atomic::Ordering::Acquire);
-        tokio::time::sleep(interval).await;
-        match replica.members.kv().compact(revision as i64, None).await {
-            Err(error) if !is_compacted(&error) => tracing::warn!(error = describe(&error), "cannot compact etcd"),
-            _ => {}
-        }
-    }
-}
-
-fn is_compacted(error: &etcd_client::Error) -> bool {
-    matches!(error, etcd_client::Error::GRpcStatus(status) if status.message().contains("has been compacted"))
 }

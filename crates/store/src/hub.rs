@@ -84,7 +84,9 @@ impl Hub {
             drop(shared);
             let expired = hub.paged.lock().expire(floor);
             drop((dropped, expired));
-            hub.ledger.lock().replaced.release(floor);
+            let mut ledger = hub.ledger.lock();
+            ledger.replaced.release(floor);
+            ledger.report();
         }
     }
 

@@ -8,7 +8,7 @@ use warren_meta::ClusterName;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 
 use crate::replaced::{InEtcd, InMemory};
-use crate::{Ceiling, CommitError, Event, Options, Size, Snapshot};
+use crate::{Ceiling, CommitError, Event, Options, Size, Snapshot, metrics};
 
 const RESERVE: Reserve = Reserve(8);
 
@@ -43,6 +43,7 @@ impl Ledger {
             replaced_in_etcd: None,
         };
         ledger.recount(state);
+        ledger.report();
         ledger
     }
 
@@ -70,6 +71,9 @@ impl Ledger {
                 self.settle(state, &payer, may_have_moved);
                 settled = Some(payer);
             }
+        }
+        if let Some(in_etcd) = &mut self.replaced_in_etcd {
+            in_etcd.fit_beside(self.options.accounts.stored.held());
         }
     }
 
@@ -123,6 +127,10 @@ impl Ledger {
         demand.check(self.lowest_ceiling(), stored, entry.map(|entry| entry.memory.account()))
     }
 
+    pub fn report(&self) {
+        metrics::memory(self.memory(), self.lowest_ceiling().max(), self.replaced.pool.held());
+    }
+
     pub fn knows(&self, cluster: &ClusterName) -> bool {
         self.clusters.contains_key(cluster)
     }
@@ -134,8 +142,8 @@ impl Ledger {
             return Err(CommitError::Throttled(Ceiling::Memory(self.replaced.pool.capacity)));
         }
         match &self.replaced_in_etcd {
-            Some(InEtcd { pool, .. }) if !pool.has_room(tenant, bytes) => {
-                Err(CommitError::Throttled(Ceiling::Etcd(pool.capacity)))
+            Some(in_etcd) if !in_etcd.has_room(tenant, bytes) => {
+                Err(CommitError::Throttled(Ceiling::Etcd(in_etcd.pool.capacity)))
             }
             _ => Ok(()),
         }

@@ -37,7 +37,7 @@ pub use builder::SnapshotBuilder;
 pub use ceiling::Ceiling;
 pub use cipher::{Cipher, MAX_SEALING_BYTES};
 pub use error::{CommitError, Expired, OpenError};
-pub use etcd::{EtcdOptions, EtcdTls, raise_versions};
+pub use etcd::{EtcdOptions, EtcdQuota, EtcdTls, raise_versions};
 pub use history::Event;
 pub use index::Term;
 pub use indexer::Indexer;

@@ -39,3 +39,27 @@ pub(crate) fn embedded(started: Instant, succeeded: bool) {
     SERIES.0.observe(started.elapsed().as_secs_f64());
     SERIES.1.inc_by((!succeeded).into());
 }
+
+pub(crate) fn etcd_space(size: i64, in_use: i64, quota: u64) {
+    static SERIES: LazyLock<[IntGauge; 3]> = LazyLock::new(|| {
+        [
+            register_int_gauge!("warren_etcd_size_bytes", "The size of etcd's file").expect(ONCE),
+            register_int_gauge!("warren_etcd_used_bytes", "How much of etcd's file is in use").expect(ONCE),
+            register_int_gauge!("warren_etcd_quota_bytes", "The size that etcd's file may have").expect(ONCE),
+        ]
+    });
+    SERIES.iter().zip([size, in_use, quota as i64]).for_each(|(gauge, bytes)| gauge.set(bytes));
+}
+
+/// The stores of one process share these figures.
+pub(crate) fn memory(stored: u64, ceiling: u64, replaced: u64) {
+    static SERIES: LazyLock<[IntGauge; 3]> = LazyLock::new(|| {
+        [
+            register_int_gauge!("warren_stored_memory_bytes", "The memory that stored objects take").expect(ONCE),
+            register_int_gauge!("warren_max_stored_memory_bytes", "Its ceiling, by memory, disk or etcd").expect(ONCE),
+            register_int_gauge!("warren_replaced_memory_bytes", "The memory that replaced objects still take")
+                .expect(ONCE),
+        ]
+    });
+    SERIES.iter().zip([stored, ceiling, replaced]).for_each(|(gauge, bytes)| gauge.set(bytes as i64));
+}

@@ -83,15 +83,17 @@ impl InMemory {
 /// The values that etcd keeps until it is compacted.
 pub(crate) struct InEtcd {
     pub pool: Pool,
+    /// How much of etcd's quota these values and the stored objects may take together.
+    pub usable: u64,
     charges: HashMap<Tenant, Charge>,
 }
 
-#[expect(dead_code, reason = "the etcd backend has yet to use it")]
 impl InEtcd {
-    /// Nobody is slowed until the pool is given a capacity.
+    /// Nobody is slowed until etcd has been measured.
     pub fn new() -> Self {
         Self {
             pool: Pool { top: Account::default(), capacity: u64::MAX, reserve: Reserve(2) },
+            usable: u64::MAX,
             charges: HashMap::new(),
         }
     }
@@ -99,6 +101,15 @@ impl InEtcd {
     pub fn add(&mut self, tenant: &Tenant, record: &Record) {
         let charge = self.charges.entry(tenant.clone()).or_insert_with(|| self.pool.top.of(tenant).charge(0));
         charge.set(charge.amount() + record.memory());
+    }
+
+    pub fn fit_beside(&mut self, stored: u64) {
+        self.pool.capacity = self.usable.saturating_sub(stored);
+    }
+
+    /// etcd stops for everybody when it is full, so all large writes wait for a compaction once the pool is.
+    pub fn has_room<'a>(&self, tenant: impl FnOnce() -> Option<&'a Tenant>, bytes: u64) -> bool {
+        self.pool.has_room(tenant, bytes) && (self.pool.held() <= self.pool.capacity || bytes <= ALWAYS_ALLOWED_BYTES)
     }
 
     /// Returns the charges so far. Drop them once etcd is compacted up to the present.

@@ -40,6 +40,8 @@ impl Scope {
 #[derive(Clone, Default)]
 pub struct Snapshot {
     version: u64,
+    /// What changed before this version is unknown.
+    loaded_at: u64,
     clusters: OrdMap<ClusterName, Cluster>,
     /// The second order, which serves wildcard requests.
     by_resource: OrdSet<(Resource, ClusterName)>,
@@ -238,9 +240,14 @@ impl Snapshot {
     /// Nothing in `scope` has changed after this version.
     pub(crate) fn last_change(&self, scope: &Scope) -> u64 {
         let cluster = scope.cluster.as_ref().and_then(|cluster| self.clusters.get(cluster));
-        cluster.map_or(self.version, |cluster| {
+        let known = cluster.map_or(self.version, |cluster| {
             cluster.collections.get(&scope.resource).map_or(cluster.last_emptied, |collection| collection.last_change)
-        })
+        });
+        known.max(self.loaded_at)
+    }
+
+    pub(crate) fn finish_load(&mut self, version: u64) {
+        (self.version, self.loaded_at) = (version, version);
     }
 
     pub(crate) fn set_version(&mut self, version: u64) {

@@ -6,6 +6,7 @@
 //! What is deleted or replaced leaves the files. SQLite overwrites it with zeros in the pages that a commit writes
 //! anyway, and the log, which still has the earlier pages, is emptied shortly afterwards.
 
+mod disk;
 mod load;
 mod rewrite;
 
@@ -22,12 +23,13 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOIN
 use rusqlite::{Connection, ErrorCode, params};
 use tokio::time::timeout_at;
 
+use self::disk::Disk;
 use self::load::{checksum, load};
 use crate::batch::{self, BackendLink, Pending};
 use crate::format::{Format, encode_value, revision_by_clock};
 use crate::hub::Hub;
 use crate::txn::Change;
-use crate::{CommitError, OpenError, Options, Snapshot, metrics};
+use crate::{Ceiling, CommitError, OpenError, Options, Snapshot, metrics};
 
 /// "Wrrn", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x5772_726e;
@@ -35,7 +37,10 @@ const APPLICATION_ID: i32 = 0x5772_726e;
 /// while the log is checkpointed, so both go in small steps.
 const COMMITS_PER_VACUUM: u64 = 8;
 const PAGES_PER_VACUUM: u32 = 64;
-const PAGES_PER_CHECKPOINT: u32 = 256;
+const PAGES_PER_CHECKPOINT: i64 = 256;
+/// An idle store goes on with that by itself. It begins this long after an erasure, and pauses between its steps.
+const IDLE_VACUUM_DELAY: Duration = Duration::from_millis(500);
+const IDLE_VACUUM_PAUSE: Duration = Duration::from_millis(5);
 /// How long the log may keep a value that is gone. Commits to a log that has to grow again take longer, so it is not
 /// emptied at once.
 const LOG_RETENTION: Duration = Duration::from_secs(10);
@@ -48,9 +53,12 @@ struct Database {
     revision: u64,
     /// This is set while the log may hold a value that is gone.
     empty_log_at: Option<Instant>,
+    /// This is set while the file may have too many free pages.
+    vacuum_at: Option<Instant>,
 }
 
 pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result<Arc<Hub>, OpenError> {
+    let mut disk = Disk::of(path);
     let mut database = Database::open(path)?;
     let loaded = load(&database.connection, database.format.version_after(database.revision), options)?;
     // After a crash the log may hold a commit that was written but never synced. It is about to be served.
@@ -61,6 +69,7 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
     let hub = Hub::start(loaded, options);
     hub.skip(database.skip_ahead());
+    database.measure(&mut disk, &hub);
     let sequencer_hub = Arc::clone(&hub);
     thread::Builder::new().name("sequencer".into()).spawn(move || {
         let BackendLink { mut writes, fault } = link;
@@ -69,20 +78,27 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
         loop {
             database.empty_log_if_due();
             if waiting.is_empty() {
-                let received = match database.empty_log_at {
+                let received = match database.empty_log_at.into_iter().chain(database.vacuum_at).min() {
                     Some(due) => timer.block_on(async { timeout_at(due.into(), writes.recv()).await }),
                     None => Ok(writes.blocking_recv()),
                 };
                 match received {
                     Ok(Some(first)) => waiting.push_back(first),
                     Ok(None) => break,
-                    Err(_elapsed) => continue,
+                    Err(_elapsed) => {
+                        database.vacuum_if_due();
+                        continue;
+                    }
                 }
             }
             batch::gather(&mut waiting, &mut writes);
+            if disk.is_due() {
+                database.measure(&mut disk, &sequencer_hub);
+            }
             let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
             if !batch.is_empty() {
-                database.commit(batch, &sequencer_hub);
+                let unwritten = database.commit(batch, &mut disk, &sequencer_hub);
+                unwritten.into_iter().rev().for_each(|pending| waiting.push_front(pending));
             }
         }
         drop(database);
@@ -132,7 +148,13 @@ impl Database {
         // SQLite would checkpoint before a commit returns, and so before its answers go out.
         connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         connection.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { connection, format, revision, empty_log_at: None })
+        Ok(Self {
+            connection,
+            format,
+            revision,
+            empty_log_at: None,
+            vacuum_at: Some(Instant::now() + IDLE_VACUUM_DELAY),
+        })
     }
 
     /// The file may be an old copy, and clients may hold versions of the history that was lost with the original. So a
@@ -145,15 +167,32 @@ impl Database {
         stored + 1..self.format.version_after(self.revision)
     }
 
-    fn commit(&mut self, batch: Vec<Pending>, hub: &Hub) {
+    /// Tells the ledger how much the disk has room for: what is stored, the file's free pages, and the free space.
+    fn measure(&self, disk: &mut Disk, hub: &Hub) {
+        let reusable = self.number("freelist_count").and_then(|pages| Ok(pages * self.number("page_size")?));
+        let room = disk.measure().map(|free| free.saturating_add(reusable.unwrap_or(0)));
+        let mut ledger = hub.ledger.lock();
+        ledger.backend_ceiling = room.ok().map(|room| Ceiling::Disk(ledger.memory().saturating_add_signed(room)));
+    }
+
+    /// Returns the batch if it is to be judged again, because the disk was full and now has room for deletes.
+    fn commit(&mut self, batch: Vec<Pending>, disk: &mut Disk, hub: &Hub) -> Vec<Pending> {
         // Spent even if the commit fails: after a failed sync, it may still be found on disk.
         self.revision += 1;
         let started = Instant::now();
         let written = self.write(&batch, &hub.snapshot());
+        let is_full = written.as_ref().is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DiskFull));
+        if is_full && disk.give_up_ballast() {
+            tracing::warn!("the disk is full, so the room that was kept for deleting is now in use");
+            self.empty_log_at = Some(started);
+            return batch;
+        }
+        disk.note_written(batch.iter().map(|pending| pending.txn.bytes).sum());
         metrics::embedded(started, written.is_ok());
         let mut changes = batch.iter().flat_map(|pending| &pending.txn.changes);
         if written.is_err() || changes.any(|change| !matches!(change, Change::Create(_))) {
             self.empty_log_at.get_or_insert(started + LOG_RETENTION);
+            self.vacuum_at.get_or_insert(started + IDLE_VACUUM_DELAY);
         }
         if let Err(error) = written {
             tracing::error!(%error, "cannot write to the embedded store");
@@ -163,7 +202,8 @@ impl Database {
                 Some(ErrorCode::SystemIoFailure) => CommitError::Unknown(error.to_string()),
                 _ => CommitError::Failed(error.to_string()),
             };
-            return batch.into_iter().for_each(|pending| pending.fail(told.clone()));
+            batch.into_iter().for_each(|pending| pending.fail(told.clone()));
+            return Vec::new();
         }
         let mut revision = hub.begin();
         let mut version = self.format.version_at(self.revision, 0);
@@ -182,9 +222,10 @@ impl Database {
         for (reply, changes) in replies {
             let _ = reply.send(Ok(events.by_ref().take(changes).collect()));
         }
-        if let Err(error) = self.tidy() {
+        if let Err(error) = self.tidy(self.revision.is_multiple_of(COMMITS_PER_VACUUM)) {
             tracing::warn!(%error, "cannot tidy the embedded store");
         }
+        Vec::new()
     }
 
     fn write(&mut self, batch: &[Pending], state: &Snapshot) -> rusqlite::Result<()> {
@@ -229,24 +270,39 @@ impl Database {
         }
     }
 
-    /// Takes at most one step of tidying.
-    fn tidy(&self) -> rusqlite::Result<()> {
-        let checkpoint =
-            |pragma: &str| self.connection.prepare_cached(pragma)?.query_row([], |row| row.get::<_, u32>(1));
-        if checkpoint("PRAGMA wal_checkpoint(NOOP)")? >= PAGES_PER_CHECKPOINT {
-            checkpoint("PRAGMA wal_checkpoint(PASSIVE)")?;
-        } else if self.revision.is_multiple_of(COMMITS_PER_VACUUM) {
-            self.vacuum()?;
+    fn vacuum_if_due(&mut self) {
+        let now = Instant::now();
+        if self.vacuum_at.take_if(|due| *due <= now).is_none() {
+            return;
         }
-        Ok(())
+        match self.tidy(true) {
+            Ok(true) => {
+                self.vacuum_at = Some(Instant::now() + IDLE_VACUUM_PAUSE);
+                // The file shrinks only at a checkpoint.
+                self.empty_log_at.get_or_insert(now + LOG_RETENTION);
+            }
+            Ok(false) => {}
+            Err(error) => tracing::warn!(%error, "cannot tidy the embedded store"),
+        }
     }
 
-    /// A bounded step, and only while over a quarter of the file is free.
-    fn vacuum(&self) -> rusqlite::Result<()> {
-        let pages = |pragma: &str| self.connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
-        if pages("freelist_count")? > pages("page_count")? / 4 + 256 {
+    /// Takes at most one step of tidying, and returns whether it took one. Pages are handed back only while over a
+    /// quarter of the file is free.
+    fn tidy(&self, may_vacuum: bool) -> rusqlite::Result<bool> {
+        // It answers with the pages in the log, and with how many of them are in the file too.
+        let pages_left = |row: &rusqlite::Row<'_>| Ok(row.get::<_, i64>(1)? - row.get::<_, i64>(2)?);
+        let checkpoint = |pragma: &str| self.connection.prepare_cached(pragma)?.query_row([], pages_left);
+        if checkpoint("PRAGMA wal_checkpoint(NOOP)")? >= PAGES_PER_CHECKPOINT {
+            checkpoint("PRAGMA wal_checkpoint(PASSIVE)")?;
+        } else if may_vacuum && self.number("freelist_count")? > self.number("page_count")? / 4 + 256 {
             self.connection.pragma(None, "incremental_vacuum", PAGES_PER_VACUUM, |_| Ok(()))?;
+        } else {
+            return Ok(false);
         }
-        Ok(())
+        Ok(true)
+    }
+
+    fn number(&self, pragma: &str) -> rusqlite::Result<i64> {
+        self.connection.pragma_query_value(None, pragma, |row| row.get(0))
     }
 }

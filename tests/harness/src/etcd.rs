@@ -18,13 +18,17 @@ pub struct Etcd {
 
 impl Etcd {
     pub async fn start() -> Result<Self> {
+        Self::with_flags(&[]).await
+    }
+
+    pub async fn with_flags(flags: &[&str]) -> Result<Self> {
         let (directory, port) = (TempDir::with_prefix("etcd-")?, free_port()?);
         let (url, peer) = (url(port), url(free_port()?));
         let mut command = Command::new("etcd");
         command.arg("--data-dir").arg(directory.path().join("data"));
         command.args(["--listen-client-urls", &url, "--advertise-client-urls", &url]);
         command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
-        command.args(["--initial-cluster", &format!("default={peer}")]);
+        command.args(["--initial-cluster", &format!("default={peer}")]).args(flags);
         let process = Process::start(command, directory.path().join("etcd.log"))?;
         let mut etcd = Self { process, port, _directory: directory };
         etcd.ready().await?;

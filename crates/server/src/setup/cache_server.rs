@@ -95,6 +95,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
     let listener = warren_serving::listen(address).await?;
     let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;
     let options = Options { cipher, max_bytes: flags.max_stored_bytes.unwrap_or(u64::MAX), ..Options::default() };
+    super::etcd_quota::follow(&backend).await?;
     let cache = Cache::open(backend, options).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
     ensure!(
         warren_cache::is_cache(&cache.store.snapshot()) != Some(false),

@@ -8,7 +8,7 @@ use clap::Args;
 use warren_meta::parse_duration;
 use warren_net::{ClientAuthority, KeyPair};
 use warren_serving::{certificates, load_text, logging};
-use warren_store::{EtcdOptions, EtcdTls, OpenError};
+use warren_store::{EtcdOptions, EtcdQuota, EtcdTls, OpenError};
 
 #[derive(Debug, Args)]
 pub struct EtcdFlags {
@@ -54,7 +54,8 @@ impl EtcdFlags {
         let tls = EtcdTls { ca: ca.map(Vec::from), certificate_and_key };
         let (servers, prefix) = (self.etcd_servers.clone(), self.etcd_prefix.clone());
         let name = format!("prefix {prefix} of etcd at {}", servers.join(","));
-        Ok(Some((EtcdOptions { servers, prefix, tls, compaction_interval: self.etcd_compaction_interval }, name)))
+        let (compaction_interval, quota) = (self.etcd_compaction_interval, EtcdQuota::default());
+        Ok(Some((EtcdOptions { servers, prefix, tls, compaction_interval, quota }, name)))
     }
 }
 

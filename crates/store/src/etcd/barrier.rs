@@ -48,7 +48,8 @@ impl Barrier {
     }
 }
 
-async fn read_head(replica: &Replica) -> Result<u64, String> {
+/// Returns the version of the last batch in etcd.
+pub(super) async fn read_head(replica: &Replica) -> Result<u64, String> {
     let applied = replica.head.load(Ordering::Acquire);
     let read = replica.members.ask(|mut kv| async move { kv.get(&*replica.layout.head, None).await });
     let found = metrics::etcd("get", read).await.map_err(|error| error.to_string())?;

@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::options::{EtcdOptions, TIMEOUT};
+use super::options::{EtcdOptions, MAX_ANSWER_BYTES, TIMEOUT};
 use crate::OpenError;
 use crate::error::describe;
 
@@ -70,8 +70,12 @@ impl Members {
         (member, &self.clients[member].1)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Client> {
+        self.clients.iter().map(|(_, client)| client)
+    }
+
     pub fn kv(&self) -> KvClient {
-        self.current().1.kv_client().max_decoding_message_size(usize::MAX)
+        self.current().1.kv_client().max_decoding_message_size(MAX_ANSWER_BYTES)
     }
 
     /// The first answer of any member to a call that may safely be repeated. That member becomes the current one.

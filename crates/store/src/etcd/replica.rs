@@ -2,12 +2,14 @@
 
 use std::sync::atomic::AtomicU64;
 
+use etcd_client::{Client, KeyValue, WatchOptions, WatchStream};
 use tokio::sync::watch;
 use warren_meta::Key;
 
 use super::members::Members;
-use crate::Options;
-use crate::format::Format;
+use super::options::MAX_ANSWER_BYTES;
+use crate::format::{Format, decode_value};
+use crate::{Draft, OpenError, Options};
 
 /// The keys under the prefix.
 pub(super) struct Layout {
@@ -49,4 +51,24 @@ pub(super) struct Replica {
     /// The revision of `head` that has been applied.
     pub head: AtomicU64,
     pub fault: watch::Sender<Option<String>>,
+}
+
+impl Replica {
+    /// Watches the prefix from `revision`, and not from the next: if etcd was compacted at exactly that one, it would
+    /// leave out its deletes.
+    pub async fn watch(&self, client: &Client, revision: u64) -> Result<WatchStream, etcd_client::Error> {
+        let options = WatchOptions::new().with_prefix().with_start_revision(revision as i64);
+        client.watch_client().max_decoding_message_size(MAX_ANSWER_BYTES).watch(&*self.layout.all, Some(options)).await
+    }
+
+    pub fn object_key<'a>(&self, stored: &'a KeyValue) -> Option<&'a str> {
+        stored.key_str().ok()?.strip_prefix(&self.layout.objects)
+    }
+
+    /// Returns the object with its version.
+    pub fn decode(&self, stored: &KeyValue) -> Result<(Draft, u64), OpenError> {
+        let (draft, position) =
+            decode_value(self.object_key(stored).ok_or(OpenError::Foreign)?, stored.value(), &self.options)?;
+        Ok((draft, self.format.version_at(stored.mod_revision() as u64, position)))
+    }
 }

@@ -6,14 +6,23 @@ use std::sync::Arc;
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::barrier::read_head;
 use super::markers;
 use super::options::TIMEOUT;
 use super::replica::Replica;
 use crate::batch::{self, Pending};
-use crate::error::describe;
+use crate::error::{describe, is_out_of_space};
 use crate::format::encode_value;
 use crate::hub::Hub;
-use crate::{CommitError, Txn, metrics};
+use crate::txn::Change;
+use crate::{CommitError, Event, Txn, metrics};
+
+enum Sent {
+    /// The batch is in memory too. `succeeded` has an entry for each of its transactions.
+    Applied { revision: u64, succeeded: Vec<bool> },
+    /// etcd says this of some requests that it has applied. Memory shows whether it did.
+    OutOfSpace,
+}
 
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
@@ -28,7 +37,8 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
         if batch.is_empty() {
             continue;
         }
-        let request = request(&replica, &batch, replica.format.revision_of(state.version()));
+        let (checked_at, was_full) = (state.version(), hub.ledger.lock().is_etcd_full);
+        let request = request(&replica, &batch, replica.format.revision_of(checked_at), was_full);
         drop(state);
         let sent = async {
             tokio::select! {
@@ -40,7 +50,17 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             }
         };
         match metrics::etcd("txn", sent).await {
-            Ok((revision, succeeded)) => {
+            Ok(Sent::OutOfSpace) => {
+                hub.ledger.lock().is_etcd_full = true;
+                let unapplied = answer_from_history(&hub, batch, checked_at);
+                if was_full {
+                    unapplied.into_iter().for_each(|pending| pending.fail(CommitError::EtcdFull));
+                } else {
+                    tracing::warn!("etcd has reached its quota, so only deletes work until it has room again");
+                    unapplied.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+                }
+            }
+            Ok(Sent::Applied { revision, succeeded }) => {
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
                 let lost = answer(&replica, &hub, batch, revision, &succeeded);
                 lost.into_iter().rev().for_each(|pending| waiting.push_front(pending));
@@ -57,7 +77,7 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
 }
 
 /// `seen` is the revision against which the batch was checked.
-fn request(replica: &Replica, batch: &[Pending], seen: u64) -> etcd_client::Txn {
+fn request(replica: &Replica, batch: &[Pending], seen: u64, is_full: bool) -> etcd_client::Txn {
     let mut positions = 0..;
     let nested = batch.iter().map(|Pending { txn, .. }| {
         let changes = txn.changes.iter().zip(&mut positions).map(|(change, position)| {
@@ -73,7 +93,9 @@ fn request(replica: &Replica, batch: &[Pending], seen: u64) -> etcd_client::Txn 
     let marked = BTreeSet::from_iter(batch.iter().flat_map(|pending| &pending.txn.limits).map(|limit| limit.marker()));
     operations
         .extend(marked.into_iter().zip(positions).map(|(marker, at)| markers::put(&replica.layout, marker, at, seen)));
-    operations.push(TxnOp::put(&*replica.layout.head, "", None));
+    let head = TxnOp::put(&*replica.layout.head, "", None);
+    // A full etcd refuses only puts that are not nested. What may still be written then has been decided here.
+    operations.push(if is_full { TxnOp::txn(etcd_client::Txn::new().and_then([head])) } else { head });
     etcd_client::Txn::new().and_then(operations)
 }
 
@@ -86,14 +108,19 @@ fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
     guards.chain(limits).collect()
 }
 
-/// The batch's revision, once it is applied here, and which of its transactions succeeded.
-async fn send(replica: &Replica, hub: &Hub, request: etcd_client::Txn) -> Result<(u64, Vec<bool>), String> {
-    let response = replica.members.kv().txn(request).await.map_err(|error| describe(&error))?;
+async fn send(replica: &Replica, hub: &Hub, request: etcd_client::Txn) -> Result<Sent, String> {
+    let response = match replica.members.kv().txn(request).await {
+        Err(error) if is_out_of_space(&error) => {
+            hub.reach(read_head(replica).await?).await;
+            return Ok(Sent::OutOfSpace);
+        }
+        answer => answer.map_err(|error| describe(&error))?,
+    };
     let revision = response.header().ok_or("the answer has no revision")?.revision() as u64;
     let parts = response.op_responses();
     let succeeded = parts.iter().map(|part| matches!(part, TxnOpResponse::Txn(nested) if nested.succeeded())).collect();
     hub.reach(replica.format.version_after(revision)).await;
-    Ok((revision, succeeded))
+    Ok(Sent::Applied { revision, succeeded })
 }
 
 /// Answers the transactions that succeeded from the watch stream's events, and returns the others.
@@ -112,4 +139,27 @@ fn answer(replica: &Replica, hub: &Hub, batch: Vec<Pending>, revision: u64, succ
         }
     }
     lost
+}
+
+/// Answers the transactions whose changes have happened since `checked_at`, and returns the others.
+fn answer_from_history(hub: &Hub, batch: Vec<Pending>, checked_at: u64) -> Vec<Pending> {
+    let (_, history) = hub.observe(|| ());
+    let events = Vec::from_iter(history.after(checked_at).cloned());
+    let is_same = |(change, event): (&Change, &Arc<Event>)| match (change.draft(), &event.current) {
+        (Some(draft), Some(current)) => change.key() == event.key() && draft.equals(current),
+        (None, None) => change.key() == event.key(),
+        _ => false,
+    };
+    let mut unapplied = Vec::new();
+    for pending in batch {
+        let changes = &pending.txn.changes;
+        match events.windows(changes.len()).find(|own| changes.iter().zip(*own).all(is_same)) {
+            Some(own) => drop(pending.reply.send(Ok(own.to_vec()))),
+            None if history.floor() > checked_at => {
+                pending.fail(CommitError::Unknown("this replica fell behind etcd".into()))
+            }
+            None => unapplied.push(pending),
+        }
+    }
+    unapplied
 }

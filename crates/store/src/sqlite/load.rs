@@ -10,7 +10,8 @@ use rusqlite::Connection;
 use crate::format::decode_value;
 use crate::{OpenError, Options, Snapshot};
 
-const CHUNK_BYTES: usize = 1 << 20;
+/// Few and small chunks are under way, so that a start needs little more memory than the data.
+const CHUNK_BYTES: usize = 256 << 10;
 const MAX_DECODERS: usize = 8;
 
 /// Version, key, value and checksum.
@@ -27,7 +28,7 @@ pub(super) fn load(connection: &Connection, floor: u64, options: &Options) -> Re
     let state = Mutex::new(Snapshot::default());
     state.lock().set_version(floor);
     let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_DECODERS);
-    let (sender, chunks) = sync_channel(4 * count);
+    let (sender, chunks) = sync_channel(count);
     thread::scope(|scope| {
         let start = |chunks: Arc<_>| {
             let state = &state;

@@ -53,6 +53,7 @@ fn etcd_options(etcd: &Etcd) -> EtcdOptions {
         prefix: "/test".into(),
         tls: EtcdTls::default(),
         compaction_interval: Duration::ZERO,
+        quota: warren_store::EtcdQuota::default(),
     }
 }
 
