@@ -22,7 +22,7 @@ use crate::support::{
 pub const EXPORT: &str = "/apis/apis.kcp.io/v1alpha2/apiexports/widgets";
 const SLICE: &str = "/apis/apis.kcp.io/v1alpha1/apiexportendpointslices/widgets";
 
-fn schema(prefix: &str) -> Value {
+pub fn schema(prefix: &str) -> Value {
     let mut spec = example_crd()["spec"].take();
     spec["versions"][0]["schema"] = spec["versions"][0]["schema"]["openAPIV3Schema"].take();
     let metadata = json!({"name": format!("{prefix}.widgets.example.com")});

@@ -8,25 +8,43 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::Value;
 use warren_apis::k8s::crd::CustomResourceDefinition;
-use warren_apis::typed::{Condition, ConditionStatus, ConditionType, Edit};
-use warren_catalog::{Binding, users_of_schema};
-use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
+use warren_apis::typed::{Condition, ConditionStatus, ConditionType, Edit, ObjectMeta};
+use warren_catalog::{Binding, LogicalCluster, users_of_schema};
+use warren_meta::well_known::resources::{API_BINDINGS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Result};
-use warren_store::{Record, Term};
+use warren_store::{CHARGED_TO_ANNOTATION, Record, Reservation, SCHEMA_CLUSTER_ANNOTATION, Snapshot, Term};
 
+use crate::audience::Audience;
 use crate::cluster::{Cluster, readable_binding};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::wakes::Wakes;
 
 /// A label with the second since which no binding has used the copy. No binding is made to a copy that has it, and
-/// the copy goes only long afterwards, so the two cannot race.
+/// the copy goes only when any plan from before has long been answered, so the two cannot race.
 const UNUSED_SINCE: &str = "warren.io/unused-since";
-const SCHEMA_CLUSTER_ANNOTATION: &str = "apis.kcp.io/schema-cluster";
 const SCHEMA_NAME_ANNOTATION: &str = "apis.kcp.io/schema-name";
-/// A binding that has just prepared a copy needs a moment to use it.
-const GRACE: Duration = Duration::from_secs(60);
-const KEPT_UNUSED: Duration = Duration::from_secs(30 * 60);
+
+/// How long a copy is left alone.
+struct Patience {
+    /// A binding that has just prepared a copy needs a moment to use it, before the copy gets the label.
+    grace: Duration,
+    /// It is then kept for this long.
+    kept: Duration,
+}
+
+const WITH_SCHEMA: Patience = Patience { grace: Duration::from_secs(60), kept: Duration::from_secs(30 * 60) };
+/// No new binding can ask for such a copy. Only a commit that is under way has to be outwaited.
+const WITHOUT_SCHEMA: Patience = Patience { grace: Duration::ZERO, kept: Duration::from_secs(15) };
+
+/// Returns the term of the copies that count for a cluster.
+fn payer_term(cluster: &ClusterName) -> Term {
+    Term::new(&["pays for copy", cluster.as_str()])
+}
+
+fn is_copy(key: &Key) -> bool {
+    key.resource == CRDS && key.cluster == ClusterName::BOUND_CRDS
+}
 
 /// Returns the term of the bindings, in all clusters, that cannot be read. Any copy may be in use by one of them.
 fn unreadable_term() -> Term {
@@ -36,6 +54,8 @@ fn unreadable_term() -> Term {
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == API_BINDINGS && Binding::of(record).defect.is_some() {
         terms.push(unreadable_term());
+    } else if is_copy(record.key()) {
+        terms.push(payer_term(&record.payer()));
     }
 }
 
@@ -82,6 +102,35 @@ fn set_unused_since(context: &mut Context<'_>, copy: &Record, second: Option<i64
     context.update(copy, &crd)
 }
 
+/// Returns the cluster of the schema that was copied, and its name.
+fn origin(copy: &Record) -> Result<Option<(ClusterName, String)>> {
+    let metadata: ObjectMeta = copy.parse_metadata()?;
+    let cluster = metadata.annotation(SCHEMA_CLUSTER_ANNOTATION).and_then(ClusterName::parse);
+    Ok(cluster.zip(metadata.annotation(SCHEMA_NAME_ANNOTATION).map(String::from)))
+}
+
+fn has_schema(state: &Snapshot, copy: &Record) -> Result<bool> {
+    let schema = origin(copy)?.and_then(|(cluster, name)| state.find(&cluster, &API_RESOURCE_SCHEMAS, "", &name));
+    Ok(schema.is_some_and(|schema| schema.uid() == copy.key().name))
+}
+
+/// Makes a copy that is in use count for its provider, or for one of its users once the provider is gone.
+fn keep_charged(context: &mut Context<'_>, copy: &Record) -> Result<()> {
+    let state = context.cluster.across_clusters();
+    let users = || users_of_schema(state, &copy.key().name).map(|binding| &binding.key().cluster);
+    let provider = origin(copy)?.map(|(cluster, _)| cluster);
+    let provider = provider.filter(|provider| LogicalCluster::record(state, provider).is_some());
+    let payer = copy.payer();
+    if provider.as_ref().map_or_else(|| users().any(|user| *user == *payer), |provider| *provider == *payer) {
+        return Ok(());
+    }
+    let mut crd = edit::<CustomResourceDefinition>(copy)?;
+    if let Some(new_payer) = provider.as_ref().or_else(|| users().next()) {
+        crd.metadata.set_annotation(CHARGED_TO_ANNOTATION, new_payer.as_str());
+    }
+    context.update(copy, &crd)
+}
+
 #[derive(Default)]
 pub(crate) struct BoundCrds {
     /// The copies that have been seen unused, and do not have the label yet.
@@ -100,14 +149,21 @@ impl Controller for BoundCrds {
 
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
-        if key.resource == CRDS && key.cluster == ClusterName::BOUND_CRDS {
+        let state = cluster.across_clusters();
+        let copy_key = |uid: &str| Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", uid);
+        if is_copy(key) {
             wakes.key(key);
         } else if let Some(previous) = change.previous.filter(|_| key.resource == API_BINDINGS) {
+            let pays_for_any = state.lookup(payer_term(&key.cluster)).next().is_some();
             for bound in &Binding::of(previous).resources {
-                if users_of_schema(cluster.across_clusters(), &bound.schema_uid).next().is_none() {
-                    wakes.key(&Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid));
+                if pays_for_any || users_of_schema(state, &bound.schema_uid).next().is_none() {
+                    wakes.key(&copy_key(&bound.schema_uid));
                 }
             }
+        } else if change.is_gone && key.resource == API_RESOURCE_SCHEMAS {
+            wakes.key(&copy_key(change.record.uid()));
+        } else if change.is_gone && key.resource == LOGICAL_CLUSTERS {
+            wakes.all(Audience::Term(payer_term(&key.cluster)));
         }
     }
 
@@ -116,27 +172,36 @@ impl Controller for BoundCrds {
         let Some(copy) = context.cluster.get(key) else { return Ok(Next::Done) };
         let state = context.cluster.across_clusters();
         if users_of_schema(state, &key.name).next().is_some() {
-            set_unused_since(context, copy, None)?;
+            match copy.label(UNUSED_SINCE) {
+                Some(_) => set_unused_since(context, copy, None)?,
+                None => keep_charged(context, copy)?,
+            }
             return Ok(Next::Done);
         }
         if let Some(unreadable) = state.lookup(unreadable_term()).next() {
             readable_binding(unreadable)?;
         }
 
+        let Patience { grace, kept } = if has_schema(state, copy)? { WITH_SCHEMA } else { WITHOUT_SCHEMA };
         let now = Timestamp::now().as_second();
         if let Some(since) = copy.label(UNUSED_SINCE).and_then(|since| since.parse::<i64>().ok()) {
             let unused = Duration::from_secs(now.saturating_sub(since).max(0) as u64);
-            if let Some(left) = KEPT_UNUSED.checked_sub(unused) {
+            if let Some(left) = kept.checked_sub(unused) {
                 return Ok(Next::After(left + Duration::from_secs(1)));
             }
+            // A restore brings only the copies that it found missing.
+            if state.get(&Reservation::key()).is_some() {
+                return Ok(Next::After(WITHOUT_SCHEMA.kept));
+            }
+            context.guard_absent(&Reservation::key());
             context.erase(copy);
             return Ok(Next::Done);
         }
         let idle = idle.filter(|idle| idle.version == copy.version());
         let idle = idle.unwrap_or_else(|| Idle { version: copy.version(), since: Instant::now() });
-        if idle.since.elapsed() < GRACE {
+        if idle.since.elapsed() < grace {
             self.idle.borrow_mut().insert(key.clone(), idle);
-            return Ok(Next::After(GRACE));
+            return Ok(Next::After(grace));
         }
         set_unused_since(context, copy, Some(now))?;
         Ok(Next::Done)

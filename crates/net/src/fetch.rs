@@ -7,6 +7,8 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
+use rustls::crypto::aws_lc_rs;
+use rustls::{ClientConfig, RootCertStore};
 
 use crate::KeyPair;
 use crate::proxy::client_config;
@@ -16,10 +18,18 @@ const MAX_PAGE_BYTES: usize = 4 << 20;
 pub struct Fetcher(Client<HttpsConnector<HttpConnector>, Empty<Bytes>>);
 
 impl Fetcher {
-    /// Trusts the authorities in `ca_bundle`, or the system's if that is empty.
+    /// Trusts only the authorities in `ca_bundle`, so it needs none of the system's for plain HTTP.
     pub fn new(ca_bundle: &[u8], identity: Option<&KeyPair>) -> Result<Self> {
-        let connector = HttpsConnectorBuilder::new().with_tls_config(client_config(ca_bundle, identity)?);
-        let connector = connector.https_or_http().enable_http1().build();
+        let tls = if ca_bundle.is_empty() {
+            let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+            builder
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(RootCertStore::empty())
+                .with_no_client_auth()
+        } else {
+            client_config(ca_bundle, identity)?
+        };
+        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
         Ok(Self(Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector)))
     }
 

@@ -40,7 +40,7 @@ pub struct Plan<'a> {
     /// The default limits of the workspaces that it adds to, once it is charged to one.
     default_limits: Option<Limits>,
     /// Whether it adds anything but the marks of a deletion, or what restricts a workspace.
-    needs_room: bool,
+    pub(crate) needs_room: bool,
 }
 
 impl<'a> Plan<'a> {

@@ -75,6 +75,7 @@ async fn run(flags: Flags) -> Result<()> {
     let auditor = flags.audit.start()?.map(Arc::new);
     let contacts = flags.sharding.contacts().await?;
     let directory = Directory::lock(&flags.root_directory)?;
+    backend.make_room_to_start();
     let last_use = LastUse::new(&directory, &backend);
     last_use.check_file()?;
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);

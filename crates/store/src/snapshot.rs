@@ -65,7 +65,7 @@ struct Cluster {
 
 #[derive(Clone, Default)]
 struct Collection {
-    records: OrdSet<ByName>,
+    records: OrdMap<Name, Arc<Record>>,
     per_namespace: OrdMap<SmolStr, usize>,
     last_change: u64,
 }
@@ -101,7 +101,7 @@ impl Snapshot {
         namespace: &str,
         name: &str,
     ) -> Option<&Arc<Record>> {
-        self.collection(cluster, resource)?.records.get(&NamespacedName(namespace, name)).map(|found| &found.0)
+        self.collection(cluster, resource)?.records.get(&NamespacedName(namespace, name))
     }
 
     /// The records of `scope` in key order, starting after the given key.
@@ -223,7 +223,7 @@ impl Snapshot {
     /// Every record of a cluster.
     pub fn content<'a>(&'a self, cluster: &ClusterName) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         let collections = self.clusters.get(cluster).into_iter().flat_map(|cluster| cluster.collections.values());
-        collections.flat_map(|collection| collection.records.iter().map(|record| &record.0))
+        collections.flat_map(|collection| collection.records.values())
     }
 
     /// The records that an indexer filed under `term`, least recently changed first.
@@ -265,7 +265,10 @@ impl Snapshot {
             Collection::default()
         });
         collection.last_change = changed;
-        let previous = collection.records.insert(ByName(Arc::clone(&record))).map(|replaced| replaced.0);
+        let previous = match collection.records.get_mut(&NamespacedName(&key.namespace, &key.name)) {
+            Some(place) => Some(std::mem::replace(place, Arc::clone(&record))),
+            None => collection.records.insert(Name::of(key), Arc::clone(&record)),
+        };
         if previous.is_none() && !key.namespace.is_empty() {
             *collection.per_namespace.entry(key.namespace.clone()).or_default() += 1;
         }
@@ -288,7 +291,7 @@ impl Snapshot {
     pub(crate) fn remove(&mut self, key: &Key, changed: u64) -> Option<Arc<Record>> {
         let cluster = self.clusters.get_mut(&key.cluster)?;
         let collection = cluster.collections.get_mut(&key.resource)?;
-        let previous = collection.records.remove(&NamespacedName(&key.namespace, &key.name))?.0;
+        let previous = collection.records.remove(&NamespacedName(&key.namespace, &key.name))?;
         collection.last_change = changed;
         cluster.objects -= 1;
         match collection.per_namespace.get_mut(&key.namespace) {
@@ -360,7 +363,7 @@ impl Collection {
         let only = name.filter(|_| namespace.is_some());
         let first = NamespacedName(namespace.unwrap_or(""), only.unwrap_or(""));
         let start = after.filter(|after| *after >= first).map_or(Bound::Included(first), Bound::Excluded);
-        let records = self.records.range::<_, NamespacedName<'_>>((start, Bound::Unbounded)).map(|record| &record.0);
+        let records = self.records.range::<_, NamespacedName<'_>>((start, Bound::Unbounded)).map(|(_, record)| record);
         records
             .take_while(move |record| {
                 namespace.is_none_or(|namespace| record.key().namespace == namespace)
@@ -387,44 +390,63 @@ impl PartialOrd for NamespacedName<'_> {
     }
 }
 
-/// Ordered by the key inside the record, so that the tree holds one pointer for each object.
-#[derive(Clone)]
-struct ByName(Arc<Record>);
+/// The map's inner nodes keep copies of keys that have left it. A key must therefore not hold on to its record.
+#[derive(Clone, PartialEq, Eq)]
+struct Name(Arc<(SmolStr, SmolStr)>);
 
-impl ByName {
-    fn namespaced_name(&self) -> NamespacedName<'_> {
-        NamespacedName(&self.0.key().namespace, &self.0.key().name)
-    }
-}
-
-impl Ord for ByName {
+impl Ord for Name {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.namespaced_name().cmp(&other.namespaced_name())
+        self.borrowed().cmp(&other.borrowed())
     }
 }
 
-impl PartialOrd for ByName {
+impl PartialOrd for Name {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for ByName {
-    fn eq(&self, other: &Self) -> bool {
-        self.namespaced_name() == other.namespaced_name()
+impl Name {
+    fn of(key: &Key) -> Self {
+        Self(Arc::new((key.namespace.clone(), key.name.clone())))
+    }
+
+    fn borrowed(&self) -> NamespacedName<'_> {
+        NamespacedName(&self.0.0, &self.0.1)
     }
 }
 
-impl Eq for ByName {}
-
-impl Equivalent<ByName> for NamespacedName<'_> {
-    fn equivalent(&self, record: &ByName) -> bool {
-        *self == record.namespaced_name()
+impl Equivalent<Name> for NamespacedName<'_> {
+    fn equivalent(&self, name: &Name) -> bool {
+        *self == name.borrowed()
     }
 }
 
-impl Comparable<ByName> for NamespacedName<'_> {
-    fn compare(&self, record: &ByName) -> Ordering {
-        self.cmp(&record.namespaced_name())
+impl Comparable<Name> for NamespacedName<'_> {
+    fn compare(&self, name: &Name) -> Ordering {
+        self.cmp(&name.borrowed())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use warren_meta::well_known::resources::CONFIG_MAPS;
+
+    use super::*;
+
+    #[test]
+    fn a_record_that_is_replaced_or_removed_is_let_go() {
+        let record = |number: u64| {
+            let key = Key::new(&ClusterName::ROOT, &CONFIG_MAPS, "n", &number.to_string());
+            Record::detached(&key, &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {}}), 1).unwrap()
+        };
+        let mut state = Snapshot::default();
+        (0..1000).for_each(|number| drop(state.put(record(number), 1)));
+        for number in 0..1000 {
+            let old =
+                if number % 2 == 0 { state.put(record(number), 2) } else { state.remove(record(number).key(), 2) };
+            assert_eq!(Arc::strong_count(&old.unwrap()), 1);
+        }
     }
 }

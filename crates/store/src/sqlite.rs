@@ -23,7 +23,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOIN
 use rusqlite::{Connection, ErrorCode, params};
 use tokio::time::timeout_at;
 
-use self::disk::Disk;
+pub(crate) use self::disk::Disk;
 use self::load::{checksum, load};
 use crate::batch::{self, BackendLink, Pending};
 use crate::format::{Format, encode_value, revision_by_clock};

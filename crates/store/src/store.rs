@@ -25,6 +25,15 @@ pub enum Backend {
     Etcd(EtcdOptions),
 }
 
+impl Backend {
+    /// Gives up the room that is kept for a full disk, if the disk is full. Call it before a start writes any file.
+    pub fn make_room_to_start(&self) {
+        if let Self::Embedded(path) = self {
+            sqlite::Disk::of(path).make_room_to_start();
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Store(Arc<Inner>);
 

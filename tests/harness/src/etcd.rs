@@ -39,6 +39,12 @@ impl Etcd {
         url(self.port)
     }
 
+    /// Calls its JSON gateway, and returns the whole answer with its head.
+    pub async fn call(&self, path: &str, body: &serde_json::Value) -> Result<String> {
+        let body = body.to_string();
+        exchange(self.port, &format!("POST {path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len())).await
+    }
+
     /// Kills it if it still runs, and starts it on the same data and ports.
     pub async fn restart(&mut self) -> Result<()> {
         self.process.restart()?;
@@ -58,8 +64,12 @@ pub(crate) async fn healthy(port: u16) -> Result<()> {
 }
 
 pub(crate) async fn get(port: u16, path: &str) -> Result<String> {
+    exchange(port, &format!("GET {path} HTTP/1.0\r\n\r\n")).await
+}
+
+async fn exchange(port: u16, request: &str) -> Result<String> {
     let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
+    stream.write_all(request.as_bytes()).await?;
     let mut answer = String::new();
     stream.read_to_string(&mut answer).await?;
     Ok(answer)

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use warren_catalog::Limits;
+use warren_meta::ClusterName;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_store::{Allowance, Record, SMALL_GROWTH, Snapshot, Txn};
 
@@ -11,6 +12,8 @@ pub(super) fn is_needed((old_record, old): (&Record, &Value), (new_record, new):
     let kinds = [&API_BINDINGS, &CRDS, &LOGICAL_CLUSTERS, &NAMESPACES, &WORKSPACES];
     match new_record.size().saturating_sub(old_record.size()) {
         0 => false,
+        // The copy of a schema must find a new payer, or take the mark with which it goes.
+        1..=SMALL_GROWTH if old_record.key().cluster == ClusterName::BOUND_CRDS => false,
         1..=SMALL_GROWTH if kinds.iter().any(|kind| old_record.key().resource.is(kind)) => {
             other_status_bytes(new) > other_status_bytes(old)
         }

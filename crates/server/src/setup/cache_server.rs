@@ -91,6 +91,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
             (Backend::Embedded(path.clone()), path.display().to_string())
         }
     };
+    backend.make_room_to_start();
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = warren_serving::listen(address).await?;
     let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -17,6 +18,8 @@ use crate::hub::Hub;
 use crate::txn::Change;
 use crate::{CommitError, Event, Txn, metrics};
 
+const FULL_PAUSE: Duration = Duration::from_millis(100);
+
 enum Sent {
     /// The batch is in memory too. `succeeded` has an entry for each of its transactions.
     Applied { revision: u64, succeeded: Vec<bool> },
@@ -26,6 +29,7 @@ enum Sent {
 
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
+    let mut refused_since = None;
     loop {
         if waiting.is_empty() {
             let Some(first) = writes.recv().await else { return };
@@ -53,14 +57,19 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             Ok(Sent::OutOfSpace) => {
                 hub.ledger.lock().is_etcd_full = true;
                 let unapplied = answer_from_history(&hub, batch, checked_at);
-                if was_full {
-                    unapplied.into_iter().for_each(|pending| pending.fail(CommitError::EtcdFull));
-                } else {
+                if !was_full {
                     tracing::warn!("etcd has reached its quota, so only deletes work until it has room again");
-                    unapplied.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+                } else if refused_since.get_or_insert_with(Instant::now).elapsed() < TIMEOUT {
+                    // It takes nothing at all until it has been defragmented.
+                    tokio::time::sleep(FULL_PAUSE).await;
+                } else {
+                    unapplied.into_iter().for_each(|pending| pending.fail(CommitError::EtcdFull));
+                    continue;
                 }
+                unapplied.into_iter().rev().for_each(|pending| waiting.push_front(pending));
             }
             Ok(Sent::Applied { revision, succeeded }) => {
+                refused_since = None;
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
                 let lost = answer(&replica, &hub, batch, revision, &succeeded);
                 lost.into_iter().rev().for_each(|pending| waiting.push_front(pending));

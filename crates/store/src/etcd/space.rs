@@ -24,7 +24,10 @@ const INTERVAL: Duration = Duration::from_secs(1);
 const COMPACTION_LAG: Duration = Duration::from_secs(1);
 /// Data counts as somebody else's once this many looks in a row have found it. etcd's figures lag behind a compaction.
 const LOOKS_AT_FOREIGN_DATA: usize = 10;
-/// These are percentages of the quota. Objects may take the first, and with replaced values the second.
+/// etcd copies the pages that it changes, which have several of the largest objects. So much of the quota is left for
+/// that, or a quarter of a small one.
+const COPYING_BYTES: u64 = 32 << 20;
+/// These are percentages of the rest. Objects may take the first, and with replaced values the second.
 const OBJECTS_PERCENT: u64 = 75;
 const USABLE_PERCENT: u64 = 90;
 
@@ -88,7 +91,8 @@ impl Space {
     }
 
     fn part(&self, percent: u64) -> u64 {
-        self.quota.get() / 100 * percent
+        let quota = self.quota.get();
+        (quota - COPYING_BYTES.min(quota / 4)) / 100 * percent
     }
 
     /// Gives the ledger its bounds. Returns whether replaced values take enough of their room to compact.
@@ -132,14 +136,17 @@ impl Space {
 
     /// etcd judges by the size of its file, which only defragmenting shrinks, and keeps its alarm until it is told.
     async fn recover(&mut self) -> Result<(), Error> {
-        let usable = self.part(USABLE_PERCENT) as i64;
+        let quota = self.quota.get() as i64;
+        let usable = quota / 100 * USABLE_PERCENT as i64;
         let is_first_try = !std::mem::replace(&mut self.has_defragmented, true);
         let mut has_room = true;
         for mut member in self.replica.members.all().map(|client| client.maintenance_client()) {
             // A member that is down raises the alarm again if it comes back full.
             let Ok(mut status) = member.status().await else { continue };
-            // The member serves nothing meanwhile, so this is repeated only if it will help.
-            if status.db_size() > usable && (is_first_try || status.raft_used_db_size() < usable) {
+            // The member serves nothing meanwhile, so this is repeated only if it will help. Past its quota, some
+            // releases of etcd refuse even deletes.
+            let goal = if status.db_size() >= quota { quota - quota / 100 } else { usable };
+            if status.db_size() > usable && (is_first_try || status.raft_used_db_size() < goal) {
                 member.defragment().await?;
                 status = member.status().await?;
             }

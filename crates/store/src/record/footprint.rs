@@ -10,11 +10,11 @@ use crate::Size;
 
 /// The annotation of a schema's copy that names its provider's cluster.
 pub const SCHEMA_CLUSTER_ANNOTATION: &str = "apis.kcp.io/schema-cluster";
-/// The annotation that names the cluster that pays for such a copy, once its provider is gone.
+/// The annotation that names the cluster that pays for such a copy in place of that one.
 pub const CHARGED_TO_ANNOTATION: &str = "warren.io/charged-to";
 
 /// The record itself, its UID, and its place in the maps.
-const RECORD_BYTES: usize = 400;
+const RECORD_BYTES: usize = 448;
 /// A term in the record, and its entry in the index.
 const TERM_BYTES: usize = 80;
 /// What one value of the JSON takes when it is parsed, besides its text.

@@ -20,7 +20,7 @@ const MEASURE_BYTES: usize = 1 << 20;
 /// A ballast that was given up is not made again before this time has passed.
 const BALLAST_PAUSE: Duration = Duration::from_secs(10);
 
-pub(super) struct Disk {
+pub(crate) struct Disk {
     file: PathBuf,
     ballast: PathBuf,
     /// This is set while there is no ballast.
@@ -30,15 +30,17 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    /// Gives up the ballast if the disk is too full to open the file.
     pub fn of(file: &Path) -> Self {
         let now = Instant::now();
         let ballast = file.with_added_extension("ballast");
-        let disk = Self { file: file.into(), ballast, make_ballast_at: Some(now), measure_at: now, written_bytes: 0 };
-        if disk.available().is_ok_and(|available| available < SPARE_BYTES / 2) {
-            let _ = fs::remove_file(&disk.ballast);
+        Self { file: file.into(), ballast, make_ballast_at: Some(now), measure_at: now, written_bytes: 0 }
+    }
+
+    /// Gives up the ballast if the disk is too full for a start.
+    pub fn make_room_to_start(mut self) {
+        if self.available().is_ok_and(|available| available < SPARE_BYTES / 2) {
+            self.give_up_ballast();
         }
-        disk
     }
 
     pub fn note_written(&mut self, bytes: usize) {

@@ -93,3 +93,17 @@ async fn what_a_snapshot_shows_has_been_published_to_watchers() {
         commit.await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn the_pages_of_a_list_share_one_past_state() {
+    let place = TestBackend::embedded().await;
+    let store = place.open().await;
+    let version = put(&store, "a/n/first", "x").await.version();
+    let writes = (0..300).map(|n| store.commit(txn(|txn| txn.create(draft(&format!("a/n/{n}"), "x")))));
+    futures_util::future::try_join_all(Vec::from_iter(writes)).await.unwrap();
+    let first = store.rewind_for_pages(&cluster("a"), version).unwrap();
+    delete(&store, "a/n/first").await;
+    let second = store.rewind_for_pages(&cluster("a"), version).unwrap();
+    assert!(Arc::ptr_eq(&first, &second));
+    assert_eq!(contents(&second, &cluster("a")), [("a/configmaps/n/first".into(), version, "x".into())]);
+}

@@ -1,5 +1,7 @@
 //! Several stores on one etcd.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use etcd_client::{Client, DeleteOptions, GetOptions};
 use futures_util::future::join_all;
 use tokio::net::{TcpListener, TcpStream};
@@ -126,4 +128,34 @@ async fn stops_when_its_data_is_taken_away() {
     put(&store, "a/n/x", "1").await;
     client(&place).await.delete("/test/", Some(DeleteOptions::new().with_prefix())).await.unwrap();
     assert!(store.fault().await.starts_with("cannot follow etcd"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replica_loads_while_another_writes_and_compacts() {
+    let place = TestBackend::etcd().await;
+    let TestBackend::Etcd(etcd) = &place else { unreachable!() };
+    let compacting = EtcdOptions { compaction_interval: Duration::from_millis(200), ..etcd_options(etcd) };
+    let busy = Store::open(Backend::Etcd(compacting), Options::default()).await.unwrap();
+    // Pages have grown large by the time that they reach the large objects.
+    for number in 0..300 {
+        let bytes = if number < 270 { 1 } else { 1_000_000 };
+        put(&busy, &format!("a/n/{number:03}"), &"x".repeat(bytes)).await;
+    }
+    let is_open = AtomicBool::new(false);
+    let writing = async {
+        for round in (0..).take_while(|_| !is_open.load(Ordering::Relaxed)) {
+            let name = format!("{}/n/{:03}", ["a", "b"][round % 2], round * 7 % 250);
+            match busy.snapshot().get(&key(&name)) {
+                Some(_) if round % 3 == 0 => _ = delete(&busy, &name).await,
+                _ => _ = put(&busy, &name, &round.to_string()).await,
+            }
+        }
+    };
+    let opening = async {
+        let opened = place.open().await;
+        is_open.store(true, Ordering::Relaxed);
+        opened
+    };
+    let (late, ()) = tokio::join!(opening, writing);
+    assert!(everything(&late.barrier().await.unwrap()) == everything(&busy.snapshot()));
 }
