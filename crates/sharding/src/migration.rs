@@ -52,6 +52,8 @@ impl Migrations {
             let export = Scope::of(&Key::new(&ClusterName::ROOT, &API_EXPORTS, "", MIGRATIONS.group()));
             let also = all.iter().cloned().chain([export]);
             let mut changes = self.store.watch(Scope::everywhere(&RECEIPTS), state.version(), also);
+            // It would otherwise keep all that it shows in memory, for as long as nothing moves.
+            drop(state);
 
             // Read after the watch is open, so that no migration slips between the two.
             let state = self.store.snapshot();

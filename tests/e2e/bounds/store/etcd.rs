@@ -59,6 +59,6 @@ async fn a_full_etcd_refuses_growth_takes_deletes_and_is_brought_back() -> Resul
     assert!(etcd.call("/v3/kv/deleterange", &range).await?.contains("deleted"));
     eventually("room", async || loud.post(CONFIG_MAPS, &sized("large", 1_000_000)).await?.ok().map(drop)).await?;
     let alarms = etcd.call("/v3/maintenance/alarm", &json!({"action": "GET"})).await?;
-    assert!(alarms.contains("header") && !alarms.contains("NOSPACE"), "{alarms}");
+    assert!(alarms.contains("200 OK") && !alarms.contains("NOSPACE"), "{alarms}");
     Ok(())
 }
