@@ -208,7 +208,8 @@ async fn objects_that_wait_for_a_finalizer_leave_the_operator_room() -> Result<(
     for value in ["true", "false"] {
         annotate(&server, "root:loud", "core.kcp.io/inactive", value).await?;
     }
+    loud.patch(&held, MERGE_PATCH, &json!({"metadata": {"finalizers": null}})).await?.ok()?;
+    fill(&root, 500_000).await?;
     root.delete(&format!("{WORKSPACES}/loud")).await?.ok()?;
-    loud.patch(&held, MERGE_PATCH, &json!({"metadata": {"finalizers": null}})).await?;
     until_gone(&root, &format!("{WORKSPACES}/loud")).await
 }
