@@ -123,8 +123,8 @@ impl Ledger {
     pub fn check(&self, demand: Demand, payer: Option<&ClusterName>) -> Result<(), CommitError> {
         let entry = payer.and_then(|payer| self.clusters.get(payer)).filter(|entry| entry.tenant != Tenant::Operator);
         let stored = &self.options.accounts.stored;
-        demand.check(Ceiling::Bytes(self.options.max_bytes), &self.bytes, entry.map(|entry| entry.bytes.account()))?;
-        demand.check(self.lowest_ceiling(), stored, entry.map(|entry| entry.memory.account()))
+        demand.check(self.lowest_ceiling(), stored, entry.map(|entry| entry.memory.account()))?;
+        demand.check(Ceiling::Bytes(self.options.max_bytes), &self.bytes, entry.map(|entry| entry.bytes.account()))
     }
 
     pub fn report(&self) {
