@@ -49,6 +49,10 @@ impl Account {
         Self(node)
     }
 
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
     /// Returns what this account and all below it hold.
     pub fn held(&self) -> u64 {
         self.0.held.load(Relaxed)

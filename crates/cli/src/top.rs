@@ -8,11 +8,16 @@ use warren_meta::Object;
 use crate::print::table;
 use crate::session::{Connection, WorkspaceFlag};
 
+const SORT_KEYS: [&str; 9] =
+    ["cpu", "requests", "refusals", "watches", "objects", "bytes", "memory", "controllers", "written"];
+const HEADER: [&str; 10] =
+    ["WORKSPACE", "CPU", "REQUESTS/S", "REFUSALS/S", "WATCHES", "OBJECTS", "BYTES", "MEMORY", "CONTROLLERS", "WRITTEN/S"];
+
 #[derive(Debug, Args)]
 pub struct Top {
     /// The column to sort by
     #[arg(long, value_name = "COLUMN", default_value = "cpu")]
-    #[arg(value_parser = ["cpu", "requests", "refusals", "watches", "objects", "bytes"])]
+    #[arg(value_parser = SORT_KEYS)]
     sort_by: String,
     /// How many workspaces to show
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
@@ -28,20 +33,25 @@ impl Top {
         let session = self.connection.open()?;
         let path = format!("usage?sortBy={}&limit={}", self.sort_by, self.limit);
         let usage = session.connect().await?.get(&session.locate(&self.target)?.path, &path).await?;
-        let header = ["WORKSPACE", "CPU", "REQUESTS/S", "REFUSALS/S", "WATCHES", "OBJECTS", "BYTES"].map(String::from);
+        let header = HEADER.map(String::from);
         table(&Vec::from_iter([header].into_iter().chain(usage["items"].items().iter().map(row))))
     }
 }
 
-fn row(usage: &Value) -> [String; 7] {
+fn row(usage: &Value) -> [String; HEADER.len()] {
     let number = |field: &str| usage[field].as_f64().unwrap_or_default();
+    let millicores = |field: &str| format!("{:.0}m", 1000.0 * number(field));
+    let kibibytes = |field: &str| format!("{:.0}Ki", (number(field) / 1024.0).ceil());
     [
         usage["workspace"].text().into(),
-        format!("{:.0}m", 1000.0 * number("cpu")),
+        millicores("cpu"),
         format!("{:.1}", number("requests")),
         format!("{:.1}", number("refusals")),
         usage["watches"].to_string(),
         usage["objects"].to_string(),
-        format!("{:.0}Ki", (number("bytes") / 1024.0).ceil()),
+        kibibytes("bytes"),
+        kibibytes("memory"),
+        millicores("controllerCpu"),
+        kibibytes("written"),
     ]
 }

@@ -1,4 +1,4 @@
-//! The tree of tenants that have been active lately. Its leaves are lanes.
+//! The tree of tenants that have been active lately. Its leaves are the lanes of users.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::{Index, IndexMut};
@@ -22,10 +22,10 @@ pub(crate) struct Account {
     pub lines: [Line; 2],
     /// Of a lane: the requests and streams that are open.
     pub shares: usize,
-    /// Of a workspace: the bytes of its own bodies and answers.
-    pub held: usize,
-    /// Of a tenant at the top: the same, with all below it.
-    pub held_in_tree: usize,
+    /// Of a workspace: the watches of all its users.
+    pub watches: usize,
+    /// Where its requests count their memory.
+    pub memory: warren_budget::Account,
     /// Of a workspace: this period's, and the last one's.
     tallies: [Tally; 2],
 }
@@ -45,12 +45,17 @@ pub struct Usage {
     pub cores: f64,
     pub requests_per_second: f64,
     pub refusals_per_second: f64,
+    pub controller_cores: f64,
+    pub written_bytes_per_second: f64,
+    /// What its requests and watches hold now.
+    pub memory_bytes: u64,
     pub watches: usize,
 }
 
 pub(crate) struct Accounts {
     pub all: Slab<Account>,
-    by_name: HashMap<(Id, SmolStr), Id>,
+    /// A workspace is found by its parent and its name, and a lane by its workspace, its user and its kind.
+    by_name: HashMap<(Id, SmolStr, Option<Lane>), Id>,
     /// Of each gate.
     pub seats: [usize; 2],
     /// When each tally began.
@@ -84,18 +89,31 @@ impl Accounts {
         Self { all, by_name: HashMap::new(), seats, periods: [Instant::now(); 2] }
     }
 
-    pub fn open(&mut self, tenant: &Tenant, lane: Lane) -> Id {
-        tenant.lineage().chain([lane.key()]).fold(TOP, |parent, name| {
-            *self.by_name.entry((parent, name.into())).or_insert_with(|| {
-                self.all[parent].children += 1;
-                self.all.insert(Account { parent, ..Account::default() })
-            })
+    pub fn open(&mut self, tenant: &Tenant, user: &str, lane: Lane) -> Id {
+        let workspace = self.open_workspace(tenant);
+        self.open_child(workspace, user, Some(lane))
+    }
+
+    fn open_workspace(&mut self, tenant: &Tenant) -> Id {
+        tenant.lineage().fold(TOP, |parent, name| self.open_child(parent, name, None))
+    }
+
+    fn open_child(&mut self, parent: Id, name: &str, lane: Option<Lane>) -> Id {
+        *self.by_name.entry((parent, name.into(), lane)).or_insert_with(|| {
+            let above = &mut self.all[parent];
+            above.children += 1;
+            // No workspace can have a name that starts with a slash.
+            let memory = match lane {
+                Some(lane) => above.memory.child(&format!("/{lane:?}/{name}")),
+                None => above.memory.child(name),
+            };
+            self.all.insert(Account { parent, memory, ..Account::default() })
         })
     }
 
     pub fn tally_of(&mut self, tenant: &Tenant) -> &mut Tally {
-        let lane = self.open(tenant, Lane::Requests);
-        self.tally(lane)
+        let workspace = self.open_workspace(tenant);
+        &mut self[workspace].tallies[0]
     }
 
     /// From the account itself up to its tenant at the top.
@@ -117,15 +135,19 @@ impl Accounts {
     }
 
     pub fn usage(&self, tenant: &Tenant) -> Usage {
-        let child = |parent: Id, name: &str| self.by_name.get(&(parent, name.into())).copied();
+        let child = |parent: Id, name: &str| self.by_name.get(&(parent, name.into(), None)).copied();
         let Some(id) = tenant.lineage().try_fold(TOP, child) else { return Usage::default() };
         let seconds = self.periods[1].elapsed().as_secs_f64();
         let rate = |amount: fn(&Tally) -> f64| self[id].tallies.iter().map(amount).sum::<f64>() / seconds;
+        let lanes = self[id].memory.children();
         Usage {
             cores: rate(|tally| tally.busy.as_secs_f64()),
             requests_per_second: rate(|tally| tally.requests as f64),
             refusals_per_second: rate(|tally| tally.refusals as f64),
-            watches: child(id, Lane::Watches.key()).map_or(0, |lane| self[lane].shares),
+            controller_cores: rate(|tally| tally.controllers.as_secs_f64()),
+            written_bytes_per_second: rate(|tally| tally.written_bytes as f64),
+            memory_bytes: lanes.iter().filter(|lane| lane.name().starts_with('/')).map(|lane| lane.held()).sum(),
+            watches: self[id].watches,
         }
     }
 
@@ -133,7 +155,7 @@ impl Accounts {
     pub fn sweep(&mut self, now: Instant) {
         let all = &mut self.all;
         self.periods = [now, self.periods[0]];
-        self.by_name.retain(|(parent, _), id| {
+        self.by_name.retain(|(parent, ..), id| {
             let account = &mut all[*id];
             account.tallies = [Tally::default(), account.tallies[0]];
             let is_needed = account.children + account.shares > 0

@@ -7,26 +7,28 @@ mod accounts;
 mod alarms;
 mod gate;
 mod lane;
+mod memory;
 mod queue;
 mod share;
 #[cfg(test)]
 mod tests;
 mod turns;
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 pub use accounts::Usage;
 pub use lane::Lane;
+pub use memory::Held;
 use parking_lot::Mutex;
 pub use queue::{Queue, Work};
-pub use share::{Held, Share};
+pub use share::Share;
 pub use warren_budget::Tenant;
 use warren_meta::{Result, Status};
 
-use crate::accounts::Accounts;
+use crate::accounts::{Accounts, TOP};
 use crate::gate::Gate;
+use crate::memory::{Allowance, RequestMemory};
 
 /// About one batch of the store, so that a newcomer's write is in the next.
 const WRITE_SEATS: usize = 128;
@@ -41,47 +43,56 @@ pub struct Fairness(Arc<Shared>);
 
 struct Shared {
     accounts: Mutex<Accounts>,
-    /// The sum of all that is [`Held`], which spares most requests a look at their own.
-    held: AtomicUsize,
+    memory: RequestMemory,
 }
 
 impl Fairness {
-    pub fn new(cores: usize) -> Self {
-        Self::start([cores, WRITE_SEATS])
+    /// All requests together may hold `memory_bytes`.
+    pub fn new(cores: usize, memory_bytes: u64) -> Self {
+        Self::start([cores, WRITE_SEATS], memory_bytes)
     }
 
     /// Nobody waits. Usage is still counted, and memory bounded.
-    pub fn off() -> Self {
-        Self::start([usize::MAX; 2])
+    pub fn off(memory_bytes: u64) -> Self {
+        Self::start([usize::MAX; 2], memory_bytes)
     }
 
-    fn start(seats: [usize; 2]) -> Self {
-        let shared = Arc::new(Shared { accounts: Accounts::new(seats).into(), held: 0.into() });
+    fn start(seats: [usize; 2], memory_bytes: u64) -> Self {
+        let accounts = Accounts::new(seats);
+        let memory = RequestMemory { all: accounts[TOP].memory.clone(), capacity: memory_bytes };
+        let shared = Arc::new(Shared { accounts: accounts.into(), memory });
         tokio::spawn(sweep(Arc::downgrade(&shared)));
         Self(shared)
     }
 
-    /// Lets a request in, unless its tenant floods, or the lane has `max_open` already.
-    pub fn admit(&self, tenant: &Tenant, lane: Lane, max_open: Option<usize>) -> Result<Share> {
+    /// Lets a request in, unless its user floods or holds too much, or it is a watch and the workspace has
+    /// `max_watches` already.
+    pub fn admit(&self, tenant: &Tenant, user: &str, lane: Lane, max_watches: Option<usize>) -> Result<Share> {
         let mut accounts = self.0.accounts.lock();
-        let id = accounts.open(tenant, lane);
+        let id = accounts.open(tenant, user, lane);
+        let workspace = accounts.workspace_of(id);
+        let is_operator = *tenant == Tenant::Operator;
         let waiting = |gate| accounts.stuck_with(gate, id, PATIENCE);
-        let refusal = match (max_open, waiting(Gate::Cpu).max(waiting(Gate::Store))) {
-            (Some(max), _) if accounts[id].shares >= max => {
-                format!("the workspace has {max} {} open, which is its limit", lane.name())
+        let allowance = match (max_watches, waiting(Gate::Cpu).max(waiting(Gate::Store))) {
+            (Some(max), _) if accounts[workspace].watches >= max => {
+                Err(Status::too_many_requests(format_args!("the workspace has {max} watches open, which is its limit")))
             }
-            (_, waiting @ MAX_WAITING..) if *tenant != Tenant::Operator => format!(
+            (_, waiting @ MAX_WAITING..) if !is_operator => Err(Status::too_many_requests(format_args!(
                 "the workspace asks for more than its share of the server: {waiting} requests wait, \
                  some for over {PATIENCE:?}, and the limit is {MAX_WAITING}"
-            ),
-            _ => {
-                accounts[id].shares += 1;
-                accounts.tally(id).requests += 1;
-                return Ok(Share::new(Arc::clone(&self.0), id, lane));
-            }
+            ))),
+            _ => Allowance::open(&self.0.memory, &accounts[id].memory, is_operator),
         };
-        accounts.tally(id).refusals += 1;
-        Err(Status::too_many_requests(refusal))
+        let allowance = allowance.inspect_err(|_| accounts.tally(id).refusals += 1)?;
+        accounts[id].shares += 1;
+        accounts[workspace].watches += usize::from(lane == Lane::Watches);
+        accounts.tally(id).requests += 1;
+        Ok(Share::new(Arc::clone(&self.0), id, lane, allowance))
+    }
+
+    /// Returns what all requests and watches hold now.
+    pub fn memory_bytes(&self) -> u64 {
+        self.0.memory.all.held()
     }
 
     /// Notes time that the controllers have spent for a workspace, and the bytes that they wrote for it.

@@ -4,17 +4,18 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use tokio::sync::oneshot;
-use warren_meta::{Result, Status};
+use warren_meta::Result;
 
 use crate::accounts::Id;
 use crate::gate::Gate;
+use crate::memory::{Allowance, Held};
 use crate::{Lane, Shared};
 
 /// After this much work a thread looks at its sockets, so that new requests get into line.
@@ -24,10 +25,6 @@ const TURN_COST: Duration = Duration::from_micros(10);
 const NANOSECONDS_PER_BYTE: u64 = 1;
 /// The store's batch holds as many of these as it holds small writes.
 const BYTES_PER_WRITE_SEAT: usize = 12 << 10;
-/// Less is not worth counting: a stream's own buffer is larger.
-const COUNTED_FROM_BYTES: usize = 16 << 10;
-const MAX_HELD_BY_WORKSPACE: usize = 256 << 20;
-const MAX_HELD_BY_TENANT: usize = 1 << 30;
 
 thread_local! {
     /// Since this thread last looked at its sockets.
@@ -41,19 +38,26 @@ struct Claim {
     shared: Arc<Shared>,
     id: Id,
     lane: Lane,
+    allowance: Allowance,
     /// Bytes that the present turn has put on the wire.
     sent: AtomicU64,
+    written: AtomicU64,
+    has_committed: AtomicBool,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.shared.accounts.lock()[self.id].shares -= 1;
+        let mut accounts = self.shared.accounts.lock();
+        let workspace = accounts.workspace_of(self.id);
+        accounts.tally(self.id).written_bytes += *self.written.get_mut();
+        accounts[self.id].shares -= 1;
+        accounts[workspace].watches -= usize::from(self.lane == Lane::Watches);
     }
 }
 
 impl Share {
-    pub(crate) fn new(shared: Arc<Shared>, id: Id, lane: Lane) -> Self {
-        Self(Arc::new(Claim { shared, id, lane, sent: 0.into() }))
+    pub(crate) fn new(shared: Arc<Shared>, id: Id, lane: Lane, allowance: Allowance) -> Self {
+        Self(Arc::new(Claim { shared, id, lane, allowance, sent: 0.into(), written: 0.into(), has_committed: false.into() }))
     }
 
     /// Gives each stretch of `work` a turn. It has no seat while it waits for a client, a webhook or the store.
@@ -78,57 +82,34 @@ impl Share {
         }
     }
 
-    /// Starts a write of this size when it is its turn. `commit` is told whether it is its tenant's only one.
+    /// Starts a write of this weight when it is its turn. `commit` is told whether it is its tenant's only one.
     pub async fn write<F: Future>(&self, bytes: usize, commit: impl FnOnce(bool) -> F) -> F::Output {
         let seat = self.seat(Gate::Store, 1 + bytes / BYTES_PER_WRITE_SEAT).await;
         let is_alone = self.0.shared.accounts.lock().seats_of_tenant(Gate::Store, self.0.id) == seat.seats;
+        self.0.has_committed.store(true, Relaxed);
         commit(is_alone).await
     }
 
-    /// Fails while the workspace's clients leave too much unsent or unread.
-    pub fn check_memory(&self) -> Result<()> {
-        let Claim { shared, id, lane, .. } = &*self.0;
-        if shared.held.load(Relaxed) <= MAX_HELD_BY_WORKSPACE || *lane == Lane::Leases {
-            return Ok(());
-        }
-        let mut accounts = shared.accounts.lock();
-        let (whose, limit) = match accounts[accounts.workspace_of(*id)].held {
-            own if own > MAX_HELD_BY_WORKSPACE => ("the workspace", MAX_HELD_BY_WORKSPACE),
-            1.. if accounts[accounts.tenant_of(*id)].held_in_tree > MAX_HELD_BY_TENANT => {
-                ("the workspace's tree", MAX_HELD_BY_TENANT)
-            }
-            _ => return Ok(()),
-        };
-        accounts.tally(*id).refusals += 1;
-        Err(Status::too_many_requests(format_args!(
-            "the clients of {whose} have yet to send or read more than {limit} bytes, which is the limit"
-        )))
+    /// Notes bytes that the request has stored.
+    pub fn note_written(&self, bytes: usize) {
+        self.0.written.fetch_add(bytes as u64, Relaxed);
     }
 
-    /// Counts memory that a client can keep in use.
-    pub fn hold(&self, bytes: usize) -> Option<Held> {
-        (bytes >= COUNTED_FROM_BYTES).then(|| {
-            self.count(bytes as isize);
-            Held { share: self.clone(), bytes }
-        })
+    /// Counts memory that the request keeps while it waits, unless its tenant holds its share already.
+    pub fn hold(&self, bytes: usize) -> Result<Held> {
+        let Claim { shared, id, allowance, .. } = &*self.0;
+        allowance.hold(&shared.memory, bytes).inspect_err(|_| shared.accounts.lock().tally(*id).refusals += 1)
     }
 
-    /// The same bytes, charged to the present turn and held until they are on the wire.
-    pub fn keep(&self, bytes: Bytes) -> Bytes {
+    /// Returns the same bytes, charged to the present turn and held until they are on the wire.
+    pub fn keep(&self, bytes: Bytes) -> Result<Bytes> {
         self.0.sent.fetch_add(bytes.len() as u64, Relaxed);
-        match self.hold(bytes.len()) {
-            Some(_held) => Bytes::from_owner(Kept { bytes, _held }),
-            None => bytes,
-        }
-    }
-
-    fn count(&self, bytes: isize) {
-        let Claim { shared, id, .. } = &*self.0;
-        let mut accounts = shared.accounts.lock();
-        let (workspace, tenant) = (accounts.workspace_of(*id), accounts.tenant_of(*id));
-        accounts[workspace].held = accounts[workspace].held.strict_add_signed(bytes);
-        accounts[tenant].held_in_tree = accounts[tenant].held_in_tree.strict_add_signed(bytes);
-        shared.held.store(shared.held.load(Relaxed).strict_add_signed(bytes), Relaxed);
+        // A client takes a refusal to mean that nothing was written.
+        let held = match self.0.has_committed.load(Relaxed) {
+            true => self.0.allowance.hold_anyway(bytes.len()),
+            false => self.hold(bytes.len())?,
+        };
+        Ok(held.with(bytes))
     }
 
     async fn seat(&self, gate: Gate, seats: usize) -> Seat<'_> {
@@ -172,27 +153,5 @@ impl Drop for Seat<'_> {
             WORKED.set(WORKED.get() + held);
         }
         self.claim.shared.accounts.lock().leave(self.gate, self.claim.id, self.seats, held);
-    }
-}
-
-pub struct Held {
-    share: Share,
-    bytes: usize,
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        self.share.count(-(self.bytes as isize));
-    }
-}
-
-struct Kept {
-    bytes: Bytes,
-    _held: Held,
-}
-
-impl AsRef<[u8]> for Kept {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
     }
 }

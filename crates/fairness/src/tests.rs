@@ -14,7 +14,7 @@ fn tenant(path: &str) -> Tenant {
 /// microseconds. It asks again as soon as it has been served.
 fn shares(clients: &[(&'static str, String, u64)]) -> Vec<u64> {
     let mut accounts = Accounts::new([2, 2]);
-    let lanes = Vec::from_iter(clients.iter().map(|(_, path, _)| accounts.open(&tenant(path), Lane::Requests)));
+    let lanes = Vec::from_iter(clients.iter().map(|(_, path, _)| accounts.open(&tenant(path), "ann", Lane::Requests)));
     let mut asked = Vec::from_iter(lanes.iter().map(|lane| Some(accounts.enter(Gate::Cpu, *lane, 1))));
     let (mut now, mut running, mut used) = (0, std::collections::BTreeSet::new(), BTreeMap::<_, u64>::new());
     while now < 2_000_000 {
@@ -58,7 +58,7 @@ fn siblings_get_equal_time_whatever_they_do_to_get_more() {
 fn a_quiet_tenant_finds_a_seat_while_a_floods_children_hold_all_that_they_can() {
     let mut accounts = Accounts::new([2, 2]);
     let mut enter = |path: &str| {
-        let lane = accounts.open(&tenant(path), Lane::Requests);
+        let lane = accounts.open(&tenant(path), "ann", Lane::Requests);
         accounts.enter(Gate::Cpu, lane, 1)
     };
     let flood = Vec::from_iter((0..50).map(|number| enter(&format!("root:org:flood:w{number}"))));
@@ -70,8 +70,8 @@ fn a_quiet_tenant_finds_a_seat_while_a_floods_children_hold_all_that_they_can() 
 
 #[tokio::test]
 async fn a_request_that_is_dropped_frees_its_seat_and_an_idle_workspace_leaves_nothing() {
-    let fairness = Fairness::start([1, 1]);
-    let share = fairness.admit(&tenant("root:a:b"), Lane::Requests, None).unwrap();
+    let fairness = Fairness::start([1, 1], u64::MAX);
+    let share = fairness.admit(&tenant("root:a:b"), "ann", Lane::Requests, None).unwrap();
     let mut context = Context::from_waker(Waker::noop());
     let mut writes = [(); 3].map(|()| Some(Box::pin(share.write(0, |_| std::future::pending::<()>()))));
     assert!(writes.iter_mut().flatten().all(|write| write.as_mut().poll(&mut context).is_pending()));
@@ -87,18 +87,22 @@ async fn a_request_that_is_dropped_frees_its_seat_and_an_idle_workspace_leaves_n
 }
 
 #[tokio::test]
-async fn memory_is_bounded_for_a_workspace_and_for_its_tree() {
-    let fairness = Fairness::off();
-    let share = |path: &str| fairness.admit(&tenant(path), Lane::Requests, None).unwrap();
-    let refusal = |path: &str| share(path).check_memory().err().map(|status| status.message).unwrap_or_default();
-    let mut held = Vec::from_iter((0..4).map(|number| share(&format!("root:a:w{number}")).hold(256 << 20)));
-    assert_eq!(refusal("root:a:w0"), "");
-    held.push(share("root:a:w0").hold(1 << 20));
-    assert!(refusal("root:a:w0").contains("of the workspace have yet to send or read more than 268435456 bytes"));
-    assert!(refusal("root:a:w1").contains("tree have yet to send or read more than 1073741824 bytes"));
-    assert_eq!([refusal("root:a:quiet"), refusal("root:b")], ["", ""]);
+async fn a_user_who_holds_all_the_memory_that_it_can_leaves_room_for_others() {
+    let fairness = Fairness::off(64 << 20);
+    let admit = |path: &str, user: &str| fairness.admit(&tenant(path), user, Lane::Requests, None);
+    let loud = admit("root", "loud").unwrap();
+    let mut held = Vec::from_iter(std::iter::from_fn(|| loud.hold(16 << 10).ok()));
+    let watches = Vec::from_iter(std::iter::from_fn(|| admit("root", "loud").ok()));
+    let refusal = admit("root", "loud").err().unwrap();
+    assert!(refusal.code == 429 && refusal.message.contains("67108864 bytes"), "{refusal:?}");
+    assert!(admit("root", "quiet").unwrap().hold(4 << 20).is_ok());
+    assert!(admit("root:other", "loud").unwrap().hold(12 << 20).is_ok());
+    assert_eq!(fairness.usage(&tenant("root")).memory_bytes, fairness.memory_bytes());
+
     held.pop();
-    assert_eq!(refusal("root:a:w0"), "");
+    assert!(admit("root", "loud").is_ok());
+    drop((loud, held, watches));
+    assert_eq!(fairness.memory_bytes(), 0);
 }
 
 #[test]

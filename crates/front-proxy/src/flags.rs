@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use warren_serving::logging::LogFormat;
-use warren_serving::{AuthenticationFlags, Directory, Gates, TlsFlags};
+use warren_serving::{AuthenticationFlags, Directory, Gates, MemoryFlags, TlsFlags};
 
 use crate::cors::Cors;
 
@@ -33,6 +33,8 @@ pub struct Flags {
     /// The form of the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(crate) logging_format: LogFormat,
+    #[command(flatten)]
+    pub(crate) memory: MemoryFlags,
 
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]

@@ -5,6 +5,7 @@ mod flags;
 mod identity;
 mod index;
 mod metrics;
+mod owner;
 mod route;
 mod scrapers;
 
@@ -35,6 +36,7 @@ fn credentials(flag: &'static str, path: &Path) -> Credentials {
 
 async fn serve(flags: Flags) -> Result<()> {
     warren_serving::raise_file_limit();
+    let memory = flags.memory.install()?;
     let identities = Identities::new(&flags)?;
     let stopping = CancellationToken::new();
     let mappings =
@@ -67,7 +69,9 @@ async fn serve(flags: Flags) -> Result<()> {
         scrapers: Scrapers::new(),
         stopping: stopping.clone(),
     };
-    let serving = tokio::spawn(warren_serving::serve(listener, tls, proxy, stopping.clone()));
+    // The proxy parses no request and keeps no history, so its connections may have that memory too.
+    let for_connections = memory.connections + memory.requests + memory.replaced;
+    let serving = tokio::spawn(warren_serving::serve(listener, tls, proxy, for_connections, stopping.clone()));
     signals.next().await;
     stopping.cancel();
     Ok(serving.await.map(drop)?)

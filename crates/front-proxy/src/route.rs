@@ -12,12 +12,13 @@ use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use warren_authn::Peer;
 use warren_meta::{Result, Status, User};
-use warren_serving::{Handler, Mapping, Mappings, Relay, Response, failure, segments};
+use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, failure, segments};
 
 use crate::cors::Cors;
 use crate::identity::{Destination, Identities};
 use crate::index::{Index, WorkspaceLocation, unreachable};
 use crate::metrics::Metrics;
+use crate::owner::owner_of;
 use crate::scrapers::Scrapers;
 
 /// A cluster that no shard has. Requests for what does not exist go there, so that they are refused in the very words
@@ -34,13 +35,20 @@ pub(crate) struct FrontProxy {
     pub stopping: CancellationToken,
 }
 
+/// Where a request comes from.
+#[derive(Clone, Copy)]
+struct Caller<'a> {
+    peer: &'a Peer,
+    connection: &'a Connection,
+}
+
 impl Handler for FrontProxy {
-    async fn respond(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+    async fn respond(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (started, (head, body)) = (Instant::now(), request.into_parts());
         let (method, origin) = (head.method.clone(), self.cors.origin(&head.headers));
         let mut response = match origin {
             Some(_) if method == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-            _ => self.answer(peer, head, body).await.unwrap_or_else(|status| failure(&status)),
+            _ => self.answer(Caller { peer, connection }, head, body).await.unwrap_or_else(|status| failure(&status)),
         };
         origin.into_iter().for_each(|origin| Cors::allow(origin, response.headers_mut()));
         self.metrics.observe(&method, response.status(), started.elapsed());
@@ -50,7 +58,8 @@ impl Handler for FrontProxy {
 }
 
 impl FrontProxy {
-    async fn answer(&self, peer: &Peer, mut head: Parts, body: Incoming) -> Result<Response> {
+    async fn answer(&self, caller: Caller<'_>, mut head: Parts, body: Incoming) -> Result<Response> {
+        let peer = caller.peer;
         let path = peer.uri.path();
         match path {
             "/livez" => return Ok("ok".into_response()),
@@ -63,20 +72,20 @@ impl FrontProxy {
             if found.as_ref().is_some_and(|(mapping, _)| mapping.is_of_shards()) {
                 let workspace = segments(path).nth(1).unwrap_or_default();
                 let rest = path.trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
-                return self.to_shard(shards, &workspace, rest, peer, head, body).await;
+                return self.to_shard(shards, &workspace, rest, caller, head, body).await;
             }
             // A pod's client knows no workspace, so a service account's token says which.
             let is_bare =
                 found.as_ref().is_none_or(|(mapping, _)| mapping.is_fallback()) && !path.starts_with("/services/");
             if is_bare && let Some(home) = self.identities.account(&head.headers).map(|account| account.home().clone())
             {
-                return self.to_shard(shards, home.as_str(), path.trim_start_matches('/'), peer, head, body).await;
+                return self.to_shard(shards, home.as_str(), path.trim_start_matches('/'), caller, head, body).await;
             }
         }
         let (mapping, named) = found.ok_or_else(Status::no_route)?;
         let workspace = named.clone().or_else(|| implied_workspace(path));
         let to = Destination { workspace: workspace.as_deref(), shard: None };
-        let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
+        let user = self.authenticate(caller, &mut head.headers, to).await?;
         if let Some(named) = named.filter(|named| named != "*")
             && matches!(self.index.locate(&named).await?, WorkspaceLocation::Nowhere)
         {
@@ -91,10 +100,11 @@ impl FrontProxy {
         mapping: &Mapping,
         workspace: &str,
         rest: &str,
-        peer: &Peer,
+        caller: Caller<'_>,
         mut head: Parts,
         body: Incoming,
     ) -> Result<Response> {
+        let peer = caller.peer;
         let place = self.index.locate(workspace).await?;
         let (shard, cluster) = match &place {
             WorkspaceLocation::Cluster(shard, cluster) => (Arc::clone(shard), cluster.as_str()),
@@ -105,14 +115,35 @@ impl FrontProxy {
             workspace: matches!(place, WorkspaceLocation::Cluster(..)).then_some(cluster),
             shard: Some(&shard),
         };
-        let user = self.identities.caller(&self.index, peer, &mut head.headers, to).await?;
+        let user = self.authenticate(caller, &mut head.headers, to).await?;
         if matches!(&place, WorkspaceLocation::Cluster(shard, cluster) if self.index.is_closed_elsewhere(shard, cluster))
         {
             return Err(Status::unavailable("the workspace is unavailable"));
         }
         let relay = self.relay(&head, peer, user.as_ref(), to);
         let url = format!("{}/clusters/{cluster}/{rest}", shard.urls.base);
-        mapping.forward(url, user.as_deref(), relay, peer, head, body).await
+        let is_unknown = user.is_none() && !caller.connection.is_logged_in();
+        let claimed = self.identities.account(&head.headers).filter(|_| is_unknown).map(|it| owner_of(it.user()));
+        let response = mapping.forward(url, user.as_deref(), relay, peer, head, body).await?;
+        // The shard has judged the account's token, unless the path is one that is open to everybody.
+        if let Some(account) = claimed.filter(|_| response.status().is_success() && rest.starts_with("api")) {
+            caller.connection.log_in(|| account);
+        }
+        Ok(response)
+    }
+
+    /// Returns `None` for a token that is left to the backend.
+    async fn authenticate(
+        &self,
+        caller: Caller<'_>,
+        headers: &mut HeaderMap,
+        to: Destination<'_>,
+    ) -> Result<Option<Arc<User>>> {
+        let user = self.identities.caller(&self.index, caller.peer, headers, to).await?;
+        if let Some(user) = &user {
+            caller.connection.log_in(|| owner_of(user));
+        }
+        Ok(user)
     }
 
     /// A backend that is told a user never sees its token, so the proxy ends a watch once that is void.

@@ -10,6 +10,6 @@ mod serving;
 
 pub use certificates::{Authority, KeyPair, Validity, last_certificate};
 pub use fetch::Fetcher;
-pub use proxy::Proxy;
+pub use proxy::{Proxy, ReadAhead};
 pub use reload::Reloading;
 pub use serving::{ClientAuthority, acceptor};

@@ -29,6 +29,10 @@ const STREAMS_PER_LANE: usize = 100;
 /// What a reader that has stalled can hold. The connection's window is larger than all its streams' together.
 const STREAM_WINDOW: u32 = 512 << 10;
 
+/// Marks an answer that comes from another server, which can send this many bytes more than the client has read.
+#[derive(Debug, Clone, Copy)]
+pub struct ReadAhead(pub u32);
+
 /// The future is boxed, so that the HTTP client is compiled here and not again in each crate that awaits it.
 type Forwarding<B> = Pin<Box<dyn Future<Output = Result<Response<B>, String>> + Send>>;
 
@@ -83,6 +87,7 @@ impl Proxy {
         Box::pin(async move {
             let mut response = lane.request(request).await.map_err(|error| transport(&error).to_string())?;
             drop_hop_headers(response.headers_mut());
+            response.extensions_mut().insert(ReadAhead(STREAM_WINDOW));
             Ok(response.map(|body| {
                 body.map_err(move |error| {
                     let _held = &lane;

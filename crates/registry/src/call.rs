@@ -7,7 +7,7 @@ use serde_json::Value;
 use warren_apis::{Kind, Subresource};
 use warren_authz::Authorized;
 use warren_catalog::{Api, View};
-use warren_fairness::Share;
+use warren_fairness::{Held, Share};
 use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
 use warren_store::{Record, Snapshot};
 
@@ -19,8 +19,8 @@ pub struct Call {
     pub state: Arc<Snapshot>,
     /// The client gets these whether the request succeeds or not.
     pub warnings: Vec<String>,
-    /// The call's writes take this share's turns at the store.
-    pub(crate) share: Option<Share>,
+    /// The call's writes take this share's turns at the store, and its memory counts against it.
+    pub share: Option<Share>,
 }
 
 impl Call {
@@ -58,6 +58,11 @@ impl Call {
         self.subresource.and_then(Subresource::body).unwrap_or(&self.api.kind)
     }
 
+    /// Counts memory that the call keeps while it waits.
+    pub(crate) fn hold(&self, bytes: usize) -> Result<Held> {
+        hold(self.share.as_ref(), bytes)
+    }
+
     /// Whether a stored object is there for this request.
     pub(crate) fn sees(&self, state: &Snapshot, record: &Record) -> bool {
         self.permit.view.shows(state, &self.api, self.permit.verb, record)
@@ -90,6 +95,10 @@ impl Call {
     pub(crate) fn not_found(&self, name: &str) -> Status {
         Status::not_found(&self.api.kind.resource, name)
     }
+}
+
+pub(crate) fn hold(share: Option<&Share>, bytes: usize) -> Result<Held> {
+    share.map_or(Ok(Held::default()), |share| share.hold(bytes))
 }
 
 fn find_subresource(kind: &Kind, permit: &Authorized) -> Result<Option<Subresource>> {

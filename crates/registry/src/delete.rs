@@ -6,11 +6,13 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
+use warren_budget::tree;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{CRDS, NAMESPACES};
 use warren_meta::{Key, Object, Result, Status};
 use warren_store::{Allowance, CommitError, Record, Txn};
 
+use crate::body::LARGE_BYTES;
 use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle};
 
 /// This many deletes of one collection wait for the store together, and so share its commits.
@@ -34,7 +36,7 @@ impl Registry {
 
     /// Answers with the objects as they were.
     pub fn delete_collection<'a>(
-        &'a self,
+        self: &'a Arc<Self>,
         call: &'a Call,
         selection: &'a ListOptions,
         options: &'a DeleteOptions,
@@ -42,12 +44,19 @@ impl Registry {
         Box::pin(self.delete_selected(call, selection, options))
     }
 
-    async fn delete_selected(&self, call: &Call, selection: &ListOptions, options: &DeleteOptions) -> Result<Page> {
+    async fn delete_selected(
+        self: &Arc<Self>,
+        call: &Call,
+        selection: &ListOptions,
+        options: &DeleteOptions,
+    ) -> Result<Page> {
         let page = self.list(call, selection).await?;
-        let keys: Vec<Key> = page.items.iter().map(|record| record.key().clone()).collect();
-        let deletes =
-            keys.into_iter().map(|key| async move { self.delete_at(call, &key, options, &mut Vec::new()).await });
-        let mut outcomes = stream::iter(deletes).buffer_unordered(CONCURRENT_DELETES);
+        let records = [&page.items[..], page.rest.as_ref().map_or(&[], |rest| rest.stored())].concat();
+        // Each delete holds its parsed object, and what is stored says little of the size of one that had to be made.
+        let are_small = page.rest.is_none() && records.iter().all(|record| record.size() <= LARGE_BYTES);
+        let delete = |record: Arc<Record>| async move { self.delete_at(call, record.key(), options, &mut Vec::new()).await };
+        let mut outcomes =
+            stream::iter(records).map(delete).buffer_unordered(if are_small { CONCURRENT_DELETES } else { 2 });
         while let Some(outcome) = outcomes.next().await {
             match outcome {
                 Err(error) if error.code != 404 => return Err(error),
@@ -70,6 +79,7 @@ impl Registry {
             let stored = state.get(key).filter(|stored| call.sees(&state, stored));
             let stored = stored.ok_or_else(|| call.not_found(&key.name))?;
             let mut old = self.read(&call.api, stored).await?;
+            let _held = call.hold(2 * tree::bytes_of(&old) as usize)?;
             old.remove_annotation(annotations::CLUSTER);
             check_preconditions(call, &old, &options.0["preconditions"])?;
             let change = Change {

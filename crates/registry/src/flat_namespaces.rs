@@ -13,7 +13,7 @@ use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, Status, Verb};
 use warren_store::{Event, Record, Scope, Snapshot, Store, Watch};
 
-use crate::{Call, ListOptions, Page, WatchEvent};
+use crate::{Call, ListOptions, WatchEvent};
 
 pub(crate) struct FlatNamespaces {
     /// The exported resources, as they are stored.
@@ -48,9 +48,13 @@ impl FlatNamespaces {
         self.show(state, key)?.ok_or_else(missing)
     }
 
-    pub fn list(&self, state: &Snapshot) -> Result<Page> {
-        let items = self.all(state)?.into_values().collect();
-        Ok(Page { items, version: state.version(), continue_token: None, remaining: None })
+    pub fn list(&self, state: &Snapshot) -> Result<Vec<Arc<Record>>> {
+        Ok(self.all(state)?.into_values().collect())
+    }
+
+    /// Returns about how much memory a watcher keeps for what it has been told.
+    pub fn known_bytes(&self) -> usize {
+        self.known.values().map(|record| size_of::<(Key, Record)>() + record.size()).sum()
     }
 
     /// Starts from what a client knows who listed at `since`, or from nothing.

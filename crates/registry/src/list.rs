@@ -6,15 +6,20 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use warren_catalog::{Api, View, off_io_threads};
-use warren_meta::{FieldSelector, Key, LabelSelector, Result, SmolStr, Status, Verb};
+use warren_catalog::{View, off_io_threads};
+use warren_meta::{Key, Result, Status};
 use warren_store::{Record, Scope, Snapshot};
 
+use crate::call::hold;
 use crate::flat_namespaces::FlatNamespaces;
+use crate::selection::Selection;
+use crate::unshown::{Unshown, made_bytes, pointer_bytes};
 use crate::{Call, ListOptions, Page, Registry};
 
 /// A list looks at this many objects before other tasks get a turn.
 const STRIDE: usize = 2048;
+/// So much of a list is made before its answer starts, when a failure can still be told as a `Status`.
+const MADE_AHEAD_BYTES: usize = 2 << 20;
 
 /// A continue token pins nothing: any replica can rebuild the version while its history reaches back to it.
 #[derive(Serialize, Deserialize)]
@@ -26,111 +31,11 @@ struct ContinueToken {
 
 /// Where a page begins.
 struct PageStart {
+    /// The objects of the list's scope come from here.
     state: Arc<Snapshot>,
     after: Option<Key>,
     /// How many objects the earlier pages had.
     seen: usize,
-}
-
-/// Which objects a list or watch is about.
-pub(crate) struct Selection {
-    pub scope: Scope,
-    pub api: Api,
-    pub view: View,
-    verb: Verb,
-    labels: LabelSelector,
-    fields: FieldSelector,
-    /// Whether a field selector needs the objects as they are shown.
-    looks_inside: bool,
-}
-
-impl Selection {
-    pub fn new(call: &Call, options: &ListOptions) -> Result<Self> {
-        let fields = &options.fields;
-        let permit = &call.permit;
-        let keeps_names = permit.view.naming().keeps_names();
-        fields.fields().try_for_each(|field| call.api.kind.check_field(field)).map_err(Status::bad_request)?;
-        let given = |part: &SmolStr| Some(part.clone()).filter(|part| !part.is_empty());
-        let namespace = match call.api.kind.namespaced {
-            true => given(&permit.namespace)
-                .or_else(|| fields.exactly("metadata.namespace").filter(|_| keeps_names).map(SmolStr::from)),
-            false => Some(SmolStr::default()),
-        };
-        // The name is the one that was authorized, so no selector can widen the request.
-        let name = given(&permit.name);
-        if name.as_deref().zip(fields.exactly("metadata.name")).is_some_and(|(name, selected)| name != selected) {
-            return Err(Status::bad_request("fieldSelector metadata.name doesn't match requested name"));
-        }
-        // A name that the view spells otherwise is not the stored one, so it narrows the selection only as a field does.
-        let mut fields = fields.clone();
-        let name = name.filter(|name| {
-            let is_stored = keeps_names || call.api.kind.namespaced;
-            if !is_stored {
-                fields.require("metadata.name", name);
-            }
-            is_stored
-        });
-        let looks_inside =
-            fields.fields().any(|field| !keeps_names || (field != "metadata.name" && field != "metadata.namespace"));
-        Ok(Self {
-            verb: permit.verb,
-            scope: Scope {
-                cluster: permit.view.holder(&call.api).cloned(),
-                resource: call.api.stored_as.clone(),
-                namespace,
-                name,
-            },
-            api: call.api.clone(),
-            view: permit.view.clone(),
-            labels: options.labels.clone(),
-            looks_inside,
-            fields,
-        })
-    }
-
-    pub fn looks_inside(&self) -> bool {
-        self.looks_inside
-    }
-
-    /// Whether the record matches, as far as can be told without parsing it.
-    pub fn may_match(&self, state: &Snapshot, record: &Record) -> bool {
-        self.is_asked_for(record) && self.view.shows(state, &self.api, self.verb, record)
-    }
-
-    /// Whether the client's selectors match, as far as can be told without parsing.
-    pub fn is_asked_for(&self, record: &Record) -> bool {
-        let key = record.key();
-        let has = |field: &str, value: &str| value == if field == "metadata.name" { &key.name } else { &key.namespace };
-        self.labels.matches(|label| record.label(label)) && (self.looks_inside || self.fields.matches(has))
-    }
-
-    /// Makes records what the client is shown, and drops those that turn out not to match.
-    pub async fn show(&self, registry: &Registry, state: &Snapshot, records: &mut Vec<Arc<Record>>) -> Result<()> {
-        registry.present(&self.api, records).await?;
-        records.iter_mut().try_for_each(|record| self.view.present(state, &self.api, record))?;
-        records.retain(|record| self.matches_inside(record));
-        Ok(())
-    }
-
-    /// Does what [`Selection::show`] does, for one record at most.
-    pub async fn show_one(
-        &self,
-        registry: &Registry,
-        state: &Snapshot,
-        record: Option<Arc<Record>>,
-    ) -> Result<Option<Arc<Record>>> {
-        let Some(mut record) = record else { return Ok(None) };
-        registry.present(&self.api, std::slice::from_mut(&mut record)).await?;
-        self.view.present(state, &self.api, &mut record)?;
-        Ok(self.matches_inside(&record).then_some(record))
-    }
-
-    fn matches_inside(&self, record: &Record) -> bool {
-        !self.looks_inside || {
-            let object = record.value();
-            self.fields.matches(|field, value| self.api.kind.field_value(&object, field) == value)
-        }
-    }
 }
 
 /// Walks a selection in one snapshot, a stride at a time.
@@ -145,15 +50,16 @@ impl Cursor {
         Self { state, after, is_done: false }
     }
 
-    /// Returns up to `most` more matches, presented. There may be none before the end.
-    pub async fn next(&mut self, registry: &Registry, selection: &Selection, most: usize) -> Result<Vec<Arc<Record>>> {
+    /// Returns up to `most` more records that may match, as they are stored. There may be none before the end.
+    /// `present` says which of them the view shows.
+    pub async fn next(&mut self, selection: &Selection, present: &Snapshot, most: usize) -> Vec<Arc<Record>> {
         let mut found = Vec::new();
         let last = {
             let mut rest = self.state.scan(&selection.scope, self.after.as_ref()).peekable();
             let mut last = None;
             for record in rest.by_ref().take(STRIDE) {
                 last = Some(record);
-                found.extend(selection.may_match(&self.state, record).then(|| Arc::clone(record)));
+                found.extend(selection.may_match(present, record).then(|| Arc::clone(record)));
                 if found.len() >= most {
                     break;
                 }
@@ -162,23 +68,63 @@ impl Cursor {
             last.map(|last| last.key().clone())
         };
         self.after = last.or(self.after.take());
-        selection.show(registry, &self.state, &mut found).await?;
         if !self.is_done {
             tokio::task::yield_now().await;
         }
-        Ok(found)
+        found
+    }
+}
+
+/// The objects of a page: first those that are ready to be sent, and then those that are made as the client reads.
+#[derive(Default)]
+struct Matches {
+    shown: Vec<Arc<Record>>,
+    made_bytes: usize,
+    unshown: Vec<Arc<Record>>,
+}
+
+impl Matches {
+    fn len(&self) -> usize {
+        self.shown.len() + self.unshown.len()
+    }
+
+    async fn add(&mut self, registry: &Registry, selection: &Selection, mut found: Vec<Arc<Record>>) -> Result<()> {
+        if self.unshown.is_empty() && selection.shows_as_stored(&found) {
+            self.shown.append(&mut found);
+        }
+        let mut rest = &found[..];
+        // Only the shown object tells whether a field selector matches. Past the limit, it is then made twice.
+        while !rest.is_empty() && (self.made_bytes < MADE_AHEAD_BYTES || selection.looks_inside()) {
+            let _waiting = hold(selection.share.as_ref(), self.made_bytes)?;
+            let piece = selection.show_some(registry, rest).await?;
+            let stored;
+            (stored, rest) = rest.split_at(piece.len());
+            for (stored, shown) in stored.iter().zip(piece).filter(|(_, shown)| selection.matches_inside(shown)) {
+                if self.made_bytes < MADE_AHEAD_BYTES {
+                    self.made_bytes += made_bytes(&shown);
+                    self.shown.push(shown);
+                } else {
+                    self.unshown.push(Arc::clone(stored));
+                }
+            }
+        }
+        self.unshown.extend_from_slice(rest);
+        Ok(())
     }
 }
 
 impl Registry {
-    pub fn list<'a>(&'a self, call: &'a Call, options: &'a ListOptions) -> BoxFuture<'a, Result<Page>> {
+    pub fn list<'a>(self: &'a Arc<Self>, call: &'a Call, options: &'a ListOptions) -> BoxFuture<'a, Result<Page>> {
         Box::pin(self.read_page(call, options))
     }
 
-    async fn read_page(&self, call: &Call, options: &ListOptions) -> Result<Page> {
+    async fn read_page(self: &Arc<Self>, call: &Call, options: &ListOptions) -> Result<Page> {
         let selection = Selection::new(call, options)?;
         if let Some(namespaces) = FlatNamespaces::asked_by(call, options) {
-            return off_io_threads(|| namespaces.list(&call.state));
+            let items = off_io_threads(|| namespaces.list(&call.state))?;
+            let held = call.hold(items.iter().map(made_bytes).sum())?;
+            let version = call.state.version();
+            return Ok(Page { items, rest: None, held, version, continue_token: None, remaining: None });
         }
         let PageStart { state, after, seen } = self.starting_point(call, options, &selection.scope).await?;
         // An informer's first list is served whole, as Kubernetes does.
@@ -186,12 +132,17 @@ impl Registry {
         let limit = options.limit.filter(|_| !is_any).unwrap_or(usize::MAX);
 
         let mut cursor = Cursor::new(Arc::clone(&state), after);
-        let mut items = Vec::new();
-        while !cursor.is_done && items.len() < limit {
-            items.append(&mut cursor.next(self, &selection, limit - items.len()).await?);
+        let present = if state.version() > call.state.version() { &state } else { &call.state };
+        let mut matches = Matches::default();
+        let mut held = call.hold(0)?;
+        while !cursor.is_done && matches.len() < limit {
+            let found = cursor.next(&selection, present, limit - matches.len()).await;
+            matches.add(self, &selection, found).await?;
+            drop(held);
+            held = call.hold(matches.made_bytes + pointer_bytes(&matches.shown))?;
         }
         let version = state.version();
-        let seen = seen.saturating_add(items.len());
+        let seen = seen.saturating_add(matches.len());
         let after = cursor.after.filter(|_| !cursor.is_done);
         let token =
             after.map(|after| serde_json::json!(ContinueToken { version, after: after.encode(), seen }).to_string());
@@ -205,7 +156,10 @@ impl Registry {
             }
             _ => None,
         };
-        Ok(Page { items, version, continue_token: token.map(|token| BASE64_URL_SAFE_NO_PAD.encode(token)), remaining })
+        let Matches { shown: items, unshown, .. } = matches;
+        let rest = if unshown.is_empty() { None } else { Some(Box::new(Unshown::new(self, selection, unshown)?)) };
+        let continue_token = token.map(|token| BASE64_URL_SAFE_NO_PAD.encode(token));
+        Ok(Page { items, rest, held, version, continue_token, remaining })
     }
 
     async fn starting_point(&self, call: &Call, options: &ListOptions, scope: &Scope) -> Result<PageStart> {
@@ -228,7 +182,7 @@ impl Registry {
         self.not_older_than(&call.state, Some(version)).await?;
         let why = "The provided continue parameter is too old to display a consistent list result. \
                    You can start a new list without the continue parameter.";
-        let state = self.store.rewind(scope, version).map_err(|_| Status::expired(why))?;
+        let state = self.store.rewind_for_pages(scope, version).map_err(|_| Status::expired(why))?;
         Ok(PageStart { state, after: Some(after), seen })
     }
 }

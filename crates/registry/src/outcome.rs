@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use warren_fairness::Held;
 use warren_store::Record;
+
+use crate::unshown::Unshown;
 
 pub struct Written {
     pub record: Arc<Record>,
@@ -11,6 +14,10 @@ pub struct Written {
 
 pub struct Page {
     pub items: Vec<Arc<Record>>,
+    /// The objects that follow `items`.
+    pub rest: Option<Box<Unshown>>,
+    /// The memory of `items`.
+    pub held: Held,
     pub version: u64,
     pub continue_token: Option<String>,
     pub remaining: Option<usize>,
@@ -25,4 +32,13 @@ pub enum WatchEvent {
         version: u64,
         ends_initial_events: bool,
     },
+}
+
+impl WatchEvent {
+    pub(crate) fn record(&self) -> Option<&Arc<Record>> {
+        match self {
+            Self::Added(record) | Self::Modified(record) | Self::Deleted(record, _) => Some(record),
+            Self::Bookmark { .. } => None,
+        }
+    }
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 use warren_catalog::Api;
+use warren_fairness::Share;
 use warren_meta::well_known::annotations;
 use warren_meta::{Cause, Key, Object, Result, Status};
 use warren_store::{Record, Snapshot};
 
+use crate::convert::is_served_as_stored;
 use crate::flat_namespaces::FlatNamespaces;
 use crate::{Call, ListOptions, Registry, scale};
 
@@ -30,8 +32,8 @@ impl Registry {
     }
 
     /// A stored object as the answer of the call's endpoint.
-    pub(crate) async fn answer(&self, call: &Call, mut record: Arc<Record>) -> Result<Arc<Record>> {
-        self.present(&call.api, std::slice::from_mut(&mut record)).await?;
+    pub(crate) async fn answer(&self, call: &Call, record: Arc<Record>) -> Result<Arc<Record>> {
+        let mut record = self.present(&call.api, call.share.as_ref(), record).await?;
         if scale::is_asked(call) {
             record = scale::answer(&call.api.kind, &record)?;
         }
@@ -39,17 +41,12 @@ impl Registry {
         Ok(record)
     }
 
-    /// Replaces each record that is not already what `api` serves, apart from its apiVersion and kind.
-    pub(crate) async fn present(&self, api: &Api, records: &mut [Arc<Record>]) -> Result<()> {
-        if api.definition.is_none()
-            && api.kind.stored_as == api.kind.resource
-            && api.kind.api_version == api.kind.storage_api_version
-        {
-            return Ok(());
+    /// Returns the record as `api` serves it, apart from its apiVersion and kind.
+    pub(crate) async fn present(&self, api: &Api, share: Option<&Share>, record: Arc<Record>) -> Result<Arc<Record>> {
+        if is_served_as_stored(api)(&record) {
+            return Ok(record);
         }
-        let schema = api.schema_id();
-        let stale: Vec<_> = records.iter_mut().filter(|record| schema == 0 || !record.conforms_to(schema)).collect();
-        if stale.is_empty() { Ok(()) } else { self.convert_records(api, stale).await }
+        Ok(self.convert_some(api, share, &[record]).await?.remove(0))
     }
 
     /// Rewrites an object of the call's version as the version that is stored.
@@ -68,9 +65,9 @@ impl Registry {
 
     /// A stored object as a tree in the call's version.
     pub(crate) async fn read(&self, api: &Api, stored: &Arc<Record>) -> Result<Value> {
-        let mut records = [Arc::clone(stored)];
-        self.present(api, &mut records).await?;
-        Ok(value_as(api, &records[0]))
+        // The caller counts the tree, before this call and after it.
+        let presented = self.present(api, None, Arc::clone(stored)).await?;
+        Ok(value_as(api, &presented))
     }
 
     /// Moves the call to a snapshot that has reached `version`.

@@ -5,10 +5,12 @@ mod permission;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
+use std::vec;
 
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, Sleep, sleep_until};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
+use warren_fairness::Held;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
 use warren_meta::{Key, Object, Resource, Result, Status};
@@ -17,14 +19,17 @@ use warren_store::{Event, Record, Scope, Snapshot, Watch};
 pub use self::permission::Permission;
 use self::permission::PermissionGuard;
 use crate::flat_namespaces::FlatNamespaces;
-use crate::list::{Cursor, Selection};
+use crate::list::Cursor;
+use crate::selection::Selection;
+use crate::unshown::{Unshown, made_bytes};
 use crate::{Call, ListOptions, Registry, WatchEvent};
 
 /// Some clients reconnect after 70 seconds of silence.
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 /// A watch ends in time, so that its client can reach another replica. The spread keeps clients from doing so together.
 const LIFETIME_SECONDS: std::ops::Range<u64> = 1800..3600;
-const INITIAL_EVENTS_AT_ONCE: usize = 256;
+/// Defaults can make an event far larger than its change, so no more are made until the client has taken this much.
+const MADE_AT_ONCE_BYTES: usize = 64 << 10;
 
 /// An open watch. A server holds many that are idle, so what only some moments need is kept behind a pointer.
 pub struct Watcher {
@@ -35,7 +40,10 @@ pub struct Watcher {
     initial: Option<Box<InitialEvents>>,
     /// The flat view's Namespaces are not stored, so their events come from here and not from the selection.
     flat_namespaces: Option<Box<FlatNamespaces>>,
+    _for_flat_namespaces: Held,
     changes: Watch,
+    /// The changes that the watch may show, and has yet to make events of.
+    untranslated: vec::IntoIter<Arc<Event>>,
     guard: PermissionGuard,
     /// Whether the watch also follows objects of its own resource for the sake of its permission or its API.
     rests_on_own_resource: bool,
@@ -50,8 +58,8 @@ pub struct Watcher {
 
 /// The present state, which a watch may send before any change.
 struct InitialEvents {
-    cursor: Cursor,
-    /// The flat view's Namespaces, which are sent in place of what the cursor would find.
+    records: Unshown,
+    /// The flat view's Namespaces, which are sent in place of any records.
     flat_namespaces: Option<Vec<WatchEvent>>,
     /// The version to announce after these events.
     bookmark: Option<u64>,
@@ -99,16 +107,22 @@ impl Registry {
         let guard = PermissionGuard::new(permission);
         let deadline = now + guard.shortened(lifetime(options.timeout));
         let first_alarm = if options.bookmarks { deadline.min(now + BOOKMARK_INTERVAL) } else { deadline };
-        let initial = InitialEvents {
-            cursor: Cursor::new(state, None),
-            flat_namespaces: initial_namespaces,
-            bookmark: options.bookmarks.then_some(after),
-        };
+        let mut initial = None;
+        if sends_state {
+            let records = if flat_namespaces.is_none() { present_records(&selection, &state).await } else { Vec::new() };
+            initial = Some(Box::new(InitialEvents {
+                records: Unshown::new(self, selection.clone(), records)?,
+                flat_namespaces: initial_namespaces,
+                bookmark: options.bookmarks.then_some(after),
+            }));
+        }
         let mut watcher = Watcher {
             registry: Arc::clone(self),
             resource: call.permit.resource.clone(),
-            initial: Some(initial).filter(|_| sends_state).map(Box::new),
+            initial,
+            _for_flat_namespaces: call.hold(flat_namespaces.as_ref().map_or(0, |all| all.known_bytes()))?,
             flat_namespaces,
+            untranslated: vec::IntoIter::default(),
             rests_on_own_resource: followed.iter().any(|scope| scope.resource.qualified() == own_resource),
             changes: changes.and_from_now(followed),
             guard,
@@ -125,6 +139,15 @@ impl Registry {
         watcher.is_ending = !watcher.is_still_served(&state);
         Ok(watcher)
     }
+}
+
+async fn present_records(selection: &Selection, state: &Arc<Snapshot>) -> Vec<Arc<Record>> {
+    let mut cursor = Cursor::new(Arc::clone(state), None);
+    let mut records = Vec::new();
+    while !cursor.is_done {
+        records.append(&mut cursor.next(selection, state, usize::MAX).await);
+    }
+    records
 }
 
 fn lifetime(asked: Option<Duration>) -> Duration {
@@ -155,9 +178,10 @@ impl Watcher {
     ///
     /// An idle watch holds this future, so all but the wait itself is boxed.
     pub async fn next(&mut self) -> Result<Option<Vec<WatchEvent>>> {
-        while !self.has_ended {
+        while !self.has_ended || self.untranslated.len() > 0 {
             let events = match self.initial.take() {
                 Some(initial) => self.next_initial(initial).await?,
+                None if self.untranslated.len() > 0 => Box::pin(self.translate_some()).await?,
                 None => match self.await_changes().await? {
                     changes if changes.is_empty() => self.on_silence(),
                     changes => self.events_of(changes).await?,
@@ -172,18 +196,11 @@ impl Watcher {
 
     fn next_initial(&mut self, mut initial: Box<InitialEvents>) -> BoxFuture<'_, Result<Vec<WatchEvent>>> {
         Box::pin(async move {
-            let mut events = match initial.flat_namespaces.take() {
-                Some(events) => events,
-                None => {
-                    let found = initial.cursor.next(&self.registry, &self.selection, INITIAL_EVENTS_AT_ONCE).await?;
-                    let events = found.into_iter().map(WatchEvent::Added).collect();
-                    if !initial.cursor.is_done {
-                        self.initial = Some(initial);
-                        return Ok(events);
-                    }
-                    events
-                }
-            };
+            if let Some(records) = initial.records.next().await? {
+                self.initial = Some(initial);
+                return Ok(records.into_iter().map(WatchEvent::Added).collect());
+            }
+            let mut events = initial.flat_namespaces.take().unwrap_or_default();
             events.extend(initial.bookmark.map(|version| WatchEvent::Bookmark { version, ends_initial_events: true }));
             Ok(events)
         })
@@ -225,21 +242,37 @@ impl Watcher {
             if self.flat_namespaces.is_some() && !self.has_ended && !self.is_still_served(&state) {
                 return Err(selection_changed());
             }
-            let mut events = Vec::with_capacity(changes.len());
-            for change in &changes {
-                if let Some(namespaces) = &mut self.flat_namespaces {
-                    events.extend(namespaces.translate(&state, change)?);
-                } else if self.selection.scope.contains(change.key()) {
-                    events.extend(self.translate(&state, change).await?);
-                } else if self.changes_the_selection(change) {
-                    return Err(selection_changed());
-                }
-            }
             if !is_routine && changes.iter().any(|change| self.is_of_foundation(change)) {
                 self.is_ending |= !self.is_still_served(&state);
             }
-            Ok(events)
+            drop(state);
+            self.untranslated = changes.into_iter();
+            self.translate_some().await
         })
+    }
+
+    async fn translate_some(&mut self) -> Result<Vec<WatchEvent>> {
+        let state = self.registry.store.snapshot();
+        let mut events = Vec::with_capacity(self.untranslated.len());
+        let mut made = 0;
+        while made < MADE_AT_ONCE_BYTES
+            && let Some(change) = self.untranslated.next()
+        {
+            if let Some(namespaces) = &mut self.flat_namespaces {
+                events.extend(namespaces.translate(&state, &change)?);
+            } else if self.selection.scope.contains(change.key()) {
+                let event = self.translate(&state, &change).await?;
+                made += event.as_ref().and_then(WatchEvent::record).map_or(0, made_bytes);
+                events.extend(event);
+            } else if self.changes_the_selection(&change) {
+                return Err(selection_changed());
+            }
+        }
+        if self.untranslated.len() == 0 {
+            // An idle watch keeps no buffer.
+            self.untranslated = vec::IntoIter::default();
+        }
+        Ok(events)
     }
 
     /// If the watch loses its permission or its cluster among these changes, drops those after that, and ends it.

@@ -8,6 +8,7 @@ mod identity;
 use std::mem::take;
 
 use futures_util::future::BoxFuture;
+use warren_budget::tree;
 use warren_catalog::off_io_threads_if;
 use warren_meta::{Object, Result, Status, Verb};
 
@@ -33,6 +34,10 @@ impl Registry {
     async fn write_until_settled(&self, call: &mut Call, mut body: Body, options: &WriteOptions) -> Result<Written> {
         let is_large = edit::is_large(&body, options);
         let mut edit = read_edit(call, &mut body, options)?;
+        let _for_patch = match &edit {
+            Edit::Patch { patch, .. } => Some(call.hold(tree::bytes_of(patch) as usize)?),
+            Edit::Replace(_) => None,
+        };
         let generates_name =
             call.permit.verb == Verb::Create && matches!(&edit, Edit::Replace(object) if object.name().is_empty());
         let mut names_left = if generates_name { NAME_ATTEMPTS - 1 } else { 0 };
@@ -56,7 +61,7 @@ impl Registry {
     }
 
     /// Moves the call to the present, in which its permission claim must still hold.
-    fn catch_up(&self, call: &mut Call) -> Result<()> {
+    pub fn catch_up(&self, call: &mut Call) -> Result<()> {
         call.state = self.store.snapshot();
         if call.api.is_claimed && call.accepted_claim().is_none() {
             let why = "the permission claim was withdrawn";

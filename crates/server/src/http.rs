@@ -26,6 +26,7 @@ mod reply;
 pub mod route;
 mod server;
 mod shards;
+mod style;
 mod usage;
 mod verbs;
 mod views;

@@ -11,31 +11,45 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::server::TlsStream;
 
+use crate::connections::Connection;
+
 /// The most that waits, encrypted, for one system call.
 const GATHERED_BYTES: usize = 192 * 1024;
 
 /// Its writes stay in the TLS session until that is full, or until [`Gathering::sending`] finds the connection at rest.
 #[derive(Clone)]
-pub(crate) struct Gathering(Arc<Mutex<TlsStream<TcpStream>>>);
+pub(crate) struct Gathering {
+    stream: Arc<Mutex<TlsStream<TcpStream>>>,
+    connection: Arc<Connection>,
+}
 
 impl Gathering {
-    pub fn new(mut stream: TlsStream<TcpStream>) -> Self {
+    pub fn new(mut stream: TlsStream<TcpStream>, connection: Arc<Connection>) -> Self {
         stream.get_mut().1.set_buffer_limit(Some(GATHERED_BYTES));
-        Self(Arc::new(stream.into()))
+        Self { stream: Arc::new(stream.into()), connection }
     }
 
     /// Runs the future that writes to this stream. Requests that are ready to run may add their answers first.
     pub async fn sending<T>(&self, connection: impl Future<Output = T>) -> io::Result<T> {
-        let (mut connection, mut has_yielded) = (pin!(connection), false);
+        let mut connection = pin!(connection);
+        let mut has_yielded = false;
+        let mut is_blocked = false;
         poll_fn(|context| {
             let outcome = connection.as_mut().poll(context);
-            let mut stream = self.0.lock();
+            let mut stream = self.stream.lock();
             if outcome.is_pending() && stream.get_ref().1.wants_write() {
                 if !std::mem::replace(&mut has_yielded, true) {
                     context.waker().wake_by_ref();
                     return Poll::Pending;
                 }
-                ready!(Pin::new(&mut *stream).poll_flush(context))?;
+                if Pin::new(&mut *stream).poll_flush(context)?.is_pending() {
+                    is_blocked = true;
+                    self.connection.set_unflushed(GATHERED_BYTES);
+                    return Poll::Pending;
+                }
+            }
+            if std::mem::take(&mut is_blocked) {
+                self.connection.set_unflushed(0);
             }
             has_yielded = false;
             outcome.map(Ok)
@@ -46,7 +60,10 @@ impl Gathering {
 
 impl AsyncRead for Gathering {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.0.lock()).poll_read(context, buffer)
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut *self.stream.lock()).poll_read(context, buffer))?;
+        self.connection.note_received(buffer.filled().len() - before);
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -60,7 +77,7 @@ impl AsyncWrite for Gathering {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let mut stream = self.0.lock();
+        let mut stream = self.stream.lock();
         match stream.get_mut().1.writer().write_vectored(parts)? {
             0 => ready!(Pin::new(&mut *stream).poll_flush(context))?,
             taken => return Poll::Ready(Ok(taken)),
@@ -77,6 +94,6 @@ impl AsyncWrite for Gathering {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.0.lock()).poll_shutdown(context)
+        Pin::new(&mut *self.stream.lock()).poll_shutdown(context)
     }
 }

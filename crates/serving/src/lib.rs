@@ -1,6 +1,7 @@
 //! What a shard and the front-proxy share: the listener, its certificates, mappings, and their flags.
 
 mod authentication;
+mod connections;
 mod directory;
 mod expiry;
 mod gates;
@@ -10,6 +11,7 @@ mod listener;
 pub mod logging;
 mod mapping;
 mod memory;
+mod metered;
 mod relay;
 mod response;
 mod signals;
@@ -19,6 +21,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use authentication::{AuthenticationFlags, static_tokens};
+pub use connections::{Connection, Owner};
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use identity::IdentityHeaders;

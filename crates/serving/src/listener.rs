@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,39 +10,53 @@ use anyhow::Context;
 use futures_util::future::BoxFuture;
 use http::Request;
 use hyper::body::Incoming;
+use hyper::rt::Executor;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use parking_lot::Mutex;
+use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustls::pki_types::CertificateDer;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{sleep, timeout};
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, Certificate, Peer};
 
+use crate::connections::{Connection, Connections, Exchange, Listed, TICK};
 use crate::gather::Gathering;
-use crate::{Response, Tls};
+use crate::metered::{Metered, header_bytes};
+use crate::{Owner, Response, Tls};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 const PING_INTERVAL: Duration = Duration::from_secs(90);
 const MAX_STREAMS: u32 = 1000;
 const MAX_HEADER_BYTES: u32 = 256 * 1024;
+/// The future that answers a request takes about this much, beside the request's head.
+const HANDLING_BYTES: u64 = 8 << 10;
 
 pub trait Handler: Send + Sync + 'static {
-    fn respond(&self, peer: &Peer, request: Request<Incoming>) -> impl Future<Output = Response> + Send;
+    /// Once it knows who the client is, it calls [`Connection::log_in`].
+    fn respond(
+        &self,
+        peer: &Peer,
+        connection: &Connection,
+        request: Request<Incoming>,
+    ) -> impl Future<Output = Response> + Send;
 }
 
 /// A [`Handler`] without its type, so that HTTP and TLS are compiled once for all servers. The future is boxed for a
 /// second reason too: a watch must not keep the room that its request needed.
-type Respond = dyn Fn(Peer, Request<Incoming>) -> BoxFuture<'static, Result<Response, Infallible>> + Send + Sync;
+type Respond = dyn Fn(Peer, Exchange, Request<Incoming>) -> BoxFuture<'static, Answered> + Send + Sync;
+type Answered = Result<http::Response<Metered>, Infallible>;
 
 /// What all connections of a server share.
 struct Front {
     tls: Tls,
     respond: Box<Respond>,
+    connections: Arc<Connections>,
     stopping: CancellationToken,
 }
 
@@ -75,19 +90,23 @@ pub fn raise_file_limit() {
     }
 }
 
-/// Returns whether every connection ended in time.
+/// The connections may hold `max_bytes` together. Returns whether every one of them ended in time.
 pub fn serve(
     listener: TcpListener,
     tls: Tls,
     handler: impl Handler,
+    max_bytes: u64,
     stopping: CancellationToken,
 ) -> BoxFuture<'static, bool> {
     let handler = Arc::new(handler);
-    let respond: Box<Respond> = Box::new(move |peer, request| {
+    let respond: Box<Respond> = Box::new(move |peer, exchange, request| {
         let handler = Arc::clone(&handler);
-        Box::pin(async move { Ok(handler.respond(&peer, request).await) })
+        Box::pin(async move {
+            let response = handler.respond(&peer, &exchange.connection, request).await;
+            Ok(Metered::answer(response, exchange))
+        })
     });
-    Front { tls, respond, stopping }.serve(listener)
+    Front { tls, respond, connections: Arc::new(Connections::new(max_bytes)), stopping }.serve(listener)
 }
 
 impl Front {
@@ -97,28 +116,61 @@ impl Front {
 }
 
 async fn accept(front: Arc<Front>, listener: TcpListener) -> bool {
-    let connections = GracefulShutdown::new();
-    while let Some(accepted) = front.stopping.run_until_cancelled(listener.accept()).await {
-        match accepted {
-            Ok((stream, from)) => drop(tokio::spawn(connect(Arc::clone(&front), stream, from, connections.watcher()))),
-            Err(error) => {
-                // Mostly a lack of file descriptors, which accepting again at once would not cure.
-                tracing::warn!(%error, "cannot accept a connection");
-                sleep(Duration::from_millis(100)).await;
-            }
+    let draining = GracefulShutdown::new();
+    let connections = &front.connections;
+    let mut ticks = interval(TICK);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            () = front.stopping.cancelled() => break,
+            () = connections.memory_exceeded() => {}
+            _ = ticks.tick() => connections.look_over(),
+            accepted = listener.accept() => match accepted {
+                Ok((stream, from)) => {
+                    let listed = connections.open(from.ip(), front.stopping.child_token());
+                    let connection = Arc::clone(&listed.connection);
+                    let task = tokio::spawn(connect(Arc::clone(&front), stream, from, listed, draining.watcher()));
+                    connection.set_task(task.abort_handle());
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    if Errno::from_io_error(&error) == Some(Errno::MFILE) {
+                        connections.shed_some();
+                    }
+                    sleep(Duration::from_millis(100)).await;
+                }
+            },
+        }
+        if connections.shed_excess() {
+            // The connections' own tasks give their files back, and must have a moment for that.
+            sleep(Duration::from_millis(1)).await;
         }
     }
     drop(listener);
-    timeout(DRAIN_TIMEOUT, connections.shutdown()).await.is_ok()
+    timeout(DRAIN_TIMEOUT, draining.shutdown()).await.is_ok()
 }
 
-async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, watcher: Watcher) {
+/// Gives each stream of HTTP/2 a task that its connection can end. That is the only way to reset a stream while hyper
+/// waits for its client to read.
+#[derive(Clone)]
+struct StreamTasks(Arc<Connection>);
+
+impl<F: Future<Output = ()> + Send + 'static> Executor<F> for StreamTasks {
+    /// hyper calls this at once after it has handed the stream's request to the service.
+    fn execute(&self, stream: F) {
+        self.0.set_stream_task(tokio::spawn(stream).abort_handle());
+    }
+}
+
+/// The server's stop waits until `_draining` is dropped.
+async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, listed: Listed, _draining: Watcher) {
+    let connection = &listed.connection;
     let _ = stream.set_nodelay(true);
     let handshake = timeout(HANDSHAKE_TIMEOUT, front.tls.serving.get().acceptor.accept(stream));
     let Some(Ok(Ok(stream))) = front.stopping.run_until_cancelled(handshake).await else { return };
     let session = stream.get_ref().1;
     let presented = Presented { chain: session.peer_certificates().unwrap_or_default().into(), verdict: None.into() };
-    let builder = Builder::new(TokioExecutor::new());
+    let builder = Builder::new(StreamTasks(Arc::clone(connection)));
     let mut builder = if session.alpn_protocol() == Some(b"h2") { builder.http2_only() } else { builder.http1_only() };
     builder.http1().timer(TokioTimer::new()).header_read_timeout(PING_INTERVAL).max_buf_size(MAX_HEADER_BYTES as usize);
     builder
@@ -131,14 +183,27 @@ async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, watc
     if matches!(presented.judge(&front.tls), Certificate::Proxy(_)) {
         // Its streams are many clients', and neither one's unread body nor its hanging up may harm the others.
         builder.http2().initial_connection_window_size(1 << 30).max_pending_accept_reset_streams(1 << 16);
+        connection.log_in(|| Owner::Operator);
     }
     let service = service_fn(move |request: Request<Incoming>| {
-        let peer = Peer { address, certificate: presented.judge(&front.tls), uri: request.uri().clone() };
-        (front.respond)(peer, request)
+        let uri = request.uri();
+        let url_bytes = uri.path_and_query().map_or(0, |path| path.as_str().len() as u64);
+        // The request path keeps decoded copies of the URL.
+        let exchange = connection.begin(HANDLING_BYTES + 3 * url_bytes + header_bytes(request.headers()));
+        let peer = Peer { address, certificate: presented.judge(&front.tls), uri: uri.clone() };
+        (front.respond)(peer, exchange, request)
     });
-    let stream = Gathering::new(stream);
-    let connection = watcher.watch(builder.serve_connection(TokioIo::new(stream.clone()), service));
-    if let Err(error) = stream.sending(connection).await.map_err(Into::into).flatten() {
+    let stream = Gathering::new(stream, Arc::clone(connection));
+    let mut http = pin!(builder.serve_connection(TokioIo::new(stream.clone()), service));
+    let serving = async {
+        tokio::select! {
+            biased;
+            outcome = &mut http => return outcome,
+            () = connection.leaving() => http.as_mut().graceful_shutdown(),
+        }
+        http.await
+    };
+    if let Err(error) = stream.sending(serving).await.map_err(Into::into).flatten() {
         tracing::debug!(%error, "a connection broke");
     }
 }

@@ -49,7 +49,7 @@ fn start(
     election: Option<Election>,
     controllers: impl FnOnce() -> Vec<Box<dyn Controller>> + Clone + Send + 'static,
 ) -> std::io::Result<Running> {
-    let (own, fairness) = (store.clone(), Fairness::off());
+    let (own, fairness) = (store.clone(), Fairness::off(u64::MAX));
     let new_loop =
         move |epoch| Loop::new(own.clone(), controllers.clone()(), Limits::default(), fairness.clone(), epoch);
     running::start(store.clone(), election, new_loop)

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
+use warren_budget::tree;
 use warren_catalog::{Claim, off_io_threads, polled_off_io_threads_if};
+use warren_fairness::Held;
 use warren_meta::well_known::annotations;
 use warren_meta::{Key, Object, Result, Status, Verb, now};
 use warren_store::Record;
@@ -45,7 +47,9 @@ impl Registry {
         };
 
         attempt.read_old().await?;
+        let _for_old = attempt.hold(attempt.old.as_ref())?;
         let mut new = attempt.apply(edit, warnings).await?;
+        let _for_new = attempt.hold(Some(&new))?;
         attempt.check_identity(&mut new, warnings)?;
         attempt.label_for_claim(&mut new)?;
         attempt.mutate(&mut new, warnings).await?;
@@ -80,6 +84,11 @@ struct WriteAttempt<'a> {
 }
 
 impl WriteAttempt<'_> {
+    /// Counts an object that the write keeps while it waits, with the copy that a webhook or the store gets.
+    fn hold(&self, object: Option<&Value>) -> Result<Held> {
+        self.call.hold(object.map_or(0, |object| 2 * tree::bytes_of(object) as usize))
+    }
+
     async fn read_old(&mut self) -> Result<()> {
         let Some(stored) = self.stored else { return Ok(()) };
         let api = &self.call.api;
@@ -207,6 +216,10 @@ impl WriteAttempt<'_> {
             None => self.registry.commit_create(&change, share, new, self.call.permit.verb).await?,
         };
         let Some(record) = record else { return Ok(None) };
+        let is_stored = !self.options.dry_run && self.stored.is_none_or(|old| old.version() != record.version());
+        if let Some(share) = share.filter(|_| is_stored) {
+            share.note_written(record.size());
+        }
         Ok(Some(Written { record: self.registry.answer(self.call, record).await?, created: self.stored.is_none() }))
     }
 

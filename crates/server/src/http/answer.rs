@@ -16,7 +16,7 @@ use super::authorize::{Permit, Service};
 use super::context::RequestContext;
 use super::metrics::RequestLabels;
 use super::server::Server;
-use super::{documents, explain, reply, usage};
+use super::{body, documents, explain, reply, usage};
 
 #[expect(clippy::large_enum_variant, reason = "it stays in one place, and a box would cost the usual request")]
 pub(super) enum Answer<'a> {
@@ -66,6 +66,7 @@ impl Server {
         &self,
         answer: &mut Answer<'_>,
         request: &RequestContext<'_>,
+        share: Option<&Share>,
         body: Incoming,
         audit: &mut AuditTrail,
     ) -> Result<Response> {
@@ -79,7 +80,7 @@ impl Server {
                 Ok(conclude(outcome, call, request, audit))
             }
             Answer::Computed(Computed::Service(service, state)) => {
-                Box::pin(self.answer_service(service, state, request, body)).await
+                Box::pin(self.answer_service(service, state, request, share, body)).await
             }
             Answer::Proxied(url) => Box::pin(self.mounts.forward(url, request, body)).await,
         }
@@ -90,6 +91,7 @@ impl Server {
         service: &Service<'_>,
         state: &Snapshot,
         request: &RequestContext<'_>,
+        share: Option<&Share>,
         body: Incoming,
     ) -> Result<Response> {
         let head = request.head;
@@ -97,7 +99,7 @@ impl Server {
             Service::Document(visitor, path) => documents::answer(state, &visitor.view, head, path),
             Service::Operations(path) => self.operations.answer(head, path).await,
             Service::Usage(visitor) => usage::answer(&self.fairness, state, &visitor.view, head),
-            Service::Explanation(visitor) => explain::answer(state, visitor, head, body).await,
+            Service::Explanation(visitor) => explain::answer(state, visitor, head, body::read(body, share).await?),
             Service::Archive(permit) => self.archives.answer(state, permit, head, body),
             Service::Cache => Box::pin(self.shards.answer_from_cache(head, body, &self.stopping)).await,
             Service::Dump(cluster) => self.shards.dump(state, cluster, head),

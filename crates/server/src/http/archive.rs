@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream;
 use http::request::Parts;
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderValue, Method};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
@@ -141,7 +141,7 @@ fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<R
     let objects = backup.objects();
     let has_sealed = backup.has_sealed_objects();
     let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
-    let mut response = reply::in_chunks(StatusCode::OK, "application/gzip", pieces, false);
+    let mut response = reply::streamed("application/gzip", stream::iter(pieces));
     response.headers_mut().insert(OBJECTS_HEADER, objects.into());
     if has_sealed {
         response.headers_mut().insert(SEALED_HEADER, HeaderValue::from_static("true"));

@@ -10,7 +10,7 @@ use warren_authn::{Certificate, GroupFilter, Peer, StaticTokens, bearer_token};
 use warren_cache::Cache;
 use warren_meta::well_known::groups::MASTERS;
 use warren_meta::{Result, Status};
-use warren_serving::{Handler, Response};
+use warren_serving::{Connection, Handler, Owner, Response};
 
 use super::authorize::require_any_group;
 use super::reply;
@@ -24,16 +24,16 @@ pub(crate) struct CacheServer {
 }
 
 impl Handler for CacheServer {
-    async fn respond(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+    async fn respond(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
-        let response = self.answer(peer, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
+        let response = self.answer(peer, connection, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
         tracing::debug!(method = %head.method, path = head.uri.path(), code = response.status().as_u16(), "request");
         response
     }
 }
 
 impl CacheServer {
-    async fn answer(&self, peer: &Peer, head: &Parts, body: Incoming) -> Result<Response> {
+    async fn answer(&self, peer: &Peer, connection: &Connection, head: &Parts, body: Incoming) -> Result<Response> {
         let text = |text: String| reply::whole(StatusCode::OK, "text/plain; charset=utf-8", text);
         match head.uri.path() {
             "/livez" => return Ok(text("ok".into())),
@@ -55,6 +55,7 @@ impl CacheServer {
                 .map_err(Status::internal);
         }
         require_any_group(&user, &[MASTERS])?;
+        connection.log_in(|| Owner::Operator);
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }

@@ -8,9 +8,9 @@ use warren_meta::{Result, Status};
 use warren_serving::Response;
 use warren_store::Snapshot;
 
-use super::encode::{self, Style};
 use super::media::{self, JSON, YAML};
 use super::reply;
+use super::style::{Style, restyle};
 
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
 const AGGREGATED: [(&str, &str); 2] = [
@@ -26,7 +26,7 @@ pub(super) fn answer(state: &Snapshot, view: &View, head: &Parts, path: &str) ->
     }
     let document = Document::of(&page, view.apis(state), &view.owner())?;
     if content_type == YAML {
-        return encode::restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
+        return restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
     }
     let etag = HeaderValue::try_from(format!("\"{}\"", document.hash)).map_err(Status::internal)?;
     let mut response = match head.headers.get(IF_NONE_MATCH) == Some(&etag) {

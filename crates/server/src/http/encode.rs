@@ -4,38 +4,31 @@ use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use http::request::Parts;
 use serde_json::{Value, json};
 use warren_apis::Kind;
-use warren_catalog::off_io_threads;
-use warren_meta::{Result, Status, Verb, yaml};
-use warren_registry::{Page, WatchEvent};
+use warren_fairness::Held;
+use warren_meta::{Result, Status, Verb};
+use warren_registry::{Page, Unshown, WatchEvent};
 use warren_serving::Response;
 use warren_store::{Record, Rendering};
 
 use super::media::{self, JSON, YAML};
 use super::query;
 use super::reply::{self, GZIP_FROM_BYTES};
+use super::style::{Style, check_restyled, restyle};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 /// An event is at most this much larger than its stored object, so one allocation holds it.
 const EVENT_FRAME_BYTES: usize = 160;
-/// YAML and indented JSON are built as a tree, which takes many times the memory.
-const MAX_RESTYLED_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {
     Object,
     Metadata,
     Table,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Style {
-    Json,
-    PrettyJson,
-    Yaml,
 }
 
 pub(super) struct Encoder {
@@ -111,7 +104,7 @@ impl Encoder {
         self.finish(StatusCode::OK, status.to_string().into())
     }
 
-    pub fn list(mut self, page: Page) -> Result<Response> {
+    pub async fn list(mut self, page: Page) -> Result<Response> {
         let mut metadata = json!({"resourceVersion": page.version.to_string()});
         // Custom lists always have the field, and some clients rely on it.
         if page.continue_token.is_some() || (self.shape == Shape::Object && !self.kind.is_builtin()) {
@@ -127,43 +120,30 @@ impl Encoder {
             out.extend_from_slice(b"null}");
             return self.finish(StatusCode::OK, out);
         }
-        let size: usize = page.items.iter().map(|record| record.size()).sum();
+        let size = match page.rest {
+            Some(_) => usize::MAX,
+            None => page.items.iter().map(|record| record.size()).sum(),
+        };
         let style = self.style;
         let may_gzip = self.may_gzip;
-        let mut items = page.items.into_iter().enumerate();
-        let mut open = Some(out);
-        let chunks = std::iter::from_fn(move || {
-            let mut out = open.take()?;
-            out.reserve(size.min(CHUNK_BYTES) + 4096);
-            while out.len() < CHUNK_BYTES {
-                let Some((index, record)) = items.next() else {
-                    out.extend_from_slice(b"]}\n");
-                    return Some(out);
-                };
-                out.extend((index > 0).then_some(b','));
-                self.write_item(&record, record.version(), &mut out);
-            }
-            open = Some(Vec::new());
-            Some(out)
+        let mut list = Box::new(ListChunks {
+            encoder: self,
+            start: Some(out),
+            items: page.items.into_iter(),
+            for_items: page.held,
+            rest: page.rest,
+            has_items: false,
+            chunk_bytes: size.min(CHUNK_BYTES) + 4096,
         });
         if style == Style::Json && size >= CHUNK_BYTES {
-            return Ok(reply::in_chunks(
-                StatusCode::OK,
-                JSON,
-                chunks.map(Bytes::from),
-                may_gzip && size >= GZIP_FROM_BYTES,
-            ));
+            let chunks = stream::try_unfold(list, async |mut list| Ok(list.next().await?.map(|it| (it.into(), list))));
+            return Ok(reply::in_chunks(StatusCode::OK, JSON, chunks.boxed(), may_gzip && size >= GZIP_FROM_BYTES));
         }
         // A table's cells can repeat their object, so its size tells nothing.
-        let mut whole = Vec::new();
-        for chunk in chunks {
+        let mut whole = list.next().await?.unwrap_or_default();
+        while let Some(chunk) = list.next().await? {
             whole.extend(chunk);
-            if whole.len() > MAX_RESTYLED_BYTES {
-                let why = format!(
-                    "YAML and pretty JSON are served up to {MAX_RESTYLED_BYTES} bytes; ask for JSON, or set a limit"
-                );
-                return Err(Status::new(406, "NotAcceptable", why));
-            }
+            check_restyled(whole.len())?;
         }
         restyle(StatusCode::OK, whole, style, may_gzip)
     }
@@ -269,20 +249,42 @@ impl Encoder {
     }
 }
 
+/// A list that is written a chunk at a time.
+struct ListChunks {
+    encoder: Encoder,
+    /// What the next chunk starts with. It is `None` after the last.
+    start: Option<Vec<u8>>,
+    items: std::vec::IntoIter<Arc<Record>>,
+    for_items: Held,
+    rest: Option<Box<Unshown>>,
+    has_items: bool,
+    chunk_bytes: usize,
+}
+
+impl ListChunks {
+    async fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        let Some(mut out) = self.start.take() else { return Ok(None) };
+        out.reserve(self.chunk_bytes);
+        while out.len() < CHUNK_BYTES {
+            if let Some(record) = self.items.next() {
+                out.extend(std::mem::replace(&mut self.has_items, true).then_some(b','));
+                self.encoder.write_item(&record, record.version(), &mut out);
+            } else if let Some(rest) = &mut self.rest
+                && let Some(items) = rest.next().await?
+            {
+                self.items = items.into_iter();
+                self.for_items = Held::default();
+            } else {
+                out.extend_from_slice(b"]}\n");
+                return Ok(Some(out));
+            }
+        }
+        self.start = Some(Vec::new());
+        Ok(Some(out))
+    }
+}
+
 fn type_fields(api_version: &str, kind: &str) -> String {
     format!("\"apiVersion\":{},\"kind\":{},", Value::from(api_version), Value::from(kind))
 }
 
-pub(super) fn restyle(code: StatusCode, json: Vec<u8>, style: Style, may_gzip: bool) -> Result<Response> {
-    let (content_type, body) = match style {
-        Style::Json => (JSON, json),
-        _ => off_io_threads(|| {
-            let tree: Value = serde_json::from_slice(&json).map_err(Status::internal)?;
-            match style {
-                Style::Yaml => yaml::to_string(&tree).map(|text| (YAML, text.into_bytes())).map_err(Status::internal),
-                _ => Ok((JSON, format!("{tree:#}\n").into_bytes())),
-            }
-        })?,
-    };
-    Ok(reply::bytes(code, content_type, body.into(), may_gzip))
-}

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, StatusCode};
-use hyper::body::Incoming;
 use serde_json::{Value, json};
 use warren_authz::{Action, Request, Step, authorize_path, decide, explain_in_view};
+use warren_budget::tree;
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::{Object, Resource, Result, Status, Verb};
 use warren_registry::{EXPLANATION, reviewed_action, reviewed_user};
@@ -16,7 +17,7 @@ use warren_store::Snapshot;
 use super::endpoint::EXPLAIN_PATH;
 use super::route::ObjectRoute;
 use super::visitor::{Visitor, leave_flat_entrance};
-use super::{body, media, reply};
+use super::{media, reply};
 
 static ACCESS_REVIEWS: Resource = Resource::from_static("subjectaccessreviews.authorization.k8s.io");
 
@@ -37,12 +38,14 @@ pub(super) fn authorize(state: &Snapshot, visitor: &Visitor) -> Result<()> {
 }
 
 /// Takes a SubjectAccessReview, or a SelfSubjectAccessReview, and answers it with the steps of the decision.
-pub(super) async fn answer(state: &Snapshot, asker: &Visitor, head: &Parts, body: Incoming) -> Result<Response> {
+pub(super) fn answer(state: &Snapshot, asker: &Visitor, head: &Parts, body: Bytes) -> Result<Response> {
     if head.method != Method::POST {
         return Err(Status::wrong_method());
     }
-    let body = body::read(body).await?;
     off_io_threads(|| {
+        if !tree::json_fits(&body) {
+            return Err(tree::too_large("the review"));
+        }
         let sent: Value = serde_json::from_slice(&body).map_err(Status::bad_request)?;
         let user = match sent["kind"].text() {
             "SelfSubjectAccessReview" => Arc::clone(&asker.user),

@@ -8,21 +8,21 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
+use http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use warren_authz::{Authorized, is_everywhere_in};
 use warren_catalog::{LogicalCluster, View};
-use warren_fairness::{Lane, Share, Tenant};
+use warren_fairness::{Held, Lane, Share, Tenant};
+use warren_meta::well_known::extras::CLUSTER_NAME;
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN, MASTERS};
 use warren_meta::well_known::resources::LEASES;
-use warren_meta::{Result, Status, User, Verb};
-use warren_serving::Response;
+use warren_meta::{ClusterName, Result, SmolStr, Status, User, Verb};
+use warren_serving::{Connection, Owner, Response};
 use warren_store::Snapshot;
 
 use super::authorize::{Permit, Service};
-use super::body;
 use super::server::Server;
 
 const OPERATOR_AND_SHARDS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
@@ -30,22 +30,38 @@ const OPERATOR_AND_SHARDS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTER
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// With only one chunk ahead, the stream's task would wait after each.
 const CHUNKS_AHEAD: usize = 2;
+const COMPRESSOR_BYTES: usize = 400 << 10;
 
 /// The step of the request path that lets a request into the fair queue. It takes a permit, so that no stranger can
 /// spend a workspace's share.
-pub(super) fn admit(server: &Server, state: &Snapshot, permit: &Permit<'_>) -> Result<Option<Share>> {
-    match permit {
-        Permit::Objects { authorized, .. } => {
-            share_of(server, state, &authorized.view, &authorized.user, lane_of(authorized)).map(Some)
-        }
+pub(super) fn admit(
+    server: &Server,
+    state: &Snapshot,
+    permit: &Permit<'_>,
+    caller: &User,
+    connection: &Connection,
+) -> Result<Option<Share>> {
+    let (view, user, lane) = match permit {
+        Permit::Objects { authorized, .. } => (&authorized.view, &authorized.user, lane_of(authorized)),
         Permit::Service(Service::Document(visitor, _) | Service::Usage(visitor) | Service::Explanation(visitor)) => {
-            share_of(server, state, &visitor.view, &visitor.user, Lane::Requests).map(Some)
+            (&visitor.view, &visitor.user, Lane::Requests)
         }
-        // These are the operator's and the shards' requests, which no tenant may hold up.
-        Permit::Service(Service::Operations(_) | Service::Archive(_) | Service::Cache | Service::Dump(_)) => Ok(None),
-        // Only the server behind a mount knows whether the caller belongs to the workspace.
-        Permit::Mount(_) => Ok(None),
-    }
+        // The first four are the operator's and the shards' requests, which no tenant may hold up. Only the server
+        // behind a mount knows whether the caller belongs to the workspace.
+        Permit::Service(Service::Operations(_) | Service::Archive(_) | Service::Cache | Service::Dump(_))
+        | Permit::Mount(_) => {
+            let tenant = || tenant_of(state, &payer(&View::Cluster(ClusterName::ROOT), caller), caller);
+            log_in(connection, caller, tenant);
+            return Ok(None);
+        }
+    };
+    let cluster = payer(view, caller);
+    let tenant = tenant_of(state, &cluster, user);
+    log_in(connection, caller, || tenant.clone());
+    let has_limit = lane == Lane::Watches && tenant != Tenant::Operator;
+    let max_open = has_limit.then(|| server.registry.admission.limits().of(state, &cluster).watches).flatten();
+    // The caller counts, since one who may impersonate can take on any number of names.
+    server.fairness.admit(&tenant, &caller.name, lane, max_open).map(Some)
 }
 
 fn lane_of(authorized: &Authorized) -> Lane {
@@ -56,39 +72,48 @@ fn lane_of(authorized: &Authorized) -> Lane {
     }
 }
 
-fn share_of(server: &Server, state: &Snapshot, view: &View, user: &User, lane: Lane) -> Result<Share> {
-    if is_everywhere_in(user, &OPERATOR_AND_SHARDS) {
-        return server.fairness.admit(&Tenant::Operator, lane, None);
-    }
-    let cluster = view.owner();
-    let limits = (lane == Lane::Watches).then(|| server.registry.admission.limits().of(state, &cluster));
-    let tenant = Tenant::Workspace(LogicalCluster::path_of(state, &cluster));
-    server.fairness.admit(&tenant, lane, limits.and_then(|limits| limits.watches))
+/// The workspace that grants a request pays for it. A tenant can make any number of service accounts, though, and
+/// send them into a workspace that all may enter. So a workspace's own users take their load with them.
+fn payer(view: &View, caller: &User) -> ClusterName {
+    let home = caller.extra.get(CLUSTER_NAME).and_then(|clusters| ClusterName::parse(clusters.first()?));
+    home.filter(|_| matches!(view, View::Cluster(_))).unwrap_or_else(|| view.owner())
 }
 
-/// The most that the answer will read of the request's body, which counts against the share.
-pub(super) fn body_bytes(permit: &Permit<'_>, body: &Incoming) -> usize {
-    match permit {
-        Permit::Objects { authorized, .. } if !authorized.verb.is_read() => body::announced_bytes(body),
-        Permit::Service(Service::Explanation(_)) => body::announced_bytes(body),
-        _ => 0,
+fn tenant_of(state: &Snapshot, payer: &ClusterName, user: &User) -> Tenant {
+    if is_everywhere_in(user, &OPERATOR_AND_SHARDS) {
+        return Tenant::Operator;
     }
+    Tenant::Workspace(LogicalCluster::path_of(state, payer))
+}
+
+fn log_in(connection: &Connection, caller: &User, tenant: impl FnOnce() -> Tenant) {
+    if caller.name == User::ANONYMOUS {
+        return;
+    }
+    connection.log_in(|| match tenant() {
+        Tenant::Operator => Owner::Operator,
+        tenant => {
+            // No workspace can have a name that starts with a slash.
+            let user = SmolStr::from(format!("/{}", caller.name));
+            Owner::Tenant(tenant.lineage().map(SmolStr::from).chain([user]).collect())
+        }
+    });
 }
 
 /// Works out an answer in the share's turns, or at once for a request that has no share.
 pub(super) async fn run(
     share: Option<&Share>,
-    body_bytes: usize,
     work: Pin<&mut impl Future<Output = Result<Response>>>,
 ) -> Result<Response> {
     let Some(share) = share else { return work.await };
     let work = pin!(async {
-        share.check_memory()?;
-        let _body = share.hold(body_bytes);
         let (head, body) = work.await?.into_parts();
         let body = match body.size_hint().exact() {
-            Some(_) => share.keep(body.collect().await.map_err(Status::internal)?.to_bytes()).into(),
-            None => in_turns(share.clone(), body),
+            Some(_) => share.keep(body.collect().await.map_err(Status::internal)?.to_bytes())?.into(),
+            None => {
+                let is_compressed = head.headers.contains_key(CONTENT_ENCODING);
+                in_turns(share.clone(), body, share.hold(if is_compressed { COMPRESSOR_BYTES } else { 0 })?)
+            }
         };
         Ok(Response::from_parts(head, body))
     });
@@ -97,18 +122,16 @@ pub(super) async fn run(
 
 /// The chunks are made by a task of their own. A connection polls a body only while its client reads, so it cannot be
 /// trusted with a seat or a timeout.
-fn in_turns(share: Share, body: Body) -> Body {
+fn in_turns(share: Share, body: Body, compressor: Held) -> Body {
     let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
     let open = share.clone();
     tokio::spawn(async move {
         let send_all = pin!(async {
             let mut chunks = body.into_data_stream();
             while let Ok(Ok(room)) = timeout(STALL_TIMEOUT, sender.reserve()).await {
-                match next_in_a_new_turn(&mut chunks).await {
-                    None => return room.send(Piece::End),
-                    Some(Ok(chunk)) if share.check_memory().is_ok() => room.send(Piece::Chunk(share.keep(chunk))),
-                    Some(_) => return,
-                }
+                let Some(chunk) = next_in_a_new_turn(&mut chunks).await else { return room.send(Piece::End) };
+                let Some(chunk) = chunk.ok().and_then(|chunk| share.keep(chunk).ok()) else { return };
+                room.send(Piece::Chunk(chunk));
             }
         });
         tokio::select! {
@@ -116,6 +139,7 @@ fn in_turns(share: Share, body: Body) -> Body {
             () = sender.closed() => {}
             () = share.run(send_all) => {}
         }
+        drop(compressor);
     });
     Body::from_stream(stream::poll_fn(move |context| {
         let _counted_while_it_is_open = &open;

@@ -13,10 +13,11 @@ use tracing::Instrument;
 use uuid::Uuid;
 use warren_authn::Peer;
 use warren_meta::{Result, Status};
-use warren_serving::Response;
+use warren_serving::{Connection, Response};
 
 use super::audit::{AUDIT_ID, AuditTrail};
 use super::metrics::RequestLabels;
+use super::path::Client;
 use super::query;
 use super::route::Route;
 use super::server::Server;
@@ -26,28 +27,28 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Server {
     /// Gives the request the ID that its answer, its audit events and its lines in the log have.
-    pub(super) async fn handle(&self, peer: &Peer, request: Request<Incoming>) -> Response {
+    pub(super) async fn handle(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (mut head, body) = request.into_parts();
         let chosen = head.headers.get(AUDIT_ID).and_then(|id| Uuid::try_parse_ascii(id.as_bytes()).ok());
         let id = chosen.unwrap_or_else(Uuid::new_v4);
         let header = HeaderValue::from_str(id.hyphenated().encode_lower(&mut [0; 36])).expect("hex and hyphens");
         head.headers.insert(AUDIT_ID, header.clone());
         let _in_flight = self.metrics.begin(&head.method);
-        let observed = pin!(self.observe(peer, &mut head, body));
+        let observed = pin!(self.observe(peer, connection, &mut head, body));
         let mut response = observed.instrument(tracing::error_span!("request", %id)).await;
         response.headers_mut().insert(AUDIT_ID, header);
         response
     }
 
     /// Answers the request, and tells the audit log, the metrics and the log.
-    async fn observe(&self, peer: &Peer, head: &mut Parts, body: Incoming) -> Response {
+    async fn observe(&self, peer: &Peer, connection: &Connection, head: &mut Parts, body: Incoming) -> Response {
         let started = Instant::now();
         let mut audit = AuditTrail::new(self.auditor.as_ref(), head);
         let mut labels = RequestLabels::default();
         let route = Route::parse(head.uri.path());
         let answer = match (time_limit(head), &route) {
             (Ok(limit), Ok(route)) => {
-                let answer = pin!(self.follow_path(peer, head, route, body, &mut audit, &mut labels));
+                let answer = pin!(self.follow_path(Client { peer, connection }, head, route, body, &mut audit, &mut labels));
                 match timeout(limit, AssertUnwindSafe(answer).catch_unwind()).await {
                     Ok(Ok(answer)) => answer,
                     Ok(Err(_)) => Err(Status::internal("the request made the server panic; its log has the details")),

@@ -8,9 +8,10 @@ use hyper::body::Incoming;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Peer, RequestHeaders};
+use warren_budget::MemoryBudget;
 use warren_catalog::locate;
 use warren_meta::{Result, User, WorkspacePath};
-use warren_serving::{Handler, Mapping, Mappings, Relay, Response, Tls, failure};
+use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, Tls, failure};
 
 use super::identity;
 use super::server::Server;
@@ -21,12 +22,12 @@ struct ShardHandler {
 }
 
 impl Handler for ShardHandler {
-    async fn respond(&self, peer: &Peer, mut request: Request<Incoming>) -> Response {
+    async fn respond(&self, peer: &Peer, connection: &Connection, mut request: Request<Incoming>) -> Response {
         if self.server.auditor.is_some() {
             request.extensions_mut().insert(peer.address);
         }
         let Some((mapping, workspace)) = self.mappings.find(peer.uri.path()) else {
-            return self.server.handle(peer, request).await;
+            return self.server.handle(peer, connection, request).await;
         };
         let forwarding = self.forward(mapping, workspace.as_deref().and_then(WorkspacePath::parse), peer, request);
         Box::pin(forwarding).await.unwrap_or_else(|status| failure(&status))
@@ -70,5 +71,6 @@ pub(crate) fn additional_mappings(
 /// Returns whether every connection ended in time.
 pub(crate) async fn serve(listener: TcpListener, tls: Tls, server: Server, mappings: Mappings) -> bool {
     let stopping = server.stopping.clone();
-    warren_serving::serve(listener, tls, ShardHandler { server, mappings }, stopping).await
+    let max_bytes = MemoryBudget::current().connections;
+    warren_serving::serve(listener, tls, ShardHandler { server, mappings }, max_bytes, stopping).await
 }

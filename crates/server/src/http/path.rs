@@ -13,7 +13,7 @@ use http::request::Parts;
 use hyper::body::Incoming;
 use warren_authn::Peer;
 use warren_meta::{ClusterName, Result, User};
-use warren_serving::Response;
+use warren_serving::{Connection, Response};
 use warren_store::Snapshot;
 
 use super::audit::AuditTrail;
@@ -25,10 +25,16 @@ use super::route::Route;
 use super::server::Server;
 use super::{fair, identity, query, views};
 
+/// Where a request comes from.
+pub(super) struct Client<'a> {
+    pub peer: &'a Peer,
+    pub connection: &'a Connection,
+}
+
 impl Server {
     pub(super) async fn follow_path(
         &self,
-        peer: &Peer,
+        Client { peer, connection }: Client<'_>,
         head: &Parts,
         route: &Route,
         body: Incoming,
@@ -49,15 +55,14 @@ impl Server {
         let view = views::view_of(&state, request)?;
         let visitor = identity::impersonate(&state, request, view)?;
         let permit = authorize(&state, request, visitor, audit, labels)?;
-        let share = fair::admit(self, &state, &permit)?;
+        let share = fair::admit(self, &state, &permit, &caller, connection)?;
 
-        let body_bytes = fair::body_bytes(&permit, &body);
         // Resolving may compile a schema, so it takes the tenant's turns as the answer does.
         let work = pin!(async {
             let mut answer = self.resolve(state, permit, share.as_ref(), labels)?;
-            self.answer(&mut answer, request, body, audit).await
+            self.answer(&mut answer, request, share.as_ref(), body, audit).await
         });
-        fair::run(share.as_ref(), body_bytes, work).await
+        fair::run(share.as_ref(), work).await
     }
 
     /// Returns a snapshot with every write that was answered before this request, by any replica.

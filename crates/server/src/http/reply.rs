@@ -8,7 +8,8 @@ use axum::body::Body;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use warren_meta::{Status, yaml};
@@ -34,31 +35,34 @@ pub(super) fn streamed(content_type: &'static str, chunks: impl Stream<Item = By
     whole(StatusCode::OK, content_type, Body::from_stream(chunks.map(Ok::<_, Infallible>)))
 }
 
-/// Each chunk is made only when the client has taken the last, so a large answer holds little memory.
+/// Each chunk is made only when the client has taken the last, so a large answer holds little memory. An error resets
+/// the stream.
 pub(super) fn in_chunks(
     code: StatusCode,
     content_type: &'static str,
-    mut chunks: impl Iterator<Item = Bytes> + Send + 'static,
+    chunks: BoxStream<'static, Result<Bytes, Status>>,
     gzip: bool,
 ) -> Response {
-    let mut response = if gzip {
-        let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
-        let compressed = std::iter::from_fn(move || match chunks.next() {
-            Some(chunk) => {
-                encoder.as_mut().and_then(|open| open.write_all(&chunk).ok().map(|()| std::mem::take(open.get_mut())))
-            }
-            None => encoder.take()?.finish().ok(),
-        });
-        let mut response =
-            streamed(content_type, stream::iter(compressed.filter(|chunk| !chunk.is_empty()).map(Bytes::from)));
+    let chunks = if gzip { compressed(chunks) } else { chunks };
+    let mut response = whole(code, content_type, Body::from_stream(chunks));
+    if gzip {
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         response.headers_mut().append(VARY, HeaderValue::from_static("Accept-Encoding"));
-        response
-    } else {
-        streamed(content_type, stream::iter(chunks))
-    };
-    *response.status_mut() = code;
+    }
     response
+}
+
+fn compressed(chunks: BoxStream<'static, Result<Bytes, Status>>) -> BoxStream<'static, Result<Bytes, Status>> {
+    let start = Some((chunks, GzEncoder::new(Vec::new(), Compression::fast())));
+    let compressed = stream::try_unfold(start, async |open| {
+        let Some((mut chunks, mut encoder)) = open else { return Ok(None) };
+        let Some(chunk) = chunks.try_next().await? else {
+            return Ok(Some((encoder.finish().map_err(Status::internal)?.into(), None)));
+        };
+        encoder.write_all(&chunk).map_err(Status::internal)?;
+        Ok(Some((std::mem::take(encoder.get_mut()).into(), Some((chunks, encoder)))))
+    });
+    compressed.boxed()
 }
 
 /// Answers with one piece, compressed if that is allowed and worth it.
@@ -67,7 +71,7 @@ pub(super) fn bytes(code: StatusCode, content_type: &'static str, mut body: Byte
         return whole(code, content_type, body);
     }
     let pieces = std::iter::from_fn(move || (!body.is_empty()).then(|| body.split_to(body.len().min(GZIP_FROM_BYTES))));
-    in_chunks(code, content_type, pieces, true)
+    in_chunks(code, content_type, stream::iter(pieces.map(Ok)).boxed(), true)
 }
 
 /// A [`failure`], as YAML if the client prefers that.

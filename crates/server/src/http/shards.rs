@@ -49,7 +49,7 @@ pub(super) async fn ask_cache(
     body: Incoming,
     stopping: &CancellationToken,
 ) -> Result<Response> {
-    Ok(match cache.answer(head, &body::read(body).await?).await? {
+    Ok(match cache.answer(head, &body::read(body, None).await?).await? {
         Answer::Object(code, object) => reply::whole(code, media::JSON, format!("{object}\n")),
         Answer::Stream(lines) => reply::streamed(media::JSON, lines.take_until(stopping.clone().cancelled_owned())),
     })

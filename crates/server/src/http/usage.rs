@@ -4,6 +4,7 @@ use http::request::Parts;
 use http::{Method, StatusCode};
 use serde::Serialize;
 use serde_json::json;
+use warren_budget::Derived;
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_fairness::{Fairness, Tenant};
 use warren_meta::{ClusterName, Result, Status};
@@ -16,9 +17,13 @@ const DEFAULT_ROWS: usize = 20;
 const MAX_ROWS: usize = 10_000;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct UsageRow {
     workspace: String,
     cpu: f64,
+    controller_cpu: f64,
+    memory: u64,
+    written: f64,
     requests: f64,
     refusals: f64,
     watches: usize,
@@ -57,6 +62,9 @@ fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> Vec<UsageRo
             UsageRow {
                 workspace: path.to_string(),
                 cpu: usage.cores,
+                controller_cpu: usage.controller_cores,
+                memory: state.memory_in(cluster) + usage.memory_bytes + Derived::current().held_by(cluster),
+                written: usage.written_bytes_per_second,
                 requests: usage.requests_per_second,
                 refusals: usage.refusals_per_second,
                 watches: usage.watches,
@@ -71,11 +79,17 @@ fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> Vec<UsageRo
 fn figure(name: &str) -> Result<fn(&UsageRow) -> f64> {
     Ok(match name {
         "cpu" => |row| row.cpu,
+        "controllers" => |row| row.controller_cpu,
+        "memory" => |row| row.memory as f64,
+        "written" => |row| row.written,
         "requests" => |row| row.requests,
         "refusals" => |row| row.refusals,
         "watches" => |row| row.watches as f64,
         "objects" => |row| row.objects as f64,
         "bytes" => |row| row.bytes as f64,
-        _ => return Err(Status::bad_request("sortBy must be cpu, requests, refusals, watches, objects or bytes")),
+        _ => {
+            let known = "cpu, controllers, memory, written, requests, refusals, watches, objects or bytes";
+            return Err(Status::bad_request(format_args!("sortBy must be {known}")));
+        }
     })
 }

@@ -1,5 +1,6 @@
 //! Hands a request for objects to the registry, and its outcome to the encoder.
 
+use std::sync::{Arc, LazyLock};
 use std::vec;
 
 use bytes::Bytes;
@@ -12,11 +13,11 @@ use serde_json::{Value, json};
 use warren_catalog::View;
 use warren_meta::{Result, Status, Verb};
 use warren_registry::{
-    Body, Call, ComputedObject, DeleteOptions, Format, ListOptions, PatchKind, WatchEvent, Watcher, WriteOptions,
+    Body, Call, ComputedObject, DeleteOptions, Format, ListOptions, PatchKind, Registry, WatchEvent, Watcher, WriteOptions,
     Written,
 };
 use warren_serving::Response;
-use warren_store::Record;
+use warren_store::{Record, Snapshot};
 
 use super::audit::AuditTrail;
 use super::context::RequestContext;
@@ -44,7 +45,10 @@ impl Server {
                 let record = registry.get(call, ListOptions::version(request.query)?).await?;
                 encoder.object(StatusCode::OK, &record)
             }
-            Verb::List => encoder.list(registry.list(call, &ListOptions::from_query(request.query, false)?).await?),
+            Verb::List => {
+                let page = registry.list(call, &ListOptions::from_query(request.query, false)?).await?;
+                encoder.list(page).await
+            }
             Verb::Watch => {
                 let options = ListOptions::from_query(request.query, true)?;
                 let permission = WatchPermission::new(&registry.authenticator, request, call, entrance)?;
@@ -52,7 +56,7 @@ impl Server {
                 Ok(self.stream(watcher, encoder))
             }
             Verb::Create | Verb::Update | Verb::Patch => {
-                let (body, options) = read_write(call, request, body, audit).await?;
+                let (body, options) = read_write(registry, call, request, body, audit).await?;
                 let Written { record, created } = audit.admitting(registry.write(call, body, &options)).await?;
                 encoder.object(if created { StatusCode::CREATED } else { StatusCode::OK }, &record)
             }
@@ -78,12 +82,12 @@ impl Server {
                 encoder.object(StatusCode::OK, &home)
             }
             ComputedObject::Review => {
-                let (body, options) = read_write(call, request, body, audit).await?;
+                let (body, options) = read_write(registry, call, request, body, audit).await?;
                 let review = registry.create_review(call, body, &options).await?;
                 encoder.object(StatusCode::CREATED, &review)
             }
             ComputedObject::Token => {
-                let (body, options) = read_write(call, request, body, audit).await?;
+                let (body, options) = read_write(registry, call, request, body, audit).await?;
                 let token = audit.admitting(registry.create_token(call, body, &options)).await?;
                 encoder.object(StatusCode::CREATED, &token)
             }
@@ -97,7 +101,7 @@ impl Server {
         body: Incoming,
         encoder: Encoder,
     ) -> Result<Response> {
-        let bytes = body::read(body).await?;
+        let bytes = receive(&self.registry, call, body).await?;
         let format = if bytes.is_empty() {
             Format::Json
         } else {
@@ -106,7 +110,7 @@ impl Server {
         let options = DeleteOptions::new(request.query, Body::new(format, bytes))?;
         if call.permit.verb == Verb::DeleteCollection {
             let selection = ListOptions::from_query(request.query, false)?;
-            return encoder.list(self.registry.delete_collection(call, &selection, &options).await?);
+            return encoder.list(self.registry.delete_collection(call, &selection, &options).await?).await;
         }
         let deleted = self.registry.delete(call, &options).await?;
         match deleted.is_gone && !call.api.kind.returns_deleted {
@@ -169,9 +173,19 @@ fn negotiate(call: &Call, head: &Parts) -> Result<Encoder> {
     Ok(encoder)
 }
 
+/// The call has no snapshot while its client sends, since one would keep alive all that any tenant replaces meanwhile.
+async fn receive(registry: &Registry, call: &mut Call, body: Incoming) -> Result<Bytes> {
+    static NOTHING: LazyLock<Arc<Snapshot>> = LazyLock::new(Arc::default);
+    call.state = Arc::clone(&NOTHING);
+    let bytes = body::read(body, call.share.as_ref()).await?;
+    registry.catch_up(call)?;
+    Ok(bytes)
+}
+
 /// Reads what a create, an update or a patch has sent.
 async fn read_write(
-    call: &Call,
+    registry: &Registry,
+    call: &mut Call,
     request: &RequestContext<'_>,
     body: Incoming,
     audit: &mut AuditTrail,
@@ -184,7 +198,7 @@ async fn read_write(
         Some(PatchKind::Apply) => Format::Yaml,
         Some(_) => Format::Json,
     };
-    let mut body = Body::new(format, body::read(body).await?);
+    let mut body = Body::new(format, receive(registry, call, body).await?);
     audit.note_body(call, &mut body);
     let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
     let mut options = WriteOptions::from_query(request.query, verb, patch, user_agent.unwrap_or_default())?;

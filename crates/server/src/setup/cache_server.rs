@@ -73,7 +73,7 @@ pub fn cache_server(flags: CacheFlags) -> logging::Program {
 
 async fn run(flags: CacheFlags) -> Result<()> {
     warren_serving::raise_file_limit();
-    flags.memory.install()?;
+    let memory = flags.memory.install()?;
     let tokens = static_tokens(flags.token_auth_file.clone())?;
     let authority = flags.client_ca_file.clone();
     let authorities = Reloading::new(authority.iter().cloned().collect(), move || {
@@ -108,7 +108,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
     tracing::info!("the cache server listens on {}, with its data in {storage}", listener.local_addr()?);
     let stopping = CancellationToken::new();
     let server = CacheServer { cache: cache.clone(), tokens, delay: flags.synthetic_delay, stopping: stopping.clone() };
-    let serving = tokio::spawn(warren_serving::serve(listener, tls, server, stopping.clone()));
+    let serving = tokio::spawn(warren_serving::serve(listener, tls, server, memory.connections, stopping.clone()));
     let outcome = tokio::select! {
         () = signals.next() => Ok(()),
         fault = cache.store.fault() => Err(anyhow!(fault)),

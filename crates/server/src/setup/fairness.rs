@@ -2,6 +2,7 @@
 
 use clap::{ArgAction, Args};
 use tokio::runtime::Handle;
+use warren_budget::MemoryBudget;
 use warren_catalog::Limits;
 use warren_fairness::Fairness;
 
@@ -25,7 +26,9 @@ pub(super) struct FairnessFlags {
 
 impl FairnessFlags {
     pub fn start(&self) -> Fairness {
-        if self.fairness { Fairness::new(Handle::current().metrics().num_workers()) } else { Fairness::off() }
+        let cores = Handle::current().metrics().num_workers();
+        let memory = MemoryBudget::current().requests;
+        if self.fairness { Fairness::new(cores, memory) } else { Fairness::off(memory) }
     }
 
     pub fn limits(&self) -> Limits {
