@@ -63,11 +63,6 @@ impl Account {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// Returns what it holds without the accounts below it.
-    pub fn held_alone(&self) -> u64 {
-        self.held().saturating_sub(self.children().iter().map(Self::held).sum())
-    }
-
     pub fn children(&self) -> Vec<Self> {
         self.0.children.lock().values().filter_map(Weak::upgrade).map(Self).collect()
     }
@@ -196,7 +191,7 @@ mod tests {
         let top = Account::default();
         let mut charge = account(&top, "root:a:b").charge(7);
         charge.set(5);
-        assert_eq!((top.held(), account(&top, "root:a").held(), account(&top, "root:a").held_alone()), (5, 5, 0));
+        assert_eq!((top.held(), account(&top, "root:a").held()), (5, 5));
         drop(charge);
         assert_eq!((top.held(), top.children().len()), (0, 0));
     }

@@ -10,8 +10,18 @@ use crate::session::{Connection, WorkspaceFlag};
 
 const SORT_KEYS: [&str; 9] =
     ["cpu", "requests", "refusals", "watches", "objects", "bytes", "memory", "controllers", "written"];
-const HEADER: [&str; 10] =
-    ["WORKSPACE", "CPU", "REQUESTS/S", "REFUSALS/S", "WATCHES", "OBJECTS", "BYTES", "MEMORY", "CONTROLLERS", "WRITTEN/S"];
+const HEADER: [&str; 10] = [
+    "WORKSPACE",
+    "CPU",
+    "REQUESTS/S",
+    "REFUSALS/S",
+    "WATCHES",
+    "OBJECTS",
+    "BYTES",
+    "MEMORY",
+    "CONTROLLERS",
+    "WRITTEN/S",
+];
 
 #[derive(Debug, Args)]
 pub struct Top {

@@ -7,4 +7,3 @@ pub enum Lane {
     Watches,
     Leases,
 }
-

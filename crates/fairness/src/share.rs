@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -57,7 +57,15 @@ impl Drop for Claim {
 
 impl Share {
     pub(crate) fn new(shared: Arc<Shared>, id: Id, lane: Lane, allowance: Allowance) -> Self {
-        Self(Arc::new(Claim { shared, id, lane, allowance, sent: 0.into(), written: 0.into(), has_committed: false.into() }))
+        Self(Arc::new(Claim {
+            shared,
+            id,
+            lane,
+            allowance,
+            sent: 0.into(),
+            written: 0.into(),
+            has_committed: false.into(),
+        }))
     }
 
     /// Gives each stretch of `work` a turn. It has no seat while it waits for a client, a webhook or the store.

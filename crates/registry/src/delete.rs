@@ -54,7 +54,8 @@ impl Registry {
         let records = [&page.items[..], page.rest.as_ref().map_or(&[], |rest| rest.stored())].concat();
         // Each delete holds its parsed object, and what is stored says little of the size of one that had to be made.
         let are_small = page.rest.is_none() && records.iter().all(|record| record.size() <= LARGE_BYTES);
-        let delete = |record: Arc<Record>| async move { self.delete_at(call, record.key(), options, &mut Vec::new()).await };
+        let delete =
+            |record: Arc<Record>| async move { self.delete_at(call, record.key(), options, &mut Vec::new()).await };
         let mut outcomes =
             stream::iter(records).map(delete).buffer_unordered(if are_small { CONCURRENT_DELETES } else { 2 });
         while let Some(outcome) = outcomes.next().await {

@@ -109,7 +109,8 @@ impl Registry {
         let first_alarm = if options.bookmarks { deadline.min(now + BOOKMARK_INTERVAL) } else { deadline };
         let mut initial = None;
         if sends_state {
-            let records = if flat_namespaces.is_none() { present_records(&selection, &state).await } else { Vec::new() };
+            let records =
+                if flat_namespaces.is_none() { present_records(&selection, &state).await } else { Vec::new() };
             initial = Some(Box::new(InitialEvents {
                 records: Unshown::new(self, selection.clone(), records)?,
                 flat_namespaces: initial_namespaces,

@@ -170,6 +170,7 @@ async fn run(flags: Flags) -> Result<()> {
         lease: flags.replicas.leader_election_name.clone(),
         leadership: controllers.leadership(),
         backlog: controllers.backlog(),
+        fairness: fairness.clone(),
         max_stored_bytes: max_bytes,
         leaving: leaving.clone(),
     };

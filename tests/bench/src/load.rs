@@ -21,6 +21,7 @@ pub struct Bench {
     /// If it was started for this run, with the time that it took to be ready.
     pub server: Option<(Server, Duration)>,
     pub api_syncagent: Option<PathBuf>,
+    pub attacks: Vec<String>,
     pub next_serial: Cell<usize>,
 }
 

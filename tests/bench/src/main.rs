@@ -29,6 +29,9 @@ struct Options {
     /// The scenarios to run [default: all but soak]
     #[arg(long, value_delimiter = ',')]
     scenario: Vec<Scenario>,
+    /// The hostile tenant's attacks, by their names in attacks.yaml [default: all]
+    #[arg(long, value_delimiter = ',')]
+    attack: Vec<String>,
     /// How often each scenario runs on each target
     #[arg(long, default_value = "3")]
     rounds: NonZeroUsize,
@@ -83,6 +86,9 @@ struct Sizes {
     /// The size of the growth scenario, in percent
     #[arg(long, default_value = "100")]
     growth_percent: NonZeroUsize,
+    /// How long the hostile tenant goes on
+    #[arg(long, default_value = "600")]
+    hostile_seconds: NonZeroUsize,
     /// How long the soak lasts
     #[arg(long, default_value = "1800")]
     soak_seconds: NonZeroUsize,
@@ -136,7 +142,7 @@ async fn run(options: &Options, report: &mut Report) -> Result<()> {
                 let workspaces =
                     if target == Target::Kcp { options.sizes.kcp_workspaces } else { options.sizes.workspaces };
                 let sizes = Sizes { workspaces, ..options.sizes };
-                let outcome = session.run(scenario, sizes, options.targets.api_syncagent.clone()).await;
+                let outcome = session.run(scenario, sizes, options).await;
                 eprintln!("{}", report.add(scenario, target, outcome));
             }
         }

@@ -8,6 +8,7 @@ mod flood;
 mod footprint;
 mod get;
 mod growth;
+mod hostile;
 mod list;
 mod proxy;
 mod scale;
@@ -46,6 +47,7 @@ pub enum Scenario {
     Crowded,
     Growth,
     Flood,
+    Hostile,
     SyncAgent,
     ManyWorkspaces,
     ManyObjects,
@@ -87,6 +89,7 @@ impl Scenario {
             Self::Crowded => "a crowded workspace".into(),
             Self::Growth => "ten times the objects".into(),
             Self::Flood => "a flood from 256 connections".into(),
+            Self::Hostile => format!("a hostile tenant for {} s", sizes.hostile_seconds),
             Self::SyncAgent => format!("sync {} objects of 100 tenants", sizes.synced_objects),
             Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
             Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
@@ -101,6 +104,7 @@ impl Scenario {
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
             Self::DeleteWorkspaces | Self::Bind => is_embedded_warren || target == Target::WarrenEtcd,
+            Self::Hostile => matches!(target, Target::Warren | Target::WarrenEtcd),
             Self::Floor | Self::Growth => target == Target::Warren,
             Self::Proxy | Self::IdleWatches => is_embedded_warren,
             _ => !self.is_long() || is_embedded_warren,
@@ -134,6 +138,7 @@ impl Scenario {
             Self::Crowded => scale::crowded_workspace(bench).await,
             Self::Growth => growth::run(bench).await,
             Self::Flood => flood::run(bench).await,
+            Self::Hostile => hostile::run(bench).await,
             Self::SyncAgent => agent::run(bench).await,
             Self::Soak => soak::run(bench).await,
             Self::ManyWorkspaces => scale::many_workspaces(bench).await,

@@ -10,9 +10,9 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use warren_harness::{Client, Launch, Server, eventually};
 
-use crate::Sizes;
 use crate::load::Bench;
 use crate::scenario::{Outcome, Scenario};
+use crate::{Options, Sizes};
 
 const USER: &str = "bench";
 
@@ -103,7 +103,7 @@ impl Targets {
             }
         };
         let start = Instant::now();
-        let server = launch.user(USER, &[]).user("sync-agent", &[]).start().await?;
+        let server = launch.user(USER, &[]).user("sync-agent", &[]).user("hostile", &[]).start().await?;
         let startup = start.elapsed();
         make_admin(&server.admin(), USER).await?;
         let client = server.user(USER)?;
@@ -122,10 +122,11 @@ pub async fn make_admin(client: &Client, user: &str) -> Result<()> {
 }
 
 impl Session {
-    pub async fn run(self, scenario: Scenario, sizes: Sizes, api_syncagent: Option<PathBuf>) -> Result<Outcome> {
+    pub async fn run(self, scenario: Scenario, sizes: Sizes, options: &Options) -> Result<Outcome> {
+        let (api_syncagent, attacks) = (options.targets.api_syncagent.clone(), options.attack.clone());
         let name = format!("bench-{:08x}", rand::random::<u32>());
         let Self { client, pids, server } = self;
-        let mut bench = Bench { client, sizes, name, pids, server, api_syncagent, next_serial: Cell::new(0) };
+        let mut bench = Bench { client, sizes, name, pids, server, api_syncagent, attacks, next_serial: Cell::new(0) };
         let outcome = scenario.run(&mut bench).await;
         match &bench.server {
             Some((server, _)) if outcome.is_err() => eprintln!("\n{}", server.process.log_tail()),

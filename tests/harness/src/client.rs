@@ -86,6 +86,18 @@ impl Client {
         Self { pool: Arc::new(pool), ..self.clone() }
     }
 
+    /// With one connection of its own, on which the server can send only one byte of an answer that is not read.
+    pub fn slow_reader(&self) -> Self {
+        let mut pool = self.pool.another();
+        (pool.streams_per_connection, pool.window_bytes) = (1 << 20, 1);
+        Self { pool: Arc::new(pool), ..self.clone() }
+    }
+
+    /// Opens a connection, and sends no request on it.
+    pub async fn connect(&self) -> Result<()> {
+        self.pool.stream().await.map(drop)
+    }
+
     /// Sends the head of a request over HTTP/1.1, and leaves the rest to the caller. `headers` are whole lines.
     pub async fn begin(
         &self,
@@ -178,6 +190,11 @@ impl Request<'_> {
             return Err(Response::read(response).await?.unexpected());
         }
         Ok(Watch::new(response.into_body(), stream))
+    }
+
+    /// Returns the answer's head. Its stream stays open until the result is dropped.
+    pub async fn unread(self) -> Result<http::Response<Incoming>> {
+        Ok(timeout(PATIENCE, self.start()).await.context("no answer")??.0)
     }
 
     async fn start(self) -> Result<(http::Response<Incoming>, OwnedSemaphorePermit)> {

@@ -16,6 +16,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 const STREAMS_PER_CONNECTION: usize = 100;
+const WINDOW_BYTES: u32 = 4 << 20;
 
 type Sender = SendRequest<Full<Bytes>>;
 
@@ -25,6 +26,8 @@ pub struct Pool {
     name: ServerName<'static>,
     tls: TlsConnector,
     pub streams_per_connection: usize,
+    /// How much of an answer the server may send before it is read.
+    pub window_bytes: u32,
     connections: Mutex<Vec<(Sender, Arc<Semaphore>)>>,
 }
 
@@ -38,6 +41,7 @@ impl Pool {
             name: server_name.unwrap_or(host.trim_matches(['[', ']'])).to_owned().try_into()?,
             tls: Arc::new(tls).into(),
             streams_per_connection: STREAMS_PER_CONNECTION,
+            window_bytes: WINDOW_BYTES,
             connections: Mutex::default(),
         })
     }
@@ -45,7 +49,8 @@ impl Pool {
     /// To the same server, with no connection yet.
     pub fn another(&self) -> Self {
         let (authority, name, tls) = (self.authority.clone(), self.name.clone(), self.tls.clone());
-        Self { authority, name, tls, streams_per_connection: STREAMS_PER_CONNECTION, connections: Mutex::default() }
+        let (streams_per_connection, window_bytes) = (STREAMS_PER_CONNECTION, WINDOW_BYTES);
+        Self { authority, name, tls, streams_per_connection, window_bytes, connections: Mutex::default() }
     }
 
     /// A connection of its own that speaks HTTP/1.1.
@@ -74,7 +79,7 @@ impl Pool {
         tcp.set_nodelay(true)?;
         let tls = self.tls.connect(self.name.clone(), tcp).await?;
         let (sender, connection) = Builder::new(TokioExecutor::new())
-            .initial_stream_window_size(4 << 20)
+            .initial_stream_window_size(self.window_bytes)
             .initial_connection_window_size(1 << 30)
             .max_header_list_size(1 << 20)
             .handshake(TokioIo::new(tls))

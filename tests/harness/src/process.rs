@@ -73,6 +73,24 @@ impl Process {
         Ok(prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, cap).map(drop)?)
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn cap_open_files(&self, count: u64) -> Result<()> {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let cap = Rlimit { current: Some(count), maximum: Some(count) };
+        Ok(prlimit(Some(Pid::from_child(&self.child)), Resource::Nofile, cap).map(drop)?)
+    }
+
+    /// Returns the most memory that has been resident since its start, and how much of the program is resident now.
+    /// It reads Linux's `/proc`.
+    pub fn peak_and_program_bytes(&self) -> Result<(u64, u64)> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let bytes = |name: &str| {
+            let kib = status.lines().find_map(|line| line.strip_prefix(name)?.trim().strip_suffix(" kB"));
+            anyhow::Ok(kib.context("the process has ended")?.parse::<u64>()? << 10)
+        };
+        Ok((bytes("VmHWM:")?, bytes("RssFile:")?))
+    }
+
     /// Does nothing once the process has ended.
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
         if self.child.try_wait()?.is_none() {

@@ -91,7 +91,8 @@ impl World {
         let options = Options { indexers: indexers.clone(), ..Options::default() };
         let store = Store::open(Backend::Embedded(directory.path().join("db")), options).await.unwrap();
         let running =
-            crate::start(store.clone(), watch::channel(settings()).1, Arc::clone(&issuer), Fairness::off(u64::MAX)).unwrap();
+            crate::start(store.clone(), watch::channel(settings()).1, Arc::clone(&issuer), Fairness::off(u64::MAX))
+                .unwrap();
         let content = RootContent {
             workspace_types: true,
             metrics_viewer: false,

@@ -26,7 +26,8 @@ pub(crate) struct CacheServer {
 impl Handler for CacheServer {
     async fn respond(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
-        let response = self.answer(peer, connection, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
+        let response =
+            self.answer(peer, connection, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
         tracing::debug!(method = %head.method, path = head.uri.path(), code = response.status().as_u16(), "request");
         response
     }

@@ -287,4 +287,3 @@ impl ListChunks {
 fn type_fields(api_version: &str, kind: &str) -> String {
     format!("\"apiVersion\":{},\"kind\":{},", Value::from(api_version), Value::from(kind))
 }
-

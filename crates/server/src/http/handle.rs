@@ -48,7 +48,8 @@ impl Server {
         let route = Route::parse(head.uri.path());
         let answer = match (time_limit(head), &route) {
             (Ok(limit), Ok(route)) => {
-                let answer = pin!(self.follow_path(Client { peer, connection }, head, route, body, &mut audit, &mut labels));
+                let answer =
+                    pin!(self.follow_path(Client { peer, connection }, head, route, body, &mut audit, &mut labels));
                 match timeout(limit, AssertUnwindSafe(answer).catch_unwind()).await {
                     Ok(Ok(answer)) => answer,
                     Ok(Err(_)) => Err(Status::internal("the request made the server panic; its log has the details")),

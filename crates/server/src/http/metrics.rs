@@ -14,6 +14,7 @@ use prometheus::{
 };
 use tokio::sync::watch;
 use warren_apis::Kind;
+use warren_budget::{Derived, MemoryBudget};
 use warren_catalog::Api;
 use warren_meta::{Resource, Verb};
 use warren_registry::Epoch;
@@ -92,6 +93,19 @@ impl Metrics {
             "Connections, requests and background tasks",
             Box::new(move || runtime.num_alive_tasks() as f64),
         )?;
+        let fairness = vitals.fairness.clone();
+        pulled(
+            "warren_request_memory_bytes",
+            "The memory that open requests and watches hold",
+            Box::new(move || fairness.memory_bytes() as f64),
+        )?;
+        pulled(
+            "warren_derived_memory_bytes",
+            "The memory of what is compiled or derived from objects",
+            Box::new(|| Derived::current().held() as f64),
+        )?;
+        gauge("warren_memory_limit_bytes", "--memory-limit")?
+            .set(MemoryBudget::current().limit.try_into().unwrap_or(i64::MAX));
         let in_flight = gauges(
             &registry,
             "apiserver_current_inflight_requests",

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use warren_catalog::View;
 use warren_meta::{Result, Status, Verb};
 use warren_registry::{
-    Body, Call, ComputedObject, DeleteOptions, Format, ListOptions, PatchKind, Registry, WatchEvent, Watcher, WriteOptions,
-    Written,
+    Body, Call, ComputedObject, DeleteOptions, Format, ListOptions, PatchKind, Registry, WatchEvent, Watcher,
+    WriteOptions, Written,
 };
 use warren_serving::Response;
 use warren_store::{Record, Snapshot};

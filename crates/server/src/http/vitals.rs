@@ -9,6 +9,7 @@ pub(crate) struct Vitals {
     pub lease: String,
     pub leadership: watch::Receiver<Option<Epoch>>,
     pub backlog: warren_controllers::Backlog,
+    pub fairness: warren_fairness::Fairness,
     pub max_stored_bytes: u64,
     /// It is cancelled when the server is about to stop.
     pub leaving: CancellationToken,

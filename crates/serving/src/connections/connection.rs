@@ -163,7 +163,9 @@ impl Connection {
             task.abort();
         }
         // Resetting a stream frees neither an HTTP/1 answer, nor one that HTTP/2 has queued to its end.
-        if (is_stuck && silent_ticks > STALL_TICKS + CLOSING_TICKS) || (is_idle && silent_ticks > IDLE_TICKS + CLOSING_TICKS) {
+        if (is_stuck && silent_ticks > STALL_TICKS + CLOSING_TICKS)
+            || (is_idle && silent_ticks > IDLE_TICKS + CLOSING_TICKS)
+        {
             self.close();
         } else if is_idle && silent_ticks > IDLE_TICKS {
             self.leaving.cancel();
