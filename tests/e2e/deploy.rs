@@ -74,8 +74,12 @@ impl Cluster {
 async fn one_pod_on_a_volume_serves_and_grows_into_shards() -> Result<()> {
     let (cluster, mut node, issuer, users) = (Cluster::start().await?, Node::new(), Issuer::start().await?, Ca::new());
     let mut values = json!({"authentication": {"jwt": [issuer.entry("sso:")], "clientCA": users.pem()}});
+    values["server"] = json!({"resources": {"limits": {"memory": 1 << 30}}});
+    values["frontProxy"] = json!({"resources": {"limits": {"memory": "100Mi"}}});
+    values["cacheServer"] = json!({"resources": {"limits": {"memory": "0.5Gi"}}});
     let admin = cluster.deploy(&mut node, &values).await?;
     assert_eq!(node.pods(), ["demo-warren-shard-root"]);
+    assert!(admin.at("").get("/metrics").await?.text().contains("warren_memory_limit_bytes 1073741824"));
     check_walk_through(cluster.files.0.path(), &admin).await?;
     let account = robot(&admin).await?;
 

@@ -144,14 +144,6 @@ async fn slow_senders_stalled_readers_and_resets_hold_bounded_memory() -> Result
     drop(readers);
 
     let head = format!("Content-Type: application/json\r\nContent-Length: {}\r\n", 3 << 20);
-    let mut senders = Vec::new();
-    for _ in 0..100 {
-        senders.push(loud.begin(Method::POST, CONFIG_MAPS, &head).await?);
-    }
-    let refusal = eventually("the limit", async || loud.get("/api").await?.expect(429)).await?;
-    assert!(refusal.text().contains("268435456 bytes"), "{}", refusal.text());
-    server.admin().post(CONFIG_MAPS, &config_map("meanwhile")).await?.ok()?;
-    drop(senders);
     let mut late = [0; 12];
     eventually("room", async || loud.get("/api").await?.expect(200)).await?;
     loud.begin(Method::POST, &format!("{CONFIG_MAPS}?timeout=100ms"), &head).await?.read_exact(&mut late).await?;
@@ -161,23 +153,4 @@ async fn slow_senders_stalled_readers_and_resets_hold_bounded_memory() -> Result
         join_all((0..100).map(|_| tokio::time::timeout(Duration::from_millis(1), loud.get(CONFIG_MAPS)))).await;
     }
     eventually("room", async || loud.apart().post(CONFIG_MAPS, &config_map("after")).await?.ok().map(drop)).await
-}
-
-#[tokio::test]
-async fn a_list_that_is_cut_off_is_reset_and_never_ends_cleanly() -> Result<()> {
-    let (_server, loud, _) = tenants(&[]).await?;
-    for number in 0..40 {
-        loud.post(CONFIG_MAPS, &sized(&format!("m{number}"), 1_000_000)).await?.ok()?;
-    }
-    // The list has started, and waits for its client while others use up the workspace's budget.
-    let mut list = loud.apart().request(Method::GET, CONFIG_MAPS).stream().await?;
-    let head = format!("Content-Type: application/json\r\nContent-Length: {}\r\n", 3 << 20);
-    let mut senders = Vec::new();
-    for _ in 0..100 {
-        senders.push(loud.begin(Method::POST, CONFIG_MAPS, &head).await?);
-    }
-    eventually("the limit", async || loud.get("/api").await?.expect(429)).await?;
-    let failure = list.next_line().await.expect_err("a part of the list passed for all of it");
-    assert!(failure.is::<hyper::Error>(), "the stream was not reset: {failure}");
-    Ok(())
 }

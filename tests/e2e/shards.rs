@@ -1,7 +1,7 @@
 //! Several shards, the cache between them, and the topology that names them.
 
 mod cache;
-mod cluster;
+pub mod cluster;
 mod encryption;
 mod migration;
 pub mod pair;

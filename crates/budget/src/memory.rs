@@ -6,7 +6,7 @@ const MIB: u64 = 1 << 20;
 /// The program itself, its threads, and the built-in kinds take this much.
 const FIXED: u64 = 48 * MIB;
 /// With less than this to divide, even an empty server could do nothing.
-const LEAST_DIVIDED: u64 = 64 * MIB;
+const LEAST_DIVIDED: u64 = 16 * MIB;
 /// A process that has set no limit, such as a command or a unit test, goes by this one.
 const DEFAULT_LIMIT: u64 = 16 << 30;
 

@@ -6,8 +6,8 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use warren_apis::Quantity;
 use warren_budget::MemoryBudget;
 
-/// An idle server needs about a third of this.
-const LEAST_LIMIT: u64 = 128 << 20;
+/// An idle server needs about two thirds of this.
+const LEAST_LIMIT: u64 = 64 << 20;
 
 #[derive(Debug, Args)]
 pub struct MemoryFlags {
@@ -29,7 +29,7 @@ impl MemoryFlags {
 fn parse_limit(text: &str) -> Result<u64, String> {
     let quantity = Quantity::parse(text).map_err(|_| "it must be a number of bytes, or a quantity such as 512Mi")?;
     let bytes = u64::try_from(quantity.whole()).ok().filter(|bytes| *bytes >= LEAST_LIMIT);
-    bytes.ok_or_else(|| "it must be 128Mi or more".into())
+    bytes.ok_or_else(|| "it must be 64Mi or more".into())
 }
 
 fn available_memory() -> Option<u64> {

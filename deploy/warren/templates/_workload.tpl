@@ -85,6 +85,9 @@ spec:
             - --tls-private-key-file=/etc/warren/tls.key
             - --token-auth-file=/etc/warren/tokens.csv
             - --root-directory={{ if $hasVolume }}/var/lib/warren{{ end }}
+            {{- with dig "resources" "limits" "memory" "" .values }}
+            - {{ print "--memory-limit=" . | quote }}
+            {{- end }}
             {{- if .etcd }}
             - {{ print "--etcd-servers=" (join "," .etcd) | quote }}
             - --etcd-prefix={{ .prefix }}

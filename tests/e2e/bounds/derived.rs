@@ -1,13 +1,13 @@
 //! What is parsed and compiled from a tenant's objects stays within `--memory-limit`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use warren_harness::{Client, JSON, JSON_PATCH, MERGE_PATCH, Method, Response, Server};
 use warren_meta::Object;
 
+use super::{LIMIT_MIB, check_peak};
 use crate::support::*;
 
-const LIMIT_MIB: u64 = 256;
 const THINGS: &str = "/apis/example.com/v1/things";
 const YAML: &str = "application/yaml";
 
@@ -17,20 +17,6 @@ async fn start() -> Result<(Server, Client)> {
         capped(warren().user("ann", &[]).user("bob", &[]).flags([format!("--memory-limit={LIMIT_MIB}Mi")])).await?;
     let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
     Ok((server, tenant))
-}
-
-/// Fails if the server's heap has ever been near its limit. The pages of the program itself do not count.
-fn check_peak(server: &Server) -> Result<()> {
-    if cfg!(target_os = "linux") {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.pid()))?;
-        let mib = |name: &str| {
-            let kib = status.lines().find_map(|line| line.strip_prefix(name)?.trim().strip_suffix(" kB"));
-            anyhow::Ok(kib.context("the status has no such line")?.parse::<u64>()? >> 10)
-        };
-        let peak = mib("VmHWM:")? - mib("RssFile:")?;
-        ensure!(peak < LIMIT_MIB * 2 / 3, "the server took {peak} MiB");
-    }
-    Ok(())
 }
 
 fn crd(plural: &str, spec: Value) -> Value {

@@ -91,3 +91,18 @@ async fn a_user_of_another_workspace_is_never_taken_for_a_local_one() -> Result<
     }
     Ok(())
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn more_connections_than_the_proxy_has_files_cost_only_their_owner() -> Result<()> {
+    let site = Site::new()?;
+    let root = site.shard().start().await?;
+    let proxy = site.proxy(&root, &[], &[]).await?;
+    for user in ["loud", "quiet"] {
+        crate::support::grant_all(&root.admin(), user).await?;
+    }
+    let (loud, quiet) = (site.user("loud", "").await?, site.user("quiet", "").await?);
+    let mut watch = crate::bounds::connections::crowd(&proxy, &loud, &quiet, CONFIG_MAPS).await?;
+    quiet.post(CONFIG_MAPS, &crate::support::config_map("later")).await?.ok()?;
+    watch.until(|event| event["object"]["metadata"]["name"] == "later").await.map(drop)
+}
