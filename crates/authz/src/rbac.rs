@@ -12,7 +12,7 @@ use warren_store::{Record, Snapshot, Term};
 use crate::rule::Role;
 use crate::scope::{FEW, groups_of, origin_group};
 use crate::warrant::Identities;
-use crate::{Action, Rule, lifecycle_roles};
+use crate::{Action, Rule, effort, lifecycle_roles};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -97,7 +97,10 @@ enum GrantedRole<'a> {
 impl Granted<'_> {
     pub fn role(&self) -> Option<Arc<Role>> {
         match self.role.as_ref()? {
-            GrantedRole::Stored(record) => Role::of(record),
+            GrantedRole::Stored(record) => {
+                effort::note_role(record.size());
+                Role::of(record)
+            }
             GrantedRole::Made(role) => Some(Arc::clone(role)),
         }
     }
@@ -137,6 +140,7 @@ pub(crate) fn grants_to<'a>(
         let bindings =
             name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
         bindings.map(move |binding| {
+            effort::note_binding();
             let parsed = binding.memo(|binding| binding.parse::<Binding>());
             let role_ref = Result::as_ref(&parsed).ok().map(|parsed| &parsed.role_ref);
             let role = role_ref.and_then(|named| stored_role(state, cluster, namespace, &named.kind, &named.name));

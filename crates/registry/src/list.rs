@@ -97,10 +97,11 @@ impl Matches {
         while !rest.is_empty() && (self.made_bytes < MADE_AHEAD_BYTES || selection.looks_inside()) {
             let _waiting = hold(selection.share.as_ref(), self.made_bytes)?;
             let piece = selection.show_some(registry, rest).await?;
+            let is_kept = self.made_bytes < MADE_AHEAD_BYTES;
             let stored;
             (stored, rest) = rest.split_at(piece.len());
             for (stored, shown) in stored.iter().zip(piece).filter(|(_, shown)| selection.matches_inside(shown)) {
-                if self.made_bytes < MADE_AHEAD_BYTES {
+                if is_kept {
                     self.made_bytes += made_bytes(&shown);
                     self.shown.push(shown);
                 } else {

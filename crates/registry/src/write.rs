@@ -9,7 +9,7 @@ use std::mem::take;
 
 use futures_util::future::BoxFuture;
 use warren_budget::tree;
-use warren_catalog::off_io_threads_if;
+use warren_catalog::{View, off_io_threads_if};
 use warren_meta::{Object, Result, Status, Verb};
 
 use self::identity::check_name;
@@ -63,7 +63,9 @@ impl Registry {
     /// Moves the call to the present, in which its permission claim must still hold.
     pub fn catch_up(&self, call: &mut Call) -> Result<()> {
         call.state = self.store.snapshot();
-        if call.api.is_claimed && call.accepted_claim().is_none() {
+        // A create in the flat view has no consumer until its body names one.
+        let has_consumer = matches!(call.permit.view, View::Export { consumer: Some(_), .. });
+        if call.api.is_claimed && has_consumer && call.accepted_claim().is_none() {
             let why = "the permission claim was withdrawn";
             return Err(Status::forbidden(&call.api.kind.resource, &call.permit.name, why));
         }

@@ -7,6 +7,7 @@ mod authorize;
 mod body;
 mod cache_server;
 mod context;
+mod costly_callers;
 mod documents;
 mod encode;
 mod endpoint;

@@ -1,13 +1,20 @@
 //! `--memory-limit`, from which every other ceiling on memory follows.
 
+use std::thread;
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use clap::Args;
+use mimalloc::sys::mi_option_purge_delay;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use warren_apis::Quantity;
 use warren_budget::MemoryBudget;
 
 /// An idle server needs about two thirds of this.
 const LEAST_LIMIT: u64 = 64 << 20;
+
+/// Resident memory grows no faster than this, which tells how soon it must be looked at again.
+const BYTES_PER_MILLISECOND: u64 = 1 << 20;
 
 #[derive(Debug, Args)]
 pub struct MemoryFlags {
@@ -22,7 +29,24 @@ impl MemoryFlags {
         let limit = self.memory_limit.or_else(available_memory);
         let budget = MemoryBudget::of(limit.context("cannot tell how much memory there is; set --memory-limit")?);
         budget.install();
+        thread::Builder::new().name("memory".into()).spawn(move || return_freed_memory(budget.limit))?;
         Ok(budget)
+    }
+}
+
+/// The allocator keeps freed memory for some seconds, to use it again. Near the limit it must give that back at once.
+fn return_freed_memory(limit: u64) -> Option<()> {
+    let (own, mut system) = (sysinfo::get_current_pid().ok()?, System::new().ok()?);
+    let usual_delay = mimalloc::option_get(mi_option_purge_delay);
+    loop {
+        let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
+        let room = (limit / 3 * 2).saturating_sub(system.process(own)?.memory());
+        mimalloc::option_set(mi_option_purge_delay, if room == 0 { 10 } else { usual_delay });
+        if room == 0 {
+            mimalloc::collect(true);
+        }
+        thread::sleep(Duration::from_millis((room / BYTES_PER_MILLISECOND).clamp(20, 2000)));
     }
 }
 

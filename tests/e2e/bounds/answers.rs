@@ -57,7 +57,7 @@ async fn top_shows_a_tenants_memory_controller_time_and_writes() -> Result<()> {
     assert!((1e6..2e6).contains(&figure("memory")), "{usage}");
     assert!(figure("controllerCpu") > 0.0 && figure("written") > 1e6 / 60.0, "{usage}");
     for column in ["memory", "written"] {
-        let expected = ["MEMORY CONTROLLERS WRITTEN/S", "root:tenant"];
+        let expected = ["WORKSPACE CPU REQUESTS/S REFUSALS/S WATCHES OBJECTS BYTES MEMORY CONTROLLERS", "root:tenant"];
         expect_on(&server, &format!("warren top --sort-by {column} --limit 1"), &expected).await?;
     }
     Ok(())

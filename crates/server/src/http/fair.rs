@@ -12,8 +12,8 @@ use http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use warren_authz::{Authorized, is_everywhere_in};
-use warren_catalog::{LogicalCluster, View};
+use warren_authz::{Authorized, is_everywhere_in, with_effort};
+use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_fairness::{Held, Lane, Share, Tenant};
 use warren_meta::well_known::extras::CLUSTER_NAME;
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN, MASTERS};
@@ -31,6 +31,27 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// With only one chunk ahead, the stream's task would wait after each.
 const CHUNKS_AHEAD: usize = 2;
 const COMPRESSOR_BYTES: usize = 400 << 10;
+
+/// Runs the checks of a caller's rights. Once they have proved costly, they take turns from the caller's own share: that
+/// of its workspace, or else its part of root's.
+pub(super) async fn check<T>(
+    server: &Server,
+    state: &Snapshot,
+    caller: &User,
+    checks: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (outcome, is_costly) = if server.costly_callers.contains(caller) {
+        let tenant = tenant_of(state, &payer(&View::Cluster(ClusterName::ROOT), caller), caller);
+        let share = server.fairness.admit(&tenant, &caller.name, Lane::Requests, None)?;
+        share.run(pin!(async { off_io_threads(|| with_effort(checks)) })).await
+    } else {
+        with_effort(checks)
+    };
+    if is_costly {
+        server.costly_callers.note(caller);
+    }
+    outcome
+}
 
 /// The step of the request path that lets a request into the fair queue. It takes a permit, so that no stranger can
 /// spend a workspace's share.
@@ -75,8 +96,13 @@ fn lane_of(authorized: &Authorized) -> Lane {
 /// The workspace that grants a request pays for it. A tenant can make any number of service accounts, though, and
 /// send them into a workspace that all may enter. So a workspace's own users take their load with them.
 fn payer(view: &View, caller: &User) -> ClusterName {
-    let home = caller.extra.get(CLUSTER_NAME).and_then(|clusters| ClusterName::parse(clusters.first()?));
+    let home = home_of(caller).and_then(ClusterName::parse);
     home.filter(|_| matches!(view, View::Cluster(_))).unwrap_or_else(|| view.owner())
+}
+
+/// Returns the cluster of a service account, or of a user of a workspace's own issuer.
+pub(super) fn home_of(caller: &User) -> Option<&str> {
+    caller.extra.get(CLUSTER_NAME)?.first().map(String::as_str)
 }
 
 fn tenant_of(state: &Snapshot, payer: &ClusterName, user: &User) -> Tenant {

@@ -72,7 +72,8 @@ impl Server {
 
 fn log(head: &Parts, code: u16) {
     match code {
-        ..500 => tracing::debug!(method = %head.method, path = head.uri.path(), code, "request"),
+        // Any tenant can get 507 as often as it likes, and would fill the log.
+        ..500 | 507 => tracing::debug!(method = %head.method, path = head.uri.path(), code, "request"),
         _ => tracing::warn!(method = %head.method, path = head.uri.path(), code, "request"),
     }
 }

@@ -52,9 +52,12 @@ impl Server {
             &RequestContext { peer, head, route, query: &query, endpoint, location: &location, caller: &caller };
         audit.begin(&state, request).await?;
 
-        let view = views::view_of(&state, request)?;
-        let visitor = identity::impersonate(&state, request, view)?;
-        let permit = authorize(&state, request, visitor, audit, labels)?;
+        let checks = || {
+            let view = views::view_of(&state, request)?;
+            let visitor = identity::impersonate(&state, request, view)?;
+            authorize(&state, request, visitor, audit, labels)
+        };
+        let permit = fair::check(self, &state, &caller, checks).await?;
         let share = fair::admit(self, &state, &permit, &caller, connection)?;
 
         // Resolving may compile a schema, so it takes the tenant's turns as the answer does.

@@ -8,6 +8,7 @@ use warren_fairness::Fairness;
 use warren_registry::Registry;
 
 use super::archive::Archives;
+use super::costly_callers::CostlyCallers;
 use super::metrics::Metrics;
 use super::mount::Mounts;
 use super::operations::Operations;
@@ -23,6 +24,7 @@ pub(crate) struct Server {
     pub(super) auditor: Option<Arc<Auditor>>,
     pub(super) mounts: Mounts,
     pub(super) fairness: Fairness,
+    pub(super) costly_callers: CostlyCallers,
     pub(super) stopping: CancellationToken,
 }
 
@@ -49,6 +51,7 @@ impl Server {
             auditor,
             mounts,
             fairness,
+            costly_callers: CostlyCallers::default(),
             stopping,
         })
     }

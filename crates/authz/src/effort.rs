@@ -1,0 +1,27 @@
+//! How much work checks take. A workspace's admin decides that, by the number of bindings and the size of roles.
+
+use std::cell::Cell;
+
+/// Looking at one binding takes about as long as looking at this many bytes of a role.
+const BYTES_PER_BINDING: usize = 256;
+/// More than this takes a good part of a millisecond, and far longer if the roles must be parsed.
+const COSTLY_BYTES: usize = 256 << 10;
+
+thread_local! {
+    static BYTES_READ: Cell<usize> = const { Cell::new(0) };
+}
+
+pub(crate) fn note_binding() {
+    note_role(BYTES_PER_BINDING);
+}
+
+pub(crate) fn note_role(bytes: usize) {
+    BYTES_READ.set(BYTES_READ.get().saturating_add(bytes));
+}
+
+/// Runs checks, and returns their outcome and whether they were costly.
+pub fn with_effort<T>(checks: impl FnOnce() -> T) -> (T, bool) {
+    BYTES_READ.set(0);
+    let outcome = checks();
+    (outcome, BYTES_READ.get() > COSTLY_BYTES)
+}
