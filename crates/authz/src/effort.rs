@@ -16,12 +16,20 @@ pub(crate) fn note_binding() {
 }
 
 pub(crate) fn note_role(bytes: usize) {
-    BYTES_READ.set(BYTES_READ.get().saturating_add(bytes));
+    BYTES_READ.set(BYTES_READ.get().wrapping_add(bytes));
+}
+
+pub(crate) fn so_far() -> usize {
+    BYTES_READ.get()
+}
+
+pub(crate) fn is_costly_since(start: usize) -> bool {
+    so_far().wrapping_sub(start) > COSTLY_BYTES
 }
 
 /// Runs checks, and returns their outcome and whether they were costly.
 pub fn with_effort<T>(checks: impl FnOnce() -> T) -> (T, bool) {
     BYTES_READ.set(0);
     let outcome = checks();
-    (outcome, BYTES_READ.get() > COSTLY_BYTES)
+    (outcome, is_costly_since(0))
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use warren_budget::MemoryBudget;
+use warren_budget::{MemoryBudget, off_io_threads};
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Record, Snapshot, Term};
@@ -160,15 +160,20 @@ pub(crate) fn first_allowing<'a>(
 ) -> Option<(Granted<'a>, usize)> {
     // It keeps the grants, so that no other role can get the address of one.
     let mut tried = HashMap::new();
-    for (at, grant) in grants.enumerate() {
-        if (at < FEW || tried.insert(grant.role_id(), grant.clone()).is_none())
-            && let Some(role) = grant.role()
-            && let Some(index) = role.rules.iter().position(|rule| rule.allows(action))
-        {
-            return Some((grant, index));
+    let mut allowing = |(at, grant): (usize, Granted<'a>)| {
+        if at >= FEW && tried.insert(grant.role_id(), grant.clone()).is_some() {
+            return None;
+        }
+        let index = grant.role()?.rules.iter().position(|rule| rule.allows(action))?;
+        Some((grant, index))
+    };
+    let (mut grants, start) = (grants.enumerate(), effort::so_far());
+    while !effort::is_costly_since(start) {
+        if let Some(found) = allowing(grants.next()?) {
+            return Some(found);
         }
     }
-    None
+    off_io_threads(|| grants.find_map(allowing))
 }
 
 pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
@@ -188,7 +193,12 @@ pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: 
     let (mut seen, mut room) = (HashSet::new(), MemoryBudget::current().parsed_object());
     let mut held = HeldRules { rules: Vec::new(), is_incomplete: false };
     for grant in grants.iter().filter(|grant| seen.insert(grant.role_id())) {
-        let bytes = if let Some(GrantedRole::Stored(record)) = grant.role { record.tree_bytes() } else { 0 };
+        let bytes = match grant.role {
+            // A tree is no smaller than its text, which is quicker to tell.
+            Some(GrantedRole::Stored(record)) if record.size() as u64 > room => u64::MAX,
+            Some(GrantedRole::Stored(record)) => record.tree_bytes(),
+            _ => 0,
+        };
         if bytes > room {
             held.is_incomplete = true;
             continue;

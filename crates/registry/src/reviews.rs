@@ -1,9 +1,11 @@
 //! Reviews: questions about identity and rights that are answered and never stored.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use warren_authz::{Action, Denied, Rule, decide, explain, explain_claims, permits, rules_of};
+use warren_catalog::off_io_threads;
 use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
 
@@ -60,7 +62,13 @@ impl Registry {
                     false => access(state, &cluster, &user, &reviewed_action(spec)),
                 }
             }
-            "SelfSubjectRulesReview" => rules(state, &cluster, caller, spec["namespace"].text())?,
+            // Its answer can be far larger than its question.
+            "SelfSubjectRulesReview" => {
+                return off_io_threads(|| {
+                    review["status"] = rules(state, &cluster, caller, spec["namespace"].text())?;
+                    Record::detached(&call.key("")?, &take(&mut review), 0)
+                });
+            }
             "TokenReview" => self.token_review(state, &cluster, spec).await?,
             other => return Err(Status::method_not_allowed(format_args!("{other} is not supported"))),
         };

@@ -20,6 +20,8 @@ const HEADROOM_FOR_DELETIONS: u64 = 8;
 const MAX_HELD_BACK: usize = 512;
 /// The most transactions that may overtake others in one batch.
 const MAX_OVERTAKING: usize = 16;
+const SMALL_BYTES: usize = 16 << 10;
+const SMALL_CHANGES: usize = 16;
 
 pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
 
@@ -63,6 +65,14 @@ pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::Unbound
         waiting.insert(place.unwrap_or(usize::MAX).min(waiting.len()), pending);
     }
     waiting.retain(|pending| !pending.reply.is_closed());
+}
+
+/// Takes the small transactions that may overtake, so that they need not share a commit with large ones.
+pub(crate) fn take_small_overtakers(waiting: &mut VecDeque<Pending>) -> VecDeque<Pending> {
+    let is_small = |txn: &Txn| txn.overtakes && txn.bytes <= SMALL_BYTES && txn.changes.len() <= SMALL_CHANGES;
+    let (small, others) = waiting.drain(..).partition(|pending| is_small(&pending.txn));
+    *waiting = others;
+    small
 }
 
 /// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.

@@ -38,6 +38,8 @@ const APPLICATION_ID: i32 = 0x5772_726e;
 const COMMITS_PER_VACUUM: u64 = 8;
 const PAGES_PER_VACUUM: u32 = 64;
 const PAGES_PER_CHECKPOINT: i64 = 256;
+/// After a commit or a checkpoint that took this long, small writes get a commit of their own.
+const LONG_STEP: Duration = Duration::from_millis(5);
 /// An idle store goes on with that by itself. It begins this long after an erasure, and pauses between its steps.
 const IDLE_VACUUM_DELAY: Duration = Duration::from_millis(500);
 const IDLE_VACUUM_PAUSE: Duration = Duration::from_millis(5);
@@ -95,10 +97,23 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
             if disk.is_due() {
                 database.measure(&mut disk, &sequencer_hub);
             }
-            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
-            if !batch.is_empty() {
-                let unwritten = database.commit(batch, &mut disk, &sequencer_hub);
-                unwritten.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+            let (started, revision) = (Instant::now(), database.revision);
+            database.commit_next(&mut waiting, &mut disk, &sequencer_hub);
+            let has_committed = database.revision != revision;
+            // A quiet tenant waits for one long step at most, and not also for the checkpoint and the next batch.
+            let mut let_overtake = |database: &mut Database, step_started: Instant| {
+                if step_started.elapsed() > LONG_STEP {
+                    batch::gather(&mut waiting, &mut writes);
+                    let mut small = batch::take_small_overtakers(&mut waiting);
+                    database.commit_next(&mut small, &mut disk, &sequencer_hub);
+                    small.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+                }
+            };
+            if has_committed {
+                let_overtake(&mut database, started);
+                let started = Instant::now();
+                database.tidy_after_commit();
+                let_overtake(&mut database, started);
             }
         }
         drop(database);
@@ -222,10 +237,21 @@ impl Database {
         for (reply, changes) in replies {
             let _ = reply.send(Ok(events.by_ref().take(changes).collect()));
         }
+        Vec::new()
+    }
+
+    /// Commits the next batch from the front of `waiting`, if there is one.
+    fn commit_next(&mut self, waiting: &mut VecDeque<Pending>, disk: &mut Disk, hub: &Hub) {
+        let batch = batch::take(waiting, &hub.snapshot(), hub);
+        if !batch.is_empty() {
+            self.commit(batch, disk, hub).into_iter().rev().for_each(|pending| waiting.push_front(pending));
+        }
+    }
+
+    fn tidy_after_commit(&self) {
         if let Err(error) = self.tidy(self.revision.is_multiple_of(COMMITS_PER_VACUUM)) {
             tracing::warn!(%error, "cannot tidy the embedded store");
         }
-        Vec::new()
     }
 
     fn write(&mut self, batch: &[Pending], state: &Snapshot) -> rusqlite::Result<()> {

@@ -51,14 +51,35 @@ async fn top_shows_a_tenants_memory_controller_time_and_writes() -> Result<()> {
     workspace(&server.admin(), "idle").await?;
     tenant.post(CONFIG_MAPS, &sized("large", 1_000_000)).await?.ok()?;
     tenant.post("/api/v1/namespaces", &json!({"metadata": {"name": "app"}})).await?.ok()?;
-    settled(&server).await?;
-    let usage = &tenant.get("/usage").await?.ok()?["items"][0];
+    let has_controller_time = |usage: &Value| usage["items"][0]["controllerCpu"].as_f64() > Some(0.0);
+    let usage = &until(&tenant, "/usage", has_controller_time).await?["items"][0];
     let figure = |name: &str| usage[name].as_f64().unwrap();
     assert!((1e6..2e6).contains(&figure("memory")), "{usage}");
-    assert!(figure("controllerCpu") > 0.0 && figure("written") > 1e6 / 60.0, "{usage}");
+    assert!(figure("written") > 1e6 / 60.0, "{usage}");
     for column in ["memory", "written"] {
         let expected = ["WORKSPACE CPU REQUESTS/S REFUSALS/S WATCHES OBJECTS BYTES MEMORY CONTROLLERS", "root:tenant"];
         expect_on(&server, &format!("warren top --sort-by {column} --limit 1"), &expected).await?;
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_caller_whose_rights_are_costly_to_check_pays_for_it() -> Result<()> {
+    let server = warren().user("ann", &[]).user("bob", &[]).start().await?;
+    let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
+    let_in(&tenant, "bob").await?;
+    let rule =
+        json!({"verbs": ["get"], "apiGroups": [""], "resources": ["secrets"], "resourceNames": ["x".repeat(300_000)]});
+    grant(&tenant, "bob", rule).await?;
+    let requests_in_root = async || {
+        let usage = server.admin().get("/usage").await?.ok()?;
+        let root = usage["items"].items().iter().find(|row| row["workspace"] == "root").unwrap();
+        anyhow::Ok(root["requests"].as_f64().unwrap())
+    };
+    assert_eq!(requests_in_root().await?, 0.0);
+    for _ in 0..2 {
+        tenant.with_token(server.token("bob")?)?.get(CONFIG_MAPS).await?.expect(403)?;
+    }
+    assert!(requests_in_root().await? > 0.0);
     Ok(())
 }

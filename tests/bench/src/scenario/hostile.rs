@@ -61,9 +61,10 @@ async fn withstand(bench: &Bench) -> Result<Vec<Fact>> {
         let work = async { try_join_all(attacks.iter().map(|attack| attacker.repeat(attack))).await.map(drop) };
         let seen = quiet.beside(work).await.with_context(|| format!("beside {name}"))?;
         eprint!(
-            "\n  {name}: {:.0?}, p99 {:.1} ms, Ready in {:.0?}, peak {} MiB, answers {:?} ",
+            "\n  {name}: {:.0?}, p99 {:.1} ms ({}), Ready in {:.0?}, peak {} MiB, answers {:?} ",
             start.elapsed(),
             1000.0 * seen.p99(),
+            seen.p99_by_step(),
             seen.slowest_workspace,
             server.process.peak_and_program_bytes()?.0 >> 20,
             attacker.answers()

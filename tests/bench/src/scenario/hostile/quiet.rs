@@ -15,6 +15,7 @@ use crate::tree::{WORKSPACES, workspace};
 
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 const REVIEWS: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+const STEPS: [&str; 4] = ["create", "get", "delete", "review"];
 const REQUEST_PAUSE: Duration = Duration::from_millis(5);
 const WORKSPACE_PAUSE: Duration = Duration::from_millis(500);
 
@@ -26,6 +27,7 @@ pub(super) struct Quiet {
 
 #[derive(Default)]
 pub(super) struct Observed {
+    /// Each of the [`STEPS`] in turn.
     latencies: Vec<Duration>,
     pub slowest_workspace: Duration,
 }
@@ -33,13 +35,23 @@ pub(super) struct Observed {
 impl Observed {
     pub fn add(&mut self, other: Self) {
         self.latencies.extend(other.latencies);
-        self.latencies.sort();
         self.slowest_workspace = self.slowest_workspace.max(other.slowest_workspace);
     }
 
     pub fn p99(&self) -> f64 {
-        percentile(&self.latencies, 99)
+        p99(self.latencies.iter())
     }
+
+    pub fn p99_by_step(&self) -> String {
+        let of_step = |at| p99(self.latencies.iter().skip(at).step_by(STEPS.len()));
+        Vec::from_iter((0..STEPS.len()).map(|at| format!("{} {:.1}", STEPS[at], 1000.0 * of_step(at)))).join(", ")
+    }
+}
+
+fn p99<'a>(latencies: impl Iterator<Item = &'a Duration>) -> f64 {
+    let mut sorted = Vec::from_iter(latencies.copied());
+    sorted.sort();
+    percentile(&sorted, 99)
 }
 
 impl Quiet {
@@ -65,24 +77,23 @@ impl Quiet {
     }
 }
 
-/// Returns the sorted latencies of a create, a get, a delete and a review in root, in turn.
+/// Returns the latencies of a create, a get, a delete and a review in root, in turn.
 async fn make_requests(own: &Client, root: &Client, is_over: &AtomicBool) -> Result<Vec<Duration>> {
     let map = json!({"metadata": {"name": "probe"}, "data": {"a": "x".repeat(1024)}});
     let (path, mut latencies) = (format!("{MAPS}/probe"), Vec::new());
     while latencies.is_empty() || !is_over.load(Ordering::Relaxed) {
-        for step in 0..4 {
+        for step in STEPS {
             let sent = Instant::now();
             match step {
-                0 => own.post(MAPS, &map).await?.expect(201)?,
-                1 => own.get(&path).await?.expect(200)?,
-                2 => own.delete(&path).await?.expect(200)?,
+                "create" => own.post(MAPS, &map).await?.expect(201)?,
+                "get" => own.get(&path).await?.expect(200)?,
+                "delete" => own.delete(&path).await?.expect(200)?,
                 _ => root.post(REVIEWS, &json!({})).await?.expect(201)?,
             };
             latencies.push(sent.elapsed());
             sleep(REQUEST_PAUSE).await;
         }
     }
-    latencies.sort();
     Ok(latencies)
 }
 
