@@ -87,7 +87,7 @@ mod tests {
         let lineages = groups.iter().flat_map(|(lineage, count)| (0..*count).map(move |_| lineage));
         let candidates = lineages.zip(0..).map(|(lineage, id)| Candidate {
             connection: format!("{}{id}", lineage[lineage.len() - 1]),
-            lineage: lineage.iter().map(|name| SmolStr::new(name)).collect(),
+            lineage: lineage.iter().map(SmolStr::new).collect(),
             weight: 1,
             id,
         });
