@@ -112,15 +112,15 @@ impl Controller for Aggregation {
         if role.rules.iter().flatten().map(ToString::to_string).collect::<HashSet<_>>() == seen {
             return Ok(Next::Done);
         }
-        let held = std::mem::replace(&mut role.rules, Some(rules).filter(|rules| !rules.is_empty()));
-        let Err(error) = context.update(record, &role) else { return Ok(Next::Done) };
         // A role that cannot take all its new rules still loses those that were withdrawn.
-        role.rules = held;
-        role.rules.iter_mut().for_each(|held| held.retain(|rule| seen.contains(&rule.to_string())));
-        if !role.is_changed() {
-            return Err(error);
+        if context.is_retry {
+            role.rules.iter_mut().for_each(|held| held.retain(|rule| seen.contains(&rule.to_string())));
+            if role.is_changed() {
+                return context.update(record, &role).map(|()| Next::Again);
+            }
         }
-        context.update(record, &role).map(|()| Next::Again)
+        role.rules = Some(rules).filter(|rules| !rules.is_empty());
+        context.update(record, &role).map(|()| Next::Done)
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct Context<'a> {
     pub allowance: usize,
     /// How many records it has asked time for.
     pub records_read: u32,
+    /// Whether the last reconcile of this key failed, or its writes were refused.
+    pub is_retry: bool,
     /// What the last turn kept, and what this one keeps.
     resumed: Option<Progress>,
     kept: Option<Progress>,
@@ -47,6 +49,7 @@ impl<'a> Context<'a> {
             plan,
             allowance: READING_PER_TURN,
             records_read: 0,
+            is_retry: false,
             resumed: None,
             kept: None,
         }

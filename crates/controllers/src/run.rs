@@ -209,6 +209,7 @@ impl Loop {
         }
         let started = Instant::now();
         let mut context = Context::new(Plan::for_leader(state, &self.epoch), &key.cluster);
+        context.is_retry = self.queue.has_failed(item);
         context.resume_from(self.progress.get(item).cloned());
         let next = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
         let reading = COST_OF_READ * context.records_read;

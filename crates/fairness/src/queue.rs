@@ -147,6 +147,11 @@ impl<Item: Work> Queue<Item> {
         failures
     }
 
+    /// Whether the item's last pass failed.
+    pub fn has_failed(&self, item: &Item) -> bool {
+        self.failures.contains_key(item)
+    }
+
     fn end_pass(&mut self, item: Item, again: Option<Duration>) {
         self.change_line(item.cluster(), |line| line.room += 1);
         let pass = self.passes.remove(&item).unwrap_or_default();

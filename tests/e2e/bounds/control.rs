@@ -106,3 +106,16 @@ async fn a_namespace_that_takes_many_turns_counts_each_object_once_and_goes_with
     try_join_all((0..300).map(release)).await?;
     until_gone(&tenant, namespace).await
 }
+
+#[tokio::test]
+async fn an_aggregated_role_that_the_limit_keeps_from_growing_still_loses_a_withdrawn_rule() -> Result<()> {
+    let server = warren().user("ann", &[]).flags(["--max-bytes-per-workspace=1000000"]).start().await?;
+    let tenant = hand_over(&server, &workspace(&server.admin(), "tenant").await?, "ann").await?;
+    let all = format!("{ROLES}/all");
+    create_all(&tenant, ROLES, [part("small", 10), aggregated("all")].into_iter()).await?;
+    until(&tenant, &all, |role| role["rules"].items().len() == 1).await?;
+    tenant.post(ROLES, &part("large", 700_000)).await?.ok()?;
+    until(&tenant, EVENTS, |events| events["items"][0]["reason"] == "WriteRefused").await?;
+    tenant.delete(&format!("{ROLES}/small")).await?.ok()?;
+    until(&tenant, &all, |role| role["rules"].items().is_empty()).await.map(drop)
+}
