@@ -58,7 +58,12 @@ impl User {
 
     /// The cluster that a service account belongs to.
     pub fn home(&self) -> Option<&str> {
-        self.account().and_then(|_| self.extra.get(extras::CLUSTER_NAME)?.first()).map(String::as_str)
+        self.account().and_then(|_| self.origin())
+    }
+
+    /// Returns the cluster of a service account, or of a user of a workspace's own issuer.
+    pub fn origin(&self) -> Option<&str> {
+        self.extra.get(extras::CLUSTER_NAME)?.first().map(String::as_str)
     }
 
     /// Makes a service account that names no cluster one of `cluster`.

@@ -38,11 +38,11 @@ const APPLICATION_ID: i32 = 0x5772_726e;
 const COMMITS_PER_VACUUM: u64 = 8;
 const PAGES_PER_VACUUM: u32 = 64;
 const PAGES_PER_CHECKPOINT: i64 = 256;
-/// After a commit or a checkpoint that took this long, small writes get a commit of their own.
-const LONG_STEP: Duration = Duration::from_millis(5);
 /// An idle store goes on with that by itself. It begins this long after an erasure, and pauses between its steps.
 const IDLE_VACUUM_DELAY: Duration = Duration::from_millis(500);
 const IDLE_VACUUM_PAUSE: Duration = Duration::from_millis(5);
+/// After a commit or a checkpoint that took this long, small writes get a commit of their own.
+const LONG_STEP: Duration = Duration::from_millis(5);
 /// How long the log may keep a value that is gone. Commits to a log that has to grow again take longer, so it is not
 /// emptied at once.
 const LOG_RETENTION: Duration = Duration::from_secs(10);

@@ -31,5 +31,5 @@ impl CostlyCallers {
 
 /// A workspace can make any number of users of its own, so they all go by its name.
 fn name_of(caller: &User) -> &str {
-    super::fair::home_of(caller).unwrap_or(&caller.name)
+    caller.origin().unwrap_or(&caller.name)
 }

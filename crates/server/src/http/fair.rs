@@ -15,7 +15,6 @@ use tokio::time::timeout;
 use warren_authz::{Authorized, is_everywhere_in, with_effort};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_fairness::{Held, Lane, Share, Tenant};
-use warren_meta::well_known::extras::CLUSTER_NAME;
 use warren_meta::well_known::groups::{CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, KCP_ADMIN, MASTERS};
 use warren_meta::well_known::resources::LEASES;
 use warren_meta::{ClusterName, Result, SmolStr, Status, User, Verb};
@@ -41,8 +40,7 @@ pub(super) async fn check<T>(
     checks: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let (outcome, is_costly) = if server.costly_callers.contains(caller) {
-        let tenant = tenant_of(state, &payer(&View::Cluster(ClusterName::ROOT), caller), caller);
-        let share = server.fairness.admit(&tenant, &caller.name, Lane::Requests, None)?;
+        let share = server.fairness.admit(&own_tenant(state, caller), &caller.name, Lane::Requests, None)?;
         share.run(pin!(async { off_io_threads(|| with_effort(checks)) })).await
     } else {
         with_effort(checks)
@@ -71,8 +69,7 @@ pub(super) fn admit(
         // behind a mount knows whether the caller belongs to the workspace.
         Permit::Service(Service::Operations(_) | Service::Archive(_) | Service::Cache | Service::Dump(_))
         | Permit::Mount(_) => {
-            let tenant = || tenant_of(state, &payer(&View::Cluster(ClusterName::ROOT), caller), caller);
-            log_in(connection, caller, tenant);
+            log_in(connection, caller, || own_tenant(state, caller));
             return Ok(None);
         }
     };
@@ -96,13 +93,13 @@ fn lane_of(authorized: &Authorized) -> Lane {
 /// The workspace that grants a request pays for it. A tenant can make any number of service accounts, though, and
 /// send them into a workspace that all may enter. So a workspace's own users take their load with them.
 fn payer(view: &View, caller: &User) -> ClusterName {
-    let home = home_of(caller).and_then(ClusterName::parse);
+    let home = caller.origin().and_then(ClusterName::parse);
     home.filter(|_| matches!(view, View::Cluster(_))).unwrap_or_else(|| view.owner())
 }
 
-/// Returns the cluster of a service account, or of a user of a workspace's own issuer.
-pub(super) fn home_of(caller: &User) -> Option<&str> {
-    caller.extra.get(CLUSTER_NAME)?.first().map(String::as_str)
+/// Returns who pays for work that no workspace has granted: the caller's own workspace, or else root.
+fn own_tenant(state: &Snapshot, caller: &User) -> Tenant {
+    tenant_of(state, &payer(&View::Cluster(ClusterName::ROOT), caller), caller)
 }
 
 fn tenant_of(state: &Snapshot, payer: &ClusterName, user: &User) -> Tenant {
