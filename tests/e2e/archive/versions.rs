@@ -147,6 +147,7 @@ async fn a_provider_is_not_restored_to_before_the_version_of_its_consumers_objec
     let restore = format!("restore {} root:provider --replace", scene.backup("root:provider").await?);
     scene.roll_out("v1v2").await?;
     run(&scene.server, &restore).await?;
+    scene.until_bound(|bound| bound["schema"]["name"] == "v1.widgets.example.com").await?;
     scene.roll_out("v1v2").await?;
     scene.rewrite().await?;
     let said = refusal(&scene.server, &restore).await;

@@ -6,6 +6,7 @@ use std::any::Any;
 use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use warren_harness::{Client, Method, Process, Server, eventually, free_port};
 
@@ -97,21 +98,23 @@ async fn refusals_that_nobody_reads_are_shed() -> Result<()> {
 async fn one_users_load_in_root_is_that_users() -> Result<()> {
     let (server, loud, quiet) = start().await?;
     let (loud, quiet) = (loud.workspace("root"), quiet.workspace("root"));
+    let begin = async || {
+        loud.begin(Method::POST, REVIEWS, "Content-Type: application/json\r\nTransfer-Encoding: chunked\r\n").await
+    };
     let mut open = Vec::new();
     for _ in 0..90 {
-        let headers = "Content-Type: application/json\r\nTransfer-Encoding: chunked\r\n";
-        open.push(loud.begin(Method::POST, REVIEWS, headers).await?);
+        open.push(begin().await?);
     }
     quiet.post(REVIEWS, &json!({})).await?.expect(201)?;
 
-    // Each of these holds a body of 1 MB that never ends.
-    for socket in &mut open {
-        let chunk = format!("{:x}\r\n{}\r\n", 1_000_000, " ".repeat(1_000_000));
-        // The server ends those that it refuses.
-        _ = tokio::io::AsyncWriteExt::write_all(socket, chunk.as_bytes()).await;
-    }
+    // A body that is refused gives back what it held, so they are added one by one until the share is full.
+    let unending_body = format!("{:x}\r\n{}\r\n", 500_000, " ".repeat(500_000));
     let large = json!({"metadata": {"annotations": {"a": "x".repeat(1_200_000)}}});
     let is_refused = async || {
+        let mut socket = begin().await?;
+        socket.write_all(unending_body.as_bytes()).await?;
+        socket.flush().await?;
+        open.push(socket);
         let refusal = loud.apart().post(REVIEWS, &large).await?.expect(429)?.text();
         ensure!(refusal.contains("--memory-limit"), "{refusal}");
         Ok(())

@@ -25,12 +25,11 @@ async fn stored(server: &mut Server) -> Result<BTreeMap<String, Vec<u8>>> {
         let pair = |pair: &Value| {
             (String::from_utf8(decode(&pair["key"])).unwrap().replace("/warren/objects/", ""), decode(&pair["value"]))
         };
-        return Ok(serde_json::from_slice::<Value>(&output.stdout)?["kvs"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(pair)
-            .collect());
+        let listed: Value = serde_json::from_slice(&output.stdout)?;
+        let mut rows = BTreeMap::from_iter(listed["kvs"].as_array().unwrap().iter().map(pair));
+        // The leader renews this every few seconds.
+        rows.remove("system:admin/leases.coordination.k8s.io/kube-system/kcp-controllers");
+        return Ok(rows);
     }
     server.process.terminate().await?;
     let rows = embedded_rows(server)?;
@@ -70,7 +69,9 @@ async fn delete_beside_similar_names(mut server: Server) -> Result<()> {
     assert!(before - expected.len() > 300);
     let after = stored(&mut server).await?;
     assert_eq!(after.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>());
-    assert!(after == expected, "a value outside the deleted workspace changed");
+    for (key, value) in &after {
+        assert_eq!(String::from_utf8_lossy(value), String::from_utf8_lossy(&expected[key]), "{key} changed");
+    }
     Ok(())
 }
 
