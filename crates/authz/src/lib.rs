@@ -34,7 +34,7 @@ pub use grounds::grounds;
 pub use impersonation::impersonate;
 pub use lifecycle_hook::{enter_as_hook, may_serve};
 pub use order::{Authorizer, Authorizers, is_open_path};
-pub use rbac::{index, rules_of};
+pub use rbac::{HeldRules, index, rules_of};
 pub use rule::Rule;
 pub use scope::{as_seen_in, is_everywhere_in, is_operator};
 pub use webhook::AccessWebhook;

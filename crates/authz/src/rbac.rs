@@ -184,15 +184,18 @@ pub struct HeldRules {
     pub rules: Vec<Rule>,
     /// Whether roles were left out, since together they would take more than one object may.
     pub is_incomplete: bool,
+    /// About what the rules take as a tree.
+    pub bytes: u64,
 }
 
 /// Every rule that a user holds there.
 pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> HeldRules {
     let users = Identities::of(cluster, user);
     let grants = Vec::from_iter(users.iter().flat_map(|user| grants_to(state, cluster, namespace, user)));
-    let (mut seen, mut room) = (HashSet::new(), MemoryBudget::current().parsed_object());
-    let mut held = HeldRules { rules: Vec::new(), is_incomplete: false };
+    let mut seen = HashSet::new();
+    let mut held = HeldRules { rules: Vec::new(), is_incomplete: false, bytes: 0 };
     for grant in grants.iter().filter(|grant| seen.insert(grant.role_id())) {
+        let room = MemoryBudget::current().parsed_object() - held.bytes;
         let bytes = match grant.role {
             // A tree is no smaller than its text, which is quicker to tell.
             Some(GrantedRole::Stored(record)) if record.size() as u64 > room => u64::MAX,
@@ -203,7 +206,7 @@ pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: 
             held.is_incomplete = true;
             continue;
         }
-        room -= bytes;
+        held.bytes += bytes;
         held.rules.extend(grant.role().iter().flat_map(|role| &role.rules).cloned());
     }
     held

@@ -1,6 +1,8 @@
 //! How the process's memory limit is divided between its uses.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 const MIB: u64 = 1 << 20;
 /// The program itself, its threads, and the built-in kinds take this much.
@@ -11,6 +13,7 @@ const LEAST_DIVIDED: u64 = 16 * MIB;
 const DEFAULT_LIMIT: u64 = 16 << 30;
 
 static INSTALLED: OnceLock<MemoryBudget> = OnceLock::new();
+static SHORTAGE: AtomicU64 = AtomicU64::new(0);
 
 /// Each part is a ceiling in bytes. Together they leave room for the allocator, and for work that ends within its turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +50,16 @@ impl MemoryBudget {
 
     pub fn current() -> &'static Self {
         INSTALLED.get_or_init(|| Self::of(DEFAULT_LIMIT))
+    }
+
+    /// Returns by how much the process has come too close to its limit, which is 0 as a rule. The parts are estimates,
+    /// and the allocator wastes more at some times than at others, so requests must make up for this.
+    pub fn shortage() -> u64 {
+        SHORTAGE.load(Relaxed)
+    }
+
+    pub fn set_shortage(bytes: u64) {
+        SHORTAGE.store(bytes, Relaxed);
     }
 
     /// The most that one request may hold.

@@ -1,7 +1,7 @@
 //! The memory that requests hold while they wait for a client, a webhook or the store.
 
 use bytes::Bytes;
-use warren_budget::{Account, Charge, Reserve};
+use warren_budget::{Account, Charge, MemoryBudget, Reserve};
 use warren_meta::{Result, Status};
 
 /// Every open request or watch counts this much.
@@ -41,13 +41,21 @@ impl Allowance {
     }
 }
 
+impl RequestMemory {
+    /// Returns what all may hold while the process is short of this much. A sixteenth stays for those who hold little.
+    fn capacity_in(&self, shortage: u64) -> u64 {
+        let least = (self.all.held() + self.capacity / 16).min(self.capacity);
+        self.capacity.saturating_sub(shortage).max(least)
+    }
+}
+
 fn check(memory: &RequestMemory, lane: &Account, is_operator: bool, bytes: u64) -> Result<()> {
-    let RequestMemory { all, capacity } = memory;
+    let (all, capacity) = (&memory.all, memory.capacity_in(MemoryBudget::shortage()));
     // Even the deepest workspace's share is larger than this, so most requests need not work theirs out.
     if all.held() + bytes <= capacity / 4 {
         return Ok(());
     }
-    let room = if is_operator { all } else { lane }.room(*capacity, RESERVE);
+    let room = if is_operator { all } else { lane }.room(capacity, RESERVE);
     if bytes <= room {
         return Ok(());
     }
@@ -79,5 +87,19 @@ struct Counted {
 impl AsRef<[u8]> for Counted {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shortage_falls_on_whoever_holds_much() {
+        let memory = RequestMemory { all: Account::default(), capacity: 6400 };
+        let (loud, quiet) = (memory.all.child("loud"), memory.all.child("quiet"));
+        let _held = loud.charge(3000);
+        let rooms = |shortage| [&loud, &quiet].map(|lane| lane.room(memory.capacity_in(shortage), RESERVE));
+        assert_eq!([rooms(0), rooms(2400), rooms(u64::MAX)], [[1800, 2550], [0, 750], [0, 300]]);
     }
 }

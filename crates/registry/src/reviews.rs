@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_authz::{Action, Denied, Rule, decide, explain, explain_claims, permits, rules_of};
+use warren_authz::{Action, Denied, HeldRules, Rule, decide, explain, explain_claims, permits, rules_of};
 use warren_catalog::off_io_threads;
 use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
@@ -64,8 +64,15 @@ impl Registry {
             }
             // Its answer can be far larger than its question.
             "SelfSubjectRulesReview" => {
+                let namespace = spec["namespace"].text();
+                if namespace.is_empty() {
+                    return Err(Status::bad_request("no namespace on request"));
+                }
                 return off_io_threads(|| {
-                    review["status"] = rules(state, &cluster, caller, spec["namespace"].text())?;
+                    let rules = rules_of(state, &cluster, namespace, caller);
+                    // The answer is a tree, its text, and the record of that, all at once.
+                    let _for_answer = call.hold(3 * rules.bytes as usize)?;
+                    review["status"] = rules_status(rules);
                     Record::detached(&call.key("")?, &take(&mut review), 0)
                 });
             }
@@ -123,15 +130,11 @@ fn access(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<
     }
 }
 
-fn rules(state: &Snapshot, cluster: &ClusterName, user: &User, namespace: &str) -> Result<Value> {
-    if namespace.is_empty() {
-        return Err(Status::bad_request("no namespace on request"));
-    }
-    let held = rules_of(state, cluster, namespace, user);
+fn rules_status(held: HeldRules) -> Value {
     let (paths, resources): (Vec<Rule>, Vec<Rule>) = held.rules.into_iter().partition(|rule| rule.resources.is_empty());
     let mut status = json!({"resourceRules": resources, "nonResourceRules": paths, "incomplete": held.is_incomplete});
     if held.is_incomplete {
         status["evaluationError"] = warren_budget::tree::excess("the sum of the user's roles").into();
     }
-    Ok(status)
+    status
 }

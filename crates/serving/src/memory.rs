@@ -15,6 +15,8 @@ const LEAST_LIMIT: u64 = 64 << 20;
 
 /// Resident memory grows no faster than this, which tells how soon it must be looked at again.
 const BYTES_PER_MILLISECOND: u64 = 1 << 20;
+/// The process is near its limit within a third of that, or within this much of a large one.
+const MAX_MARGIN: u64 = 1 << 30;
 
 #[derive(Debug, Args)]
 pub struct MemoryFlags {
@@ -29,23 +31,27 @@ impl MemoryFlags {
         let limit = self.memory_limit.or_else(available_memory);
         let budget = MemoryBudget::of(limit.context("cannot tell how much memory there is; set --memory-limit")?);
         budget.install();
-        thread::Builder::new().name("memory".into()).spawn(move || return_freed_memory(budget.limit))?;
+        thread::Builder::new().name("memory".into()).spawn(move || stay_below(budget.limit))?;
         Ok(budget)
     }
 }
 
 /// The allocator keeps freed memory for some seconds, to use it again. Near the limit it must give that back at once.
-fn return_freed_memory(limit: u64) -> Option<()> {
+/// If half of the margin is gone even so, requests get less.
+fn stay_below(limit: u64) -> Option<()> {
     let (own, mut system) = (sysinfo::get_current_pid().ok()?, System::new().ok()?);
     let usual_delay = mimalloc::option_get(mi_option_purge_delay);
+    let margin = (limit / 3).min(MAX_MARGIN);
     loop {
         let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
-        let room = (limit / 3 * 2).saturating_sub(system.process(own)?.memory());
-        mimalloc::option_set(mi_option_purge_delay, if room == 0 { 10 } else { usual_delay });
+        let resident = system.process(own)?.memory();
+        let room = (limit - margin).saturating_sub(resident);
+        mimalloc::option_set(mi_option_purge_delay, if room == 0 { 0 } else { usual_delay });
         if room == 0 {
             mimalloc::collect(true);
         }
+        MemoryBudget::set_shortage(resident.saturating_sub(limit - margin / 2));
         thread::sleep(Duration::from_millis((room / BYTES_PER_MILLISECOND).clamp(20, 2000)));
     }
 }
