@@ -33,6 +33,7 @@ mod garbage;
 #[cfg(test)]
 mod housekeeping;
 mod identity;
+mod in_flight;
 mod logical_cluster;
 mod metrics;
 mod migration;

@@ -12,7 +12,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
 use warren_catalog::{Limits, LogicalCluster};
-use warren_fairness::{Fairness, Queue, Work};
+use warren_fairness::{Fairness, Queue, Tenant, Work};
 use warren_meta::{ClusterName, Key, Status};
 use warren_registry::{Epoch, Plan, PlanError};
 use warren_store::{Event, Expired, Record, Snapshot, Store, Watch};
@@ -21,6 +21,7 @@ use crate::backlog::Backlog;
 use crate::cluster::Cluster;
 use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
+use crate::in_flight::{Flight, InFlight};
 use crate::metrics;
 use crate::one_at_a_time::OneAtATime;
 use crate::spread::{spread, wake_all};
@@ -28,11 +29,7 @@ use crate::usage::Usage;
 use crate::wakes::Item;
 use crate::warning::Warning;
 
-/// Transactions that wait for the store at once. Enough to fill its batches, few enough not to crowd out requests.
-const MAX_IN_FLIGHT: usize = 64;
-/// No turn begins while they weigh a batch or more, so a newcomer's transaction waits behind two batches at most.
-const MAX_WEIGHT_IN_FLIGHT: usize = 1536 << 10;
-/// A batch also has a limit on its changes, so the smallest of them counts as this much.
+/// A batch of the store has a limit on its changes too, so the smallest of them counts as this much.
 const MIN_WEIGHT_OF_CHANGE: usize = 6 << 10;
 /// A tenant is charged for the store's time too: about this much for each byte of weight.
 const STORE_TIME_PER_BYTE: Duration = Duration::from_nanos(5);
@@ -66,7 +63,7 @@ struct Decided {
 struct Committed {
     /// `None` for a warning, whose outcome does not matter.
     decided: Option<Decided>,
-    weight: usize,
+    flight: Flight,
     outcome: Result<Vec<Arc<Event>>, PlanError>,
 }
 
@@ -81,8 +78,8 @@ pub(crate) struct Loop {
     /// How far the passes have come that take several turns.
     progress: HashMap<Item, Progress>,
     one_at_a_time: OneAtATime,
-    in_flight: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
-    weight_in_flight: usize,
+    commits: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
+    in_flight: InFlight,
     usage: Usage,
     /// The clusters yet to be looked over since the start. New work goes first.
     unseen: Vec<ClusterName>,
@@ -105,8 +102,8 @@ impl Loop {
             queue: Queue::new(usize::MAX, move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
             progress: HashMap::new(),
             one_at_a_time: OneAtATime::default(),
-            in_flight: FuturesUnordered::new(),
-            weight_in_flight: 0,
+            commits: FuturesUnordered::new(),
+            in_flight: InFlight::default(),
             usage: Usage::new(fairness),
             turns_since_look: 0,
             store,
@@ -121,17 +118,17 @@ impl Loop {
         while !self.epoch.has_ended(&self.store.snapshot()) {
             self.work();
             let alarm = self.queue.ring_alarms().into_iter().chain(self.usage.tell(&self.store.snapshot())).min();
-            let unfinished = self.queue.unfinished().max(self.in_flight.len());
+            let unfinished = self.queue.unfinished().max(self.commits.len());
             backlog.set(Some((unfinished + self.unseen.len(), self.changes.progress())));
-            let has_work = self.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
+            let has_work = self.in_flight.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
             tokio::select! {
                 biased;
-                Some(committed) = self.in_flight.next() => self.settle(committed),
+                Some(committed) = self.commits.next() => self.settle(committed),
                 changes = self.changes.next() => self.absorb(changes),
                 () = tokio::task::yield_now(), if has_work => {}
                 () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
             }
-            while let Some(Some(committed)) = self.in_flight.next().now_or_never() {
+            while let Some(Some(committed)) = self.commits.next().now_or_never() {
                 self.settle(committed);
             }
             let changes = self.changes.ready();
@@ -139,10 +136,6 @@ impl Loop {
             // The lease is renewed on this thread, however much work there is.
             tokio::task::coop::consume_budget().await;
         }
-    }
-
-    fn has_room(&self) -> bool {
-        self.in_flight.len() < MAX_IN_FLIGHT && self.weight_in_flight < MAX_WEIGHT_IN_FLIGHT
     }
 
     fn absorb(&mut self, changes: Result<Vec<Arc<Event>>, Expired>) {
@@ -171,7 +164,7 @@ impl Loop {
             self.unseen.shrink_to(self.unseen.len() * 2);
         }
         let end = Instant::now() + WORK_PER_SNAPSHOT;
-        while let Some(item) = (self.has_room() && Instant::now() < end).then(|| self.queue.pop()).flatten() {
+        while let Some(item) = (self.in_flight.has_room() && Instant::now() < end).then(|| self.queue.pop()).flatten() {
             match &item {
                 Item::Reconcile(controller, key) => self.reconcile(&state, &item, *controller, key),
                 Item::FanOut(_) | Item::LookOver(_) => self.spread(&state, item),
@@ -224,20 +217,23 @@ impl Loop {
             Ok(next) if plan.is_empty() => self.go_on(item.clone(), &next, progress),
             Ok(next) => {
                 plan.charge_to(&key.cluster, self.limits);
-                self.commit(plan, Some(Decided { controller: place, key: key.clone(), next, progress }));
+                self.commit(plan, &key.cluster, Some(Decided { controller: place, key: key.clone(), next, progress }));
             }
         }
     }
 
-    fn commit(&mut self, plan: Plan<'_>, decided: Option<Decided>) {
-        let weight = weight_of(&plan);
-        self.weight_in_flight += weight;
+    fn commit(&mut self, mut plan: Plan<'_>, cluster: &ClusterName, decided: Option<Decided>) {
+        let tenant = Tenant::Workspace(LogicalCluster::path_of(plan.state, cluster));
+        let flight = self.in_flight.begin(&tenant, weight_of(&plan));
+        if flight.is_alone {
+            plan.overtake();
+        }
         let outcome = plan.commit(&self.store);
-        self.in_flight.push(async move { Committed { decided, weight, outcome: outcome.await } }.boxed_local());
+        self.commits.push(async move { Committed { decided, flight, outcome: outcome.await } }.boxed_local());
     }
 
-    fn settle(&mut self, Committed { decided, weight, outcome }: Committed) {
-        self.weight_in_flight -= weight;
+    fn settle(&mut self, Committed { decided, flight, outcome }: Committed) {
+        self.in_flight.end(flight);
         let Some(Decided { controller, key, next, progress }) = decided else { return };
         let item = Item::Reconcile(controller, key.clone());
         match outcome {
@@ -311,7 +307,7 @@ impl Loop {
         if warning.record(&mut context, record).is_ok() && context.has_writes() {
             let (mut plan, _) = context.into_parts();
             plan.charge_notice_to(&key.cluster, self.limits);
-            self.commit(plan, None);
+            self.commit(plan, &key.cluster, None);
         }
     }
 }

@@ -12,6 +12,10 @@ use crate::accounts::{Accounts, Id, Line, TOP, Waiter};
 /// Further seats, for one who has none while others hold all for long. The nearer to the top it parts from them, the
 /// more there are, so that a tenant's children cannot take those of other tenants.
 const SPARE_SEATS: [usize; 3] = [3, 2, 1];
+/// One write takes this many seats at most, and may begin when just one is free.
+pub(crate) const MAX_SEATS_OF_WRITE: usize = 128;
+/// A write of a usual object takes no more.
+pub(crate) const MAX_SEATS_OF_SMALL_WRITE: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Gate {
@@ -24,7 +28,7 @@ pub(crate) enum Gate {
 impl Accounts {
     /// `None` if the seats are taken at once. Otherwise they are when the receiver is called.
     pub fn enter(&mut self, gate: Gate, lane: Id, seats: usize) -> Option<oneshot::Receiver<()>> {
-        if self.line(gate, TOP).waiting == 0 && self.has_seat_for(gate, lane) {
+        if self.line(gate, TOP).waiting == 0 && self.has_room(gate, lane, seats) {
             self.change(gate, lane, |line| line.seats += seats);
             return None;
         }
@@ -60,7 +64,7 @@ impl Accounts {
     }
 
     fn call_next(&mut self, gate: Gate) {
-        while let Some(lane) = self.first_in_line(gate).filter(|lane| self.has_seat_for(gate, *lane)) {
+        while let Some(lane) = self.first_in_line(gate).filter(|lane| self.has_room_for_first(gate, *lane)) {
             let waiter = self[lane].lines[gate as usize].waiters.pop_front().expect("the lane is ranked");
             // Its client may have gone.
             let seats = waiter.call.send(()).map_or(0, |()| waiter.seats);
@@ -73,10 +77,20 @@ impl Accounts {
         std::iter::successors(first_child(&TOP), first_child).last()
     }
 
-    fn has_seat_for(&self, gate: Gate, lane: Id) -> bool {
+    fn has_room_for_first(&self, gate: Gate, lane: Id) -> bool {
+        self.line(gate, lane).waiters.front().is_some_and(|first| self.has_room(gate, lane, first.seats))
+    }
+
+    fn has_room(&self, gate: Gate, lane: Id, seats: usize) -> bool {
         let Some(excess) = self.line(gate, TOP).seats.checked_sub(self.seats[gate as usize]) else { return true };
         let seated_levels = self.lineage(lane).filter(|id| self.line(gate, *id).seats > 0).count();
-        self.line(gate, lane).seats == 0 && excess < SPARE_SEATS[seated_levels.min(SPARE_SEATS.len() - 1)]
+        let mut spare = SPARE_SEATS[seated_levels.min(SPARE_SEATS.len() - 1)];
+        // A large write can take all spare seats at once, and keeps them until its own tenant has a turn at the
+        // processors again. So small writes have theirs beyond its reach.
+        if gate == Gate::Store && seats <= MAX_SEATS_OF_SMALL_WRITE {
+            spare = SPARE_SEATS[0] + MAX_SEATS_OF_WRITE + spare * MAX_SEATS_OF_SMALL_WRITE;
+        }
+        self.line(gate, lane).seats == 0 && excess < spare
     }
 
     /// Changes the lane and all above it, and keeps their ranks.

@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use warren_meta::Result;
 
 use crate::accounts::Id;
-use crate::gate::Gate;
+use crate::gate::{Gate, MAX_SEATS_OF_SMALL_WRITE, MAX_SEATS_OF_WRITE};
 use crate::memory::{Allowance, Held};
 use crate::{Lane, Shared};
 
@@ -25,6 +25,8 @@ const TURN_COST: Duration = Duration::from_micros(10);
 const NANOSECONDS_PER_BYTE: u64 = 1;
 /// The store's batch holds as many of these as it holds small writes.
 const BYTES_PER_WRITE_SEAT: usize = 12 << 10;
+/// A tenant is quiet while its other writes have no more seats than this.
+const SEATS_OF_QUIET_TENANT: usize = MAX_SEATS_OF_SMALL_WRITE;
 
 thread_local! {
     /// Since this thread last looked at its sockets.
@@ -90,12 +92,12 @@ impl Share {
         }
     }
 
-    /// Starts a write of this weight when it is its turn. `commit` is told whether it is its tenant's only one.
+    /// Starts a write of this weight when it is its turn. `commit` is told whether its tenant is quiet otherwise.
     pub async fn write<F: Future>(&self, bytes: usize, commit: impl FnOnce(bool) -> F) -> F::Output {
-        let seat = self.seat(Gate::Store, 1 + bytes / BYTES_PER_WRITE_SEAT).await;
-        let is_alone = self.0.shared.accounts.lock().seats_of_tenant(Gate::Store, self.0.id) == seat.seats;
+        let seat = self.seat(Gate::Store, (1 + bytes / BYTES_PER_WRITE_SEAT).min(MAX_SEATS_OF_WRITE)).await;
+        let other_seats = self.0.shared.accounts.lock().seats_of_tenant(Gate::Store, self.0.id) - seat.seats;
         self.0.has_committed.store(true, Relaxed);
-        commit(is_alone).await
+        commit(other_seats <= SEATS_OF_QUIET_TENANT).await
     }
 
     /// Notes bytes that the request has stored.

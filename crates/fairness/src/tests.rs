@@ -68,6 +68,19 @@ fn a_quiet_tenant_finds_a_seat_while_a_floods_children_hold_all_that_they_can() 
     }
 }
 
+#[test]
+fn a_small_write_finds_a_seat_whatever_writes_a_flood_has_under_way() {
+    for sizes in [[127, 128], [128, 128], [86, 4], [4, 4], [1, 1]] {
+        let mut accounts = Accounts::new([2, WRITE_SEATS]);
+        let mut enter = |path: &str, seats: usize| {
+            let lane = accounts.open(&tenant(path), "ann", Lane::Requests);
+            accounts.enter(Gate::Store, lane, seats)
+        };
+        let _flood = Vec::from_iter((0..500).map(|number| enter(&format!("root:flood:w{number}"), sizes[number % 2])));
+        assert_eq!(enter("root:quiet", 4).unwrap().try_recv(), Ok(()), "{sizes:?}");
+    }
+}
+
 #[tokio::test]
 async fn a_request_that_is_dropped_frees_its_seat_and_an_idle_workspace_leaves_nothing() {
     let fairness = Fairness::start([1, 1], u64::MAX);

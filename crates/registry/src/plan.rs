@@ -82,6 +82,11 @@ impl<'a> Plan<'a> {
         self.txn.allowance = Allowance::Unlimited;
     }
 
+    /// Lets the plan pass the writes that wait for the store. That is for a tenant that has no other plan under way.
+    pub fn overtake(&mut self) {
+        self.txn.overtakes = true;
+    }
+
     /// Makes this a write on behalf of a cluster. What it adds to any workspace must then fit that workspace's limit
     /// and its tenant's share, with some headroom so that a full workspace still gets its status.
     pub fn charge_to(&mut self, cluster: &ClusterName, default_limits: Limits) {

@@ -16,14 +16,14 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Commits when it is the turn of whoever asked. A tenant's only write does not wait behind the batches of a busy
+    /// Commits when it is the turn of whoever asked. A quiet tenant's write does not wait behind the batches of a busy
     /// one.
     #[expect(clippy::disallowed_methods, reason = "this is the one commit of the requests' writes")]
     pub(crate) async fn commit(&self, share: Option<&Share>, mut txn: Txn) -> Result<Vec<Arc<Event>>, CommitError> {
         let Some(share) = share else { return self.store.commit(txn).await };
         let weight = txn.weight();
-        let commit = |is_alone| {
-            txn.overtakes = is_alone;
+        let commit = |is_quiet| {
+            txn.overtakes = is_quiet;
             self.store.commit(txn)
         };
         share.write(weight, commit).await

@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use warren_meta::{ClusterName, Key};
@@ -20,6 +21,8 @@ const HEADROOM_FOR_DELETIONS: u64 = 8;
 const MAX_HELD_BACK: usize = 512;
 /// The most transactions that may overtake others in one batch.
 const MAX_OVERTAKING: usize = 16;
+/// After a commit or a checkpoint that took this long, small writes get a commit of their own.
+pub(crate) const LONG_STEP: Duration = Duration::from_millis(5);
 const SMALL_BYTES: usize = 16 << 10;
 const SMALL_CHANGES: usize = 16;
 
@@ -67,12 +70,14 @@ pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::Unbound
     waiting.retain(|pending| !pending.reply.is_closed());
 }
 
-/// Takes the small transactions that may overtake, so that they need not share a commit with large ones.
-pub(crate) fn take_small_overtakers(waiting: &mut VecDeque<Pending>) -> VecDeque<Pending> {
+/// Takes a batch of only the small transactions that may overtake, so that they need not share a commit with large ones.
+pub(crate) fn take_small(waiting: &mut VecDeque<Pending>, state: &Snapshot, hub: &Hub) -> Vec<Pending> {
     let is_small = |txn: &Txn| txn.overtakes && txn.bytes <= SMALL_BYTES && txn.changes.len() <= SMALL_CHANGES;
-    let (small, others) = waiting.drain(..).partition(|pending| is_small(&pending.txn));
+    let (mut small, others) = waiting.drain(..).partition(|pending| is_small(&pending.txn));
     *waiting = others;
-    small
+    let batch = take(&mut small, state, hub);
+    small.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+    batch
 }
 
 /// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.

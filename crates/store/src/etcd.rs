@@ -16,12 +16,13 @@ mod space;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::{io, thread};
 
 pub(crate) use barrier::Barrier;
 use etcd_client::{Compare, CompareOp, GetOptions, KvClient, Txn, TxnOp};
-use futures_util::future::BoxFuture;
 pub use options::{EtcdOptions, EtcdQuota, EtcdTls};
 pub use restore::raise_versions;
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use self::members::Members;
@@ -32,20 +33,36 @@ use crate::format::Format;
 use crate::hub::Hub;
 use crate::{OpenError, Options, Snapshot};
 
-/// The future is boxed so that the backend is compiled here, and not again in each crate that opens a store.
-pub(crate) fn start(
-    etcd: EtcdOptions,
-    options: Options,
-    link: BackendLink,
-) -> BoxFuture<'static, Result<(Arc<Hub>, Barrier), OpenError>> {
-    Box::pin(connect_and_follow(etcd, options, link))
+/// The backend has a thread of its own. One commit or barrier passes through several tasks, and among the requests each
+/// of them would wait behind a busy tenant's.
+pub(crate) async fn start(etcd: EtcdOptions, options: Options, link: BackendLink) -> Opened {
+    spawn_thread(etcd, options, link)?.await.expect("the backend answers before its thread ends")
 }
 
+type Opened = Result<(Arc<Hub>, Barrier), OpenError>;
+
+fn spawn_thread(etcd: EtcdOptions, options: Options, link: BackendLink) -> io::Result<oneshot::Receiver<Opened>> {
+    let (tell, opened) = oneshot::channel();
+    let run = async move {
+        match connect_and_follow(etcd, options, link).await {
+            Err(error) => drop(tell.send(Err(error))),
+            Ok((hub, barrier, sequencing)) => {
+                drop(tell.send(Ok((hub, barrier))));
+                sequencing.await;
+            }
+        }
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    thread::Builder::new().name("sequencer".into()).spawn(move || runtime.block_on(run))?;
+    Ok(opened)
+}
+
+/// The future that it returns commits writes, until the store's last handle is dropped.
 async fn connect_and_follow(
     etcd: EtcdOptions,
     options: Options,
     link: BackendLink,
-) -> Result<(Arc<Hub>, Barrier), OpenError> {
+) -> Result<(Arc<Hub>, Barrier, impl Future<Output = ()>), OpenError> {
     let members = Members::connect(&etcd).await?;
     let layout = Layout::new(&etcd.prefix);
     let format = members.ask(|kv| claim(kv, &layout)).await?.ok_or(OpenError::Foreign)?.checked()?;
@@ -64,11 +81,10 @@ async fn connect_and_follow(
     space.tend().await;
     helpers.spawn(space.run());
     let sequencer = sequencer::run(replica, Arc::clone(&hub), link.writes);
-    tokio::spawn(async move {
+    Ok((hub, barrier, async move {
         sequencer.await;
         helpers.shutdown().await;
-    });
-    Ok((hub, barrier))
+    }))
 }
 
 /// Marks an empty prefix as ours, or reads the mark. Replicas may do this at the same moment.

@@ -25,7 +25,7 @@ use tokio::time::timeout_at;
 
 pub(crate) use self::disk::Disk;
 use self::load::{checksum, load};
-use crate::batch::{self, BackendLink, Pending};
+use crate::batch::{self, BackendLink, LONG_STEP, Pending};
 use crate::format::{Format, encode_value, revision_by_clock};
 use crate::hub::Hub;
 use crate::txn::Change;
@@ -41,8 +41,6 @@ const PAGES_PER_CHECKPOINT: i64 = 256;
 /// An idle store goes on with that by itself. It begins this long after an erasure, and pauses between its steps.
 const IDLE_VACUUM_DELAY: Duration = Duration::from_millis(500);
 const IDLE_VACUUM_PAUSE: Duration = Duration::from_millis(5);
-/// After a commit or a checkpoint that took this long, small writes get a commit of their own.
-const LONG_STEP: Duration = Duration::from_millis(5);
 /// How long the log may keep a value that is gone. Commits to a log that has to grow again take longer, so it is not
 /// emptied at once.
 const LOG_RETENTION: Duration = Duration::from_secs(10);
@@ -98,15 +96,15 @@ pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result
                 database.measure(&mut disk, &sequencer_hub);
             }
             let (started, revision) = (Instant::now(), database.revision);
-            database.commit_next(&mut waiting, &mut disk, &sequencer_hub);
+            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
+            database.commit_or_return(batch, &mut waiting, &mut disk, &sequencer_hub);
             let has_committed = database.revision != revision;
             // A quiet tenant waits for one long step at most, and not also for the checkpoint and the next batch.
             let mut let_overtake = |database: &mut Database, step_started: Instant| {
                 if step_started.elapsed() > LONG_STEP {
                     batch::gather(&mut waiting, &mut writes);
-                    let mut small = batch::take_small_overtakers(&mut waiting);
-                    database.commit_next(&mut small, &mut disk, &sequencer_hub);
-                    small.into_iter().rev().for_each(|pending| waiting.push_front(pending));
+                    let small = batch::take_small(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
+                    database.commit_or_return(small, &mut waiting, &mut disk, &sequencer_hub);
                 }
             };
             if has_committed {
@@ -240,9 +238,8 @@ impl Database {
         Vec::new()
     }
 
-    /// Commits the next batch from the front of `waiting`, if there is one.
-    fn commit_next(&mut self, waiting: &mut VecDeque<Pending>, disk: &mut Disk, hub: &Hub) {
-        let batch = batch::take(waiting, &hub.snapshot(), hub);
+    /// Commits a batch that is not empty. One that is to be judged again goes back to the front of `waiting`.
+    fn commit_or_return(&mut self, batch: Vec<Pending>, waiting: &mut VecDeque<Pending>, disk: &mut Disk, hub: &Hub) {
         if !batch.is_empty() {
             self.commit(batch, disk, hub).into_iter().rev().for_each(|pending| waiting.push_front(pending));
         }

@@ -11,7 +11,7 @@ use super::barrier::read_head;
 use super::markers;
 use super::options::TIMEOUT;
 use super::replica::Replica;
-use crate::batch::{self, Pending};
+use crate::batch::{self, LONG_STEP, Pending};
 use crate::error::{describe, is_out_of_space};
 use crate::format::encode_value;
 use crate::hub::Hub;
@@ -30,6 +30,7 @@ enum Sent {
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
     let mut refused_since = None;
+    let mut may_overtake = false;
     loop {
         if waiting.is_empty() {
             let Some(first) = writes.recv().await else { return };
@@ -37,10 +38,13 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
         }
         batch::gather(&mut waiting, &mut writes);
         let state = hub.snapshot();
-        let batch = batch::take(&mut waiting, &state, &hub);
+        // A quiet tenant waits for one long commit at most, and not also for the large writes of the next batch.
+        let is_for_small = std::mem::take(&mut may_overtake);
+        let batch = if is_for_small { batch::take_small } else { batch::take }(&mut waiting, &state, &hub);
         if batch.is_empty() {
             continue;
         }
+        let started = Instant::now();
         let (checked_at, was_full) = (state.version(), hub.ledger.lock().is_etcd_full);
         let request = request(&replica, &batch, replica.format.revision_of(checked_at), was_full);
         drop(state);
@@ -70,6 +74,7 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             }
             Ok(Sent::Applied { revision, succeeded }) => {
                 refused_since = None;
+                may_overtake = !is_for_small && started.elapsed() > LONG_STEP;
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
                 let lost = answer(&replica, &hub, batch, revision, &succeeded);
                 lost.into_iter().rev().for_each(|pending| waiting.push_front(pending));
