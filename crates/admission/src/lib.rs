@@ -36,7 +36,7 @@ pub use dynamic::type_warnings;
 pub use reserved::is_reserved_group;
 use serde_json::Value;
 use warren_catalog::{Api, Limits};
-use warren_meta::{Object, Result};
+use warren_meta::Result;
 use warren_net::egress::Egress;
 use warren_store::{Allowance, Snapshot};
 
@@ -134,20 +134,19 @@ impl Admission {
     #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
     pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut warren_store::Txn) -> Result<quota::Charges> {
         containers::check(change, state, |container| txn.guard(container))?;
-        self.limit_growth(change, txn);
+        self.limit_growth(change, false, txn);
         let room = descendants::room(change, state, self.limits)?;
         quota::charge(change, state, self.max_objects, room, txn)
     }
 
     /// Holds a create or an update to the workspace's limit on bytes and its tenant's share. The operator has neither.
     #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
-    pub fn limit_growth(&self, change: &Change<'_>, txn: &mut warren_store::Txn) {
+    pub fn limit_growth(&self, change: &Change<'_>, is_deleting: bool, txn: &mut warren_store::Txn) {
         if warren_authz::is_operator(change.user) {
             return;
         }
         let cluster = &change.key.cluster;
         // Whoever holds a finalizer may have to note its progress before it lets go.
-        let is_deleting = change.old.is_some_and(Object::is_deleting);
         txn.allowance = Allowance::Share { payer: cluster.clone(), headroom: is_deleting.into() };
         if let Some(max) = self.limits.of(change.state, cluster).bytes {
             txn.limit_bytes(cluster, max as u64);

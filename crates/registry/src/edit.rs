@@ -69,6 +69,11 @@ impl Edit {
         Ok(Self::Patch { kind, patch, problems })
     }
 
+    /// Frees its tree, once a write has no more use for it.
+    pub fn discard(&mut self) {
+        *self = Self::Replace(Value::Null);
+    }
+
     pub fn is_apply(&self) -> bool {
         matches!(self, Self::Patch { kind: PatchKind::Apply, .. })
     }

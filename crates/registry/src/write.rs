@@ -52,10 +52,7 @@ impl Registry {
                 Err(error) if error.reason == "AlreadyExists" && names_left > 0 => names_left -= 1,
                 Err(error) => return Err(error),
             }
-            // The attempt has used the object up.
-            if matches!(edit, Edit::Replace(_)) {
-                edit = read_edit(call, &mut body, options)?;
-            }
+            edit = read_edit(call, &mut body, options)?;
             call.warnings.truncate(warnings_of_body);
         }
     }

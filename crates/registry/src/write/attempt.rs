@@ -20,7 +20,7 @@ use crate::versions::KindVersions;
 use crate::{Call, Registry, WriteOptions, Written, claim_scope, lifecycle, scale};
 
 impl Registry {
-    /// Returns `None` if the object changed meanwhile.
+    /// Returns `None` if the object changed meanwhile. It uses the edit up.
     pub(super) async fn attempt(
         &self,
         call: &Call,
@@ -57,6 +57,7 @@ impl Registry {
         attempt.validate(&mut new, edit, warnings).await?;
         attempt.check_claim(&new)?;
         let has_hidden_fields = attempt.convert_for_storage(&mut new, edit).await?;
+        edit.discard();
         attempt.commit(new, has_hidden_fields).await
     }
 }
@@ -208,7 +209,9 @@ impl WriteAttempt<'_> {
     }
 
     /// Returns `None` if the object changed meanwhile.
-    async fn commit(&self, new: Value, has_hidden_fields: bool) -> Result<Option<Written>> {
+    async fn commit(&mut self, new: Value, has_hidden_fields: bool) -> Result<Option<Written>> {
+        // No tree waits for the store.
+        (self.old, self.old_scale) = (None, None);
         let change = self.change();
         let share = self.call.share.as_ref();
         let record = match self.stored {

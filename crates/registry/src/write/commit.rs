@@ -7,7 +7,7 @@ use warren_admission::Change;
 use warren_fairness::Share;
 use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Object, Result, Status, Verb};
-use warren_store::{Allowance, CommitError, Draft, Event, Record, SMALL_GROWTH, Txn};
+use warren_store::{Allowance, CommitError, Draft, Event, Record, Rendering, SMALL_GROWTH, Txn};
 
 use crate::{Registry, leftovers, lifecycle};
 
@@ -25,6 +25,22 @@ fn leave_room_for_the_system(new: &Record, old_size: usize) -> Result<()> {
         return Err(Status::too_large(why));
     }
     Ok(())
+}
+
+/// An object as text, while its write waits for the store. Its tree is many times larger, and costs less to free at once
+/// than when the processor's cache has lost it. Only a write that the store turns down needs the tree again.
+struct Parked(Vec<u8>);
+
+impl Parked {
+    fn new(_tree: Value, draft: &Draft) -> Self {
+        let mut json = Vec::new();
+        draft.record().render(0, Rendering::default(), &mut json);
+        Self(json)
+    }
+
+    fn tree(self) -> Value {
+        serde_json::from_slice(&self.0).expect("a draft can be read back")
+    }
 }
 
 impl Registry {
@@ -62,11 +78,12 @@ impl Registry {
                 };
             }
             note_conformance(change, draft.record());
+            let parked = Parked::new(new, &draft);
             txn.create(draft);
             drop(state);
             match self.commit(share, txn).await {
                 Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
-                Err(CommitError::Guard(_)) => {}
+                Err(CommitError::Guard(_)) => new = parked.tree(),
                 Err(CommitError::Count { limit, used }) => return Err(charges.refusal(change, limit, used)),
                 Err(error) => return Err(error.into()),
             }
@@ -88,10 +105,12 @@ impl Registry {
         if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
             return Ok(Some(Arc::clone(stored)));
         }
-        let unsaved = |new: &Value| Record::detached(change.key, new, stored.version()).map(Some);
+        let unsaved =
+            (change.dry_run || goes).then(|| Record::detached(change.key, &new, stored.version())).transpose()?;
         if change.dry_run {
-            return unsaved(&new);
+            return Ok(unsaved);
         }
+        let parked = Parked::new(new, &draft);
         let replace = |draft: Draft| {
             if !has_hidden_fields {
                 note_conformance(change, draft.record());
@@ -101,6 +120,7 @@ impl Registry {
         let mut outcome = replace(draft).await;
         // An update that takes something away must pass in a full workspace, though its new manager would add an entry.
         if outcome.as_ref().is_err_and(CommitError::is_refusal) {
+            let mut new = parked.tree();
             match stored.metadata().get_mut("managedFields") {
                 Some(managers) => new.set(&["metadata", "managedFields"], managers.take()),
                 None => drop(new.map_at(&["metadata"]).remove("managedFields")),
@@ -111,7 +131,7 @@ impl Registry {
             }
         }
         match outcome {
-            Ok(_) if goes => unsaved(&new),
+            Ok(_) if goes => Ok(unsaved),
             Ok(events) => Ok(events.first().map(|event| Arc::clone(event.record()))),
             Err(CommitError::Guard(_)) => Ok(None),
             Err(error) => Err(error.into()),
@@ -127,7 +147,7 @@ impl Registry {
         draft: Option<Draft>,
     ) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a> {
         let mut txn = Txn::default();
-        self.admission.limit_growth(change, &mut txn);
+        self.admission.limit_growth(change, stored.is_deleting(), &mut txn);
         match draft {
             Some(draft) => {
                 // The operator can always close a workspace, or change its limits.
