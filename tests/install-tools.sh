@@ -21,6 +21,14 @@ if [ "$(cat .tools/packages 2>/dev/null)" != "${packages[*]}" ]; then
   echo "${packages[*]}" >.tools/packages
 fi
 
+terraform=(opentofu=1.11.5 terraform-provider-kubernetes=3.1.0)
+if [ "$(cat .tools/tofu/packages 2>/dev/null)" != "${terraform[*]}" ]; then
+  rm -rf .tools/tofu
+  micromamba create --yes --quiet --prefix "$PWD/.tools/tofu" --override-channels --channel conda-forge "${terraform[@]}"
+  ln -sf ../tofu/bin/tofu .tools/bin/
+  echo "${terraform[*]}" >.tools/tofu/packages
+fi
+
 requirements=tests/interop/python/requirements.txt
 if ! cmp -s "$requirements" .tools/requirements.txt; then
   if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; then

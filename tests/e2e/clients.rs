@@ -4,6 +4,7 @@ mod flat;
 mod helm;
 mod kopf;
 mod multicluster;
+mod terraform;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@
 
 mod answer;
 mod case;
+mod generated;
 mod random;
 mod request;
 mod session;

@@ -53,7 +53,7 @@ impl Anonymous {
 impl Config {
     /// `reserved` are the issuers of service account tokens.
     pub fn parse(file: &[u8], reserved: &[String]) -> Result<Self> {
-        let document: Value = yaml::parse(file).map_err(|error| anyhow!(yaml::explain(&error)))?;
+        let document: Value = yaml::parse(file)?;
         let file: File = read(document).map_err(|error| anyhow!(error))?;
         ensure!(file.kind == KIND, "kind: expected {KIND}");
         ensure!(VERSIONS.contains(&&*file.api_version), "apiVersion: expected one of {}", VERSIONS.join(", "));

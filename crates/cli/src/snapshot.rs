@@ -37,7 +37,8 @@ impl Snapshot {
         let schemas = convert_all(&bytes, &self.prefix, self.allow_partial);
         for schema in schemas.with_context(|| self.filename.display().to_string())? {
             match self.output {
-                Format::Json => say!("{schema}\n\n---")?,
+                // Several make a stream of JSON values, which kubectl and jq read.
+                Format::Json => say!("{schema}")?,
                 Format::Yaml => say!("{}\n---", warren_meta::yaml::to_string(&schema)?)?,
             }
         }

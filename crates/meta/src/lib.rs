@@ -3,6 +3,7 @@
 pub mod digest;
 mod duration;
 mod field;
+pub mod go;
 mod ids;
 pub mod names;
 mod object;

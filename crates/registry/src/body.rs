@@ -144,7 +144,7 @@ impl Body {
 
 fn parse_yaml(text: &[u8]) -> Result<Parsed, Unreadable> {
     let parsed = yaml::parse_with_duplicates(text, MemoryBudget::current().parsed_object() as usize);
-    let explain = |error| Unreadable::because(format!("error converting YAML to JSON: {}", yaml::explain(&error)));
+    let explain = |error| Unreadable::because(format!("error converting YAML to JSON: {error}"));
     parsed.ok_or(Unreadable::TooLarge)?.map_err(explain)
 }
 

@@ -9,6 +9,7 @@ mod activation;
 mod ast;
 mod checker;
 mod compare;
+mod constants;
 mod env;
 mod estimate;
 mod eval;
@@ -25,7 +26,7 @@ mod value;
 
 pub use activation::{Activation, Error};
 pub use ast::is_reserved_word;
-pub use env::{Env, Expression, Returns};
+pub use env::{Env, Expression, INSTANTIATION_FAILED, Returns};
 pub use library::authorizer::{AccessCheck, Authorizer, Decision};
 pub(crate) use parse::Programs;
 pub use rule::usable_message;

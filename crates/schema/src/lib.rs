@@ -20,5 +20,8 @@ mod validate;
 
 pub use check::CheckOptions;
 pub use model::{ListType, PatchStrategy, Schema, Type};
+pub use pattern::dialect::translate_pattern;
 pub use text::format::is_known as is_known_format;
+pub use text::time::parse_duration;
+pub use text::url;
 pub use validate::{MetadataCheck, NeedsMore, Options, Report};

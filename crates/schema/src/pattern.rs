@@ -1,7 +1,7 @@
 //! Regular expressions, in the RE2 dialect that Kubernetes accepts.
 
 mod alphabet;
-mod dialect;
+pub(crate) mod dialect;
 mod scratch;
 
 use std::collections::HashMap;

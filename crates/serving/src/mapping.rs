@@ -5,7 +5,7 @@ mod forward;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 pub use forward::refuse_parent_segments;
 use http::HeaderName;
 use percent_encoding::percent_decode_str;
@@ -59,7 +59,7 @@ impl Mappings {
         check: &dyn Fn(&Mapping) -> Result<()>,
     ) -> Result<Self> {
         load(flag, file, |text| {
-            let document = yaml::parse(text.as_bytes()).map_err(|error| anyhow!(yaml::explain(&error)))?;
+            let document = yaml::parse(text.as_bytes())?;
             let Value::Array(entries) = document else { bail!("expected a list of mappings") };
             let mut mappings = Vec::<Mapping>::new();
             for (at, mut entry) in entries.into_iter().enumerate() {

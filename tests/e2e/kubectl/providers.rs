@@ -191,6 +191,18 @@ async fn every_kind_of_a_real_cluster_becomes_a_crd_and_a_schema() -> Result<()>
 }
 
 #[tokio::test]
+async fn a_snapshot_as_json_is_json_that_kubectl_applies() -> Result<()> {
+    let script = r#"
+        crd=config/examples/widgets-crd.yaml
+        kubectl kcp crd snapshot -f $crd --prefix v1 -o json | python3 -m json.tool | grep '"kind": "APIResourceSchema"'
+        { cat $crd; echo ---; sed 's/widget/gadget/; s/Widget/Gadget/' $crd; } | iconv -t UTF-16 > two.yaml
+        kubectl kcp crd snapshot -f two.yaml --prefix v1 -o json | kubectl apply -f -
+    "#;
+    let created = |name: &str| format!("apiresourceschema.apis.kcp.io/v1.{name}.example.com created");
+    expect_lines(script, &[r#""kind": "APIResourceSchema""#, &created("widgets"), &created("gadgets")]).await
+}
+
+#[tokio::test]
 async fn a_tool_that_would_leave_a_part_out_fails_unless_that_is_allowed() -> Result<()> {
     let script = r#"
         mkdir in

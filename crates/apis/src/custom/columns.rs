@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use warren_budget::{Kept, Slot, Weighed};
-use warren_meta::{ClusterName, Object};
+use warren_meta::{ClusterName, Object, go};
 
 use super::json_path::JsonPath;
 use crate::table::{Column, NAME, age};
@@ -39,8 +39,7 @@ impl Columns {
 
 pub(super) struct PrinterColumn {
     column: Column,
-    /// `None` if the path cannot be read; its cells are then empty.
-    path: Option<JsonPath>,
+    path: JsonPath,
 }
 
 impl PrinterColumn {
@@ -48,14 +47,13 @@ impl PrinterColumn {
         if declared.is_empty() {
             let description = "The time since the object was created.";
             let path = ".metadata.creationTimestamp";
-            return vec![Self::new(
-                &json!({"name": "Age", "type": "date", "description": description, "jsonPath": path}),
-            )];
+            return Self::all(&[json!({"name": "Age", "type": "date", "description": description, "jsonPath": path})]);
         }
-        declared.iter().map(Self::new).collect()
+        // As in Kubernetes, the table ends before the first column whose path cannot be read.
+        declared.iter().map_while(Self::new).collect()
     }
 
-    fn new(declared: &Value) -> Self {
+    fn new(declared: &Value) -> Option<Self> {
         let path = declared["jsonPath"].text();
         let column = Column {
             name: declared["name"].text().into(),
@@ -67,17 +65,18 @@ impl PrinterColumn {
             },
             priority: declared["priority"].as_i64().unwrap_or(0),
         };
-        Self { column, path: JsonPath::parse(path) }
+        Some(Self { column, path: JsonPath::parse(path)? })
     }
 
     fn cell(&self, object: &Value) -> Option<Value> {
-        let found = self.path.as_ref()?.first(object)?;
+        let found = self.path.first(object)?;
         match (self.column.ty.as_str(), found) {
-            (_, Value::Null) => None,
+            ("string", Value::Null) => Some("<no value>".into()),
             ("string", Value::String(_)) | ("boolean", Value::Bool(_)) | ("number", Value::Number(_)) => {
                 Some(found.clone())
             }
-            ("string", _) => Some(found.to_string().into()),
+            ("string", Value::Number(number)) if number.is_f64() => number.as_f64().map(go::float).map(Value::from),
+            ("string", _) => Some(go::json(found).into()),
             ("integer", _) => found.as_i64().or(found.as_f64().map(|number| number as i64)).map(Value::from),
             ("date", Value::String(_)) => Some(age(found)),
             _ => None,

@@ -120,6 +120,23 @@ pub fn is_reserved_word(word: &str) -> bool {
     RESERVED.split(' ').any(|reserved| reserved == word)
 }
 
+impl Node {
+    /// The nodes right below it, as they are written.
+    pub fn children(&self) -> Vec<&Node> {
+        match &self.kind {
+            Kind::Literal(_) | Kind::Local(_) | Kind::Global(_) => Vec::new(),
+            Kind::Select(operand, ..) => vec![operand],
+            Kind::Index(parts, _) | Kind::Logic(parts, _) => parts.iter().collect(),
+            Kind::If(parts) => parts.iter().collect(),
+            Kind::Call(call) => call.args.iter().collect(),
+            Kind::List(entries) => entries.iter().map(|entry| &entry.value).collect(),
+            Kind::Map(entries) => entries.iter().flat_map(|entry| [&entry.key, &entry.value]).collect(),
+            Kind::Struct(_, entries) => entries.iter().map(|entry| &entry.value).collect(),
+            Kind::Loop(spec) => [&spec.range].into_iter().chain(&spec.filter).chain([&spec.body]).collect(),
+        }
+    }
+}
+
 impl Field {
     pub fn new(written: &str) -> Self {
         const ESCAPES: [(&str, &str); 4] =

@@ -9,6 +9,7 @@ use super::ast::{Access, Call, Entry, Field, Kind, Literal, Loop, LoopKind, Node
 use super::env::Variable;
 use super::estimate;
 use super::types::{BOOL, DYN, INT, Ty};
+use super::value::Val;
 use crate::limits;
 use crate::text::time;
 
@@ -190,7 +191,9 @@ impl Checker<'_> {
         let Some(function) = call.function else { return self.undeclared(node, &call.name) };
         if let [arg @ Node { kind: Kind::Literal(Literal::String(text)), .. }] = &call.args[..]
             && ((call.name == "duration" && time::parse_duration(text).is_none())
-                || (call.name == "timestamp" && time::parse_date_time(text).is_none()))
+                || (call.name == "timestamp"
+                    && time::parse_timestamp(text)
+                        .is_none_or(|(nanos, offset)| Val::timestamp(nanos, offset).is_err())))
         {
             self.problem(arg, format!("invalid {} argument", call.name));
         }

@@ -27,7 +27,7 @@ pub(super) fn order(a: &Val, b: &Val, fuel: &mut Fuel) -> Result<Ordering, Fault
         (Val::Bool(a), Val::Bool(b)) => a.cmp(b),
         (Val::String(a), Val::String(b)) => fuel.skim(a.len().min(b.len())).map(|()| (**a).cmp(b))?,
         (Val::Bytes(a), Val::Bytes(b)) => fuel.skim(a.len().min(b.len())).map(|()| a.cmp(b))?,
-        (Val::Timestamp(a, a_nanos), Val::Timestamp(b, b_nanos)) => (a, a_nanos).cmp(&(b, b_nanos)),
+        (Val::Timestamp(a, a_nanos, _), Val::Timestamp(b, b_nanos, _)) => (a, a_nanos).cmp(&(b, b_nanos)),
         (Val::Duration(a), Val::Duration(b)) => a.cmp(b),
         (Val::Double(nan), _) | (_, Val::Double(nan)) if nan.is_nan() => {
             return Err(fault("NaN values cannot be ordered"));

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use warren_meta::SmolStr;
 
 use super::Programs;
-use super::ast::{Kind, Node, Program};
+use super::ast::{Kind, Program};
 use super::checker::{Declarations, check};
+use super::constants;
 use super::types::{BOOL, DYN, Ty};
 use crate::{Schema, limits};
+
+/// How the error starts when an expression has the right types, and converts a constant that cannot be converted.
+pub const INSTANTIATION_FAILED: &str = "program instantiation failed";
 
 /// What expressions may refer to. All that one `Env` compiles shares the limits on total size, so make one for each
 /// policy or configuration.
@@ -130,6 +134,10 @@ impl Env {
         if !fits {
             return Err(format!("must evaluate to {wanted} but got {}", checked.ty));
         }
+        // What is stored already runs, and fails only if it gets that far.
+        if self.programs.patterns.are_new {
+            constants::check(&program).map_err(|problem| format!("{INSTANTIATION_FAILED}: {problem}"))?;
+        }
         Ok(Expression { program, variables: checked.variables, ty: checked.ty, depth })
     }
 }
@@ -142,21 +150,13 @@ impl Expression {
     /// Whether it reads `<name>.<field>`, such as `claims.email`.
     pub fn selects(&self, name: &str, field: &str) -> bool {
         let mut pending = vec![&self.program.root];
-        while let Some(Node { kind, .. }) = pending.pop() {
-            match kind {
-                Kind::Literal(_) | Kind::Local(_) | Kind::Global(_) => {}
-                Kind::Select(operand, selected, _) => match &operand.kind {
-                    Kind::Global(global) if global == name && selected.written == field => return true,
-                    _ => pending.push(operand),
-                },
-                Kind::Index(parts, _) | Kind::Logic(parts, _) => pending.extend(&parts[..]),
-                Kind::If(parts) => pending.extend(&parts[..]),
-                Kind::Call(call) => pending.extend(&call.args),
-                Kind::List(entries) => pending.extend(entries.iter().map(|entry| &entry.value)),
-                Kind::Map(entries) => pending.extend(entries.iter().flat_map(|entry| [&entry.key, &entry.value])),
-                Kind::Struct(_, entries) => pending.extend(entries.iter().map(|entry| &entry.value)),
-                Kind::Loop(spec) => pending.extend([&spec.range, &spec.body].into_iter().chain(&spec.filter)),
+        while let Some(node) = pending.pop() {
+            if let Kind::Select(operand, selected, _) = &node.kind
+                && matches!(&operand.kind, Kind::Global(global) if global == name && selected.written == field)
+            {
+                return true;
             }
+            pending.extend(node.children());
         }
         false
     }

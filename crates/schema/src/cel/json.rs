@@ -28,8 +28,10 @@ impl<'a> Val<'a> {
                 fuel.build(text.len() / 2, if format == "byte" { text.len() } else { 0 })?;
                 let decoded = match format {
                     "duration" => time::parse_loose_duration(text).map(Val::Duration),
-                    "date" => time::parse_date(text).map(Val::timestamp).transpose()?,
-                    "date-time" => time::parse_date_time(text).map(Val::timestamp).transpose()?,
+                    "date" => time::parse_date(text).map(|nanos| Val::timestamp(nanos, 0)).transpose()?,
+                    "date-time" => {
+                        time::parse_date_time(text).map(|(nanos, offset)| Val::timestamp(nanos, offset)).transpose()?
+                    }
                     _ => {
                         let bytes = BASE64_STANDARD.decode(text).or_else(|_| BASE64_URL_SAFE.decode(text));
                         bytes.ok().map(|bytes| Val::Bytes(bytes.into()))

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_meta::{FieldErrorKind, Object};
 
-use super::Programs;
 use super::ast::Program;
 use super::checker::{Declarations, check};
 use super::eval::Scope;
 pub(crate) use super::eval::{Failure, Machine};
 use super::types::{REQUEST_BYTES, Ty};
 use super::value::{Fault, Val};
+use super::{INSTANTIATION_FAILED, Programs, constants};
 use crate::Schema;
 use crate::path::Path;
 
@@ -146,7 +146,11 @@ impl RuleChecker {
     /// The estimated cost of one run, or what is wrong.
     pub fn condition(&self, rule: &Rule) -> Result<u64, String> {
         match self.check(rule, &rule.program).map_err(|problem| format!("compilation failed: {problem}"))? {
-            (Ty::Plain("bool") | Ty::Free, cost) => Ok(cost),
+            (Ty::Plain("bool") | Ty::Free, cost) => {
+                constants::check(rule.program.as_ref()?)
+                    .map_err(|problem| format!("{INSTANTIATION_FAILED}: {problem}"))?;
+                Ok(cost)
+            }
             _ => Err("cel expression must evaluate to a bool".into()),
         }
     }
@@ -154,7 +158,11 @@ impl RuleChecker {
     pub fn message(&self, rule: &Rule) -> Result<u64, String> {
         let Some(program) = &rule.message_program else { return Ok(0) };
         match self.check(rule, program).map_err(|problem| format!("messageExpression compilation failed: {problem}"))? {
-            (Ty::String(_) | Ty::Free, cost) => Ok(cost),
+            (Ty::String(_) | Ty::Free, cost) => {
+                let failed = |problem| format!("messageExpression instantiation failed: {problem}");
+                constants::check(program.as_ref()?).map_err(failed)?;
+                Ok(cost)
+            }
             _ => Err("messageExpression must evaluate to a string".into()),
         }
     }

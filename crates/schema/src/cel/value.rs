@@ -16,6 +16,8 @@ use crate::fuel::{Fuel, OutOfFuel};
 use crate::pattern::Pattern;
 use crate::{Schema, limits};
 
+/// The first timestamp, in seconds since the epoch.
+pub(super) const YEAR_ONE: i64 = -62_135_596_800;
 /// The fuel for one element of a list or map that an expression builds.
 pub(super) const ELEMENT: usize = 10;
 /// The memory for one, in a list that grows by doubling.
@@ -35,8 +37,8 @@ pub(crate) enum Val<'a> {
     Double(f64),
     String(Text<'a>),
     Bytes(Rc<[u8]>),
-    /// Seconds since the epoch, and nanoseconds after that.
-    Timestamp(i64, u32),
+    /// Seconds since the epoch, nanoseconds after that, and the seconds east of UTC with which it is written.
+    Timestamp(i64, u32, i32),
     /// Nanoseconds.
     Duration(i64),
     List(List<'a>),
@@ -136,13 +138,13 @@ impl<'a> Val<'a> {
         Self::Int(count as i64)
     }
 
-    /// Years 1 to 9999.
-    pub fn timestamp(nanos: i128) -> Outcome<'a> {
+    /// Years 1 to 9999, in UTC.
+    pub fn timestamp(nanos: i128, offset: i32) -> Outcome<'a> {
         let seconds = nanos.div_euclid(1_000_000_000);
-        if !(-62_135_596_800..=253_402_300_799).contains(&seconds) {
+        if !(YEAR_ONE.into()..=253_402_300_799).contains(&seconds) {
             return Err(fault("timestamp overflow"));
         }
-        Ok(Self::Timestamp(seconds as i64, nanos.rem_euclid(1_000_000_000) as u32))
+        Ok(Self::Timestamp(seconds as i64, nanos.rem_euclid(1_000_000_000) as u32, offset))
     }
 
     pub fn list(items: Vec<Val<'a>>) -> Outcome<'a> {

@@ -28,10 +28,18 @@ struct Translator<'a> {
     rest: &'a str,
     out: Translated,
     folds: bool,
+    keeps_captures: bool,
 }
 
 pub(super) fn translate(source: &str) -> Result<Translated, String> {
-    Translator { source, rest: source, out: Translated::default(), folds: false }.run()
+    Translator { source, rest: source, out: Translated::default(), folds: false, keeps_captures: false }.run()
+}
+
+/// Rewrites a pattern of Go's for the `regex` crate, with its numbered and named groups.
+pub fn translate_pattern(source: &str) -> Result<String, String> {
+    let translator =
+        Translator { source, rest: source, out: Translated::default(), folds: false, keeps_captures: true };
+    translator.run().map(|translated| translated.text)
 }
 
 /// Go refuses such a pattern, which keeps a program in step with its text. Other mistakes are left to [`translate`].
@@ -180,7 +188,7 @@ impl<'a> Translator<'a> {
                 }
             }
         }
-        self.out.text += "(?:";
+        self.out.text += if self.keeps_captures { &start[..start.len() - self.rest.len()] } else { "(?:" };
         Ok(true)
     }
 

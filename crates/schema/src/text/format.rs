@@ -22,7 +22,7 @@ pub fn is_known(ty: &str, format: &str) -> bool {
 pub(crate) fn named(name: &str) -> Option<Format> {
     Some(match name.replace('-', "").as_str() {
         "bsonobjectid" => |text| is_hex(text, 24),
-        "uri" => |text| Url::parse(text).is_ok(),
+        "uri" => |text| Url::parse_request(text).is_ok(),
         "email" => is_email,
         "hostname" => is_hostname,
         "ipv4" => |text| is_ipv4(text) || (text.contains('.') && is_ipv6(text)),

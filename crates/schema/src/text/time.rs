@@ -19,8 +19,8 @@ pub(crate) fn parse_date(text: &str) -> Option<i128> {
     Some(day.duration_since(date(1970, 1, 1)).as_nanos())
 }
 
-/// RFC 3339, since the epoch.
-pub(crate) fn parse_date_time(text: &str) -> Option<i128> {
+/// RFC 3339, as the time since the epoch and the seconds east of UTC.
+pub(crate) fn parse_date_time(text: &str) -> Option<(i128, i32)> {
     let (day, time) = text.split_once(['T', 't'])?;
     let &[_, _, b':', _, _, b':', _, _, ..] = time.as_bytes() else { return None };
     let part = |at: usize, limit: i16| number(time, at, at + 2).filter(|part| *part < limit).map(i64::from);
@@ -33,7 +33,18 @@ pub(crate) fn parse_date_time(text: &str) -> Option<i128> {
         nanos += kept.parse::<i64>().ok()? * 10_i64.pow(9 - kept.len() as u32);
     }
     let offset = if zone.eq_ignore_ascii_case("z") { 0 } else { parse_offset(zone)? };
-    Some(parse_date(day)? + i128::from(nanos - offset))
+    Some((parse_date(day)? + i128::from(nanos - offset), (offset / SECOND) as i32))
+}
+
+/// What CEL's `timestamp()` takes. Unlike in the format `date-time`, `T` and `Z` are capitals, an offset is at most
+/// `24:60`, and the hour may have one digit.
+pub(crate) fn parse_timestamp(text: &str) -> Option<(i128, i32)> {
+    let (day, time) = text.split_once('T')?;
+    if !time.ends_with('Z') {
+        let zone = time.get(time.len().checked_sub(5)?..)?;
+        (number(zone, 0, 2)? <= 24 && number(zone, 3, 5)? <= 60).then_some(())?;
+    }
+    if time.find(':') == Some(1) { parse_date_time(&format!("{day}T0{time}")) } else { parse_date_time(text) }
 }
 
 /// `+01:00`.
@@ -44,7 +55,7 @@ fn parse_offset(text: &str) -> Option<i64> {
 }
 
 /// Go's form, such as `-1h30.5m`.
-pub(crate) fn parse_duration(text: &str) -> Option<i64> {
+pub fn parse_duration(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
         return Some(0);

@@ -2,11 +2,11 @@
 
 use serde_json::Number;
 use warren_meta::FieldError;
+use warren_meta::go::float;
 
 use super::values::{Values, is_whole};
 use crate::fuel::OutOfFuel;
 use crate::path::Path;
-use crate::text::float;
 use crate::{Schema, Type};
 
 /// A number outside its format would break every typed client that lists the object.

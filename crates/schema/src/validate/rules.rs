@@ -1,6 +1,7 @@
 //! Runs a schema's CEL rules over an object.
 
 use serde_json::Value;
+use warren_meta::go::quote;
 use warren_meta::{FieldError, FieldErrorKind, Object};
 
 use super::Run;
@@ -8,7 +9,6 @@ use crate::cel::rule::{Failure, Machine, OUT_OF_BUDGET, OVER_CALL_LIMIT, Rule, R
 use crate::correlate::{OldItems, unchanged};
 use crate::fuel::{OutOfFuel, UNIT};
 use crate::path::Path;
-use crate::text::quote;
 use crate::{Schema, limits};
 
 enum Stop {

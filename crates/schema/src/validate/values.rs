@@ -1,6 +1,7 @@
 //! The OpenAPI validations, and their ratcheting.
 
 use serde_json::{Map, Value};
+use warren_meta::go::quote;
 use warren_meta::{FieldError, FieldErrorKind, Object};
 
 use super::Run;
@@ -9,7 +10,6 @@ use crate::defaults::json_size;
 use crate::fuel::{OutOfFuel, UNIT};
 use crate::model::{Bounds, Checks};
 use crate::path::Path;
-use crate::text::quote;
 use crate::{Schema, Type, limits};
 
 type Done = Result<(), OutOfFuel>;

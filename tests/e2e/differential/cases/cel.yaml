@@ -70,6 +70,26 @@ cases:
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: self == 'a'}]}
     - DEFINE: {type: object, properties: {a: $int}, x-kubernetes-validations: [{rule: self.b > 0}]}
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: "true", messageExpression: self}]}
+  a constant must convert:
+    - {DEFINE: {type: integer, x-kubernetes-validations: [{rule: "self < int('ten')"}]}, code: 422}
+    - {DEFINE: {type: integer, x-kubernetes-validations: [{rule: "true", messageExpression: "string(uint(-1))"}]}, code: 422}
+    - POST $admission/validatingadmissionpolicies:
+        spec:
+          matchConstraints: {resourceRules: [{apiGroups: [$group], apiVersions: [v1], resources: [widgets], operations: [CREATE]}]}
+          validations: [{expression: "true || int('ten') > 0"}]
+      code: 422
+  a search from past the end:
+    - DEFINE: {type: object, x-kubernetes-validations: [{rule: "'a'.indexOf('/', 2) == -1"}]}
+    - {POST $widgets: {spec: {}}, code: 201}
+  a time keeps its offset:
+    - DEFINE: {type: string, format: date-time, x-kubernetes-validations: [{rule: "false", messageExpression: "string(self + duration('1h'))"}]}
+    - POST $widgets: {spec: "2024-03-01T01:30:00+02:00"}
+  the sum of no durations:
+    - DEFINE: {type: object, x-kubernetes-validations: [{rule: "[duration('1s')].filter(d, false).sum() < duration('1h')"}]}
+    - {POST $widgets: {spec: {}}, differs: cel-values, code: 422}
+  a large quantity is an integer:
+    - DEFINE: {type: object, x-kubernetes-validations: [{rule: "quantity('1Pi').isInteger()"}]}
+    - {POST $widgets: {spec: {}}, differs: cel-values, code: 201}
   a rule must parse:
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: self >}]}
       differs: cel-checks

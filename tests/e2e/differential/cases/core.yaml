@@ -65,7 +65,7 @@ cases:
     - POST $quotas: {spec: {hard: {secrets: many}}}
   quota quantities: ["POST $quotas?dryRun=All": {spec: {hard: {secrets: 1000, requests.memory: 1024Mi, requests.cpu: 0.5, limits.cpu: 1500m}}, status: {used: {secrets: "5"}}}]
   quantities in another spelling:
-    - "POST $quotas?dryRun=All": {spec: {hard: {requests.cpu: "+1", requests.memory: 1e3, limits.cpu: "01"}}}
+    - "POST $quotas?dryRun=All": '{"metadata": {"name": "a"}, "spec": {"hard": {"requests.cpu": "+1", "requests.memory": 1000.0, "limits.cpu": "01"}}}'
       differs: quantities
       in: ["body.spec.hard"]
   quota scopes are immutable:

@@ -157,3 +157,16 @@ cases:
     - POST $things: {spec: {replicas: 1}}
     - {GET $things/a/scale: null, accept: "application/json;as=PartialObjectMetadata;v=v1;g=meta.k8s.io"}
     - MERGE $things/a/scale?dryRun=All: {spec: {replicas: 2}}
+  a column of a list's first item:
+    - {DEFINE: $any, version: {additionalPrinterColumns: [{name: Door, type: string, jsonPath: ".spec.doors[].name"}]}}
+    - POST $widgets: {spec: {doors: [{name: front}, {name: back}]}}
+    - TABLE $widgets/a
+  a column whose path cannot be read:
+    - DEFINE: $any
+      version:
+        additionalPrinterColumns:
+          - {name: A, type: string, jsonPath: .spec.a}
+          - {name: B, type: string, jsonPath: ".spec.b[x]"}
+          - {name: C, type: string, jsonPath: .spec.a}
+    - POST $widgets: {spec: {a: v}}
+    - TABLE $widgets/a

@@ -12,6 +12,24 @@ cases:
         metadata: {name: a}
         spec: {a: yes, b: "yes", c: 010, d: 0x1f, e: 1e3, f: ~, g: 2001-01-01, h: 1_000, i: off, j: 1.50, k: 0o7, l: +1, m: .5, o: 1:30}
       type: application/yaml
+  YAML scalars that look like numbers:
+    - {POST $things: "{$head, spec: {commit: 7e41234, month: 08}}", type: application/yaml, code: 201}
+    - {APPLY $things/b: "{apiVersion: example.com/v1, kind: Thing, metadata: {name: b}, spec: {commit: 7e41234, month: 08}}", code: 201}
+  a block scalar at the end of the body:
+    - {POST $cm: "metadata: {name: a}\ndata:\n  k: |\n    text", type: application/yaml, code: 201}
+  a dash or a colon before a bracket:
+    - {POST $things: "{$head, spec: {args: [cat, -], schemes: [http:, https:]}}", type: application/yaml, code: 201}
+  YAML that JSON cannot hold:
+    - {POST $things: "{$head, spec: {a: .inf}}", type: application/yaml, differs: wording}
+    - {POST $things: "{$head, spec: {~: a}}", type: application/yaml, differs: wording}
+    - {POST $things: "{$head, spec: {[a]: b}}", type: application/yaml, differs: wording}
+    - {POST $things: "{$head, spec: {a: \x01}}", type: application/yaml, differs: wording}
+  a merge replaces the keys above it:
+    - "POST $things?fieldValidation=Ignore": "{$head, spec: {a: 0, <<: [{a: 1, b: 1}, {b: 2, c: 2}], c: 3}}"
+      type: application/yaml
+  the syntax of YAML 1.2:
+    - {POST $things: "{$head, spec: {a: [b?c, ::1]}}", type: application/yaml, differs: yaml-syntax, code: 201}
+    - {POST $cm: "metadata: {name: a}\ndata: {k: \"\\'\"}", type: application/yaml, differs: yaml-syntax, code: 400}
   YAML keys that are no strings:
     - {POST $things: "{$head, spec: {1: a, true: b, 1.5: c}}", type: application/yaml}
   YAML aliases and merges:

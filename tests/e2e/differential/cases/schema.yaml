@@ -40,7 +40,9 @@ setup:
 cases:
   strings: [POST $w: {spec: {text: x}}, POST $w: {spec: {text: abcde}}, POST $w: {spec: {text: 日本語字}}]
   enums: [POST $w: {spec: {choice: c}}, POST $w: {spec: {choice: a}}]
-  integers: [POST $w: {spec: {count: 10}}, POST $w: {spec: {count: -1}}, POST $w: {spec: {count: 2.5}}, POST $w: {spec: {count: 2.0}}]
+  integers: [POST $w: {spec: {count: 10}}, POST $w: {spec: {count: -1}}, POST $w: {spec: {count: 2.5}}, POST $w: {spec: {count: 2}}]
+  an integer with a decimal point:
+    - POST $w: '{"apiVersion": "schema.example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {"count": 2.0}}'
   an integer against a fraction: [{POST $w: {spec: {half: 0}}, differs: exact-numbers, code: 422}]
   int32: [{POST $w: {spec: {small: 3000000000}}, differs: newer-kubernetes, code: 422}]
   numbers: [POST $w: {spec: {ratio: 1.75}}, POST $w: {spec: {ratio: 1}}]

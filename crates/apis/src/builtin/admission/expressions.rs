@@ -3,8 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
+use warren_meta::{FieldError, FieldErrorKind};
 use warren_schema::Schema;
-use warren_schema::cel::{Env, Returns};
+use warren_schema::cel::{Env, INSTANTIATION_FAILED, Returns};
 
 use crate::check::At;
 
@@ -73,6 +74,10 @@ pub(super) fn attempt(expression: &At<'_>, if_absent: &str, compile: impl FnOnce
     if expression.str().trim().is_empty() {
         expression.required(if_absent);
     } else if let Err(problem) = compile(expression.str()) {
-        expression.invalid(problem);
+        if problem.starts_with(INSTANTIATION_FAILED) {
+            expression.report([FieldError::new(FieldErrorKind::Internal, expression.path, None, problem)]);
+        } else {
+            expression.invalid(problem);
+        }
     }
 }

@@ -38,7 +38,7 @@ formats! {
     "dns1035LabelPrefix" => |text| names::dns1035_label(&completed(text)),
     "qualifiedName" => names::qualified_name,
     "labelValue" => names::label_value,
-    "uri" => |text| Url::parse(text).err().into_iter().collect(),
+    "uri" => |text| Url::parse_request(text).err().into_iter().collect(),
     "uuid" => |text| unless("uuid", text, "does not match the UUID format"),
     "byte" => |text| unless("byte", text, "invalid base64"),
     "date" => |text| unless("date", text, "invalid date"),

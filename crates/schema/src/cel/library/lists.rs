@@ -40,9 +40,15 @@ pub(super) const ALL: &[Definition] = &[
     }),
 ];
 
+/// Kubernetes' functions of lists pass over a NaN, where an operator would fail.
+fn compares_as(wanted: Ordering, a: &Val, b: &Val, fuel: &mut Fuel) -> Result<bool, Fault> {
+    let is_nan = |value: &Val| matches!(value, Val::Double(number) if number.is_nan());
+    Ok(!is_nan(a) && !is_nan(b) && order(a, b, fuel)? == wanted)
+}
+
 fn is_sorted(list: &List, fuel: &mut Fuel) -> Result<bool, Fault> {
     for at in 1..list.len() {
-        if order(&list.get(at - 1, fuel)?, &list.get(at, fuel)?, fuel)?.is_gt() {
+        if compares_as(Ordering::Greater, &list.get(at - 1, fuel)?, &list.get(at, fuel)?, fuel)? {
             return Ok(false);
         }
     }
@@ -65,7 +71,7 @@ fn extreme<'a>(list: &List<'a>, name: &str, wanted: Ordering, fuel: &mut Fuel) -
     }
     (1..list.len()).try_fold(list.get(0, fuel)?, |best, at| {
         let item = list.get(at, fuel)?;
-        Ok(if order(&item, &best, fuel)? == wanted { item } else { best })
+        Ok(if compares_as(wanted, &item, &best, fuel)? { item } else { best })
     })
 }
 

@@ -3,11 +3,12 @@
 use std::net::IpAddr::{self, V4, V6};
 
 use ipnet::IpNet;
+use warren_meta::go::quote;
 
 use super::{Definition, def};
 use crate::cel::value::Val::{self, Bool, Cidr, Int, Ip, String as Str};
 use crate::cel::value::{Fault, fault};
-use crate::text::{is_digits, quote};
+use crate::text::is_digits;
 
 pub(super) const ALL: &[Definition] = &[
     def!("isIP", "(string)bool", |cx| [Str(text)] => Bool(address(cx.read(text)?).is_some())),

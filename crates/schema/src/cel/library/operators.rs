@@ -20,8 +20,8 @@ pub(super) const ALL: &[Definition] = &[
     def!("-_", "(int)int (double)double", |_| [Int(a)] => Int(signed(a.checked_neg())?), [Double(a)] => Double(-a)),
     def!("_+_", "(S,S)S (timestamp,duration)timestamp (duration,timestamp)timestamp", |_|
         [a, b] if is_summable(a) && a.type_name() == b.type_name() => add(a, b)?,
-        [Timestamp(at, after), Duration(by)] | [Duration(by), Timestamp(at, after)] =>
-            Val::timestamp(nanos(*at, *after) + i128::from(*by))?,
+        [Timestamp(at, after, offset), Duration(by)] | [Duration(by), Timestamp(at, after, offset)] =>
+            Val::timestamp(nanos(*at, *after) + i128::from(*by), *offset)?,
     ),
     def!("_+_", "(string,string)string (bytes,bytes)bytes (list<A>,list<A>)list<A>", |cx|
         [Val::String(a), Val::String(b)] => Val::owned([cx.read(a)?, cx.read(b)?].concat()),
@@ -33,8 +33,8 @@ pub(super) const ALL: &[Definition] = &[
         [Uint(a), Uint(b)] => Uint(unsigned(a.checked_sub(*b))?),
         [Double(a), Double(b)] => Double(a - b),
         [Duration(a), Duration(b)] => Duration(signed(a.checked_sub(*b))?),
-        [Timestamp(at, after), Duration(by)] => Val::timestamp(nanos(*at, *after) - i128::from(*by))?,
-        [Timestamp(a, x), Timestamp(b, y)] => Duration(signed((nanos(*a, *x) - nanos(*b, *y)).try_into().ok())?),
+        [Timestamp(at, after, offset), Duration(by)] => Val::timestamp(nanos(*at, *after) - i128::from(*by), *offset)?,
+        [Timestamp(a, x, _), Timestamp(b, y, _)] => Duration(signed((nanos(*a, *x) - nanos(*b, *y)).try_into().ok())?),
     ),
     def!("_*_", "(N,N)N", |_|
         [Int(a), Int(b)] => Int(signed(a.checked_mul(*b))?),

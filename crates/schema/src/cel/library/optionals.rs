@@ -2,7 +2,7 @@
 
 use super::{Definition, def};
 use crate::cel::value::Val::{self, Bool, List, Optional};
-use crate::cel::value::{Outcome, fault, no_overload};
+use crate::cel::value::{Outcome, YEAR_ONE, fault, no_overload};
 use crate::fuel::Fuel;
 
 pub(super) const ALL: &[Definition] = &[
@@ -27,6 +27,7 @@ fn is_zero(value: &Val) -> bool {
         Val::String(text) => text.is_empty(),
         Val::Bytes(bytes) => bytes.is_empty(),
         Val::Double(value) => *value == 0.0,
+        Val::Timestamp(seconds, nanos, _) => (*seconds, *nanos) == (YEAR_ONE, 0),
         List(list) => list.len() == 0,
         Val::Map(map) => map.len() == 0,
         _ => matches!(value, Val::Null | Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Duration(0)),

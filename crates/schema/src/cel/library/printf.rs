@@ -1,10 +1,12 @@
 //! `'%s has %d'.format([name, count])`.
 
-use super::convert::to_text;
+use warren_meta::go::{self, quote};
+
+use super::convert::{to_text, utf8};
 use super::{Context, Definition, def};
 use crate::cel::value::Val::{self, Bool, Bytes, Double, Int, Uint};
 use crate::cel::value::{Fault, List, Outcome, fault};
-use crate::text::{quote, span};
+use crate::text::span;
 
 const MAX_PRECISION: usize = 1000;
 
@@ -38,10 +40,12 @@ fn format<'a>(template: &str, args: &List, cx: &mut Context) -> Outcome<'a> {
 
 fn number(verb: char, precision: usize, arg: &Val) -> Result<String, Fault> {
     let (negative, magnitude) = match (verb, arg) {
-        ('f' | 'e', Double(value)) if value.is_nan() => return Ok("NaN".into()),
-        ('f' | 'e', Double(value)) if value.is_infinite() => return Ok(if *value > 0.0 { "∞" } else { "-∞" }.into()),
+        ('f' | 'e', Val::String(text)) if let "NaN" | "Infinity" | "-Infinity" = &**text => {
+            return number(verb, precision, &Double(text.parse().map_err(fault)?));
+        }
+        ('e', Double(value)) => return Ok(format!("{:>precision$}", scientific(*value))),
+        ('f', Double(value)) if let Some(text) = not_finite(*value) => return Ok(text.into()),
         ('f', Double(value)) => return Ok(grouped(&format!("{value:.precision$}"))),
-        ('e', Double(value)) => return Ok(scientific(*value)),
         ('x', Val::String(text)) => return Ok(hex::encode(text.as_bytes())),
         ('x', Bytes(bytes)) => return Ok(hex::encode(bytes)),
         ('X', _) => return Ok(number('x', precision, arg)?.to_uppercase()),
@@ -66,6 +70,14 @@ fn number(verb: char, precision: usize, arg: &Val) -> Result<String, Fault> {
     })
 }
 
+fn not_finite(value: f64) -> Option<&'static str> {
+    match value {
+        f64::INFINITY => Some("∞"),
+        f64::NEG_INFINITY => Some("-∞"),
+        _ => value.is_nan().then_some("NaN"),
+    }
+}
+
 /// Kubernetes writes `%f` as American English does: `1,234.5`.
 fn grouped(number: &str) -> String {
     let start = usize::from(number.starts_with('-'));
@@ -76,8 +88,11 @@ fn grouped(number: &str) -> String {
     text
 }
 
-/// And `%e` as a typesetter does, whatever the precision: `1.500000×10⁰³`.
+/// And `%e` as a typesetter does, taking the precision for a width: `1.500000×10⁰³`.
 fn scientific(value: f64) -> String {
+    if let Some(text) = not_finite(value) {
+        return text.into();
+    }
     let text = format!("{value:.6e}");
     let (digits, exponent) = text.split_once('e').unwrap_or_default();
     let (sign, exponent) = exponent.strip_prefix('-').map_or(("", exponent), |exponent| ("⁻", exponent));
@@ -92,8 +107,9 @@ fn show(value: &Val, nested: bool, cx: &mut Context) -> Result<String, Fault> {
         Val::Type(name) => (*name).into(),
         Val::String(text) if nested => quote(text),
         Val::String(text) => text.to_string(),
-        Bytes(bytes) if nested => format!("b{}", quote(&String::from_utf8_lossy(bytes))),
-        Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+        Bytes(bytes) if nested => format!("b{}", quote(utf8(bytes)?)),
+        Bytes(bytes) => utf8(bytes)?.into(),
+        Double(value) if nested && !value.is_finite() => quote(&go::float(*value)),
         Double(value) if nested => format!("{value:.6}"),
         Val::Timestamp(..) if nested => format!("timestamp(\"{}\")", show(value, false, cx)?),
         Val::Duration(_) if nested => format!("duration(\"{}\")", show(value, false, cx)?),
@@ -104,13 +120,14 @@ fn show(value: &Val, nested: bool, cx: &mut Context) -> Result<String, Fault> {
         Val::Map(map) => {
             let mut entries = Vec::new();
             map.each(|key, value| {
-                entries.push(format!("{}:{}", show(&key, true, cx)?, show(&value.read(&mut cx.fuel)?, true, cx)?));
+                entries.push([show(&key, true, cx)?, show(&value.read(&mut cx.fuel)?, true, cx)?]);
                 Ok(true)
             })?;
             entries.sort();
-            format!("{{{}}}", entries.join(", "))
+            format!("{{{}}}", entries.iter().map(|entry| entry.join(":")).collect::<Vec<_>>().join(", "))
         }
         _ => to_text(value)
+            .filter(|_| !matches!(value, Val::Ip(_) | Val::Cidr(_)))
             .ok_or_else(|| fault(format_args!("error during formatting: %s cannot format a {}", value.type_name())))?,
     };
     cx.fuel.burn(text.len() + 4)?;

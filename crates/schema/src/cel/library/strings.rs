@@ -23,17 +23,15 @@ pub(super) const ALL: &[Definition] = &[
     ),
     def!("indexOf", "string.(string)int string.(string,int)int", |cx|
         [Str(text), Str(part)] => position(text, cx.read(text)?.find(cx.read(part)?)),
-        [Str(text), Str(part), Int(from)] => {
-            let from = offset(text, *from, &mut cx.fuel)?;
-            position(text, cx.read(text)?[from..].find(cx.read(part)?).map(|at| from + at))
-        },
+        [Str(text), Str(part), Int(from)] => search(text, part, *from, cx, |start| {
+            text[start..].find(&**part).map(|at| start + at)
+        })?,
     ),
     def!("lastIndexOf", "string.(string)int string.(string,int)int", |cx|
         [Str(text), Str(part)] => position(text, cx.read(text)?.rfind(cx.read(part)?)),
-        [Str(text), Str(part), Int(from)] => {
-            let end = text.floor_char_boundary(offset(text, *from, &mut cx.fuel)? + part.len());
-            position(text, cx.read(text)?[..end].rfind(cx.read(part)?))
-        },
+        [Str(text), Str(part), Int(from)] => search(text, part, *from, cx, |start| {
+            text[..text.floor_char_boundary(start + part.len())].rfind(&**part)
+        })?,
     ),
     def!("replace", "string.(string,string)string string.(string,string,int)string", |cx|
         [Str(text), Str(old), Str(new)] => replace(text, old, new, -1, cx)?,
@@ -64,6 +62,22 @@ fn offset(text: &str, at: i64, fuel: &mut Fuel) -> Result<usize, Fault> {
 
 fn position<'a>(text: &str, offset: Option<usize>) -> Val<'a> {
     offset.map_or(Int(-1), |offset| Val::count(text[..offset].chars().count()))
+}
+
+/// Runs `find` from the byte offset of a position. The empty text is found at any position, even outside of `text`.
+fn search<'a>(
+    text: &str,
+    part: &str,
+    from: i64,
+    cx: &mut Context,
+    find: impl Fn(usize) -> Option<usize>,
+) -> Outcome<'a> {
+    if part.is_empty() {
+        return Ok(Int(from));
+    }
+    let from = usize::try_from(from).map_err(|_| fault(format_args!("index out of range: {from}")))?;
+    cx.fuel.burn(text.len() + part.len())?;
+    Ok(position(text, text.char_indices().nth(from).and_then(|(start, _)| find(start))))
 }
 
 fn substring<'a>(text: &str, start: i64, end: i64, cx: &mut Context) -> Outcome<'a> {
