@@ -23,8 +23,8 @@
   - "spec.mutation.spec[0].delete.path: "
 - - {mutation: {status: [{regex: {path: a, pattern: "("}}]}}
   - "spec.mutation.status[0].regex.pattern: "
-- - {mutation: {spec: [{template: {path: a, template: "{{ .Value.Time }}"}}]}}
-  - "spec.mutation.spec[0].template.template: .Value.Time is not supported"
+- - {mutation: {spec: [{template: {path: a, template: "{{ .Value.Size }}"}}]}}
+  - "spec.mutation.spec[0].template.template: .Value.Size is not supported"
 - - {mutation: {spec: [{cel: {path: a, expression: "nobody + 1"}}]}}
   - "spec.mutation.spec[0].cel.expression: compilation failed"
 - - {related: [{identifier: a, origin: kcp, kind: Secret, object: {}}]}

@@ -1,14 +1,14 @@
 //! Changes to an object on its way to the other side.
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde_json::{Value, json};
+use serde_json::Value;
 use warren_apis::kcp::syncagent;
 use warren_schema::cel::{Activation, Env, Expression, Returns};
 use warren_schema::limits::CALL_COST;
 
 use super::path::{Path, as_text};
 use super::replacement::Replacement;
-use super::template::{Template, gjson_result};
+use super::template::Template;
 
 pub(crate) struct Mutations {
     spec: Vec<Mutation>,
@@ -88,10 +88,7 @@ impl Mutation {
             Action::Regex(replacement) => {
                 return self.path.rewrite(object, &|old| replacement.apply(&as_text(old)).into());
             }
-            Action::Template(template) => {
-                let data = json!({"Value": gjson_result(old()), "LocalObject": object, "RemoteObject": other});
-                Some(template.render(&data)?.into())
-            }
+            Action::Template(template) => Some(template.render_mutation(old().as_ref(), object, other)?.into()),
             Action::Cel(expression) => Some(evaluate(expression, &old().unwrap_or_default(), object, other)?),
         };
         self.path.write(object, new.as_ref())
@@ -113,6 +110,8 @@ fn evaluate(expression: &Expression, value: &Value, object: &Value, other: &Valu
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

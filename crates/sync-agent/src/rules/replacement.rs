@@ -12,9 +12,14 @@ pub(crate) struct Replacement {
     replacement: String,
 }
 
+/// Compiles a pattern of Go's, in which `\d` and `\w` are ASCII and a stray `{` is a literal.
+pub(super) fn go_regex(source: &str) -> Result<Regex> {
+    Ok(Regex::new(&warren_schema::translate_pattern(source).map_err(anyhow::Error::msg)?)?)
+}
+
 impl Replacement {
     pub fn compile(source: &syncagent::Replacement, field: &str) -> Result<Self> {
-        let pattern = given(&source.pattern).map(Regex::new).transpose().with_context(|| format!("{field}.pattern"))?;
+        let pattern = given(&source.pattern).map(go_regex).transpose().with_context(|| format!("{field}.pattern"))?;
         Ok(Self { pattern, replacement: source.replacement.clone().unwrap_or_default() })
     }
 

@@ -1,23 +1,32 @@
 //! Go templates, with the functions of Sprig that give the same result each time.
 
-mod arguments;
+mod built_in;
 mod check;
-mod collections;
+mod dictionaries;
+mod encodings;
 mod functions;
-mod gjson_value;
+mod gjson_result;
+mod lists;
 mod numbers;
+mod paths;
+mod patterns;
+mod run;
 mod strings;
+mod time;
+mod time_layout;
+mod value;
+mod version;
+mod words;
 
-use std::fmt;
+use anyhow::Result;
+use serde_json::Value as Json;
+use warren_meta::go;
 
-use anyhow::{Result, anyhow};
-use serde_json::Value;
-
-use self::arguments::MAX_BYTES;
 use self::check::Checker;
-pub(super) use self::gjson_value::gjson_result;
+use self::gjson_result::GjsonResult;
+use self::run::Run;
+use self::value::Value;
 
-const MAX_ITERATIONS: u64 = 100_000;
 const NAME: &str = "template";
 
 pub(crate) struct Template(Box<gotmpl::Template>);
@@ -28,39 +37,38 @@ impl Template {
         Self::checked(source, Checker { fields, value_is_gjson: false })
     }
 
-    /// Its `.Value` is a [`gjson_result`].
+    /// For [`Template::render_mutation`].
     pub fn for_mutation(source: &str) -> Result<Self> {
         Self::checked(source, Checker { fields: &["Value", "LocalObject", "RemoteObject"], value_is_gjson: true })
     }
 
     fn checked(source: &str, checker: Checker<'_>) -> Result<Self> {
-        let mut template = gotmpl::Template::new(NAME).max_range_iters(MAX_ITERATIONS).parse(source)?;
-        for name in template.templates().into_iter().map(String::from).collect::<Vec<_>>() {
-            let Some(mut tree) = template.lookup(&name).cloned() else { continue };
-            checker.list(&mut tree, name == NAME)?;
-            template = template.add_parse_tree(&name, tree);
+        let templates = gotmpl::Template::new(NAME).parse(source)?;
+        for name in templates.templates() {
+            if let Some(body) = templates.lookup(name) {
+                checker.list(body, name == NAME)?;
+            }
         }
-        Ok(Self(Box::new(template.funcs(functions::ALL.clone()))))
+        Ok(Self(Box::new(templates)))
     }
 
-    pub fn render(&self, data: &Value) -> Result<String> {
-        let mut output = Bounded(String::new());
-        if self.0.lookup(NAME).is_some() {
-            self.0.execute_template_fmt(&mut output, NAME, &gotmpl::to_value(data)?).map_err(|error| match error {
-                gotmpl::TemplateError::Write => anyhow!("the output is longer than {MAX_BYTES} bytes"),
-                gotmpl::TemplateError::RangeIterLimit => anyhow!("its loops take more than {MAX_ITERATIONS} turns"),
-                other => other.into(),
-            })?;
-        }
-        Ok(output.0.trim().into())
+    pub fn render(&self, data: &Json) -> Result<String> {
+        self.run(&Value::from_json(data), "<no value>")
     }
-}
 
-struct Bounded(String);
+    /// `found` is what `object` has at the mutation's path. As in api-syncagent, a missing value prints as nothing here.
+    pub fn render_mutation(&self, found: Option<&Json>, object: &Json, other: &Json) -> Result<String> {
+        let data = Value::dict([
+            ("Value", GjsonResult::new(found).into()),
+            ("LocalObject", Value::from_json(object)),
+            ("RemoteObject", Value::from_json(other)),
+        ]);
+        self.run(&data, "")
+    }
 
-impl fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        if self.0.len() + text.len() > MAX_BYTES { Err(fmt::Error) } else { self.0.write_str(text) }
+    fn run(&self, data: &Value, missing: &'static str) -> Result<String> {
+        let Some(body) = self.0.lookup(NAME) else { return Ok(String::new()) };
+        Ok(go::lossy_text(&Run::new(&self.0, missing).output_of(body, data)?).trim().into())
     }
 }
 

@@ -1,154 +1,114 @@
-//! Functions of text, patterns, encodings and hashes.
+//! Functions that cut, join and search text. As in Go, lengths and positions count bytes.
 
-use anyhow::{Result, bail, ensure};
-use aws_lc_rs::digest::{SHA512, digest};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use regex::{NoExpand, Regex};
-use serde_json::Value;
-use warren_meta::Object;
+use anyhow::Result;
+use warren_meta::go;
 
-use super::arguments::{Function, bounded, count, int, text};
-use crate::hash;
+use super::functions::{Definition, bounded, limit, of};
+use super::value::Value;
 
-pub(super) const FUNCTIONS: &[Function] = &[
-    ("toString", 1, |a| of(text(&a[0]))),
-    ("upper", 1, |a| of(text(&a[0]).to_uppercase())),
-    ("lower", 1, |a| of(text(&a[0]).to_lowercase())),
-    ("title", 1, |a| of(initials_as(&text(&a[0]), |c| !c.is_alphanumeric() && c != '_', str::to_uppercase))),
-    ("untitle", 1, |a| of(initials_as(&text(&a[0]), char::is_whitespace, str::to_lowercase))),
-    ("initials", 1, |a| of(text(&a[0]).split_whitespace().filter_map(|word| word.chars().next()).collect::<String>())),
-    ("snakecase", 1, |a| of(words(&text(&a[0]), '_'))),
-    ("kebabcase", 1, |a| of(words(&text(&a[0]), '-'))),
-    ("camelcase", 1, |a| of(initials_as(&text(&a[0]), is_gap, str::to_uppercase).replace(is_gap, ""))),
-    ("trim", 1, |a| of(text(&a[0]).trim())),
-    ("trimAll trimall", 2, |a| of(text(&a[1]).trim_matches(|c| a[0].text().contains(c)))),
-    ("trimPrefix", 2, |a| of(text(&a[1]).strip_prefix(a[0].text()).unwrap_or(&text(&a[1])))),
-    ("trimSuffix", 2, |a| of(text(&a[1]).strip_suffix(a[0].text()).unwrap_or(&text(&a[1])))),
-    ("nospace", 1, |a| of(text(&a[0]).replace(char::is_whitespace, ""))),
-    ("contains", 2, |a| of(text(&a[1]).contains(&text(&a[0])))),
-    ("hasPrefix", 2, |a| of(text(&a[1]).starts_with(&text(&a[0])))),
-    ("hasSuffix", 2, |a| of(text(&a[1]).ends_with(&text(&a[0])))),
-    ("substr", 3, |a| of(part(&text(&a[2]), count(&a[0]), usize::try_from(int(&a[1])).unwrap_or(usize::MAX)))),
-    ("trunc", 2, |a| of(truncated(&text(&a[1]), int(&a[0])))),
-    ("abbrev", 2, |a| match (text(&a[1]), count(&a[0])) {
-        (long, width) if width >= 4 && long.chars().count() > width => of(part(&long, 0, width - 3) + "..."),
-        (short, _) => of(short),
+pub(super) const FUNCTIONS: &[Definition] = &[
+    ("toString", 1, |a| Ok(Value::from_bytes(&a[0].bytes()))),
+    ("trim", 1, |a| of(a[0].text().trim())),
+    ("trimAll trimall", 2, |a| of(a[1].text().trim_matches(|next| a[0].text().contains(next)))),
+    ("trimPrefix", 2, |a| of(a[1].text().strip_prefix(&*a[0].text()).unwrap_or(&a[1].text()))),
+    ("trimSuffix", 2, |a| of(a[1].text().strip_suffix(&*a[0].text()).unwrap_or(&a[1].text()))),
+    ("nospace", 1, |a| of(a[0].text().replace(char::is_whitespace, ""))),
+    ("contains", 2, |a| of(a[1].text().contains(&*a[0].text()))),
+    ("hasPrefix", 2, |a| of(a[1].bytes().starts_with(&a[0].bytes()))),
+    ("hasSuffix", 2, |a| of(a[1].bytes().ends_with(&a[0].bytes()))),
+    ("substr", 3, |a| Ok(Value::from_bytes(part(&a[2].bytes(), a[0].count(), limit(&a[1]))))),
+    ("trunc", 2, |a| Ok(Value::from_bytes(truncated(&a[1].bytes(), a[0].int())))),
+    ("abbrev", 2, |a| Ok(Value::from_bytes(&abbreviated(&a[1].bytes(), 0, a[0].count())))),
+    ("abbrevboth", 3, |a| Ok(Value::from_bytes(&abbreviated(&a[2].bytes(), a[0].count(), a[1].count())))),
+    ("wrap", 2, |a| wrapped(&a[1].bytes(), a[0].count(), b"\n", false)),
+    ("wrapWith", 3, |a| wrapped(&a[2].bytes(), a[0].count(), &a[1].bytes(), true)),
+    ("repeat", 2, |a| {
+        bounded(a[0].count(), a[1].text().len())?;
+        of(a[1].text().repeat(a[0].count()))
     }),
-    ("repeat", 2, |a| bounded(count(&a[0]), text(&a[1]).len()).and_then(|()| of(text(&a[1]).repeat(count(&a[0]))))),
-    ("replace", 3, |a| of(replaced(&text(&a[2]), &text(&a[0]), &text(&a[1]))?)),
-    ("indent", 2, |a| of(indented(a)?)),
-    ("nindent", 2, |a| of(format!("\n{}", indented(a)?))),
-    ("quote", 0, |a| of(spaced(a, |word| Value::from(word).to_string()))),
+    ("replace", 3, |a| of(replaced(&a[2].text(), &a[0].text(), &a[1].text())?)),
+    ("indent", 2, |a| of(indented(&a[1].text(), a[0].count())?)),
+    ("nindent", 2, |a| of(format!("\n{}", indented(&a[1].text(), a[0].count())?))),
+    ("quote", 0, |a| of(spaced(a, go::quote))),
     ("squote", 0, |a| of(spaced(a, |word| format!("'{word}'")))),
-    ("cat", 0, |a| of(spaced(a, |word| word))),
-    ("plural", 3, |a| Ok(a[usize::from(int(&a[2]) != 1)].clone())),
-    ("splitList", 2, |a| Ok(text(&a[1]).split(a[0].text()).collect())),
-    ("split", 2, |a| Ok(numbered(text(&a[1]).split(a[0].text())))),
-    ("splitn", 3, |a| Ok(numbered(text(&a[2]).splitn(limit(&a[1]), a[0].text())))),
-    ("base", 1, |a| of(text(&a[0]).trim_end_matches('/').rsplit('/').next().unwrap_or_default())),
-    ("dir", 1, |a| of(text(&a[0]).rsplit_once('/').map_or(".", |(dir, _)| if dir.is_empty() { "/" } else { dir }))),
-    ("regexMatch mustRegexMatch", 2, |a| of(pattern(a)?.is_match(&text(&a[1])))),
-    ("regexFind mustRegexFind", 2, |a| of(pattern(a)?.find(&text(&a[1])).map_or("", |found| found.as_str()))),
-    ("regexFindAll mustRegexFindAll", 3, |a| {
-        Ok(pattern(a)?.find_iter(&text(&a[1])).take(limit(&a[2])).map(|found| found.as_str()).collect())
-    }),
-    ("regexSplit mustRegexSplit", 3, |a| Ok(pattern(a)?.splitn(&text(&a[1]), limit(&a[2])).collect())),
-    ("regexReplaceAll mustRegexReplaceAll", 3, |a| of(replacing(a)?.replace_all(&text(&a[1]), a[2].text()))),
-    ("regexReplaceAllLiteral mustRegexReplaceAllLiteral", 3, |a| {
-        of(replacing(a)?.replace_all(&text(&a[1]), NoExpand(a[2].text())))
-    }),
-    ("regexQuoteMeta", 1, |a| of(Regex::new(r"[\\.+*?()|\[\]{}^$]")?.replace_all(&text(&a[0]), r"\$0"))),
-    ("b64enc", 1, |a| of(BASE64_STANDARD.encode(text(&a[0])))),
-    ("b64dec", 1, |a| of(String::from_utf8_lossy(&BASE64_STANDARD.decode(text(&a[0]))?))),
-    ("toJson mustToJson", 1, |a| {
-        of(a[0].to_string().replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026"))
-    }),
-    ("toRawJson mustToRawJson", 1, |a| of(a[0].to_string())),
-    ("toPrettyJson mustToPrettyJson", 1, |a| of(format!("{:#}", a[0]))),
-    ("fromJson", 1, |a| Ok(serde_json::from_str(a[0].text()).unwrap_or_default())),
-    ("mustFromJson", 1, |a| Ok(serde_json::from_str(a[0].text())?)),
-    ("sha1sum", 1, |a| of(hash::sha1(&text(&a[0])))),
-    ("sha256sum", 1, |a| of(warren_meta::digest::sha256_hex(text(&a[0])))),
-    ("sha512sum", 1, |a| of(hex::encode(digest(&SHA512, text(&a[0]).as_bytes())))),
-    ("shortHash", 1, |a| of(hash::short_sha1(&text(&a[0])))),
-    ("sha3sum", 1, |a| of(hash::sha3(&text(&a[0])))),
-    ("sha3short", 1, |a| {
-        let length = a.get(1).map_or(hash::SHORT, count);
-        ensure!(length > 0, "the length comes after the text, and must be positive");
-        of(part(&hash::sha3(&text(&a[0])), 0, length))
-    }),
-    ("fail", 1, |a| bail!(text(&a[0]))),
+    ("cat", 0, |a| of(spaced(a, str::to_owned))),
+    ("plural", 3, |a| of(if a[2].int() == 1 { &a[0] } else { &a[1] })),
+    ("splitList", 2, |a| Ok(Value::list(split(&a[1].text(), &a[0].text(), usize::MAX)))),
+    ("split", 2, |a| Ok(numbered(split(&a[1].text(), &a[0].text(), usize::MAX)))),
+    ("splitn", 3, |a| Ok(numbered(split(&a[2].text(), &a[0].text(), limit(&a[1]))))),
 ];
 
-fn of(value: impl Into<Value>) -> Result<Value> {
-    Ok(value.into())
-}
-
-/// A negative one is none.
-fn limit(value: &Value) -> usize {
-    usize::try_from(int(value)).unwrap_or(usize::MAX)
-}
-
-fn part(text: &str, start: usize, end: usize) -> String {
-    text.chars().take(end).skip(start).collect()
+fn part(text: &[u8], start: usize, end: usize) -> &[u8] {
+    text.get(start..end.min(text.len())).unwrap_or_default()
 }
 
 /// A negative length keeps the end.
-fn truncated(text: &str, length: i64) -> String {
+fn truncated(text: &[u8], length: i64) -> &[u8] {
     let kept = usize::try_from(length.unsigned_abs()).unwrap_or(usize::MAX);
-    if length < 0 { part(text, text.chars().count().saturating_sub(kept), usize::MAX) } else { part(text, 0, kept) }
+    if length < 0 { &text[text.len().saturating_sub(kept)..] } else { part(text, 0, kept) }
+}
+
+/// Keeps `width` bytes from about `start` on, with dots for what is left out.
+fn abbreviated(text: &[u8], start: usize, width: usize) -> Vec<u8> {
+    if text.len() <= width || width < if start > 0 { 7 } else { 4 } {
+        return text.into();
+    }
+    match start.min(text.len() - (width - 3)) {
+        0..=4 => [&text[..width - 3], b"..."].concat(),
+        start => [b"...", &abbreviated(&text[start..], 0, width - 3)[..]].concat(),
+    }
+}
+
+/// Breaks lines at spaces. A word that is longer than a line is cut, or else has a line of its own.
+fn wrapped(mut text: &[u8], width: usize, line_break: &[u8], cuts_words: bool) -> Result<Value> {
+    let width = width.max(1);
+    let is_space = |byte: &u8| *byte == b' ';
+    let mut lines = Vec::new();
+    while text.len() > width {
+        let (end, next) = match text[..=width].iter().rposition(is_space) {
+            _ if is_space(&text[0]) => {
+                text = &text[1..];
+                continue;
+            }
+            Some(space) => (space, space + 1),
+            None if cuts_words => (width, width),
+            None => match text.iter().position(is_space) {
+                Some(space) => (space, space + 1),
+                None => break,
+            },
+        };
+        lines.push(&text[..end]);
+        text = &text[next..];
+    }
+    lines.push(text);
+    bounded(lines.len(), line_break.len())?;
+    Ok(Value::from_bytes(&lines.join(if line_break.is_empty() { b"\n" } else { line_break })))
 }
 
 fn replaced(text: &str, old: &str, new: &str) -> Result<String> {
     bounded(text.matches(old).count(), new.len()).map(|()| text.replace(old, new))
 }
 
-fn indented(arguments: &[Value]) -> Result<String> {
-    bounded(count(&arguments[0]), 1)?;
-    let margin = " ".repeat(count(&arguments[0]));
-    Ok(format!("{margin}{}", replaced(&text(&arguments[1]), "\n", &format!("\n{margin}"))?))
+fn indented(text: &str, spaces: usize) -> Result<String> {
+    bounded(spaces, 1)?;
+    let margin = " ".repeat(spaces);
+    Ok(format!("{margin}{}", replaced(text, "\n", &format!("\n{margin}"))?))
 }
 
-fn spaced(arguments: &[Value], shape: fn(String) -> String) -> String {
-    arguments.iter().filter(|word| !word.is_null()).map(|word| shape(text(word))).collect::<Vec<_>>().join(" ")
+fn spaced(arguments: &[Value], shape: fn(&str) -> String) -> String {
+    let words = arguments.iter().filter(|word| !matches!(word, Value::Nil));
+    words.map(|word| shape(&word.text())).collect::<Vec<_>>().join(" ")
 }
 
-fn numbered<'a>(parts: impl Iterator<Item = &'a str>) -> Value {
-    parts.enumerate().map(|(place, part)| (format!("_{place}"), part)).collect()
-}
-
-fn pattern(arguments: &[Value]) -> Result<Regex> {
-    Ok(Regex::new(arguments[0].text())?)
-}
-
-fn replacing(arguments: &[Value]) -> Result<Regex> {
-    let pattern = pattern(arguments)?;
-    bounded(pattern.find_iter(&text(&arguments[1])).count(), arguments[2].text().len()).map(|()| pattern)
-}
-
-fn is_gap(character: char) -> bool {
-    character.is_whitespace() || "_-".contains(character)
-}
-
-fn initials_as(text: &str, ends_word: fn(char) -> bool, case: fn(&str) -> String) -> String {
-    let recased = |word: &str| {
-        let (initial, rest) = word.split_at(word.chars().next().map_or(0, char::len_utf8));
-        case(initial) + rest
-    };
-    text.split_inclusive(ends_word).map(recased).collect()
-}
-
-/// In lower case, with `gap` between words. `HTTPServer` has two.
-fn words(text: &str, gap: char) -> String {
-    let (characters, mut result): (Vec<char>, _) = (text.chars().collect(), String::new());
-    for (place, character) in characters.iter().enumerate() {
-        let before = place.checked_sub(1).map(|place| characters[place]).filter(|before| !is_gap(*before));
-        let lower_follows = characters.get(place + 1).is_some_and(|next| next.is_lowercase());
-        if character.is_uppercase() && before.is_some_and(|before| !before.is_uppercase() || lower_follows) {
-            result.push(gap);
-        }
-        result.extend(if is_gap(*character) { gap } else { *character }.to_lowercase());
+/// The empty separator divides a text into its characters.
+fn split<'t>(text: &'t str, separator: &str, most: usize) -> Vec<&'t str> {
+    if separator.is_empty() && most > 0 {
+        text.splitn(most.saturating_add(1), "").filter(|part| !part.is_empty()).collect()
+    } else {
+        text.splitn(most, separator).collect()
     }
-    result
+}
+
+fn numbered(parts: Vec<&str>) -> Value {
+    Value::dict(parts.into_iter().enumerate().map(|(place, part)| (format!("_{place}"), part)))
 }
