@@ -8,6 +8,7 @@ mod authorization;
 mod bad_input;
 mod bounds;
 mod clients;
+mod connections;
 mod controllers;
 mod deploy;
 mod differential;

@@ -3,6 +3,7 @@
 mod certificates;
 mod directory_copy;
 mod files;
+mod forward_proxy;
 pub mod hook;
 mod https;
 mod issuer;
@@ -12,6 +13,7 @@ mod paths;
 mod rights;
 mod shell;
 mod wait;
+mod x509;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -25,6 +27,8 @@ use warren_meta::Object;
 pub use self::certificates::*;
 pub use self::directory_copy::*;
 pub use self::files::*;
+pub use self::forward_proxy::*;
+pub use self::https::*;
 pub use self::issuer::*;
 pub use self::mock::*;
 pub use self::objects::*;
@@ -32,6 +36,7 @@ pub use self::paths::*;
 pub use self::rights::*;
 pub use self::shell::*;
 pub use self::wait::*;
+pub use self::x509::*;
 
 pub const WARREN: &str = env!("CARGO_BIN_EXE_warren");
 

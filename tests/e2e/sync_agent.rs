@@ -1,6 +1,7 @@
 //! `warren sync-agent`. A second Warren is the service cluster, except where Kubernetes' own kinds are needed.
 
 mod confinement;
+mod credentials;
 mod export;
 mod faults;
 mod kubernetes;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use warren_budget::{MemoryBudget, tree};
 use warren_catalog::off_io_threads_if;
 use warren_meta::wording::group_version_kind;
-use warren_net::egress::{Call, Egress};
+use warren_net::egress::{Call, Content, Egress};
 
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 /// Parsing more than this holds up other requests.
@@ -128,12 +128,12 @@ impl WebhookEndpoint {
     ) -> Result<Option<T>, WebhookFailure> {
         let url = format!("{}?timeout={seconds}s", self.url.as_ref().map_err(|why| WebhookFailure::Call(why.clone()))?);
         let EncodedReview { uid, body } = review;
-        let body = Some(body);
+        let content = Content::Post(body);
         let timeout = Duration::from_secs(seconds);
         // A conversion's answer has several objects, which may have grown.
         let most = 2 * MemoryBudget::current().parsed_object();
         let max_answer_bytes = MAX_ANSWER_BYTES.min(most as usize);
-        let call = Call { url: &url, ca_bundle: &self.ca_bundle, body, timeout, max_answer_bytes };
+        let call = Call { url: &url, ca_bundle: &self.ca_bundle, content, timeout, max_answer_bytes };
         let answer =
             egress.fetch(call).await.map_err(|error| WebhookFailure::Call(format!("Post {url:?}: {error}")))?;
 

@@ -59,7 +59,7 @@ impl Authenticator {
 pub fn expiry_of(peer: &Peer, headers: &HeaderMap) -> Option<SystemTime> {
     let seconds = match &peer.certificate {
         Certificate::User(holder) => holder.expiry() as f64,
-        _ => Jwt::parse(bearer_token(headers)?)?.claims["exp"].as_f64()?,
+        _ => Jwt::parse(bearer_token(headers)?)?.time("exp")?,
     };
     SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }

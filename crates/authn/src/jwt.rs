@@ -9,6 +9,9 @@ use warren_meta::{Object, User};
 /// Allows for an issuer whose clock is ahead.
 pub(crate) const CLOCK_SKEW_SECONDS: i64 = 60;
 
+/// The extra that tells one credential of a user from another.
+pub(crate) const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
+
 /// A token is parsed before anybody has vouched for it.
 const MAX_TREE_BYTES: u64 = 1 << 20;
 
@@ -23,7 +26,12 @@ pub(crate) struct Jwt<'a> {
 
 impl<'a> Jwt<'a> {
     pub fn parse(token: &'a [u8]) -> Option<Self> {
-        let whole = str::from_utf8(token).ok().filter(|_| token.len() <= crate::MAX_TOKEN_BYTES)?;
+        Self::parse_fetched(Some(token).filter(|token| token.len() <= crate::MAX_TOKEN_BYTES)?)
+    }
+
+    /// For one that came from an issuer, under the limit on its answers.
+    pub fn parse_fetched(token: &'a [u8]) -> Option<Self> {
+        let whole = str::from_utf8(token).ok()?;
         let (signed, signature) = whole.rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
         let decode = |part: &str| {
@@ -38,6 +46,14 @@ impl<'a> Jwt<'a> {
     pub fn issuer(&self) -> &str {
         self.claims["iss"].text()
     }
+
+    /// A claim in seconds since 1970. Some issuers write the number as a string.
+    pub fn time(&self, name: &str) -> Option<f64> {
+        match &self.claims[name] {
+            Value::String(text) if text.trim() == text => serde_json::from_str(text).ok(),
+            other => other.as_f64(),
+        }
+    }
 }
 
 pub(crate) fn audiences_of(claims: &Value) -> impl Iterator<Item = &str> {
@@ -47,7 +63,7 @@ pub(crate) fn audiences_of(claims: &Value) -> impl Iterator<Item = &str> {
 /// Lets an audit log tell one token of a user from another.
 pub(crate) fn note_credential(user: &mut User, claims: &Value) {
     if let Some(id) = claims["jti"].as_str() {
-        user.extra.insert("authentication.kubernetes.io/credential-id".into(), vec![format!("JTI={id}")]);
+        user.extra.insert(CREDENTIAL_ID.into(), vec![format!("JTI={id}")]);
     }
 }
 

@@ -18,7 +18,7 @@ const CACHED_ANSWERS: usize = 8192;
 const ANSWER_BYTES: usize = 1024;
 /// Anybody can cause a call, by making a token up.
 const CONCURRENT_CALLS: usize = 64;
-/// With the wait for a turn.
+/// With the wait for a turn, and all attempts.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The user, and the audiences if the service names any.
@@ -73,7 +73,7 @@ impl TokenWebhook {
 
     async fn ask(&self, review: String) -> Result<(Instant, Verdict), String> {
         let (_turn, asked) = (self.turns.acquire().await, Instant::now());
-        let body = self.client.post(review.into_bytes()).await?;
+        let body = self.client.review(review.into_bytes()).await?;
         let Review { status } = serde_json::from_slice(&body).map_err(|error| format!("no TokenReview: {error}"))?;
         let user = status.user.filter(|user| status.authenticated == Some(true) && !user.name.is_empty());
         let verdict = user.map(|user| (Arc::new(crate::vouched_for(user)), status.audiences.unwrap_or_default()));

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use serde_json::Value;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{Resource, Status, User};
 
@@ -17,6 +18,24 @@ pub struct Action<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub path: Option<&'a str>,
+    /// Only the webhook is told these, too.
+    pub field_selector: Selector<'a>,
+    pub label_selector: Selector<'a>,
+}
+
+/// What narrows a list, a watch or the deletion of a collection.
+#[derive(Debug, Clone, Copy)]
+pub enum Selector<'a> {
+    /// As in a URL.
+    Text(&'a str),
+    /// As in an access review.
+    Requirements(&'a [Value]),
+}
+
+impl Default for Selector<'_> {
+    fn default() -> Self {
+        Self::Text("")
+    }
 }
 
 impl<'a> Action<'a> {

@@ -8,7 +8,7 @@ use warren_meta::{ClusterName, Resource, Result, SmolStr, User, Verb};
 use warren_store::Snapshot;
 
 use crate::warrant::with_admin_warrant;
-use crate::{Action, Denied, decide, export, inactive};
+use crate::{Action, Denied, Selector, decide, export, inactive};
 
 /// A request for a resource, as its URL puts it. Parts that it lacks are empty.
 #[derive(Debug, Clone)]
@@ -21,6 +21,15 @@ pub struct Request {
     pub subresource: SmolStr,
     pub namespace: SmolStr,
     pub name: SmolStr,
+    /// Few requests have any.
+    pub selectors: Option<Box<Selectors>>,
+}
+
+/// The query parameters that narrow a request for a collection.
+#[derive(Debug, Clone)]
+pub struct Selectors {
+    pub fields: SmolStr,
+    pub labels: SmolStr,
 }
 
 /// A request that its user may make. In a consumer's workspace, a provider's `user` has a warrant.
@@ -46,6 +55,8 @@ impl Request {
             subresource: &self.subresource,
             // A RoleBinding may grant rights on its own namespace.
             namespace: if self.resource == NAMESPACES { &self.name } else { &self.namespace },
+            field_selector: Selector::Text(self.selectors.as_ref().map_or("", |given| &given.fields)),
+            label_selector: Selector::Text(self.selectors.as_ref().map_or("", |given| &given.labels)),
             ..Action::on(self.verb.as_str(), &self.resource, &self.name)
         }
     }

@@ -23,8 +23,8 @@ mod scope;
 mod warrant;
 mod webhook;
 
-pub use action::Action;
-pub use authorized::{Authorized, Request, authorize, authorize_path, authorize_unresolved};
+pub use action::{Action, Selector};
+pub use authorized::{Authorized, Request, Selectors, authorize, authorize_path, authorize_unresolved};
 pub use chain::{Check, decide, permits};
 pub use denied::Denied;
 pub use effort::with_effort;

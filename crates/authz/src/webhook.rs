@@ -9,9 +9,9 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use warren_catalog::off_io_threads;
 use warren_client::Webhook;
-use warren_meta::{ClusterName, User};
+use warren_meta::{ClusterName, FieldSelector, LabelSelector, Result, User};
 
-use crate::Action;
+use crate::{Action, Selector};
 
 const CLUSTER_EXTRA: &str = "authorization.kcp.io/cluster-name";
 const CACHED_VERDICTS: usize = 8192;
@@ -44,7 +44,7 @@ impl AccessWebhook {
         }
         let call = || {
             let _turn = self.calls.try_acquire().map_err(|_| format!("{MAX_CALLS} calls are in flight"))?;
-            let answer = off_io_threads(|| Handle::current().block_on(self.webhook.post(review)))?;
+            let answer = off_io_threads(|| Handle::current().block_on(self.webhook.review(review)))?;
             serde_json::from_slice::<Value>(&answer).map_err(|error| error.to_string())
         };
         let answer = call().inspect_err(|error| tracing::warn!(error, "cannot ask the authorization webhook")).ok()?;
@@ -61,7 +61,7 @@ impl AccessWebhook {
         let mut spec = json!({"user": user.name, "uid": user.uid, "extra": user.extra});
         spec[if self.version == "v1" { "groups" } else { "group" }] = json!(user.groups);
         spec["extra"][CLUSTER_EXTRA] = json!([cluster.as_str()]);
-        let Action { verb, group, version, resource, subresource, namespace, name, path } = action;
+        let Action { verb, group, version, resource, subresource, namespace, name, path, .. } = action;
         match path {
             Some(path) => spec["nonResourceAttributes"] = json!({"verb": verb, "path": path}),
             None => {
@@ -69,9 +69,28 @@ impl AccessWebhook {
                     "verb": verb, "group": group, "version": version, "resource": resource,
                     "subresource": subresource, "namespace": namespace, "name": name,
                 });
+                let fields = requirements(action.field_selector, |text| Ok(FieldSelector::parse(text)?.requirements()));
+                let labels = requirements(action.label_selector, |text| Ok(LabelSelector::parse(text)?.requirements()));
+                for (field, requirements) in [("fieldSelector", fields), ("labelSelector", labels)] {
+                    if !requirements.is_empty() {
+                        spec["resourceAttributes"][field] = json!({"requirements": requirements});
+                    }
+                }
             }
         }
         let api_version = format!("authorization.k8s.io/{}", self.version);
         json!({"apiVersion": api_version, "kind": "SubjectAccessReview", "metadata": {}, "spec": spec})
+    }
+}
+
+/// A selector that cannot be read is left out, so the webhook is asked about the whole collection.
+fn requirements(selector: Selector<'_>, parse: fn(&str) -> Result<Vec<Value>>) -> Vec<Value> {
+    match selector {
+        Selector::Requirements(given) => given.to_vec(),
+        Selector::Text(text) => {
+            let mut requirements = parse(text).unwrap_or_default();
+            requirements.sort_by(|one, other| one["key"].as_str().cmp(&other["key"].as_str()));
+            requirements
+        }
     }
 }

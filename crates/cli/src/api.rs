@@ -1,26 +1,18 @@
 //! JSON requests to any workspace of one server.
 
-mod retries;
 mod warnings;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use http::header::{CONTENT_TYPE, USER_AGENT};
-use http::{HeaderValue, Method, Request, Response};
-use kube::client::{Body, ClientBuilder};
-use kube::config::KubeConfigOptions;
-use kube::{Client, Config};
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{Method, Request};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
-use tower::buffer::BufferLayer;
-use tower::retry::RetryLayer;
-use tower::util::MapResponseLayer;
 use warren_client::json::{self, Frame};
-use warren_client::{Failure, Pages, exchange};
+use warren_client::{Answer, Connection, Pages, Target, WARREN};
 use warren_meta::{Object, WorkspacePath};
-
-use self::retries::{Once, Retries};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
 pub const BINDINGS: &str = "apis/apis.kcp.io/v1alpha2/apibindings";
@@ -30,8 +22,12 @@ const PAGE: usize = 500;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a workspace may stay silent before a command that shows many goes on without it.
 const GLANCE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often a request is sent again after a 429, 503 or 504. The pause doubles, unless the server asks for more.
+const RETRIES: u32 = 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-pub struct Api(Client);
+pub struct Api(Connection);
 
 /// The HTTP status, if the server refused.
 pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
@@ -41,23 +37,11 @@ pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
 impl Api {
     /// `cluster` and `user` are the bodies of kubeconfig entries.
     pub async fn connect(cluster: Value, user: Value) -> Result<Self> {
-        let kubeconfig = serde_json::from_value(json!({
-            "current-context": "selected",
-            "contexts": [{"name": "selected", "context": {"cluster": "selected", "user": "selected"}}],
-            "clusters": [{"name": "selected", "cluster": cluster}],
-            "users": [{"name": "selected", "user": user}],
-        }));
-        let kubeconfig = kubeconfig.context("invalid kubeconfig")?;
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
-        config.read_timeout = Some(REQUEST_TIMEOUT);
-        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
-        // The library's own retries go on for minutes, without a word.
-        config.default_retry = false;
-        let client = ClientBuilder::try_from(config)?
-            .with_layer(&BufferLayer::new(1024))
-            .with_layer(&RetryLayer::new(Retries::new()?))
-            .with_layer(&MapResponseLayer::new(warnings::print));
-        Ok(Self(client.build()))
+        let target = Target::from_entries(cluster, user).context("invalid kubeconfig")?;
+        let connection = Connection::new(WARREN, REQUEST_TIMEOUT, Box::new(move || Ok(target.clone())));
+        let connection = connection.context("invalid kubeconfig")?;
+        connection.log_in().await?;
+        Ok(Self(connection))
     }
 
     pub async fn get(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
@@ -66,10 +50,10 @@ impl Api {
 
     /// Like [`Api::get`], but it does not wait for a workspace that is moving or on another shard.
     pub async fn glance(&self, workspace: &WorkspacePath, path: &str) -> Result<Value> {
-        let request = Request::get(url(workspace, path)).extension(Once).body(Vec::new())?;
-        let text = timeout(GLANCE_TIMEOUT, self.0.request_text(request)).await;
-        let text = text.ok().with_context(|| format!("no answer within {GLANCE_TIMEOUT:?}"))?;
-        Ok(serde_json::from_str(&text.map_err(Failure::from)?)?)
+        let request = Request::get(url(workspace, path)).body(Bytes::new())?;
+        let exchange = async { anyhow::Ok(self.send_once(request).await?.success().await?.text().await?) };
+        let text = timeout(GLANCE_TIMEOUT, exchange).await;
+        Ok(serde_json::from_str(&text.ok().with_context(|| format!("no answer within {GLANCE_TIMEOUT:?}"))??)?)
     }
 
     pub async fn create(&self, workspace: &WorkspacePath, path: &str, object: &Value) -> Result<Value> {
@@ -111,13 +95,32 @@ impl Api {
 
     async fn text(&self, method: Method, url: &str, body: Vec<u8>) -> Result<String> {
         let request = Request::builder().method(method).uri(url);
-        let request = request.header(CONTENT_TYPE, "application/json").body(body)?;
-        Ok(self.0.request_text(request).await.map_err(Failure::from)?)
+        let request = request.header(CONTENT_TYPE, "application/json").body(body.into())?;
+        Ok(self.send_with_retries(request).await?.text().await?)
     }
 
     /// A success, whose body is still to be read.
-    pub async fn stream(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Response<Body>> {
-        Ok(exchange(&self.0, Request::builder().method(method).uri(url).body(body.into())?).await?)
+    pub async fn stream(&self, method: Method, url: &str, body: Vec<u8>) -> Result<Answer> {
+        self.send_with_retries(Request::builder().method(method).uri(url).body(body.into())?).await
+    }
+
+    async fn send_with_retries(&self, request: Request<Bytes>) -> Result<Answer> {
+        let mut answer = self.send_once(request.clone()).await?;
+        for retry in 0..RETRIES {
+            if !matches!(answer.status.as_u16(), 429 | 503 | 504) {
+                break;
+            }
+            let pause = LONGEST_PAUSE.min(FIRST_PAUSE * (1 << retry));
+            sleep(pause.max(answer.retry_after().unwrap_or_default())).await;
+            answer = self.send_once(request.clone()).await?;
+        }
+        Ok(answer.success().await?)
+    }
+
+    async fn send_once(&self, request: Request<Bytes>) -> Result<Answer> {
+        let answer = self.0.send(request).await?;
+        warnings::print(&answer.headers);
+        Ok(answer)
     }
 
     /// Reads an object until its `status.phase` is `phase`. On a timeout, the error gives the conditions that fail.

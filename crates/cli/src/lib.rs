@@ -16,7 +16,6 @@ mod create;
 mod discovery;
 mod export;
 mod flat;
-mod kubeconfig;
 mod location;
 mod manifests;
 mod orphans;

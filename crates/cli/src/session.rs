@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
-use warren_client::server_root;
+use warren_client::{Entry, Kubeconfig, Section, server_root};
 use warren_meta::Object;
 
 use crate::api::Api;
-use crate::kubeconfig::{Entry, Kubeconfig, Section};
 use crate::location::{self, Location};
 
 #[derive(Debug, Clone, Default, Args)]

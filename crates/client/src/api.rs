@@ -1,21 +1,19 @@
 //! JSON requests to one cluster or workspace.
 
-use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::{AsyncBufReadExt, Stream, StreamExt, future};
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, Request};
-use kube::api::WatchEvent;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 use warren_meta::Object;
 
-use crate::credentials::Connection;
+use crate::answer::within;
+use crate::events::Events;
 use crate::json::{self, Frame};
-use crate::{Credentials, Failure, Pages, escaped, is_absence, refusal, version_of};
+use crate::{Connection, Credentials, Pages, escaped, is_absence, refusal, version_of};
 
 pub(crate) const JSON: &str = "application/json";
 const PATIENCE: Duration = Duration::from_secs(40);
@@ -29,7 +27,7 @@ pub struct Api {
 impl Credentials {
     /// Nothing is dialled yet.
     pub fn connect(&self) -> Result<Api> {
-        Ok(Api { connection: Arc::new(self.connection()?), prefix: String::new() })
+        Ok(Api { connection: Arc::new(self.connection(PATIENCE)?), prefix: String::new() })
     }
 }
 
@@ -105,20 +103,9 @@ impl Api {
         }
     }
 
-    pub(crate) async fn watch(
-        &self,
-        path: &str,
-        accept: &str,
-    ) -> Result<impl Stream<Item = Result<WatchEvent<Value>>>> {
-        let (client, request) = (self.connection.client(), self.request(Method::GET, path, accept, Vec::new())?);
-        let lines = self.answer(client.request_stream(request)).await?.lines();
-        // Proxies end long answers this way, and the watch can go on from where it was.
-        let lines = lines.take_while(|line| {
-            future::ready(!line.as_ref().is_err_and(|error| error.kind() == ErrorKind::UnexpectedEof))
-        });
-        Ok(lines.map(|line| {
-            Ok(json::read(&line.map_err(|error| self.failure(kube::Error::ReadEvents(error)))?, Frame::Event)?)
-        }))
+    pub(crate) async fn watch(&self, path: &str, accept: &str) -> Result<Events> {
+        let answer = self.connection.send(self.request(Method::GET, path, accept, Vec::new())?).await?;
+        Ok(Events::new(answer.success().await?))
     }
 
     async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value> {
@@ -126,27 +113,14 @@ impl Api {
         self.send(self.request(method, path, JSON, json::write(body)?.into())?, Frame::Object).await
     }
 
-    fn request(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Request<Vec<u8>>> {
+    fn request(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Request<Bytes>> {
         let content = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let head = Request::builder().method(method).uri(format!("{}{path}", self.prefix));
-        let head = head.header(USER_AGENT, self.connection.credentials.user_agent);
-        Ok(head.header(CONTENT_TYPE, content).header(ACCEPT, accept).body(body)?)
+        Ok(head.header(CONTENT_TYPE, content).header(ACCEPT, accept).body(body.into())?)
     }
 
-    async fn send(&self, request: Request<Vec<u8>>, frame: Frame) -> Result<Value> {
-        Ok(json::read(&self.answer(self.connection.client().request_text(request)).await?, frame)?)
-    }
-
-    async fn answer<T>(&self, exchange: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-        let silence = |_| Failure::Unreachable(format!("no answer within {PATIENCE:?}"));
-        timeout(PATIENCE, Box::pin(exchange)).await.map_err(silence)?.map_err(|error| self.failure(error))
-    }
-
-    fn failure(&self, error: kube::Error) -> Failure {
-        let failure = Failure::from(error);
-        if matches!(failure, Failure::Refused { code: 401, .. }) {
-            self.connection.reread();
-        }
-        failure
+    async fn send(&self, request: Request<Bytes>, frame: Frame) -> Result<Value> {
+        let exchange = async { self.connection.send(request).await?.success().await?.text().await };
+        Ok(json::read(&within(PATIENCE, Box::pin(exchange)).await??, frame)?)
     }
 }

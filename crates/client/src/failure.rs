@@ -1,11 +1,10 @@
 //! Why a request failed, and what a caller may conclude from that.
 
 use anyhow::Error;
-use http::{Request, Response};
-use kube::Client;
-use kube::client::Body;
+use http::StatusCode;
 use serde_json::Value;
 use warren_meta::Object;
+use warren_net::Unanswered;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -19,39 +18,40 @@ pub enum Failure {
     },
     #[error("cannot reach the server: {0}")]
     Unreachable(String),
+    /// There was a connection, and it broke.
+    #[error("cannot reach the server: {0}")]
+    Broken(String),
 }
 
-impl From<kube::Error> for Failure {
-    fn from(error: kube::Error) -> Self {
-        let kube::Error::Api(status) = error else {
-            return Self::Unreachable(Error::new(error).root_cause().to_string());
-        };
-        let object = status.details.map(|details| details.name).unwrap_or_default();
-        Self::Refused { code: status.code, reason: status.reason, message: status.message, object }
+impl Failure {
+    /// `status` is a Status, or null for an answer that is none.
+    pub(crate) fn of_status(code: StatusCode, status: &Value) -> Self {
+        Self::Refused {
+            code: code.as_u16(),
+            reason: status["reason"].text().into(),
+            message: status["message"].as_str().map_or_else(|| code.to_string(), String::from),
+            object: status["details"]["name"].text().into(),
+        }
+    }
+
+    /// From the Status in a watch's event.
+    pub(crate) fn of_event(status: &Value) -> Self {
+        let code = status["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+        Self::of_status(code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), status)
     }
 }
 
-/// A success, whose body is still to be read.
-pub async fn exchange(client: &Client, request: Request<Body>) -> Result<Response<Body>, Failure> {
-    let response = client.send(request).await?;
-    let code = response.status();
-    if code.is_success() {
-        return Ok(response);
+impl From<Unanswered> for Failure {
+    fn from(Unanswered { cause, was_connected }: Unanswered) -> Self {
+        if was_connected { Self::Broken(cause) } else { Self::Unreachable(cause) }
     }
-    let status: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?).unwrap_or_default();
-    Err(Failure::Refused {
-        code: code.as_u16(),
-        reason: status["reason"].text().into(),
-        message: status["message"].as_str().map_or_else(|| code.to_string(), String::from),
-        object: status["details"]["name"].text().into(),
-    })
 }
 
 /// The HTTP status, if a server refused.
 pub fn refusal(error: &Error) -> Option<u16> {
     match error.downcast_ref()? {
         Failure::Refused { code, .. } => Some(*code),
-        Failure::Unreachable(_) => None,
+        Failure::Unreachable(_) | Failure::Broken(_) => None,
     }
 }
 

@@ -1,18 +1,16 @@
 //! A list and then watches, for ever.
 
 use std::convert::Infallible;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result};
-use futures_util::TryStreamExt;
 use futures_util::future::BoxFuture;
-use kube::api::WatchEvent;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::api::JSON;
+use crate::events::{Event, EventKind};
 use crate::pages::with_query;
 use crate::{Api, Failure, Pages, escaped, refusal, version_of};
 
@@ -148,20 +146,15 @@ impl Follower {
         let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}");
         let url = with_query(&self.url, &format!("{options}&resourceVersion={}", escaped(version)));
         let media_type = detail.media_type("");
-        let mut events = pin!(self.api.watch(&url, &media_type).await?);
+        let mut events = self.api.watch(&url, &media_type).await?;
         self.report.pass();
-        while let Some(event) = events.try_next().await? {
-            match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
-                    *version = version_of(&object).into();
-                    visit(Change::Put(object));
-                }
-                WatchEvent::Deleted(object) => {
-                    *version = version_of(&object).into();
-                    visit(Change::Removed(object));
-                }
-                WatchEvent::Bookmark(mark) => *version = mark.metadata.resource_version,
-                WatchEvent::Error(status) => return Err(Failure::from(kube::Error::Api(status)).into()),
+        while let Some(Event { kind, object }) = events.next().await? {
+            *version = version_of(&object).into();
+            match kind {
+                EventKind::Added | EventKind::Modified => visit(Change::Put(object)),
+                EventKind::Deleted => visit(Change::Removed(object)),
+                EventKind::Bookmark => {}
+                EventKind::Error => return Err(Failure::of_event(&object).into()),
             }
         }
         Ok(())

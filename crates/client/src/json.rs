@@ -26,7 +26,8 @@ pub enum Frame {
 }
 
 pub fn read<T: DeserializeOwned>(json: &str, frame: Frame) -> Result<T, Failure> {
-    serde_json::from_str(&cut(json, MAX_DEPTH + frame as usize)).map_err(|error| kube::Error::SerdeError(error).into())
+    serde_json::from_str(&cut(json, MAX_DEPTH + frame as usize))
+        .map_err(|error| Failure::Unreachable(error.to_string()))
 }
 
 pub(crate) fn write(value: &Value) -> Result<String> {

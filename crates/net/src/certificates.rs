@@ -16,6 +16,7 @@ const AUTHORITY_LIFETIME: Duration = YEAR.saturating_mul(10);
 const BACKDATED: Duration = Duration::from_secs(3600);
 
 /// In PEM. `certificate` may be a chain, leaf first.
+#[derive(Clone, PartialEq)]
 pub struct KeyPair {
     pub certificate: String,
     pub key: String,

@@ -1,8 +1,10 @@
-//! The one client for URLs that a tenant chooses. It speaks only HTTPS, follows no redirect and uses no proxy.
+//! Calls to URLs that are found in objects and in other servers' answers. They speak only HTTPS.
+//!
+//! A tenant's URL is called through an [`Egress`]. That is made from address rules alone, and a [`Call`] holds only
+//! bytes, so neither can bring in a proxy, a file, a client certificate or a credential plugin. The rules are applied
+//! where a connection is opened, so they hold for every hop of a redirect.
 
 mod addresses;
-mod dial;
-pub(crate) mod trust;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -10,16 +12,15 @@ use std::time::Duration;
 
 pub use addresses::AddressRules;
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
-use http::{Method, Request, StatusCode};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Incoming;
 use url::{Position, Url};
 use warren_budget::{MemoryBudget, SideCache, Weighed, side_cache};
 
-use self::dial::Dialer;
+use crate::connect::{Connector, Dialer, Route, root_cause};
+use crate::{Transport, client_config};
 
 /// Pairs of host and CA bundle whose connections are kept.
 const DESTINATIONS: u64 = 256;
@@ -27,25 +28,34 @@ const DESTINATIONS: u64 = 256;
 const DESTINATION_BYTES: u64 = 64 << 10;
 /// With fewer than the least, a busy webhook would see a handshake for many of its calls.
 const IDLE_PER_DESTINATION: [u64; 2] = [8, 32];
-const IDLE_TIME: Duration = Duration::from_secs(30);
 const MAX_CA_BUNDLE_BYTES: usize = 512 << 10;
+/// Of one call with its redirects, as in Go.
+const MAX_REQUESTS: usize = 10;
 
-type Pool = Client<HttpsConnector<Dialer>, Full<Bytes>>;
+/// The future is boxed, so that it is compiled only here.
+type Fetching<'a> = Pin<Box<dyn Future<Output = Result<Bytes, Error>> + Send + 'a>>;
 
-pub struct Egress {
-    rules: Arc<AddressRules>,
-    pools: SideCache<(String, Bytes), Pool>,
-}
+/// The client for tenants' URLs.
+pub struct Egress(Destinations);
+
+/// The client for the operator's issuers. It uses the environment's proxy, and reaches all but metadata services.
+pub struct OperatorEgress(Destinations);
 
 pub struct Call<'a> {
     pub url: &'a str,
     /// The authorities to trust, in PEM. If it is empty, the system's are.
     pub ca_bundle: &'a Bytes,
-    /// JSON to POST. Without it the call is a GET.
-    pub body: Option<Bytes>,
-    /// From resolving the name to the answer's last byte.
+    pub content: Content<'a>,
+    /// From resolving the first name to the answer's last byte.
     pub timeout: Duration,
     pub max_answer_bytes: usize,
+}
+
+pub enum Content<'a> {
+    /// It follows redirects. The token goes only to the host and port of the first URL.
+    Get { bearer_token: Option<&'a str> },
+    /// JSON. It follows no redirect.
+    Post(Bytes),
 }
 
 /// None of these holds a resolved address or any of the answer, since the tenant gets to read them.
@@ -63,43 +73,81 @@ pub enum Error {
     Status(StatusCode),
     #[error("the answer exceeds the limit of {0} bytes")]
     TooLarge(usize),
+    #[error("a redirect must lead to a valid https URL")]
+    Location,
+    #[error("stopped after {MAX_REQUESTS} redirects")]
+    Redirects,
 }
 
 impl Egress {
     pub fn new(rules: AddressRules) -> Self {
-        Self { rules: Arc::new(rules), pools: side_cache(DESTINATIONS * DESTINATION_BYTES) }
+        Self(Destinations::new(rules, Route::Tenant))
     }
 
-    /// Returns the body of a 2xx answer. The future is boxed, so that the HTTP client is compiled only here.
-    pub fn fetch<'a>(&'a self, call: Call<'a>) -> Pin<Box<dyn Future<Output = Result<Bytes, Error>> + Send + 'a>> {
-        Box::pin(self.exchange(call))
+    /// Returns the body of a 2xx answer.
+    pub fn fetch<'a>(&'a self, call: Call<'a>) -> Fetching<'a> {
+        Box::pin(self.0.fetch(call))
+    }
+}
+
+impl Default for OperatorEgress {
+    fn default() -> Self {
+        Self(Destinations::new(AddressRules::for_operator(), Route::Guarded))
+    }
+}
+
+impl OperatorEgress {
+    /// Returns the body of a 2xx answer.
+    pub fn fetch<'a>(&'a self, call: Call<'a>) -> Fetching<'a> {
+        Box::pin(self.0.fetch(call))
+    }
+}
+
+struct Destinations {
+    rules: Arc<AddressRules>,
+    route: fn(Dialer) -> Route,
+    pools: SideCache<(String, Bytes), Transport>,
+}
+
+impl Destinations {
+    fn new(rules: AddressRules, route: fn(Dialer) -> Route) -> Self {
+        Self { rules: Arc::new(rules), route, pools: side_cache(DESTINATIONS * DESTINATION_BYTES) }
     }
 
-    async fn exchange(&self, call: Call<'_>) -> Result<Bytes, Error> {
-        let url = Url::parse(call.url).ok().filter(|url| url.scheme() == "https").ok_or(Error::Url)?;
-        let pool = self.pool(&url[Position::BeforeHost..Position::AfterPort], call.ca_bundle)?;
-        let request = Request::builder().uri(url.as_str()).header(ACCEPT, "application/json, */*");
-        let request = match call.body {
-            Some(_) => request.method(Method::POST).header(CONTENT_TYPE, "application/json"),
-            None => request,
-        };
-        let request = request.header(USER_AGENT, "warren").body(call.body.unwrap_or_default().into());
-        let request = request.map_err(|_| Error::Url)?;
+    async fn fetch(&self, call: Call<'_>) -> Result<Bytes, Error> {
         let exchange = async {
-            let answer = pool.request(request).await.map_err(|error| transport(&error))?;
+            let answer = self.follow_redirects(&call).await?;
             if !answer.status().is_success() {
                 return Err(Error::Status(answer.status()));
             }
             match Limited::new(answer.into_body(), call.max_answer_bytes).collect().await {
                 Ok(body) => Ok(body.to_bytes()),
                 Err(error) if error.is::<LengthLimitError>() => Err(Error::TooLarge(call.max_answer_bytes)),
-                Err(error) => Err(transport(&*error)),
+                Err(error) => Err(Error::Transport(root_cause(&*error))),
             }
         };
         tokio::time::timeout(call.timeout, exchange).await.map_err(|_| Error::Timeout)?
     }
 
-    fn pool(&self, authority: &str, ca_bundle: &Bytes) -> Result<Pool, Error> {
+    async fn follow_redirects(&self, call: &Call<'_>) -> Result<Response<Incoming>, Error> {
+        let is_https = |url: &Url| url.scheme() == "https";
+        let first = Url::parse(call.url).ok().filter(is_https).ok_or(Error::Url)?;
+        let mut url = first.clone();
+        for _ in 0..MAX_REQUESTS {
+            let request = request(&url, &call.content, authority(&url) == authority(&first))?;
+            let answer = self.pool(authority(&url), call.ca_bundle)?.send(request).await;
+            let answer = answer.map_err(|error| Error::Transport(error.cause))?;
+            let is_redirect = matches!(answer.status().as_u16(), 301..=303 | 307 | 308);
+            if !is_redirect || matches!(call.content, Content::Post(_)) {
+                return Ok(answer);
+            }
+            let location = answer.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+            url = location.and_then(|location| url.join(location).ok()).filter(is_https).ok_or(Error::Location)?;
+        }
+        Err(Error::Redirects)
+    }
+
+    fn pool(&self, authority: &str, ca_bundle: &Bytes) -> Result<Transport, Error> {
         if ca_bundle.len() > MAX_CA_BUNDLE_BYTES {
             return Err(Error::CaBundle(format!("the bundle exceeds the limit of {MAX_CA_BUNDLE_BYTES} bytes")));
         }
@@ -107,13 +155,9 @@ impl Egress {
         let idle = MemoryBudget::current().connections / 2 / self.pools.capacity();
         let [least, most] = IDLE_PER_DESTINATION;
         let kept = self.pools.get_or_insert_with(&(authority.to_owned(), ca_bundle.clone()), || {
-            let tls = trust::config(ca_bundle).map_err(|error| Error::CaBundle(error.to_string()))?;
-            let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http1();
-            let value = Client::builder(TokioExecutor::new())
-                .pool_timer(TokioTimer::new())
-                .pool_idle_timeout(IDLE_TIME)
-                .pool_max_idle_per_host(idle.clamp(least, most) as usize)
-                .build(connector.wrap_connector(Dialer::new(Arc::clone(&self.rules))));
+            let route = (self.route)(Dialer::new(Arc::clone(&self.rules)));
+            let tls = client_config(ca_bundle, None).map_err(|error| Error::CaBundle(error.to_string()))?;
+            let value = Transport::over(Connector::new(route, tls), idle.clamp(least, most) as usize);
             // The bundle is kept as text, as certificates and as roots.
             Ok(Weighed { value, bytes: DESTINATION_BYTES + 2 * ca_bundle.len() as u64 })
         });
@@ -121,8 +165,19 @@ impl Egress {
     }
 }
 
-/// Returns the innermost cause of a failed call, since the outer errors only name the layer.
-pub fn transport(error: &(dyn std::error::Error + 'static)) -> Error {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    Error::Transport(root.to_string())
+fn authority(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+fn request(url: &Url, content: &Content<'_>, is_first_server: bool) -> Result<Request<Bytes>, Error> {
+    let head = Request::builder().uri(url.as_str());
+    let head = head.header(ACCEPT, "application/json, */*").header(USER_AGENT, "warren");
+    let request = match content {
+        Content::Post(json) => head.method(Method::POST).header(CONTENT_TYPE, "application/json").body(json.clone()),
+        Content::Get { bearer_token: Some(token) } if is_first_server => {
+            head.header(AUTHORIZATION, format!("Bearer {token}")).body(Bytes::new())
+        }
+        Content::Get { .. } => head.body(Bytes::new()),
+    };
+    request.map_err(|_| Error::Url)
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, aws_lc_rs};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
-use rustls::server::WebPkiClientVerifier;
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{DigitallySignedStruct, DistinguishedName, Error, RootCertStore, ServerConfig, SignatureScheme};
+use rustls::{DigitallySignedStruct, DistinguishedName, Error, ServerConfig, SignatureScheme};
 use tokio_rustls::TlsAcceptor;
 
 use crate::KeyPair;
+use crate::tls::verify::{Purpose, Roots};
+use crate::tls::{ALGORITHMS, identity, verify_tls12_handshake, verify_tls13_handshake};
 
 fn provider() -> Arc<CryptoProvider> {
     let mut provider = aws_lc_rs::default_provider();
@@ -21,54 +21,43 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(provider)
 }
 
-fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>> {
-    let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>()?;
-    ensure!(!certificates.is_empty(), "it holds no certificate");
-    Ok(certificates)
-}
-
 /// Speaks HTTP/2 and HTTP/1.1. A client certificate is only proved to be the client's own: [`ClientAuthority`] says
 /// whether it counts, so that a wrong one gets an answer instead of a broken handshake.
 pub fn acceptor(pair: &KeyPair, ask_for_certificate: bool, tls13_only: bool) -> Result<TlsAcceptor> {
     let versions = if tls13_only { &[&rustls::version::TLS13][..] } else { rustls::ALL_VERSIONS };
     let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(versions)?;
     let builder = match ask_for_certificate {
-        true => builder.with_client_cert_verifier(Arc::new(Possession(provider().signature_verification_algorithms))),
+        true => builder.with_client_cert_verifier(Arc::new(Possession)),
         false => builder.with_no_client_auth(),
     };
-    let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).context("cannot read the private key")?;
-    let mut config = builder.with_single_cert(certificates(&pair.certificate)?, key)?;
+    let mut config = builder.with_cert_resolver(identity(pair)?);
     config.ignore_client_order = true;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
 
 /// The authorities whose client certificates count.
-pub struct ClientAuthority {
-    verifier: Arc<dyn ClientCertVerifier>,
-    listed: Vec<CertificateDer<'static>>,
-}
+pub struct ClientAuthority(Roots);
 
 impl ClientAuthority {
     pub fn from_pem(pem: &str) -> Result<Self> {
-        let (mut roots, listed) = (RootCertStore::empty(), certificates(pem)?);
-        listed.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
-        Ok(Self { verifier: WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider()).build()?, listed })
+        Roots::from_pem(pem.as_bytes()).map(Self).context("it holds no certificate")
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.listed.iter().any(|certificate| other.listed.contains(certificate))
+        self.0.overlaps(&other.0)
     }
 
-    pub fn vouches_for(&self, chain: &[CertificateDer<'_>]) -> bool {
-        chain
-            .split_first()
-            .is_some_and(|(leaf, rest)| self.verifier.verify_client_cert(leaf, rest, UnixTime::now()).is_ok())
+    /// If it vouches for the chain now, returns the last second, since 1970, in which it does.
+    pub fn vouches_until(&self, chain: &[CertificateDer<'_>]) -> Option<i64> {
+        let (leaf, intermediates) = chain.split_first()?;
+        let verdict = self.0.verify(leaf, intermediates, Purpose::Client, UnixTime::now());
+        verdict.inspect_err(|why| tracing::debug!(%why, "a client certificate does not count")).ok()
     }
 }
 
 #[derive(Debug)]
-struct Possession(WebPkiSupportedAlgorithms);
+struct Possession;
 
 impl ClientCertVerifier for Possession {
     fn client_auth_mandatory(&self) -> bool {
@@ -94,7 +83,7 @@ impl ClientCertVerifier for Possession {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        rustls::crypto::verify_tls12_signature(message, certificate, signature, &self.0)
+        verify_tls12_handshake(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -103,10 +92,10 @@ impl ClientCertVerifier for Possession {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        rustls::crypto::verify_tls13_signature(message, certificate, signature, &self.0)
+        verify_tls13_handshake(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+        ALGORITHMS.supported_schemes()
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use warren_authz::Selectors;
 use warren_meta::{FieldError, FieldSelector, LabelSelector, Object, Result, SmolStr, Status, Verb};
 
 use crate::{Body, Propagation};
@@ -59,6 +60,14 @@ impl ListOptions {
     pub fn selected_name(query: &Query) -> Option<SmolStr> {
         let fields = FieldSelector::parse(parameter(query, "fieldSelector")?).ok()?;
         fields.exactly("metadata.name").map(SmolStr::from)
+    }
+
+    /// The text of the selectors that [`ListOptions::from_query`] will read, for authorization.
+    pub fn selectors(query: &Query) -> Option<Box<Selectors>> {
+        let [fields, labels] = ["fieldSelector", "labelSelector"].map(|name| parameter(query, name));
+        fields.or(labels)?;
+        let [fields, labels] = [fields, labels].map(|text| text.unwrap_or_default().into());
+        Some(Box::new(Selectors { fields, labels }))
     }
 
     /// The `resourceVersion` parameter, which is all that a get takes.

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_authz::{Action, Denied, HeldRules, Rule, decide, explain, explain_claims, permits, rules_of};
+use warren_authz::{Action, Denied, HeldRules, Rule, Selector, decide, explain, explain_claims, permits, rules_of};
 use warren_catalog::off_io_threads;
 use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
 use warren_store::{Record, Snapshot};
@@ -108,7 +108,16 @@ pub fn reviewed_action(spec: &Value) -> Action<'_> {
             namespace: resource["namespace"].text(),
             name: resource["name"].text(),
             path: None,
+            field_selector: reviewed_selector(&resource["fieldSelector"]),
+            label_selector: reviewed_selector(&resource["labelSelector"]),
         },
+    }
+}
+
+fn reviewed_selector(selector: &Value) -> Selector<'_> {
+    match selector["requirements"].items() {
+        [] => Selector::Text(selector["rawSelector"].text()),
+        requirements => Selector::Requirements(requirements),
     }
 }
 

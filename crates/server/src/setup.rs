@@ -73,7 +73,7 @@ async fn run(flags: Flags) -> Result<()> {
     let cipher = flags.encryption.cipher()?;
     flags.authorization.authorizers()?.install();
     let auditor = flags.audit.start()?.map(Arc::new);
-    let contacts = flags.sharding.contacts().await?;
+    let contacts = flags.sharding.contacts()?;
     let directory = Directory::lock(&flags.root_directory)?;
     backend.make_room_to_start();
     let last_use = LastUse::new(&directory, &backend);

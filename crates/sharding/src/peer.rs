@@ -1,89 +1,106 @@
 //! Requests to the cache server or another shard, at a URL and with credentials that the operator gave.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
-use futures_util::{StreamExt, TryStreamExt};
-use http::header::{CONTENT_TYPE, USER_AGENT};
-use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::BodyExt;
-use kube::config::{AuthInfo, KubeConfigOptions};
-use kube::{Client, Config};
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use http::header::CONTENT_TYPE;
+use http::{Method, Request, StatusCode};
 use serde_json::Value;
-use warren_client::{Failure, authorities, exchange, prefer_contexts};
+use warren_client::{Answer, Connection, Failure, Kubeconfig, Target, User, WARREN};
 use warren_meta::Status;
 
 const SILENCE: Duration = warren_cache::HEARTBEAT.saturating_mul(4);
 
 #[derive(Clone)]
 pub struct Peer {
-    config: Config,
-    client: Client,
+    settings: Settings,
+    connection: Arc<Connection>,
+}
+
+/// A kubeconfig, and what takes the place of its parts.
+#[derive(Clone, Default)]
+struct Settings {
+    kubeconfig: PathBuf,
+    contexts: &'static [&'static str],
+    server: Option<String>,
+    user: Option<User>,
+    more_authorities: Option<PathBuf>,
+}
+
+impl Settings {
+    fn connect(self) -> Result<Peer> {
+        let settings = self.clone();
+        let connection = Connection::new(WARREN, SILENCE, Box::new(move || settings.target()))?;
+        Ok(Peer { settings: self, connection: Arc::new(connection) })
+    }
+
+    fn target(&self) -> Result<Target> {
+        let Target { mut cluster, user } = Kubeconfig::read(&self.kubeconfig)?.target(self.contexts)?;
+        if let Some(server) = &self.server {
+            cluster.server.clone_from(server);
+            cluster.tls_server_name.clear();
+        } else if let Some(tail) =
+            ["/clusters/", "/services/"].iter().filter_map(|tail| cluster.server.find(tail)).min()
+        {
+            cluster.server.truncate(tail);
+        }
+        cluster.more_authorities.clone_from(&self.more_authorities);
+        Ok(Target { cluster, user: self.user.clone().unwrap_or(user) })
+    }
 }
 
 impl Peer {
     /// Uses the first of these contexts that the file has, and else its current one.
-    pub async fn from_kubeconfig(path: &Path, contexts: &[&str]) -> Result<Self> {
-        let mut file = warren_client::read_kubeconfig(path)?;
-        prefer_contexts(&mut file, contexts);
-        let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-        (config.connect_timeout, config.read_timeout, config.default_retry) = (Some(SILENCE), Some(SILENCE), false);
-        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("warren/", env!("CARGO_PKG_VERSION")))));
-        let url = config.cluster_url.to_string();
-        let base = ["/clusters/", "/services/"].iter().fold(&*url, |url, tail| url.split(tail).next().unwrap_or(url));
-        Self::new(config, base)
-    }
-
-    fn new(mut config: Config, url: &str) -> Result<Self> {
-        config.cluster_url = url.parse()?;
-        Ok(Self { client: config.clone().try_into()?, config })
+    pub fn from_kubeconfig(path: &Path, contexts: &'static [&'static str]) -> Result<Self> {
+        Settings { kubeconfig: path.into(), contexts, ..Settings::default() }.connect()
     }
 
     /// Another server, with the same trust and credentials.
     pub(crate) fn at(&self, url: &str) -> Result<Self> {
-        let mut config = self.config.clone();
-        config.tls_server_name = None;
-        Self::new(config, url)
+        Settings { server: Some(url.into()), ..self.settings.clone() }.connect()
     }
 
     /// Presents this certificate in place of the kubeconfig's user.
-    pub fn with_certificate(mut self, certificate: &Path, key: &Path) -> Result<Self> {
-        let [client_certificate, client_key] = [certificate, key].map(|path| Some(path.display().to_string()));
-        self.config.auth_info = AuthInfo { client_certificate, client_key, ..AuthInfo::default() };
-        self.at(&self.url())
+    pub fn with_certificate(self, certificate: &Path, key: &Path) -> Result<Self> {
+        Settings { user: Some(User::with_certificate(certificate.into(), key.into())), ..self.settings }.connect()
     }
 
     /// Also trusts the authorities in this PEM file.
-    pub fn trusting(mut self, bundle: &[u8]) -> Result<Self> {
-        self.config.root_cert.get_or_insert_default().extend(authorities(bundle)?);
-        self.config.root_cert_file = None;
-        self.at(&self.url())
+    pub fn trusting(self, authorities: &Path) -> Result<Self> {
+        Settings { more_authorities: Some(authorities.into()), ..self.settings }.connect()
     }
 
     pub fn url(&self) -> String {
-        self.config.cluster_url.to_string()
+        self.connection.url().into()
     }
 
     /// A refusal is a [`Status`].
     pub(crate) async fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {
-        Ok(serde_json::from_slice(&self.start(method, path, body).await?.collect_bytes().await?)?)
+        Ok(serde_json::from_str(&self.start(method, path, body).await?.text().await?)?)
     }
 
     pub(crate) async fn stream(&self, path: &str) -> Result<BoxStream<'static, Result<Bytes>>> {
-        Ok(self.start(Method::GET, path, Vec::new()).await?.into_data_stream().err_into().boxed())
+        let next = |mut answer: Answer| async move { Ok(answer.chunk().await?.map(|chunk| (chunk, answer))) };
+        Ok(stream::try_unfold(self.start(Method::GET, path, Vec::new()).await?, next).boxed())
     }
 
-    async fn start(&self, method: Method, path: &str, body: Vec<u8>) -> Result<kube::client::Body> {
+    async fn start(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Answer> {
         let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, "application/json");
-        match exchange(&self.client, request.body(body.into())?).await {
-            Ok(response) => Ok(response.into_body()),
-            Err(Failure::Unreachable(why)) => bail!("cannot reach {}: {why}", self.url()),
-            Err(Failure::Refused { code, reason, message, .. }) => {
-                let message = format!("{} answers {}: {message}", self.url(), StatusCode::from_u16(code)?);
-                bail!(Status::relayed(code, &reason, message))
+        let answer = self.connection.send(request.body(body.into())?).await.map_err(|failure| self.explain(failure))?;
+        answer.success().await.map_err(|failure| self.explain(failure))
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match failure {
+            Failure::Unreachable(why) | Failure::Broken(why) => anyhow!("cannot reach {}: {why}", self.url()),
+            Failure::Refused { code, reason, message, .. } => {
+                let status = StatusCode::from_u16(code).unwrap_or_default();
+                Status::relayed(code, &reason, format!("{} answers {status}: {message}", self.url())).into()
             }
         }
     }

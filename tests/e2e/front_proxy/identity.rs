@@ -11,10 +11,8 @@ async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
     let root = site.shard().user("bob", &[]).start().await?;
     let (mut proxy, stranger) = (site.proxy(&root, &[], &[]).await?, site.stranger().await?);
     for group in ["system:masters", "system:kcp:logical-cluster-admin", "system:kcp:initializer:a"] {
-        assert_eq!(
-            who(&site.user("ann", group).await?).await?,
-            json!({"username": "ann", "groups": ["system:authenticated"]})
-        );
+        let user = who(&site.user("ann", group).await?).await?;
+        assert_eq!((&user["username"], &user["groups"]), (&json!("ann"), &json!(["system:authenticated"])));
     }
     let bob = stranger.with_token(root.token("bob")?)?;
     assert_eq!(who(&bob).await?["username"], "bob", "with no way to check tokens, the shard is left to");

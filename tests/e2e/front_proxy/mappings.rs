@@ -46,7 +46,9 @@ async fn the_longest_path_wins_and_names_the_workspace() -> Result<()> {
     assert_eq!(seen(&backend, &stranger, "/ab?c=%2F").await?, ["/fallback/ab?c=%2F"]);
     assert_eq!(seen(&backend, &stranger.with_token("t")?, "/a").await?, ["/short/a", "authorization: Bearer t"]);
     let ann = ["/a/clusters/*/b", "x-remote-group: dev", "x-remote-group: system:authenticated", "x-who: ann"];
-    assert_eq!(seen(&backend, &site.user("ann", "dev").await?.with_token("t")?, "/a/clusters/*/b").await?, ann);
+    let mut lines = seen(&backend, &site.user("ann", "dev").await?.with_token("t")?, "/a/clusters/*/b").await?;
+    assert!(lines.remove(1).contains("credential-id: X509SHA256="));
+    assert_eq!(lines, ann);
     admin.at("").get("/a/clusters/root:missing/b").await?.expect(403)?;
     assert!(admin.at("").get("/untrusted").await?.expect(503)?.text().contains("certificate"));
 

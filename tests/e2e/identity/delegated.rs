@@ -40,7 +40,7 @@ async fn identity_headers_count_only_from_an_allowed_proxy() -> Result<()> {
 
     for (pair, name) in [(users.issue("proxy", ""), "proxy"), (proxies.issue("unlisted", ""), "unlisted")] {
         let user = who_with_headers(&certified(&server, &pair).await?).await?;
-        assert_eq!(user, json!({"username": name, "groups": ["system:authenticated"]}));
+        assert_eq!((&user["username"], &user["groups"]), (&json!(name), &json!(["system:authenticated"])));
     }
     assert_eq!(who_with_headers(&certified(&server, &Ca::new().issue("proxy", "")).await?).await?, 401);
     assert_eq!(who_with_headers(&server.user("bob")?).await?["username"], "bob");
@@ -56,7 +56,7 @@ async fn the_webhook_is_asked_about_unknown_tokens_and_its_answers_are_kept() ->
             "good" => json!({"status": {"authenticated": true, "user": user}}),
             "for-vault" => json!({"status": {"authenticated": true, "user": user, "audiences": ["vault"]}}),
             "nameless" => json!({"status": {"authenticated": true}}),
-            "broken" => Value::Null,
+            "broken" => json!("no review"),
             _ => json!({"status": {"user": user}}),
         }
     });

@@ -6,14 +6,13 @@ use serde_json::Value;
 use url::Url;
 use warren_meta::{FieldError, Object};
 
+use super::jwk::ALGORITHMS;
 use super::keys::{Digest, Source};
 use super::mapping::{Compiler, Mapping};
 use super::spec::{self, JwtAuthenticator};
 use crate::hash_token;
 use crate::jwt::{CLOCK_SKEW_SECONDS, Jwt, audiences_of, now};
 
-/// None is symmetric, so a public key can never serve as a secret.
-pub const ALGORITHMS: [&str; 8] = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384"];
 /// Of one configuration.
 const MAX_ISSUERS: usize = 64;
 
@@ -85,9 +84,9 @@ impl Issuer {
             Err(format!("the token must be signed with one of {}", self.algorithms.join(", ")))
         } else if !audiences_of(claims).any(|audience| self.audiences.iter().any(|own| own == audience)) {
             Err("the token is for another audience".into())
-        } else if claims["exp"].as_f64().is_none_or(|end| end <= now as f64) {
+        } else if jwt.time("exp").is_none_or(|end| end <= now as f64) {
             Err("the token has expired, or does not say when it will".into())
-        } else if !claims["nbf"].is_null() && claims["nbf"].as_f64().is_none_or(starts_later) {
+        } else if !claims["nbf"].is_null() && jwt.time("nbf").is_none_or(starts_later) {
             Err("the token is not valid yet".into())
         } else {
             Ok(())

@@ -7,37 +7,46 @@ use arc_swap::ArcSwap;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use bytes::Bytes;
-use openidconnect::core::{CoreJsonWebKey, CoreJsonWebKeySet, CoreJwsSigningAlgorithm};
-use openidconnect::{IssuerUrl, JsonWebKey, JsonWebKeySetUrl, JwsSigningAlgorithm};
+use openidconnect::{IssuerUrl, JsonWebKeySetUrl};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 use tokio::task::JoinHandle;
-use warren_budget::{MemoryBudget, tree};
-use warren_net::egress::{Call, Egress};
+use warren_budget::tree;
+use warren_meta::Object;
 
+use super::fetcher::Fetcher;
+use super::jwk::Jwk;
 use super::spec;
 use crate::hash_token;
 use crate::jwt::Jwt;
 
-/// For each of the two documents.
-const TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_DOCUMENT_BYTES: usize = 128 << 10;
 /// Between fetches, which anybody can cause with a made-up token.
 const PAUSE: Duration = Duration::from_secs(5);
 /// After this a fetch is started beside a request, so that a withdrawn key stops counting.
 const FRESH: Duration = Duration::from_secs(300);
 /// On one token.
 const MAX_KEYS_TRIED: usize = 8;
+/// For the tokens of one issuer.
+const CONCURRENT_CLAIM_FETCHES: usize = 16;
+/// The other issuers that may sign its distributed claims. Each has keys to fetch and to keep.
+const MAX_CLAIM_ISSUERS: usize = 8;
 
 /// A SHA-256 hash.
 pub(super) type Digest = [u8; 32];
+
+/// Less than `ProviderMetadata`, which demands an `authorization_endpoint` that the issuers of CI jobs and of
+/// Kubernetes clusters do not have.
+#[derive(Deserialize)]
+struct Discovery {
+    issuer: IssuerUrl,
+    jwks_uri: JsonWebKeySetUrl,
+}
 
 pub(super) struct Source {
     pub id: Digest,
     pub url: String,
     discovery_url: String,
-    authority: Bytes,
+    pub authority: Bytes,
 }
 
 impl Source {
@@ -50,6 +59,28 @@ impl Source {
             authority: certificate_authority.clone().into(),
         }
     }
+
+    /// Another issuer, whose certificate is judged by the same authorities.
+    pub fn of_other(&self, url: &str) -> Self {
+        let id = hash_token([&self.id[..], url.as_bytes()].concat());
+        Self { id, url: url.into(), discovery_url: String::new(), authority: self.authority.clone() }
+    }
+
+    async fn keys(&self, fetcher: &Fetcher) -> Result<Keys, String> {
+        let url = match self.discovery_url.as_str() {
+            "" => format!("{}/.well-known/openid-configuration", self.url.trim_end_matches('/')),
+            url => url.into(),
+        };
+        let (discovery, _) = fetcher.json("discovery document", &url, &self.authority).await?;
+        let discovery = Discovery::deserialize(discovery).map_err(|_| "cannot read the issuer's discovery document")?;
+        if discovery.issuer.as_str() != self.url {
+            return Err("the discovery document names another issuer".into());
+        }
+        let (set, body) = fetcher.json("keys", discovery.jwks_uri.as_str(), &self.authority).await?;
+        let keys = set["keys"].as_array().ok_or("cannot read the issuer's keys")?;
+        let keys = keys.iter().filter_map(Jwk::read).collect();
+        Ok(Keys { id: hash_token(&body), bytes: tree::bytes_of_json(&body), keys })
+    }
 }
 
 #[derive(Default)]
@@ -57,17 +88,14 @@ pub(super) struct Keys {
     pub id: Digest,
     /// About what they take.
     pub bytes: u64,
-    keys: Vec<CoreJsonWebKey>,
+    keys: Vec<Jwk>,
 }
 
 impl Keys {
     pub fn have_signed(&self, jwt: &Jwt<'_>) -> bool {
-        let algorithm = CoreJwsSigningAlgorithm::deserialize(&jwt.header["alg"]);
-        let (Ok(algorithm), Ok(signature)) = (algorithm, BASE64_URL_SAFE_NO_PAD.decode(jwt.signature)) else {
-            return false;
-        };
+        let Ok(signature) = BASE64_URL_SAFE_NO_PAD.decode(jwt.signature) else { return false };
         let mut tried = self.fitting(jwt).into_iter().take(MAX_KEYS_TRIED);
-        tried.any(|key| key.verify_signature(&algorithm, jwt.signed.as_bytes(), &signature).is_ok())
+        tried.any(|key| key.has_signed(jwt.header["alg"].text(), jwt.signed.as_bytes(), &signature))
     }
 
     /// For a token that [`Keys::have_signed`] refuses.
@@ -82,22 +110,28 @@ impl Keys {
     }
 
     /// Those of the type that the token's algorithm takes, and with its key id if it has one.
-    fn fitting(&self, jwt: &Jwt<'_>) -> Vec<&CoreJsonWebKey> {
-        let algorithm = CoreJwsSigningAlgorithm::deserialize(&jwt.header["alg"]).ok();
-        let key_type = algorithm.and_then(|algorithm| algorithm.key_type());
-        let is_named = |key: &&CoreJsonWebKey| {
-            jwt.header["kid"].as_str().is_none_or(|id| key.key_id().is_some_and(|own| own.as_str() == id))
-        };
-        self.keys.iter().filter(is_named).filter(|key| key_type.as_ref() == Some(key.key_type())).collect()
+    fn fitting(&self, jwt: &Jwt<'_>) -> Vec<&Jwk> {
+        let id = jwt.header["kid"].text();
+        let named = self.keys.iter().filter(|key| id.is_empty() || key.id == id);
+        named.filter(|key| key.fits(jwt.header["alg"].text())).collect()
     }
 }
 
-#[derive(Default)]
 pub(super) struct KeySet {
     /// The last that were fetched. They outlast an outage of the issuer.
     keys: ArcSwap<Keys>,
     /// Locked during a fetch.
     last: Arc<Mutex<Attempt>>,
+    /// Turns to fetch a distributed claim.
+    pub claim_fetches: Semaphore,
+    claim_issuers: Mutex<Vec<Digest>>,
+}
+
+impl Default for KeySet {
+    fn default() -> Self {
+        let claim_fetches = Semaphore::new(CONCURRENT_CLAIM_FETCHES);
+        Self { keys: ArcSwap::default(), last: Arc::default(), claim_fetches, claim_issuers: Mutex::default() }
+    }
 }
 
 #[derive(Default)]
@@ -107,6 +141,19 @@ struct Attempt {
 }
 
 impl KeySet {
+    /// Counts another issuer among those that sign this one's distributed claims.
+    pub async fn admit_claim_issuer(&self, other: &Source) -> Result<(), String> {
+        let mut known = self.claim_issuers.lock().await;
+        if known.contains(&other.id) {
+            return Ok(());
+        }
+        if known.len() == MAX_CLAIM_ISSUERS {
+            return Err(format!("an issuer's claims may come from {MAX_CLAIM_ISSUERS} other issuers at most"));
+        }
+        known.push(other.id);
+        Ok(())
+    }
+
     /// Never waits.
     pub fn current(self: &Arc<Self>, fetcher: &Arc<Fetcher>, source: &Arc<Source>) -> Arc<Keys> {
         if let Ok(last) = Arc::clone(&self.last).try_lock_owned()
@@ -140,61 +187,13 @@ impl KeySet {
     ) -> JoinHandle<Option<String>> {
         let (set, fetcher, source) = (Arc::clone(self), Arc::clone(fetcher), Arc::clone(source));
         tokio::spawn(async move {
-            let error = fetcher.keys(&source).await.map(|keys| set.keys.store(Arc::new(keys))).err();
-            if let Some(error) = error.as_ref().filter(|_| fetcher.warns) {
-                tracing::warn!(issuer = source.url, "{error}");
+            let error = source.keys(&fetcher).await.map(|keys| set.keys.store(Arc::new(keys))).err();
+            if let Some(error) = &error {
+                fetcher.report(&source.url, error);
             }
             *last = Attempt { ended: Some(Instant::now()), error: error.clone() };
             error
         })
-    }
-}
-
-pub(super) struct Fetcher {
-    pub egress: Egress,
-    /// A tenant's broken issuer is not the operator's concern.
-    pub warns: bool,
-}
-
-/// Less than `ProviderMetadata`, which demands an `authorization_endpoint` that the issuers of CI jobs and of
-/// Kubernetes clusters do not have.
-#[derive(Deserialize)]
-struct Discovery {
-    issuer: IssuerUrl,
-    jwks_uri: JsonWebKeySetUrl,
-}
-
-impl Fetcher {
-    async fn keys(&self, source: &Source) -> Result<Keys, String> {
-        let url = match source.discovery_url.as_str() {
-            "" => format!("{}/.well-known/openid-configuration", source.url.trim_end_matches('/')),
-            url => url.into(),
-        };
-        let (discovery, _) = self.get::<Discovery>("discovery document", &url, source).await?;
-        if discovery.issuer.as_str() != source.url {
-            return Err("the discovery document names another issuer".into());
-        }
-        let (set, body) = self.get::<CoreJsonWebKeySet>("keys", discovery.jwks_uri.as_str(), source).await?;
-        Ok(Keys { id: hash_token(&body), bytes: tree::bytes_of_json(&body), keys: set.keys().clone() })
-    }
-
-    /// No error quotes the answer, since a tenant could otherwise read whatever its URL leads to.
-    async fn get<T: DeserializeOwned>(&self, what: &str, url: &str, source: &Source) -> Result<(T, Bytes), String> {
-        let call = Call {
-            url,
-            ca_bundle: &source.authority,
-            body: None,
-            timeout: TIMEOUT,
-            max_answer_bytes: MAX_DOCUMENT_BYTES,
-        };
-        let body =
-            self.egress.fetch(call).await.map_err(|error| format!("cannot fetch the issuer's {what}: {error}"))?;
-        // Keys that their cache could not hold would be fetched for each token.
-        let most = MemoryBudget::current().side_cache() / 2;
-        if tree::bytes_of_json(&body) > most {
-            return Err(format!("parsing the issuer's {what} takes more than {most} bytes, under this --memory-limit"));
-        }
-        Ok((serde_json::from_slice(&body).map_err(|_| format!("cannot read the issuer's {what}"))?, body))
     }
 }
 
@@ -207,7 +206,7 @@ mod tests {
     #[test]
     fn a_key_that_is_not_tried_is_told_of() {
         let jwt = Jwt { header: json!({"alg": "RS256"}), claims: json!({}), whole: "", signed: "", signature: "" };
-        let key = CoreJsonWebKey::new_rsa(vec![1], vec![3], None);
+        let key = Jwk::read(&json!({"kty": "RSA", "n": "AQ", "e": "Aw"})).unwrap();
         let why = |count: usize| Keys { keys: vec![key.clone(); count], ..Keys::default() }.why_not(&jwt);
         assert_eq!(why(8), "none of the issuer's keys signed the token");
         assert_eq!(why(9), format!("{}: 9 fit its kid and alg, and 8 are tried at most", why(8)));

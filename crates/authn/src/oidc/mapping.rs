@@ -33,6 +33,14 @@ enum Origin {
 }
 
 impl Mapping {
+    /// The claim that names the groups, unless an expression does.
+    pub fn groups_claim(&self) -> Option<&str> {
+        match &self.groups {
+            Some(Origin::Claim { name, .. }) => Some(name),
+            _ => None,
+        }
+    }
+
     /// All the expressions share one budget.
     pub fn user(&self, claims: &Value) -> Result<User, String> {
         let mut cel = Activation::new(CALL_COST);

@@ -3,21 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use http::Response;
+use http::HeaderMap;
 use http::header::WARNING;
 
 use crate::print::plain;
 
 static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-pub fn print<B>(response: Response<B>) -> Response<B> {
-    let headers = response.headers().get_all(WARNING).iter();
+pub fn print(headers: &HeaderMap) {
+    let headers = headers.get_all(WARNING).iter();
     for text in headers.flat_map(|header| texts(&String::from_utf8_lossy(header.as_bytes()))) {
         if SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
             eprintln!("Warning: {}", plain(&text));
         }
     }
-    response
 }
 
 /// A header looks like `299 - "text"`. A proxy may have joined several with commas.

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use http::Method;
-use http_body_util::BodyExt;
 use warren_archive_format::{Decoder, OBJECTS_HEADER, PATH, SEALED_HEADER};
 use warren_meta::WorkspacePath;
 
@@ -41,15 +40,14 @@ impl Backup {
         let url = format!("/clusters/{}{PATH}?allowPartial={}", self.path, self.allow_partial);
         let mut response = api.stream(Method::GET, &url, Vec::new()).await?;
         ensure!(
-            !response.headers().contains_key(SEALED_HEADER) || output.is_encrypted() || self.allow_plain_text,
+            !response.headers.contains_key(SEALED_HEADER) || output.is_encrypted() || self.allow_plain_text,
             "the server encrypts some of these objects at rest; pass --passphrase-file, or --allow-plain-text"
         );
-        let total = response.headers().get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
+        let total = response.headers.get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
 
         // Reading it on the way shows that what is written can be restored.
         let (mut archive, mut decoder, mut progress) = (Vec::new(), Decoder::new(u64::MAX), Progress::default());
-        while let Some(frame) = response.frame().await {
-            let piece = frame.context("the backup broke off")?.into_data().unwrap_or_default();
+        while let Some(piece) = response.chunk().await.context("the backup broke off")? {
             decoder.feed(&piece, &mut |_, _| Ok(()))?;
             archive.extend_from_slice(&piece);
             progress.show("reading", decoder.objects(), total.unwrap_or(0));

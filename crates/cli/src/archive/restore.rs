@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use http::Method;
-use http_body_util::BodyExt;
 use serde_json::Value;
 use warren_archive_format::{Decoder, Outcome, PATH};
 use warren_meta::{Object, WorkspacePath};
@@ -76,7 +75,7 @@ pub async fn send(api: &Api, archive: Vec<u8>, path: &WorkspacePath, options: &O
     let (mut text, mut progress) = (Vec::new(), Progress::default());
     let mut last = loop {
         let Some(end) = text.iter().position(|byte| *byte == b'\n') else {
-            text.extend(response.frame().await.context(BROKE_OFF)?.context(BROKE_OFF)?.into_data().unwrap_or_default());
+            text.extend(response.chunk().await.context(BROKE_OFF)?.context(BROKE_OFF)?);
             continue;
         };
         let line: Value = serde_json::from_slice(text.drain(..=end).as_slice())?;

@@ -1,9 +1,9 @@
 //! The kubeconfig entries that record where the user is and was.
 
 use anyhow::{Context, Result, ensure};
+use warren_client::{Entry, Section};
 use warren_meta::Object;
 
-use crate::kubeconfig::{Entry, Section};
 use crate::session::Session;
 
 const CURRENT: &str = "workspace.kcp.io/current";

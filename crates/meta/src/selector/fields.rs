@@ -1,3 +1,5 @@
+use serde_json::{Value, json};
+
 use super::MAX_TERMS;
 use crate::{Result, Status};
 
@@ -39,6 +41,12 @@ impl FieldSelector {
 
     pub fn require(&mut self, field: &str, value: &str) {
         self.0.push(Term { field: field.into(), value: value.into(), equal: true });
+    }
+
+    /// Its terms, as an access review has them.
+    pub fn requirements(&self) -> Vec<Value> {
+        let requirement = |Term { field, value, equal }: &Term| json!({"key": field, "operator": if *equal { "In" } else { "NotIn" }, "values": [value]});
+        self.0.iter().map(requirement).collect()
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &str> {

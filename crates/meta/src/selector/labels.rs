@@ -19,6 +19,18 @@ enum Test {
     Below(i64),
 }
 
+impl Test {
+    fn requirement(&self, key: &str) -> Option<Value> {
+        Some(match self {
+            Self::In(values) => json!({"key": key, "operator": "In", "values": values}),
+            Self::NotIn(values) => json!({"key": key, "operator": "NotIn", "values": values}),
+            Self::Exists => json!({"key": key, "operator": "Exists"}),
+            Self::Absent => json!({"key": key, "operator": "DoesNotExist"}),
+            Self::Above(_) | Self::Below(_) => return None,
+        })
+    }
+}
+
 impl LabelSelector {
     /// A selector in JSON as a query has it, sorted by key.
     pub fn text_of(selector: &Value) -> String {
@@ -79,17 +91,18 @@ impl LabelSelector {
                     selector.set(&["matchLabels", key], values.first()?.as_str());
                     continue;
                 }
-                Test::In(values) => json!({"key": key, "operator": "In", "values": values}),
-                Test::NotIn(values) => json!({"key": key, "operator": "NotIn", "values": values}),
-                Test::Exists => json!({"key": key, "operator": "Exists"}),
-                Test::Absent => json!({"key": key, "operator": "DoesNotExist"}),
-                Test::Above(_) | Test::Below(_) => return None,
+                test => test.requirement(key)?,
             });
         }
         if !expressions.is_empty() {
             selector["matchExpressions"] = expressions.into();
         }
         Some(selector)
+    }
+
+    /// Its terms, as an access review has them. Leaving out those that compare numbers only makes the review broader.
+    pub fn requirements(&self) -> Vec<Value> {
+        self.0.iter().filter_map(|(key, test)| test.requirement(key)).collect()
     }
 
     fn checked<'a>(terms: impl Iterator<Item = Result<(&'a str, Test), String>>) -> Result<Self> {

@@ -4,7 +4,8 @@ use url::Url;
 use warren_authz::{Action, Authorized, as_seen_in, authorize_path};
 use warren_catalog::View;
 use warren_meta::well_known::groups::{AUTHENTICATED, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, MASTERS};
-use warren_meta::{ClusterName, Result, Status, User};
+use warren_meta::{ClusterName, Result, Status, User, Verb};
+use warren_registry::ListOptions;
 use warren_store::Snapshot;
 
 use super::archive::{self, ArchivePermit};
@@ -91,6 +92,10 @@ fn authorize_objects<'a>(
     let verb = objects.verb(&request.head.method, request.query)?;
     labels.verb = Some(verb);
     let mut asked = visitor.request(objects, verb, objects.name_for(verb, request.query));
+    // Any other verb ignores a selector, so the webhook must not take it for a limit.
+    if matches!(verb, Verb::List | Verb::Watch | Verb::DeleteCollection) {
+        asked.selectors = ListOptions::selectors(request.query);
+    }
     check_flat_entrance(state, &asked)?;
     let flat_entrance = leave_flat_entrance(state, &mut asked)?;
     audit.note_decision(state, &asked.view, &asked.user, &asked.action());

@@ -53,6 +53,7 @@ impl Visitor {
             subresource: objects.subresource.clone(),
             namespace: objects.namespace.clone(),
             name,
+            selectors: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
-use warren_net::{Fetcher, KeyPair};
+use warren_net::{Fetcher, KeyPair, client_config};
 use warren_store::{Backend, EtcdOptions};
 
 const SERIES: &str = "etcd_server_quota_backend_bytes ";
@@ -22,7 +22,7 @@ pub(super) async fn follow(backend: &Backend) -> Result<()> {
     let text = |pem: &[u8]| String::from_utf8_lossy(pem).into_owned();
     let identity = etcd.tls.certificate_and_key.as_ref();
     let identity = identity.map(|(certificate, key)| KeyPair { certificate: text(certificate), key: text(key) });
-    let fetcher = Fetcher::new(etcd.tls.ca.as_deref().unwrap_or_default(), identity.as_ref())?;
+    let fetcher = Fetcher::new(Some(client_config(etcd.tls.ca.as_deref().unwrap_or_default(), identity.as_ref())?))?;
     let mut is_known_or_told = refresh(&fetcher, &etcd).await.is_ok();
     tokio::spawn(async move {
         loop {

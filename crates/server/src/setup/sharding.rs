@@ -7,7 +7,7 @@ use clap::{ArgAction, Args};
 use warren_controllers::ROOT_SHARD;
 use warren_meta::names;
 use warren_meta::well_known::SHARD_BASE;
-use warren_serving::load;
+use warren_serving::certificates;
 use warren_sharding::Peer;
 
 use super::membership::Contacts;
@@ -56,19 +56,18 @@ fn only_true(text: &str) -> Result<bool, &'static str> {
 
 impl ShardingFlags {
     /// Reads the files, and connects to nothing yet.
-    pub async fn contacts(&self) -> Result<Contacts> {
+    pub fn contacts(&self) -> Result<Contacts> {
         let name = self.shard_name.clone();
-        let cache = peer("--cache-kubeconfig", self.cache_kubeconfig.as_deref(), &["cache", SHARD_BASE]).await?;
-        let root =
-            peer("--root-shard-kubeconfig-file", self.root_shard_kubeconfig_file.as_deref(), &[SHARD_BASE]).await?;
+        let cache = peer("--cache-kubeconfig", self.cache_kubeconfig.as_deref(), &["cache", SHARD_BASE])?;
+        let root = peer("--root-shard-kubeconfig-file", self.root_shard_kubeconfig_file.as_deref(), &[SHARD_BASE])?;
         ensure!(
             name == ROOT_SHARD || (cache.is_some() && root.is_some()),
             "--shard-name {name} needs --cache-kubeconfig and --root-shard-kubeconfig-file"
         );
         let (direct, external) =
             (&self.logical_cluster_admin_kubeconfig, &self.external_logical_cluster_admin_kubeconfig);
-        let direct = peer("--logical-cluster-admin-kubeconfig", direct.as_deref(), &[SHARD_BASE]).await?;
-        let external = peer("--external-logical-cluster-admin-kubeconfig", external.as_deref(), &[SHARD_BASE]).await?;
+        let direct = peer("--logical-cluster-admin-kubeconfig", direct.as_deref(), &[SHARD_BASE])?;
+        let external = peer("--external-logical-cluster-admin-kubeconfig", external.as_deref(), &[SHARD_BASE])?;
         let mut shards = direct.or(external).or_else(|| root.clone());
         if let Some((certificate, key)) = self.shard_client_cert_file.as_ref().zip(self.shard_client_key_file.as_ref())
         {
@@ -76,14 +75,14 @@ impl ShardingFlags {
             shards = peer.with_context(|| format!("--shard-client-cert-file {}", certificate.display()))?;
         }
         if let Some(path) = &self.shard_virtual_workspace_ca_file {
-            let trust = |bundle: &str| shards.map(|peer| peer.trusting(bundle.as_bytes())).transpose();
-            shards = load("--shard-virtual-workspace-ca-file", path, trust)?;
+            certificates("--shard-virtual-workspace-ca-file", path)?;
+            shards = shards.map(|peer| peer.trusting(path)).transpose()?;
         }
         Ok(Contacts { root: root.filter(|_| name != ROOT_SHARD), name, cache, shards })
     }
 }
 
-async fn peer(flag: &str, path: Option<&Path>, contexts: &[&str]) -> Result<Option<Peer>> {
+fn peer(flag: &str, path: Option<&Path>, contexts: &'static [&'static str]) -> Result<Option<Peer>> {
     let Some(path) = path else { return Ok(None) };
-    Peer::from_kubeconfig(path, contexts).await.map(Some).with_context(|| format!("{flag} {}", path.display()))
+    Peer::from_kubeconfig(path, contexts).map(Some).with_context(|| format!("{flag} {}", path.display()))
 }

@@ -2,17 +2,15 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::Uri;
-use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 
-use super::AddressRules;
+use super::{host_of, port_of};
+use crate::egress::AddressRules;
 
 /// A lookup holds a thread and cannot be cancelled, so one slow name may only have a few.
 const CONCURRENT_LOOKUPS: usize = 2;
@@ -24,7 +22,7 @@ const DENIED: &str = "this server's egress rules deny the address (only public o
                       operator can open others with --egress-allow-cidrs)";
 
 #[derive(Clone)]
-pub(super) struct Dialer {
+pub(crate) struct Dialer {
     rules: Arc<AddressRules>,
     lookups: Arc<Semaphore>,
 }
@@ -34,8 +32,21 @@ impl Dialer {
         Self { rules, lookups: Arc::new(Semaphore::new(CONCURRENT_LOOKUPS)) }
     }
 
+    /// Whether the host is an address, and one that the rules deny.
+    pub fn denies_literal(&self, host: &str) -> bool {
+        host.parse().is_ok_and(|address| !self.rules.permits(address))
+    }
+
+    pub async fn dial(&self, url: &Uri) -> io::Result<TcpStream> {
+        let port = port_of(url);
+        let failure = |why| io::Error::other(format!("dial tcp {}:{port}: {why}", url.host().unwrap_or_default()));
+        let stream = self.try_each_address(host_of(url), port).await.map_err(failure)?;
+        stream.set_nodelay(true)?;
+        Ok(stream)
+    }
+
     async fn resolve(&self, host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
-        if let Ok(address) = host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        if let Ok(address) = host.parse::<IpAddr>() {
             return Ok(vec![(address, port).into()]);
         }
         let turn = (Arc::clone(&self.lookups).acquire_owned().await, ALL_LOOKUPS.acquire().await);
@@ -47,7 +58,7 @@ impl Dialer {
         lookup.await?
     }
 
-    async fn dial(&self, host: &str, port: u16) -> Result<TcpStream, String> {
+    async fn try_each_address(&self, host: &str, port: u16) -> Result<TcpStream, String> {
         let mut addresses = self.resolve(host, port).await.map_err(|error| error.to_string())?;
         addresses.retain(|address| self.rules.permits(address.ip()));
         let (last, others) = addresses.split_last().ok_or(DENIED)?;
@@ -57,26 +68,5 @@ impl Dialer {
             }
         }
         TcpStream::connect(last).await.map_err(|error| format!("connect: {}", error.kind()))
-    }
-}
-
-impl tower_service::Service<Uri> for Dialer {
-    type Response = TokioIo<TcpStream>;
-    type Error = io::Error;
-    type Future = Pin<Box<dyn Future<Output = io::Result<Self::Response>> + Send>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, uri: Uri) -> Self::Future {
-        let dialer = self.clone();
-        Box::pin(async move {
-            let (host, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(443));
-            let stream = dialer.dial(host, port).await;
-            let stream = stream.map_err(|why| io::Error::other(format!("dial tcp {host}:{port}: {why}")))?;
-            stream.set_nodelay(true)?;
-            Ok(TokioIo::new(stream))
-        })
     }
 }

@@ -1,5 +1,6 @@
 //! Kubeconfig files as plain documents, so that rewriting one keeps the fields that we do not know.
 
+use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf, absolute};
 use std::{env, fs};
@@ -7,6 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use warren_meta::{Object, yaml};
+
+use crate::Target;
 
 #[derive(Clone, Copy)]
 pub enum Section {
@@ -61,6 +64,23 @@ struct File {
 }
 
 impl File {
+    fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let mut documents: Vec<Value> = yaml::parse_all(bytes)?;
+        ensure!(documents.iter().all(Value::is_object), "it is not a kubeconfig");
+        if documents.is_empty() {
+            documents.push(json!({"apiVersion": "v1", "kind": "Config"}));
+        }
+        for document in &documents {
+            for (list, body) in [Section::Clusters, Section::Contexts, Section::Users].map(Section::names) {
+                let mut seen = BTreeSet::new();
+                for name in document[list].items().iter().map(|item| item["name"].text()) {
+                    ensure!(seen.insert(name), "it defines the {body} {name:?} twice");
+                }
+            }
+        }
+        Ok(Self { path: absolute(path)?, documents, changed: false })
+    }
+
     fn directory(&self) -> PathBuf {
         self.path.parent().unwrap_or(&self.path).to_owned()
     }
@@ -97,6 +117,23 @@ impl Kubeconfig {
         Self::load(&paths)
     }
 
+    /// One file, whose name the caller adds to an error.
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { files: vec![File::parse(path, &fs::read(path)?)?] })
+    }
+
+    /// The cluster and user of the first of these contexts that it has, and else of its current one.
+    pub fn target(&self, preferred: &[&str]) -> Result<Target> {
+        let preferred = preferred.iter().copied().find(|name| self.position(Section::Contexts, name).is_some());
+        let name = preferred.unwrap_or(self.current_context());
+        ensure!(!name.is_empty(), "the kubeconfig has no current context");
+        let context = self.get(Section::Contexts, name)?.body;
+        let cluster = self.get(Section::Clusters, context["cluster"].text())?.portable();
+        // As in client-go, a user that is not defined has no credentials. Webhooks' files often have such a one.
+        let user = self.get(Section::Users, context["user"].text()).map(Entry::portable).unwrap_or_default();
+        Target::from_entries(cluster, user)
+    }
+
     fn load(paths: &[PathBuf]) -> Result<Self> {
         let mut files = Vec::new();
         for path in paths {
@@ -105,12 +142,7 @@ impl Kubeconfig {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 other => other.with_context(reading)?,
             };
-            let mut documents: Vec<Value> = yaml::parse_all(&bytes).with_context(reading)?;
-            ensure!(documents.iter().all(Value::is_object), "{} is not a kubeconfig", path.display());
-            if documents.is_empty() {
-                documents.push(json!({"apiVersion": "v1", "kind": "Config"}));
-            }
-            files.push(File { path: absolute(path)?, documents, changed: false });
+            files.push(File::parse(path, &bytes).with_context(reading)?);
         }
         ensure!(!files.is_empty(), "no kubeconfig at {paths:?}; set KUBECONFIG or pass --kubeconfig");
         Ok(Self { files })
