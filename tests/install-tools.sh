@@ -51,6 +51,19 @@ if ! cmp -s tests/interop/oidc/package-lock.json .tools/oidc/installed; then
   cp tests/interop/oidc/package-lock.json .tools/oidc/installed
 fi
 
+if [ "$(cat tests/interop/java/*)" != "$(cat .tools/java/installed 2>/dev/null)" ]; then
+  if ! command -v mvn >/dev/null || ! command -v javac >/dev/null; then
+    echo "The tests need a JDK 17 or later and Maven (on Debian, default-jdk-headless and maven)." >&2
+    exit 1
+  fi
+  rm -rf .tools/java
+  mvn --batch-mode --quiet --file tests/interop/java/pom.xml -DoutputDirectory="$PWD/.tools/java" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+  javac -Xlint:all,-classfile,-path,-processing -Werror -classpath '.tools/java/*' -d .tools/java tests/interop/java/*.java
+  ln -sf "$(command -v java)" .tools/bin/java
+  cat tests/interop/java/* >.tools/java/installed
+fi
+
 if ! command -v go >/dev/null; then
   echo "The tests need Go 1.26.3 or later (https://go.dev/dl)." >&2
   exit 1

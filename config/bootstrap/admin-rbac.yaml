@@ -85,7 +85,7 @@ metadata:
   name: system:monitoring
 rules:
   - verbs: [get]
-    nonResourceURLs: [/metrics]
+    nonResourceURLs: [/metrics, "/healthz/*", "/livez/*", "/readyz/*"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -94,6 +94,22 @@ metadata:
 roleRef: {kind: ClusterRole, name: "system:monitoring"}
 subjects:
   - {kind: Group, name: "system:monitoring"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:service-account-issuer-discovery
+rules:
+  - verbs: [get]
+    nonResourceURLs: [/.well-known/openid-configuration, /.well-known/openid-configuration/, /openid/v1/jwks, /openid/v1/jwks/]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: system:service-account-issuer-discovery
+roleRef: {kind: ClusterRole, name: "system:service-account-issuer-discovery"}
+subjects:
+  - {kind: Group, name: "system:serviceaccounts"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

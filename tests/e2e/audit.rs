@@ -1,5 +1,6 @@
 //! The audit log and webhook.
 
+mod admission;
 mod failures;
 
 use std::fs;

@@ -11,14 +11,14 @@ use crate::sharing::flat::flat_url;
 use crate::sharing::{accept, bind, claim, provider};
 use crate::support::{Files, SECRETS, WIDGETS, warren, widget, workspace};
 
-struct Audited {
-    server: Server,
+pub struct Audited {
+    pub server: Server,
     log: String,
     _files: Files,
 }
 
 impl Audited {
-    async fn start(launch: Launch, rules: Value) -> Result<Self> {
+    pub async fn start(launch: Launch, rules: Value) -> Result<Self> {
         let files = Files::new();
         let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules});
         let log = files.save("audit.log", "");
@@ -26,7 +26,7 @@ impl Audited {
         Ok(Self { server: launch.flags(flags).start().await?, log, _files: files })
     }
 
-    async fn event_of(&self, answer: &Response) -> Result<Value> {
+    pub async fn event_of(&self, answer: &Response) -> Result<Value> {
         let id = answer.headers["audit-id"].to_str()?;
         eventually("the event", async || {
             let log = fs::read_to_string(&self.log)?;

@@ -173,6 +173,12 @@ async fn options_are_accepted_and_mistakes_are_named() -> Result<()> {
     assert!(serving["dnsNames"].texts().any(|name| name == "warren.example"));
     assert_eq!(serving["ipAddresses"], json!(["127.0.0.1", "192.0.2.1"]));
 
+    let ipv6 = json!({"externalURL": "https://[2001:db8::1]:6443", "certManager": {"enabled": true}});
+    cluster.check(&ipv6).await?;
+    let rendered = cluster.run(&format!("helm template {RELEASE}")).await?;
+    assert!(rendered.contains(r#"ipAddresses: ["127.0.0.1","2001:db8::1"]"#), "{rendered}");
+    assert!(rendered.contains(r#""--shard-external-url=https://[2001:db8::1]:6443""#), "{rendered}");
+
     for (values, cause) in [
         (json!({"mode": "replicated"}), "/etcd/servers"),
         (json!({"etcd": {"servers": ["https://etcd.example"]}}), "/etcd/servers"),

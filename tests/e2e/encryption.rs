@@ -1,6 +1,7 @@
 //! Encryption at rest.
 
 mod kms;
+mod reload;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ mod identity;
 mod mappings;
 mod routing;
 mod shards;
+mod websocket;
 
 use std::process::Command;
 
@@ -108,4 +109,12 @@ impl Site {
     async fn admin(&self) -> Result<Client> {
         self.user("admin", "system:kcp:admin").await
     }
+}
+
+/// What a proxy that has answered a request serves at `/metrics`.
+pub async fn metrics() -> Result<String> {
+    let site = Site::new()?;
+    let root = site.shard().start().await?;
+    let _proxy = site.proxy(&root, &[], &[]).await?;
+    Ok(site.admin().await?.at("").get("/metrics").await?.expect(200)?.text())
 }

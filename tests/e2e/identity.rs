@@ -2,6 +2,7 @@
 
 mod certificates;
 mod delegated;
+pub mod discovery;
 mod files;
 mod keys;
 mod oidc;

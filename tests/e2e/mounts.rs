@@ -88,5 +88,8 @@ async fn a_mount_leads_only_where_the_operator_allows_and_never_with_the_callers
         mounted.get("/api").await?.expect(503)?;
     }
     assert!(hook.take_requests().is_empty() && untrusted.take_requests().is_empty());
-    Ok(())
+
+    std::fs::write(authority.path(), BASE64_STANDARD.decode(&untrusted.ca_bundle)?)?;
+    point(&root, &format!("{}/headers", untrusted.url), "Ready").await?;
+    warren_harness::eventually("the new authority", async || mounted.get("/api").await?.ok()).await.map(drop)
 }

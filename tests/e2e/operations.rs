@@ -1,5 +1,6 @@
 //! Metrics, alert rules and the log.
 
+mod causes;
 mod certificates;
 #[cfg(target_os = "linux")]
 mod full_log;
@@ -75,9 +76,17 @@ async fn the_alert_rules_are_sound_and_name_real_series() -> Result<()> {
     }
     let files = Files::new();
     let policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}";
-    let audit = [files.flag("audit-policy-file", policy), files.flag("audit-log-path", "")];
-    let (embedded, on_etcd) = tokio::try_join!(warren().flags(audit).start(), warren().own_etcd().start())?;
-    let metrics = scrape(&embedded).await? + &scrape(&on_etcd).await?;
+    let encryption = "{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, \
+                      resources: [{resources: [secrets], providers: [identity: {}]}]}";
+    let flags = [
+        files.flag("audit-policy-file", policy),
+        files.flag("audit-log-path", ""),
+        files.flag("encryption-provider-config", encryption),
+        "--encryption-provider-config-automatic-reload".into(),
+    ];
+    let (embedded, on_etcd) = tokio::try_join!(warren().flags(flags).start(), warren().own_etcd().start())?;
+    let metrics = scrape(&embedded).await? + &scrape(&on_etcd).await? + &crate::front_proxy::metrics().await?;
+    assert!(metrics.contains(r#"verb="LIST",le="1.024"}"#), "the rule for slow requests needs this bucket");
     let served: BTreeSet<&str> = metrics.lines().filter_map(|line| line.split(['{', ' ']).next()).collect();
     let (rules, manual) =
         (std::fs::read_to_string(folder.join("alerts.yaml"))?, include_str!("../../docs/operations.md"));

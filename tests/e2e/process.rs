@@ -78,6 +78,27 @@ async fn a_restart_drains_keeps_everything_and_writes_nothing() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_default_address_is_every_one_of_both_families() -> Result<()> {
+    let files = Files::new();
+    let policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, nonResourceURLs: [/livez]}]}";
+    let log = files.save("audit.log", "");
+    // The harness has named loopback, so this names the default again.
+    let flags =
+        ["--bind-address=0.0.0.0".into(), files.flag("audit-policy-file", policy), format!("--audit-log-path={log}")];
+    let server = warren().flags(flags).start().await?;
+    let authority =
+        warren_net::last_certificate(&std::fs::read_to_string(server.root_directory().join("apiserver.crt"))?)?;
+    let has_ipv6 = std::net::TcpListener::bind("[::1]:0").is_ok();
+    for host in ["127.0.0.1", "[::1]"].into_iter().take(if has_ipv6 { 2 } else { 1 }) {
+        let url = format!("https://{host}:{}", server.port());
+        crate::support::connect(&url, &authority, None).await?.get("/livez").await?.expect(200)?;
+        let source = format!(r#""sourceIPs":["{}"]"#, host.trim_matches(['[', ']']));
+        assert!(std::fs::read_to_string(&log)?.contains(&source), "{source}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn health_is_public_and_metrics_are_not() -> Result<()> {
     let server = warren().user("ann", &[]).start().await?;
     let (admin, anonymous) = (server.admin().at(""), server.admin().at("").without_token());

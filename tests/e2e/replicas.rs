@@ -1,5 +1,6 @@
 //! Several servers on one etcd.
 
+mod connection;
 mod defaults;
 mod history;
 mod recovery;

@@ -14,6 +14,7 @@ mod rights;
 mod shell;
 mod wait;
 mod x509;
+pub mod websocket;
 
 use std::ffi::OsStr;
 use std::path::Path;

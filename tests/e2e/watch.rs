@@ -1,6 +1,7 @@
 //! Watches and paged lists, where kube-apiserver on the tests' etcd cannot be the judge.
 
 mod revocation;
+mod websocket;
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! Rewrites objects as another version of their kind, through its conversion webhook if it has one.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -99,7 +100,10 @@ impl Converter<'_> {
         // A read across clusters borrows some tenant's CRD, whose webhook must not get the others' objects.
         let is_borrowed = self.api.stored_as.has_any_identity();
         if let Some(webhook) = to.conversion_webhook.as_ref().filter(|_| !is_borrowed) {
-            self.call(webhook, to, objects).await.map_err(|why| {
+            let started = Instant::now();
+            let outcome = self.call(webhook, to, objects).await;
+            crate::metrics::observe_conversion(outcome.is_ok(), started.elapsed());
+            outcome.map_err(|why| {
                 let kind = group_version_kind(&from.api_version, &from.kind);
                 Status::new(500, "", format_args!("conversion webhook for {kind} {why}"))
             })?;

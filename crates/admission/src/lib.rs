@@ -17,6 +17,7 @@ mod endpoint;
 mod gates;
 mod logical_cluster;
 mod metadata_map;
+mod metrics;
 mod operator;
 pub mod quota;
 mod reserved;

@@ -26,8 +26,8 @@ pub use methods::{Bearer, Methods};
 pub use oidc::{ALGORITHMS, Issuers, Verifier};
 pub use request_header::{RequestHeaders, prefixed_extras};
 pub use service_account::{
-    AccountKeys, AccountToken, Grant, ServiceAccounts, SigningKey, TokenTerms, VerifyingKey, is_token_secret,
-    token_witness,
+    AccountKeys, AccountToken, Grant, KEY_SET_PATH, OPENID_CONFIGURATION_PATH, ServiceAccounts, SigningKey, TokenTerms,
+    VerifyingKey, is_token_secret, token_witness,
 };
 pub use tokens::{StaticTokens, TokenHash, hash_token};
 use warren_meta::{ClusterName, Result, Status, User};

@@ -1,13 +1,16 @@
 //! Issues the tokens of service accounts, and verifies them.
 
 mod claims;
+mod discovery;
 mod keys;
 mod secret;
 mod terms;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use claims::Grant;
+pub use discovery::{KEY_SET_PATH, OPENID_CONFIGURATION_PATH};
 use jsonwebtoken::Header;
 pub use keys::{SigningKey, VerifyingKey};
 pub use secret::{is_token_secret, token_witness};
@@ -29,6 +32,10 @@ pub struct ServiceAccounts {
     keys: Reloading<AccountKeys>,
     /// The first is named in new tokens.
     issuers: Vec<String>,
+    /// A TokenRequest that asks for longer gets this.
+    pub max_lifetime: Option<Duration>,
+    /// Where others find the public keys.
+    pub key_set_url: String,
 }
 
 pub struct AccountKeys {
@@ -47,11 +54,15 @@ impl AccountKeys {
 
 impl ServiceAccounts {
     pub fn new(keys: Reloading<AccountKeys>, issuers: &[String]) -> Self {
-        Self { keys, issuers: issuers.to_vec() }
+        Self { keys, issuers: issuers.to_vec(), max_lifetime: None, key_set_url: String::new() }
+    }
+
+    fn issuer(&self) -> &str {
+        self.issuers.first().map_or("", String::as_str)
     }
 
     pub fn issue(&self, grant: &Grant<'_>) -> Result<String> {
-        self.sign(&grant.claims(self.issuers.first().map_or("", String::as_str)))
+        self.sign(&grant.claims(self.issuer()))
     }
 
     /// A token that is valid for as long as the named Secret holds it.
@@ -61,7 +72,8 @@ impl ServiceAccounts {
 
     fn sign(&self, claims: &Value) -> Result<String> {
         let signer = &self.keys.get().signer;
-        jsonwebtoken::encode(&Header::new(signer.public.algorithm), claims, &signer.key).map_err(Status::internal)
+        let header = Header { kid: Some(signer.public.id().into()), ..Header::new(signer.public.algorithm) };
+        jsonwebtoken::encode(&header, claims, &signer.key).map_err(Status::internal)
     }
 
     /// `None` unless one of the keys signed it. Whether it is in force is for [`Claims::check`] to say.

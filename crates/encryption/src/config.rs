@@ -10,7 +10,7 @@ use warren_meta::parse_duration;
 
 use crate::algorithm::{Algorithm, Secret};
 use crate::kms::Kms;
-use crate::{Provider, Rule};
+use crate::rules::{Provider, Rule, Rules};
 
 const MAX_NAME_BYTES: usize = 200;
 const DEFAULT_KMS_TIMEOUT: Duration = Duration::from_secs(3);
@@ -62,16 +62,18 @@ struct KmsEntry {
     timeout: Option<String>,
 }
 
-pub(crate) fn rules(file: &[u8]) -> Result<Vec<Rule>> {
+/// `patience` is how long each KMS plugin may take to become healthy.
+pub(crate) fn rules(file: &[u8], patience: Duration) -> Result<Rules> {
     let file: File = warren_meta::yaml::parse_as(file)?;
     ensure!(file.kind == "EncryptionConfiguration", "kind: must be EncryptionConfiguration");
     ensure!(file.api_version == "apiserver.config.k8s.io/v1", "apiVersion: must be apiserver.config.k8s.io/v1");
     ensure!(!file.resources.is_empty(), "resources: needs at least one entry");
     let rules = file.resources.into_iter().enumerate();
-    rules.map(|(at, entry)| rule(entry).map_err(|error| anyhow!("resources[{at}].{error:#}"))).collect()
+    let rules = rules.map(|(at, entry)| rule(entry, patience).map_err(|error| anyhow!("resources[{at}].{error:#}")));
+    Ok(Rules(rules.collect::<Result<_>>()?))
 }
 
-fn rule(entry: RuleEntry) -> Result<Rule> {
+fn rule(entry: RuleEntry, patience: Duration) -> Result<Rule> {
     ensure!(!entry.resources.is_empty(), "resources: needs at least one entry");
     ensure!(!entry.providers.is_empty(), "providers: needs at least one entry");
     for (at, pattern) in entry.resources.iter().enumerate() {
@@ -87,7 +89,7 @@ fn rule(entry: RuleEntry) -> Result<Rule> {
             ProviderEntry::AesGcm(keys) => local("aesgcm", Algorithm::AesGcm, &[16, 24, 32], keys),
             ProviderEntry::AesCbc(keys) => local("aescbc", Algorithm::AesCbc, &[16, 24, 32], keys),
             ProviderEntry::Secretbox(keys) => local("secretbox", Algorithm::Secretbox, &[32], keys),
-            ProviderEntry::Kms(entry) => kms(entry).map(|kms| vec![kms]),
+            ProviderEntry::Kms(entry) => kms(entry, patience).map(|kms| vec![kms]),
         };
         providers.extend(added.map_err(|error| anyhow!("providers[{at}].{error:#}"))?);
     }
@@ -110,12 +112,12 @@ fn local(field: &str, algorithm: Algorithm, sizes: &[usize], Keys { keys }: Keys
     providers.collect()
 }
 
-fn kms(entry: KmsEntry) -> Result<Provider> {
+fn kms(entry: KmsEntry, patience: Duration) -> Result<Provider> {
     ensure!(entry.api_version.as_deref() == Some("v2"), "kms.apiVersion: only v2 is supported");
     let is_name = (1..=MAX_NAME_BYTES).contains(&entry.name.len()) && !entry.name.contains(':');
     ensure!(is_name, "kms.name: must have 1 to {MAX_NAME_BYTES} bytes and no colon");
     ensure!(entry.endpoint.starts_with("unix://"), "kms.endpoint: must start with unix://");
     let timeout = entry.timeout.as_deref().map_or(Ok(DEFAULT_KMS_TIMEOUT), parse_duration);
     let timeout = timeout.map_err(|why| anyhow!("kms.timeout: {why}"))?;
-    Kms::connect(&entry.name, entry.endpoint, timeout).map(Provider::Kms).context("kms.endpoint")
+    Kms::connect(&entry.name, &entry.endpoint, timeout, patience).map(Provider::Kms).context("kms.endpoint")
 }

@@ -3,93 +3,76 @@
 mod algorithm;
 mod config;
 mod kms;
+mod rules;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
-use warren_meta::{Key, Resource, SmolStr};
-use warren_store::Cipher;
+use anyhow::{Result, bail};
+use arc_swap::ArcSwap;
+use warren_meta::{Key, SmolStr};
+use warren_store::{Cipher, Store};
 
-use self::algorithm::Secret;
-use self::kms::Kms;
+use self::rules::{Provider, Rules};
+
+/// A KMS plugin is usually started beside the server, and may have to log in somewhere first.
+const TIME_FOR_PLUGINS: Duration = Duration::from_secs(60);
 
 pub struct Encryption {
-    /// The first rule that names a resource counts.
-    rules: Vec<Rule>,
-}
-
-struct Rule {
-    /// `secrets`, `*.example.com`, `*.` for the core group, or `*.*`.
-    resources: Vec<String>,
-    /// The first one writes, and all of them read.
-    providers: Vec<Provider>,
-}
-
-enum Provider {
-    Identity,
-    /// Its id is `<algorithm>:<name>`.
-    Local(SmolStr, Secret),
-    Kms(Arc<Kms>),
+    rules: ArcSwap<Rules>,
 }
 
 impl Encryption {
-    /// Reaches each KMS plugin once, so it blocks.
+    /// Blocks until each KMS plugin is healthy.
     pub fn from_config(file: &[u8]) -> Result<Self> {
-        Ok(Self { rules: config::rules(file)? })
+        Ok(Self { rules: ArcSwap::from_pointee(config::rules(file, TIME_FOR_PLUGINS)?) })
     }
 
-    fn providers(&self, key: &Key) -> &[Provider] {
-        let resource = key.resource.unstaged();
-        self.rules.iter().find(|rule| rule.covers(&resource)).map_or(&[Provider::Identity], |rule| &rule.providers)
+    /// Goes over to another configuration, unless a start with it could not read what `stores` hold. Since all is in
+    /// memory, nothing else would show that mistake while the old key still exists. It blocks.
+    pub fn reload(&self, file: &[u8], stores: &[Store]) -> Result<()> {
+        let next = config::rules(file, Duration::ZERO)?;
+        let current = self.rules.load_full();
+        let lost = current.keys_lost_in(&next);
+        // A write may be under way with it.
+        if let Some(id) = lost.iter().find(|id| current.writes_with(id)) {
+            bail!("the key {id:?} is the one that writes, so it must stay until another has taken its place");
+        }
+        for store in stores {
+            next.check_readable(&store.snapshot(), &lost)?;
+        }
+        self.rules.store(Arc::new(next));
+        Ok(())
     }
-}
 
-impl Rule {
-    /// An export's identity plays no part.
-    fn covers(&self, resource: &Resource) -> bool {
-        self.resources.iter().any(|pattern| match pattern.strip_prefix("*.") {
-            Some(group) => group == "*" || group == resource.group(),
-            None => pattern.trim_end_matches('.') == resource.qualified(),
-        })
+    /// Says what is wrong with each KMS plugin that failed when it was last asked.
+    pub fn kms_faults(&self) -> Vec<String> {
+        let fault = |provider: &Provider| match provider {
+            Provider::Kms(kms) => kms.fault(),
+            _ => None,
+        };
+        self.rules.load().all_providers().filter_map(fault).collect()
     }
 }
 
 impl Cipher for Encryption {
     fn current_key(&self, key: &Key) -> Option<SmolStr> {
-        match &self.providers(key)[0] {
-            Provider::Identity => None,
-            Provider::Local(id, _) => Some(id.clone()),
-            Provider::Kms(kms) => Some(kms.current_id()),
-        }
+        self.rules.load().providers(key)[0].current_id()
     }
 
     fn seal(&self, key: &Key, plain: &[u8]) -> Option<(SmolStr, Vec<u8>)> {
-        match &self.providers(key)[0] {
+        match &self.rules.load().providers(key)[0] {
             Provider::Identity => None,
-            Provider::Local(id, secret) => Some((id.clone(), secret.seal(&key.encode(), plain))),
-            Provider::Kms(kms) => Some(kms.seal(&key.encode(), plain)),
+            provider => provider.seal(&key.encode(), plain),
         }
     }
 
-    /// A resource that is no longer listed stays readable while any rule has its key.
     fn open(&self, key: &Key, key_id: &str, sealed: &[u8]) -> Result<Vec<u8>, String> {
-        let mut failure = format!("the key {key_id:?} is not in the encryption configuration");
-        for provider in self.providers(key).iter().chain(self.rules.iter().flat_map(|rule| &rule.providers)) {
-            let opened = match provider {
-                Provider::Local(id, secret) if id == key_id => secret.open(&key.encode(), sealed),
-                Provider::Kms(kms) if kms.has_id(key_id) => kms.open(&key.encode(), sealed),
-                _ => continue,
-            };
-            match opened {
-                Ok(plain) => return Ok(plain),
-                Err(error) => failure = format!("with the key {key_id:?}: {error:#}"),
-            }
-        }
-        Err(failure)
+        self.rules.load().open(key, key_id, sealed)
     }
 
     fn accepts_plain(&self, key: &Key) -> bool {
-        self.providers(key).iter().any(|provider| matches!(provider, Provider::Identity))
+        self.rules.load().accepts_plain(key)
     }
 }
 

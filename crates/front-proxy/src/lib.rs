@@ -58,6 +58,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let mut signals = StopSignals::catch()?;
     let index = Arc::new(Index::new(root, shards));
     tokio::spawn(Arc::clone(&index).follow());
+    logging::version();
     flags.warn();
     tracing::info!("the front-proxy listens on {}", listener.local_addr()?);
     let proxy = FrontProxy {

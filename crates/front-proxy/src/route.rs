@@ -1,7 +1,7 @@
 //! The path that every request takes: find the mapping, locate the workspace, authenticate, forward.
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Instant;
 
 use axum::response::IntoResponse;
@@ -10,9 +10,11 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
-use warren_authn::Peer;
+use warren_authn::{KEY_SET_PATH, OPENID_CONFIGURATION_PATH, Peer};
 use warren_meta::{Result, Status, User};
-use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, failure, segments};
+use warren_serving::{
+    Check, Connection, Handler, Mapping, Mappings, Probe, Relay, Response, failure, log_request, segments,
+};
 
 use crate::cors::Cors;
 use crate::identity::{Destination, Identities};
@@ -40,19 +42,23 @@ pub(crate) struct FrontProxy {
 struct Caller<'a> {
     peer: &'a Peer,
     connection: &'a Connection,
+    /// It is set once the proxy knows who the caller is.
+    user: &'a OnceLock<Arc<User>>,
 }
 
 impl Handler for FrontProxy {
     async fn respond(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (started, (head, body)) = (Instant::now(), request.into_parts());
         let (method, origin) = (head.method.clone(), self.cors.origin(&head.headers));
+        let user = OnceLock::new();
+        let caller = Caller { peer, connection, user: &user };
         let mut response = match origin {
             Some(_) if method == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-            _ => self.answer(Caller { peer, connection }, head, body).await.unwrap_or_else(|status| failure(&status)),
+            _ => self.answer(caller, head, body).await.unwrap_or_else(|status| failure(&status)),
         };
         origin.into_iter().for_each(|origin| Cors::allow(origin, response.headers_mut()));
         self.metrics.observe(&method, response.status(), started.elapsed());
-        tracing::debug!(%method, path = peer.uri.path(), code = response.status().as_u16(), "request");
+        log_request(&method, peer.uri.path(), user.get().map(Arc::as_ref), &response);
         response
     }
 }
@@ -61,11 +67,12 @@ impl FrontProxy {
     async fn answer(&self, caller: Caller<'_>, mut head: Parts, body: Incoming) -> Result<Response> {
         let peer = caller.peer;
         let path = peer.uri.path();
-        match path {
-            "/livez" => return Ok("ok".into_response()),
-            "/readyz" | "/healthz" => return Ok(self.readiness()),
-            "/metrics" => return self.scrape(peer, &mut head).await,
-            _ => {}
+        if let Some(probe) = Probe::at(path).filter(|probe| probe.check.is_none()) {
+            let readiness = vec![Check::unless("shards", self.index.why_unready()), Check::shutdown(&self.stopping)];
+            return Ok(Box::pin(probe.answer(peer.uri.query(), readiness)).await);
+        }
+        if path == "/metrics" {
+            return self.scrape(peer, &mut head).await;
         }
         let found = self.mappings.find(path);
         if let Some(shards) = self.mappings.of_shards() {
@@ -80,6 +87,10 @@ impl FrontProxy {
             if is_bare && let Some(home) = self.identities.account(&head.headers).map(|account| account.home().clone())
             {
                 return self.to_shard(shards, home.as_str(), path.trim_start_matches('/'), caller, head, body).await;
+            }
+            // Whoever verifies such a token knows only its issuer's URL.
+            if is_bare && [OPENID_CONFIGURATION_PATH, KEY_SET_PATH].contains(&path) {
+                return self.to_shard(shards, "root", path.trim_start_matches('/'), caller, head, body).await;
             }
         }
         let (mapping, named) = found.ok_or_else(Status::no_route)?;
@@ -142,6 +153,7 @@ impl FrontProxy {
         let user = self.identities.caller(&self.index, caller.peer, headers, to).await?;
         if let Some(user) = &user {
             caller.connection.log_in(|| owner_of(user));
+            caller.user.get_or_init(|| Arc::clone(user));
         }
         Ok(user)
     }
@@ -161,12 +173,6 @@ impl FrontProxy {
             });
             Some(Box::new(move || Box::pin(Arc::clone(&login).is_in_force())))
         })
-    }
-
-    fn readiness(&self) -> Response {
-        let why =
-            self.stopping.is_cancelled().then(|| "the proxy is stopping".into()).or_else(|| self.index.why_unready());
-        why.map_or_else(|| "ok".into_response(), |why| (StatusCode::SERVICE_UNAVAILABLE, why).into_response())
     }
 
     async fn scrape(&self, peer: &Peer, head: &mut Parts) -> Result<Response> {

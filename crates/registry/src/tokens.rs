@@ -72,7 +72,13 @@ impl Registry {
 
         let secret = bound_secret(&state, &key, &request["spec"]["boundObjectRef"])?;
         let now = Timestamp::now();
-        let end = now + SignedDuration::from_secs(request["spec"]["expirationSeconds"].as_i64().unwrap_or_default());
+        let mut seconds = request["spec"]["expirationSeconds"].as_i64().unwrap_or_default();
+        if let Some(most) = issuer.max_lifetime.map(|limit| limit.as_secs() as i64).filter(|most| *most < seconds) {
+            call.warnings.push(format!("requested expiration of {seconds} seconds shortened to {most} seconds"));
+            request.set(&["spec", "expirationSeconds"], most);
+            seconds = most;
+        }
+        let end = now + SignedDuration::from_secs(seconds);
         let token =
             issuer.issue(&Grant { account, secret, audiences, issued: now.as_second(), expires: end.as_second() })?;
         request.set(&["metadata", "uid"], account.uid());

@@ -51,7 +51,7 @@ use self::last_use::LastUse;
 use self::service_accounts::ServiceAccountFlags;
 use self::token_agreement::TokenAgreement;
 use self::trust::Trust;
-use crate::http::{Archives, Server, Vitals, additional_mappings, serve};
+use crate::http::{Archives, Readiness, Server, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -70,7 +70,7 @@ async fn run(flags: Flags) -> Result<()> {
     let mappings = additional_mappings(flags.additional_mappings_file.as_deref(), &methods.request_headers, &stopping)?;
     let (backend, storage) = backend(&flags)?;
     let (batteries, root_content) = (flags.tenancy.batteries()?, flags.tenancy.root_content()?);
-    let cipher = flags.encryption.cipher()?;
+    let encryption = flags.encryption.load()?;
     flags.authorization.authorizers()?.install();
     let auditor = flags.audit.start()?.map(Arc::new);
     let contacts = flags.sharding.contacts()?;
@@ -84,7 +84,7 @@ async fn run(flags: Flags) -> Result<()> {
     let urls = [&*base_url, &external_url, &virtual_workspace_url];
     let tls = flags.tls.load(flags.authentication.authorities()?, &directory, &urls)?;
     let mut trust = Trust::load(&tls, flags.root_ca_file.clone())?;
-    let load_accounts = || flags.service_accounts.load(&flags.authentication, &directory).map(Arc::new);
+    let load_accounts = || flags.service_accounts.load(&flags.authentication, &directory, &external_url).map(Arc::new);
     let service_accounts = if flags.service_accounts.lacks_key(&directory)? { None } else { Some(load_accounts()?) };
     let mounts = flags.mounts.load([&base_url, &external_url])?;
     let admins = batteries.contains("admin").then(|| {
@@ -98,6 +98,7 @@ async fn run(flags: Flags) -> Result<()> {
     let tenant_of = |state: &_, cluster: &_| {
         LogicalCluster::get(state, cluster).map(|logical| Tenant::Workspace(logical.path.clone()))
     };
+    let cipher = encryption.cipher();
     let options = Options { indexers, cipher, max_bytes, tenant_of, ..Options::default() };
     etcd_quota::follow(&backend).await?;
     let store =
@@ -172,21 +173,29 @@ async fn run(flags: Flags) -> Result<()> {
         backlog: controllers.backlog(),
         fairness: fairness.clone(),
         max_stored_bytes: max_bytes,
-        leaving: leaving.clone(),
+        readiness: Readiness {
+            store: store.clone(),
+            is_on_etcd: is_shared,
+            encryption: encryption.keys(),
+            leaving: leaving.clone(),
+        },
     };
     let archives = Archives::new(Arc::clone(&restores));
     let watching_restores = tokio::spawn(async move { restores.watch_over().await });
     let server = Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
+    logging::version();
     flags.ignored.warn();
     flags.gates.warn();
     announce(flags.logging_format, &settings.base_url, &storage, admins.as_ref().map(|admins| &*admins.kubeconfig));
 
+    let stores = || embedded_cache.iter().filter_map(|cache| cache.store()).chain([store.clone()]).collect();
     let mut end = async || {
         tokio::select! {
             () = signals.next() => Ok(()),
             fault = store.fault() => Err(anyhow!(fault)),
             fault = sharding.fault() => Err(fault),
+            never = encryption.follow(&stores) => match never {},
             never = trust.follow(admins.as_ref(), &current_settings, &controllers) => match never {},
         }
     };

@@ -12,10 +12,14 @@ pub mod logging;
 mod mapping;
 mod memory;
 mod metered;
+mod probes;
 mod relay;
+mod request_log;
 mod response;
 mod signals;
+mod socket;
 mod tls;
+mod websocket;
 
 use std::path::Path;
 
@@ -25,12 +29,15 @@ pub use connections::{Connection, Owner};
 pub use directory::{Directory, write_private};
 pub use gates::Gates;
 pub use identity::IdentityHeaders;
-pub use listener::{Handler, listen, raise_file_limit, serve};
+pub use listener::{Handler, serve};
 pub use mapping::{Mapping, Mappings, refuse_parent_segments, segments};
 pub use memory::MemoryFlags;
+pub use probes::{Check, Probe};
 pub use relay::{Reauthentication, Relay};
+pub use request_log::log_request;
 pub use response::{Response, failure};
 pub use signals::StopSignals;
+pub use socket::{listen, raise_file_limit};
 pub use tls::{Tls, TlsFlags};
 use warren_net::ClientAuthority;
 

@@ -1,12 +1,12 @@
 //! Accepts connections until the server stops, then lets their requests finish.
 
 use std::convert::Infallible;
+use std::future::ready;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
 use futures_util::future::BoxFuture;
 use http::Request;
 use hyper::body::Incoming;
@@ -17,7 +17,6 @@ use hyper_util::server::conn::auto::Builder;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustls::pki_types::CertificateDer;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
@@ -27,7 +26,8 @@ use warren_authn::{Authorities, Certificate, Peer};
 use crate::connections::{Connection, Connections, Exchange, Listed, TICK};
 use crate::gather::Gathering;
 use crate::metered::{Metered, header_bytes};
-use crate::{Owner, Response, Tls};
+use crate::websocket::{self, Handshake};
+use crate::{Owner, Response, Tls, failure};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -51,6 +51,8 @@ pub trait Handler: Send + Sync + 'static {
 /// second reason too: a watch must not keep the room that its request needed.
 type Respond = dyn Fn(Peer, Exchange, Request<Incoming>) -> BoxFuture<'static, Answered> + Send + Sync;
 type Answered = Result<http::Response<Metered>, Infallible>;
+/// Holds the events of a watch from its 101 until HTTP has let go of the connection.
+type Upgraded = Arc<Mutex<Option<Metered>>>;
 
 /// What all connections of a server share.
 struct Front {
@@ -78,18 +80,6 @@ impl Presented {
     }
 }
 
-pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
-}
-
-/// Each connection takes a descriptor, and the usual soft limit is 1,024.
-pub fn raise_file_limit() {
-    let descriptors = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors }) {
-        tracing::warn!(%error, limit = descriptors.current, "cannot raise the limit on open files");
-    }
-}
-
 /// The connections may hold `max_bytes` together. Returns whether every one of them ended in time.
 pub fn serve(
     listener: TcpListener,
@@ -113,6 +103,28 @@ impl Front {
     fn serve(self, listener: TcpListener) -> BoxFuture<'static, bool> {
         Box::pin(accept(Arc::new(self), listener))
     }
+
+    /// Answers a request that asks for a WebSocket. If it gets one, its events are left in `upgraded`.
+    fn respond_with_upgrade(
+        &self,
+        mut peer: Peer,
+        exchange: Exchange,
+        mut request: Request<Incoming>,
+        upgraded: Upgraded,
+    ) -> BoxFuture<'static, Answered> {
+        let handshake = match Handshake::take(&mut request, &mut peer) {
+            Ok(Some(handshake)) => handshake,
+            Ok(None) => return (self.respond)(peer, exchange, request),
+            Err(status) => return Box::pin(ready(Ok(Metered::answer(failure(&status), exchange)))),
+        };
+        let connection = Arc::clone(&exchange.connection);
+        let answering = (self.respond)(peer, exchange, request);
+        Box::pin(async move {
+            let Ok(mut answer) = answering.await;
+            *upgraded.lock() = handshake.switch(&mut answer, &connection);
+            Ok(answer)
+        })
+    }
 }
 
 async fn accept(front: Arc<Front>, listener: TcpListener) -> bool {
@@ -127,6 +139,8 @@ async fn accept(front: Arc<Front>, listener: TcpListener) -> bool {
             _ = ticks.tick() => connections.look_over(),
             accepted = listener.accept() => match accepted {
                 Ok((stream, from)) => {
+                    // A socket for both families shows an IPv4 client under an IPv6 address.
+                    let from = SocketAddr::new(from.ip().to_canonical(), from.port());
                     let listed = connections.open(from.ip(), front.stopping.child_token());
                     let connection = Arc::clone(&listed.connection);
                     let task = tokio::spawn(connect(Arc::clone(&front), stream, from, listed, draining.watcher()));
@@ -185,23 +199,37 @@ async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, list
         builder.http2().initial_connection_window_size(1 << 30).max_pending_accept_reset_streams(1 << 16);
         connection.log_in(|| Owner::Operator);
     }
+    let upgraded = &Upgraded::default();
     let service = service_fn(move |request: Request<Incoming>| {
         let uri = request.uri();
         let url_bytes = uri.path_and_query().map_or(0, |path| path.as_str().len() as u64);
         // The request path keeps decoded copies of the URL.
         let exchange = connection.begin(HANDLING_BYTES + 3 * url_bytes + header_bytes(request.headers()));
         let peer = Peer { address, certificate: presented.judge(&front.tls), uri: uri.clone() };
+        if websocket::is_asked_for(&request) {
+            return front.respond_with_upgrade(peer, exchange, request, Arc::clone(upgraded));
+        }
         (front.respond)(peer, exchange, request)
     });
     let stream = Gathering::new(stream, Arc::clone(connection));
-    let mut http = pin!(builder.serve_connection(TokioIo::new(stream.clone()), service));
     let serving = async {
-        tokio::select! {
-            biased;
-            outcome = &mut http => return outcome,
-            () = connection.leaving() => http.as_mut().graceful_shutdown(),
+        // The block frees the buffers of HTTP before a WebSocket takes over.
+        {
+            let mut http = pin!(builder.serve_connection(TokioIo::new(stream.clone()), service));
+            tokio::select! {
+                biased;
+                outcome = &mut http => outcome?,
+                () = connection.leaving() => {
+                    http.as_mut().graceful_shutdown();
+                    http.await?;
+                }
+            }
         }
-        http.await
+        let events = upgraded.lock().take();
+        if let Some(events) = events {
+            Box::pin(websocket::send_events(stream.clone(), events)).await?;
+        }
+        Ok::<(), axum::BoxError>(())
     };
     if let Err(error) = stream.sending(serving).await.map_err(Into::into).flatten() {
         tracing::debug!(%error, "a connection broke");

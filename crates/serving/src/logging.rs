@@ -39,6 +39,11 @@ pub async fn run(format: LogFormat, debug: bool, server: impl Future<Output = an
     process::exit(1)
 }
 
+/// Names the release, for whoever reads the log of a start.
+pub fn version() {
+    tracing::info!("this is Warren {}", env!("CARGO_PKG_VERSION"));
+}
+
 /// Writes whole lines to the log as they are. `eprintln!` would panic on a full disk.
 pub fn print(lines: &str) {
     let _ = Log.write(lines.as_bytes());

@@ -34,6 +34,12 @@ impl Metered {
         let max_counted = if has_share { MAX_COUNTED_FOR_TENANTS } else { u64::MAX };
         response.map(|body| Self { body, exchange, max_counted })
     }
+
+    /// Counts bytes that are sent as part of this answer.
+    pub fn count(&self, bytes: Bytes) -> MeteredBytes {
+        let unsent = self.exchange.frame(self.max_counted.min(bytes.len() as u64));
+        MeteredBytes { bytes, unsent }
+    }
 }
 
 impl hyper::body::Body for Metered {
@@ -45,11 +51,7 @@ impl hyper::body::Body for Metered {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<MeteredBytes>, axum::Error>>> {
         let next = ready!(Pin::new(&mut self.body).poll_frame(context));
-        let meter = |bytes: Bytes| {
-            let unsent = self.exchange.frame(self.max_counted.min(bytes.len() as u64));
-            MeteredBytes { bytes, unsent }
-        };
-        Poll::Ready(next.map(|frame| frame.map(|frame| frame.map_data(meter))))
+        Poll::Ready(next.map(|frame| frame.map(|frame| frame.map_data(|bytes| self.count(bytes)))))
     }
 
     fn is_end_stream(&self) -> bool {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use axum::body::{Body, Bytes};
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
+use http::Uri;
 use http::request::Parts;
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Peer, expiry_of};
@@ -29,7 +30,7 @@ pub struct Relay {
 impl Relay {
     /// `vouches` says that the backend is told a user in place of the client's credential.
     pub fn new(head: &Parts, peer: &Peer, vouches: bool) -> Self {
-        let is_watch = is_watch(head);
+        let is_watch = is_watch(&head.uri);
         let expires = if is_watch && vouches { expiry_of(peer, &head.headers) } else { None };
         let authenticated_at = Instant::now();
         Self { is_watch, expires, stopping: None, reauthentication: None, authenticated_at, is_revoked: false }
@@ -100,9 +101,9 @@ impl Relay {
 }
 
 /// In every spelling that an API server takes.
-fn is_watch(head: &Parts) -> bool {
-    let mut query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+pub(crate) fn is_watch(uri: &Uri) -> bool {
+    let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
     let flag = query.find(|(name, _)| name == "watch");
     flag.is_some_and(|(_, value)| value != "0" && !value.eq_ignore_ascii_case("false"))
-        || crate::segments(head.uri.path()).any(|segment| segment == "watch")
+        || crate::segments(uri.path()).any(|segment| segment == "watch")
 }

@@ -5,6 +5,8 @@ use http::StatusCode;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use warren_meta::Status;
 
+use crate::request_log::Cause;
+
 pub type Response = http::Response<axum::body::Body>;
 
 pub fn failure(status: &Status) -> Response {
@@ -13,6 +15,10 @@ pub fn failure(status: &Status) -> Response {
     let headers =
         [(CONTENT_TYPE, "application/json"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-cache, private")];
     let retry = status.retry_after_seconds().map(|seconds| [(RETRY_AFTER, seconds)]);
-    (code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, retry, format!("{}\n", status.to_json()))
-        .into_response()
+    let code = code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let mut response = (code, headers, retry, format!("{}\n", status.to_json())).into_response();
+    if code.is_server_error() {
+        response.extensions_mut().insert(Cause::new(&status.message));
+    }
+    response
 }

@@ -1,9 +1,21 @@
 //! What the store needs of encryption at rest.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use warren_meta::{Key, SmolStr};
 
-/// The most that sealing may add to a value, its key's id included.
-pub const MAX_SEALING_BYTES: usize = 8 * 1024;
+/// The most that sealing adds to a value, its key's id included. A transaction is filled before it meets its store, so
+/// this is one number for the process.
+static SEALING_BYTES: AtomicUsize = AtomicUsize::new(8 * 1024);
+
+/// A cipher calls this before it first adds so many bytes to a value.
+pub fn leave_room_for_sealing(bytes: usize) {
+    SEALING_BYTES.fetch_max(bytes, Ordering::Relaxed);
+}
+
+pub(crate) fn sealing_bytes() -> usize {
+    SEALING_BYTES.load(Ordering::Relaxed)
+}
 
 pub trait Cipher: Send + Sync + std::fmt::Debug {
     /// The id of the key that an object is sealed with now, or `None` if it is stored as plain text.

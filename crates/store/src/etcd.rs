@@ -4,6 +4,7 @@
 //! one watch on the prefix and applies its own writes from that stream too.
 
 mod barrier;
+mod connection;
 mod follower;
 mod load;
 mod markers;

@@ -35,7 +35,7 @@ mod watch;
 
 pub use builder::SnapshotBuilder;
 pub use ceiling::Ceiling;
-pub use cipher::{Cipher, MAX_SEALING_BYTES};
+pub use cipher::{Cipher, leave_room_for_sealing};
 pub use error::{CommitError, Expired, OpenError};
 pub use etcd::{EtcdOptions, EtcdQuota, EtcdTls, raise_versions};
 pub use history::Event;

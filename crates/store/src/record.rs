@@ -216,7 +216,7 @@ impl Record {
         self.sealed_with != 0
     }
 
-    pub(crate) fn is_sealed_with(&self, key_id: &str) -> bool {
+    pub fn is_sealed_with(&self, key_id: &str) -> bool {
         self.sealed_with == key_tag(key_id)
     }
 

@@ -2,8 +2,9 @@
 
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
+use crate::cipher::sealing_bytes;
 use crate::limits::{COUNT_MARKERS, MAX_BYTES, MAX_ERASED_BYTES, MAX_KEYS};
-use crate::{Draft, MAX_SEALING_BYTES, Options, Record, Size, Snapshot};
+use crate::{Draft, Options, Record, Size, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
@@ -152,7 +153,7 @@ impl Txn {
     /// Whether one more object of this size fits, with a few guards. The first always does.
     pub fn has_room_for(&self, bytes: usize) -> bool {
         let puts = 2 + self.changes.iter().filter_map(Change::draft).count();
-        let fits = self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + puts * MAX_SEALING_BYTES <= MAX_BYTES;
+        let fits = self.conditions() + 8 <= MAX_KEYS && self.bytes + bytes + puts * sealing_bytes() <= MAX_BYTES;
         self.is_empty() || (fits && self.erased_bytes < MAX_ERASED_BYTES)
     }
 

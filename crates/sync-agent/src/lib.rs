@@ -64,6 +64,7 @@ async fn serve(flags: Flags) -> Result<()> {
     let starting = agent.health.check("", "the start");
     probes::serve(&agent).await?;
     let mut signals = StopSignals::catch()?;
+    logging::version();
     let election = agent.flags.enable_leader_election.then(|| Election::new(&agent)).transpose()?;
     let work = async {
         let Some(election) = &election else { return publish::run(&agent, home, starting).await };

@@ -20,15 +20,21 @@ pub(crate) async fn serve(agent: &Arc<Agent>) -> Result<()> {
     let listeners: [(_, _, Page); 2] =
         [("--metrics-address", &flags.metrics_address, metrics), ("--health-address", &flags.health_address, health)];
     for (flag, address, page) in listeners {
-        let full = match address.as_str() {
-            "" | "0" => continue,
-            port if port.starts_with(':') => format!("0.0.0.0{port}"),
-            full => full.into(),
-        };
-        let listener = TcpListener::bind(full).await.with_context(|| format!("{flag} {address}"))?;
+        if ["", "0"].contains(&address.as_str()) {
+            continue;
+        }
+        let listener = listen(address).await.with_context(|| format!("{flag} {address}"))?;
         tokio::spawn(accept(listener, Arc::clone(agent), page));
     }
     Ok(())
+}
+
+async fn listen(address: &str) -> Result<TcpListener> {
+    let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.into() };
+    match full.parse() {
+        Ok(numeric) => warren_serving::listen(numeric).await,
+        Err(_) => Ok(TcpListener::bind(full).await?),
+    }
 }
 
 fn metrics(agent: &Agent, path: &str) -> Option<(StatusCode, String)> {

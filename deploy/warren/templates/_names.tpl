@@ -56,7 +56,7 @@ labels:
 {{- $names := list -}}
 {{- $addresses := list -}}
 {{- range uniq $hosts -}}
-{{- if regexMatch "^[0-9.]+$" . -}}
+{{- if regexMatch "^[0-9.]+$|:" . -}}
 {{- $addresses = append $addresses . -}}
 {{- else -}}
 {{- $names = append $names . -}}

@@ -111,8 +111,9 @@ spec:
             httpGet: {path: /livez, port: https, scheme: HTTPS}
             timeoutSeconds: 5
             failureThreshold: 6
+          # No request needs a KMS plugin, so its outage must not take every replica out of the Service.
           readinessProbe:
-            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            httpGet: {path: "/readyz?exclude=kms-providers", port: https, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 2

@@ -13,6 +13,7 @@ use warren_harness::{Client, Method, Process, Server, eventually, free_port};
 use super::check_peak;
 use crate::shards::cluster::cache_server;
 use crate::shards::pair::Credentials;
+use crate::support::websocket::WebSocket;
 use crate::support::*;
 
 const FILES: u64 = 200;
@@ -33,12 +34,13 @@ pub async fn crowd(process: &Process, loud: &Client, quiet: &Client, path: &str)
     let watch = quiet.apart().watch(path).await?;
     let address = quiet.at("").url().replace("https://", "");
     let mut open: Vec<Box<dyn Any>> = Vec::new();
-    for kind in ["TCP", "HTTP/2", "watch"] {
+    for kind in ["TCP", "HTTP/2", "watch", "WebSocket"] {
         for _ in 0..FILES {
             let client = loud.apart();
             match kind {
                 "TCP" => open.push(Box::new(TcpStream::connect(&address).await?)),
                 "HTTP/2" => client.connect().await?,
+                "WebSocket" => open.push(Box::new(WebSocket::open(&client, &format!("{path}?watch=true")).await?)),
                 _ => open.push(Box::new(client.watch(path).await?)),
             }
             open.push(Box::new(client));

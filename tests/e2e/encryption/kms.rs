@@ -14,7 +14,13 @@ use prost::Message;
 use serde_json::json;
 use tokio::net::UnixListener;
 
+use super::reload::{IN_USE, RELOAD};
 use super::*;
+use crate::operations::metric;
+use crate::support::{until_logged, workspace};
+
+/// The plugin says that it is unhealthy while this is its key.
+const SEALED: u8 = 0;
 
 /// The answer to Encrypt.
 #[derive(Message)]
@@ -52,10 +58,12 @@ async fn answer(request: Request<Incoming>, key: u8) -> Result<Vec<u8>> {
     let method = request.uri().path().to_owned();
     let asked = Asked::decode(request.into_body().collect().await?.to_bytes().slice(5..))?;
     let flipped = |key: u8| asked.bytes.iter().map(|byte| byte ^ key).collect::<Vec<u8>>();
-    let annotations = BTreeMap::from([("example.com/hint".to_owned(), b"kept".to_vec())]);
+    // With their key, they are as large as Kubernetes allows.
+    let annotations = BTreeMap::from([("hint.example.com".to_owned(), vec![7; (32 << 10) - 16])]);
     let message = match method.strip_prefix("/v2.KeyManagementService/") {
         Some("Status") => {
-            Health { version: "v2".into(), healthz: "ok".into(), key_id: key.to_string() }.encode_to_vec()
+            let healthz = if key == SEALED { "the vault is sealed" } else { "ok" };
+            Health { version: "v2".into(), healthz: healthz.into(), key_id: key.to_string() }.encode_to_vec()
         }
         Some("Encrypt") => Sealed { bytes: flipped(key), key_id: key.to_string(), annotations }.encode_to_vec(),
         Some("Decrypt") if asked.annotations == annotations => flipped(asked.key_id.parse()?).encode_to_vec(),
@@ -66,13 +74,14 @@ async fn answer(request: Request<Incoming>, key: u8) -> Result<Vec<u8>> {
 
 async fn serve(listener: UnixListener, key: Arc<AtomicU8>) {
     while let Ok((stream, _)) = listener.accept().await {
-        let key = key.load(Ordering::Relaxed);
-        let service = hyper::service::service_fn(move |request| async move {
+        let key = Arc::clone(&key);
+        let respond = |request, key: u8| async move {
             let trailers = HeaderMap::from_iter([("grpc-status".parse()?, 0.into())]);
             let body = Full::new(Bytes::from(answer(request, key).await?))
                 .with_trailers(std::future::ready(Some(Ok(trailers))));
             anyhow::Ok(Response::builder().header("content-type", "application/grpc").body(body)?)
-        });
+        };
+        let service = hyper::service::service_fn(move |request| respond(request, key.load(Ordering::Relaxed)));
         tokio::spawn(
             hyper::server::conn::http2::Builder::new(TokioExecutor::new())
                 .serve_connection(TokioIo::new(stream), service),
@@ -80,14 +89,16 @@ async fn serve(listener: UnixListener, key: Arc<AtomicU8>) {
     }
 }
 
+fn vault(socket: impl std::fmt::Display) -> Value {
+    json!({"kms": {"apiVersion": "v2", "name": "vault", "endpoint": format!("unix://{socket}")}})
+}
+
 #[tokio::test]
 async fn a_plugin_wraps_the_key_and_can_rotate_it() -> Result<()> {
     let (directory, key) = (TempDir::new()?, Arc::new(AtomicU8::new(1)));
     let socket = directory.path().join("kms.sock");
     let plugin = tokio::spawn(serve(UnixListener::bind(&socket)?, Arc::clone(&key)));
-    let config = Config::new(&[
-        json!({"kms": {"apiVersion": "v2", "name": "vault", "endpoint": format!("unix://{}", socket.display())}}),
-    ])?;
+    let config = Config::new(&[vault(socket.display())])?;
     let mut server = config.launch(warren()).start().await?;
     let (secret, path) = (create_secret(&server).await?, format!("{SECRETS}/login"));
     server.restart().await?;
@@ -102,6 +113,59 @@ async fn a_plugin_wraps_the_key_and_can_rotate_it() -> Result<()> {
     assert!(!leaks(&server));
 
     plugin.abort();
-    assert!(server.restart().await.is_err() && server.process.logs().contains("providers[0].kms.endpoint"));
-    Ok(())
+    fs::remove_file(&socket)?;
+    server.process.restart()?;
+    until_logged(&server.process, "for the KMS plugin", 1).await?;
+    tokio::spawn(serve(UnixListener::bind(&socket)?, key));
+    let probe = server.admin().at("").apart();
+    server.process.ready(async || probe.get("/readyz").await?.expect(200)).await.map(drop)
+}
+
+#[tokio::test]
+async fn large_annotations_leave_room_in_the_transactions_of_controllers() -> Result<()> {
+    let directory = TempDir::new()?;
+    let socket = directory.path().join("kms.sock");
+    tokio::spawn(serve(UnixListener::bind(&socket)?, Arc::new(AtomicU8::new(1))));
+    let config = Config::new(&[vault(socket.display())])?;
+    let server = config.launch(warren()).start().await?;
+    let team = workspace(&server.admin(), "team").await?;
+    // Deleting their namespace marks them all, which takes more than one transaction.
+    team.post("/api/v1/namespaces", &json!({"metadata": {"name": "app"}})).await?.ok()?;
+    let secrets = SECRETS.replace("default", "app");
+    for _ in 0..60 {
+        let held = json!({"metadata": {"generateName": "a", "finalizers": ["example.com/hold"]}});
+        team.post(&secrets, &held).await?.ok()?;
+    }
+    team.delete("/api/v1/namespaces/app").await?.ok()?;
+    let is_marked = |secret: &Value| secret["metadata"]["deletionTimestamp"].is_string();
+    crate::support::until(&team, &secrets, |list| list["items"].as_array().unwrap().iter().all(is_marked))
+        .await
+        .map(drop)
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_plugin_on_an_abstract_socket_is_added_by_a_reload_and_its_health_shows() -> Result<()> {
+    let (name, key) = (format!("warren-kms-{}", rand::random::<u64>()), Arc::new(AtomicU8::new(1)));
+    tokio::spawn(serve(UnixListener::bind(format!("\0{name}"))?, Arc::clone(&key)));
+    let config = Config::new(&[provider("aesgcm", &[1])])?;
+    let server = config.launch(warren()).flags([RELOAD]).start().await?;
+    config.write(&[vault(format!("/@{name}")), provider("aesgcm", &[1])])?;
+    until_logged(&server.process, IN_USE, 1).await?;
+    let probe = server.admin().at("");
+    assert!(probe.get("/readyz?verbose").await?.text().contains("[+]kms-providers ok"));
+
+    key.store(SEALED, Ordering::Relaxed);
+    let report = warren_harness::eventually("the fault", async || probe.get("/readyz").await?.expect(503)).await?;
+    assert!(report.text().contains("[-]kms-providers failed"), "{}", report.text());
+    assert!(server.admin().get("/readyz/kms-providers").await?.text().contains("the vault is sealed"));
+    assert_eq!(metric(&server, "warren_kms_plugins_failing").await?, 1.0);
+    assert!(metric(&server, r#"latency_seconds_count{grpc_status_code="OK""#).await? >= 1.0);
+    for path in ["/livez", "/readyz?exclude=kms-providers"] {
+        probe.get(path).await?.expect(200)?;
+    }
+    create_secret(&server).await?;
+
+    key.store(2, Ordering::Relaxed);
+    warren_harness::eventually("its return", async || probe.get("/readyz").await?.expect(200)).await.map(drop)
 }

@@ -104,16 +104,29 @@ async fn it_rides_out_its_shard_and_says_when_it_is_ready() -> Result<()> {
     let mut proxy = Process::start(site.command(&root, &[])?, site.files.0.path().join("log"))?;
     let admin = site.admin().await?;
     proxy.ready(async || admin.at("").get("/livez").await?.expect(200)).await?;
-    admin.at("").get("/readyz").await?.expect(503)?;
+    assert!(admin.at("").get("/readyz").await?.expect(503)?.text().contains("[-]shards failed"));
     root.restart().await?;
     proxy.ready(async || admin.at("").get("/readyz").await?.expect(200)).await?;
 
     root.process.kill();
     assert_eq!(admin.get(CONFIG_MAPS).await?.expect(503)?.headers["retry-after"], "1");
+    until_logged(&proxy, r#"code=503 user="admin" cause="cannot reach the backend: "#, 1).await?;
     admin.at("").get("/readyz").await?.expect(200)?;
     root.restart().await?;
     workspace(&root.admin(), "team").await?;
     admin.workspace("root:team").get(CONFIG_MAPS).await?.expect(200).map(drop)
+}
+
+#[tokio::test]
+async fn a_token_can_be_verified_by_the_documents_at_the_proxys_url() -> Result<()> {
+    let site = Site::new()?;
+    let open = "--authorization-always-allow-paths=/readyz,/.well-known/openid-configuration,/openid/v1/jwks";
+    let root = site.shard().flags([open]).start().await?;
+    let _proxy = site.proxy(&root, &[], &[]).await?;
+    let token = crate::identity::robot(&root.admin()).await?;
+    let claims = crate::identity::discovery::verify(&site.stranger().await?.at(""), &token).await?;
+    assert_eq!(claims["kubernetes.io"]["clusterName"], "root");
+    Ok(())
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 //! Admission webhooks. Mutating ones take turns, in the order of their configurations' names; validating ones run at once.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::coop::consume_budget;
 use warren_apis::{Kind, Subresource, admission_env};
 use warren_budget::Weighed;
@@ -19,7 +20,9 @@ use super::matching::RequestMatcher;
 use super::mutation::{self, PatchError, Reinvocation};
 use super::request::{AdmissionRequest, VersionedAttributes, warn};
 use super::review::{AdmissionResponse, ReviewedObjects};
+use crate::audit;
 use crate::endpoint::{EncodedReview, WebhookEndpoint, WebhookFailure};
+use crate::metrics::{CallOutcome, observe_admission};
 
 const CONCURRENT_CALLS: usize = 32;
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
@@ -27,6 +30,7 @@ const MAX_AUDIT_ANNOTATIONS: usize = 20;
 struct Webhook {
     /// The id is the configuration's name and the webhook's.
     id: String,
+    configuration: SmolStr,
     name: SmolStr,
     matcher: RequestMatcher,
     conditions: MatchConditions,
@@ -37,27 +41,54 @@ struct Webhook {
     is_reinvocable: bool,
 }
 
+/// Why a call has not let the request pass.
+enum CallError {
+    Denied(Box<Status>),
+    /// No valid answer came, so the `failurePolicy` decides.
+    Failed(String),
+    /// The answer's patch cannot be applied, which no `failurePolicy` forgives.
+    BadPatch(String),
+}
+
+/// A mutating webhook's patch, and the object that it has made.
+struct Patched {
+    patch: Value,
+    object: Value,
+}
+
 pub(super) async fn mutate(
     request: &mut AdmissionRequest<'_>,
     reinvocation: &mut Reinvocation,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    for configuration in configurations(request, &MUTATING_WEBHOOKS)? {
-        for webhook in configuration.iter() {
-            consume_budget().await;
-            if !reinvocation.is_turn_of(&webhook.id) {
-                continue;
+    let round = u8::from(!reinvocation.is_first_round());
+    let configurations = configurations(request, &MUTATING_WEBHOOKS)?;
+    let webhooks: Vec<&Webhook> = configurations.iter().flat_map(|configuration| configuration.iter()).collect();
+    for (index, webhook) in webhooks.into_iter().enumerate() {
+        consume_budget().await;
+        if !reinvocation.is_turn_of(&webhook.id) {
+            continue;
+        }
+        let Some(version) = webhook.select(request).await? else { continue };
+        let kind = Arc::clone(&version.kind);
+        let turn = format!("round_{round}_index_{index}");
+        let started = Instant::now();
+        let answer = webhook.mutate(request, version, warnings).await;
+        webhook.observe(request, answer.as_ref().err(), started);
+        let has_changed = match answer {
+            Ok(Some(Patched { patch, object })) => {
+                webhook.annotate_patch(&turn, &patch);
+                request.adopt(&kind, object).await
             }
-            let Some(version) = webhook.select(request).await? else { continue };
-            let kind = Arc::clone(&version.kind);
-            if let Some(mutated) = webhook.mutate(request, version, warnings).await?
-                && request.adopt(&kind, mutated).await?
-            {
-                reinvocation.note_change();
-            }
-            if webhook.is_reinvocable {
-                reinvocation.offer_again(webhook.id.clone());
-            }
+            Ok(None) => Ok(false),
+            Err(error) => webhook.judge(request, error, &turn).map(|()| false),
+        };
+        webhook.annotate_mutation(&turn, has_changed == Ok(true));
+        if has_changed? {
+            reinvocation.note_change();
+        }
+        if webhook.is_reinvocable {
+            reinvocation.offer_again(webhook.id.clone());
         }
     }
     Ok(())
@@ -70,15 +101,24 @@ pub(super) async fn validate(request: &AdmissionRequest<'_>, warnings: &mut Vec<
         for webhook in configuration.iter() {
             consume_budget().await;
             if !matches!(webhook.matcher.matches(request), Ok(None)) {
-                calls.push(Box::pin(webhook.validate(request)));
+                calls.push(Box::pin(async move { (webhook, webhook.validate(request).await) }));
             }
         }
     }
     let mut outcomes = stream::iter(calls).buffered(CONCURRENT_CALLS);
     let mut refusal = None;
-    while let Some((outcome, own_warnings)) = outcomes.next().await {
-        warn(warnings, own_warnings);
-        refusal = refusal.or(outcome.err());
+    let mut called = 0;
+    while let Some((webhook, outcome)) = outcomes.next().await {
+        let verdict = match outcome {
+            Ok(Some((answer, own_warnings))) => {
+                warn(warnings, own_warnings);
+                let index = called;
+                called += 1;
+                answer.or_else(|error| webhook.judge(request, error, &format!("round_0_index_{index}")))
+            }
+            not_called => not_called.map(drop),
+        };
+        refusal = refusal.or(verdict.err());
     }
     refusal.map_or(Ok(()), Err)
 }
@@ -104,6 +144,7 @@ impl Webhook {
         let versions = spec.admission_review_versions.as_deref().unwrap_or_default();
         Self {
             id: format!("{}/{}", configuration.key().name, spec.name),
+            configuration: configuration.key().name.clone(),
             name: spec.name.clone(),
             matcher: RequestMatcher::of_webhook(spec),
             conditions: MatchConditions::compile(env, &spec.match_conditions),
@@ -127,30 +168,33 @@ impl Webhook {
         }
     }
 
-    async fn validate(&self, request: &AdmissionRequest<'_>) -> (Result<()>, Vec<String>) {
+    /// Returns the outcome of the call and its warnings, or `None` if the request is not for this webhook.
+    async fn validate(&self, request: &AdmissionRequest<'_>) -> Result<Option<(Result<(), CallError>, Vec<String>)>> {
+        let Some(version) = self.select(request).await? else { return Ok(None) };
         let mut warnings = Vec::new();
-        let outcome = match self.select(request).await {
-            Ok(Some(version)) => self.ask(request, version, &mut warnings).await.map(drop),
-            other => other.map(drop),
-        };
-        (outcome, warnings)
+        let started = Instant::now();
+        let answer = self.ask(request, version, &mut warnings).await.map(drop);
+        self.observe(request, answer.as_ref().err(), started);
+        Ok(Some((answer, warnings)))
     }
 
-    /// Returns the patched object, if there is a patch.
+    /// Returns `None` if there is no patch.
     async fn mutate(
         &self,
         request: &AdmissionRequest<'_>,
         version: VersionedAttributes<'_>,
         warnings: &mut Vec<String>,
-    ) -> Result<Option<Value>> {
+    ) -> Result<Option<Patched>, CallError> {
         let kind = Arc::clone(request.body(&version.kind));
         let object = Value::clone(&version.object);
-        let Some(answer) = self.ask(request, version, warnings).await?.filter(AdmissionResponse::has_patch) else {
+        let answer = self.ask(request, version, warnings).await?;
+        if !answer.has_patch() {
             return Ok(None);
-        };
-        off_io_threads(|| match answer.patch(self.endpoint.is_v1()) {
-            Ok(patch) => patch.map(|patch| self.apply(&kind, &object, &patch).map_err(Status::internal)).transpose(),
-            Err(why) => self.fail(request, &why),
+        }
+        off_io_threads(|| {
+            let Some(patch) = answer.patch(self.endpoint.is_v1()).map_err(CallError::Failed)? else { return Ok(None) };
+            let object = self.apply(&kind, &object, &patch).map_err(CallError::BadPatch)?;
+            Ok(Some(Patched { patch, object }))
         })
     }
 
@@ -166,27 +210,28 @@ impl Webhook {
         mutation::settle(kind, &mut patched).map(|()| patched)
     }
 
-    /// Returns an answer that allows the request, or `None` after a failure that is ignored.
+    /// Returns an answer that allows the request.
     async fn ask(
         &self,
         request: &AdmissionRequest<'_>,
         version: VersionedAttributes<'_>,
         warnings: &mut Vec<String>,
-    ) -> Result<Option<AdmissionResponse>> {
+    ) -> Result<AdmissionResponse, CallError> {
         let answer = self.endpoint.call(request.egress, self.encode(request, version), self.timeout_seconds).await;
-        let mut answer =
-            match answer.and_then(|answer| self.check(answer).map_err(|why| WebhookFailure::Answer(why.into()))) {
-                Ok(answer) => answer,
-                Err(WebhookFailure::Call(why)) => return self.fail(request, &format!("failed to call webhook: {why}")),
-                Err(WebhookFailure::Answer(why)) => {
-                    return self.fail(request, &format!("received invalid webhook response: {why}"));
-                }
-            };
+        let answer = answer.and_then(|answer| self.check(answer).map_err(|why| WebhookFailure::Answer(why.into())));
+        let mut answer = answer.map_err(|failure| match failure {
+            WebhookFailure::Call(why) => CallError::Failed(format!("failed to call webhook: {why}")),
+            WebhookFailure::Answer(why) => CallError::Failed(format!("received invalid webhook response: {why}")),
+        })?;
         warn(warnings, answer.warnings.take().unwrap_or_default());
         for (key, value) in answer.audit_annotations.iter().flatten().take(MAX_AUDIT_ANNOTATIONS) {
-            crate::audit::annotate(&format!("{}/{key}", self.name), value);
+            audit::annotate(&format!("{}/{key}", self.name), value);
         }
-        if answer.allowed == Some(true) { Ok(Some(answer)) } else { Err(answer.refusal(&self.name)) }
+        if answer.allowed == Some(true) {
+            Ok(answer)
+        } else {
+            Err(CallError::Denied(answer.refusal(&self.name).into()))
+        }
     }
 
     fn encode(&self, request: &AdmissionRequest<'_>, version: VersionedAttributes<'_>) -> EncodedReview {
@@ -207,12 +252,51 @@ impl Webhook {
         Ok(answer)
     }
 
-    fn fail<T>(&self, request: &AdmissionRequest<'_>, why: &str) -> Result<Option<T>> {
-        let message = format!("failed calling webhook {:?}: {why}", self.name);
-        if !self.ignores_failure && !request.may_fail {
+    fn fails_open(&self, request: &AdmissionRequest<'_>) -> bool {
+        self.ignores_failure || request.may_fail
+    }
+
+    /// Returns the refusal that follows from a call's error, unless the error is to be ignored.
+    fn judge(&self, request: &AdmissionRequest<'_>, error: CallError, turn: &str) -> Result<()> {
+        let message = match error {
+            CallError::Denied(refusal) => return Err(*refusal),
+            CallError::BadPatch(why) => return Err(Status::internal(why)),
+            CallError::Failed(why) => format!("failed calling webhook {:?}: {why}", self.name),
+        };
+        if !self.fails_open(request) {
             return Err(Status::internal(message));
         }
-        crate::audit::annotate("failed-open.webhook.admission.k8s.io", &message);
-        Ok(None)
+        let phase = if self.is_mutating { "mutation" } else { "validating" };
+        audit::annotate(&format!("failed-open.{phase}.webhook.admission.k8s.io/{turn}"), &self.name);
+        // Kubernetes' annotation has only the name.
+        audit::annotate("failed-open.webhook.admission.k8s.io", &message);
+        Ok(())
+    }
+
+    fn observe(&self, request: &AdmissionRequest<'_>, error: Option<&CallError>, started: Instant) {
+        let outcome = match error {
+            None => CallOutcome::Allowed,
+            Some(CallError::Denied(refusal)) => CallOutcome::Denied(refusal.code),
+            Some(CallError::Failed(_)) if self.fails_open(request) => CallOutcome::FailedOpen,
+            Some(CallError::Failed(_)) => CallOutcome::FailedClosed,
+            Some(CallError::BadPatch(_)) => CallOutcome::BadPatch,
+        };
+        observe_admission(self.is_mutating, request.change.operation, outcome, started.elapsed());
+    }
+
+    fn annotate_mutation(&self, turn: &str, mutated: bool) {
+        if audit::is_audited() {
+            let note = json!({"configuration": self.configuration, "webhook": self.name, "mutated": mutated});
+            audit::annotate(&format!("mutation.webhook.admission.k8s.io/{turn}"), &note.to_string());
+        }
+    }
+
+    fn annotate_patch(&self, turn: &str, patch: &Value) {
+        if audit::has_bodies() {
+            let note = json!({
+                "configuration": self.configuration, "webhook": self.name, "patch": patch, "patchType": "JSONPatch",
+            });
+            audit::annotate(&format!("patch.webhook.admission.k8s.io/{turn}"), &note.to_string());
+        }
     }
 }

@@ -1,30 +1,42 @@
 //! The client of a KMS v2 plugin.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc;
-use std::time::Duration;
+use std::sync::{LazyLock, mpsc};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use http::uri::PathAndQuery;
+use prometheus::{HistogramVec, register_histogram_vec};
 use prost::Message;
 use tokio::runtime::{Builder, Runtime};
 use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Request, Status};
+
+static LATENCY: LazyLock<HistogramVec> = LazyLock::new(|| {
+    let name = "apiserver_envelope_encryption_kms_operations_latency_seconds";
+    let labels = ["provider_name", "method_name", "grpc_status_code"];
+    let buckets = vec![0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0];
+    register_histogram_vec!(name, "Calls of KMS plugins", &labels, buckets).expect("registered once")
+});
 
 /// Has a runtime of its own, so that it can be called from any thread, and while the server's runtime waits for it.
 pub(super) struct Plugin {
+    pub name: String,
     runtime: Option<Runtime>,
     channel: Channel,
 }
 
 impl Plugin {
-    pub fn new(endpoint: String, timeout: Duration) -> Result<Self> {
+    pub fn new(name: &str, endpoint: &str, timeout: Duration) -> Result<Self> {
+        // A socket in Linux's abstract namespace is written with @, and its address has a zero byte in that place.
+        let endpoint = endpoint.strip_prefix("unix:///@").map_or(endpoint.into(), |name| format!("unix://\0{name}"));
         let endpoint = Endpoint::from_shared(endpoint)?.timeout(timeout).connect_timeout(timeout);
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let channel = {
             let _inside = runtime.enter();
             endpoint.connect_lazy()
         };
-        Ok(Self { runtime: Some(runtime), channel })
+        Ok(Self { name: name.into(), runtime: Some(runtime), channel })
     }
 
     pub fn key_id(&self) -> Result<String> {
@@ -46,16 +58,24 @@ impl Plugin {
 
     fn call<A: Message + Default + 'static>(&self, method: &str, request: impl Message + 'static) -> Result<A> {
         let path = PathAndQuery::try_from(format!("/v2.KeyManagementService/{method}"))?;
-        let (mut client, (sender, answer)) = (tonic::client::Grpc::new(self.channel.clone()), mpsc::channel());
+        let asked = path.clone();
+        let mut client = tonic::client::Grpc::new(self.channel.clone());
+        let (sender, answer) = mpsc::channel();
+        let started = Instant::now();
         self.runtime.as_ref().context("the plugin is closed")?.spawn(async move {
             let call = async {
-                client.ready().await?;
-                let answer = client.unary(tonic::Request::new(request), path, tonic_prost::ProstCodec::default()).await;
-                answer.map_err(|status| anyhow::anyhow!("{}", status.message()))
+                client.ready().await.map_err(|error| Status::from_error(error.into()))?;
+                client.unary(Request::new(request), asked, tonic_prost::ProstCodec::default()).await
             };
             drop(sender.send(call.await));
         });
-        Ok(answer.recv()?.with_context(|| format!("the KMS plugin's {method} failed"))?.into_inner())
+        let answer = answer.recv()?;
+        let code = match answer.as_ref().map_or_else(Status::code, |_| Code::Ok) {
+            Code::Ok => "OK".into(),
+            other => format!("{other:?}"),
+        };
+        LATENCY.with_label_values(&[self.name.as_str(), path.as_str(), &code]).observe(started.elapsed().as_secs_f64());
+        Ok(answer.map_err(|status| anyhow!("the KMS plugin's {method} failed: {}", status.message()))?.into_inner())
     }
 }
 

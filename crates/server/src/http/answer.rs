@@ -16,7 +16,7 @@ use super::authorize::{Permit, Service};
 use super::context::RequestContext;
 use super::metrics::RequestLabels;
 use super::server::Server;
-use super::{body, documents, explain, reply, usage};
+use super::{body, documents, explain, issuer, reply, usage};
 
 #[expect(clippy::large_enum_variant, reason = "it stays in one place, and a box would cost the usual request")]
 pub(super) enum Answer<'a> {
@@ -45,12 +45,14 @@ impl Server {
         permit: Permit<'a>,
         share: Option<&Share>,
         labels: &mut RequestLabels,
+        audit: &mut AuditTrail,
     ) -> Result<Answer<'a>> {
         Ok(match permit {
             Permit::Objects { authorized, entrance } => {
                 let resolved = self.registry.resolve(state, authorized, share.cloned())?;
                 let (Resolved::Stored(call) | Resolved::Computed(_, call)) = &resolved;
                 labels.note(&call.api);
+                audit.note_api(&call.api);
                 match resolved {
                     Resolved::Stored(call) => Answer::Stored { call, entrance },
                     Resolved::Computed(object, call) => Answer::Computed(Computed::Object(object, Box::new(call))),
@@ -97,6 +99,7 @@ impl Server {
         let head = request.head;
         match service {
             Service::Document(visitor, path) => documents::answer(state, &visitor.view, head, path),
+            Service::Issuer(_, path) => issuer::answer(&self.registry.authenticator.service_accounts, head, path),
             Service::Operations(path) => self.operations.answer(head, path).await,
             Service::Usage(visitor) => usage::answer(&self.fairness, state, &visitor.view, head),
             Service::Explanation(visitor) => explain::answer(state, visitor, head, body::read(body, share).await?),

@@ -13,7 +13,7 @@ use http::request::Parts;
 use serde_json::{Value, json};
 use warren_audit::{Asked, Auditor, Level, Stage, Treatment};
 use warren_authz::{Action, Check, explain};
-use warren_catalog::{LogicalCluster, View};
+use warren_catalog::{Api, LogicalCluster, View};
 use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Object, Result, Status, User, Verb, micro_now, yaml};
 use warren_registry::Call;
@@ -125,6 +125,14 @@ impl AuditTrail {
         verdict
     }
 
+    pub fn note_api(&mut self, api: &Api) {
+        if let Some(audited) = &mut self.0
+            && api.kind.deprecation_warning.is_some()
+        {
+            audited.annotate("k8s.io/deprecated", "true");
+        }
+    }
+
     /// A create names its object only in its body.
     pub fn note_body(&mut self, call: &Call, body: &mut warren_registry::Body) {
         let Some(audited) = &mut self.0 else { return };
@@ -147,7 +155,8 @@ impl AuditTrail {
     /// Runs a write, and notes what admission says of it.
     pub async fn admitting<T>(&mut self, write: BoxFuture<'_, T>) -> T {
         let Some(audited) = &mut self.0 else { return write.await };
-        let (outcome, annotations) = Box::pin(warren_admission::annotated(write)).await;
+        let has_bodies = audited.level() >= Level::Request;
+        let (outcome, annotations) = Box::pin(warren_admission::annotated(write, has_bodies)).await;
         for (key, value) in &annotations {
             audited.annotate(key, value);
         }

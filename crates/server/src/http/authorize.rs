@@ -33,6 +33,8 @@ pub(super) enum Permit<'a> {
 /// What the server offers beside objects, each with what its answer needs.
 pub(super) enum Service<'a> {
     Document(Visitor, &'a str),
+    /// One of the two documents about the issuer of service accounts' tokens.
+    Issuer(Visitor, &'a str),
     /// A probe or the metrics.
     Operations(&'a str),
     Usage(Visitor),
@@ -63,6 +65,7 @@ pub(super) fn authorize<'a>(
             return Err(Status::new(501, "NotImplemented", "metrics are served at /metrics, outside any workspace"));
         }
         Endpoint::Document(path) => Service::Document(by_path(visitor, path)?, path),
+        Endpoint::Issuer(path) => Service::Issuer(by_path(visitor, path)?, path),
         Endpoint::Usage => Service::Usage(by_path(visitor, USAGE_PATH)?),
         Endpoint::Explanation if explain::is_served_in(&visitor.view) => {
             audit.note_verdict(explain::authorize(state, &visitor))?;

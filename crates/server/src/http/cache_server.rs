@@ -1,5 +1,6 @@
 //! The requests of a cache server that runs on its own.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::request::Parts;
@@ -9,15 +10,17 @@ use tokio_util::sync::CancellationToken;
 use warren_authn::{Certificate, GroupFilter, Peer, StaticTokens, bearer_token};
 use warren_cache::Cache;
 use warren_meta::well_known::groups::MASTERS;
-use warren_meta::{Result, Status};
-use warren_serving::{Connection, Handler, Owner, Response};
+use warren_meta::{Result, Status, User};
+use warren_serving::{Connection, Handler, Owner, Probe, Response, log_request};
 
 use super::authorize::require_any_group;
+use super::operations::Readiness;
 use super::reply;
 use super::shards::ask_cache;
 
 pub(crate) struct CacheServer {
     pub cache: Cache,
+    pub readiness: Readiness,
     pub tokens: StaticTokens,
     pub delay: Duration,
     pub stopping: CancellationToken,
@@ -26,28 +29,37 @@ pub(crate) struct CacheServer {
 impl Handler for CacheServer {
     async fn respond(&self, peer: &Peer, connection: &Connection, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
-        let response =
-            self.answer(peer, connection, &head, body).await.unwrap_or_else(|status| reply::failure(&status));
-        tracing::debug!(method = %head.method, path = head.uri.path(), code = response.status().as_u16(), "request");
+        let user = self.caller(peer, &head);
+        let answer = self.answer(peer, connection, user.as_deref(), &head, body).await;
+        let response = answer.unwrap_or_else(|status| reply::failure(&status));
+        log_request(&head.method, head.uri.path(), user.as_deref(), &response);
         response
     }
 }
 
 impl CacheServer {
-    async fn answer(&self, peer: &Peer, connection: &Connection, head: &Parts, body: Incoming) -> Result<Response> {
-        let text = |text: String| reply::whole(StatusCode::OK, "text/plain; charset=utf-8", text);
-        match head.uri.path() {
-            "/livez" => return Ok(text("ok".into())),
-            "/readyz" | "/healthz" => return self.cache.store.barrier().await.map(|_| text("ok".into())),
-            _ => {}
-        }
-        let user = match &peer.certificate {
+    fn caller(&self, peer: &Peer, head: &Parts) -> Option<Arc<User>> {
+        match &peer.certificate {
             Certificate::User(holder) => holder.user(),
             _ => bearer_token(&head.headers).and_then(|token| self.tokens.user(token)),
-        };
+        }
+    }
+
+    async fn answer(
+        &self,
+        peer: &Peer,
+        connection: &Connection,
+        user: Option<&User>,
+        head: &Parts,
+        body: Incoming,
+    ) -> Result<Response> {
+        let text = |text: String| reply::whole(StatusCode::OK, "text/plain; charset=utf-8", text);
+        if let Some(probe) = Probe::at(head.uri.path()).filter(|probe| probe.check.is_none()) {
+            return Ok(probe.answer(head.uri.query(), self.readiness.checks()).await);
+        }
         let user = user.ok_or_else(Status::unauthorized)?;
         if !matches!(peer.certificate, Certificate::User(_)) {
-            GroupFilter::enforce(&head.headers, &user)?;
+            GroupFilter::enforce(&head.headers, user)?;
         }
         if head.uri.path() == "/metrics" {
             return prometheus::TextEncoder::new()
@@ -55,7 +67,7 @@ impl CacheServer {
                 .map(text)
                 .map_err(Status::internal);
         }
-        require_any_group(&user, &[MASTERS])?;
+        require_any_group(user, &[MASTERS])?;
         connection.log_in(|| Owner::Operator);
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;

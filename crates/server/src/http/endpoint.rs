@@ -2,8 +2,10 @@
 
 use http::request::Parts;
 use url::Url;
+use warren_authn::{KEY_SET_PATH, OPENID_CONFIGURATION_PATH};
 use warren_authz::is_open_path;
 use warren_meta::ClusterName;
+use warren_serving::Probe;
 
 use super::location::WorkspaceLocation;
 use super::route::{ObjectRoute, Route, RoutePrefix, RouteTarget};
@@ -11,14 +13,15 @@ use super::route::{ObjectRoute, Route, RoutePrefix, RouteTarget};
 pub(super) const METRICS_PATH: &str = "/metrics";
 pub(super) const USAGE_PATH: &str = "/usage";
 pub(super) const EXPLAIN_PATH: &str = "/explain";
-/// These are answered below any prefix.
-const PROBE_PATHS: [&str; 4] = ["/healthz", "/livez", "/readyz", "/version"];
+const VERSION_PATH: &str = "/version";
 
 /// What a request is for. Each path in it is without the URL's prefix.
 pub(super) enum Endpoint<'a> {
     Objects(&'a ObjectRoute),
     /// Discovery, OpenAPI, and every path that nothing serves.
     Document(&'a str),
+    /// What tells others how to verify the tokens of service accounts.
+    Issuer(&'a str),
     /// A probe that the operator leaves open to everybody, as the default does.
     OpenProbe(&'a str),
     Probe(&'a str),
@@ -58,7 +61,8 @@ impl<'a> Endpoint<'a> {
             USAGE_PATH => Self::Usage,
             EXPLAIN_PATH => Self::Explanation,
             warren_archive_format::PATH => Self::Archive,
-            _ if !PROBE_PATHS.contains(&path) => Self::Document(path),
+            OPENID_CONFIGURATION_PATH | KEY_SET_PATH => Self::Issuer(path),
+            _ if path != VERSION_PATH && Probe::at(path).is_none() => Self::Document(path),
             _ if is_open_path(path) => Self::OpenProbe(path),
             _ => Self::Probe(path),
         }

@@ -62,9 +62,12 @@ pub(super) fn admit(
 ) -> Result<Option<Share>> {
     let (view, user, lane) = match permit {
         Permit::Objects { authorized, .. } => (&authorized.view, &authorized.user, lane_of(authorized)),
-        Permit::Service(Service::Document(visitor, _) | Service::Usage(visitor) | Service::Explanation(visitor)) => {
-            (&visitor.view, &visitor.user, Lane::Requests)
-        }
+        Permit::Service(
+            Service::Document(visitor, _)
+            | Service::Issuer(visitor, _)
+            | Service::Usage(visitor)
+            | Service::Explanation(visitor),
+        ) => (&visitor.view, &visitor.user, Lane::Requests),
         // The first four are the operator's and the shards' requests, which no tenant may hold up. Only the server
         // behind a mount knows whether the caller belongs to the workspace.
         Permit::Service(Service::Operations(_) | Service::Archive(_) | Service::Cache | Service::Dump(_))

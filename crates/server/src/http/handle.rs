@@ -13,7 +13,7 @@ use tracing::Instrument;
 use uuid::Uuid;
 use warren_authn::Peer;
 use warren_meta::{Result, Status};
-use warren_serving::{Connection, Response};
+use warren_serving::{Connection, Response, log_request};
 
 use super::audit::{AUDIT_ID, AuditTrail};
 use super::metrics::RequestLabels;
@@ -45,11 +45,12 @@ impl Server {
         let started = Instant::now();
         let mut audit = AuditTrail::new(self.auditor.as_ref(), head);
         let mut labels = RequestLabels::default();
+        let mut caller = None;
         let route = Route::parse(head.uri.path());
         let answer = match (time_limit(head), &route) {
             (Ok(limit), Ok(route)) => {
-                let answer =
-                    pin!(self.follow_path(Client { peer, connection }, head, route, body, &mut audit, &mut labels));
+                let client = Client { peer, connection, logged_in: &mut caller };
+                let answer = pin!(self.follow_path(client, head, route, body, &mut audit, &mut labels));
                 match timeout(limit, AssertUnwindSafe(answer).catch_unwind()).await {
                     Ok(Ok(answer)) => answer,
                     Ok(Err(_)) => Err(Status::internal("the request made the server panic; its log has the details")),
@@ -65,16 +66,8 @@ impl Server {
             *response.body_mut() = ().into();
         }
         self.metrics.observe(&labels, response.status(), started.elapsed());
-        log(head, response.status().as_u16());
+        log_request(&head.method, head.uri.path(), caller.as_deref(), &response);
         response
-    }
-}
-
-fn log(head: &Parts, code: u16) {
-    match code {
-        // Any tenant can get 507 as often as it likes, and would fill the log.
-        ..500 | 507 => tracing::debug!(method = %head.method, path = head.uri.path(), code, "request"),
-        _ => tracing::warn!(method = %head.method, path = head.uri.path(), code, "request"),
     }
 }
 

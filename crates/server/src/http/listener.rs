@@ -1,9 +1,10 @@
 //! Puts the server behind the listener, beside the backends of `--additional-mappings-file`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::ensure;
-use http::Request;
+use http::{HeaderMap, Request};
 use hyper::body::Incoming;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -11,7 +12,7 @@ use warren_authn::{Peer, RequestHeaders};
 use warren_budget::MemoryBudget;
 use warren_catalog::locate;
 use warren_meta::{Result, User, WorkspacePath};
-use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, Tls, failure};
+use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, Tls, failure, log_request};
 
 use super::identity;
 use super::server::Server;
@@ -30,29 +31,49 @@ impl Handler for ShardHandler {
             return self.server.handle(peer, connection, request).await;
         };
         let forwarding = self.forward(mapping, workspace.as_deref().and_then(WorkspacePath::parse), peer, request);
-        Box::pin(forwarding).await.unwrap_or_else(|status| failure(&status))
+        Box::pin(forwarding).await
     }
 }
 
 impl ShardHandler {
-    /// Without a client certificate the shard cannot vouch for anybody, so the backend gets the token to judge.
     async fn forward(
         &self,
         mapping: &Mapping,
         workspace: Option<WorkspacePath>,
         peer: &Peer,
         request: Request<Incoming>,
-    ) -> Result<Response> {
+    ) -> Response {
         let (head, body) = request.into_parts();
-        let mut user = None;
-        if mapping.vouches {
-            let state = self.server.registry.store.barrier().await?;
-            let cluster = workspace.and_then(|path| locate(&state, &path));
-            user = Some(identity::caller(&self.server.registry, &state, peer, &head.headers, cluster.as_ref()).await?);
+        let method = head.method.clone();
+        let caller = self.vouched_for(mapping, workspace, peer, &head.headers).await;
+        let user = caller.as_ref().ok().and_then(Option::as_deref);
+        let answer = match &caller {
+            Ok(_) => {
+                let relay = Relay::new(&head, peer, user.is_some());
+                mapping.forward(format!("{}{}", mapping.backend, peer.uri.path()), user, relay, peer, head, body).await
+            }
+            Err(status) => Err(status.clone()),
+        };
+        let response = answer.unwrap_or_else(|status| failure(&status));
+        log_request(&method, peer.uri.path(), user, &response);
+        response
+    }
+
+    /// Without a client certificate the shard cannot vouch for anybody, so the backend gets the token to judge.
+    async fn vouched_for(
+        &self,
+        mapping: &Mapping,
+        workspace: Option<WorkspacePath>,
+        peer: &Peer,
+        headers: &HeaderMap,
+    ) -> Result<Option<Arc<User>>> {
+        if !mapping.vouches {
+            return Ok(None);
         }
-        let user = user.as_deref().filter(|user| user.name != User::ANONYMOUS);
-        let relay = Relay::new(&head, peer, user.is_some());
-        mapping.forward(format!("{}{}", mapping.backend, peer.uri.path()), user, relay, peer, head, body).await
+        let state = self.server.registry.store.barrier().await?;
+        let cluster = workspace.and_then(|path| locate(&state, &path));
+        let user = identity::caller(&self.server.registry, &state, peer, headers, cluster.as_ref()).await?;
+        Ok((user.name != User::ANONYMOUS).then_some(user))
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus::{
-    HistogramVec, IntCounterVec, IntGauge, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
+    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, PullingGauge, Registry, TextEncoder, histogram_opts, opts,
     register_histogram_vec_with_registry, register_int_counter_vec_with_registry, register_int_gauge_with_registry,
 };
 use tokio::sync::watch;
@@ -46,6 +46,7 @@ pub(super) struct Metrics {
     requests: IntCounterVec,
     durations: HistogramVec,
     lists: IntCounterVec,
+    deprecated: IntGaugeVec,
     /// The custom resources whose lists are counted by name.
     listed: Mutex<HashSet<Resource>>,
     objects: IntGauge,
@@ -112,6 +113,12 @@ impl Metrics {
             "Requests that await their answer",
             &["request_kind"],
         )?;
+        let deprecated = gauges(
+            &registry,
+            "apiserver_requested_deprecated_apis",
+            "1 once a deprecated version has been asked for",
+            &["group", "resource"],
+        )?;
         let leading = gauges(
             &registry,
             "leader_election_master_status",
@@ -131,6 +138,7 @@ impl Metrics {
             requests,
             durations,
             lists,
+            deprecated,
             listed: Mutex::default(),
         })
     }
@@ -166,6 +174,9 @@ impl Metrics {
             self.lists
                 .with_label_values(&if is_named { [kind.group.as_str(), &kind.plural] } else { [group, resource] })
                 .inc();
+        }
+        if request.kind.as_ref().is_some_and(|kind| kind.deprecation_warning.is_some()) {
+            self.deprecated.with_label_values(&[group, resource]).set(1);
         }
         self.requests.with_label_values(&[verb, group, resource, code.as_str()]).inc();
         self.durations.with_label_values(&[verb, group, resource]).observe(duration.as_secs_f64());

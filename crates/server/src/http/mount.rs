@@ -9,7 +9,7 @@ use hyper::body::Incoming;
 use url::Url;
 use warren_catalog::{Lost, Mount, Residence, is_unavailable, locate};
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
-use warren_net::Proxy;
+use warren_net::{Proxy, Reloading};
 use warren_serving::{IdentityHeaders, Relay, Response, refuse_parent_segments};
 use warren_store::Snapshot;
 
@@ -24,7 +24,7 @@ const HOP: &str = "x-warren-mount-hop";
 pub(crate) struct Mounts {
     pub own_urls: Vec<Url>,
     pub allowed_urls: Vec<Url>,
-    pub proxy: Option<Proxy>,
+    pub proxy: Option<Reloading<Proxy>>,
 }
 
 /// What `url` has after `base`, from a slash on.
@@ -76,7 +76,7 @@ impl Mounts {
 
     pub(super) async fn forward(&self, url: &Url, request: &RequestContext<'_>, body: Incoming) -> Result<Response> {
         let RequestContext { peer, head, caller, .. } = *request;
-        let proxy = self.proxy.as_ref().ok_or_else(Status::unauthorized)?;
+        let proxy = self.proxy.as_ref().ok_or_else(Status::unauthorized)?.get();
         let rest = head.uri.path().trim_start_matches('/').splitn(3, '/').nth(2).unwrap_or_default();
         refuse_parent_segments(rest)?;
         if head.headers.get_all(HOP).iter().count() >= MAX_HOPS {

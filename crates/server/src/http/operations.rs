@@ -2,58 +2,69 @@
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::body::Body;
-use axum::response::IntoResponse;
-use axum::routing::get;
 use http::request::Parts;
-use http::{Request, StatusCode};
+use http::{Method, StatusCode};
 use serde_json::json;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
-use tower_service::Service;
+use warren_encryption::Encryption;
 use warren_meta::{Result, Status};
-use warren_serving::Response;
+use warren_serving::{Check, Probe, Response};
 use warren_store::Store;
 
+use super::endpoint::METRICS_PATH;
 use super::metrics::Metrics;
 use super::{media, reply};
 
-pub(super) struct Operations(Router);
+pub(super) struct Operations {
+    pub readiness: Readiness,
+    pub metrics: Arc<Metrics>,
+}
+
+/// What a shard or a cache server must have to be ready.
+pub(crate) struct Readiness {
+    pub store: Store,
+    pub is_on_etcd: bool,
+    pub encryption: Option<Arc<Encryption>>,
+    /// It is cancelled when the server is about to stop.
+    pub leaving: CancellationToken,
+}
 
 impl Operations {
-    /// `leaving` is cancelled when the server is about to stop, and from then on it is not ready.
-    pub fn new(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Self {
-        Self(router(store, metrics, leaving))
-    }
-
     /// `path` is without the request's prefix.
     pub async fn answer(&self, head: &Parts, path: &str) -> Result<Response> {
-        let request =
-            Request::builder().method(&head.method).uri(path).body(Body::empty()).map_err(Status::internal)?;
-        let Ok(response) = self.0.clone().call(request).await;
-        Ok(response)
+        if head.method != Method::GET && head.method != Method::HEAD {
+            return Err(Status::wrong_method());
+        }
+        if let Some(probe) = Probe::at(path) {
+            return Ok(probe.answer(head.uri.query(), self.readiness.checks()).await);
+        }
+        if path != METRICS_PATH {
+            return Ok(reply::whole(StatusCode::OK, media::JSON, version()));
+        }
+        let metrics = Arc::clone(&self.metrics);
+        let state = self.readiness.store.snapshot();
+        let text = spawn_blocking(move || metrics.render(&state)).await.map_err(Status::internal)?;
+        Ok(reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, text))
     }
 }
 
-fn router(store: Store, metrics: Arc<Metrics>, leaving: CancellationToken) -> Router {
-    let observed = store.clone();
-    let ready = async move || match leaving.run_until_cancelled(store.barrier()).await {
-        None => (StatusCode::SERVICE_UNAVAILABLE, "the server is stopping").into_response(),
-        Some(Err(status)) => (StatusCode::SERVICE_UNAVAILABLE, status.message).into_response(),
-        Some(Ok(_)) => "ok".into_response(),
-    };
-    let scrape = async move || match spawn_blocking(move || metrics.render(&observed.snapshot())).await {
-        Ok(text) => reply::whole(StatusCode::OK, prometheus::TEXT_FORMAT, text),
-        Err(error) => reply::failure(&Status::internal(error)),
-    };
-    Router::new()
-        .route("/livez", get("ok"))
-        .route("/readyz", get(ready.clone()))
-        .route("/healthz", get(ready))
-        .route("/version", get(async || reply::whole(StatusCode::OK, media::JSON, version())))
-        .route("/metrics", get(scrape))
-        .method_not_allowed_fallback(async || reply::failure(&Status::wrong_method()))
+impl Readiness {
+    pub(super) fn checks(&self) -> Vec<Check<'_>> {
+        let mut checks = Vec::new();
+        if self.is_on_etcd {
+            checks.push(Check::new("etcd", async {
+                // A server that stops says so at once, however long etcd takes.
+                let caught_up = self.leaving.run_until_cancelled(self.store.barrier()).await;
+                caught_up.transpose().map(drop).map_err(|status| status.message)
+            }));
+        }
+        if let Some(encryption) = &self.encryption {
+            checks.push(Check::unless("kms-providers", encryption.kms_faults().into_iter().next()));
+        }
+        checks.push(Check::shutdown(&self.leaving));
+        checks
+    }
 }
 
 /// Helm and others read the Kubernetes version here, and typed clients demand every field.

@@ -29,12 +29,14 @@ use super::{fair, identity, query, views};
 pub(super) struct Client<'a> {
     pub peer: &'a Peer,
     pub connection: &'a Connection,
+    /// The path leaves the caller here, so that a failure can be logged with its name.
+    pub logged_in: &'a mut Option<Arc<User>>,
 }
 
 impl Server {
     pub(super) async fn follow_path(
         &self,
-        Client { peer, connection }: Client<'_>,
+        Client { peer, connection, logged_in }: Client<'_>,
         head: &Parts,
         route: &Route,
         body: Incoming,
@@ -47,9 +49,9 @@ impl Server {
         let endpoint = endpoint.or_mount_at(&location);
 
         let caller = self.authenticate(&state, &endpoint, peer, head, location.cluster()).await?;
+        let caller = &*logged_in.insert(caller);
         let query = query::all(head);
-        let request =
-            &RequestContext { peer, head, route, query: &query, endpoint, location: &location, caller: &caller };
+        let request = &RequestContext { peer, head, route, query: &query, endpoint, location: &location, caller };
         audit.begin(&state, request).await?;
 
         let checks = || {
@@ -57,12 +59,12 @@ impl Server {
             let visitor = identity::impersonate(&state, request, view)?;
             authorize(&state, request, visitor, audit, labels)
         };
-        let permit = fair::check(self, &state, &caller, checks).await?;
-        let share = fair::admit(self, &state, &permit, &caller, connection)?;
+        let permit = fair::check(self, &state, caller, checks).await?;
+        let share = fair::admit(self, &state, &permit, caller, connection)?;
 
         // Resolving may compile a schema, so it takes the tenant's turns as the answer does.
         let work = pin!(async {
-            let mut answer = self.resolve(state, permit, share.as_ref(), labels)?;
+            let mut answer = self.resolve(state, permit, share.as_ref(), labels, audit)?;
             self.answer(&mut answer, request, share.as_ref(), body, audit).await
         });
         fair::run(share.as_ref(), work).await

@@ -41,7 +41,7 @@ impl Server {
         fairness: Fairness,
     ) -> anyhow::Result<Self> {
         let metrics = Arc::new(Metrics::new(&vitals)?);
-        let operations = Operations::new(registry.store.clone(), Arc::clone(&metrics), vitals.leaving);
+        let operations = Operations { readiness: vitals.readiness, metrics: Arc::clone(&metrics) };
         Ok(Self {
             registry: Arc::new(registry),
             shards,

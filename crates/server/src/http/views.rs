@@ -32,7 +32,10 @@ fn named_by_prefix(state: &Snapshot, request: &RequestContext<'_>) -> Result<Vie
     Ok(match &request.route.prefix {
         RoutePrefix::None if matches!(request.endpoint, Endpoint::Metrics) => View::Cluster(ClusterName::ROOT),
         RoutePrefix::None => {
-            View::Cluster(request.caller.home().and_then(ClusterName::parse).unwrap_or(ClusterName::ADMIN))
+            // The front-proxy asks root for the issuer's documents, so the same roles grant them here.
+            let is_issuer = matches!(request.endpoint, Endpoint::Issuer(_));
+            let otherwise = if is_issuer { ClusterName::ROOT } else { ClusterName::ADMIN };
+            View::Cluster(request.caller.home().and_then(ClusterName::parse).unwrap_or(otherwise))
         }
         RoutePrefix::AllClusters => View::AllClusters,
         RoutePrefix::Lifecycle { hook, cluster } => {

@@ -1,8 +1,9 @@
 //! What probes and metrics report about the rest of the process.
 
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 use warren_registry::Epoch;
+
+use super::operations::Readiness;
 
 pub(crate) struct Vitals {
     pub shard: String,
@@ -11,6 +12,5 @@ pub(crate) struct Vitals {
     pub backlog: warren_controllers::Backlog,
     pub fairness: warren_fairness::Fairness,
     pub max_stored_bytes: u64,
-    /// It is cancelled when the server is about to stop.
-    pub leaving: CancellationToken,
+    pub readiness: Readiness,
 }

@@ -18,7 +18,7 @@ use super::encryption::EncryptionFlags;
 use super::etcd::{self, EtcdFlags};
 use super::ignored::IgnoredFlags;
 use super::logging::{self, LogFormat};
-use crate::http::CacheServer;
+use crate::http::{CacheServer, Readiness};
 
 #[derive(Debug, Args)]
 #[command(args_override_self = true, mut_arg("etcd_prefix", |prefix| prefix.default_value("/warren-cache")))]
@@ -46,7 +46,7 @@ pub struct CacheFlags {
     #[arg(long, value_name = "FILE", help_heading = "Authentication")]
     token_auth_file: Option<PathBuf>,
 
-    /// The address to listen on
+    /// The address to listen on; 0.0.0.0 and :: both mean all of IPv4 and IPv6
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
     bind_address: IpAddr,
     /// The HTTPS port
@@ -80,9 +80,11 @@ async fn run(flags: CacheFlags) -> Result<()> {
         let users = authority.as_deref().map(|path| client_authority("--client-ca-file", path));
         Authorities::new(users.transpose()?, None, &[])
     })?;
-    let (etcd, cipher) = (flags.etcd.options()?, flags.encryption.cipher()?);
+    let etcd = flags.etcd.options()?;
+    let encryption = flags.encryption.load()?;
+    let is_on_etcd = etcd.is_some();
     // Then it writes no file, and the file system may be read-only.
-    let needs_no_files = etcd.is_some() && flags.tls.is_given();
+    let needs_no_files = is_on_etcd && flags.tls.is_given();
     let directory = Directory::lock(if needs_no_files { "".as_ref() } else { &flags.root_directory })?;
     let (backend, storage) = match etcd {
         Some((options, name)) => (Backend::Etcd(options), name),
@@ -95,6 +97,7 @@ async fn run(flags: CacheFlags) -> Result<()> {
     let address = SocketAddr::new(flags.bind_address, flags.secure_port);
     let listener = warren_serving::listen(address).await?;
     let tls = flags.tls.load(authorities, &directory, &[&format!("https://{address}")])?;
+    let cipher = encryption.cipher();
     let options = Options { cipher, max_bytes: flags.max_stored_bytes.unwrap_or(u64::MAX), ..Options::default() };
     super::etcd_quota::follow(&backend).await?;
     let cache = Cache::open(backend, options).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
@@ -104,14 +107,25 @@ async fn run(flags: CacheFlags) -> Result<()> {
     );
 
     let mut signals = StopSignals::catch()?;
+    logging::version();
     flags.ignored.warn();
     tracing::info!("the cache server listens on {}, with its data in {storage}", listener.local_addr()?);
     let stopping = CancellationToken::new();
-    let server = CacheServer { cache: cache.clone(), tokens, delay: flags.synthetic_delay, stopping: stopping.clone() };
+    let readiness =
+        Readiness { store: cache.store.clone(), is_on_etcd, encryption: encryption.keys(), leaving: stopping.clone() };
+    let server = CacheServer {
+        cache: cache.clone(),
+        readiness,
+        tokens,
+        delay: flags.synthetic_delay,
+        stopping: stopping.clone(),
+    };
     let serving = tokio::spawn(warren_serving::serve(listener, tls, server, memory.connections, stopping.clone()));
+    let stores = || vec![cache.store.clone()];
     let outcome = tokio::select! {
         () = signals.next() => Ok(()),
         fault = cache.store.fault() => Err(anyhow!(fault)),
+        never = encryption.follow(&stores) => match never {},
     };
     stopping.cancel();
     if serving.await? && outcome.is_ok() {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
-use warren_net::{Fetcher, KeyPair, client_config};
-use warren_store::{Backend, EtcdOptions};
+use warren_net::Fetcher;
+use warren_store::{Backend, EtcdOptions, EtcdTls};
 
 const SERIES: &str = "etcd_server_quota_backend_bytes ";
 const TIMEOUT: Duration = Duration::from_secs(1);
@@ -19,15 +19,11 @@ const UNLIMITED: u64 = 1 << 60;
 pub(super) async fn follow(backend: &Backend) -> Result<()> {
     let Backend::Etcd(etcd) = backend else { return Ok(()) };
     let etcd = etcd.clone();
-    let text = |pem: &[u8]| String::from_utf8_lossy(pem).into_owned();
-    let identity = etcd.tls.certificate_and_key.as_ref();
-    let identity = identity.map(|(certificate, key)| KeyPair { certificate: text(certificate), key: text(key) });
-    let fetcher = Fetcher::new(Some(client_config(etcd.tls.ca.as_deref().unwrap_or_default(), identity.as_ref())?))?;
-    let mut is_known_or_told = refresh(&fetcher, &etcd).await.is_ok();
+    let mut is_known_or_told = refresh(&etcd).await.is_ok();
     tokio::spawn(async move {
         loop {
             sleep(INTERVAL).await;
-            match refresh(&fetcher, &etcd).await {
+            match refresh(&etcd).await {
                 Err(error) if !is_known_or_told => {
                     tracing::warn!("cannot read etcd's quota, and assume 2 GiB: {error:#}")
                 }
@@ -40,7 +36,8 @@ pub(super) async fn follow(backend: &Backend) -> Result<()> {
 }
 
 /// The member with the lowest quota stops all of them.
-async fn refresh(fetcher: &Fetcher, etcd: &EtcdOptions) -> Result<()> {
+async fn refresh(etcd: &EtcdOptions) -> Result<()> {
+    let fetcher = &Fetcher::new(etcd.tls.as_ref().map(EtcdTls::current))?;
     let answers = join_all(etcd.servers.iter().map(|server| quota_of(fetcher, server))).await;
     match answers.iter().flatten().min() {
         Some(lowest) => etcd.quota.set(*lowest),
@@ -50,8 +47,7 @@ async fn refresh(fetcher: &Fetcher, etcd: &EtcdOptions) -> Result<()> {
 }
 
 async fn quota_of(fetcher: &Fetcher, server: &str) -> Result<u64> {
-    let scheme = if server.contains("://") { "" } else { "http://" };
-    let page = timeout(TIMEOUT, fetcher.get(&format!("{scheme}{}/metrics", server.trim_end_matches('/')))).await??;
+    let page = timeout(TIMEOUT, fetcher.get(&format!("{}/metrics", server.trim_end_matches('/')))).await??;
     let line = str::from_utf8(&page)?.lines().find_map(|line| line.strip_prefix(SERIES));
     let quota: f64 = line.context("its metrics do not have it")?.parse()?;
     Ok(if quota > 0.0 { quota as u64 } else { UNLIMITED })

@@ -29,7 +29,7 @@ pub struct Flags {
     #[command(flatten)]
     pub(super) memory: warren_serving::MemoryFlags,
 
-    /// The address to listen on
+    /// The address to listen on; 0.0.0.0 and :: both mean all of IPv4 and IPv6
     #[arg(long, value_name = "IP", default_value = "0.0.0.0", help_heading = "Serving")]
     pub(crate) bind_address: IpAddr,
     /// The HTTPS port; 0 picks a free one

@@ -1,10 +1,13 @@
-//! The key that signs the tokens of service accounts.
+//! The key that signs the tokens of service accounts, and the terms on which they are issued.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use warren_authn::{AccountKeys, ServiceAccounts, SigningKey};
+use url::Url;
+use warren_authn::{AccountKeys, KEY_SET_PATH, ServiceAccounts, SigningKey};
+use warren_meta::parse_duration;
 use warren_net::Reloading;
 use warren_serving::{AuthenticationFlags, Directory, load, write_private};
 
@@ -21,6 +24,12 @@ pub(crate) struct ServiceAccountFlags {
         help_heading = "Authentication"
     )]
     service_account_private_key_file: Option<PathBuf>,
+    /// The longest time that a requested token lasts, from 1h; 0 sets no limit
+    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = lifetime, help_heading = "Authentication")]
+    service_account_max_token_expiration: Duration,
+    /// Where the discovery document says that the keys are [default: /openid/v1/jwks at --shard-external-url]
+    #[arg(long, value_name = "URL", value_parser = key_set_url, help_heading = "Authentication")]
+    service_account_jwks_uri: Option<String>,
 }
 
 impl ServiceAccountFlags {
@@ -42,7 +51,12 @@ impl ServiceAccountFlags {
         write_private(&path, &SigningKey::generate()?)
     }
 
-    pub fn load(&self, shared: &AuthenticationFlags, directory: &Directory) -> Result<ServiceAccounts> {
+    pub fn load(
+        &self,
+        shared: &AuthenticationFlags,
+        directory: &Directory,
+        external_url: &str,
+    ) -> Result<ServiceAccounts> {
         let (what, path) = match &self.service_account_private_key_file {
             Some(path) => (FLAG, path.clone()),
             None => ("the service account key", directory.path(OWN_KEY, FLAG)?),
@@ -51,6 +65,21 @@ impl ServiceAccountFlags {
         let keys = Reloading::new(files, move || {
             Ok(AccountKeys::new(load(what, &path, |pem| SigningKey::from_pem(pem.as_bytes()))?, flags.account_keys()?))
         })?;
-        Ok(ServiceAccounts::new(keys, &shared.service_account_issuer))
+        let mut accounts = ServiceAccounts::new(keys, &shared.service_account_issuer);
+        accounts.max_lifetime = Some(self.service_account_max_token_expiration).filter(|limit| !limit.is_zero());
+        accounts.key_set_url =
+            self.service_account_jwks_uri.clone().unwrap_or_else(|| format!("{external_url}{KEY_SET_PATH}"));
+        Ok(accounts)
     }
+}
+
+fn lifetime(text: &str) -> Result<Duration> {
+    let lifetime = parse_duration(text).map_err(anyhow::Error::msg)?;
+    ensure!(lifetime.is_zero() || (3600..=1 << 32).contains(&lifetime.as_secs()), "it must be from 1h to 2^32 seconds");
+    Ok(lifetime)
+}
+
+fn key_set_url(text: &str) -> Result<String> {
+    ensure!(Url::parse(text)?.scheme() == "https", "it must start with https://");
+    Ok(text.into())
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use etcd_client::{Certificate, Client, ConnectOptions, Identity, KvClient, TlsOptions};
+use etcd_client::{Client, KvClient};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::options::{EtcdOptions, MAX_ANSWER_BYTES, TIMEOUT};
+use super::connection::client_of;
+use super::options::{EtcdOptions, MAX_ANSWER_BYTES};
 use crate::OpenError;
 use crate::error::describe;
 
@@ -36,27 +37,9 @@ struct Route {
 impl Members {
     /// Nothing is dialled yet.
     pub async fn connect(etcd: &EtcdOptions) -> Result<Self, OpenError> {
-        let mut options = ConnectOptions::new()
-            .with_connect_timeout(Duration::from_secs(3))
-            .with_timeout(TIMEOUT)
-            // etcd refuses pings that come more often than every 5 seconds.
-            .with_keep_alive(Duration::from_secs(6), Duration::from_secs(3))
-            .with_keep_alive_while_idle(false)
-            // A member that is cut off would otherwise keep a silent watch open.
-            .with_require_leader(true);
-        if etcd.servers.iter().any(|server| server.starts_with("https://")) {
-            let mut tls = TlsOptions::new();
-            if let Some(ca) = &etcd.tls.ca {
-                tls = tls.ca_certificate(Certificate::from_pem(ca));
-            }
-            if let Some((certificate, key)) = &etcd.tls.certificate_and_key {
-                tls = tls.identity(Identity::from_pem(certificate, key));
-            }
-            options = options.with_tls(tls);
-        }
         let mut clients = Vec::new();
         for server in &etcd.servers {
-            clients.push((server.clone(), Client::connect([server], Some(options.clone())).await?));
+            clients.push((server.clone(), client_of(server, etcd.tls.as_ref()).await?));
         }
         if clients.is_empty() {
             return Err(OpenError::Unreachable("no server is named".into()));

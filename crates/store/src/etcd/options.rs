@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use rustls::ClientConfig;
+
 /// The time for one call to etcd, and for this replica to catch up with its answer.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// A larger page or catch-up is refused before it takes any memory.
@@ -11,9 +13,11 @@ pub(super) const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct EtcdOptions {
+    /// Each is a URL with the scheme `http`, `https` or `unix`.
     pub servers: Vec<String>,
     pub prefix: String,
-    pub tls: EtcdTls,
+    /// The `https` servers need it.
+    pub tls: Option<EtcdTls>,
     /// Zero leaves compaction to the operator.
     pub compaction_interval: Duration,
     pub quota: EtcdQuota,
@@ -40,11 +44,14 @@ impl EtcdQuota {
     }
 }
 
-/// The certificates and the key are in PEM.
-#[derive(Clone, Default)]
-pub struct EtcdTls {
-    pub ca: Option<Vec<u8>>,
-    pub certificate_and_key: Option<(Vec<u8>, Vec<u8>)>,
+/// Gives the authorities and the client certificate for each new connection, so that a renewal needs no restart.
+#[derive(Clone)]
+pub struct EtcdTls(pub Arc<dyn Fn() -> ClientConfig + Send + Sync>);
+
+impl EtcdTls {
+    pub fn current(&self) -> ClientConfig {
+        (self.0)()
+    }
 }
 
 impl std::fmt::Debug for EtcdTls {

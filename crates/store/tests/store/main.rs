@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use warren_harness::Etcd;
 use warren_meta::well_known::resources::CONFIG_MAPS;
 use warren_meta::{ClusterName, Key};
-use warren_store::{Backend, Draft, EtcdOptions, EtcdTls, Options, Record, Scope, Snapshot, Store, Term, Txn};
+use warren_store::{Backend, Draft, EtcdOptions, Options, Record, Scope, Snapshot, Store, Term, Txn};
 
 /// Where a store keeps its data, for as long as a test needs it.
 enum TestBackend {
@@ -51,7 +51,7 @@ fn etcd_options(etcd: &Etcd) -> EtcdOptions {
     EtcdOptions {
         servers: vec![etcd.url()],
         prefix: "/test".into(),
-        tls: EtcdTls::default(),
+        tls: None,
         compaction_interval: Duration::ZERO,
         quota: warren_store::EtcdQuota::default(),
     }
