@@ -25,6 +25,7 @@ test: tools
 test-long: tools
 	DELETION_ROUNDS=40 cargo test --workspace --locked --test e2e controllers::kills
 	WARREN_HISTORY_MINUTES=20 cargo test --workspace --locked --test e2e replicas::history
+	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test e2e generated_yaml
 	GENERATED=400 SEED=1000 cargo test --workspace --locked --test e2e -- connections::chains connections::kubeconfigs
 
 lint: tools

@@ -13,8 +13,8 @@ mod paths;
 mod rights;
 mod shell;
 mod wait;
-mod x509;
 pub mod websocket;
+mod x509;
 
 use std::ffi::OsStr;
 use std::path::Path;

@@ -8,6 +8,7 @@ mod kubernetes;
 mod limits;
 mod related;
 mod takeover;
+mod templates;
 
 use std::path::Path;
 

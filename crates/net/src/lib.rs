@@ -15,7 +15,7 @@ mod transport;
 pub use certificates::{Authority, KeyPair, Validity, last_certificate};
 pub use connect::{ForwardProxy, ProxyChoice, basic_authorization, root_cause};
 pub use fetch::Fetcher;
-pub use proxy::{Proxy, ReadAhead, client_config};
+pub use proxy::{Proxy, ReadAhead};
 pub use reload::Reloading;
 pub use serving::{ClientAuthority, acceptor};
 pub use tls::client::{ClientTls, client_config};

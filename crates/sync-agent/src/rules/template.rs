@@ -93,6 +93,22 @@ mod tests {
     }
 
     #[test]
+    fn api_syncagents_own_functions_and_methods_work() {
+        let hashes = render(r#"{{ "abc" | shortHash }} {{ sha3short "abc" 6 }}"#).unwrap();
+        assert_eq!(hashes, "a9993e364706816aba3e 3a985d");
+
+        let found = json!({"ports": [{"name": "web", "port": 80}, {"name": "dns", "port": 53}]});
+        for (source, expected) in [
+            (r#"{{ .Value.Get "ports.1.name" }} {{ add (.Value.Get "ports.0.port").Int 1 }}"#, "dns 81"),
+            (r#"{{ range (.Value.Get "ports").Array }}{{ .Get "name" }};{{ end }}"#, "web;dns;"),
+            (r#"{{ (.Value.Get `ports.#(port==53).name`).String }} {{ (.Value.Get "x").Exists }}"#, "dns false"),
+        ] {
+            let template = Template::for_mutation(source).unwrap();
+            assert_eq!(template.render_mutation(Some(&found), &Json::Null, &Json::Null).unwrap(), expected);
+        }
+    }
+
+    #[test]
     fn work_is_bounded() {
         for (source, limit) in [
             (r#"{{ repeat 99999999999 "a" }}"#, "1048576"),
@@ -100,6 +116,9 @@ mod tests {
             (r#"{{ range until 9999 }}{{ repeat 9999 "a" }}{{ end }}"#, "1048576"),
             ("{{ range until 999 }}{{ range until 999 }}{{ end }}{{ end }}", "100000 turns"),
             ("{{ div 1 0 }}", "zero"),
+            (r#"{{ $d := dict }}{{ set $d "self" $d }}"#, "cannot hold itself"),
+            (r#"{{ $l := list 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}"#, "8388608"),
+            (r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#, "200 blocks"),
         ] {
             let error = render(source).unwrap_err().to_string();
             assert!(error.contains(limit), "{source}: {error}");

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use anyhow::{Context, Result, bail};
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Span, Timestamp, Zoned};
+use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 use warren_schema::parse_duration;
 
 use super::functions::{Definition, of};
@@ -34,12 +34,12 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     }),
 ];
 
-pub(super) struct Time(Zoned);
+pub(super) struct Time(ZonedDateTime);
 
 impl Time {
     /// What Go gives for a text that is no time.
     fn zero() -> Self {
-        Self(Timestamp::constant(-62_135_596_800, 0).to_zoned(TimeZone::UTC))
+        Self(Timestamp::constant(-62_135_596_800, 0).to_zoned_datetime(TimeZone::UTC))
     }
 
     pub fn from_rfc3339(text: &str) -> Self {
@@ -93,15 +93,15 @@ impl Display for Time {
 }
 
 /// Sprig takes anything else, even a time as text, to mean now.
-fn time(value: &Value) -> Result<Zoned> {
+fn time(value: &Value) -> Result<ZonedDateTime> {
     match value {
         Value::Time(time) => Ok(time.0.clone()),
-        Value::Int(seconds) => Ok(Timestamp::from_second(*seconds)?.to_zoned(TimeZone::UTC)),
+        Value::Int(seconds) => Ok(Timestamp::from_second(*seconds)?.to_zoned_datetime(TimeZone::UTC)),
         _ => bail!("expected seconds, or a time from toDate; anything else would read the clock"),
     }
 }
 
-fn seconds(time: &Zoned) -> i64 {
+fn seconds(time: &ZonedDateTime) -> i64 {
     time.timestamp().as_nanosecond().div_euclid(1_000_000_000) as i64
 }
 
@@ -109,7 +109,7 @@ fn in_zone(layout: &str, value: &Value, zone: &str) -> Result<Value> {
     of(format(layout, &time(value)?.with_time_zone(TimeZone::get(zone).unwrap_or(TimeZone::UTC))))
 }
 
-fn later(time: &Zoned, nanos: i64) -> Result<Value> {
+fn later(time: &ZonedDateTime, nanos: i64) -> Result<Value> {
     of(Time(time.checked_add(SignedDuration::from_nanos(nanos))?))
 }
 

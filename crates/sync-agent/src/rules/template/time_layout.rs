@@ -1,7 +1,7 @@
 //! Go's layouts of times, which spell out `Mon Jan 2 15:04:05 MST 2006`, in terms of `strftime`.
 
 use anyhow::{Context, Result};
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::{Offset, TimeZone};
@@ -47,7 +47,7 @@ fn fraction_length(layout: &str) -> Option<usize> {
     (!rest.starts_with(|next: char| next.is_ascii_digit())).then_some(layout.len() - rest.len())
 }
 
-pub(super) fn format(layout: &str, time: &Zoned) -> String {
+pub(super) fn format(layout: &str, time: &ZonedDateTime) -> String {
     let written = parts(layout).into_iter().map(|part| match part {
         Part::Field(name, _) if name.starts_with('Z') && time.offset() == Offset::UTC => "Z".into(),
         Part::Field("MST", _) if time.time_zone().iana_name().is_none() => time.strftime("%z").to_string(),
@@ -67,7 +67,7 @@ pub(super) fn format(layout: &str, time: &Zoned) -> String {
 }
 
 /// What the layout lacks is the start of the year 0 in UTC.
-pub(super) fn parse(layout: &str, text: &str) -> Result<Zoned> {
+pub(super) fn parse(layout: &str, text: &str) -> Result<ZonedDateTime> {
     let attempt = |zone_is_z: bool| {
         let directives = parts(layout).into_iter().map(|part| match part {
             Part::Field(name, _) if name.starts_with('Z') && zone_is_z => "Z",
@@ -89,5 +89,5 @@ pub(super) fn parse(layout: &str, text: &str) -> Result<Zoned> {
     let [hour, minute, second] = [found.hour(), found.minute(), found.second()].map(Option::unwrap_or_default);
     let time = Time::new(hour, minute, second, found.subsec_nanosecond().unwrap_or(0))?;
     let zone = found.offset().filter(|offset| *offset != Offset::UTC).map_or(TimeZone::UTC, TimeZone::fixed);
-    Ok(date.to_datetime(time).to_zoned(zone)?)
+    Ok(date.to_datetime(time).to_zoned_datetime(zone)?)
 }
