@@ -11,7 +11,7 @@ use http::{Method, Request};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use warren_client::json::{self, Frame};
-use warren_client::{Answer, Connection, Pages, Target, WARREN};
+use warren_client::{Answer, Connection, Pages, Target, WARREN, server_root};
 use warren_meta::{Object, WorkspacePath};
 
 pub const WORKSPACES: &str = "apis/tenancy.kcp.io/v1alpha1/workspaces";
@@ -37,7 +37,8 @@ pub fn refusal<T>(result: &Result<T>) -> Option<u16> {
 impl Api {
     /// `cluster` and `user` are the bodies of kubeconfig entries.
     pub async fn connect(cluster: Value, user: Value) -> Result<Self> {
-        let target = Target::from_entries(cluster, user).context("invalid kubeconfig")?;
+        let mut target = Target::from_entries(cluster, user).context("invalid kubeconfig")?;
+        target.cluster.base_url = Some(server_root(&target.cluster.server).into());
         let connection = Connection::new(WARREN, REQUEST_TIMEOUT, Box::new(move || Ok(target.clone())));
         let connection = connection.context("invalid kubeconfig")?;
         connection.log_in().await?;

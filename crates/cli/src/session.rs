@@ -89,7 +89,7 @@ impl Session {
     }
 
     pub async fn connect_as(&self, context: &Entry, cluster: Entry, server: &str) -> Result<Api> {
-        let (cluster, user) = self.access(context, cluster, server_root(server))?;
+        let (cluster, user) = self.access(context, cluster, server)?;
         Api::connect(cluster, user).await
     }
 

@@ -39,7 +39,7 @@ impl Credentials {
     }
 
     pub fn url(&self) -> Result<String> {
-        self.blamed(self.target().and_then(|target| server_url(&target.cluster.server))).map(String::from)
+        self.blamed(self.target().and_then(|target| server_url(target.cluster.request_url()))).map(String::from)
     }
 
     pub(crate) fn connection(&self, patience: Duration) -> Result<Connection> {
@@ -56,7 +56,7 @@ impl Credentials {
         match &self.server {
             Some(url) if url.contains("://") => cluster.server.clone_from(url),
             Some(address) => cluster.server = format!("https://{address}"),
-            None if self.is_for_shard => cluster.server = server_root(&cluster.server).into(),
+            None if self.is_for_shard => cluster.base_url = Some(server_root(&cluster.server).into()),
             None => {}
         }
         if let Some(file) = &self.authority {

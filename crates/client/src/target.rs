@@ -32,6 +32,9 @@ pub struct Cluster {
     /// A file of authorities that a flag adds to those above.
     #[serde(skip)]
     pub more_authorities: Option<PathBuf>,
+    /// Requests start here in place of `server`. A credential plugin is still told `server`, by which it keeps logins.
+    #[serde(skip)]
+    pub base_url: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -106,6 +109,12 @@ impl Target {
             cluster: Cluster { server, certificate_authority, ..Cluster::default() },
             user: User { token_file: [POD_ACCOUNT, "token"].iter().collect(), ..User::default() },
         })
+    }
+}
+
+impl Cluster {
+    pub(crate) fn request_url(&self) -> &str {
+        self.base_url.as_ref().unwrap_or(&self.server)
     }
 }
 

@@ -59,13 +59,17 @@ pub fn quote(text: &str) -> String {
             '"' | '\\' => quoted.extend(['\\', next]),
             '\x07'..='\r' => quoted.extend(['\\', char::from(b"abtnvfr"[next as usize - 7])]),
             _ if next.is_ascii_control() => _ = write!(quoted, "\\x{:02x}", u32::from(next)),
-            _ if next.is_control() || (next.is_whitespace() && next != ' ') => {
-                _ = write!(quoted, "\\u{:04x}", u32::from(next));
-            }
-            _ => quoted.push(next),
+            _ if next.is_ascii() || is_printable(next) => quoted.push(next),
+            ..='\u{ffff}' => _ = write!(quoted, "\\u{:04x}", u32::from(next)),
+            _ => _ = write!(quoted, "\\U{:08x}", u32::from(next)),
         }
     }
     quoted + "\""
+}
+
+/// Beyond ASCII, Rust escapes the same characters as Go. It also escapes a mark that starts a text, hence the space.
+fn is_printable(character: char) -> bool {
+    String::from_iter([' ', character]).escape_debug().nth(1) == Some(character)
 }
 
 /// Replaces each byte that is not UTF-8, where Rust would replace a run of them.

@@ -46,7 +46,8 @@ impl IdentityHeaders {
         let unfit = || Status::bad_request("the user's name, groups or extras cannot be passed on in headers");
         let mut add = |header: &HeaderName, text: &str| {
             // The space around a value is lost on the way, which would make it another.
-            let value = HeaderValue::from_str(text).ok().filter(|_| text.trim_ascii() == text).ok_or_else(unfit)?;
+            let is_whole = text.trim_ascii() == text;
+            let value = HeaderValue::from_bytes(text.as_bytes()).ok().filter(|_| is_whole).ok_or_else(unfit)?;
             headers.try_append(header, value).map(drop).map_err(|_| unfit())
         };
         add(name, &user.name)?;

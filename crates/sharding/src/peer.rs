@@ -47,7 +47,7 @@ impl Settings {
         } else if let Some(tail) =
             ["/clusters/", "/services/"].iter().filter_map(|tail| cluster.server.find(tail)).min()
         {
-            cluster.server.truncate(tail);
+            cluster.base_url = Some(cluster.server[..tail].into());
         }
         cluster.more_authorities.clone_from(&self.more_authorities);
         Ok(Target { cluster, user: self.user.clone().unwrap_or(user) })

@@ -14,6 +14,8 @@ async fn privileged_groups_and_forged_headers_do_not_pass() -> Result<()> {
         let user = who(&site.user("ann", group).await?).await?;
         assert_eq!((&user["username"], &user["groups"]), (&json!("ann"), &json!(["system:authenticated"])));
     }
+    let user = who(&site.user("zoë", "équipe").await?).await?;
+    assert_eq!((&user["username"], &user["groups"][0]), (&json!("zoë"), &json!("équipe")));
     let bob = stranger.with_token(root.token("bob")?)?;
     assert_eq!(who(&bob).await?["username"], "bob", "with no way to check tokens, the shard is left to");
     for client in [&site.user("ann", "").await?, &bob, &stranger] {

@@ -46,6 +46,8 @@ async fn a_reconnection_uses_the_renewed_certificate_and_authority() -> Result<(
     assert_eq!(metric(&server, "warren_etcd_quota_bytes").await?, 1e9);
 
     etcd.kill();
+    // A killed etcd leaves its socket behind, and cannot bind it again.
+    std::fs::remove_file(files.0.path().join("etcd:0"))?;
     issue_all(&files);
     etcd.restart()?;
     eventually("etcd", async || server.admin().get(&format!("{CONFIG_MAPS}/before")).await?.ok()).await.map(drop)

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use tokio::task::coop::consume_budget;
 use warren_apis::{Kind, Subresource, admission_env};
 use warren_budget::Weighed;
@@ -286,17 +287,38 @@ impl Webhook {
 
     fn annotate_mutation(&self, turn: &str, mutated: bool) {
         if audit::is_audited() {
-            let note = json!({"configuration": self.configuration, "webhook": self.name, "mutated": mutated});
-            audit::annotate(&format!("mutation.webhook.admission.k8s.io/{turn}"), &note.to_string());
+            let note = MutationNote { configuration: &self.configuration, webhook: &self.name, mutated };
+            annotate_json(&format!("mutation.webhook.admission.k8s.io/{turn}"), &note);
         }
     }
 
     fn annotate_patch(&self, turn: &str, patch: &Value) {
         if audit::has_bodies() {
-            let note = json!({
-                "configuration": self.configuration, "webhook": self.name, "patch": patch, "patchType": "JSONPatch",
-            });
-            audit::annotate(&format!("patch.webhook.admission.k8s.io/{turn}"), &note.to_string());
+            let (configuration, webhook) = (&self.configuration, &self.name);
+            let note = PatchNote { configuration, webhook, patch, patch_type: "JSONPatch" };
+            annotate_json(&format!("patch.webhook.admission.k8s.io/{turn}"), &note);
         }
     }
+}
+
+/// Tells the audit log whether a mutating webhook changed the object.
+#[derive(Serialize)]
+struct MutationNote<'a> {
+    configuration: &'a str,
+    webhook: &'a str,
+    mutated: bool,
+}
+
+/// Tells the audit log which patch a mutating webhook answered with.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PatchNote<'a> {
+    configuration: &'a str,
+    webhook: &'a str,
+    patch: &'a Value,
+    patch_type: &'static str,
+}
+
+fn annotate_json(key: &str, note: &impl Serialize) {
+    audit::annotate(key, &serde_json::to_string(note).expect("a note has only texts as keys"));
 }

@@ -31,7 +31,7 @@ pub(super) struct Access {
 
 impl Access {
     pub fn read(Target { cluster, user }: &Target) -> Result<Self> {
-        let server = server_url(&cluster.server)?;
+        let server = server_url(cluster.request_url())?;
         let proxy = match cluster.proxy_url.as_str() {
             "" => ProxyChoice::Environment,
             url => ProxyChoice::Given(ForwardProxy::parse(url).context("proxy-url")?),
@@ -141,7 +141,7 @@ fn provided_token(provider: &AuthProvider) -> Result<&str> {
 }
 
 pub(super) fn bearer(token: &str) -> Result<HeaderValue> {
-    let value = HeaderValue::try_from(format!("Bearer {token}").trim_end_matches([' ', '\t']));
+    let value = HeaderValue::from_bytes(format!("Bearer {token}").trim_end_matches([' ', '\t']).as_bytes());
     let mut value = value.ok().context("the token has a line break or another control character")?;
     value.set_sensitive(true);
     Ok(value)
@@ -150,7 +150,8 @@ pub(super) fn bearer(token: &str) -> Result<HeaderValue> {
 fn impersonation(user: &User) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let mut add = |name: &str, value: &str| {
-        let value = HeaderValue::try_from(value).with_context(|| format!("cannot impersonate {value:?}"))?;
+        let value =
+            HeaderValue::from_bytes(value.as_bytes()).with_context(|| format!("cannot impersonate {value:?}"))?;
         headers.append(HeaderName::try_from(format!("impersonate-{name}"))?, value);
         anyhow::Ok(())
     };

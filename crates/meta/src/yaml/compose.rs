@@ -80,7 +80,7 @@ impl<'a> Composer<'a> {
         self.total.scalar_bytes += size.scalar_bytes;
         self.total.levels = self.total.levels.max(self.depth + size.levels);
         if self.total.levels > MAX_DEPTH {
-            return Err(Error::new(format_args!("it nests more than {MAX_DEPTH} levels")));
+            return Err(Error::too_deep());
         }
         if self.total.events > self.max_events {
             return Err(Error::too_large(format_args!("it has more than {} events", self.max_events)));

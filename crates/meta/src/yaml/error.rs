@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use granit_parser::{Marker, ScanError};
+use granit_parser::{ErrorKind, Marker, ScanError};
+
+use super::MAX_DEPTH;
 
 /// A line and a column, both counted from 1.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +35,10 @@ impl Error {
         Self { is_too_large: true, ..Self::new(message) }
     }
 
+    pub(super) fn too_deep() -> Self {
+        Self::new(format_args!("it nests more than {MAX_DEPTH} levels"))
+    }
+
     /// Sets the position, unless a node further down has done so.
     pub(super) fn at(mut self, position: Position) -> Self {
         self.position.get_or_insert(position);
@@ -42,7 +48,12 @@ impl Error {
 
 impl From<ScanError> for Error {
     fn from(error: ScanError) -> Self {
-        Self::new(error.info()).at((*error.marker()).into())
+        let position = (*error.marker()).into();
+        match error.kind() {
+            // The scanner reads ahead, so it can reach its own higher limit first.
+            ErrorKind::RecursionLimitExceeded => Self::too_deep().at(position),
+            _ => Self::new(error.info()).at(position),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 - - {naming: {name: "{{ .Object"}}
   - "spec.naming.name: "
 - - {naming: {name: "{{ .ClusterName | nope }}"}}
-  - 'spec.naming.name: the function "nope" is not supported'
+  - 'spec.naming.name: there is no function "nope"'
 - - {naming: {name: "{{ if true }}{{ randAlpha 5 }}{{ end }}"}}
   - 'spec.naming.name: the function "randAlpha" is not supported'
 - - {naming: {namespace: "{{ .Clustername }}"}}

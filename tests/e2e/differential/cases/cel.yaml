@@ -90,6 +90,10 @@ cases:
   a large quantity is an integer:
     - DEFINE: {type: object, x-kubernetes-validations: [{rule: "quantity('1Pi').isInteger()"}]}
     - {POST $widgets: {spec: {}}, differs: cel-values, code: 201}
+  a list with an optional item can be formatted:
+    - DEFINE: {type: object, x-kubernetes-validations: [{rule: "'%s'.format([[1, ?optional.of(2)]]) == '[1, 2]'"}]}
+      differs: cel-values
+      code: 201
   a rule must parse:
     - DEFINE: {type: integer, x-kubernetes-validations: [{rule: self >}]}
       differs: cel-checks

@@ -208,7 +208,8 @@ duration: [
 ints: [
   "[1].filter(i, false)", "[1]", "[1, 2, 3]", "[2, 0, 2]", "[3, 2, 1]", "[9223372036854775807, 1]",
   "<ints> + <ints>",
-  "[<int>, ?<ints>[?1]]",
+  # The sum keeps the literal from being an argument of format(), which is the difference `cel-values`.
+  "[<int>, ?<ints>[?1]] + []",
   "<ints>.filter(i, i > <int>)",
   "<ints>.map(i, i * <int>)",
   "<ints>.map(i, i != 0, 6 / i)",

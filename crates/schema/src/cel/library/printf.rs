@@ -43,6 +43,10 @@ fn number(verb: char, precision: usize, arg: &Val) -> Result<String, Fault> {
         ('f' | 'e', Val::String(text)) if let "NaN" | "Infinity" | "-Infinity" = &**text => {
             return number(verb, precision, &Double(text.parse().map_err(fault)?));
         }
+        // Kubernetes writes a negative zero without its sign.
+        ('f' | 'e', Double(value)) if *value == 0.0 && value.is_sign_negative() => {
+            return number(verb, precision, &Double(0.0));
+        }
         ('e', Double(value)) => return Ok(format!("{:>precision$}", scientific(*value))),
         ('f', Double(value)) if let Some(text) = not_finite(*value) => return Ok(text.into()),
         ('f', Double(value)) => return Ok(grouped(&format!("{value:.precision$}"))),

@@ -90,7 +90,7 @@ impl Display for Version {
 /// Whether all the bounds hold on one side of a `||`. A prerelease counts only on a side that names one.
 fn satisfies(version: &semver::Version, constraint: &str) -> Result<bool> {
     static RANGE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([^\s,|]+)\s+-\s+").unwrap());
-    static BOUND: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([=!<>~^]*)\s*([^\s,]+)").unwrap());
+    static BOUND: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\s*([=!<>~^]*)\s*([^\s,]+)").unwrap());
     let mut any_holds = false;
     for side in RANGE.replace_all(constraint, ">=$1 <=").split("||") {
         let mut all_hold = true;
