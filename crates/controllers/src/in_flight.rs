@@ -9,6 +9,8 @@ use warren_meta::SmolStr;
 const MAX_TRANSACTIONS: usize = 64;
 /// No turn begins while they weigh a batch or more.
 const MAX_WEIGHT: usize = 1536 << 10;
+/// A tenant that has none may go on up to this many times those bounds, so that it does not wait for a busy one's.
+const FACTOR_FOR_QUIET_TENANTS: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct InFlight {
@@ -28,7 +30,16 @@ pub(crate) struct Flight {
 
 impl InFlight {
     pub fn has_room(&self) -> bool {
-        self.transactions < MAX_TRANSACTIONS && self.weight < MAX_WEIGHT
+        self.is_below(1)
+    }
+
+    /// `tenant` is a name at the top of the tree.
+    pub fn has_room_for(&self, tenant: &str) -> bool {
+        self.has_room() || (!self.by_tenant.contains_key(tenant) && self.is_below(FACTOR_FOR_QUIET_TENANTS))
+    }
+
+    fn is_below(&self, factor: usize) -> bool {
+        self.transactions < factor * MAX_TRANSACTIONS && self.weight < factor * MAX_WEIGHT
     }
 
     pub fn begin(&mut self, tenant: &Tenant, weight: usize) -> Flight {
@@ -62,7 +73,10 @@ mod tests {
         let tenant = |path: &str| Tenant::Workspace(WorkspacePath::parse(path).unwrap());
         let flights = ["root:a:x", "root:a:y", "root:b"].map(|path| in_flight.begin(&tenant(path), MAX_WEIGHT / 3));
         assert_eq!(flights.each_ref().map(|flight| flight.is_alone), [true, false, true]);
-        assert!(!in_flight.has_room());
+        assert_eq!(["a", "b", "c"].map(|tenant| in_flight.has_room_for(tenant)), [false, false, true]);
+        let huge = in_flight.begin(&tenant("root:d"), FACTOR_FOR_QUIET_TENANTS * MAX_WEIGHT);
+        assert!(!in_flight.has_room_for("c"));
+        in_flight.end(huge);
         flights.into_iter().for_each(|flight| in_flight.end(flight));
         assert!(in_flight.has_room() && in_flight.by_tenant.is_empty());
     }

@@ -120,7 +120,7 @@ impl Loop {
             let alarm = self.queue.ring_alarms().into_iter().chain(self.usage.tell(&self.store.snapshot())).min();
             let unfinished = self.queue.unfinished().max(self.commits.len());
             backlog.set(Some((unfinished + self.unseen.len(), self.changes.progress())));
-            let has_work = self.in_flight.has_room() && !(self.queue.is_empty() && self.unseen.is_empty());
+            let has_work = self.may_take_turn() || (self.in_flight.has_room() && !self.unseen.is_empty());
             tokio::select! {
                 biased;
                 Some(committed) = self.commits.next() => self.settle(committed),
@@ -154,6 +154,10 @@ impl Loop {
         }
     }
 
+    fn may_take_turn(&self) -> bool {
+        self.queue.next_tenant().is_some_and(|tenant| self.in_flight.has_room_for(tenant))
+    }
+
     fn work(&mut self) {
         let state = self.store.snapshot();
         if (self.queue.is_empty() || self.turns_since_look >= TURNS_PER_LOOK)
@@ -164,7 +168,10 @@ impl Loop {
             self.unseen.shrink_to(self.unseen.len() * 2);
         }
         let end = Instant::now() + WORK_PER_SNAPSHOT;
-        while let Some(item) = (self.in_flight.has_room() && Instant::now() < end).then(|| self.queue.pop()).flatten() {
+        while self.may_take_turn()
+            && Instant::now() < end
+            && let Some(item) = self.queue.pop()
+        {
             match &item {
                 Item::Reconcile(controller, key) => self.reconcile(&state, &item, *controller, key),
                 Item::FanOut(_) | Item::LookOver(_) => self.spread(&state, item),

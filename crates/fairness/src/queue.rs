@@ -100,6 +100,11 @@ impl<Item: Work> Queue<Item> {
         }
     }
 
+    /// Names the tenant at the top of the tree whose item [`Queue::pop`] would return.
+    pub fn next_tenant(&self) -> Option<&str> {
+        self.turns.next_tenant()
+    }
+
     /// The item counts as running until [`Queue::finish`], [`Queue::fail`] or [`Queue::resume`].
     pub fn pop(&mut self) -> Option<Item> {
         let cluster = self.turns.pop()?;

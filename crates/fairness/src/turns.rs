@@ -73,6 +73,11 @@ impl<T> Turns<T> {
         })
     }
 
+    /// Names the tenant at the top of the tree whose turn is next.
+    pub fn next_tenant(&self) -> Option<&str> {
+        self.waiting.first_key_value().map(|(_, name)| name.as_str())
+    }
+
     pub fn pop(&mut self) -> Option<T> {
         let Some(((clock, _), name)) = self.waiting.pop_first() else { return self.items.pop_front() };
         self.front = self.front.max(clock);

@@ -23,8 +23,9 @@ const MAX_HELD_BACK: usize = 512;
 const MAX_OVERTAKING: usize = 16;
 /// After a commit or a checkpoint that took this long, small writes get a commit of their own.
 pub(crate) const LONG_STEP: Duration = Duration::from_millis(5);
-const SMALL_BYTES: usize = 16 << 10;
-const SMALL_CHANGES: usize = 16;
+/// The transaction that makes a workspace Ready is within these.
+const SMALL_BYTES: usize = 32 << 10;
+const SMALL_CHANGES: usize = 24;
 
 pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
 
@@ -41,6 +42,10 @@ pub(crate) struct BackendLink {
 }
 
 impl Pending {
+    pub fn is_small_and_quiet(&self) -> bool {
+        self.txn.overtakes && self.txn.bytes <= SMALL_BYTES && self.txn.changes.len() <= SMALL_CHANGES
+    }
+
     pub fn fail(self, error: CommitError) {
         // The caller may have gone.
         let _ = self.reply.send(Err(error));
@@ -72,8 +77,7 @@ pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::Unbound
 
 /// Takes a batch of only the small transactions that may overtake, so that they need not share a commit with large ones.
 pub(crate) fn take_small(waiting: &mut VecDeque<Pending>, state: &Snapshot, hub: &Hub) -> Vec<Pending> {
-    let is_small = |txn: &Txn| txn.overtakes && txn.bytes <= SMALL_BYTES && txn.changes.len() <= SMALL_CHANGES;
-    let (mut small, others) = waiting.drain(..).partition(|pending| is_small(&pending.txn));
+    let (mut small, others) = waiting.drain(..).partition(Pending::is_small_and_quiet);
     *waiting = others;
     let batch = take(&mut small, state, hub);
     small.into_iter().rev().for_each(|pending| waiting.push_front(pending));

@@ -10,6 +10,7 @@ mod load;
 mod markers;
 mod members;
 mod options;
+mod pace;
 mod replica;
 mod restore;
 mod sequencer;

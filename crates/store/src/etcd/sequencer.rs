@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, timeout_at};
 
 use super::barrier::read_head;
 use super::markers;
 use super::options::TIMEOUT;
+use super::pace::Pace;
 use super::replica::Replica;
-use crate::batch::{self, LONG_STEP, Pending};
+use crate::batch::{self, Pending};
 use crate::error::{describe, is_out_of_space};
 use crate::format::encode_value;
 use crate::hub::Hub;
@@ -30,7 +32,7 @@ enum Sent {
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
     let mut refused_since = None;
-    let mut may_overtake = false;
+    let mut pace = Pace::default();
     loop {
         if waiting.is_empty() {
             let Some(first) = writes.recv().await else { return };
@@ -38,10 +40,13 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
         }
         batch::gather(&mut waiting, &mut writes);
         let state = hub.snapshot();
-        // A quiet tenant waits for one long commit at most, and not also for the large writes of the next batch.
-        let is_for_small = std::mem::take(&mut may_overtake);
-        let batch = if is_for_small { batch::take_small } else { batch::take }(&mut waiting, &state, &hub);
+        let rest = pace.next_rest(Instant::now());
+        let batch = if rest.is_some() { batch::take_small } else { batch::take }(&mut waiting, &state, &hub);
         if batch.is_empty() {
+            drop(state);
+            if let Some(ends) = rest.filter(|ends| *ends > Instant::now()) {
+                waiting.extend(timeout_at(ends, writes.recv()).await.ok().flatten());
+            }
             continue;
         }
         let started = Instant::now();
@@ -74,7 +79,7 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
             }
             Ok(Sent::Applied { revision, succeeded }) => {
                 refused_since = None;
-                may_overtake = !is_for_small && started.elapsed() > LONG_STEP;
+                pace.note(&batch, started.elapsed(), Instant::now());
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
                 let lost = answer(&replica, &hub, batch, revision, &succeeded);
                 lost.into_iter().rev().for_each(|pending| waiting.push_front(pending));
