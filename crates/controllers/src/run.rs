@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use warren_catalog::{Limits, LogicalCluster};
 use warren_fairness::{Fairness, Queue, Tenant, Work};
 use warren_meta::{ClusterName, Key, Status};
@@ -45,6 +45,10 @@ const COST_OF_WAKE: Duration = Duration::from_micros(50);
 const COST_OF_READ: Duration = Duration::from_micros(5);
 /// While new work never runs out, one more cluster is still looked over after this many turns.
 const TURNS_PER_LOOK: usize = 512;
+/// Most writes concern no controller. After this many in a row, the loop lets changes gather between its looks, since
+/// waking its thread costs more than reading them.
+const IDLE_ROUNDS: usize = 8;
+const GATHERING_TIME: Duration = Duration::from_millis(2);
 
 /// A reconcile that met an unreadable object is woken if its own object is repaired. For the sake of any other object,
 /// it is also tried again after this time.
@@ -84,6 +88,7 @@ pub(crate) struct Loop {
     /// The clusters yet to be looked over since the start. New work goes first.
     unseen: Vec<ClusterName>,
     turns_since_look: usize,
+    idle_rounds: usize,
 }
 
 impl Loop {
@@ -106,6 +111,7 @@ impl Loop {
             in_flight: InFlight::default(),
             usage: Usage::new(fairness),
             turns_since_look: 0,
+            idle_rounds: 0,
             store,
             controllers,
             limits,
@@ -133,8 +139,22 @@ impl Loop {
             }
             let changes = self.changes.ready();
             self.absorb(changes);
+            self.gather_while_idle().await;
             // The lease is renewed on this thread, however much work there is.
             tokio::task::coop::consume_budget().await;
+        }
+    }
+
+    async fn gather_while_idle(&mut self) {
+        let is_idle = self.queue.is_empty() && self.commits.is_empty() && self.unseen.is_empty();
+        self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
+        if self.idle_rounds > IDLE_ROUNDS {
+            sleep(GATHERING_TIME).await;
+            let changes = self.changes.ready();
+            if changes.as_ref().is_ok_and(Vec::is_empty) {
+                self.idle_rounds = 0;
+            }
+            self.absorb(changes);
         }
     }
 
