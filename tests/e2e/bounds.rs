@@ -5,6 +5,7 @@ pub mod connections;
 mod control;
 mod derived;
 mod store;
+mod webhooks;
 
 use anyhow::{Result, ensure};
 use warren_harness::Server;

@@ -103,9 +103,12 @@ impl Converter<'_> {
             let started = Instant::now();
             let outcome = self.call(webhook, to, objects).await;
             crate::metrics::observe_conversion(outcome.is_ok(), started.elapsed());
-            outcome.map_err(|why| {
-                let kind = group_version_kind(&from.api_version, &from.kind);
-                Status::new(500, "", format_args!("conversion webhook for {kind} {why}"))
+            outcome.map_err(|failure| match failure {
+                WebhookFailure::Refused(refusal) => *refusal,
+                WebhookFailure::Call(why) | WebhookFailure::Answer(why) => {
+                    let kind = group_version_kind(&from.api_version, &from.kind);
+                    Status::new(500, "", format_args!("conversion webhook for {kind} {why}"))
+                }
             })?;
         }
         for object in objects {
@@ -119,37 +122,44 @@ impl Converter<'_> {
         Ok(())
     }
 
-    async fn call(&self, webhook: &Value, to: &Kind, objects: &mut [&mut Value]) -> Result<(), String> {
-        let webhook = decode::<WebhookConversion>(webhook).map_err(|_| "failed: its configuration cannot be read")?;
+    async fn call(&self, webhook: &Value, to: &Kind, objects: &mut [&mut Value]) -> Result<(), WebhookFailure> {
+        let failed = |why: &str| WebhookFailure::Call(format!("failed: {why}"));
+        let webhook = decode::<WebhookConversion>(webhook).map_err(|_| failed("its configuration cannot be read"))?;
         let versions = webhook.conversion_review_versions.unwrap_or_default();
         let endpoint =
             WebhookEndpoint::new(&webhook.client_config, "apiextensions.k8s.io", "ConversionReview", &versions);
         let review = endpoint.encode(ConversionRequest { desired_api_version: &to.api_version, objects });
-        let answer: ConversionResponse = match endpoint.call(self.egress, review, TIMEOUT_SECONDS).await {
-            Ok(answer) => answer.ok_or("failed: no response provided")?,
-            Err(WebhookFailure::Call(why) | WebhookFailure::Answer(why)) => return Err(format!("failed: {why}")),
+        let answer = match endpoint.call(self.egress, review, TIMEOUT_SECONDS).await {
+            Ok(answer) => answer.response.ok_or_else(|| failed("no response provided"))?,
+            Err(WebhookFailure::Call(why) | WebhookFailure::Answer(why)) => return Err(failed(&why)),
+            Err(refusal) => return Err(refusal),
         };
-        match (answer.result.status.as_str(), answer.result.message.as_str()) {
-            ("Success", _) => {}
-            (status, "") => return Err(format!("failed: response.result.status was '{status}', not 'Success'")),
-            (_, message) => return Err(format!("failed: {message}")),
-        }
-        let converted = answer.converted_objects.unwrap_or_default();
-        if converted.len() != objects.len() {
-            return Err(format!("returned {} objects, expected {}", converted.len(), objects.len()));
-        }
-        for (index, (original, mut converted)) in objects.iter_mut().zip(converted).enumerate() {
-            check_type(original, &converted, to)
-                .map_err(|why| format!("returned invalid object at index {index}: {why}"))?;
-            check_identity(original, &converted).map_err(|why| format!("returned invalid object: {why}"))?;
-            restore_metadata(original, &mut converted).map_err(|why| format!("returned invalid metadata: {why}"))?;
-            if !tree::fits(&converted) && tree::fits(original) {
-                return Err(tree::excess("returned an object that"));
-            }
-            **original = converted;
-        }
-        Ok(())
+        adopt(answer, to, objects).map_err(WebhookFailure::Answer)
     }
+}
+
+/// Replaces the objects with those of the answer.
+fn adopt(answer: ConversionResponse, to: &Kind, objects: &mut [&mut Value]) -> Result<(), String> {
+    match (answer.result.status.as_str(), answer.result.message.as_str()) {
+        ("Success", _) => {}
+        (status, "") => return Err(format!("failed: response.result.status was '{status}', not 'Success'")),
+        (_, message) => return Err(format!("failed: {message}")),
+    }
+    let converted = answer.converted_objects.unwrap_or_default();
+    if converted.len() != objects.len() {
+        return Err(format!("returned {} objects, expected {}", converted.len(), objects.len()));
+    }
+    for (index, (original, mut converted)) in objects.iter_mut().zip(converted).enumerate() {
+        check_type(original, &converted, to)
+            .map_err(|why| format!("returned invalid object at index {index}: {why}"))?;
+        check_identity(original, &converted).map_err(|why| format!("returned invalid object: {why}"))?;
+        restore_metadata(original, &mut converted).map_err(|why| format!("returned invalid metadata: {why}"))?;
+        if !tree::fits(&converted) && tree::fits(original) {
+            return Err(tree::excess("returned an object that"));
+        }
+        **original = converted;
+    }
+    Ok(())
 }
 
 fn from_storage(kind: &Kind, object: &mut Value) {

@@ -22,6 +22,7 @@ use self::mutation::Reinvocation;
 pub(crate) use self::policy::check_access_to_params;
 pub use self::policy::type_warnings;
 use self::request::AdmissionRequest;
+pub use self::request::{MAX_WARNING_BYTES, MAX_WARNINGS_BYTES};
 use self::source::{ConfigurationSource, ValidatingSources};
 pub(crate) use self::source::{check_lost_provider, mutating_source, validating_sources};
 pub(crate) use self::unapplied::warn_of_unapplied;

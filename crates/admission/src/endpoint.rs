@@ -10,10 +10,14 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use warren_budget::{MemoryBudget, tree};
 use warren_catalog::off_io_threads_if;
+use warren_fairness::{Held, Share};
+use warren_meta::Status;
 use warren_meta::wording::group_version_kind;
 use warren_net::egress::{Call, Content, Egress};
 
 const MAX_ANSWER_BYTES: usize = 8 << 20;
+/// The buffers of a call's connection take about this much.
+const CONNECTION_BYTES: usize = 64 << 10;
 /// Parsing more than this holds up other requests.
 const LARGE_BYTES: usize = 64 << 10;
 
@@ -51,6 +55,21 @@ pub(crate) enum WebhookFailure {
     Call(String),
     /// What came back is no valid answer to the review.
     Answer(String),
+    /// The caller has used up its share. No `failurePolicy` forgives that, or a caller could evade a webhook by it.
+    Refused(Box<Status>),
+}
+
+impl From<Status> for WebhookFailure {
+    fn from(refusal: Status) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+pub(crate) struct WebhookAnswer<T> {
+    /// The review's `response`, if it has one.
+    pub response: Option<T>,
+    /// The response counts for the caller while this lasts.
+    pub held: Held,
 }
 
 /// A review that is ready to be sent.
@@ -119,23 +138,33 @@ impl WebhookEndpoint {
         EncodedReview { uid, body }
     }
 
-    /// Returns the review's `response`, if it has one.
+    /// The call, the review and the answer count for the request whose turn it is.
     pub async fn call<T: DeserializeOwned>(
         &self,
         egress: &Egress,
         review: EncodedReview,
         seconds: u64,
-    ) -> Result<Option<T>, WebhookFailure> {
+    ) -> Result<WebhookAnswer<T>, WebhookFailure> {
         let url = format!("{}?timeout={seconds}s", self.url.as_ref().map_err(|why| WebhookFailure::Call(why.clone()))?);
         let EncodedReview { uid, body } = review;
+        let _counted = Share::current().map(|share| share.count_call(Egress::most_calls())).transpose()?;
+        let _for_review = Share::hold_in_turn(CONNECTION_BYTES + body.len())?;
         let content = Content::Post(body);
         let timeout = Duration::from_secs(seconds);
         // A conversion's answer has several objects, which may have grown.
         let most = 2 * MemoryBudget::current().parsed_object();
         let max_answer_bytes = MAX_ANSWER_BYTES.min(most as usize);
-        let call = Call { url: &url, ca_bundle: &self.ca_bundle, content, timeout, max_answer_bytes };
-        let answer =
-            egress.fetch(call).await.map_err(|error| WebhookFailure::Call(format!("Post {url:?}: {error}")))?;
+        let mut held = Ok(Held::default());
+        let may_hold = &mut |bytes| {
+            // The earlier amount must not count beside the new one.
+            held = Ok(Held::default());
+            held = Share::hold_in_turn(bytes);
+            held.is_ok()
+        };
+        let call = Call { url: &url, ca_bundle: &self.ca_bundle, content, timeout, max_answer_bytes, may_hold };
+        let answer = egress.fetch(call).await;
+        let held = held?;
+        let answer = answer.map_err(|error| WebhookFailure::Call(format!("Post {url:?}: {error}")))?;
 
         let is_large = answer.len() > LARGE_BYTES;
         if off_io_threads_if(is_large, || tree::bytes_of_json(&answer)) > most {
@@ -153,7 +182,9 @@ impl WebhookEndpoint {
                 error.column()
             ))
         })?;
-        let Some(ReviewResponse { uid: answered, rest }) = review.response else { return Ok(None) };
+        let Some(ReviewResponse { uid: answered, rest }) = review.response else {
+            return Ok(WebhookAnswer { response: None, held });
+        };
         let [answered, api_version, kind] = [answered, review.api_version, review.kind].map(Option::unwrap_or_default);
         if self.is_v1() && answered != uid {
             return Err(WebhookFailure::Answer(format!("expected response.uid={uid:?}, got {answered:?}")));
@@ -163,6 +194,6 @@ impl WebhookEndpoint {
             let got = group_version_kind(&api_version, &kind);
             return Err(WebhookFailure::Answer(format!("expected webhook response of {expected}, got {got}")));
         }
-        Ok(Some(rest))
+        Ok(WebhookAnswer { response: Some(rest), held })
     }
 }

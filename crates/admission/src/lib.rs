@@ -33,7 +33,7 @@ pub use audit::annotated;
 pub use change::{Change, Operation};
 pub use claims::relabel;
 pub use conversion::Converter;
-pub use dynamic::type_warnings;
+pub use dynamic::{MAX_WARNING_BYTES, MAX_WARNINGS_BYTES, type_warnings};
 pub use reserved::is_reserved_group;
 use serde_json::Value;
 use warren_catalog::{Api, Limits};

@@ -49,6 +49,11 @@ impl Account {
         Self(node)
     }
 
+    /// Returns the account at the same place in the tree of which `top` is the top.
+    pub fn in_tree(&self, top: &Self) -> Self {
+        self.0.parent.as_ref().map_or_else(|| top.clone(), |parent| parent.in_tree(top).child(self.name()))
+    }
+
     pub fn name(&self) -> &str {
         &self.0.name
     }

@@ -23,6 +23,7 @@ pub use memory::Held;
 use parking_lot::Mutex;
 pub use queue::{Queue, Work};
 pub use share::Share;
+use warren_budget::Account;
 pub use warren_budget::Tenant;
 use warren_meta::{Result, Status};
 
@@ -44,6 +45,8 @@ pub struct Fairness(Arc<Shared>);
 struct Shared {
     accounts: Mutex<Accounts>,
     memory: RequestMemory,
+    /// Counts the calls to webhooks that are under way.
+    calls: Account,
 }
 
 impl Fairness {
@@ -60,7 +63,7 @@ impl Fairness {
     fn start(seats: [usize; 2], memory_bytes: u64) -> Self {
         let accounts = Accounts::new(seats);
         let memory = RequestMemory { all: accounts[TOP].memory.clone(), capacity: memory_bytes };
-        let shared = Arc::new(Shared { accounts: accounts.into(), memory });
+        let shared = Arc::new(Shared { accounts: accounts.into(), memory, calls: Account::default() });
         tokio::spawn(sweep(Arc::downgrade(&shared)));
         Self(shared)
     }

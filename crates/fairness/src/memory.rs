@@ -9,7 +9,7 @@ const OPEN_BYTES: u64 = 8 << 10;
 /// A smaller amount is not worth an entry of its own, since [`OPEN_BYTES`] and the connection's count cover it.
 const COUNTED_FROM_BYTES: usize = 16 << 10;
 /// A tenant leaves a quarter of its room to the others, which is enough for their large objects.
-const RESERVE: Reserve = Reserve(4);
+pub(crate) const RESERVE: Reserve = Reserve(4);
 
 pub(crate) struct RequestMemory {
     pub all: Account,
@@ -34,6 +34,10 @@ impl Allowance {
             check(memory, self.open.account(), self.is_operator, bytes as u64)?;
         }
         Ok(self.hold_anyway(bytes))
+    }
+
+    pub fn account(&self) -> &Account {
+        self.open.account()
     }
 
     pub fn hold_anyway(&self, bytes: usize) -> Held {

@@ -11,11 +11,12 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use tokio::sync::oneshot;
-use warren_meta::Result;
+use warren_budget::Charge;
+use warren_meta::{Result, Status};
 
 use crate::accounts::Id;
 use crate::gate::{Gate, MAX_SEATS_OF_SMALL_WRITE, MAX_SEATS_OF_WRITE};
-use crate::memory::{Allowance, Held};
+use crate::memory::{Allowance, Held, RESERVE};
 use crate::{Lane, Shared};
 
 /// After this much work a thread looks at its sockets, so that new requests get into line.
@@ -31,6 +32,10 @@ const SEATS_OF_QUIET_TENANT: usize = MAX_SEATS_OF_SMALL_WRITE;
 thread_local! {
     /// Since this thread last looked at its sockets.
     static WORKED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+tokio::task_local! {
+    static CURRENT: Share;
 }
 
 #[derive(Clone)]
@@ -70,6 +75,16 @@ impl Share {
         }))
     }
 
+    /// Returns the share whose turn this is. The controllers and the routes that take no turns have none.
+    pub fn current() -> Option<Self> {
+        CURRENT.try_get().ok()
+    }
+
+    /// Like [`Share::hold`], on the share whose turn this is.
+    pub fn hold_in_turn(bytes: usize) -> Result<Held> {
+        Self::current().map_or(Ok(Held::default()), |share| share.hold(bytes))
+    }
+
     /// Gives each stretch of `work` a turn. It has no seat while it waits for a client, a webhook or the store.
     ///
     /// The caller must poll this whenever it is woken, or a seat stays empty.
@@ -82,7 +97,8 @@ impl Share {
                 WORKED.set(Duration::ZERO);
                 seat.since = Instant::now();
             }
-            let polled = poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await;
+            let polled =
+                poll_fn(|context| Poll::Ready(CURRENT.sync_scope(self.clone(), || work.as_mut().poll(context)))).await;
             seat.surcharge = TURN_COST + Duration::from_nanos(self.0.sent.swap(0, Relaxed) * NANOSECONDS_PER_BYTE);
             if let Poll::Ready(outcome) = polled {
                 return outcome;
@@ -109,6 +125,20 @@ impl Share {
     pub fn hold(&self, bytes: usize) -> Result<Held> {
         let Claim { shared, id, allowance, .. } = &*self.0;
         allowance.hold(&shared.memory, bytes).inspect_err(|_| shared.accounts.lock().tally(*id).refusals += 1)
+    }
+
+    /// Counts a call to a webhook, unless the tenant has its share of the `most` that the process has files for.
+    pub fn count_call(&self, most: u64) -> Result<Charge> {
+        let Claim { shared, id, allowance, .. } = &*self.0;
+        let account = allowance.account().in_tree(&shared.calls);
+        if account.room(most, RESERVE) > 0 {
+            return Ok(account.charge(1));
+        }
+        shared.accounts.lock().tally(*id).refusals += 1;
+        Err(Status::too_many_requests(format_args!(
+            "this user and workspace have their share of the {most} calls to webhooks that the limit on open files \
+             allows at a time"
+        )))
     }
 
     /// Returns the same bytes, charged to the present turn and held until they are on the wire.

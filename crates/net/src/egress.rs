@@ -14,8 +14,9 @@ pub use addresses::AddressRules;
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
 use http::{Method, Request, Response, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use rustix::process::{Resource, getrlimit};
 use url::{Position, Url};
 use warren_budget::{MemoryBudget, SideCache, Weighed, side_cache};
 
@@ -24,10 +25,14 @@ use crate::{Transport, client_config};
 
 /// Pairs of host and CA bundle whose connections are kept.
 const DESTINATIONS: u64 = 256;
+/// So many are kept however few files there are.
+const LEAST_DESTINATIONS: u64 = 4;
 /// What one takes without its bundle and its connections, and about what a connection takes.
 const DESTINATION_BYTES: u64 = 64 << 10;
 /// With fewer than the least, a busy webhook would see a handshake for many of its calls.
 const IDLE_PER_DESTINATION: [u64; 2] = [8, 32];
+/// With this many, one write can still call all the webhooks that it may call at a time.
+const LEAST_CALLS: u64 = 64;
 const MAX_CA_BUNDLE_BYTES: usize = 512 << 10;
 /// Of one call with its redirects, as in Go.
 const MAX_REQUESTS: usize = 10;
@@ -49,6 +54,8 @@ pub struct Call<'a> {
     /// From resolving the first name to the answer's last byte.
     pub timeout: Duration,
     pub max_answer_bytes: usize,
+    /// It is asked as the answer arrives, with the memory that all of it takes so far.
+    pub may_hold: &'a mut (dyn FnMut(usize) -> bool + Send),
 }
 
 pub enum Content<'a> {
@@ -73,6 +80,8 @@ pub enum Error {
     Status(StatusCode),
     #[error("the answer exceeds the limit of {0} bytes")]
     TooLarge(usize),
+    #[error("there is no memory for the answer")]
+    NoMemory,
     #[error("a redirect must lead to a valid https URL")]
     Location,
     #[error("stopped after {MAX_REQUESTS} redirects")]
@@ -82,6 +91,11 @@ pub enum Error {
 impl Egress {
     pub fn new(rules: AddressRules) -> Self {
         Self(Destinations::new(rules, Route::Tenant))
+    }
+
+    /// Returns how many calls may be under way in the process. Each takes a file, and most files are for clients.
+    pub fn most_calls() -> u64 {
+        (open_files() / 16).max(LEAST_CALLS)
     }
 
     /// Returns the body of a 2xx answer.
@@ -111,34 +125,48 @@ struct Destinations {
 
 impl Destinations {
     fn new(rules: AddressRules, route: fn(Dialer) -> Route) -> Self {
-        Self { rules: Arc::new(rules), route, pools: side_cache(DESTINATIONS * DESTINATION_BYTES) }
+        let destinations = (most_idle() / IDLE_PER_DESTINATION[0]).clamp(LEAST_DESTINATIONS, DESTINATIONS);
+        Self { rules: Arc::new(rules), route, pools: side_cache(destinations * DESTINATION_BYTES) }
     }
 
     async fn fetch(&self, call: Call<'_>) -> Result<Bytes, Error> {
+        let Call { url, ca_bundle, content, timeout, max_answer_bytes, may_hold } = call;
         let exchange = async {
-            let answer = self.follow_redirects(&call).await?;
+            let mut answer = self.follow_redirects(url, ca_bundle, &content).await?;
             if !answer.status().is_success() {
                 return Err(Error::Status(answer.status()));
             }
-            match Limited::new(answer.into_body(), call.max_answer_bytes).collect().await {
-                Ok(body) => Ok(body.to_bytes()),
-                Err(error) if error.is::<LengthLimitError>() => Err(Error::TooLarge(call.max_answer_bytes)),
-                Err(error) => Err(Error::Transport(root_cause(&*error))),
+            let mut body = Vec::new();
+            while let Some(frame) = answer.frame().await {
+                let data = frame.map_err(|error| Error::Transport(root_cause(&error)))?.into_data().unwrap_or_default();
+                if body.len() + data.len() > max_answer_bytes {
+                    return Err(Error::TooLarge(max_answer_bytes));
+                }
+                body.extend_from_slice(&data);
+                if !may_hold(body.capacity()) {
+                    return Err(Error::NoMemory);
+                }
             }
+            Ok(body.into())
         };
-        tokio::time::timeout(call.timeout, exchange).await.map_err(|_| Error::Timeout)?
+        tokio::time::timeout(timeout, exchange).await.map_err(|_| Error::Timeout)?
     }
 
-    async fn follow_redirects(&self, call: &Call<'_>) -> Result<Response<Incoming>, Error> {
+    async fn follow_redirects(
+        &self,
+        url: &str,
+        ca_bundle: &Bytes,
+        content: &Content<'_>,
+    ) -> Result<Response<Incoming>, Error> {
         let is_https = |url: &Url| url.scheme() == "https";
-        let first = Url::parse(call.url).ok().filter(is_https).ok_or(Error::Url)?;
+        let first = Url::parse(url).ok().filter(is_https).ok_or(Error::Url)?;
         let mut url = first.clone();
         for _ in 0..MAX_REQUESTS {
-            let request = request(&url, &call.content, authority(&url) == authority(&first))?;
-            let answer = self.pool(authority(&url), call.ca_bundle)?.send(request).await;
+            let request = request(&url, content, authority(&url) == authority(&first))?;
+            let answer = self.pool(authority(&url), ca_bundle)?.send(request).await;
             let answer = answer.map_err(|error| Error::Transport(error.cause))?;
             let is_redirect = matches!(answer.status().as_u16(), 301..=303 | 307 | 308);
-            if !is_redirect || matches!(call.content, Content::Post(_)) {
+            if !is_redirect || matches!(content, Content::Post(_)) {
                 return Ok(answer);
             }
             let location = answer.headers().get(LOCATION).and_then(|location| location.to_str().ok());
@@ -153,6 +181,7 @@ impl Destinations {
         }
         // All idle connections together take about half of what the budget has for connections.
         let idle = MemoryBudget::current().connections / 2 / self.pools.capacity();
+        let idle = idle.min(most_idle() / self.pools.capacity().div_ceil(DESTINATION_BYTES));
         let [least, most] = IDLE_PER_DESTINATION;
         let kept = self.pools.get_or_insert_with(&(authority.to_owned(), ca_bundle.clone()), || {
             let route = (self.route)(Dialer::new(Arc::clone(&self.rules)));
@@ -163,6 +192,16 @@ impl Destinations {
         });
         kept.map(|kept| kept.value)
     }
+}
+
+/// Returns the hard limit, to which a server raises its own.
+fn open_files() -> u64 {
+    getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX)
+}
+
+/// Returns how many idle connections there are files for.
+fn most_idle() -> u64 {
+    open_files() / 32
 }
 
 fn authority(url: &Url) -> &str {

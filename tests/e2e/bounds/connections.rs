@@ -20,7 +20,7 @@ const FILES: u64 = 200;
 const REVIEWS: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 
 /// Returns the server, and the admins of the workspaces `loud` and `quiet`.
-async fn start() -> Result<(Server, Client, Client)> {
+pub(super) async fn start() -> Result<(Server, Client, Client)> {
     let server = capped(warren().user("loud", &[]).user("quiet", &[]).flags(["--memory-limit=256Mi"])).await?;
     let tenant = async |name| hand_over(&server, &workspace(&server.admin(), name).await?, name).await;
     let (loud, quiet) = (tenant("loud").await?.apart(), tenant("quiet").await?.apart());

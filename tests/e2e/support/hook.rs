@@ -113,6 +113,7 @@ async fn respond(seen: Arc<Seen>, head: Parts, review: Value) -> Response<Full<B
         }
         ("allow", _) => json!({}),
         ("deny", why) => json!({"allowed": false, "status": {"message": why}}),
+        ("rant", _) => json!({"allowed": false, "status": {"message": "x".repeat(1 << 20)}}),
         ("warn", text) => json!({"warnings": [text]}),
         ("echo", _) => echo(review.clone(), head.uri.query()),
         ("append", mark) => append(object, mark),

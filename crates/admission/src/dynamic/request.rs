@@ -10,8 +10,9 @@ use serde::Serialize;
 use serde_json::Value;
 use warren_apis::typed::encode;
 use warren_apis::{Kind, Subresource};
-use warren_budget::{Slot, Weighed};
+use warren_budget::{Slot, Weighed, tree};
 use warren_catalog::Api;
+use warren_fairness::{Held, Share};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, Object, Result, Status, User};
@@ -24,6 +25,9 @@ use crate::conversion::Converter;
 
 /// More warnings would not fit in an answer's headers.
 const MAX_WARNINGS: usize = 256;
+/// An answer shows this much of one warning, and of all together.
+pub const MAX_WARNING_BYTES: usize = 4 << 10;
+pub const MAX_WARNINGS_BYTES: usize = 32 << 10;
 
 pub(super) struct AdmissionRequest<'a> {
     pub egress: &'a Egress,
@@ -40,8 +44,11 @@ pub(super) struct AdmissionRequest<'a> {
     pub param_bytes: AtomicUsize,
     /// What they take as trees.
     pub param_memory: AtomicU64,
-    /// The configurations in use. They count for their cluster until the request ends, even if the cache drops them.
+    /// The configurations in use and the answers that refused. They count until the request ends, even if the cache
+    /// drops them.
     in_use: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    /// Counts the object once it has been mutated.
+    for_mutated: Held,
 }
 
 /// The objects in the version that a rule asked for.
@@ -120,6 +127,7 @@ impl<'a> AdmissionRequest<'a> {
             param_bytes: 0.into(),
             param_memory: 0.into(),
             in_use: Mutex::default(),
+            for_mutated: Held::default(),
         }
     }
 
@@ -144,11 +152,15 @@ impl<'a> AdmissionRequest<'a> {
                 self.source
             )),
             compiled => {
-                self.in_use.lock().push(kept);
+                self.keep(kept);
                 return Ok(compiled);
             }
         };
         if self.may_fail { Ok(None) } else { Err(refusal) }
+    }
+
+    pub fn keep(&self, counted: Arc<dyn Any + Send + Sync>) {
+        self.in_use.lock().push(counted);
     }
 
     pub fn converter<'api>(&'api self, api: &'api Api) -> Converter<'api> {
@@ -224,6 +236,8 @@ impl<'a> AdmissionRequest<'a> {
         object.remove_annotation(annotations::CLUSTER);
         let differs = object != *self.object;
         if differs {
+            self.for_mutated = Held::default();
+            self.for_mutated = Share::hold_in_turn(tree::bytes_of(&object) as usize)?;
             self.object = Cow::Owned(object);
         }
         Ok(differs)
@@ -248,7 +262,22 @@ impl<'a> AdmissionRequest<'a> {
     }
 }
 
+/// Makes the failure of a conversion an internal error, unless the caller is only to try again later.
+pub(super) fn conversion_failure(failure: Status) -> Status {
+    if failure.code == 429 { failure } else { Status::internal(failure) }
+}
+
+/// Keeps no more than an answer's headers can show, since the request may still wait for long.
 pub(super) fn warn(warnings: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
-    let room = MAX_WARNINGS.saturating_sub(warnings.len());
-    warnings.extend(more.into_iter().filter(|warning| !warning.is_empty()).take(room));
+    let mut bytes: usize = warnings.iter().map(String::len).sum();
+    for warning in more {
+        if warnings.len() >= MAX_WARNINGS || bytes >= MAX_WARNINGS_BYTES {
+            return;
+        }
+        let text = &warning[..warning.floor_char_boundary(MAX_WARNING_BYTES)];
+        if !text.is_empty() && !warnings.iter().any(|earlier| earlier == text) {
+            bytes += text.len();
+            warnings.push(text.into());
+        }
+    }
 }

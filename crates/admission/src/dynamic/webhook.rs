@@ -1,9 +1,11 @@
 //! Admission webhooks. Mutating ones take turns, in the order of their configurations' names; validating ones run at once.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::task::coop::consume_budget;
@@ -19,10 +21,10 @@ use super::configuration::{FailurePolicy, ReinvocationPolicy, WebhookConfigurati
 use super::expression::MatchConditions;
 use super::matching::RequestMatcher;
 use super::mutation::{self, PatchError, Reinvocation};
-use super::request::{AdmissionRequest, VersionedAttributes, warn};
+use super::request::{AdmissionRequest, VersionedAttributes, conversion_failure, warn};
 use super::review::{AdmissionResponse, ReviewedObjects};
 use crate::audit;
-use crate::endpoint::{EncodedReview, WebhookEndpoint, WebhookFailure};
+use crate::endpoint::{EncodedReview, WebhookAnswer, WebhookEndpoint, WebhookFailure};
 use crate::metrics::{CallOutcome, observe_admission};
 
 const CONCURRENT_CALLS: usize = 32;
@@ -45,11 +47,16 @@ struct Webhook {
 /// Why a call has not let the request pass.
 enum CallError {
     Denied(Box<Status>),
+    /// The caller has used up its share, so the request ends at once.
+    Refused(Box<Status>),
     /// No valid answer came, so the `failurePolicy` decides.
     Failed(String),
     /// The answer's patch cannot be applied, which no `failurePolicy` forgives.
     BadPatch(String),
 }
+
+/// The outcome of a call with its warnings, or `None` if the request is not for that validating webhook.
+type Validation = Result<Option<(Result<(), CallError>, Vec<String>)>>;
 
 /// A mutating webhook's patch, and the object that it has made.
 struct Patched {
@@ -97,31 +104,48 @@ pub(super) async fn mutate(
 
 pub(super) async fn validate(request: &AdmissionRequest<'_>, warnings: &mut Vec<String>) -> Result<()> {
     let configurations = configurations(request, &VALIDATING_WEBHOOKS)?;
-    let mut calls = Vec::new();
+    let mut matching = Vec::new();
     for configuration in &configurations {
         for webhook in configuration.iter() {
             consume_budget().await;
             if !matches!(webhook.matcher.matches(request), Ok(None)) {
-                calls.push(Box::pin(async move { (webhook, webhook.validate(request).await) }));
+                matching.push(webhook);
             }
         }
     }
-    let mut outcomes = stream::iter(calls).buffered(CONCURRENT_CALLS);
     let mut refusal = None;
     let mut called = 0;
-    while let Some((webhook, outcome)) = outcomes.next().await {
-        let verdict = match outcome {
-            Ok(Some((answer, own_warnings))) => {
-                warn(warnings, own_warnings);
-                let index = called;
-                called += 1;
-                answer.or_else(|error| webhook.judge(request, error, &format!("round_0_index_{index}")))
-            }
-            not_called => not_called.map(drop),
-        };
-        refusal = refusal.or(verdict.err());
+    for group in matching.chunks(CONCURRENT_CALLS) {
+        for (webhook, outcome) in group.iter().zip(call_together(group, request).await?) {
+            let verdict = match outcome {
+                Ok(Some((answer, own_warnings))) => {
+                    warn(warnings, own_warnings);
+                    let index = called;
+                    called += 1;
+                    answer.or_else(|error| webhook.judge(request, error, &format!("round_0_index_{index}")))
+                }
+                not_called => not_called.map(drop),
+            };
+            refusal = refusal.or(verdict.err());
+        }
     }
     refusal.map_or(Ok(()), Err)
+}
+
+/// Returns the outcomes in the order of the webhooks. It gives up on all once the caller has used up its share.
+async fn call_together(webhooks: &[&Webhook], request: &AdmissionRequest<'_>) -> Result<Vec<Validation>> {
+    let mut calls = FuturesUnordered::new();
+    for (place, webhook) in webhooks.iter().enumerate() {
+        calls.push(async move { (place, webhook.validate(request).await) });
+    }
+    let mut outcomes = BTreeMap::new();
+    while let Some((place, outcome)) = calls.next().await {
+        if let Ok(Some((Err(CallError::Refused(refusal)), _))) = outcome {
+            return Err(*refusal);
+        }
+        outcomes.insert(place, outcome);
+    }
+    Ok(outcomes.into_values().collect())
 }
 
 /// Returns the webhooks of each configuration. One that cannot be read might have matched, and so refuses.
@@ -161,7 +185,7 @@ impl Webhook {
     /// `None` or `NoneOnDryRun`.
     async fn select<'a>(&self, request: &'a AdmissionRequest<'_>) -> Result<Option<VersionedAttributes<'a>>> {
         let Some(kind) = self.matcher.matches(request)? else { return Ok(None) };
-        let version = request.outgoing(kind).await.map_err(Status::internal)?;
+        let version = request.outgoing(kind).await.map_err(conversion_failure)?;
         match self.conditions.hold(request, &version, &Value::Null) {
             Ok(holds) => Ok(holds.then_some(version)),
             Err(_) if self.ignores_failure => Ok(None),
@@ -169,8 +193,7 @@ impl Webhook {
         }
     }
 
-    /// Returns the outcome of the call and its warnings, or `None` if the request is not for this webhook.
-    async fn validate(&self, request: &AdmissionRequest<'_>) -> Result<Option<(Result<(), CallError>, Vec<String>)>> {
+    async fn validate(&self, request: &AdmissionRequest<'_>) -> Validation {
         let Some(version) = self.select(request).await? else { return Ok(None) };
         let mut warnings = Vec::new();
         let started = Instant::now();
@@ -219,8 +242,11 @@ impl Webhook {
         warnings: &mut Vec<String>,
     ) -> Result<AdmissionResponse, CallError> {
         let answer = self.endpoint.call(request.egress, self.encode(request, version), self.timeout_seconds).await;
-        let answer = answer.and_then(|answer| self.check(answer).map_err(|why| WebhookFailure::Answer(why.into())));
-        let mut answer = answer.map_err(|failure| match failure {
+        let answer = answer.and_then(|WebhookAnswer { response, held }| {
+            Ok((self.check(response).map_err(|why| WebhookFailure::Answer(why.into()))?, held))
+        });
+        let (mut answer, held) = answer.map_err(|failure| match failure {
+            WebhookFailure::Refused(refusal) => CallError::Refused(refusal),
             WebhookFailure::Call(why) => CallError::Failed(format!("failed to call webhook: {why}")),
             WebhookFailure::Answer(why) => CallError::Failed(format!("received invalid webhook response: {why}")),
         })?;
@@ -228,11 +254,12 @@ impl Webhook {
         for (key, value) in answer.audit_annotations.iter().flatten().take(MAX_AUDIT_ANNOTATIONS) {
             audit::annotate(&format!("{}/{key}", self.name), value);
         }
-        if answer.allowed == Some(true) {
-            Ok(answer)
-        } else {
-            Err(CallError::Denied(answer.refusal(&self.name).into()))
+        let is_allowed = answer.allowed == Some(true);
+        if !self.is_mutating && (!is_allowed || !warnings.is_empty()) {
+            // The refusal and the warnings wait for the other webhooks.
+            request.keep(Arc::new(held));
         }
+        if is_allowed { Ok(answer) } else { Err(CallError::Denied(answer.refusal(&self.name).into())) }
     }
 
     fn encode(&self, request: &AdmissionRequest<'_>, version: VersionedAttributes<'_>) -> EncodedReview {
@@ -260,7 +287,7 @@ impl Webhook {
     /// Returns the refusal that follows from a call's error, unless the error is to be ignored.
     fn judge(&self, request: &AdmissionRequest<'_>, error: CallError, turn: &str) -> Result<()> {
         let message = match error {
-            CallError::Denied(refusal) => return Err(*refusal),
+            CallError::Denied(refusal) | CallError::Refused(refusal) => return Err(*refusal),
             CallError::BadPatch(why) => return Err(Status::internal(why)),
             CallError::Failed(why) => format!("failed calling webhook {:?}: {why}", self.name),
         };
@@ -277,6 +304,8 @@ impl Webhook {
     fn observe(&self, request: &AdmissionRequest<'_>, error: Option<&CallError>, started: Instant) {
         let outcome = match error {
             None => CallOutcome::Allowed,
+            // That says nothing about the webhook.
+            Some(CallError::Refused(_)) => return,
             Some(CallError::Denied(refusal)) => CallOutcome::Denied(refusal.code),
             Some(CallError::Failed(_)) if self.fails_open(request) => CallOutcome::FailedOpen,
             Some(CallError::Failed(_)) => CallOutcome::FailedClosed,

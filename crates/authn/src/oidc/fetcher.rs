@@ -21,7 +21,16 @@ impl Fetcher {
     /// No error quotes the answer, since a tenant could otherwise read whatever its URL leads to.
     pub async fn get(&self, what: &str, url: &str, authority: &Bytes, token: Option<&str>) -> Result<Bytes, String> {
         let content = Content::Get { bearer_token: token };
-        let call = Call { url, ca_bundle: authority, content, timeout: TIMEOUT, max_answer_bytes: MAX_DOCUMENT_BYTES };
+        // The documents are small, and the fetches of each issuer are bounded.
+        let may_hold = &mut |_| true;
+        let call = Call {
+            url,
+            ca_bundle: authority,
+            content,
+            timeout: TIMEOUT,
+            max_answer_bytes: MAX_DOCUMENT_BYTES,
+            may_hold,
+        };
         let fetching = match self {
             Self::Operator(egress) => egress.fetch(call),
             Self::Tenant(egress) => egress.fetch(call),

@@ -49,10 +49,10 @@ impl Registry {
         attempt.read_old().await?;
         let _for_old = attempt.hold(attempt.old.as_ref())?;
         let mut new = attempt.apply(edit, warnings).await?;
-        let _for_new = attempt.hold(Some(&new))?;
+        let mut for_new = attempt.hold(Some(&new))?;
         attempt.check_identity(&mut new, warnings)?;
         attempt.label_for_claim(&mut new)?;
-        attempt.mutate(&mut new, warnings).await?;
+        attempt.mutate(&mut new, &mut for_new, warnings).await?;
         attempt.set_system_fields(&mut new)?;
         attempt.validate(&mut new, edit, warnings).await?;
         attempt.check_claim(&new)?;
@@ -141,12 +141,15 @@ impl WriteAttempt<'_> {
         }
     }
 
-    async fn mutate(&self, new: &mut Value, warnings: &mut Vec<String>) -> Result<()> {
+    async fn mutate(&self, new: &mut Value, for_new: &mut Held, warnings: &mut Vec<String>) -> Result<()> {
         let is_changed = self.registry.admission.mutate(&self.change(), Some(new), warnings).await?;
         if is_changed {
             new.remove_annotation(annotations::CLUSTER);
             self.call.kind().normalize(new).map_err(Status::internal)?;
             check_namespace(new, &self.key, &self.call.api.kind)?;
+            // The object may have grown. Its earlier size must not count beside the new one.
+            drop(std::mem::take(for_new));
+            *for_new = self.hold(Some(new))?;
         }
         Ok(())
     }

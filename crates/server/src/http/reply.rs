@@ -12,6 +12,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
+use warren_admission::{MAX_WARNING_BYTES, MAX_WARNINGS_BYTES};
 use warren_meta::{Status, yaml};
 use warren_serving::Response;
 pub(super) use warren_serving::failure;
@@ -20,8 +21,6 @@ use super::media::{self, YAML};
 
 /// Smaller answers are not worth compressing.
 pub(super) const GZIP_FROM_BYTES: usize = 128 * 1024;
-const MAX_WARNING_BYTES: usize = 4096;
-const MAX_WARNINGS_BYTES: usize = 32 * 1024;
 
 pub(super) fn whole(code: StatusCode, content_type: &'static str, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());

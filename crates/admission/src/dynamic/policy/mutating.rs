@@ -15,7 +15,7 @@ use super::invocation::{Denial, Invocation, bound_policies, forbidden, invocatio
 use crate::dynamic::configuration::{DenialReason, PatchType, PolicySpec, ReinvocationPolicy};
 use crate::dynamic::expression::{Expression, ExpressionInputs};
 use crate::dynamic::mutation::{self, PatchError, Reinvocation};
-use crate::dynamic::request::AdmissionRequest;
+use crate::dynamic::request::{AdmissionRequest, conversion_failure};
 
 const MAX_DENIALS: usize = 100;
 
@@ -80,7 +80,7 @@ pub(in crate::dynamic) async fn mutate(
             }
             let Some(mutated) = invocation.run(request, params, &namespace, &mut denials).await? else { continue };
             has_run = true;
-            if request.adopt(invocation.kind, mutated).await.map_err(Status::internal)? {
+            if request.adopt(invocation.kind, mutated).await.map_err(conversion_failure)? {
                 reinvocation.note_change();
             }
             if invocation.policy.rules.is_reinvocable {
@@ -109,7 +109,7 @@ impl Invocation<'_, Mutations> {
                 Denial::for_failure(&self.policy, Some(&self.binding), why).filter(|_| denials.len() < MAX_DENIALS);
             denials.extend(denial.map(|denial| Denial { reason: Some(DenialReason::Invalid), ..denial }));
         };
-        let mut version = request.local(self.kind).await.map_err(Status::internal)?;
+        let mut version = request.local(self.kind).await.map_err(conversion_failure)?;
         if self.policy.conditions.hold(request, &version, params).map_err(&mut fail) != Ok(true) {
             return Ok(None);
         }

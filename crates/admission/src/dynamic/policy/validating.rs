@@ -81,7 +81,7 @@ pub(in crate::dynamic) async fn validate(request: &AdmissionRequest<'_>, warning
     for bound in bound_policies::<Validations>(request).await? {
         let denial = match invocation(request, bound).await {
             Ok(Some(found)) => {
-                found.run(request, namespace.get_or_insert_with(|| namespace_object(request)), warnings).await
+                found.run(request, namespace.get_or_insert_with(|| namespace_object(request)), warnings).await?
             }
             other => other.err(),
         };
@@ -96,14 +96,16 @@ impl Invocation<'_, Validations> {
         request: &AdmissionRequest<'_>,
         namespace: &Value,
         warnings: &mut Vec<String>,
-    ) -> Option<Denial> {
+    ) -> Result<Option<Denial>> {
         let policy = &self.policy;
         let binding = Some(&*self.binding);
         let version = match request.local(self.kind).await {
             Ok(version) => version,
+            // A caller that has used up its share must not make the policy fail open.
+            Err(refusal) if refusal.code == 429 => return Err(refusal),
             Err(why) => {
                 let message = format!("failed to configure binding: failed to convert object version: {why}");
-                return Denial::for_failure(policy, binding, message);
+                return Ok(Denial::for_failure(policy, binding, message));
             }
         };
         let mut first = None;
@@ -121,7 +123,7 @@ impl Invocation<'_, Validations> {
             }
             first = first.or(annotated.err().and_then(|why| Denial::for_failure(policy, binding, why)));
         }
-        first
+        Ok(first)
     }
 
     fn failed(&self, index: usize, message: String) -> Option<Finding> {
