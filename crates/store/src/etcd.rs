@@ -11,6 +11,7 @@ mod markers;
 mod members;
 mod options;
 mod pace;
+mod ranges;
 mod replica;
 mod restore;
 mod sequencer;

@@ -10,6 +10,7 @@ use etcd_client::{EventType, GetOptions, KeyValue, KvClient, WatchStream};
 use futures_util::TryStreamExt;
 use warren_meta::Key;
 
+use super::ranges::Ranges;
 use super::replica::Replica;
 use crate::error::is_too_large;
 use crate::{OpenError, Snapshot};
@@ -36,11 +37,10 @@ pub(super) async fn load(replica: &Replica, known: &Snapshot) -> Result<(Snapsho
     let changes = replica.watch(replica.members.current().1, start as u64).await?;
     let mut load = Load { replica, known, state: Snapshot::default(), changes, revision: start };
 
-    let mut from = replica.layout.objects.clone().into_bytes();
-    let end = format!("{}0", replica.layout.objects.trim_end_matches('/'));
+    let mut ranges = Ranges::under(&replica.layout.objects);
     let mut limit = FIRST_PAGE;
-    loop {
-        let page = match kv.get(from.clone(), Some(GetOptions::new().with_range(&*end).with_limit(limit))).await {
+    while let Some(keys) = ranges.current() {
+        let page = match kv.get(keys.start, Some(GetOptions::new().with_range(keys.end).with_limit(limit))).await {
             Err(error) if is_too_large(&error) && limit > FIRST_PAGE => {
                 limit = FIRST_PAGE;
                 continue;
@@ -53,13 +53,11 @@ pub(super) async fn load(replica: &Replica, known: &Snapshot) -> Result<(Snapsho
             head = head.max(load.follow_to(head).await?);
         }
         let bytes: usize = page.kvs().iter().map(|stored| stored.value().len()).sum();
-        if bytes < SMALL_PAGE_BYTES {
+        if bytes < SMALL_PAGE_BYTES && page.more() {
             limit = (limit * 2).min(LARGEST_PAGE);
         }
-        match page.kvs().last() {
-            Some(last) if page.more() => from = [last.key(), b"\0"].concat(),
-            _ => break,
-        }
+        let ends = page.kvs().first().zip(page.kvs().last()).map(|(first, last)| (first.key(), last.key()));
+        ranges.advance(page.count() as usize, ends.filter(|_| page.more()));
     }
     load.state.finish_load(replica.format.version_after(head as u64));
     replica.head.fetch_max(head as u64, Ordering::AcqRel);
