@@ -124,6 +124,7 @@ pub struct Decoder {
     lines: usize,
     bytes: u64,
     max_bytes: u64,
+    check_line: fn(&[u8]) -> Result<()>,
     summary: Option<Summary>,
     has_ended: bool,
 }
@@ -133,7 +134,13 @@ type Visit<'a> = &'a mut dyn FnMut(Key, Entry) -> Result<()>;
 impl Decoder {
     pub fn new(max_bytes: u64) -> Self {
         let (partial, digest, lines, bytes, summary, has_ended) = Default::default();
-        Self { gzip: GzDecoder::new(Vec::new()), partial, digest, lines, bytes, max_bytes, summary, has_ended }
+        let gzip = GzDecoder::new(Vec::new());
+        Self { gzip, partial, digest, lines, bytes, max_bytes, check_line: |_| Ok(()), summary, has_ended }
+    }
+
+    /// Each line must pass `check_line` before it is parsed.
+    pub fn with_check(self, check_line: fn(&[u8]) -> Result<()>) -> Self {
+        Self { check_line, ..self }
     }
 
     pub fn objects(&self) -> usize {
@@ -173,6 +180,7 @@ impl Decoder {
         if self.bytes > self.max_bytes {
             return Err(Status::too_large(format_args!("the archive unpacks to more than {} bytes", self.max_bytes)));
         }
+        (self.check_line)(text)?;
         let line = serde_json::from_slice(text).map_err(|error| self.damaged(error))?;
         match (line, self.lines, self.summary.as_mut().filter(|_| !self.has_ended)) {
             (Line::WarrenArchive(FORMAT), 0, _) => {}

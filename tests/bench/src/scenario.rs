@@ -103,7 +103,9 @@ impl Scenario {
         match self {
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
-            Self::DeleteWorkspaces | Self::Bind => is_embedded_warren || target == Target::WarrenEtcd,
+            Self::DeleteWorkspaces | Self::Bind | Self::ManyObjects => {
+                is_embedded_warren || target == Target::WarrenEtcd
+            }
             Self::Hostile => matches!(target, Target::Warren | Target::WarrenEtcd),
             Self::Floor | Self::Growth => target == Target::Warren,
             Self::Proxy | Self::IdleWatches => is_embedded_warren,

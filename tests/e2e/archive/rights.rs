@@ -21,7 +21,7 @@ pub(super) async fn restore(parent: &Client, name: &str, archive: Vec<u8>) -> Re
 
 #[tokio::test]
 async fn a_tenant_needs_the_right_and_gains_nothing_by_forging() -> Result<()> {
-    let (server, files) = (warren().user("ann", &[]).start().await?, Files::new());
+    let (server, files) = (warren().user("ann", &[]).flags(["--memory-limit=256Mi"]).start().await?, Files::new());
     let root = server.admin();
     let victim = organization(&root).await?;
     let ann = hand_over(&server, &workspace(&root, "ann").await?, "ann").await?;
@@ -50,7 +50,9 @@ async fn a_tenant_needs_the_right_and_gains_nothing_by_forging() -> Result<()> {
     let role = root.get("/apis/rbac.authorization.k8s.io/v1/clusterroles").await?.ok()?["items"][0].take();
     let role =
         json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": role["metadata"]});
+    let bushy = json!({"data": vec![json!({"": 0}); 20_000]});
     for (key, object, cause) in [
+        (format!("{top}/configmaps/default/bushy"), &bushy, "a line of the archive takes more than"),
         (format!("{theirs}/widgets.example.com:{identity}/default/first"), &widget, "outside the archive's tree"),
         (
             format!("system:admin/clusterroles.rbac.authorization.k8s.io//{}", role.name()),

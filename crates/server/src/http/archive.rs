@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use warren_archive::{Backup, Objects, RestoreRequest, Restores, Upload};
 use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
 use warren_authz::{Action, is_operator, permits};
-use warren_budget::Charge;
+use warren_budget::{Charge, tree};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::{ClusterName, Resource, Result, Status, User, WorkspacePath};
 use warren_serving::Response;
@@ -87,6 +87,11 @@ impl Archives {
         let room = self.restores.store.room();
         // The archive is in memory together with the objects that are made of it.
         let max_bytes = max_unpacked_bytes(&request.user, room.bytes.min(room.memory / 2) as u64);
+        let mut decoder = Decoder::new(max_bytes);
+        // The operator can restore what was stored under a higher --memory-limit.
+        if !is_operator(&request.user) {
+            decoder = decoder.with_check(fits_once_parsed);
+        }
         let restores = Arc::clone(&self.restores);
         let (lines, mut receiver) = mpsc::unbounded_channel();
         // Once the archive is here, the restore goes on whether or not the client stays.
@@ -95,7 +100,7 @@ impl Archives {
             let progress =
                 |step: &str, done: usize, total: usize| say(json!({"step": step, "done": done, "total": total}));
             let mut memory = restores.store.charge_memory();
-            let archive = receive(body, max_bytes, &mut memory, &|done| progress("sending", done, 0)).await;
+            let archive = receive(body, decoder, &mut memory, &|done| progress("sending", done, 0)).await;
             let outcome: Result<Outcome> =
                 archive.and_then(|archive| off_io_threads(|| restores.restore(&request, archive, &progress)));
             drop((memory, turn));
@@ -107,6 +112,10 @@ impl Archives {
 
 fn max_unpacked_bytes(user: &User, room: u64) -> u64 {
     if is_operator(user) { room } else { room.min(MAX_DELEGATED_BYTES) }
+}
+
+fn fits_once_parsed(line: &[u8]) -> Result<()> {
+    if tree::json_fits(line) { Ok(()) } else { Err(tree::too_large("a line of the archive")) }
 }
 
 /// A right on a path covers all below it. The refusal is the same whether or not the workspace exists.
@@ -151,11 +160,10 @@ fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<R
 
 async fn receive(
     mut body: Incoming,
-    max_bytes: u64,
+    mut decoder: Decoder,
     memory: &mut Charge,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<(Summary, Objects)> {
-    let mut decoder = Decoder::new(max_bytes);
     let mut objects = Objects::new();
     let upload = Upload::begin();
     let mut told_at = Instant::now();

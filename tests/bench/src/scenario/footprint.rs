@@ -1,6 +1,7 @@
 //! What the server needs to start, to hold objects and watches, and after much has come and gone.
 
 use std::fs;
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -21,14 +22,18 @@ pub fn start(bench: &Bench) -> Result<Outcome> {
     Ok(Outcome { sample: None, facts })
 }
 
-pub async fn many_objects(bench: &Bench) -> Result<Outcome> {
+pub async fn many_objects(bench: &mut Bench) -> Result<Outcome> {
     let (maps, count) = (ConfigMaps::prepare(bench, 1).await?, bench.sizes.many_objects.get());
     let sample = bench.measure(maps.fill(count - 1)).await?;
     let json = maps.get(count - 1).await?.body.len() as f64 * count as f64;
-    Ok(Outcome {
-        sample: Some(sample),
-        facts: vec![Fact::new("all memory, against their JSON", sample.resident_bytes / json, Unit::Times)],
-    })
+    let mut facts = vec![Fact::new("all memory, against their JSON", sample.resident_bytes / json, Unit::Times)];
+    if let Some((server, _)) = &mut bench.server {
+        server.process.terminate().await?;
+        let start = Instant::now();
+        server.restart().await?;
+        facts.push(Fact::new("restart to ready", start.elapsed().as_secs_f64(), Unit::Time));
+    }
+    Ok(Outcome { sample: Some(sample), facts })
 }
 
 /// Rounds with and without the watches take turns, since the machine's speed drifts by more than they cost.
