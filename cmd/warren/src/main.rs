@@ -4,13 +4,19 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use tokio::runtime::Builder;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A spare thread ends once it has been idle for so long. The allocator keeps some megabytes for each thread that no
+/// other can use, and under load they all get turns, so with tokio's ten seconds the pool would never shrink.
+const SPARE_THREAD_TIME: Duration = Duration::from_millis(2);
 
 /// A multi-tenant, Kubernetes-style control plane
 #[derive(Parser)]
@@ -74,8 +80,12 @@ fn command_line() -> Vec<OsString> {
     words
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
+    let runtime = Builder::new_multi_thread().enable_all().thread_keep_alive(SPARE_THREAD_TIME).build();
+    runtime.expect("a new process can make a runtime").block_on(run())
+}
+
+async fn run() -> ExitCode {
     let mut words = command_line();
     if let Some(place) = words.iter().take(4).position(|word| word == COMPLETE) {
         words.remove(place);
