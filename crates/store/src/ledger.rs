@@ -55,12 +55,15 @@ impl Ledger {
     /// Takes note of the events that led to `state`.
     pub fn record(&mut self, state: &Snapshot, events: &[Arc<Event>]) {
         for event in events {
-            let Some(previous) = &event.previous else { continue };
-            let payer = previous.payer();
-            let Some(Entry { tenant, .. }) = self.clusters.get(&*payer) else { continue };
-            self.replaced.add(tenant, previous, event.version);
+            if event.previous.is_none() && self.replaced_in_etcd.is_none() {
+                continue;
+            }
+            let Some(Entry { tenant, .. }) = self.clusters.get(&*event.record().payer()) else { continue };
+            if let Some(previous) = &event.previous {
+                self.replaced.add(tenant, previous, event.version);
+            }
             if let Some(in_etcd) = &mut self.replaced_in_etcd {
-                in_etcd.add(tenant, previous);
+                in_etcd.add(tenant, event);
             }
         }
         let mut settled = None;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use warren_budget::{Account, Charge, Reserve, Tenant};
 
-use crate::Record;
+use crate::{Event, Record};
 
 /// A workspace that holds less than this with its next write is never slowed, whatever its neighbours do.
 const ALWAYS_ALLOWED_BYTES: u64 = 64 << 10;
@@ -80,12 +80,15 @@ impl InMemory {
     }
 }
 
-/// The values that etcd keeps until it is compacted.
+/// The room that etcd needs until it is compacted, and while it is. It keeps each replaced value, and a compaction
+/// copies each new one, because that shares a page with a replaced value of `head`.
 pub(crate) struct InEtcd {
     pub pool: Pool,
     /// How much of etcd's quota these values and the stored objects may take together.
     pub usable: u64,
     charges: HashMap<Tenant, Charge>,
+    /// The version of the first change among the charges.
+    first_version: u64,
 }
 
 impl InEtcd {
@@ -95,12 +98,19 @@ impl InEtcd {
             pool: Pool { top: Account::default(), capacity: u64::MAX, reserve: Reserve(2) },
             usable: u64::MAX,
             charges: HashMap::new(),
+            first_version: 0,
         }
     }
 
-    pub fn add(&mut self, tenant: &Tenant, record: &Record) {
+    pub fn add(&mut self, tenant: &Tenant, event: &Event) {
+        if self.charges.is_empty() {
+            self.first_version = event.version;
+        }
+        // A value that was charged as new is not copied once it is replaced.
+        let replaced = event.previous.iter().filter(|previous| previous.version() < self.first_version);
+        let bytes: u64 = replaced.chain(&event.current).map(|record| record.memory()).sum();
         let charge = self.charges.entry(tenant.clone()).or_insert_with(|| self.pool.top.of(tenant).charge(0));
-        charge.set(charge.amount() + record.memory());
+        charge.set(charge.amount() + bytes);
     }
 
     pub fn fit_beside(&mut self, stored: u64) {

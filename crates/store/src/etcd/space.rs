@@ -114,8 +114,9 @@ impl Space {
         let grown = self.least_in_use.map(|least| in_use.saturating_sub(least));
         let enough = (replaced.pool.capacity / 4).max(self.part(1));
         let is_due = replaced.pool.held() > enough || grown.map_or(is_over_half, |grown| grown > enough);
-        self.least_in_use =
-            Some(self.least_in_use.filter(|_| self.may_compact).map_or(in_use, |least| least.min(in_use)));
+        // What a start finds may never have been compacted, so at the next look all of it counts as growth.
+        let least = self.least_in_use.map_or(0, |least| least.min(in_use));
+        self.least_in_use = Some(if self.may_compact { least } else { in_use });
         ledger.backend_ceiling = Some(Ceiling::Etcd(self.part(OBJECTS_PERCENT).saturating_sub(foreign)));
         ledger.is_etcd_full = is_full;
         is_due
