@@ -68,13 +68,15 @@ impl Rules {
 
     /// Fails if a start with these rules, which lack the `lost` keys, could not read all of `state`.
     pub fn check_readable(&self, state: &Snapshot, lost: &[SmolStr]) -> Result<()> {
-        for record in state.clusters().flat_map(|cluster| state.content(cluster)) {
-            let key = record.key();
-            if !record.is_sealed() && !self.accepts_plain(key) {
-                bail!("{key} is plain text, and the identity provider is not listed for its resource");
-            }
-            if let Some(id) = lost.iter().find(|id| record.is_sealed_with(id)) {
-                bail!("{key} needs the key {id:?}");
+        for sealing in state.sealings() {
+            let Some(cluster) = state.holder_of_sealing(sealing) else { continue };
+            let objects = format!("an object of {} in the logical cluster {cluster}", sealing.resource.qualified());
+            match sealing.key_id {
+                None if !self.accepts_plain(&Key::new(cluster, sealing.resource, "", "")) => {
+                    bail!("{objects} is plain text, and the identity provider is not listed for its resource")
+                }
+                Some(id) if lost.iter().any(|lost| lost == id) => bail!("{objects} needs the key {id:?}"),
+                _ => {}
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::wording::aggregate;
-use crate::{FieldError, Resource};
+use crate::{ClusterName, FieldError, Resource};
 
 /// More causes than this are counted, not listed.
 const MAX_CAUSES: usize = 200;
@@ -36,6 +36,8 @@ struct Details {
     causes: Vec<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     retry_after_seconds: Option<u32>,
+    #[serde(skip)]
+    not_loaded: Option<ClusterName>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -62,6 +64,17 @@ impl Status {
     /// A refusal by someone else, such as a webhook, whose reason may be any text.
     pub fn relayed(code: u16, reason: &str, message: impl Display) -> Self {
         Self { relayed_reason: Some(reason.into()), ..Self::new(code, "", message) }
+    }
+
+    /// Stops work that has reached a sleeping cluster. Whoever began that work loads the cluster and tries again.
+    pub fn not_loaded(cluster: ClusterName) -> Self {
+        let mut status = Self::unavailable("a workspace is being loaded").retry_after(1);
+        status.details.get_or_insert_default().not_loaded = Some(cluster);
+        status
+    }
+
+    pub fn not_loaded_cluster(&self) -> Option<&ClusterName> {
+        self.details.as_ref()?.not_loaded.as_ref()
     }
 
     pub fn bad_request(message: impl Display) -> Self {

@@ -117,16 +117,16 @@ impl Batch {
         if txn.guards.iter().any(|(key, _)| self.written.contains(key)) {
             return Ok(false);
         }
-        if let Some((key, _)) = txn.guards.iter().find(|(key, at)| state.get(key).map(|now| now.version()) != *at) {
+        if let Some((key, _)) = txn.guards.iter().find(|(key, at)| state.get(key).unwrap().map(|now| now.version()) != *at) {
             return Err(CommitError::Guard(Box::new(key.clone())));
         }
-        if let Some((limit, used)) = txn.first_reached_limit(state) {
+        if let Some((limit, used)) = txn.first_reached_limit(state).unwrap() {
             return Err(CommitError::Count { limit, used });
         }
         for limit in &txn.limits {
             let changes = self.taken.iter().flat_map(|earlier| &earlier.txn.changes);
             let added = changes.filter(|change| matches!(change, Change::Create(_)) && limit.counts(change.key()));
-            if limit.used(state) + added.count() >= limit.max {
+            if limit.used(state).unwrap() + added.count() >= limit.max {
                 return Ok(false);
             }
         }

@@ -1,10 +1,13 @@
 //! Makes snapshots without a backend, so that a test can hand any state to code that only reads one.
 
-use std::sync::Arc;
 use std::time::Instant;
+
+use warren_meta::ClusterName;
 
 use crate::txn::Change;
 use crate::{CommitError, Event, Indexer, Snapshot, Txn};
+
+const AWAKE: &str = "a transaction of a test touches only clusters that are awake";
 
 #[derive(Clone)]
 pub struct SnapshotBuilder {
@@ -22,10 +25,17 @@ impl SnapshotBuilder {
         &self.state
     }
 
+    /// Returns the snapshot as it would be while this cluster sleeps.
+    pub fn with_asleep(&self, cluster: &ClusterName) -> Snapshot {
+        let mut state = self.state.clone();
+        state.put_to_sleep(cluster);
+        state
+    }
+
     /// Checks the transaction's guards, though not its limits, and returns one event for each change.
     pub fn apply(&mut self, txn: Txn) -> Result<Vec<Event>, CommitError> {
         for (key, version) in &txn.guards {
-            if self.state.get(key).map(|record| record.version()) != *version {
+            if self.state.get(key).expect(AWAKE).map(|record| record.version()) != *version {
                 return Err(CommitError::Guard(Box::new(key.clone())));
             }
         }
@@ -39,10 +49,10 @@ impl SnapshotBuilder {
             Change::Create(mut draft) | Change::Replace(mut draft) => {
                 draft.index(&self.indexers);
                 let record = draft.committed(version);
-                event.previous = self.state.put(Arc::clone(&record), version);
+                event.previous = self.state.put(&record, version).expect(AWAKE);
                 event.current = Some(record);
             }
-            Change::Delete(key) => event.previous = self.state.remove(&key, version),
+            Change::Delete(key) => event.previous = self.state.remove(&key, version).expect(AWAKE),
         }
         self.state.set_version(version);
         event

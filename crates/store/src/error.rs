@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use warren_meta::{Key, Status};
+use warren_meta::{ClusterName, Key, Status};
 
 use crate::Ceiling;
 use crate::limits::{MAX_BYTES, MAX_KEYS};
@@ -141,5 +141,21 @@ pub struct Expired {
 impl From<Expired> for Status {
     fn from(error: Expired) -> Self {
         Status::expired(error)
+    }
+}
+
+/// The cluster sleeps. [`Store::load`](crate::Store::load) it, and try again with a new snapshot.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the logical cluster {cluster} is not loaded")]
+pub struct NotLoaded {
+    pub cluster: ClusterName,
+}
+
+/// The outcome of a read that may reach a sleeping cluster.
+pub type Loaded<T> = Result<T, NotLoaded>;
+
+impl From<NotLoaded> for Status {
+    fn from(error: NotLoaded) -> Self {
+        Status::not_loaded(error.cluster)
     }
 }

@@ -42,12 +42,12 @@ pub(crate) struct Revision {
 impl Revision {
     pub fn put(&mut self, draft: Draft, version: u64) {
         let record = draft.committed(version);
-        let previous = self.state.put(Arc::clone(&record), version);
+        let previous = self.state.put(&record, version).unwrap();
         self.events.push(Arc::new(Event { version, current: Some(record), previous, at: self.at }));
     }
 
     pub fn delete(&mut self, key: &Key, version: u64) {
-        if let previous @ Some(_) = self.state.remove(key, version) {
+        if let previous @ Some(_) = self.state.remove(key, version).unwrap() {
             self.events.push(Arc::new(Event { version, current: None, previous, at: self.at }));
         }
     }

@@ -49,7 +49,7 @@ impl Ledger {
 
     pub fn recount(&mut self, state: &Snapshot) {
         self.clusters.clear();
-        state.payers().for_each(|cluster| self.settle(state, cluster, false));
+        state.payers().for_each(|(cluster, _)| self.settle(state, cluster, false));
     }
 
     /// Takes note of the events that led to `state`.

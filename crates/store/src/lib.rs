@@ -4,6 +4,7 @@
 //! [`Txn`], which one sequencer batches with whatever else waits. Nothing is answered, read or watched before it is
 //! durable.
 
+#![allow(dead_code, unused_imports)]
 #![expect(clippy::disallowed_types, reason = "this crate defines transactions")]
 
 mod batch;
@@ -23,31 +24,36 @@ mod limits;
 mod metrics;
 mod options;
 mod pages;
+mod pin;
 mod record;
 mod replaced;
 mod reservation;
+mod scope;
 mod size;
 mod snapshot;
 mod sqlite;
 mod store;
 mod txn;
 mod watch;
+mod wire;
 
 pub use builder::SnapshotBuilder;
 pub use ceiling::Ceiling;
 pub use cipher::{Cipher, leave_room_for_sealing};
-pub use error::{CommitError, Expired, OpenError};
+pub use error::{CommitError, Expired, Loaded, NotLoaded, OpenError};
 pub use etcd::{EtcdOptions, EtcdQuota, EtcdTls, raise_versions};
 pub use history::Event;
-pub use index::Term;
+pub use index::{SharedTerm, Term};
 pub use indexer::Indexer;
 pub use options::{MemoryAccounts, Options};
+pub use pin::{Pin, Pins};
 pub use record::{
     CHARGED_TO_ANNOTATION, Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering, SCHEMA_CLUSTER_ANNOTATION,
 };
 pub use reservation::Reservation;
 pub use size::Size;
-pub use snapshot::{Scope, Snapshot};
-pub use store::{Backend, Store};
+pub use scope::Scope;
+pub use snapshot::{Checkpoint, Cluster, Listing, Sealing, Snapshot};
+pub use store::{Backend, Hold, Store};
 pub use txn::{Allowance, CountLimit, Counted, SMALL_GROWTH, Txn};
 pub use watch::Watch;

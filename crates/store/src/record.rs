@@ -8,10 +8,10 @@ mod footprint;
 
 use std::any::Any;
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warren_meta::{Cause, Key, Object, SmolStr, Status};
@@ -25,6 +25,9 @@ use crate::Term;
 pub const MIRROR_FIELD: &str = "warren.io/mirror";
 const METADATA_FIELD: &[u8] = b"\"metadata\":";
 const UNREADABLE: &str = "UnreadableObject";
+
+/// The ids of the encryption keys that this process has sealed or opened a value with.
+static KEY_IDS: RwLock<Vec<SmolStr>> = RwLock::new(Vec::new());
 
 pub struct Record {
     key: Key,
@@ -40,8 +43,9 @@ pub struct Record {
     overhead: Overhead,
     /// Whether the log has said that it cannot be parsed.
     is_reported: AtomicBool,
-    /// A hash of the id of the key that it is encrypted with, if it is.
+    /// The number in [`KEY_IDS`] of the key that it is encrypted with, from 1, or 0 for plain text.
     sealed_with: u32,
+    /// These are in order, and each is there once.
     terms: Box<[Term]>,
     memo: OnceLock<Arc<dyn Any + Send + Sync>>,
     stamp: AtomicU64,
@@ -217,7 +221,12 @@ impl Record {
     }
 
     pub fn is_sealed_with(&self, key_id: &str) -> bool {
-        self.sealed_with == key_tag(key_id)
+        self.key_id().unwrap_or_default() == key_id
+    }
+
+    pub(crate) fn key_id(&self) -> Option<SmolStr> {
+        let at = self.sealed_with.checked_sub(1)?;
+        Some(KEY_IDS.read()[at as usize].clone())
     }
 
     pub(crate) fn terms(&self) -> &[Term] {
@@ -232,7 +241,19 @@ impl fmt::Debug for Record {
 }
 
 fn key_tag(key_id: &str) -> u32 {
-    if key_id.is_empty() { 0 } else { BuildHasherDefault::<DefaultHasher>::new().hash_one(key_id) as u32 | 1 }
+    if key_id.is_empty() {
+        return 0;
+    }
+    let place = |known: &[SmolStr]| known.iter().position(|own| own == key_id);
+    let at = place(&KEY_IDS.read());
+    let at = at.unwrap_or_else(|| {
+        let mut known = KEY_IDS.write();
+        place(&known).unwrap_or_else(|| {
+            known.push(key_id.into());
+            known.len() - 1
+        })
+    });
+    at as u32 + 1
 }
 
 fn write_json(out: &mut Vec<u8>, value: impl Serialize) {

@@ -27,7 +27,7 @@ impl Reservation {
 
     /// Returns what is reserved and not yet staged.
     pub(crate) fn outstanding(state: &Snapshot) -> Size {
-        let Some(record) = state.get(&Self::key()) else { return Size::default() };
+        let Some(record) = state.system(&ClusterName::STAGING).get(&Self::key()) else { return Size::default() };
         let read = |record: &Record| record.parse::<Self>().unwrap_or_default().size();
         (*record.memo(read) - state.size_of(&ClusterName::STAGING)).positive()
     }

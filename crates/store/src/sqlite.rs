@@ -259,7 +259,7 @@ impl Database {
             let mut delete = transaction.prepare_cached("DELETE FROM objects WHERE version = ?")?;
             for (change, position) in batch.iter().flat_map(|pending| &pending.txn.changes).zip(0..) {
                 if !matches!(change, Change::Create(_))
-                    && let Some(old) = state.get(change.key())
+                    && let Some(old) = state.get(change.key()).unwrap()
                 {
                     delete.execute([old.version() as i64])?;
                 }

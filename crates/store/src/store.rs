@@ -180,13 +180,22 @@ impl Store {
                 .inspect(|_| cost += 1)
                 .filter(|event| scopes.iter().any(|scope| scope.contains(event.key())))
             {
-                match &event.previous {
-                    Some(previous) => past.put(Arc::clone(previous), version),
-                    None => past.remove(event.key(), version),
-                };
+                past.replace(event.key(), event.current.as_deref(), event.previous.as_ref(), version);
             }
         }
         past.set_version(version);
         Ok((Arc::new(past), cost))
     }
+}
+
+pub struct Hold(Arc<Snapshot>);
+impl Hold { pub fn snapshot(&self) -> &Arc<Snapshot> { &self.0 } }
+impl Store {
+    pub fn load(&self, _cluster: &warren_meta::ClusterName) -> impl Future<Output = Result<crate::Pin, Status>> + Send + use<> { async { todo!() } }
+    pub async fn load_missed(&self, _pins: &mut crate::Pins, _error: Status) -> Result<(), Status> { todo!() }
+    pub async fn read<T>(&self, _pins: &mut crate::Pins, _read: impl FnMut(&Arc<Snapshot>) -> Result<T, Status>) -> Result<(T, Arc<Snapshot>), Status> { todo!() }
+    pub async fn peek(&self, _state: &Arc<Snapshot>, _clusters: &[warren_meta::ClusterName]) -> Result<Arc<Snapshot>, Status> { todo!() }
+    pub async fn read_on(&self, _state: &Arc<Snapshot>, _scope: &Scope, _after: Option<&warren_meta::Key>) -> Result<Vec<Arc<Record>>, Status> { todo!() }
+    pub fn hold(&self) -> Hold { todo!() }
+    pub fn checkpoint(&self, _entries: Vec<(warren_meta::ClusterName, crate::Checkpoint)>) -> impl Future<Output = Result<(), Status>> + Send + use<> { async { todo!() } }
 }

@@ -4,7 +4,7 @@ use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::cipher::sealing_bytes;
 use crate::limits::{COUNT_MARKERS, MAX_BYTES, MAX_ERASED_BYTES, MAX_KEYS};
-use crate::{Draft, Options, Record, Size, Snapshot};
+use crate::{Draft, Loaded, Options, Record, Size, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
@@ -158,8 +158,14 @@ impl Txn {
     }
 
     /// Which limit, if any, would refuse the transaction now, and how many objects it counts.
-    pub fn first_reached_limit(&self, state: &Snapshot) -> Option<(usize, usize)> {
-        self.limits.iter().map(|limit| limit.used(state)).enumerate().find(|(at, used)| *used >= self.limits[*at].max)
+    pub fn first_reached_limit(&self, state: &Snapshot) -> Loaded<Option<(usize, usize)>> {
+        for (at, limit) in self.limits.iter().enumerate() {
+            let used = limit.used(state)?;
+            if used >= limit.max {
+                return Ok(Some((at, used)));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn conditions(&self) -> usize {
@@ -232,11 +238,11 @@ impl Change {
 }
 
 impl CountLimit {
-    pub(crate) fn used(&self, state: &Snapshot) -> usize {
-        match &self.counted {
-            Counted::Resource(resource, namespace) => state.count(&self.cluster, resource, namespace.as_deref()),
-            Counted::AllBut(exempt) => state.objects_in(&self.cluster) - state.count(&self.cluster, exempt, None),
-        }
+    pub(crate) fn used(&self, state: &Snapshot) -> Loaded<usize> {
+        Ok(match &self.counted {
+            Counted::Resource(resource, namespace) => state.open(&self.cluster)?.count(resource, namespace.as_deref()),
+            Counted::AllBut(exempt) => state.objects_in(&self.cluster) - state.count(&self.cluster, exempt),
+        })
     }
 
     pub(crate) fn counts(&self, key: &Key) -> bool {

@@ -100,8 +100,8 @@ impl Load<'_> {
     fn put(&mut self, stored: &KeyValue) -> Result<(), OpenError> {
         if !self.replica.layout.is_marker(stored.key()) {
             let (draft, version) = self.replica.decode(stored)?;
-            let known = self.known.get(draft.record().key()).filter(|known| known.version() == version);
-            self.state.put(known.map_or_else(|| draft.committed(version), Arc::clone), 0);
+            let known = self.known.get(draft.record().key()).unwrap().filter(|known| known.version() == version);
+            self.state.put(&known.map_or_else(|| draft.committed(version), Arc::clone), 0).unwrap();
         }
         Ok(())
     }

@@ -122,6 +122,11 @@ impl Draft {
         self.0.json == record.json
     }
 
+    /// Whether the object can take so many more bytes, and still be stored.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.0.size() + bytes <= MAX_OBJECT_BYTES
+    }
+
     /// The record to be, whose version is still 0.
     pub fn record(&self) -> &Record {
         &self.0
@@ -144,6 +149,8 @@ impl Draft {
     pub(crate) fn index(&mut self, indexers: &[Indexer]) {
         let mut terms = Vec::new();
         indexers.iter().for_each(|indexer| indexer(&self.0, &mut terms));
+        terms.sort_unstable();
+        terms.dedup();
         self.0.terms = terms.into();
         if !self.0.terms.is_empty() || self.0.memo.get().is_some() {
             self.0.overhead = Overhead::of(&self.0);

@@ -77,7 +77,7 @@ fn decode(
     };
     for chunk in std::iter::from_fn(|| chunks.lock().recv().ok()) {
         let (records, mut state) = (chunk.iter().map(record).collect::<Result<Vec<_>, _>>()?, state.lock());
-        if let Some(twice) = records.into_iter().find_map(|record| state.put(record, floor)) {
+        if let Some(twice) = records.into_iter().find_map(|record| state.put(&record, floor).unwrap()) {
             return Err(OpenError::Damaged(twice.key().encode()));
         }
     }
