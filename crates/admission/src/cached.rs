@@ -43,16 +43,16 @@ fn check_resource(change: &Change<'_>, spec: &CachedResourceSpec) -> Result<()> 
     let cluster = &change.key.cluster;
     let cached = Cached::new(change.key, spec);
     let name = cached.resource.as_str();
-    if cached.api(state).is_some_and(|api| api.kind.namespaced) {
+    if cached.api(state)?.is_some_and(|api| api.kind.namespaced) {
         return Err(
             change.forbidden(format_args!("{name} is namespaced, and only cluster-scoped resources can be cached"))
         );
     }
-    let mut others = state.list(cluster, &CACHED_RESOURCES, None).filter(|other| other.key() != change.key);
+    let mut others = state.list(cluster, &CACHED_RESOURCES, None)?.filter(|other| other.key() != change.key);
     if let Some(other) = others.find(|other| Cached::of(other).resource == cached.resource) {
         return Err(change.forbidden(format_args!("CachedResource {:?} caches {name} already", other.key().name)));
     }
-    if !permits(state, cluster, change.user, &Action::on("list", &cached.resource, "")) {
+    if !permits(state, cluster, change.user, &Action::on("list", &cached.resource, ""))? {
         return Err(change.forbidden(format_args!("caching {name} needs the right to list them")));
     }
     Ok(())
@@ -60,8 +60,8 @@ fn check_resource(change: &Change<'_>, spec: &CachedResourceSpec) -> Result<()> 
 
 fn check_reference(change: &Change<'_>, reference: &Reference) -> Result<()> {
     let action = Action::on("get", &CACHED_RESOURCES, &reference.name);
-    match referred_cluster(change.state, &change.key.cluster, reference) {
-        Some(cluster) if permits(change.state, &cluster, change.user, &action) => Ok(()),
+    match referred_cluster(change.state, &change.key.cluster, reference)? {
+        Some(cluster) if permits(change.state, &cluster, change.user, &action)? => Ok(()),
         _ => Err(change.forbidden("spec.cachedResource needs the right to get that CachedResource")),
     }
 }

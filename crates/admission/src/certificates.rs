@@ -99,7 +99,7 @@ fn check_right(change: &Change<'_>, verb: &str) -> Result<()> {
     let signer = spec_of::<SigningRequestSpec>(change.before())?.signer_name;
     let domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
     let holds = |name| permits(change.state, &change.key.cluster, change.user, &Action::on(verb, &SIGNERS, name));
-    if holds(&signer) || holds(&domain) {
+    if holds(&signer)? || holds(&domain)? {
         return Ok(());
     }
     Err(change.forbidden(format_args!("user not permitted to {verb} requests with signerName {signer:?}")))

@@ -3,13 +3,15 @@
 use serde_json::Value;
 use warren_catalog::{Claim, claim_labels};
 use warren_meta::Object;
+use warren_store::Loaded;
 
 use crate::change::Change;
 use crate::metadata_map::MetadataMap;
 
-pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) {
-    let due = claim_labels(change.state, change.key, |label| new.label(label));
+pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Loaded<()> {
+    let due = claim_labels(change.state, change.key, |label| new.label(label))?;
     relabel(new, &due);
+    Ok(())
 }
 
 /// Makes these the object's only claim labels.

@@ -6,7 +6,7 @@
 use warren_catalog::{LogicalCluster, Residence};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, SHARDS, WORKSPACES};
 use warren_meta::{Cause, ClusterName, Result, Status};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::change::{Change, Operation};
 
@@ -27,12 +27,12 @@ pub(crate) fn check(change: &Change<'_>, state: &Snapshot, rely_on: impl FnMut(&
 fn check_create(change: &Change<'_>, state: &Snapshot, mut rely_on: impl FnMut(&Record)) -> Result<()> {
     let key = change.key;
     if !key.cluster.is_system() && !change.is(&LOGICAL_CLUSTERS) {
-        let cluster = LogicalCluster::record(state, &key.cluster).filter(|cluster| !cluster.is_deleting());
+        let cluster = LogicalCluster::record(state, &key.cluster)?.filter(|cluster| !cluster.is_deleting());
         let why = "unable to create new content in this workspace because it is being deleted";
         rely_on(cluster.ok_or_else(|| change.forbidden(why))?);
     }
     if let Some(source) = &change.api.source {
-        let current = state.get(source.key()).filter(|current| current.uid() == source.uid());
+        let current = state.get(source.key())?.filter(|current| current.uid() == source.uid());
         let current = current.ok_or_else(Status::no_route)?;
         if current.is_deleting() {
             let what = if source.key().resource == CRDS { "custom resource definition" } else { "APIBinding" };
@@ -42,7 +42,7 @@ fn check_create(change: &Change<'_>, state: &Snapshot, mut rely_on: impl FnMut(&
     }
     if change.api.kind.namespaced {
         let name = &key.namespace;
-        let namespace = state.find(&key.cluster, &NAMESPACES, "", name);
+        let namespace = state.find(&key.cluster, &NAMESPACES, "", name)?;
         let namespace = namespace.ok_or_else(|| Status::not_found(&NAMESPACES, name))?;
         if namespace.is_deleting() {
             let cause = Cause {
@@ -64,10 +64,10 @@ fn check_delete(change: &Change<'_>, state: &Snapshot) -> Result<()> {
         return Err(change.forbidden("this namespace may not be deleted"));
     }
     // Unbinding deletes the bound objects, which here would be every workspace.
-    let serves = |resource| {
-        warren_catalog::bound_resource(state, &key.cluster, resource).is_some_and(|(own, _)| own.key() == key)
+    let serves = |resource| -> Loaded<bool> {
+        Ok(warren_catalog::bound_resource(state, &key.cluster, resource)?.is_some_and(|(own, _)| own.key() == key))
     };
-    if change.is(&API_BINDINGS) && key.cluster == ClusterName::ROOT && (serves(&WORKSPACES) || serves(&SHARDS)) {
+    if change.is(&API_BINDINGS) && key.cluster == ClusterName::ROOT && (serves(&WORKSPACES)? || serves(&SHARDS)?) {
         return Err(change.forbidden("the server depends on this binding"));
     }
     Ok(())

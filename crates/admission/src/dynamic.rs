@@ -39,8 +39,8 @@ pub(crate) async fn mutate(
     new: Option<&mut Value>,
     warnings: &mut Vec<String>,
 ) -> Result<bool> {
-    let mut request = AdmissionRequest::new(egress, change, source, new.as_deref());
-    in_time(async {
+    let mut request = AdmissionRequest::new(egress, change, source, new.as_deref())?;
+    let outcome = in_time(async {
         let mut reinvocation = Reinvocation::default();
         loop {
             policy::mutate(&mut request, &mut reinvocation).await?;
@@ -50,7 +50,8 @@ pub(crate) async fn mutate(
             }
         }
     })
-    .await?;
+    .await;
+    request.check_loaded().and(outcome)?;
     let (Some(mut mutated), Some(new)) = (request.into_mutated(), new) else { return Ok(false) };
     deputy::check(change, new, &mutated)?;
     if mutated.managed_fields() != new.managed_fields()
@@ -74,18 +75,20 @@ pub(crate) async fn validate(
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     // Each has a budget of its own, so that a consumer cannot make its provider's policies fail open.
-    let request = sources.owner.map(|source| AdmissionRequest::new(egress, change, source, new));
-    let consumers = sources.consumer.map(|source| AdmissionRequest::new(egress, change, source, new));
-    in_time(async {
+    let request = sources.owner.map(|source| AdmissionRequest::new(egress, change, source, new)).transpose()?;
+    let consumers = sources.consumer.map(|source| AdmissionRequest::new(egress, change, source, new)).transpose()?;
+    let outcome = in_time(async {
         for request in request.iter().chain(&consumers) {
-            policy::validate(request, warnings).await?;
+            let verdict = policy::validate(request, warnings).await;
+            request.check_loaded().and(verdict)?;
         }
         match &request {
             Some(request) => webhook::validate(request, warnings).await,
             None => Ok(()),
         }
     })
-    .await
+    .await;
+    request.iter().try_for_each(AdmissionRequest::check_loaded).and(outcome)
 }
 
 async fn in_time(phase: impl Future<Output = Result<()>>) -> Result<()> {

@@ -20,6 +20,7 @@ mod metadata_map;
 mod metrics;
 mod operator;
 pub mod quota;
+mod read_ahead;
 mod reserved;
 mod selectors;
 mod sharing;
@@ -39,7 +40,14 @@ use serde_json::Value;
 use warren_catalog::{Api, Limits};
 use warren_meta::Result;
 use warren_net::egress::Egress;
-use warren_store::{Allowance, Snapshot};
+use warren_store::{Allowance, Loaded, Record, Snapshot, Term};
+
+/// The store's indexer for this crate.
+pub fn index(record: &Record, terms: &mut Vec<Term>) {
+    quota::index(record, terms);
+    descendants::index(record, terms);
+    terminators::index(record, terms);
+}
 
 pub struct Admission {
     egress: Egress,
@@ -93,14 +101,15 @@ impl Admission {
         containers::check(change, change.state, |_| ())?;
         // Webhooks and policies come first, so that what they set is judged as if the user had sent it.
         let mut is_changed = false;
-        if let Some(source) = dynamic::mutating_source(change, new.as_deref()) {
+        if let Some(source) = dynamic::mutating_source(change, new.as_deref())? {
+            read_ahead::before_mutating(change, new.as_deref(), self.limits)?;
             is_changed = Box::pin(dynamic::mutate(&self.egress, change, source, new.as_deref_mut(), warnings)).await?;
         }
         if let Some(new) = new.filter(|_| change.is_of_stored_kind()) {
             reserved::mutate(change, new)?;
             workspace::mutate(change, new)?;
             certificates::mutate(change, new)?;
-            claims::mutate(change, new);
+            claims::mutate(change, new)?;
         }
         Ok(is_changed)
     }
@@ -116,42 +125,42 @@ impl Admission {
             workspace::validate(change, new)?;
             operator::validate(change, new)?;
             workspace_type::validate(change, new)?;
-            terminators::warn(change, new, warnings);
+            terminators::warn(change, new, warnings)?;
             sharing::validate(change, new)?;
-            selectors::warn(change, new, warnings);
-            dynamic::warn_of_unapplied(change, new, warnings);
+            selectors::warn(change, new, warnings)?;
+            dynamic::warn_of_unapplied(change, new, warnings)?;
             certificates::validate(change, new)?;
             authentication::validate(change, new, warnings)?;
             dynamic::check_access_to_params(change, new)?;
             warren_authz::escalation::check(change.state, change.user, change.key, new, change.old)?;
         }
-        match dynamic::validating_sources(change, new) {
-            Some(sources) => Box::pin(dynamic::validate(&self.egress, change, sources, new, warnings)).await,
-            None => Ok(()),
-        }
+        let Some(sources) = dynamic::validating_sources(change, new)? else { return Ok(()) };
+        read_ahead::before_validating(change, self.limits)?;
+        Box::pin(dynamic::validate(&self.egress, change, sources, new, warnings)).await
     }
 
     /// Makes a create depend on what will hold the object, and charges its quota. Call it again after a failed guard.
     #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
     pub fn guard(&self, change: &Change<'_>, state: &Snapshot, txn: &mut warren_store::Txn) -> Result<quota::Charges> {
         containers::check(change, state, |container| txn.guard(container))?;
-        self.limit_growth(change, false, txn);
+        self.limit_growth(change, false, txn)?;
         let room = descendants::room(change, state, self.limits)?;
         quota::charge(change, state, self.max_objects, room, txn)
     }
 
     /// Holds a create or an update to the workspace's limit on bytes and its tenant's share. The operator has neither.
     #[expect(clippy::disallowed_types, reason = "admission adds conditions to the request's transaction")]
-    pub fn limit_growth(&self, change: &Change<'_>, is_deleting: bool, txn: &mut warren_store::Txn) {
+    pub fn limit_growth(&self, change: &Change<'_>, is_deleting: bool, txn: &mut warren_store::Txn) -> Loaded<()> {
         if warren_authz::is_operator(change.user) {
-            return;
+            return Ok(());
         }
         let cluster = &change.key.cluster;
         // Whoever holds a finalizer may have to note its progress before it lets go.
         txn.allowance = Allowance::Share { payer: cluster.clone(), headroom: is_deleting.into() };
-        if let Some(max) = self.limits.of(change.state, cluster).bytes {
+        if let Some(max) = self.limits.of(change.state, cluster)?.bytes {
             txn.limit_bytes(cluster, max as u64);
         }
+        Ok(())
     }
 
     pub fn converter<'a>(&'a self, api: &'a Api) -> Converter<'a> {

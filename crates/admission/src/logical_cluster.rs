@@ -78,9 +78,9 @@ fn check_new(change: &Change<'_>, new: &Value) -> Result<()> {
         return Err(change.forbidden("a system cluster has no LogicalCluster"));
     }
     let Some(path) = new.annotation(annotations::PATH) else { return Ok(()) };
-    match WorkspacePath::parse(path).filter(|path| locate(change.state, path).is_none()) {
-        Some(_) => Ok(()),
-        None => Err(change.forbidden(format_args!("the path {path:?} is malformed or taken"))),
+    match WorkspacePath::parse(path) {
+        Some(path) if locate(change.state, &path)?.is_none() => Ok(()),
+        _ => Err(change.forbidden(format_args!("the path {path:?} is malformed or taken"))),
     }
 }
 
@@ -98,13 +98,14 @@ fn check_status(change: &Change<'_>, old: &HookedStatus, new: &HookedStatus) -> 
             change.refuse_if_any(&[error])
         }
         None if !only_removes => Err(change.forbidden("status is set by the system")),
-        None => match removed.iter().find(|hook| !warren_authz::may_serve(change.state, change.user, hook)) {
-            Some(hook) => Err(change.forbidden(format_args!(
-                "removing {:?} needs the verb {:?} on that workspace type",
-                hook.entry,
-                hook.stage.verb()
-            ))),
-            None => Ok(()),
-        },
+        None => removed.iter().try_for_each(|hook| check_may_remove(change, hook)),
     }
+}
+
+fn check_may_remove(change: &Change<'_>, hook: &LifecycleHook) -> Result<()> {
+    if warren_authz::may_serve(change.state, change.user, hook)? {
+        return Ok(());
+    }
+    let verb = hook.stage.verb();
+    Err(change.forbidden(format_args!("removing {:?} needs the verb {verb:?} on that workspace type", hook.entry)))
 }

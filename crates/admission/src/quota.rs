@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use warren_apis::Quantity;
 use warren_catalog::LogicalCluster;
 use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, SECRETS};
-use warren_meta::{ClusterName, Key, Object, Resource, Result, SmolStr, Status};
-use warren_store::{CountLimit, Counted, Record, Snapshot, Term};
+use warren_meta::{Key, Object, Resource, Result, SmolStr, Status};
+use warren_store::{Cluster, CountLimit, Counted, Record, Snapshot, Term};
 
 use crate::change::{Change, Operation};
 use crate::descendants::RoomForChildren;
@@ -81,19 +81,18 @@ fn is_event(resource: &Resource) -> bool {
 }
 
 /// The namespace is empty for a workspace-wide quota.
-fn term(cluster: &ClusterName, namespace: &str, resource: &Resource) -> Term {
-    Term::new(&["quota", cluster.as_str(), namespace, resource.qualified()])
+fn term(namespace: &str, resource: &Resource) -> Term {
+    Term::new(&["quota", namespace, resource.qualified()])
 }
 
-/// The store's indexer for quotas.
-pub fn index(record: &Record, terms: &mut Vec<Term>) {
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let key = record.key();
     if key.resource == RESOURCE_QUOTAS {
         let quota = Quota::of(record);
         let namespace = if quota.is_workspace_wide { "" } else { &key.namespace };
-        terms.extend(quota.limits.iter().map(|limit| term(&key.cluster, namespace, &limit.resource)));
+        terms.extend(quota.limits.iter().map(|limit| term(namespace, &limit.resource)));
         if quota.defect.is_some() {
-            terms.push(term(&key.cluster, namespace, &ANY_RESOURCE));
+            terms.push(term(namespace, &ANY_RESOURCE));
         }
     }
 }
@@ -105,16 +104,20 @@ pub fn counting(state: &Snapshot, key: &Key) -> impl Iterator<Item = Term> {
 
 fn terms_for<'a>(key: &'a Key, resource: &'a Resource) -> impl Iterator<Item = Term> {
     let own = (!key.namespace.is_empty()).then_some(key.namespace.as_str());
-    own.into_iter().chain([""]).map(move |namespace| term(&key.cluster, namespace, resource))
+    own.into_iter().chain([""]).map(move |namespace| term(namespace, resource))
 }
 
 fn has_quotas(state: &Snapshot, key: &Key) -> bool {
-    state.count(&key.cluster, &RESOURCE_QUOTAS, None) > 0
+    state.count(&key.cluster, &RESOURCE_QUOTAS) > 0
 }
 
 /// Returns the quotas on `resource` whose range has the key.
-fn filed_under<'a>(state: &'a Snapshot, key: &'a Key, resource: &'a Resource) -> impl Iterator<Item = &'a Arc<Record>> {
-    terms_for(key, resource).flat_map(move |term| state.lookup(term))
+fn filed_under<'a>(
+    cluster: Cluster<'a>,
+    key: &'a Key,
+    resource: &'a Resource,
+) -> impl Iterator<Item = &'a Arc<Record>> {
+    terms_for(key, resource).flat_map(move |term| cluster.lookup(term))
 }
 
 /// The limits that were put into a transaction, in its order.
@@ -142,17 +145,18 @@ pub(crate) fn charge(
         return Ok(charges);
     }
     if has_quotas(state, key) && !is_event(&key.resource) {
-        if let Some(unreadable) = filed_under(state, key, &ANY_RESOURCE).next() {
+        let cluster = state.open(&key.cluster)?;
+        if let Some(unreadable) = filed_under(cluster, key, &ANY_RESOURCE).next() {
             return Err(change.unreadable_rule(unreadable));
         }
         for is_workspace_wide in [false, true] {
-            let Some((quota, max)) = lowest_limit(state, key, is_workspace_wide) else { continue };
+            let Some((quota, max)) = lowest_limit(cluster, key, is_workspace_wide) else { continue };
             let counted = Counted::Resource(key.resource.clone(), (!is_workspace_wide).then(|| key.namespace.clone()));
             txn.limit(CountLimit { cluster: key.cluster.clone(), counted, max });
             charges.0.push(Charge::Quota(Arc::clone(quota)));
         }
     }
-    let logical = LogicalCluster::get(state, &key.cluster);
+    let logical = LogicalCluster::get(state, &key.cluster)?;
     if let Some(annotation) = logical.as_ref().and_then(|logical| logical.unreadable_limit) {
         return Err(change.forbidden(format_args!(
             "the annotation {annotation} of the workspace's LogicalCluster is no whole number, and the server's operator must repair it"
@@ -172,12 +176,12 @@ pub(crate) fn charge(
 }
 
 /// Of all limits on one range, only the lowest matters. Returns it with its quota.
-fn lowest_limit<'a>(state: &'a Snapshot, key: &'a Key, is_workspace_wide: bool) -> Option<(&'a Arc<Record>, usize)> {
+fn lowest_limit<'a>(cluster: Cluster<'a>, key: &'a Key, is_workspace_wide: bool) -> Option<(&'a Arc<Record>, usize)> {
     if !is_workspace_wide && key.namespace.is_empty() {
         return None;
     }
     let namespace = if is_workspace_wide { "" } else { &key.namespace };
-    let limits = state.lookup(term(&key.cluster, namespace, &key.resource)).filter_map(|record| {
+    let limits = cluster.lookup(term(namespace, &key.resource)).filter_map(|record| {
         let quota = Quota::of(record);
         let own = quota.limits.iter().filter(|limit| limit.resource.as_str() == key.resource.qualified());
         Some((record, own.map(|limit| limit.max).min()?))

@@ -10,6 +10,7 @@ use warren_apis::typed::decode;
 use warren_catalog::Export;
 use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{Object, Resource};
+use warren_store::Loaded;
 
 use crate::change::Change;
 use crate::spec::spec_of;
@@ -17,26 +18,28 @@ use crate::spec::spec_of;
 /// The most claims that the warning names.
 const MAX_NAMED: usize = 10;
 
-pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) {
+pub(crate) fn warn(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) -> Loaded<()> {
     if !change.is(&API_BINDINGS) {
-        return;
+        return Ok(());
     }
-    let wider = wider_claims(change, new).unwrap_or_default();
+    let Ok(sent) = spec_of::<ApiBindingSpec>(new) else { return Ok(()) };
+    if sent.permission_claims == change.old_spec::<ApiBindingSpec>().unwrap_or_default().permission_claims {
+        return Ok(());
+    }
+    let Some(reference) = &sent.reference.export else { return Ok(()) };
+    let Some(export) = Export::named_by(change.state, &change.key.cluster, reference)? else { return Ok(()) };
+    let wider = wider_claims(change, new, &export).unwrap_or_default();
     if !wider.is_empty() {
         warnings.push(format!(
             "the binding lets the provider reach more {} than the APIExport's defaultSelector asks for",
             wider.join(", ")
         ));
     }
+    Ok(())
 }
 
 /// Returns the resources of those claims, or `None` if there is nothing to compare.
-fn wider_claims(change: &Change<'_>, new: &Value) -> Option<Vec<String>> {
-    let sent = spec_of::<ApiBindingSpec>(new).ok()?;
-    if sent.permission_claims == change.old_spec::<ApiBindingSpec>().unwrap_or_default().permission_claims {
-        return None;
-    }
-    let export = Export::named_by(change.state, &change.key.cluster, sent.reference.export.as_ref()?)?;
+fn wider_claims(change: &Change<'_>, new: &Value, export: &Export) -> Option<Vec<String>> {
     // Of equal claims, the first counts.
     let asked_for: HashMap<_, _> = export.permission_claims.iter().rev().map(|claim| (claim.key(), claim)).collect();
 

@@ -40,14 +40,14 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
 fn check_bind(change: &Change<'_>, reference: &Reference) -> Result<()> {
     let state = change.state;
     let name = &reference.name;
-    let allowed = referred_cluster(state, &change.key.cluster, reference).is_some_and(|cluster| {
+    if let Some(cluster) = referred_cluster(state, &change.key.cluster, reference)? {
         // Elsewhere a missing export looks like a missing permission, so that a stranger cannot tell them apart.
         let may_wait = cluster == change.key.cluster || cluster == ClusterName::ROOT;
-        (may_wait || Export::get(state, &cluster, name).is_some())
-            && permits(state, &cluster, change.user, &Action::on("bind", &API_EXPORTS, name))
-    });
-    if allowed {
-        return Ok(());
+        if (may_wait || Export::get(state, &cluster, name)?.is_some())
+            && permits(state, &cluster, change.user, &Action::on("bind", &API_EXPORTS, name))?
+        {
+            return Ok(());
+        }
     }
     let export = format!("{}:{name}", reference.path.as_deref().unwrap_or_default());
     let verb = if change.old.is_some() { "update" } else { "create" };

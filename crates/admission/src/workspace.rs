@@ -11,6 +11,7 @@ use warren_catalog::{LogicalCluster, TypeRef, WorkspaceType};
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{WORKSPACE_TYPES, WORKSPACES};
 use warren_meta::{Object, Result, WorkspacePath};
+use warren_store::Loaded;
 
 use crate::change::Change;
 use crate::spec::{WithSpec, spec_of};
@@ -77,7 +78,7 @@ pub(crate) fn mutate(change: &Change<'_>, new: &mut Value) -> Result<()> {
 
 /// Gives a new workspace its owner, and the groups that its parent requires.
 fn set_access(change: &Change<'_>, new: &mut Value) -> Result<()> {
-    let parent = LogicalCluster::get(change.state, &change.key.cluster);
+    let parent = LogicalCluster::get(change.state, &change.key.cluster)?;
     let parent = parent.ok_or_else(|| change.forbidden("a system cluster has no workspaces"))?;
     if !change.user.is_master() {
         new.set_annotation(annotations::OWNER, &encode(change.user).to_string());
@@ -110,11 +111,14 @@ fn choose_type(change: &Change<'_>, spec: &mut FixedSpec) -> Result<Arc<Workspac
         None => default_type(change)?,
     };
     let found = match wanted.path.is_empty() {
-        true => WorkspaceType::search(state, cluster, &wanted.name),
-        false => WorkspaceType::get(state, cluster, &wanted),
+        true => WorkspaceType::search(state, cluster, &wanted.name)?,
+        false => WorkspaceType::get(state, cluster, &wanted)?,
     };
     // There is one message for both, so that nobody learns of a type that it may not use.
-    let found = found.filter(|found| may_use(change, found)).ok_or_else(|| unusable(change, &wanted))?;
+    let found = match found {
+        Some(found) if may_use(change, &found)? => found,
+        _ => return Err(unusable(change, &wanted)),
+    };
     if wanted.path.is_empty() || spec.r#type.as_ref().is_none_or(|named| named.name.is_empty()) {
         let TypeRef { path, name } = found.reference(state);
         spec.r#type = Some(TypeReference { name: name.into(), path: Some(path.into()) });
@@ -148,10 +152,12 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
     if let Some(mount) = &spec.mount {
         return check_mount(change, mount, &wanted);
     }
-    let found = WorkspaceType::get(state, cluster, &wanted).ok_or_else(|| unusable(change, &wanted))?;
-    let child = found.with_bases(state).map_err(|why| change.forbidden(why))?;
-    if let Some(closed) = child.iter().find(|base| !may_use(change, base)) {
-        return Err(unusable(change, &closed.reference(state)));
+    let found = WorkspaceType::get(state, cluster, &wanted)?.ok_or_else(|| unusable(change, &wanted))?;
+    let child = found.with_bases(state)?.map_err(|why| change.forbidden(why))?;
+    for base in &child {
+        if !may_use(change, base)? {
+            return Err(unusable(change, &base.reference(state)));
+        }
     }
     let parent = parent_types(change)?;
     check_limits(change, &child, Relative::Parent, &parent)?;
@@ -190,7 +196,7 @@ fn readable_spec<'a>(change: &Change<'_>, found: &'a WorkspaceType) -> Result<&'
     found.spec().map_err(|_| change.forbidden(found.why_unreadable(change.state)))
 }
 
-fn may_use(change: &Change<'_>, found: &WorkspaceType) -> bool {
+fn may_use(change: &Change<'_>, found: &WorkspaceType) -> Loaded<bool> {
     permits(change.state, &found.cluster, change.user, &Action::on("use", &WORKSPACE_TYPES, &found.name))
 }
 
@@ -206,13 +212,13 @@ fn unusable(change: &Change<'_>, wanted: &TypeRef) -> warren_meta::Status {
 fn parent_types(change: &Change<'_>) -> Result<Vec<Arc<WorkspaceType>>> {
     let state = change.state;
     let cluster = &change.key.cluster;
-    let Some(own) = LogicalCluster::get(state, cluster).and_then(|parent| parent.workspace_type.clone()) else {
+    let Some(own) = LogicalCluster::get(state, cluster)?.and_then(|parent| parent.workspace_type.clone()) else {
         return Ok(Vec::new());
     };
-    let found = WorkspaceType::get(state, cluster, &own);
+    let found = WorkspaceType::get(state, cluster, &own)?;
     let found =
         found.ok_or_else(|| change.forbidden(format_args!("the parent's workspace type {own} does not exist")))?;
-    found.with_bases(state).map_err(|why| change.forbidden(why))
+    found.with_bases(state)?.map_err(|why| change.forbidden(why))
 }
 
 /// Returns the types that `own` allows for such a relative, or none if it allows any. Fails if it allows no relative.
@@ -236,8 +242,7 @@ fn check_limits(
     let role = relative.word();
     for own in limiting {
         let allowed = allowed_relatives(change, own, relative)?;
-        let mut found = allowed.iter().filter_map(|reference| WorkspaceType::get(state, &own.cluster, reference));
-        if !allowed.is_empty() && !found.any(|allowed| others.iter().any(|other| Arc::ptr_eq(other, &allowed))) {
+        if !allowed.is_empty() && !names_any(change, own, &allowed, others)? {
             let list = |types: Vec<TypeRef>| types.iter().map(TypeRef::to_string).collect::<Vec<_>>().join(" ");
             let implemented = list(others.iter().map(|other| other.reference(state)).collect());
             return Err(change.forbidden(format_args!(
@@ -248,4 +253,21 @@ fn check_limits(
         }
     }
     Ok(())
+}
+
+/// Whether one of the references in the type `own` leads to one of `others`.
+fn names_any(
+    change: &Change<'_>,
+    own: &WorkspaceType,
+    references: &[TypeRef],
+    others: &[Arc<WorkspaceType>],
+) -> Loaded<bool> {
+    // A type of another name cannot be one of them, so its workspace may sleep on.
+    for reference in references.iter().filter(|reference| others.iter().any(|other| other.name == reference.name)) {
+        let found = WorkspaceType::get(change.state, &own.cluster, reference)?;
+        if found.is_some_and(|found| others.iter().any(|other| Arc::ptr_eq(other, &found))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

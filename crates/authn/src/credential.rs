@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use http::HeaderMap;
 use warren_meta::well_known::resources::SERVICE_ACCOUNTS;
 use warren_meta::{ClusterName, Key, User};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::jwt::Jwt;
 use crate::{Authenticator, Certificate, Peer, bearer_token};
@@ -31,26 +31,32 @@ impl Authenticator {
         headers: &HeaderMap,
         cluster: Option<ClusterName>,
         user: Arc<User>,
-    ) -> Credential {
+    ) -> Loaded<Credential> {
         let is_certified = matches!(self.methods.certified(peer, headers), Ok(Some(_)));
         let token = bearer_token(headers).filter(|_| !is_certified);
         let objects = match token.and_then(|token| self.service_accounts.verify(token)) {
             Some(claims) => [&claims.account].into_iter().chain(claims.secret()).cloned().collect(),
             // A proxy may have checked the token. An account that this shard cannot see is left to that proxy.
-            None => account_of(&user).filter(|account| is_live(state, account, &user)).into_iter().collect(),
+            None => match account_of(&user) {
+                Some(account) if is_live(state, &account, &user)? => vec![account],
+                _ => Vec::new(),
+            },
         };
-        Credential { user, token: token.map(Box::from), cluster, objects, expires: expiry_of(peer, headers) }
+        Ok(Credential { user, token: token.map(Box::from), cluster, objects, expires: expiry_of(peer, headers) })
     }
 
     /// Whether the credential would still be taken for the same user.
-    pub async fn is_in_force(&self, state: &Snapshot, credential: &Credential) -> bool {
+    pub async fn is_in_force(&self, state: &Snapshot, credential: &Credential) -> Loaded<bool> {
         let Credential { user, token, cluster, objects, expires } = credential;
         if expires.is_some_and(|expires| expires <= SystemTime::now()) {
-            return false;
+            return Ok(false);
         }
-        match token {
-            Some(token) => self.bearer(state, cluster.as_ref(), token, &[]).await.is_ok_and(|now| now.user == *user),
-            None => objects.iter().all(|account| is_live(state, account, user)),
+        match (token, objects.first()) {
+            (Some(token), _) => {
+                Ok(self.bearer(state, cluster.as_ref(), token, &[]).await?.is_ok_and(|now| now.user == *user))
+            }
+            (None, Some(account)) => is_live(state, account, user),
+            (None, None) => Ok(true),
         }
     }
 }
@@ -69,7 +75,7 @@ fn account_of(user: &User) -> Option<Key> {
     Some(Key::new(&ClusterName::parse(user.home()?)?, &SERVICE_ACCOUNTS, namespace, name))
 }
 
-fn is_live(state: &Snapshot, account: &Key, user: &User) -> bool {
+fn is_live(state: &Snapshot, account: &Key, user: &User) -> Loaded<bool> {
     // A proxy need not pass the UID on.
-    state.get(account).is_some_and(|account| !account.is_deleting() && ["", account.uid()].contains(&&*user.uid))
+    Ok(state.get(account)?.is_some_and(|account| !account.is_deleting() && ["", account.uid()].contains(&&*user.uid)))
 }

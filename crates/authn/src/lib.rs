@@ -31,7 +31,7 @@ pub use service_account::{
 };
 pub use tokens::{StaticTokens, TokenHash, hash_token};
 use warren_meta::{ClusterName, Result, Status, User};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 pub use webhook::TokenWebhook;
 pub use workspace::{AUTHENTICATION_CONFIGURATIONS, MAX_CONFIGURATIONS, WorkspaceIssuers};
 
@@ -70,7 +70,7 @@ impl Authenticator {
                 Err(Status::new(401, "Unauthorized", format_args!("a token may have {MAX_TOKEN_BYTES} bytes at most")))
             }
             Some(token) => {
-                let user = self.bearer(state, cluster, token, &[]).await.map_err(refused)?.user;
+                let user = self.bearer(state, cluster, token, &[]).await?.map_err(refused)?.user;
                 GroupFilter::enforce(headers, &user).map(|()| user)
             }
             None if self.methods.admits_anonymous(peer, true) => Ok(Arc::new(User::anonymous())),
@@ -90,20 +90,32 @@ impl Authenticator {
         cluster: Option<&ClusterName>,
         token: &[u8],
         wanted: &'a [String],
-    ) -> Result<Bearer<'a>, String> {
+    ) -> Loaded<Result<Bearer<'a>, String>> {
         let own = self.methods.audiences.as_slice();
         let wanted = if wanted.is_empty() { own } else { wanted };
         if let Some(user) = self.methods.tokens.user(token) {
-            return Bearer::new(user, own, wanted);
+            return Ok(Bearer::new(user, own, wanted));
         }
+        // The signature is checked first, so a forged token wakes no account's workspace.
         if let Some(claims) = self.service_accounts.verify(token) {
-            claims.check(state)?;
-            return Bearer::new(Arc::clone(&claims.user), claims.audiences.as_deref().unwrap_or(own), wanted);
+            if let Some(why) = claims.why_void(state)? {
+                return Ok(Err(why.into()));
+            }
+            return Ok(Bearer::new(Arc::clone(&claims.user), claims.audiences.as_deref().unwrap_or(own), wanted));
         }
-        let cluster = cluster.filter(|_| self.methods.workspace_verifier.is_some());
-        let workspace = cluster.and_then(|cluster| WorkspaceIssuers::of(state, cluster));
-        let foreign = self.methods.foreign_bearer(token, wanted, workspace.as_ref()).await;
-        foreign.map_err(|why| self.service_accounts.why_too_long(token).unwrap_or(why))
+        let (workspace, missed) = match cluster.filter(|_| self.methods.workspace_verifier.is_some()) {
+            Some(cluster) => match WorkspaceIssuers::of(state, cluster) {
+                Ok(issuers) => (issuers, None),
+                Err(missed) => (None, Some(missed)),
+            },
+            None => (None, None),
+        };
+        match (self.methods.foreign_bearer(token, wanted, workspace.as_ref()).await, missed) {
+            (Ok(bearer), _) => Ok(Ok(bearer)),
+            // A workspace's issuers come last and take only JSON Web Tokens, so no other token needs them loaded.
+            (Err(_), Some(missed)) if jwt::Jwt::parse(token).is_some() => Err(missed),
+            (Err(why), _) => Ok(Err(self.service_accounts.why_too_long(token).unwrap_or(why))),
+        }
     }
 }
 

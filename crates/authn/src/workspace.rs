@@ -6,7 +6,7 @@ use warren_budget::{Kept, MemoryBudget, Slot, Weighed, tree};
 use warren_catalog::{LogicalCluster, WorkspaceType, root_resource};
 use warren_meta::well_known::extras;
 use warren_meta::{ClusterName, Resource, User};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::Issuers;
 
@@ -21,13 +21,20 @@ pub struct WorkspaceIssuers {
 }
 
 impl WorkspaceIssuers {
-    pub(crate) fn of(state: &Snapshot, cluster: &ClusterName) -> Option<Self> {
-        let of_type =
-            WorkspaceType::get(state, cluster, LogicalCluster::get(state, cluster)?.workspace_type.as_ref()?)?;
-        let resource = root_resource(state, &AUTHENTICATION_CONFIGURATIONS)?;
+    pub(crate) fn of(state: &Snapshot, cluster: &ClusterName) -> Loaded<Option<Self>> {
+        let Some(resource) = root_resource(state, &AUTHENTICATION_CONFIGURATIONS) else { return Ok(None) };
+        // Nobody has vouched for the token yet, so it wakes nothing where no workspace has an issuer.
+        if state.holders_of(&resource).next().is_none() {
+            return Ok(None);
+        }
+        let Some(logical) = LogicalCluster::get(state, cluster)? else { return Ok(None) };
+        let Some(reference) = &logical.workspace_type else { return Ok(None) };
+        let Some(of_type) = WorkspaceType::get(state, cluster, reference)? else { return Ok(None) };
         // A type that cannot be read names no issuer.
-        let named = of_type.spec().ok()?.authentication_configurations.iter().take(MAX_CONFIGURATIONS);
-        let records = named.filter_map(|named| state.find(&of_type.cluster, &resource, "", &named.name));
+        let Ok(spec) = of_type.spec() else { return Ok(None) };
+        let owner = state.open(&of_type.cluster)?;
+        let named = spec.authentication_configurations.iter().take(MAX_CONFIGURATIONS);
+        let records = named.filter_map(|named| owner.find(&resource, "", &named.name));
         // Those that come after this much is taken accept no token.
         let (mut configurations, mut room) = (Vec::new(), MemoryBudget::current().compiled_object());
         for issuers in records.map(|record| compiled(record)) {
@@ -37,7 +44,7 @@ impl WorkspaceIssuers {
                 break;
             }
         }
-        Some(Self { cluster: cluster.clone(), configurations })
+        Ok(Some(Self { cluster: cluster.clone(), configurations }))
     }
 
     pub(crate) fn confine(&self, user: &User) -> Result<User, String> {

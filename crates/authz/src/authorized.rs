@@ -7,6 +7,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, NAMESPACES};
 use warren_meta::{ClusterName, Resource, Result, SmolStr, User, Verb};
 use warren_store::Snapshot;
 
+use crate::denied::Objection;
 use crate::warrant::with_admin_warrant;
 use crate::{Action, Denied, Selector, decide, export, inactive};
 
@@ -101,21 +102,23 @@ pub fn authorize_path(state: &Snapshot, user: &User, view: &View, verb: &str, pa
 }
 
 fn check(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<()> {
-    verdict(state, user, view, action).map_err(|why| action.refusal(user, why))
+    verdict(state, user, view, action).map_err(|objection| match objection {
+        Objection::Refused(why) => action.refusal(user, why),
+        Objection::NotLoaded(missed) => missed.into(),
+    })
 }
 
-/// The error is the reason for the refusal.
-pub(crate) fn verdict(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<(), &'static str> {
+pub(crate) fn verdict(state: &Snapshot, user: &User, view: &View, action: &Action<'_>) -> Result<(), Objection> {
     match view {
-        View::Cluster(cluster) => decide(state, cluster, user, action).map_err(Denied::reason),
-        View::Lifecycle { hook, .. } if crate::may_serve(state, user, hook) => Ok(()),
-        View::Lifecycle { .. } | View::Missing => Err(Denied::NoAccess.reason()),
-        View::AllClusters => decide(state, &ClusterName::ADMIN, user, action).map_err(Denied::reason),
-        View::Export { export, consumer, .. } => export::check(state, user, export, consumer.as_ref(), action),
-        View::Flat(export) => export::check_content(state, user, export, action.verb),
+        View::Cluster(cluster) => decide(state, cluster, user, action)??,
+        View::Lifecycle { hook, .. } if crate::may_serve(state, user, hook)? => {}
+        View::Lifecycle { .. } | View::Missing => return Err(Denied::NoAccess.into()),
+        View::AllClusters => decide(state, &ClusterName::ADMIN, user, action)??,
+        View::Export { export, consumer, .. } => export::check(state, user, export, consumer.as_ref(), action)?,
+        View::Flat(export) => export::check_content(state, user, export, action.verb)?,
         View::Schemas { consumer } => {
-            decide(state, consumer, user, &Action::on("get", &API_BINDINGS, "")).map_err(|_| Denied::NoAccess.reason())
+            decide(state, consumer, user, &Action::on("get", &API_BINDINGS, ""))?.map_err(|_| Denied::NoAccess)?;
         }
-    }?;
+    }
     inactive::check(state, user, view, action)
 }

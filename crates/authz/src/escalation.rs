@@ -11,7 +11,7 @@ use warren_meta::wording::clip;
 use warren_meta::{Key, Resource, Result, Status, User};
 use warren_store::Snapshot;
 
-use crate::{Action, Rule, permits, rbac, rules_of};
+use crate::{Action, HeldRules, Rule, permits, rbac, rules_of};
 
 /// Strings compared in one check. Real roles need a few million at most.
 const MAX_COMPARISONS: usize = 50_000_000;
@@ -73,35 +73,36 @@ pub fn check(state: &Snapshot, user: &User, key: &Key, new: &Value, old: Option<
     let may = |verb: &str, resource: &Resource, name: &str| {
         permits(state, &key.cluster, user, &Action { namespace: &key.namespace, ..Action::on(verb, resource, name) })
     };
+    let held = || off_io_threads(|| rules_of(state, &key.cluster, &key.namespace, user));
     if matches!(&old, Some(Ok(old)) if *old == grant) {
         return Ok(());
     }
     if is_role {
-        if may("escalate", &key.resource, &key.name) {
+        if may("escalate", &key.resource, &key.name)? {
             return Ok(());
         }
-        holds(state, user, key, grant.rules.as_deref().unwrap_or_default())?;
+        let held = held()?;
+        holds(&held, user, key, grant.rules.as_deref().unwrap_or_default())?;
         // An old role that cannot be read may have aggregated others.
         if grant.aggregates() || old.is_some_and(|old| old.ok().is_none_or(|old| old.aggregates())) {
             let any = || vec!["*".into()];
             let resources = Rule { verbs: any(), api_groups: any(), resources: any(), ..Rule::default() };
             let everything = [resources, Rule { verbs: any(), paths: any(), ..Rule::default() }];
             let why = "must have cluster-admin privileges to use the aggregationRule";
-            holds(state, user, key, &everything).map_err(|_| Status::forbidden(&key.resource, &key.name, why))?;
+            holds(&held, user, key, &everything).map_err(|_| Status::forbidden(&key.resource, &key.name, why))?;
         }
         return Ok(());
     }
     let RoleRef { kind, name, .. } = &grant.role_ref;
     let resource = if kind == "Role" { &ROLES } else { &CLUSTER_ROLES };
-    if may("bind", resource, name) {
+    if may("bind", resource, name)? {
         return Ok(());
     }
-    let role = rbac::role(state, &key.cluster, &key.namespace, kind, name);
-    holds(state, user, key, &role.ok_or_else(|| Status::not_found(resource, name))?.rules)
+    let role = rbac::role(state, &key.cluster, &key.namespace, kind, name)?;
+    holds(&held()?, user, key, &role.ok_or_else(|| Status::not_found(resource, name))?.rules)
 }
 
-fn holds(state: &Snapshot, user: &User, key: &Key, granted: &[Rule]) -> Result<()> {
-    let held = off_io_threads(|| rules_of(state, &key.cluster, &key.namespace, user));
+fn holds(held: &HeldRules, user: &User, key: &Key, granted: &[Rule]) -> Result<()> {
     let Some(missing) = off_io_threads(|| uncovered(&held.rules, granted)) else {
         let why = format!("the role is too large to check for escalation: the limit is {MAX_COMPARISONS} comparisons");
         return Err(Status::forbidden(&key.resource, &key.name, why));

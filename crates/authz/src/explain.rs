@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use warren_meta::{ClusterName, User};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::chain::Question;
 use crate::order::ask_in_order;
-use crate::rbac::{Granted, first_allowing, grants_to};
+use crate::rbac::{Granted, first_allowing, grants_to_all};
 use crate::{Action, Authorizer, Check, Denied};
 
 /// One step names at most this many bindings.
@@ -30,36 +30,39 @@ impl Step {
 }
 
 /// The verdict is the last step's.
-pub fn explain(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Vec<Step> {
-    let question = Question::new(state, cluster, user, action);
+pub fn explain(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Loaded<Vec<Step>> {
+    let question = Question::new(state, cluster, user, action)?;
     let mut steps = Vec::new();
     if question.users.own.name != user.name {
         let detail = format!("outside its own workspace the user counts as {:?}", question.users.own.name);
         steps.push(Step::other("scope", true, &detail));
     }
     let rbac = || {
-        Check::ALL.into_iter().try_for_each(|check| {
-            let verdict = check.run(&question);
-            let (step, detail) = describe(check, &question, verdict.is_ok());
+        for check in Check::ALL {
+            let verdict = check.run(&question)?;
+            let (step, detail) = describe(check, &question, verdict.is_ok())?;
             steps.push(Step { check: Some(check), step, passed: verdict.is_ok(), detail });
-            verdict
-        })
+            if verdict.is_err() {
+                return Ok(verdict);
+            }
+        }
+        Ok(Ok(()))
     };
-    let last = match ask_in_order(cluster, user, action, rbac) {
+    let last = match ask_in_order(cluster, user, action, rbac)? {
         Ok(Authorizer::AlwaysAllowGroups) => Step::other("privileged group", true, "system:masters may do anything"),
         Ok(Authorizer::AlwaysAllowPaths) => Step::other("open path", true, "the path is open to everybody"),
         Ok(Authorizer::Webhook) => Step::other("webhook", true, "the authorization webhook allows it"),
         Err(Denied::ByWebhook) => Step::other("webhook", false, "the authorization webhook denies it"),
         Err(_) if steps.last().is_none_or(|last| last.passed) => Step::other("authorizers", false, "none allows it"),
-        Ok(Authorizer::Rbac) | Err(_) => return steps,
+        Ok(Authorizer::Rbac) | Err(_) => return Ok(steps),
     };
     steps.push(last);
-    steps
+    Ok(steps)
 }
 
-fn describe(check: Check, question: &Question<'_>, passed: bool) -> (&'static str, String) {
+fn describe(check: Check, question: &Question<'_>, passed: bool) -> Loaded<(&'static str, String)> {
     let either = |yes: &str, no: &str| if passed { yes } else { no }.to_owned();
-    match check {
+    Ok(match check {
         Check::RequiredGroups => {
             let detail = match question.logical.as_ref().map(|logical| logical.required_groups.as_str()) {
                 None => "this is no workspace".into(),
@@ -72,8 +75,8 @@ fn describe(check: Check, question: &Question<'_>, passed: bool) -> (&'static st
             let detail = match () {
                 () if question.action.path == Some("/metrics") => "metrics need none".into(),
                 () if !question.is_open() => "the workspace is not scheduled yet".into(),
-                () if question.is_insider() => "the user belongs to the workspace".into(),
-                () => deciding_rule(question, &Action::on_path("access", "/")),
+                () if question.is_insider()? => "the user belongs to the workspace".into(),
+                () => deciding_rule(question, &Action::on_path("access", "/"))?,
             };
             ("workspace access", detail)
         }
@@ -82,24 +85,23 @@ fn describe(check: Check, question: &Question<'_>, passed: bool) -> (&'static st
         }
         Check::Ceiling => {
             let verdict = either("allows it", "does not allow it");
-            let of_export = question.ceiling().map(|export| format!("that of APIExport {:?} {verdict}", export.name));
+            let of_export = question.ceiling()?.map(|export| format!("that of APIExport {:?} {verdict}", export.name));
             ("maximal permission policy", of_export.unwrap_or_else(|| "none applies".into()))
         }
-        Check::Rules => ("roles", deciding_rule(question, question.action)),
-    }
+        Check::Rules => ("roles", deciding_rule(question, question.action)?),
+    })
 }
 
-fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> String {
+fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> Loaded<String> {
     let Question { state, cluster, users, .. } = question;
-    let grants: Vec<Granted<'_>> =
-        users.iter().flat_map(|user| grants_to(state, cluster, action.namespace, user)).collect();
+    let grants = grants_to_all(state, cluster, action.namespace, users)?;
     if let Some((grant, index)) = first_allowing(grants.iter().cloned(), action) {
         let rule = grant.role().map(|role| role.rules[index].clone());
-        return match own_binding(&grant, cluster) {
+        return Ok(match own_binding(&grant, cluster) {
             Some(binding) => format!("{binding} has the rule {}", serde_json::json!(rule)),
             None if grant.binding.is_some() => "a binding that holds in every workspace allows it".into(),
             None => "the workspace's type allows it to its initializer or terminator".into(),
-        };
+        });
     }
     let named = grants.iter().filter_map(|grant| {
         own_binding(grant, cluster)
@@ -107,7 +109,7 @@ fn deciding_rule(question: &Question<'_>, action: &Action<'_>) -> String {
     });
     let named: Vec<String> = named.take(MAX_NAMED).collect();
     let held = if named.is_empty() { "no binding here".into() } else { named.join("; ") };
-    format!("no rule lets the user {action}. It has {held}")
+    Ok(format!("no rule lets the user {action}. It has {held}"))
 }
 
 fn own_binding(grant: &Granted<'_>, cluster: &ClusterName) -> Option<String> {

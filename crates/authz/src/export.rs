@@ -6,12 +6,13 @@ use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
 
 use crate::chain::ceiling_allows;
+use crate::denied::Objection;
 use crate::{Action, Denied, decide};
 
-pub(crate) fn check_content(state: &Snapshot, user: &User, export: &Export, verb: &str) -> Result<(), &'static str> {
+pub(crate) fn check_content(state: &Snapshot, user: &User, export: &Export, verb: &str) -> Result<(), Objection> {
     let content = Action { subresource: "content", ..Action::on(verb, &API_EXPORTS, &export.name) };
     // The refusal has the same words as for an export that does not exist.
-    decide(state, &export.cluster, user, &content).map_err(|_| Denied::NoAccess.reason())
+    decide(state, &export.cluster, user, &content)?.map_err(|_| Denied::NoAccess.into())
 }
 
 /// Across consumers, each one's answer to a claim is checked object by object, by the view.
@@ -21,17 +22,22 @@ pub(crate) fn check(
     export: &Export,
     consumer: Option<&ClusterName>,
     action: &Action<'_>,
-) -> Result<(), &'static str> {
+) -> Result<(), Objection> {
     check_content(state, user, export, action.verb)?;
     if action.path.is_some() {
         return Ok(());
     }
-    let binding = consumer.map(|consumer| binding_to(state, consumer, export).map(|record| Binding::of(record)));
-    let binding = binding.map(|found| found.ok_or("that workspace has no APIBinding to this export")).transpose()?;
+    let binding = match consumer {
+        Some(consumer) => {
+            let record = binding_to(state, consumer, export)?;
+            Some(Binding::of(record.ok_or("that workspace has no APIBinding to this export")?))
+        }
+        None => None,
+    };
     let resource = Resource::new(action.group, action.resource);
     let is_read = ["get", "list", "watch"].contains(&action.verb);
     if export.offers(&resource) && binding.as_ref().is_some_and(|binding| binding.bound(&resource).is_none()) {
-        return Err("that workspace's APIBinding has not bound this resource");
+        return Err("that workspace's APIBinding has not bound this resource".into());
     }
     let claim = export.claim_on(&resource);
     let is_its_own = export.offers(&resource) || (resource == API_BINDINGS && is_read);
@@ -39,22 +45,24 @@ pub(crate) fn check(
         return Ok(());
     };
     if !claim.has_verb(action.verb) {
-        return Err("the export's permission claim does not list this verb");
+        return Err("the export's permission claim does not list this verb".into());
     }
     if binding.is_some_and(|binding| binding.granted(claim, action.verb).is_none()) {
-        return Err("that workspace has not accepted a permission claim with this verb");
+        return Err("that workspace has not accepted a permission claim with this verb".into());
     }
     if action.writes_system_status() {
-        return Err(Denied::SystemStatus.reason());
+        return Err(Denied::SystemStatus.into());
     }
     // A claim on service accounts is not one on their tokens.
     if !["", "status", "scale"].contains(&action.subresource) {
-        return Err("a permission claim covers no subresource but status and scale");
+        return Err("a permission claim covers no subresource but status and scale".into());
     }
-    let mut providers =
-        claim.resource.identity().into_iter().flat_map(|identity| exports_with_identity(state, identity));
-    match providers.all(|provider| !provider.has_ceiling || ceiling_allows(state, &provider, user, action)) {
-        true => Ok(()),
-        false => Err(Denied::AboveCeiling.reason()),
+    let Some(identity) = claim.resource.identity() else { return Ok(()) };
+    for provider in exports_with_identity(state, identity) {
+        let provider = provider?;
+        if provider.has_ceiling && !ceiling_allows(state, &provider, user, action)? {
+            return Err(Denied::AboveCeiling.into());
+        }
     }
+    Ok(())
 }

@@ -5,10 +5,10 @@ use warren_meta::well_known::resources::{
     API_EXPORTS, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, WORKSPACE_TYPES,
 };
 use warren_meta::{ClusterName, Key, Resource};
-use warren_store::{Scope, Snapshot};
+use warren_store::{Loaded, Scope, Snapshot};
 
 /// All that the authorizers read for a request on this resource in this view. A scope may come twice.
-pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Vec<Scope> {
+pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Loaded<Vec<Scope>> {
     // RoleBindings in system:admin count only there.
     let shared = [&CLUSTER_ROLE_BINDINGS, &CLUSTER_ROLES, &ROLES];
     let mut scopes = Vec::from(shared.map(|resource| all_in(&ClusterName::ADMIN, resource)));
@@ -17,14 +17,18 @@ pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Vec<Scope>
     scopes.extend(rbac_of(&owner));
     match view {
         View::Cluster(cluster) => {
-            if let Some(export) = bound_resource(state, cluster, resource).and_then(|(_, bound)| bound.export(state)) {
+            if let Some((_, binding)) = bound_resource(state, cluster, resource)?
+                && let Some(export) = binding.export(state)?
+            {
                 scopes.extend(ceiling_of(&export));
             }
         }
         View::Export { export, .. } | View::Flat(export) => {
             scopes.push(scope_of(export));
             if let Some(identity) = export.claim_on(resource).and_then(|claim| claim.resource.identity()) {
-                scopes.extend(exports_with_identity(state, identity).flat_map(|provider| ceiling_of(&provider)));
+                for provider in exports_with_identity(state, identity) {
+                    scopes.extend(ceiling_of(&*provider?));
+                }
             }
         }
         View::Lifecycle { hook, .. } => {
@@ -34,7 +38,7 @@ pub fn grounds(state: &Snapshot, view: &View, resource: &Resource) -> Vec<Scope>
         }
         View::AllClusters | View::Schemas { .. } | View::Missing => {}
     }
-    scopes
+    Ok(scopes)
 }
 
 fn all_in(cluster: &ClusterName, resource: &Resource) -> Scope {

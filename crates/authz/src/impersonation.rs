@@ -27,7 +27,7 @@ pub fn impersonate(state: &Snapshot, cluster: &ClusterName, user: &User, mut wan
         actions.extend(values.iter().map(|value| extra(value)));
     }
     let check = |action: &Action<'_>| {
-        decide(state, cluster, user, action).map_err(|denied| action.refusal(user, denied.reason()))?;
+        decide(state, cluster, user, action)?.map_err(|denied| action.refusal(user, denied.reason()))?;
         if !user.is_master() && widens(user, cluster, action) {
             return Err(action.refusal(user, "it would gain rights outside this workspace"));
         }

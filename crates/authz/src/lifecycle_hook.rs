@@ -4,14 +4,14 @@ use serde::Deserialize;
 use warren_catalog::{LifecycleHook, LogicalCluster};
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{ClusterName, Result, Status, User};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::lifecycle_roles::permissions;
 use crate::warrant::with_group_warrant;
 use crate::{Action, Denied, as_seen_in, inactive, permits};
 
-pub fn may_serve(state: &Snapshot, user: &User, hook: &LifecycleHook) -> bool {
-    hook.owner().map_or(user.is_master(), |(cluster, name)| {
+pub fn may_serve(state: &Snapshot, user: &User, hook: &LifecycleHook) -> Loaded<bool> {
+    hook.owner().map_or(Ok(user.is_master()), |(cluster, name)| {
         permits(state, &cluster, user, &Action::on(hook.stage.verb(), &WORKSPACE_TYPES, name))
     })
 }
@@ -22,16 +22,16 @@ pub fn enter_as_hook(state: &Snapshot, user: &User, hook: &LifecycleHook, cluste
     let refuse = |why: &str| {
         Action::on(hook.stage.verb(), &WORKSPACE_TYPES, hook.owner().map_or("", |(_, name)| name)).refusal(user, why)
     };
-    if !may_serve(state, user, hook) {
+    if !may_serve(state, user, hook)? {
         return Err(refuse(Denied::NoAccess.reason()));
     }
-    if inactive::closes_its_virtual_workspaces(state, &hook.owner().map_or(ClusterName::ADMIN, |(owner, _)| owner)) {
+    if inactive::closes_its_virtual_workspaces(state, &hook.owner().map_or(ClusterName::ADMIN, |(owner, _)| owner))? {
         return Err(refuse(inactive::OWNER_INACTIVE));
     }
-    let logical = LogicalCluster::record(state, cluster).filter(|record| hook.is_due_in(&LogicalCluster::of(record)));
+    let logical = LogicalCluster::record(state, cluster)?.filter(|record| hook.is_due_in(&LogicalCluster::of(record)));
     let logical = logical.ok_or_else(|| refuse("that workspace does not wait for it"))?;
     // A list that cannot be read is not an empty one, which would give all of the creator's rights.
-    if permissions(state, hook).map_err(|_| refuse("its workspace type cannot be read"))?.is_some() {
+    if permissions(state, hook)?.map_err(|_| refuse("its workspace type cannot be read"))?.is_some() {
         let mut member = user.clone();
         member.groups.push(hook.group());
         // A service account has no groups outside its own workspace, and must stay itself to have its rights there.

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use warren_meta::{ClusterName, User};
+use warren_store::Loaded;
 
 use crate::{AccessWebhook, Action, Denied, as_seen_in};
 
@@ -53,8 +54,8 @@ pub(crate) fn ask_in_order(
     cluster: &ClusterName,
     user: &User,
     action: &Action<'_>,
-    mut rbac: impl FnMut() -> Result<(), Denied>,
-) -> Result<Authorizer, Denied> {
+    mut rbac: impl FnMut() -> Loaded<Result<(), Denied>>,
+) -> Loaded<Result<Authorizer, Denied>> {
     let all = Authorizers::installed();
     let mut denied = Denied::NoRule;
     let is_master = || user.is_master() && as_seen_in(cluster, user).is_master();
@@ -62,8 +63,8 @@ pub(crate) fn ask_in_order(
         let allows = match (authorizer, &all.webhook) {
             (Authorizer::AlwaysAllowGroups, _) => is_master(),
             (Authorizer::AlwaysAllowPaths, _) => action.path.is_some_and(|path| all.opens(path)),
-            (Authorizer::Rbac, _) => match rbac() {
-                Err(why) if why.is_final() => return Err(why),
+            (Authorizer::Rbac, _) => match rbac()? {
+                Err(why) if why.is_final() => return Ok(Err(why)),
                 verdict => verdict.map_err(|why| denied = why).is_ok(),
             },
             (Authorizer::Webhook, None) => false,
@@ -72,13 +73,13 @@ pub(crate) fn ask_in_order(
             (Authorizer::Webhook, Some(_)) if action.writes_system_status() => false,
             (Authorizer::Webhook, Some(_)) if cluster.is_system() && action.path.is_none() => false,
             (Authorizer::Webhook, Some(webhook)) => match webhook.ask(cluster, &as_seen_in(cluster, user), action) {
-                Some(false) => return Err(Denied::ByWebhook),
+                Some(false) => return Ok(Err(Denied::ByWebhook)),
                 verdict => verdict.is_some(),
             },
         };
         if allows {
-            return Ok(*authorizer);
+            return Ok(Ok(*authorizer));
         }
     }
-    Err(denied)
+    Ok(Err(denied))
 }

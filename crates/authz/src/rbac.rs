@@ -7,7 +7,7 @@ use serde::Deserialize;
 use warren_budget::{MemoryBudget, off_io_threads};
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Cluster, Loaded, Record, Snapshot, Term};
 
 use crate::rule::Role;
 use crate::scope::{FEW, groups_of, origin_group};
@@ -35,8 +35,8 @@ struct Subjects {
 }
 
 /// The namespace is empty for a ClusterRoleBinding.
-fn subject_term(cluster: &ClusterName, namespace: &str, kind: &str, name: &str) -> Term {
-    Term::new(&["subject", cluster.as_str(), namespace, kind, name])
+fn subject_term(namespace: &str, kind: &str, name: &str) -> Term {
+    Term::new(&["subject", namespace, kind, name])
 }
 
 pub fn index(record: &Record, terms: &mut Vec<Term>) {
@@ -50,24 +50,23 @@ pub fn index(record: &Record, terms: &mut Vec<Term>) {
         "ServiceAccount" => {
             let namespace = if subject.namespace.is_empty() { &key.namespace } else { &subject.namespace };
             let user = User::service_account_name(namespace, &subject.name);
-            subject_term(&key.cluster, &key.namespace, "User", &user)
+            subject_term(&key.namespace, "User", &user)
         }
-        kind => subject_term(&key.cluster, &key.namespace, kind, &subject.name),
+        kind => subject_term(&key.namespace, kind, &subject.name),
     }));
 }
 
 /// A cluster may refer to the bootstrap roles as if they were its own.
 fn stored_role<'a>(
     state: &'a Snapshot,
-    cluster: &ClusterName,
+    cluster: Cluster<'a>,
     namespace: &str,
     kind: &str,
     name: &str,
 ) -> Option<&'a Record> {
     let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
-    let found =
-        [cluster, &ClusterName::ADMIN].into_iter().find_map(|cluster| state.find(cluster, resource, namespace, name));
-    found.map(|record| &**record)
+    let bootstrap = || state.system(&ClusterName::ADMIN).find(resource, namespace, name);
+    cluster.find(resource, namespace, name).or_else(bootstrap).map(|record| &**record)
 }
 
 pub(crate) fn role(
@@ -76,8 +75,8 @@ pub(crate) fn role(
     namespace: &str,
     kind: &str,
     name: &str,
-) -> Option<Arc<Role>> {
-    Role::of(stored_role(state, cluster, namespace, kind, name)?)
+) -> Loaded<Option<Arc<Role>>> {
+    Ok(stored_role(state, state.open(cluster)?, namespace, kind, name).and_then(Role::of))
 }
 
 /// A role that a user has. That of an initializer or terminator has no binding, and a binding may name a role that does not exist.
@@ -130,27 +129,41 @@ pub(crate) fn grants_to<'a>(
     cluster: &'a ClusterName,
     namespace: &'a str,
     user: &'a User,
-) -> impl Iterator<Item = Granted<'a>> {
+) -> Loaded<impl Iterator<Item = Granted<'a>>> {
+    let own = state.open(cluster)?;
     let bound = binding_locations(cluster, namespace).flat_map(move |(cluster, namespace)| {
-        let term = move |kind: &str, name: &str| subject_term(cluster, namespace, kind, name);
+        let open = if *cluster == ClusterName::ADMIN { state.system(cluster) } else { own };
+        let term = move |kind: &str, name: &str| subject_term(namespace, kind, name);
         // A service account's plain name means it only in its own cluster's bindings.
         let name = user.home().is_none_or(|home| home == cluster.as_str()).then(|| term("User", &user.name));
         let global = user.home().map(|home| [term("User", &user.global_name()), term("Group", &origin_group(home))]);
         let groups = groups_of(user).map(move |group| term("Group", group));
         let bindings =
-            name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(|term| state.lookup(term));
+            name.into_iter().chain(global.into_iter().flatten()).chain(groups).flat_map(move |term| open.lookup(term));
         bindings.map(move |binding| {
             effort::note_binding();
             let parsed = binding.memo(|binding| binding.parse::<Binding>());
             let role_ref = Result::as_ref(&parsed).ok().map(|parsed| &parsed.role_ref);
-            let role = role_ref.and_then(|named| stored_role(state, cluster, namespace, &named.kind, &named.name));
+            let role = role_ref.and_then(|named| stored_role(state, open, namespace, &named.kind, &named.name));
             Granted { binding: Some(binding), role: role.map(GrantedRole::Stored) }
         })
     });
-    bound.chain(
-        lifecycle_roles::held_by(state, cluster, user)
-            .map(|role| Granted { binding: None, role: Some(GrantedRole::Made(role)) }),
-    )
+    let of_hooks = lifecycle_roles::held_by(state, cluster, user)?.into_iter();
+    Ok(bound.chain(of_hooks.map(|role| Granted { binding: None, role: Some(GrantedRole::Made(role)) })))
+}
+
+/// What is bound to a user and to its lenders.
+pub(crate) fn grants_to_all<'a>(
+    state: &'a Snapshot,
+    cluster: &'a ClusterName,
+    namespace: &'a str,
+    users: &'a Identities<'_>,
+) -> Loaded<Vec<Granted<'a>>> {
+    let mut grants = Vec::new();
+    for user in users.iter() {
+        grants.extend(grants_to(state, cluster, namespace, user)?);
+    }
+    Ok(grants)
 }
 
 /// The first grant that allows the action, and the index of its rule. Any number of bindings may name one large role.
@@ -176,8 +189,8 @@ pub(crate) fn first_allowing<'a>(
     off_io_threads(|| grants.find_map(allowing))
 }
 
-pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> bool {
-    first_allowing(grants_to(state, cluster, action.namespace, user), action).is_some()
+pub(crate) fn allows(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Loaded<bool> {
+    Ok(first_allowing(grants_to(state, cluster, action.namespace, user)?, action).is_some())
 }
 
 pub struct HeldRules {
@@ -189,9 +202,9 @@ pub struct HeldRules {
 }
 
 /// Every rule that a user holds there.
-pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> HeldRules {
+pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: &User) -> Loaded<HeldRules> {
     let users = Identities::of(cluster, user);
-    let grants = Vec::from_iter(users.iter().flat_map(|user| grants_to(state, cluster, namespace, user)));
+    let grants = grants_to_all(state, cluster, namespace, &users)?;
     let mut seen = HashSet::new();
     let mut held = HeldRules { rules: Vec::new(), is_incomplete: false, bytes: 0 };
     for grant in grants.iter().filter(|grant| seen.insert(grant.role_id())) {
@@ -209,7 +222,7 @@ pub fn rules_of(state: &Snapshot, cluster: &ClusterName, namespace: &str, user: 
         held.bytes += bytes;
         held.rules.extend(grant.role().iter().flat_map(|role| &role.rules).cloned());
     }
-    held
+    Ok(held)
 }
 
 #[cfg(test)]

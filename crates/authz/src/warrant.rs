@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use warren_meta::well_known::extras::{CLUSTER_NAME, SCOPES, WARRANT};
 use warren_meta::well_known::groups::KCP_ADMIN;
 use warren_meta::{ClusterName, User};
+use warren_store::Loaded;
 
 use crate::as_seen_in;
 
@@ -54,6 +55,16 @@ impl<'a> Identities<'a> {
 
     pub fn iter(&self) -> impl Iterator<Item = &User> {
         [&*self.own].into_iter().chain(&self.lent)
+    }
+
+    /// Whether the test holds for one of them.
+    pub fn any(&self, mut test: impl FnMut(&User) -> Loaded<bool>) -> Loaded<bool> {
+        for user in self.iter() {
+            if test(user)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn is_in(&self, group: &str) -> bool {

@@ -133,11 +133,10 @@ impl EntryRequest {
 
     /// Returns the kind of the selected entries, and the entries in key order.
     fn selected(&self, state: &Snapshot) -> Result<(String, Vec<Arc<Record>>)> {
-        let mut all: Vec<_> =
-            of_resource(state, self.resource.qualified()).filter(|record| self.selects(record)).cloned().collect();
+        let entries = of_resource(state, self.resource.qualified())?;
+        let mut all: Vec<_> = entries.iter().copied().filter(|record| self.selects(record)).cloned().collect();
         all.sort_by(|a, b| a.key().cmp(b.key()));
-        let of_any =
-            || of_resource(state, self.resource.qualified()).next().map(|any| any.value()["kind"].text().into());
+        let of_any = || entries.first().map(|any| any.value()["kind"].text().into());
         Ok((KINDS.get(self.resource.qualified()).cloned().or_else(of_any).ok_or_else(Status::no_route)?, all))
     }
 
@@ -204,7 +203,7 @@ impl EntryRequest {
 
     fn existing<'a>(&self, state: &'a Snapshot, name: &str) -> Result<&'a Arc<Record>> {
         let (_, key) = self.place(name)?;
-        copies(state, &key).find(|record| self.selects(record)).ok_or_else(|| Status::not_found(&key.resource, name))
+        copies(state, &key)?.find(|record| self.selects(record)).ok_or_else(|| Status::not_found(&key.resource, name))
     }
 
     async fn write(&self, cache: &Cache, state: &Snapshot, body: &[u8]) -> Result<Value> {

@@ -1,4 +1,4 @@
-//! The cache server's store.
+//! The cache server's store. None of its clusters ever sleeps, since every shard that connects reads all entries.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ impl Cache {
         let key = entry::stored_key(shard, key);
         loop {
             let state = self.store.snapshot();
-            if state.get(&key).is_some() {
+            if matches!(state.get(&key), Ok(Some(_))) {
                 return;
             }
             let next = state.version() + 1;
@@ -43,5 +43,11 @@ impl Cache {
 
 /// Whether a store's data is a cache's. `None` if it has none.
 pub fn is_cache(state: &Snapshot) -> Option<bool> {
-    Some(!entry::original(state.content(state.clusters().next()?).next()?.key()).0.is_empty())
+    state.clusters().next()?;
+    // A shard has system clusters, which are always awake.
+    let awake = state.clusters().find(|cluster| state.is_awake(cluster));
+    match awake.map(|cluster| state.open(cluster)) {
+        Some(Ok(cluster)) => Some(!entry::original(cluster.content().next()?.key()).0.is_empty()),
+        Some(Err(_)) | None => Some(true),
+    }
 }

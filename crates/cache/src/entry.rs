@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warren_meta::well_known::labels;
 use warren_meta::{Key, Object, Result, SmolStr, Status, names};
-use warren_store::{Cipher, Draft, Record, Snapshot, Term};
+use warren_store::{Cipher, Draft, Loaded, Record, SharedTerm, Snapshot, Term};
 
 /// The field in a stored copy's `metadata` that holds its [`Stamp`].
 const STAMP: &str = "warren.io/stamp";
@@ -146,22 +146,35 @@ pub(crate) fn original(stored: &Key) -> (&str, Key) {
 }
 
 fn object_term(key: &Key) -> Term {
-    Term::new(&[key.cluster.as_str(), key.resource.qualified(), &key.namespace, &key.name])
+    Term::new(&[key.resource.qualified(), &key.namespace, &key.name])
+}
+
+fn resource_term(qualified: &str) -> SharedTerm {
+    SharedTerm::new(&["resource", qualified])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let key = record.key();
-    terms.extend([Term::new(&[key.resource.qualified()]), object_term(&original(key).1)]);
+    terms.extend([resource_term(key.resource.qualified()).into(), object_term(&original(key).1)]);
+}
+
+/// Returns every entry.
+pub(crate) fn all(state: &Snapshot) -> Loaded<Vec<Arc<Record>>> {
+    let mut all = Vec::new();
+    for cluster in state.clusters() {
+        all.extend(state.open(cluster)?.content().cloned());
+    }
+    Ok(all)
 }
 
 /// The entries of a resource, under any identity.
-pub(crate) fn of_resource<'a>(state: &'a Snapshot, qualified: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(Term::new(&[qualified]))
+pub(crate) fn of_resource<'a>(state: &'a Snapshot, qualified: &str) -> Loaded<Vec<&'a Arc<Record>>> {
+    state.lookup(resource_term(qualified)).collect()
 }
 
 /// Every shard's entry for an object. There are two while its cluster moves.
-pub(crate) fn copies<'a>(state: &'a Snapshot, key: &Key) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(object_term(key))
+pub(crate) fn copies<'a>(state: &'a Snapshot, key: &Key) -> Loaded<impl Iterator<Item = &'a Arc<Record>> + use<'a>> {
+    Ok(state.open(&key.cluster)?.lookup(object_term(key)))
 }
 
 pub(crate) fn check_shard_name(shard: &str) -> Result<()> {

@@ -8,9 +8,9 @@ use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, future};
 use serde_json::{Value, json};
 use warren_meta::Result;
-use warren_store::{CommitError, Event, Record, Snapshot, Txn};
+use warren_store::{CommitError, Event, Loaded, Snapshot, Txn};
 
-use crate::entry::{check_shard_name, copies, original, stored_key};
+use crate::entry::{all, check_shard_name, copies, original, stored_key};
 use crate::{Cache, Entry};
 
 /// The line that follows the entries that existed when the feed was opened.
@@ -23,14 +23,10 @@ impl Cache {
     pub async fn feed(&self) -> Result<BoxStream<'static, Bytes>> {
         let state = self.store.barrier().await?;
         let changes = self.store.changes(state.version());
-        let all: Vec<Arc<Record>> = state.clusters().flat_map(|cluster| state.content(cluster)).cloned().collect();
-        let existing = stream::iter(all).map(|record| lines([Entry::of(&record)]));
+        let existing = stream::iter(all(&state)?).map(|record| lines([Entry::of(&record)]));
         let later = stream::unfold((self.store.clone(), changes), async |(store, mut changes)| {
             let chunk = match tokio::time::timeout(HEARTBEAT, changes.next()).await {
-                Ok(events) => {
-                    let state = store.snapshot();
-                    lines(events.ok()?.iter().flat_map(|event| entries_of(&state, event)))
-                }
+                Ok(events) => lines(entries_of(&store.snapshot(), &events.ok()?).ok()?),
                 Err(_) => Bytes::from_static(b"\n"),
             };
             Some((chunk, (store, changes)))
@@ -58,8 +54,10 @@ impl Cache {
     pub(crate) async fn forget(&self, shard: &str) -> Result<()> {
         check_shard_name(shard)?;
         let state = self.store.barrier().await?;
-        let all = state.clusters().flat_map(|cluster| state.content(cluster)).map(|record| original(record.key()));
-        let own: Vec<_> = all.filter(|(holder, _)| *holder == shard).map(|(_, key)| Entry::gone(shard, &key)).collect();
+        let all = all(&state)?;
+        let keys = all.iter().map(|record| original(record.key()));
+        let own: Vec<_> =
+            keys.filter(|(holder, _)| *holder == shard).map(|(_, key)| Entry::gone(shard, &key)).collect();
         self.store_all(&own).await.map(drop)
     }
 
@@ -67,7 +65,7 @@ impl Cache {
         let mut refused = Vec::new();
         while !entries.is_empty() {
             let state = self.store.barrier().await?;
-            let (txn, taken) = plan(&state, entries, &mut refused);
+            let (txn, taken) = plan(&state, entries, &mut refused)?;
             match self.store.commit(txn).await {
                 Ok(_) => entries = &entries[taken..],
                 Err(CommitError::Guard(_)) => {}
@@ -79,7 +77,7 @@ impl Cache {
 }
 
 /// Returns a transaction for as many of the first entries as fit one, and their number.
-fn plan(state: &Snapshot, entries: &[Entry], refused: &mut Vec<Value>) -> (Txn, usize) {
+fn plan(state: &Snapshot, entries: &[Entry], refused: &mut Vec<Value>) -> Loaded<(Txn, usize)> {
     let mut txn = Txn::default();
     for (taken, entry) in entries.iter().enumerate() {
         let key = stored_key(&entry.shard, &entry.key);
@@ -88,26 +86,31 @@ fn plan(state: &Snapshot, entries: &[Entry], refused: &mut Vec<Value>) -> (Txn, 
             None
         });
         if txn.touches(&key) || !txn.has_room_for(draft.as_ref().map_or(0, |draft| draft.record().size())) {
-            return (txn, taken);
+            return Ok((txn, taken));
         }
-        match (state.get(&key), draft) {
+        match (state.get(&key)?, draft) {
             (None, Some(draft)) => txn.create(draft),
             (Some(old), Some(draft)) if !draft.equals(old) => txn.replace(old, draft),
             (Some(old), None) => txn.delete(old),
             _ => {}
         }
     }
-    (txn, entries.len())
+    Ok((txn, entries.len()))
 }
 
 /// When one of two shards withdraws an object, the other's copy is told again first, so that no follower loses it.
-fn entries_of(state: &Snapshot, event: &Event) -> Vec<Entry> {
-    if let Some(current) = &event.current {
-        return vec![Entry::of(current)];
+fn entries_of(state: &Snapshot, events: &[Arc<Event>]) -> Loaded<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for event in events {
+        if let Some(current) = &event.current {
+            entries.push(Entry::of(current));
+            continue;
+        }
+        let (shard, key) = original(event.key());
+        let others = copies(state, &key)?.filter(|other| other.key() != event.key() && other.version() < event.version);
+        entries.extend(others.map(|other| Entry::of(other)).chain([Entry::gone(shard, &key)]));
     }
-    let (shard, key) = original(event.key());
-    let others = copies(state, &key).filter(|other| other.key() != event.key() && other.version() < event.version);
-    others.map(|other| Entry::of(other)).chain([Entry::gone(shard, &key)]).collect()
+    Ok(entries)
 }
 
 fn lines(entries: impl IntoIterator<Item = Entry>) -> Bytes {

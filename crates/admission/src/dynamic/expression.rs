@@ -12,7 +12,6 @@ use warren_schema::limits::{INLINE_COST, MATCH_CONDITIONS_COST};
 
 use super::configuration::NamedExpression;
 use super::request::{AdmissionRequest, VersionedAttributes};
-use crate::change::Change;
 
 /// The most that all the expressions may cost that mutate one write, or all that validate it.
 const REQUEST_COST: u64 = 50_000_000;
@@ -68,7 +67,7 @@ impl ExpressionInputs<'_> {
             name: change.key.name.to_string(),
             ..AccessCheck::default()
         };
-        let authorizer = |check: &AccessCheck| authorize(change, check);
+        let authorizer = |check: &AccessCheck| authorize(request, check);
         let mut activation = Activation::new(budget);
         activation.bind("object", &version.object).bind("oldObject", &version.old).bind("params", params);
         activation.bind("request", &version.attributes).bind("namespaceObject", namespace);
@@ -89,15 +88,20 @@ impl ExpressionInputs<'_> {
 }
 
 /// Answers an expression's question to the authorizer, in the object's cluster.
-fn authorize(change: &Change<'_>, check: &AccessCheck) -> Decision {
+fn authorize(request: &AdmissionRequest<'_>, check: &AccessCheck) -> Decision {
+    let change = request.change;
     let account = check.service_account.as_ref();
     let account = account.map(|(namespace, name)| User::service_account(&change.key.cluster, namespace, name, ""));
     let AccessCheck { verb, group, resource, subresource, namespace, name, path, .. } = check;
     let path = Some(path.as_str()).filter(|path| !path.is_empty());
     let action = Action { verb, group, resource, subresource, namespace, name, path, ..Action::default() };
     match decide(change.state, &change.key.cluster, account.as_ref().unwrap_or(change.user), &action) {
-        Ok(()) => Decision { allowed: true, ..Decision::default() },
-        Err(denied) => Decision { reason: denied.reason().into(), ..Decision::default() },
+        Ok(Ok(())) => Decision { allowed: true, ..Decision::default() },
+        Ok(Err(denied)) => Decision { reason: denied.reason().into(), ..Decision::default() },
+        Err(missed) => {
+            request.missed.get_or_init(|| missed);
+            Decision::default()
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -17,7 +17,7 @@ use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, Object, Result, Status, User};
 use warren_net::egress::Egress;
-use warren_store::Record;
+use warren_store::{Cluster, Loaded, NotLoaded, Record};
 
 use super::source::ConfigurationSource;
 use crate::change::{Change, Operation};
@@ -34,6 +34,11 @@ pub(super) struct AdmissionRequest<'a> {
     pub change: &'a Change<'a>,
     /// The cluster that has the configurations and params.
     pub source: ClusterName,
+    pub in_source: Cluster<'a>,
+    /// The cluster of the object.
+    in_own: Cluster<'a>,
+    /// A sleeping cluster that an expression's question to the authorizer has met. See [`Self::check_loaded`].
+    pub missed: OnceLock<NotLoaded>,
     /// Whether every failure to reach a verdict is ignored, whatever its `failurePolicy`.
     pub may_fail: bool,
     /// The object is in the request's version, and null for a delete.
@@ -114,12 +119,15 @@ impl<'a> AdmissionRequest<'a> {
         change: &'a Change<'a>,
         source: ConfigurationSource,
         new: Option<&'a Value>,
-    ) -> Self {
+    ) -> Loaded<Self> {
         let object = Cow::Borrowed(new.unwrap_or(&Value::Null));
         let ConfigurationSource { cluster: source, may_fail } = source;
-        Self {
+        Ok(Self {
             egress,
             change,
+            in_source: change.state.open(&source)?,
+            in_own: change.state.open(&change.key.cluster)?,
+            missed: OnceLock::new(),
             source,
             may_fail,
             object,
@@ -128,7 +136,13 @@ impl<'a> AdmissionRequest<'a> {
             param_memory: 0.into(),
             in_use: Mutex::default(),
             for_mutated: Held::default(),
-        }
+        })
+    }
+
+    /// Fails if an expression has met a sleeping cluster. CEL can swallow any error, and so can a `failurePolicy`, so
+    /// this overrides whatever outcome was reached.
+    pub fn check_loaded(&self) -> Result<()> {
+        self.missed.get().map_or(Ok(()), |missed| Err(missed.clone().into()))
     }
 
     /// Returns a configuration in the form that runs. `compile` weighs only its expressions, and gives `None` for one
@@ -190,7 +204,7 @@ impl<'a> AdmissionRequest<'a> {
     }
 
     pub fn namespace_record(&self) -> Option<&'a Arc<Record>> {
-        self.change.state.find(&self.change.key.cluster, &NAMESPACES, "", &self.change.key.namespace)
+        self.in_own.find(&NAMESPACES, "", &self.change.key.namespace)
     }
 
     /// Returns the kind of the objects, for a version of the resource.

@@ -11,7 +11,7 @@ use warren_meta::well_known::resources::{
     VALIDATING_WEBHOOKS,
 };
 use warren_meta::{ClusterName, Object, Resource, Result};
-use warren_store::Record;
+use warren_store::{Loaded, Record};
 
 use crate::change::{Change, Operation};
 
@@ -30,45 +30,53 @@ pub(crate) struct ValidatingSources {
 }
 
 /// Returns `None` if nothing can mutate the change, which is the usual case.
-pub(crate) fn mutating_source(change: &Change<'_>, new: Option<&Value>) -> Option<ConfigurationSource> {
+pub(crate) fn mutating_source(change: &Change<'_>, new: Option<&Value>) -> Loaded<Option<ConfigurationSource>> {
     api_owner(change, new, [&MUTATING_POLICY_BINDINGS, &MUTATING_WEBHOOKS])
 }
 
 /// Returns `None` if nothing can validate the change, which is the usual case.
-pub(crate) fn validating_sources(change: &Change<'_>, new: Option<&Value>) -> Option<ValidatingSources> {
-    let owner = api_owner(change, new, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS]);
+pub(crate) fn validating_sources(change: &Change<'_>, new: Option<&Value>) -> Loaded<Option<ValidatingSources>> {
+    let owner = api_owner(change, new, [&VALIDATING_POLICY_BINDINGS, &VALIDATING_WEBHOOKS])?;
     let consumer = own_policies_apply(change)
         .then(|| ConfigurationSource { cluster: change.key.cluster.clone(), may_fail: false });
-    (owner.is_some() || consumer.is_some()).then_some(ValidatingSources { owner, consumer })
+    Ok((owner.is_some() || consumer.is_some()).then_some(ValidatingSources { owner, consumer }))
 }
 
 /// Returns the workspace that owns the change's API, if it has any of these configurations.
-fn api_owner(change: &Change<'_>, new: Option<&Value>, configurations: [&Resource; 2]) -> Option<ConfigurationSource> {
-    let has_any = |cluster: &ClusterName| configurations.iter().any(|kind| change.state.count(cluster, kind, None) > 0);
+fn api_owner(
+    change: &Change<'_>,
+    new: Option<&Value>,
+    configurations: [&Resource; 2],
+) -> Loaded<Option<ConfigurationSource>> {
+    let has_any = |cluster: &ClusterName| configurations.iter().any(|kind| change.state.count(cluster, kind) > 0);
     let own = &change.key.cluster;
     let Some(record) = binding_of(change) else {
-        return (has_any(own) && !is_exempt(change))
-            .then(|| ConfigurationSource { cluster: own.clone(), may_fail: false });
+        return Ok(
+            (has_any(own) && !is_exempt(change)).then(|| ConfigurationSource { cluster: own.clone(), may_fail: false })
+        );
     };
     let binding = Binding::of(record);
     if !binding.export_cluster.as_ref().is_some_and(has_any) {
-        return None;
+        return Ok(None);
     }
-    let provider = binding.provider(change.state, own);
-    let cluster = provider.cluster?.clone();
+    let provider = binding.provider(change.state, own)?;
+    let Some(cluster) = provider.cluster.cloned() else { return Ok(None) };
     // A provider that has withdrawn its export cannot hold its consumers: not by a webhook that it has shut down, and
     // not at all once they unbind.
     let may_fail = provider.has_withdrawn && only_helps_deletion(change, new);
-    let is_leaving =
-        || record.is_deleting() || LogicalCluster::record(change.state, own).is_some_and(|it| it.is_deleting());
-    (!(may_fail && is_leaving())).then_some(ConfigurationSource { cluster, may_fail })
+    if may_fail
+        && (record.is_deleting() || LogicalCluster::record(change.state, own)?.is_some_and(|it| it.is_deleting()))
+    {
+        return Ok(None);
+    }
+    Ok(Some(ConfigurationSource { cluster, may_fail }))
 }
 
 /// Whether the object's workspace has validating policies that are not its provider's already.
 fn own_policies_apply(change: &Change<'_>) -> bool {
     let own = &change.key.cluster;
     binding_of(change).is_some_and(|record| {
-        change.state.count(own, &VALIDATING_POLICY_BINDINGS, None) > 0
+        change.state.count(own, &VALIDATING_POLICY_BINDINGS) > 0
             && Binding::of(record).export_cluster.as_ref() != Some(own)
     })
 }
@@ -79,7 +87,7 @@ pub(crate) fn check_lost_provider(change: &Change<'_>, new: Option<&Value>) -> R
     if !binding.has_provider_admission && !binding.had_ceiling {
         return Ok(());
     }
-    match binding.provider(change.state, &change.key.cluster).lost_restriction {
+    match binding.provider(change.state, &change.key.cluster)?.lost_restriction {
         Some(restriction) if !only_helps_deletion(change, new) => Err(change.forbidden(format_args!(
             "the APIExport {} is gone, so its {restriction} cannot be applied: until it is back, objects can only be \
              read, deleted and have finalizers removed",

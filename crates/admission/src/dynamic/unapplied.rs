@@ -10,6 +10,7 @@ use warren_apis::typed::{ObjectMeta, decode};
 use warren_catalog::{Binding, Export, off_io_threads};
 use warren_meta::well_known::resources::{API_BINDINGS, MUTATING_POLICIES, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use warren_meta::{Resource, SmolStr};
+use warren_store::Loaded;
 
 use super::configuration::{PolicySpec, WebhookSpec};
 use crate::change::Change;
@@ -31,27 +32,30 @@ struct AnyConfiguration {
     spec: PolicySpec,
 }
 
-pub(crate) fn warn_of_unapplied(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) {
+pub(crate) fn warn_of_unapplied(change: &Change<'_>, new: &Value, warnings: &mut Vec<String>) -> Loaded<()> {
     let state = change.state;
     let cluster = &change.key.cluster;
     let mut fuel = MAX_COMPARISONS;
     if UNAPPLIED.iter().any(|kind| change.is(kind)) {
-        let bindings = state.list(cluster, &API_BINDINGS, None).map(|record| Binding::of(record));
+        let bindings = state.list(cluster, &API_BINDINGS, None)?.map(|record| Binding::of(record));
         let foreign = Vec::from_iter(bindings.filter(|binding| binding.export_cluster.as_ref() != Some(cluster)));
         let bound = Vec::from_iter(foreign.iter().flat_map(|binding| &binding.resources).map(|it| &it.stored_as));
         warnings.extend(off_io_threads(|| warning(&decode(new).ok()?, &bound, &mut fuel)));
     } else if change.is(&API_BINDINGS) && change.old.is_none() {
         let reference = spec_of::<ApiBindingSpec>(new).ok().and_then(|spec| spec.reference.export);
-        let export = reference.and_then(|reference| Export::named_by(state, cluster, &reference));
-        let Some(export) = export.filter(|export| export.cluster != *cluster) else { return };
+        let Some(reference) = reference else { return Ok(()) };
+        let export = Export::named_by(state, cluster, &reference)?;
+        let Some(export) = export.filter(|export| export.cluster != *cluster) else { return Ok(()) };
+        let own = state.open(cluster)?;
         let bound = Vec::from_iter(export.resources.iter().map(|(resource, _)| resource));
-        for configuration in UNAPPLIED.iter().flat_map(|kind| state.list(cluster, kind, None)) {
+        for configuration in UNAPPLIED.iter().flat_map(|kind| own.list(kind, None)) {
             if warnings.len() >= MAX_NAMED || fuel == 0 {
                 break;
             }
             warnings.extend(off_io_threads(|| warning(&configuration.parse().ok()?, &bound, &mut fuel)));
         }
     }
+    Ok(())
 }
 
 fn warning(configuration: &AnyConfiguration, bound: &[&Resource], fuel: &mut usize) -> Option<String> {

@@ -151,7 +151,7 @@ async fn call_together(webhooks: &[&Webhook], request: &AdmissionRequest<'_>) ->
 /// Returns the webhooks of each configuration. One that cannot be read might have matched, and so refuses.
 fn configurations(request: &AdmissionRequest<'_>, resource: &Resource) -> Result<Vec<Arc<Vec<Webhook>>>> {
     let mut all = Vec::new();
-    for record in request.change.state.list(&request.source, resource, None) {
+    for record in request.in_source.list(resource, None) {
         all.extend(request.compiled(record, compile)?);
     }
     Ok(all)
@@ -186,7 +186,9 @@ impl Webhook {
     async fn select<'a>(&self, request: &'a AdmissionRequest<'_>) -> Result<Option<VersionedAttributes<'a>>> {
         let Some(kind) = self.matcher.matches(request)? else { return Ok(None) };
         let version = request.outgoing(kind).await.map_err(conversion_failure)?;
-        match self.conditions.hold(request, &version, &Value::Null) {
+        let holds = self.conditions.hold(request, &version, &Value::Null);
+        request.check_loaded()?;
+        match holds {
             Ok(holds) => Ok(holds.then_some(version)),
             Err(_) if self.ignores_failure => Ok(None),
             Err(why) => Err(request.change.forbidden(why)),

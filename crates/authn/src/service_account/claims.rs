@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
 use warren_meta::{ClusterName, Key, Object, User};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use super::secret::HeldToken;
 use crate::TokenHash;
@@ -105,15 +105,16 @@ impl Claims {
         self.secret.as_ref().map(|(key, _)| key)
     }
 
-    /// Whether the token is in force: in its time, and with the objects that it was issued for.
-    pub fn check(&self, state: &Snapshot) -> Result<(), &'static str> {
+    /// Returns `None` if the token is in force: in its time, and with the objects that it was issued for.
+    pub fn why_void(&self, state: &Snapshot) -> Loaded<Option<&'static str>> {
         let now = crate::jwt::now();
         if now >= self.valid.end {
-            return Err("service account token has expired");
+            return Ok(Some("service account token has expired"));
         } else if now < self.valid.start {
-            return Err("service account token is not valid yet");
+            return Ok(Some("service account token is not valid yet"));
         }
-        let live = |key| state.get(key).filter(|record| !record.is_deleting());
+        let home = state.open(&self.account.cluster)?;
+        let live = |key| home.get(key).filter(|record| !record.is_deleting());
         let has_secret = self.secret.as_ref().is_none_or(|(key, tie)| {
             live(key).is_some_and(|secret| match tie {
                 Tie::Uid(uid) => secret.uid() == uid,
@@ -121,6 +122,6 @@ impl Claims {
             })
         });
         let has_account = live(&self.account).is_some_and(|account| account.uid() == self.user.uid);
-        if has_account && has_secret { Ok(()) } else { Err("service account token has been invalidated") }
+        Ok((!has_account || !has_secret).then_some("service account token has been invalidated"))
     }
 }

@@ -7,6 +7,7 @@ use tokio::task::coop::consume_budget;
 use warren_apis::Kind;
 use warren_meta::well_known::annotations;
 use warren_meta::{Object, Result, SmolStr, Status};
+use warren_store::Loaded;
 
 use super::compiled::{Policy, PolicyBinding, PolicyRules};
 use super::params::param_api;
@@ -46,12 +47,11 @@ impl Denial {
 /// Returns the bindings in the order of their policies' names, then of their own. A binding or a bound policy that
 /// cannot be read might have matched, and so refuses.
 pub(super) async fn bound_policies<R: PolicyRules>(request: &AdmissionRequest<'_>) -> Result<Vec<BoundPolicy<R>>> {
-    let state = request.change.state;
     let mut all = Vec::new();
-    for record in state.list(&request.source, R::binding_resource(), None) {
+    for record in request.in_source.list(R::binding_resource(), None) {
         consume_budget().await;
         let Some(binding) = request.compiled(record, PolicyBinding::compile)? else { continue };
-        let Some(record) = state.find(&request.source, R::policy_resource(), "", &binding.policy) else { continue };
+        let Some(record) = request.in_source.find(R::policy_resource(), "", &binding.policy) else { continue };
         all.extend(request.compiled(record, Policy::compile)?.map(|policy| BoundPolicy { policy, binding }));
     }
     all.sort_by(|a, b| a.policy.name.cmp(&b.policy.name));
@@ -62,27 +62,29 @@ pub(super) async fn bound_policies<R: PolicyRules>(request: &AdmissionRequest<'_
 pub(super) async fn invocation<'a, R: PolicyRules>(
     request: &AdmissionRequest<'a>,
     bound: BoundPolicy<R>,
-) -> Result<Option<Invocation<'a, R>>, Denial> {
+) -> Loaded<Result<Option<Invocation<'a, R>>, Denial>> {
     consume_budget().await;
     let BoundPolicy { policy, binding } = bound;
     let fault = |binding: Option<&PolicyBinding>, why: &dyn std::fmt::Display| {
         let what = if binding.is_some() { "binding" } else { "policy" };
         let denial = Denial::for_failure(&policy, binding, format!("failed to configure {what}: {why}"));
-        denial.filter(|_| !request.may_fail).map_or(Ok(None), Err)
+        Ok(denial.filter(|_| !request.may_fail).map_or(Ok(None), Err))
     };
     let kind = match policy.matcher.matches(request) {
         Ok(Some(kind)) => kind,
-        Ok(None) => return Ok(None),
+        Ok(None) => return Ok(Ok(None)),
         Err(why) => return fault(None, &why),
     };
-    let param_kind = policy.param_kind.as_ref().map(|kind| param_api(kind, request.change.state, &request.source));
-    let api = match param_kind.transpose() {
-        Ok(api) => api,
-        Err(why) => return fault(None, &why),
+    let api = match &policy.param_kind {
+        Some(kind) => match param_api(kind, request.change.state, &request.source)? {
+            Ok(api) => Some(api),
+            Err(why) => return fault(None, &why),
+        },
+        None => None,
     };
     match binding.matcher.matches(request) {
         Ok(Some(_)) => {}
-        Ok(None) => return Ok(None),
+        Ok(None) => return Ok(Ok(None)),
         Err(why) => return fault(Some(&binding), &why),
     }
     let params = match api.as_ref().zip(binding.params.as_ref()) {
@@ -90,7 +92,7 @@ pub(super) async fn invocation<'a, R: PolicyRules>(
         None => Ok(vec![Value::Null]),
     };
     match params {
-        Ok(params) => Ok(Some(Invocation { policy, binding, kind, params })),
+        Ok(params) => Ok(Ok(Some(Invocation { policy, binding, kind, params }))),
         Err(why) => fault(Some(&binding), &why),
     }
 }

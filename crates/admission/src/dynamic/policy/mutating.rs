@@ -64,7 +64,7 @@ pub(in crate::dynamic) async fn mutate(
     let mut invocations = Vec::new();
     let mut denials = Vec::new();
     for bound in bound_policies::<Mutations>(request).await? {
-        match invocation(request, bound).await {
+        match invocation(request, bound).await? {
             Ok(found) => invocations.extend(found),
             Err(denial) => denials.push(denial),
         }

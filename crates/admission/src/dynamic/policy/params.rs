@@ -8,7 +8,7 @@ use warren_budget::{MemoryBudget, tree};
 use warren_catalog::{Api, View, find_kind};
 use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, LabelSelector, Result, SmolStr};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::dynamic::configuration::{ParamKind, ParamRef, ParameterNotFoundAction};
 use crate::dynamic::request::AdmissionRequest;
@@ -19,14 +19,16 @@ const MAX_PARAMS: usize = 1000;
 const MAX_PARAMS_BYTES: usize = 8 << 20;
 
 /// Returns the API by which a cluster serves a policy's params.
-pub(super) fn param_api(params: &ParamKind, state: &Snapshot, cluster: &ClusterName) -> Result<Api, String> {
+pub(super) fn param_api(params: &ParamKind, state: &Snapshot, cluster: &ClusterName) -> Loaded<Result<Api, String>> {
     let (group, version) = params.api_version.split_once('/').unwrap_or(("", &params.api_version));
-    let any_version = find_kind(state, cluster, group, &params.kind);
-    let api = any_version.and_then(|api| View::Cluster(cluster.clone()).api(state, &api.kind.resource, version));
-    api.ok_or_else(|| {
+    let api = match find_kind(state, cluster, group, &params.kind)? {
+        Some(any_version) => View::Cluster(cluster.clone()).api(state, &any_version.kind.resource, version)?,
+        None => None,
+    };
+    Ok(api.ok_or_else(|| {
         let kind = group_version_kind(&params.api_version, &params.kind);
         format!("failed to find resource referenced by paramKind: '{kind}'")
-    })
+    }))
 }
 
 /// A binding's `paramRef`, with its selector compiled.
@@ -91,13 +93,11 @@ impl ParamSelector {
             }
             (true, "", namespace) | (true, namespace, _) => namespace,
         };
-        let state = request.change.state;
-        let cluster = &request.source;
         if !self.name.is_empty() {
-            return Ok(Vec::from_iter(state.find(cluster, &api.stored_as, namespace, &self.name)));
+            return Ok(Vec::from_iter(request.in_source.find(&api.stored_as, namespace, &self.name)));
         }
         let selector = self.selector.as_ref().map_err(ToString::to_string)?;
-        let all = state.list(cluster, &api.stored_as, Some(namespace));
+        let all = request.in_source.list(&api.stored_as, Some(namespace));
         Ok(all.filter(|record| selector.matches(|label| record.label(label))).take(MAX_PARAMS + 1).collect())
     }
 }

@@ -9,7 +9,7 @@ use warren_catalog::View;
 use warren_meta::wording::group_version_kind;
 use warren_meta::{ClusterName, Resource, Result};
 use warren_schema::cel::Returns;
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use super::compiled::with_variables;
 use super::params::param_api;
@@ -28,7 +28,9 @@ pub fn type_warnings(state: &Snapshot, policy: &Record) -> Result<Vec<Expression
     let spec = &policy.parse::<WithSpec<PolicySpec>>()?.spec.unwrap_or_default();
     // One environment serves all the kinds, so that each expression is parsed once.
     let mut env = admission_env(spec.param_kind.is_some()).for_types_alone();
-    if let Some(params) = spec.param_kind.as_ref().and_then(|kind| param_api(kind, state, cluster).ok()) {
+    if let Some(kind) = &spec.param_kind
+        && let Ok(params) = param_api(kind, state, cluster)?
+    {
         env = env.without("params").with_typed("params", &params.kind.schema());
     }
     let sources = spec.validations.iter().enumerate().flat_map(|(index, validation)| {
@@ -36,7 +38,7 @@ pub fn type_warnings(state: &Snapshot, policy: &Record) -> Result<Vec<Expression
         [((index, "expression"), &validation.expression)].into_iter().chain(message)
     });
     let mut problems: BTreeMap<(usize, &str), Vec<String>> = BTreeMap::new();
-    for (name, kind) in named_kinds(state, cluster, spec) {
+    for (name, kind) in named_kinds(state, cluster, spec)? {
         for object in ["object", "oldObject"] {
             env = env.without(object).with_typed(object, &kind.schema());
         }
@@ -60,7 +62,7 @@ fn clipped(warning: &str) -> &str {
 }
 
 /// Returns the kinds that the policy's rules name. Wildcards and subresources name none.
-fn named_kinds(state: &Snapshot, cluster: &ClusterName, spec: &PolicySpec) -> BTreeMap<String, Arc<Kind>> {
+fn named_kinds(state: &Snapshot, cluster: &ClusterName, spec: &PolicySpec) -> Loaded<BTreeMap<String, Arc<Kind>>> {
     let view = View::Cluster(cluster.clone());
     let named = spec.match_constraints.resource_rules.iter().flat_map(|rule| {
         let versions = rule.api_groups.iter().flat_map(|group| rule.api_versions.iter().map(move |v| (group, v)));
@@ -68,6 +70,13 @@ fn named_kinds(state: &Snapshot, cluster: &ClusterName, spec: &PolicySpec) -> BT
             rule.resources.iter().map(move |plural| (Resource::new(group, plural), version))
         })
     });
-    let apis = named.take(MAX_LOOKUPS).filter_map(|(resource, version)| view.api(state, &resource, version));
-    apis.take(MAX_KINDS).map(|api| (group_version_kind(&api.kind.api_version, &api.kind.kind), api.kind)).collect()
+    let mut kinds = BTreeMap::new();
+    for (resource, version) in named.take(MAX_LOOKUPS) {
+        let Some(api) = view.api(state, &resource, version)? else { continue };
+        kinds.insert(group_version_kind(&api.kind.api_version, &api.kind.kind), api.kind);
+        if kinds.len() == MAX_KINDS {
+            break;
+        }
+    }
+    Ok(kinds)
 }

@@ -79,7 +79,7 @@ pub(in crate::dynamic) async fn validate(request: &AdmissionRequest<'_>, warning
     let mut first = None;
     let mut namespace = None;
     for bound in bound_policies::<Validations>(request).await? {
-        let denial = match invocation(request, bound).await {
+        let denial = match invocation(request, bound).await? {
             Ok(Some(found)) => {
                 found.run(request, namespace.get_or_insert_with(|| namespace_object(request)), warnings).await?
             }
