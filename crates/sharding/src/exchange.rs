@@ -10,13 +10,14 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use warren_cache::{Entry, PREFIX};
-use warren_catalog::{Receipt, Residence};
+use warren_catalog::{Receipt, Residence, off_io_threads};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{Object, SmolStr};
 use warren_registry::{Epoch, Plan, PlanError};
 use warren_store::{Cipher, Event, Record, Snapshot, Store, Watch};
 
 use crate::Link;
+use crate::candidates::candidates;
 use crate::mirrors::Mirrors;
 use crate::position::{PublicationMark, is_cache_behind};
 use crate::publisher::Publisher;
@@ -24,6 +25,8 @@ use crate::pulse::{self, Pulses, is_pulse};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const MAX_PAUSE: Duration = Duration::from_secs(5);
+/// How often a cluster that could not be read is tried again.
+const DAMAGE_RETRY: Duration = Duration::from_secs(60);
 
 /// The cache holds the entries of other data under this shard's name.
 #[derive(Debug)]
@@ -86,7 +89,9 @@ impl Exchange {
         let (mut existing, mut feed) = self.link.follow().await?;
         existing.retain(|entry| !is_pulse(entry));
         let (own, mut others): (Vec<_>, Vec<_>) = existing.into_iter().partition(|entry| entry.shard == self.shard);
-        let mut state = self.store.barrier().await?;
+        self.store.barrier().await?;
+        let hold = self.store.hold();
+        let mut state = Arc::clone(hold.snapshot());
         self.check_name(&state, &own)?;
         let outdated = outdated_shards(&state, &others);
         others.retain(|entry| !outdated.contains(&entry.shard));
@@ -94,13 +99,13 @@ impl Exchange {
             others.iter().filter(|entry| is_presence(entry)).map(|entry| entry.shard.clone()).collect();
 
         let mut changes = Changes { watch: self.store.changes(state.version()), waiting: Vec::new() };
-        let mut publisher = Publisher::new(&self.shard, self.cipher.clone());
-        for cluster in state.clusters() {
-            publisher.look_over(&state, cluster);
-            tokio::task::coop::consume_budget().await;
+        let mut publisher = Publisher::new(&self.store, &self.shard, self.cipher.clone());
+        for cluster in off_io_threads(|| candidates(&state, &self.shard)) {
+            publisher.look_over(&cluster);
         }
-        own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
+        own.into_iter().for_each(|entry| publisher.note_entry(entry));
         publisher.flush(&state, &self.link).await?;
+        drop(hold);
         let mirrors =
             Mirrors { store: &self.store, shard: &self.shard, epoch: &self.epoch, cipher: self.cipher.as_deref() };
         mirrors.replace(others, &complete).await?;
@@ -109,6 +114,9 @@ impl Exchange {
         let mut pulses = Pulses::new(&self.store, &self.shard, &self.epoch);
         let mut pace = interval(pulse::INTERVAL);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut retries = interval(DAMAGE_RETRY);
+        retries.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        retries.reset();
         loop {
             // An old snapshot would keep its memory while nothing happens.
             drop(state);
@@ -117,6 +125,7 @@ impl Exchange {
                 arrived = feed.next() => entries = arrived?,
                 arrived = changes.wait() => arrived?,
                 _ = pace.tick() => pulses.send(&self.link).await?,
+                _ = retries.tick() => publisher.retry_damaged(),
             }
             for pulse in Vec::from_iter(entries.extract_if(.., |entry| is_pulse(entry))) {
                 pulses.hear(&pulse).await?;
@@ -129,7 +138,7 @@ impl Exchange {
             publisher.note_changes(&state, events.iter().map(Arc::as_ref));
             let (own, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.shard == self.shard);
             self.check_name(&state, &own)?;
-            own.into_iter().for_each(|entry| publisher.note_entry(&state, entry));
+            own.into_iter().for_each(|entry| publisher.note_entry(entry));
             publisher.flush(&state, &self.link).await?;
             // What arrives on the feed has just been published, so it is current even if the rest of the cache is not.
             mirrors.apply(&others).await?;
@@ -144,7 +153,9 @@ impl Exchange {
     }
 
     fn check_name(&self, state: &Snapshot, own: &[Entry]) -> Result<(), NameTaken> {
-        let is_strangers = |entry: &Entry| state.get(&entry.key).is_none_or(|own| own.uid() != entry.object.uid());
+        let key = Receipt::presence_key(&self.shard);
+        let stored = state.system(&key.cluster).get(&key);
+        let is_strangers = |entry: &Entry| stored.is_none_or(|own| own.uid() != entry.object.uid());
         // An embedded cache belongs to its shard, whatever it holds.
         let is_remote = matches!(self.link, Link::Remote(_));
         if is_remote && own.iter().any(|entry| is_presence(entry) && is_strangers(entry)) {

@@ -47,6 +47,11 @@ impl PublicationMark {
     }
 }
 
+/// Returns the key of the entry that the cache has once a publication of the shard has arrived whole.
+pub fn publication_key(shard: &str) -> Key {
+    PublicationMark::Ended.key(shard)
+}
+
 /// Returns the number of the publication that follows `last`.
 pub(crate) fn next_number(last: u64) -> u64 {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
@@ -55,7 +60,8 @@ pub(crate) fn next_number(last: u64) -> u64 {
 
 /// Whether this shard's mirrors of `shard` are newer than the cache, which holds these entries.
 pub(crate) fn is_cache_behind(state: &Snapshot, shard: &str, cached: &[Entry]) -> bool {
-    let seen = state.get(&PublicationMark::Begun.key(shard)).and_then(|mirror| mirror.value()["number"].as_u64());
+    let key = PublicationMark::Begun.key(shard);
+    let seen = state.system(&key.cluster).get(&key).and_then(|mirror| mirror.value()["number"].as_u64());
     let whole =
         cached.iter().filter(|entry| entry.shard == shard).find_map(|entry| PublicationMark::Ended.number_in(entry));
     whole < seen

@@ -80,7 +80,7 @@ impl<'a> Pulses<'a> {
         let state = self.store.snapshot();
         let key = Silence::key(shard);
         let mut plan = Plan::for_leader(&state, self.epoch);
-        match (state.get(&key), is_silent) {
+        match (state.get(&key)?, is_silent) {
             (None, true) => {
                 tracing::warn!(shard, "another shard has fallen silent");
                 plan.put_verbatim(None, Draft::new(key, &Silence::object(shard))?);

@@ -9,7 +9,7 @@ use warren_catalog::{Api, Cached, LogicalCluster, RECEIPTS, Residence, find_kind
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr, group_of};
-use warren_store::{Cipher, Record, Snapshot};
+use warren_store::{Cipher, Loaded, Record, Snapshot};
 
 /// These are shared from any workspace.
 const ALWAYS: [&str; 10] = [
@@ -30,6 +30,10 @@ static WEBHOOKS: [&Resource; 2] = [&MUTATING_WEBHOOKS, &VALIDATING_WEBHOOKS];
 /// Each kind of policy, with its bindings.
 static POLICIES: [[&Resource; 2]; 2] =
     [[&MUTATING_POLICIES, &MUTATING_POLICY_BINDINGS], [&VALIDATING_POLICIES, &VALIDATING_POLICY_BINDINGS]];
+
+pub(crate) fn is_always_shared(resource: &Resource) -> bool {
+    ALWAYS.contains(&resource.qualified())
+}
 
 /// What one cluster shares beyond the kinds that always are.
 #[derive(Default, PartialEq)]
@@ -55,27 +59,26 @@ struct ObjectSelection {
 }
 
 impl Selection {
-    pub fn of(state: &Snapshot, cluster: &ClusterName) -> Self {
-        let has = |resource: &Resource| state.count(cluster, resource, None) > 0;
+    pub fn of(state: &Snapshot, cluster: &ClusterName) -> Loaded<Self> {
+        let has = |resource: &Resource| state.count(cluster, resource) > 0;
         let exports = has(&API_EXPORTS);
         let offers = exports
             || has(&CACHED_RESOURCES)
             || root_resource(state, &WORKSPACE_TYPES).is_some_and(|types| has(&types));
-        let mut picks: Vec<_> = state
-            .list(cluster, &CACHED_RESOURCES, None)
-            .filter_map(|cached| ObjectSelection::cached(state, cached))
-            .collect();
+        let mut picks = Vec::new();
+        for cached in state.list(cluster, &CACHED_RESOURCES, None)? {
+            picks.extend(ObjectSelection::cached(state, cached)?);
+        }
         for [policies, bindings] in POLICIES.into_iter().filter(|_| exports) {
             // Many bindings may name one large policy.
-            let apis = state
-                .list(cluster, policies, None)
-                .filter_map(|policy| Some((&*policy.key().name, params_api(state, policy)?)));
-            let apis = HashMap::from_iter(apis);
-            picks.extend(
-                state.list(cluster, bindings, None).filter_map(|binding| ObjectSelection::params(&apis, binding)),
-            );
+            let mut apis = HashMap::new();
+            for policy in state.list(cluster, policies, None)? {
+                apis.extend(params_api(state, policy)?.map(|api| (&*policy.key().name, api)));
+            }
+            let bindings = state.list(cluster, bindings, None)?;
+            picks.extend(bindings.filter_map(|binding| ObjectSelection::params(&apis, binding)));
         }
-        Self { offers, exports, picks }
+        Ok(Self { offers, exports, picks })
     }
 
     /// Whether a change to an object of this resource can change its cluster's selection, which was `self`.
@@ -122,7 +125,7 @@ impl Selection {
     fn is_definition(&self, record: &Record) -> bool {
         let key = record.key();
         let resource = &key.resource;
-        ALWAYS.contains(&resource.qualified())
+        is_always_shared(resource)
             || (*resource == LOGICAL_CLUSTERS && (self.offers || LogicalCluster::of(record).is_moving))
             || (self.offers && (ACCESS.contains(&resource) || is_token_secret(record)))
             || (self.exports && (WEBHOOKS.contains(&resource) || POLICIES.as_flattened().contains(&resource)))
@@ -132,8 +135,8 @@ impl Selection {
     }
 }
 
-fn params_api(state: &Snapshot, policy: &Record) -> Option<Api> {
-    let kind = policy.value()["spec"].unset(&["paramKind"])?;
+fn params_api(state: &Snapshot, policy: &Record) -> Loaded<Option<Api>> {
+    let Some(kind) = policy.value()["spec"].unset(&["paramKind"]) else { return Ok(None) };
     find_kind(state, &policy.key().cluster, group_of(kind["apiVersion"].text()), kind["kind"].text())
 }
 
@@ -149,11 +152,12 @@ impl ObjectSelection {
         })
     }
 
-    fn cached(state: &Snapshot, record: &Record) -> Option<Self> {
+    fn cached(state: &Snapshot, record: &Record) -> Loaded<Option<Self>> {
         let cached = record.value();
-        let identity = cached["status"]["identityHash"].as_str()?;
-        let api = Cached::of(record).api(state).filter(|api| !api.kind.namespaced && !record.is_deleting())?;
-        Some(Self { identity: Some(identity.into()), ..Self::new(api, &cached["spec"]["labelSelector"])? })
+        let Some(identity) = cached["status"]["identityHash"].as_str() else { return Ok(None) };
+        let api = Cached::of(record).api(state)?.filter(|api| !api.kind.namespaced && !record.is_deleting());
+        let pick = api.and_then(|api| Self::new(api, &cached["spec"]["labelSelector"]));
+        Ok(pick.map(|pick| Self { identity: Some(identity.into()), ..pick }))
     }
 
     /// `apis` has that of each policy's params.

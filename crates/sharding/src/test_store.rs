@@ -21,13 +21,13 @@ impl TestStore {
 
     pub async fn holding_at_most(max_bytes: u64) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let options = Options { indexers: vec![warren_catalog::index], max_bytes, ..Options::default() };
+        let options = Options { indexers: vec![warren_catalog::index, crate::index], max_bytes, ..Options::default() };
         let store = Store::open(Backend::Embedded(directory.path().join("db")), options).await.unwrap();
         Self { store, _directory: directory }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<Record>> {
-        self.store.snapshot().get(key).cloned()
+        self.store.snapshot().get(key).unwrap().cloned()
     }
 
     pub fn version(&self) -> u64 {
@@ -38,7 +38,7 @@ impl TestStore {
         object.set(&["metadata", "name"], key.name.as_str());
         let state = self.store.snapshot();
         let mut plan = Plan::for_any_replica(&state);
-        plan.put_verbatim(state.get(key).map(Arc::as_ref), Draft::new(key.clone(), &object).unwrap());
+        plan.put_verbatim(state.get(key).unwrap().map(Arc::as_ref), Draft::new(key.clone(), &object).unwrap());
         Arc::clone(plan.commit(&self.store).await.unwrap()[0].record())
     }
 

@@ -3,7 +3,7 @@
 use warren_catalog::{Move, MoveStep};
 use warren_meta::Result;
 use warren_registry::{Epoch, Plan};
-use warren_store::{Draft, Store};
+use warren_store::{Draft, Pins, Store};
 
 use super::dump::DumpPage;
 use super::move_plan::MovePlan;
@@ -17,7 +17,10 @@ pub(super) async fn store_page(
     page: DumpPage,
 ) -> Result<()> {
     let mut objects = page.objects.iter().peekable();
+    // The first write makes the cluster, and only one that exists can be pinned.
+    let mut pins = Pins::default();
     while objects.peek().is_some() {
+        pins.push(store.load(step.cluster).await?);
         let state = store.snapshot();
         let mut plan = Plan::for_leader(&state, epoch);
         step.bind(&mut plan);
@@ -26,7 +29,7 @@ pub(super) async fn store_page(
             if !plan.has_room_for(draft.record().size()) {
                 break;
             }
-            match state.get(key) {
+            match state.get(key)? {
                 _ if plan.touches(key) => {}
                 None => plan.put_verbatim(None, draft),
                 Some(old) if key.cluster == *step.cluster => plan.put_verbatim(Some(old), draft),
@@ -41,7 +44,8 @@ pub(super) async fn store_page(
         return step.tell(Move { after: page.next, ..own });
     }
     // A mirror that no object replaced was out of date.
-    for mirror in store.snapshot().content(step.cluster).filter(|record| record.is_mirror()) {
+    pins.push(store.load(step.cluster).await?);
+    for mirror in store.snapshot().open(step.cluster)?.content().filter(|record| record.is_mirror()) {
         if step.plan.has_room_for(0) {
             step.plan.discard(mirror);
         }

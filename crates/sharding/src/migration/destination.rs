@@ -66,7 +66,7 @@ pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
 }
 
 fn open(step: &mut MovePlan<'_, '_>, own: Move) -> Result<()> {
-    let has_workspace = match step.closed() {
+    let has_workspace = match step.closed()? {
         Some(logical) => logical.parse::<core::LogicalCluster>()?.spec.owner.is_some(),
         None => false,
     };

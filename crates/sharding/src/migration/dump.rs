@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use warren_catalog::{Binding, LogicalCluster, Move, MoveStep};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Result, Status};
-use warren_store::{Record, Rendering, Scope, Snapshot};
+use warren_store::{Record, Rendering, Snapshot};
 
 use crate::peer::Peer;
 
@@ -71,18 +71,15 @@ pub fn dump(state: &Snapshot, shard: &str, cluster: &ClusterName, token: &str) -
         ));
     }
     let after = BASE64_URL_SAFE_NO_PAD.decode(token).ok().and_then(|key| Key::decode(str::from_utf8(&key).ok()?));
+    let after = after.filter(|key| key.cluster == *cluster);
     if after.is_none() && !token.is_empty() {
         return Err(Status::bad_request("invalid continue token"));
     }
     // The LogicalCluster comes first: it keeps the rest closed.
     let logical = LogicalCluster::key(cluster);
-    let mut page: Vec<&Arc<Record>> = state.get(&logical).filter(|_| after.is_none()).into_iter().collect();
-    let resources =
-        state.resources(cluster).filter(|resource| after.as_ref().is_none_or(|key| **resource >= key.resource));
-    let scopes: Vec<_> =
-        resources.map(|resource| Scope { cluster: Some(cluster.clone()), ..Scope::everywhere(resource) }).collect();
-    let rest =
-        scopes.iter().flat_map(|scope| state.scan(scope, after.as_ref().filter(|key| key.resource == scope.resource)));
+    let content = state.open(cluster)?;
+    let mut page: Vec<&Arc<Record>> = content.get(&logical).filter(|_| after.is_none()).into_iter().collect();
+    let rest = content.content_after(after.as_ref());
     let mut bytes = 0;
     let mut next = None;
     for record in rest.filter(|record| *record.key() != logical) {

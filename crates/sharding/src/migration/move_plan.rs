@@ -7,7 +7,7 @@ use warren_catalog::{LogicalCluster, Move, MoveStep, Receipt, Residence, named_c
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, Result};
 use warren_registry::Plan;
-use warren_store::{Draft, Record, Snapshot};
+use warren_store::{Draft, Loaded, Record, Snapshot};
 
 use crate::mirrors::mirror;
 use crate::selection::Selection;
@@ -52,14 +52,15 @@ impl<'a, 'state> MovePlan<'a, 'state> {
     }
 
     /// Returns the LogicalCluster, while this shard has it closed for the move.
-    pub fn closed(&self) -> Option<&'state Arc<Record>> {
-        LogicalCluster::record(self.state, self.cluster).filter(|found| Residence::told_by(found) == Residence::Moving)
+    pub fn closed(&self) -> Loaded<Option<&'state Arc<Record>>> {
+        let logical = LogicalCluster::record(self.state, self.cluster)?;
+        Ok(logical.filter(|found| Residence::told_by(found) == Residence::Moving))
     }
 
     /// Opens the cluster, with `edit` applied to its LogicalCluster, and moves on to `own`.
     pub fn open(&mut self, own: Move, edit: impl FnOnce(&mut Value)) -> Result<()> {
         self.tell(own)?;
-        if let Some(record) = self.closed() {
+        if let Some(record) = self.closed()? {
             let mut logical = record.value();
             Residence::reopen(&mut logical);
             edit(&mut logical);
@@ -76,7 +77,8 @@ impl<'a, 'state> MovePlan<'a, 'state> {
         mut add: impl FnMut(&mut Plan<'state>, &Record) -> Result<bool>,
     ) -> Result<()> {
         let cursor = self.cursor.take();
-        let due = |after| self.state.content_after(self.cluster, after).filter(|record| is_due(record));
+        let content = self.state.open(self.cluster)?;
+        let due = |after| content.content_after(after).filter(|record| is_due(record));
         let start = cursor.as_ref().filter(|cursor| due(Some(cursor)).next().is_some());
         for record in due(start) {
             if !add(self.plan, record)? {
@@ -90,8 +92,8 @@ impl<'a, 'state> MovePlan<'a, 'state> {
     /// Removes a part of the cluster, and with the last part moves on to `step`. What the cluster shares stays as
     /// mirrors of `holder`'s, so that its exports and what guards them are never missing here.
     pub fn hand_over(&mut self, holder: &str, own: Move, step: MoveStep) -> Result<()> {
-        let Some(logical) = self.closed() else { return self.tell(Move { step, ..own }) };
-        let selection = Selection::of(self.state, self.cluster);
+        let Some(logical) = self.closed()? else { return self.tell(Move { step, ..own }) };
+        let selection = Selection::of(self.state, self.cluster)?;
         let state = self.state;
         let is_left = |record: &Record| !record.is_mirror() && record.key() != logical.key();
         self.work_through(is_left, |plan, record| {
@@ -114,7 +116,7 @@ impl<'a, 'state> MovePlan<'a, 'state> {
 }
 
 fn guard_receipt(plan: &mut Plan<'_>, state: &Snapshot, key: &Key) {
-    match state.get(key) {
+    match state.system(&key.cluster).get(key) {
         Some(receipt) => plan.guard(receipt),
         None => plan.guard_absent(key),
     }
@@ -122,6 +124,5 @@ fn guard_receipt(plan: &mut Plan<'_>, state: &Snapshot, key: &Key) {
 
 /// Whether the record is the Workspace of a cluster on this shard, which would be an orphan without it.
 fn names_cluster_here(state: &Snapshot, record: &Record) -> bool {
-    record.key().resource.is(&WORKSPACES)
-        && named_cluster(record).is_some_and(|child| LogicalCluster::own_record(state, &child).is_some())
+    record.key().resource.is(&WORKSPACES) && named_cluster(record).is_some_and(|child| Residence::is_own(state, &child))
 }

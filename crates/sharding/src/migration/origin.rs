@@ -1,11 +1,13 @@
 //! The steps of the shard that a cluster leaves.
 
+use std::sync::Arc;
+
 use warren_cache::encrypts;
 use warren_catalog::{LogicalCluster, Migration, Move, MoveStep, Phase, Receipt, Residence, Shard};
 use warren_meta::well_known::resources::SECRETS;
 use warren_meta::{ClusterName, Key, Result};
 use warren_registry::Plan;
-use warren_store::{Cipher, Draft, Record, Snapshot};
+use warren_store::{Cipher, Draft, Loaded, Record, Snapshot};
 
 use super::move_plan::MovePlan;
 
@@ -13,15 +15,15 @@ use super::move_plan::MovePlan;
 pub(super) fn consider(plan: &mut Plan<'_>, shard: &str, key: &Key) -> Result<()> {
     let state = plan.state;
     let refusal_key = Receipt::key(key, shard);
-    let Some(migration) = state.get(key).map(|record| Migration::of(record)).filter(|asked| asked.is_pending) else {
+    let Some(migration) = state.get(key)?.map(|record| Migration::of(record)).filter(|asked| asked.is_pending) else {
         return plan.acknowledge(&refusal_key, None);
     };
-    let Some(record) = free_cluster(state, &migration) else { return plan.acknowledge(&refusal_key, None) };
+    let Some(record) = free_cluster(state, &migration)? else { return plan.acknowledge(&refusal_key, None) };
     if let Some(why) = objection(shard, &migration, record) {
         return plan.acknowledge(&refusal_key, Some((&migration.uid, why.into())));
     }
     // An earlier refusal is withdrawn first, and the destination must have joined the cache.
-    if state.get(&refusal_key).is_some() || state.get(&Receipt::presence_key(&migration.destination)).is_none() {
+    if state.get(&refusal_key)?.is_some() || state.get(&Receipt::presence_key(&migration.destination))?.is_none() {
         return plan.acknowledge(&refusal_key, None);
     }
     MovePlan::new(plan, shard, &record.key().cluster).tell(Move {
@@ -41,10 +43,10 @@ pub(super) fn consider(plan: &mut Plan<'_>, shard: &str, key: &Key) -> Result<()
 }
 
 /// Returns the LogicalCluster that the migration names, if this shard holds it and no other move has it.
-fn free_cluster<'a>(state: &'a Snapshot, migration: &Migration) -> Option<&'a Record> {
-    let logical = LogicalCluster::record(state, migration.cluster.as_ref()?)?;
-    let is_free = Residence::told_by(logical) == Residence::Here && Receipt::about(state, logical.key()).is_empty();
-    is_free.then_some(logical)
+fn free_cluster<'a>(state: &'a Snapshot, migration: &Migration) -> Loaded<Option<&'a Arc<Record>>> {
+    let Some(cluster) = &migration.cluster else { return Ok(None) };
+    let is_free = Residence::holds(state, cluster) && Receipt::about(state, &LogicalCluster::key(cluster)).is_empty();
+    if is_free { LogicalCluster::record(state, cluster) } else { Ok(None) }
 }
 
 fn objection(shard: &str, migration: &Migration, logical: &Record) -> Option<&'static str> {
@@ -65,8 +67,10 @@ fn objection(shard: &str, migration: &Migration, logical: &Record) -> Option<&'s
 pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dyn Cipher>) -> Result<()> {
     let other = step.counterpart(&own);
     let theirs = other.as_ref().map(|other| other.step);
-    let migration =
-        Key::decode(&own.migration).and_then(|key| step.state.get(&key)).map(|record| Migration::of(record));
+    let migration = match Key::decode(&own.migration) {
+        Some(key) => step.state.get(&key)?.map(|record| Migration::of(record)),
+        None => None,
+    };
     let is_wanted = migration.is_some_and(|migration| migration.is_pending && migration.asks_for(step.cluster, &own));
     match own.step {
         MoveStep::Freezing | MoveStep::Frozen if !is_wanted || theirs == Some(MoveStep::Abandoned) => {
@@ -89,7 +93,7 @@ pub(super) fn advance(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dy
 /// A write that was admitted before the cluster closed may still be on its way, and would be lost after the copy.
 /// Storing every object again fails its guard.
 fn fence(step: &mut MovePlan<'_, '_>, own: Move, cipher: Option<&dyn Cipher>) -> Result<()> {
-    let closed_at = step.closed().map_or(0, |logical| logical.version());
+    let closed_at = step.closed()?.map_or(0, |logical| logical.version());
     let is_older = |record: &Record| record.version() < closed_at;
     step.work_through(is_older, |plan, record| {
         let has_room = plan.has_room_for(record.size());

@@ -57,9 +57,9 @@ async fn settle(shard: &TestStore, name: &str) {
     let leader = migrations(shard, name, shard.take_over().await);
     loop {
         let before = shard.version();
-        let late = former.advance(&tenant(), &mut None).await;
+        let late = former.advance(&tenant(), &mut None, &mut Pins::default()).await;
         assert_eq!(shard.version(), before, "the former leader took a step");
-        if !leader.advance(&tenant(), &mut None).await.unwrap() {
+        if !leader.advance(&tenant(), &mut None, &mut Pins::default()).await.unwrap() {
             return;
         }
         assert!(late.unwrap_err().to_string().contains("another replica has become the leader"));
@@ -71,17 +71,17 @@ async fn a_former_leader_starts_no_move() {
     let shard = origin().await;
     let former = migrations(&shard, "origin", shard.take_over().await);
     let leader = migrations(&shard, "origin", shard.take_over().await);
-    former.consider(&migration_key()).await.unwrap_err();
+    former.consider(&migration_key(), &mut Pins::default()).await.unwrap_err();
     assert_eq!(residence(&shard), Residence::Here);
 
-    assert!(leader.consider(&migration_key()).await.unwrap());
+    assert!(leader.consider(&migration_key(), &mut Pins::default()).await.unwrap());
     assert_eq!(residence(&shard), Residence::Moving);
 }
 
 #[tokio::test]
 async fn the_origin_lets_go_only_of_what_the_destination_has_copied() {
     let shard = origin().await;
-    migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key()).await.unwrap();
+    migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key(), &mut Pins::default()).await.unwrap();
     tell(&shard, "destination", MoveStep::Copying).await;
     settle(&shard, "origin").await;
     assert_eq!(step_of(&shard, "origin"), Some(MoveStep::Frozen));
@@ -97,7 +97,7 @@ async fn the_origin_lets_go_only_of_what_the_destination_has_copied() {
 #[tokio::test]
 async fn the_origin_opens_a_cluster_that_the_destination_has_abandoned() {
     let shard = origin().await;
-    migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key()).await.unwrap();
+    migrations(&shard, "origin", Epoch::ENDLESS).consider(&migration_key(), &mut Pins::default()).await.unwrap();
     tell(&shard, "destination", MoveStep::Abandoned).await;
     settle(&shard, "origin").await;
     assert_eq!(step_of(&shard, "origin"), Some(MoveStep::Cancelled));

@@ -1,5 +1,6 @@
 use serde_json::json;
 use warren_cache::Stamp;
+use warren_catalog::LogicalCluster;
 
 use super::*;
 use crate::test_store::{TestStore, config_map, tenant};
@@ -79,7 +80,7 @@ async fn more_entries_than_fit_one_transaction_all_arrive() {
     let epoch = shard.take_over().await;
     let entries: Vec<_> = (0..300).map(|number| entry("there", config_map(&number.to_string()))).collect();
     mirrors(&shard, &epoch).apply(&entries).await.unwrap();
-    assert_eq!(shard.store.snapshot().content(&tenant()).count(), 300);
+    assert_eq!(shard.store.snapshot().objects_in(&tenant()), 300);
 }
 
 #[tokio::test]
@@ -92,5 +93,5 @@ async fn a_full_store_still_takes_removals() {
     large.object["data"]["color"] = "x".repeat(2000).into();
     let refusal = mirrors.apply(&[large, Entry::gone("there", &config_map("old"))]).await.unwrap_err();
     assert_eq!(refusal.code, 507);
-    assert_eq!(shard.store.snapshot().content(&tenant()).count(), 0);
+    assert_eq!(shard.store.snapshot().objects_in(&tenant()), 0);
 }
