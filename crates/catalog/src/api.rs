@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock};
 use warren_apis::{Kind, builtins, system_kinds};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Resource};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
+use crate::binding::bound_in;
 use crate::{Binding, Cached, Definition, Export, bound_resource, crd_name, crds_of_group};
 
 #[derive(Clone)]
@@ -59,14 +60,14 @@ impl Api {
         cluster: &ClusterName,
         resource: &Resource,
         version: &str,
-    ) -> Option<Self> {
-        if resource.identity().is_some() {
+    ) -> Loaded<Option<Self>> {
+        Ok(if resource.identity().is_some() {
             None
         } else if Self::is_fixed(resource) {
             Self::fixed(resource, version)
         } else {
-            Served::find(state, cluster, resource)?.version(version)
-        }
+            Served::find(state, cluster, resource)?.and_then(|served| served.version(version))
+        })
     }
 
     pub(crate) fn fixed(resource: &Resource, version: &str) -> Option<Self> {
@@ -97,62 +98,62 @@ impl Api {
 
 impl Cached {
     /// Returns how the provider's workspace serves the objects, if it does.
-    pub fn api(&self, state: &Snapshot) -> Option<Api> {
+    pub fn api(&self, state: &Snapshot) -> Loaded<Option<Api>> {
         Api::in_cluster(state, &self.key.cluster, &self.resource, &self.version)
     }
 
     /// Does the same, unless the provider has virtual storage there too. That is never followed: it may lead back here.
-    fn stored_api(&self, state: &Snapshot) -> Option<Api> {
-        let is_virtual = bound_resource(state, &self.key.cluster, &self.resource)
+    fn stored_api(&self, state: &Snapshot) -> Loaded<Option<Api>> {
+        let is_virtual = bound_resource(state, &self.key.cluster, &self.resource)?
             .is_some_and(|(_, binding)| binding.bound(&self.resource).is_some_and(|bound| bound.is_virtual));
-        if is_virtual { None } else { self.api(state) }
+        if is_virtual { Ok(None) } else { self.api(state) }
     }
 }
 
 impl Served {
     /// A binding hides a CRD of the same name.
-    pub fn find(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Option<Self> {
-        match bound_resource(state, cluster, resource) {
-            Some((record, binding)) => Self::by_binding(state, record, binding.bound(resource)?),
-            None => Self::by_crd(state.find(cluster, &CRDS, "", &crd_name(resource))?),
-        }
+    pub fn find(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Loaded<Option<Self>> {
+        let cluster = state.open(cluster)?;
+        let Some((record, binding)) = bound_in(cluster, resource) else {
+            return Ok(cluster.find(&CRDS, "", &crd_name(resource)).and_then(Self::by_crd));
+        };
+        binding.bound(resource).map_or(Ok(None), |bound| Self::by_binding(state, record, bound))
     }
 
-    pub fn all(state: &Snapshot, cluster: &ClusterName) -> Vec<Self> {
-        let mut all = Self::all_bound(state, cluster);
-        if *cluster != ClusterName::BOUND_CRDS {
-            let own = state.list(cluster, &CRDS, None).filter_map(Self::by_crd);
-            all.extend(own.filter(|crd| bound_resource(state, cluster, &crd.stored_as).is_none()));
-        }
-        all
-    }
-
-    fn all_bound(state: &Snapshot, cluster: &ClusterName) -> Vec<Self> {
+    pub fn all(state: &Snapshot, name: &ClusterName) -> Loaded<Vec<Self>> {
+        let cluster = state.open(name)?;
         let mut all = Vec::new();
-        for record in state.list(cluster, &API_BINDINGS, None) {
-            all.extend(Binding::of(record).resources.iter().filter_map(|bound| Self::by_binding(state, record, bound)));
+        for record in cluster.list(&API_BINDINGS, None) {
+            for bound in &Binding::of(record).resources {
+                all.extend(Self::by_binding(state, record, bound)?);
+            }
         }
-        all
+        if *name != ClusterName::BOUND_CRDS {
+            let own = cluster.list(&CRDS, None).filter_map(Self::by_crd);
+            all.extend(own.filter(|crd| bound_in(cluster, &crd.stored_as).is_none()));
+        }
+        Ok(all)
     }
 
-    pub fn by_binding(state: &Snapshot, record: &Arc<Record>, bound: &crate::Bound) -> Option<Self> {
-        let definition = bound.definition(state)?;
+    pub fn by_binding(state: &Snapshot, record: &Arc<Record>, bound: &crate::Bound) -> Loaded<Option<Self>> {
+        let Some(definition) = bound.definition(state) else { return Ok(None) };
         let served =
             Self { stored_as: bound.stored_as.clone(), definition, source: Some(Arc::clone(record)), cached: None };
-        Some(if bound.is_virtual {
-            served.through(state, Binding::of(record).export(state).as_deref())
-        } else {
-            served
-        })
+        if !bound.is_virtual {
+            return Ok(Some(served));
+        }
+        served.through(state, Binding::of(record).export(state)?.as_deref()).map(Some)
     }
 
     /// Puts the provider's objects in place of the consumer's.
-    pub fn through(self, state: &Snapshot, export: Option<&Export>) -> Self {
-        let cached = export.and_then(|export| Cached::behind(state, export, &self.stored_as));
-        match cached.as_ref().and_then(|cached| cached.stored_api(state)) {
-            Some(origin) => Self { stored_as: origin.stored_as, cached: Some(cached), ..self },
-            None => Self { cached: Some(None), ..self },
+    pub fn through(self, state: &Snapshot, export: Option<&Export>) -> Loaded<Self> {
+        if let Some(export) = export
+            && let Some(cached) = Cached::behind(state, export, &self.stored_as)?
+            && let Some(origin) = cached.stored_api(state)?
+        {
+            return Ok(Self { stored_as: origin.stored_as, cached: Some(Some(cached)), ..self });
         }
+        Ok(Self { cached: Some(None), ..self })
     }
 
     pub fn by_crd(crd: &Arc<Record>) -> Option<Self> {
@@ -189,31 +190,34 @@ impl Served {
 }
 
 /// Some version of the kind that an owner reference names.
-pub fn find_kind(state: &Snapshot, cluster: &ClusterName, group: &str, kind: &str) -> Option<Api> {
+pub fn find_kind(state: &Snapshot, cluster: &ClusterName, group: &str, kind: &str) -> Loaded<Option<Api>> {
     let is_it = |candidate: &Kind| candidate.group == group && candidate.kind == kind;
-    fixed_kinds().find(|fixed| is_it(fixed)).map(Api::of_fixed).or_else(|| {
-        let has_it = |served: &Served| is_it(served.definition.any_kind());
-        let mut own = crds_of_group(state, cluster, group).filter_map(Served::by_crd);
-        let bound = state.list(cluster, &API_BINDINGS, None).find_map(|record| {
-            let binding = Binding::of(record);
-            let of_group = binding.resources.iter().filter(|bound| bound.stored_as.group() == group);
-            of_group.filter_map(|bound| Served::by_binding(state, record, bound)).find(has_it)
-        });
-        let served = bound.or_else(|| own.find(has_it))?;
-        Some(served.api(served.definition.any_kind()))
-    })
+    if let Some(fixed) = fixed_kinds().find(|fixed| is_it(fixed)) {
+        return Ok(Some(Api::of_fixed(fixed)));
+    }
+    let api_of = |served: Served| served.api(served.definition.any_kind());
+    for record in state.list(cluster, &API_BINDINGS, None)? {
+        for bound in Binding::of(record).resources.iter().filter(|bound| bound.stored_as.group() == group) {
+            if bound.definition(state).is_some_and(|definition| is_it(definition.any_kind())) {
+                return Ok(Served::by_binding(state, record, bound)?.map(api_of));
+            }
+        }
+    }
+    let mut own = crds_of_group(state, cluster, group)?.filter_map(Served::by_crd);
+    Ok(own.find(|served| is_it(served.definition.any_kind())).map(api_of))
 }
 
 /// The kind of a stored object that has this apiVersion.
-pub fn stored_kind(state: &Snapshot, key: &Key, api_version: &str) -> Option<Arc<Kind>> {
-    match FIXED.get(&key.resource) {
-        Some(kinds) => kinds.iter().find(|kind| kind.api_version == api_version).map(|kind| Arc::clone(kind)),
-        None => Served::find(state, &key.cluster, &key.resource)?.definition.kind(api_version).cloned(),
+pub fn stored_kind(state: &Snapshot, key: &Key, api_version: &str) -> Loaded<Option<Arc<Kind>>> {
+    if let Some(kinds) = FIXED.get(&key.resource) {
+        return Ok(kinds.iter().find(|kind| kind.api_version == api_version).map(|kind| Arc::clone(kind)));
     }
+    let served = Served::find(state, &key.cluster, &key.resource)?;
+    Ok(served.and_then(|served| served.definition.kind(api_version).cloned()))
 }
 
 /// Whether a stored object can be reached through its cluster's API.
-pub fn is_served(state: &Snapshot, key: &Key) -> bool {
-    Api::is_fixed(&key.resource)
-        || Served::find(state, &key.cluster, &key.resource).is_some_and(|served| served.stored_as == key.resource)
+pub fn is_served(state: &Snapshot, key: &Key) -> Loaded<bool> {
+    Ok(Api::is_fixed(&key.resource)
+        || Served::find(state, &key.cluster, &key.resource)?.is_some_and(|served| served.stored_as == key.resource))
 }

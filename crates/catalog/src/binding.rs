@@ -7,7 +7,7 @@ use serde_json::Value;
 use warren_apis::typed::{ConditionStatus, ConditionType, Reason};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Resource, SmolStr, Status};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Cluster, Loaded, Record, SharedTerm, Snapshot, Term};
 
 use crate::{Claim, Definition, Export};
 
@@ -76,8 +76,9 @@ impl Binding {
         }
     }
 
-    pub fn export(&self, state: &Snapshot) -> Option<Arc<Export>> {
-        Export::get(state, self.export_cluster.as_ref()?, &self.export_name).filter(|export| self.is_to(export))
+    pub fn export(&self, state: &Snapshot) -> Loaded<Option<Arc<Export>>> {
+        let Some(provider) = &self.export_cluster else { return Ok(None) };
+        Ok(Export::get(state, provider, &self.export_name)?.filter(|export| self.is_to(export)))
     }
 
     /// The consumer's side of a claim that the export makes, if both allow the verb.
@@ -94,7 +95,7 @@ impl Binding {
 
     /// The shard's copies of the schemas that it serves. The provider may have deleted the originals.
     pub fn schemas<'a>(&self, state: &'a Snapshot) -> impl Iterator<Item = &'a Arc<Record>> {
-        self.resources.iter().filter_map(|bound| state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid))
+        self.resources.iter().filter_map(|bound| bound.schema(state))
     }
 
     pub fn bound(&self, resource: &Resource) -> Option<&Bound> {
@@ -105,35 +106,43 @@ impl Binding {
 impl Bound {
     /// Compiles the shard's own copy of the schema, which outlives the provider's.
     pub fn definition(&self, state: &Snapshot) -> Option<Arc<Definition>> {
-        Definition::of(state.find(&ClusterName::BOUND_CRDS, &CRDS, "", &self.schema_uid)?)
+        Definition::of(self.schema(state)?)
+    }
+
+    fn schema<'a>(&self, state: &'a Snapshot) -> Option<&'a Arc<Record>> {
+        state.system(&ClusterName::BOUND_CRDS).find(&CRDS, "", &self.schema_uid)
     }
 }
 
-fn bound_term(cluster: &ClusterName, resource: &Resource) -> Term {
-    Term::new(&["bound", cluster.as_str(), resource.qualified()])
+fn bound_term(resource: &Resource) -> Term {
+    Term::new(&["bound", resource.qualified()])
 }
 
-pub fn consumer_term(cluster: &ClusterName, export: &str) -> Term {
-    Term::new(&["consumer", cluster.as_str(), export])
+/// Returns the term of the bindings that have found the export of this name in this cluster.
+pub fn consumer_term(cluster: &ClusterName, export: &str) -> SharedTerm {
+    SharedTerm::new(&["consumer", cluster.as_str(), export])
 }
 
 /// Returns the term of the bindings that still look for an export of this name.
-pub fn unbound_term(export: &str) -> Term {
-    Term::new(&["unbound", export])
+pub fn unbound_term(export: &str) -> SharedTerm {
+    SharedTerm::new(&["unbound", export])
 }
 
-pub fn schema_term(uid: &str) -> Term {
-    Term::new(&["schema", uid])
+pub fn schema_term(uid: &str) -> SharedTerm {
+    SharedTerm::new(&["schema", uid])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let binding = Binding::of(record);
-    let consumed = binding.export_cluster.as_ref().filter(|_| !record.is_mirror());
-    terms.extend(consumed.map(|cluster| consumer_term(cluster, &binding.export_name)));
-    terms.extend((!binding.settled).then(|| unbound_term(&binding.export_name)));
-    terms.extend(binding.claims.iter().map(|claim| crate::claim::term(&record.key().cluster, &claim.resource)));
+    if let Some(provider) = binding.export_cluster.as_ref().filter(|_| !record.is_mirror()) {
+        terms.push(consumer_term(provider, &binding.export_name).into());
+    }
+    if !binding.settled {
+        terms.push(unbound_term(&binding.export_name).into());
+    }
+    terms.extend(binding.claims.iter().map(|claim| crate::claim::term(&claim.resource)));
     for bound in &binding.resources {
-        terms.extend([bound_term(&record.key().cluster, &bound.stored_as), schema_term(&bound.schema_uid)]);
+        terms.extend([bound_term(&bound.stored_as), schema_term(&bound.schema_uid).into()]);
     }
 }
 
@@ -142,31 +151,38 @@ pub fn bound_resource<'a>(
     state: &'a Snapshot,
     cluster: &ClusterName,
     resource: &Resource,
-) -> Option<(&'a Arc<Record>, Arc<Binding>)> {
-    state.lookup(bound_term(cluster, resource)).next().map(|record| (record, Binding::of(record)))
+) -> Loaded<Option<(&'a Arc<Record>, Arc<Binding>)>> {
+    Ok(bound_in(state.open(cluster)?, resource))
+}
+
+/// Does the same for a cluster that is open.
+pub fn bound_in<'a>(cluster: Cluster<'a>, resource: &Resource) -> Option<(&'a Arc<Record>, Arc<Binding>)> {
+    cluster.lookup(bound_term(resource)).next().map(|record| (record, Binding::of(record)))
 }
 
 /// Returns how a resource that root exports is stored. Only objects under this identity mean anything to the server.
 pub fn root_resource(state: &Snapshot, resource: &Resource) -> Option<Resource> {
-    let (_, binding) = bound_resource(state, &ClusterName::ROOT, resource)?;
+    let (_, binding) = bound_in(state.root(), resource)?;
     binding.bound(resource).map(|bound| bound.stored_as.clone())
 }
 
-pub fn binding_to<'a>(state: &'a Snapshot, cluster: &ClusterName, export: &Export) -> Option<&'a Arc<Record>> {
-    state.list(cluster, &API_BINDINGS, None).find(|record| Binding::of(record).is_to(export))
+/// Wakes no cluster that is not a consumer, since anybody who may use an export can name any cluster.
+pub fn binding_to<'a>(state: &'a Snapshot, cluster: &ClusterName, export: &Export) -> Loaded<Option<&'a Arc<Record>>> {
+    let is_stranger = || !state.has_term(cluster, consumer_term(&export.cluster, &export.name));
+    if !state.is_awake(cluster) && !state.has_mirrors(cluster) && is_stranger() {
+        return Ok(None);
+    }
+    Ok(state.list(cluster, &API_BINDINGS, None)?.find(|record| Binding::of(record).is_to(export)))
 }
 
-/// The bindings that have found the export of this name in this cluster.
-pub fn consumers<'a>(
-    state: &'a Snapshot,
-    cluster: &ClusterName,
-    export: &str,
-) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(consumer_term(cluster, export))
+/// Whether any binding has found the export of this name in this cluster.
+pub fn has_consumers(state: &Snapshot, cluster: &ClusterName, export: &str) -> bool {
+    state.count_under(consumer_term(cluster, export)) > 0
 }
 
-pub fn users_of_schema<'a>(state: &'a Snapshot, uid: &str) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(schema_term(uid))
+/// Returns the clusters that have a binding, or the mirror of one, which serves the schema with this UID.
+pub fn users_of_schema<'a>(state: &'a Snapshot, uid: &str) -> impl Iterator<Item = &'a ClusterName> + use<'a> {
+    state.clusters_under(schema_term(uid), None)
 }
 
 #[derive(Default, Deserialize)]

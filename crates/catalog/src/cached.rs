@@ -6,7 +6,7 @@ use warren_apis::kcp::cache::{CachedResource, CachedResourceEndpointSlice, Cache
 use warren_apis::kcp::common::Reference;
 use warren_meta::well_known::resources::{CACHED_RESOURCES, CACHED_SLICES};
 use warren_meta::{ClusterName, Key, LabelSelector, Resource, SmolStr};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::{Export, referred_cluster};
 
@@ -40,19 +40,20 @@ impl Cached {
         }
     }
 
-    pub fn named_by(state: &Snapshot, from: &ClusterName, reference: &Reference) -> Option<Arc<Self>> {
-        let cluster = referred_cluster(state, from, reference)?;
-        state.find(&cluster, &CACHED_RESOURCES, "", &reference.name).map(|record| Self::of(record))
+    pub fn named_by(state: &Snapshot, from: &ClusterName, reference: &Reference) -> Loaded<Option<Arc<Self>>> {
+        let Some(cluster) = referred_cluster(state, from, reference)? else { return Ok(None) };
+        Ok(state.find(&cluster, &CACHED_RESOURCES, "", &reference.name)?.map(|record| Self::of(record)))
     }
 
     /// Returns what an export's virtual storage leads to, if every reference on the way holds.
-    pub(crate) fn behind(state: &Snapshot, export: &Export, resource: &Resource) -> Option<Arc<Self>> {
-        let (_, slice, identity) = export.cached.iter().find(|(own, ..)| own.qualified() == resource.qualified())?;
-        let slice = state.find(&export.cluster, &CACHED_SLICES, "", slice)?;
-        let slice = slice.parse::<CachedResourceEndpointSlice>().ok()?;
-        let cached = Self::named_by(state, &export.cluster, &slice.spec.cached_resource)?;
-        (!identity.is_empty() && cached.identity == *identity && cached.resource.as_str() == resource.qualified())
-            .then_some(cached)
+    pub(crate) fn behind(state: &Snapshot, export: &Export, resource: &Resource) -> Loaded<Option<Arc<Self>>> {
+        let storage = export.cached.iter().find(|(own, ..)| own.qualified() == resource.qualified());
+        let Some((_, slice, identity)) = storage else { return Ok(None) };
+        let Some(slice) = state.find(&export.cluster, &CACHED_SLICES, "", slice)? else { return Ok(None) };
+        let Ok(slice) = slice.parse::<CachedResourceEndpointSlice>() else { return Ok(None) };
+        Ok(Self::named_by(state, &export.cluster, &slice.spec.cached_resource)?.filter(|cached| {
+            !identity.is_empty() && cached.identity == *identity && cached.resource.as_str() == resource.qualified()
+        }))
     }
 
     pub fn selects(&self, record: &Record) -> bool {
@@ -115,9 +116,9 @@ mod tests {
 
         let state = store.snapshot();
         let sizes = Resource::new("ex.io", "sizes");
-        let export = Export::get(&state, &ClusterName::ROOT, "x").unwrap();
-        assert!(Cached::behind(&state, &export, &sizes).is_some());
-        let api = View::Cluster(ClusterName::ROOT).api(&state, &sizes, "v1").unwrap();
+        let export = Export::get(&state, &ClusterName::ROOT, "x").unwrap().unwrap();
+        assert!(Cached::behind(&state, &export, &sizes).unwrap().is_some());
+        let api = View::Cluster(ClusterName::ROOT).api(&state, &sizes, "v1").unwrap().unwrap();
         assert_eq!(
             (api.stored_as.as_str(), api.read_only, api.cached.is_some()),
             ("sizes.ex.io:exported", true, false)

@@ -10,7 +10,7 @@ use warren_apis::kcp::{claim_key, claims_by_key, common, older_claims};
 use warren_apis::typed::decode;
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::resources::EVENTS;
-use warren_meta::{ClusterName, Key, LabelSelector, Object, Resource, SmolStr};
+use warren_meta::{Key, LabelSelector, Object, Resource, SmolStr};
 use warren_store::{Record, Term};
 
 /// Each claimed object has a label that is this and the export's hash.
@@ -142,13 +142,14 @@ impl Claim {
     }
 }
 
-pub(crate) fn term(cluster: &ClusterName, resource: &Resource) -> Term {
-    Term::new(&["claimed", cluster.as_str(), resource.as_str()])
+pub(crate) fn term(resource: &Resource) -> Term {
+    Term::new(&["claimed", resource.as_str()])
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use warren_meta::ClusterName;
 
     use super::*;
 

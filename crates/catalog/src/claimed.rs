@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use warren_meta::Key;
-use warren_store::{Record, Snapshot};
+use warren_meta::{Key, Resource};
+use warren_store::{Cluster, Loaded, Record, Snapshot};
 
 use crate::claim::{CLAIMED, UNWATCHED, term};
 use crate::{Binding, Export};
 
 /// Returns the bindings that accept a claim on an object's resource.
-fn accepting(state: &Snapshot, key: &Key) -> impl Iterator<Item = Arc<Binding>> {
-    let bindings = state.lookup(term(&key.cluster, &key.resource));
-    bindings.map(|record| Binding::of(record))
+fn accepting(state: &Snapshot, key: &Key) -> Loaded<impl Iterator<Item = Arc<Binding>>> {
+    Ok(state.open(&key.cluster)?.lookup(term(&key.resource)).map(|record| Binding::of(record)))
 }
 
 /// Returns the claim labels that an object with these other labels is to have.
@@ -20,14 +19,15 @@ pub fn claim_labels<'a>(
     state: &Snapshot,
     key: &Key,
     label: impl Fn(&str) -> Option<&'a str>,
-) -> BTreeMap<String, String> {
+) -> Loaded<BTreeMap<String, String>> {
     // Each export that reaches the object, and whether some binding keeps it from watching.
     let mut reaching: Vec<(Arc<Export>, bool)> = Vec::new();
     let mut value = None;
     let mut last: Option<Arc<Export>> = None;
-    for binding in accepting(state, key) {
-        let known = last.take().filter(|export| binding.is_to(export));
-        last = known.or_else(|| binding.export(state));
+    for binding in accepting(state, key)? {
+        if !last.as_ref().is_some_and(|export| binding.is_to(export)) {
+            last = binding.export(state)?;
+        }
         let Some(export) = &last else { continue };
         let Some(asked) = export.claims.iter().find(|asked| asked.resource == key.resource) else { continue };
         let mut accepted = binding.claims.iter().filter(|accepted| accepted.resource == key.resource);
@@ -48,22 +48,27 @@ pub fn claim_labels<'a>(
             labels.insert([UNWATCHED, &export.hash].concat(), "true".into());
         }
     }
-    labels
+    Ok(labels)
 }
 
 /// Whether some binding accepts a claim on an object's resource.
-pub fn is_claimed(state: &Snapshot, key: &Key) -> bool {
-    state.lookup(term(&key.cluster, &key.resource)).next().is_some()
+pub fn is_claimed(state: &Snapshot, key: &Key) -> Loaded<bool> {
+    Ok(is_claimed_in(state.open(&key.cluster)?, &key.resource))
+}
+
+/// Does the same for a cluster that is open.
+pub fn is_claimed_in(cluster: Cluster<'_>, resource: &Resource) -> bool {
+    cluster.lookup(term(resource)).next().is_some()
 }
 
 impl Export {
     /// Whether the object's consumer lets this export's provider do `verb` to it now.
-    pub(crate) fn reaches(&self, state: &Snapshot, record: &Record, verb: &str) -> bool {
+    pub(crate) fn reaches(&self, state: &Snapshot, record: &Record, verb: &str) -> Loaded<bool> {
         let key = record.key();
-        let Some(asked) = self.claims.iter().find(|asked| asked.resource == key.resource) else { return false };
-        accepting(state, key).filter(|binding| binding.is_to(self)).any(|binding| {
+        let Some(asked) = self.claims.iter().find(|asked| asked.resource == key.resource) else { return Ok(false) };
+        Ok(accepting(state, key)?.filter(|binding| binding.is_to(self)).any(|binding| {
             binding.granted(asked, verb).is_some_and(|accepted| accepted.selects(key, |label| record.label(label)))
-        })
+        }))
     }
 
     /// Whether this state of the object was written while the provider could watch it.

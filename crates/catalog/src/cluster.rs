@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, annotations, labels};
 use warren_meta::{ClusterName, Key, Object, SmolStr, WorkspacePath};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::limits::Limits;
 use crate::type_ref::TypeRef;
@@ -31,7 +31,7 @@ pub struct LogicalCluster {
     pub required_groups: SmolStr,
     /// The entries that are still in its status.
     pub(crate) initializers: Vec<SmolStr>,
-    pub(crate) terminators: Vec<SmolStr>,
+    pub terminators: Vec<SmolStr>,
     /// Whether the cluster is closed to everybody, but for this object.
     pub is_inactive: bool,
     /// Whether a migration or a restore has closed it, which also makes it inactive.
@@ -50,22 +50,25 @@ impl LogicalCluster {
         Key::new(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
     }
 
-    pub fn record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
+    pub fn record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Loaded<Option<&'a Arc<Record>>> {
         state.find(cluster, &LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
     }
 
     /// Returns the record, unless it only mirrors another shard's.
-    pub fn own_record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
-        Self::record(state, cluster).filter(|record| !record.is_mirror())
+    pub fn own_record<'a>(state: &'a Snapshot, cluster: &ClusterName) -> Loaded<Option<&'a Arc<Record>>> {
+        if state.listing(cluster).is_some_and(|listing| listing.is_mirror) {
+            return Ok(None);
+        }
+        Self::record(state, cluster)
     }
 
-    pub fn get(state: &Snapshot, cluster: &ClusterName) -> Option<Arc<Self>> {
-        Self::record(state, cluster).map(|record| Self::of(record))
+    pub fn get(state: &Snapshot, cluster: &ClusterName) -> Loaded<Option<Arc<Self>>> {
+        Ok(Self::record(state, cluster)?.map(|record| Self::of(record)))
     }
 
     /// Returns the canonical path, or the name where there is no other.
     pub fn path_of(state: &Snapshot, cluster: &ClusterName) -> WorkspacePath {
-        Self::get(state, cluster).map_or_else(|| cluster.into(), |logical| logical.path.clone())
+        state.listing(cluster).map_or_else(|| cluster.into(), |listing| listing.path.clone())
     }
 
     pub fn is_marked_inactive(object: &serde_json::Value) -> bool {
@@ -115,14 +118,14 @@ pub fn is_orphaned(record: &Record) -> bool {
 
 impl Limits {
     /// Returns the limits that are in force in a cluster, given these defaults. `None` is then no limit.
-    pub fn of(self, state: &Snapshot, cluster: &ClusterName) -> Self {
-        let own = LogicalCluster::get(state, cluster).map(|logical| logical.limits).unwrap_or_default();
+    pub fn of(self, state: &Snapshot, cluster: &ClusterName) -> Loaded<Self> {
+        let own = LogicalCluster::get(state, cluster)?.map(|logical| logical.limits).unwrap_or_default();
         let pick = |own: Option<usize>, default| own.or(default).filter(|max| *max > 0);
-        Self {
+        Ok(Self {
             bytes: pick(own.bytes, self.bytes.filter(|_| !cluster.is_system())),
             watches: pick(own.watches, self.watches),
             // All tenants are below root.
             workspaces: pick(own.workspaces, self.workspaces.filter(|_| *cluster != ClusterName::ROOT)),
-        }
+        })
     }
 }

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use warren_apis::{Kind, crd_from_resource_schema};
 use warren_meta::well_known::resources::CRDS;
 use warren_meta::{ClusterName, Object, Resource, SmolStr};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Loaded, Record, SharedTerm, Snapshot, Term};
 
 use crate::off_io_threads;
 
@@ -112,12 +112,42 @@ pub fn crd_name(resource: &Resource) -> SmolStr {
     if resource.group().is_empty() { format!("{}.core", resource.plural()).into() } else { resource.qualified().into() }
 }
 
-fn group_term(cluster: &ClusterName, group: &str) -> Term {
-    Term::new(&["crd", cluster.as_str(), if group.is_empty() { "core" } else { group }])
+fn group_term(group: &str) -> Term {
+    Term::new(&["crd", if group.is_empty() { "core" } else { group }])
+}
+
+fn served_term(crd_name: &str, version: &str) -> SharedTerm {
+    SharedTerm::new(&["served", crd_name, version])
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredCrd {
+    spec: StoredSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredSpec {
+    versions: Vec<StoredVersion>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredVersion {
+    name: SmolStr,
+    served: bool,
 }
 
 pub(crate) fn index(crd: &Record, terms: &mut Vec<Term>) {
-    terms.extend(crd.key().name.split_once('.').map(|(_, group)| group_term(&crd.key().cluster, group)));
+    let name = &crd.key().name;
+    // The shard's copy of a schema is named by a UID, and only bindings serve it.
+    let Some((_, group)) = name.split_once('.') else { return };
+    terms.push(group_term(group));
+    let versions = crd.parse::<StoredCrd>().unwrap_or_default().spec.versions;
+    for version in versions.iter().filter(|version| version.served) {
+        terms.push(served_term(name, &version.name).into());
+    }
 }
 
 /// Returns the CRDs of a group, established or not.
@@ -125,6 +155,15 @@ pub fn crds_of_group<'a>(
     state: &'a Snapshot,
     cluster: &ClusterName,
     group: &str,
-) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.lookup(group_term(cluster, group))
+) -> Loaded<impl Iterator<Item = &'a Arc<Record>> + use<'a>> {
+    Ok(state.open(cluster)?.lookup(group_term(group)))
+}
+
+/// Returns the CRDs of all clusters that have this version of a resource, established or not.
+pub(crate) fn crds_serving<'a>(
+    state: &'a Snapshot,
+    resource: &Resource,
+    version: &str,
+) -> impl Iterator<Item = Loaded<&'a Arc<Record>>> + use<'a> {
+    state.lookup(served_term(&crd_name(resource), version))
 }

@@ -8,7 +8,7 @@ use warren_apis::typed::decode;
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::{ClusterName, Object, Resource, SmolStr, Status};
-use warren_store::{Record, Snapshot, Term};
+use warren_store::{Loaded, Record, SharedTerm, Snapshot, Term};
 
 use crate::Claim;
 
@@ -37,8 +37,8 @@ pub struct Export {
 impl Export {
     pub const EXTRA_ANNOTATION_PREFIX: &str = "extra.apis.kcp.io/";
 
-    pub fn get(state: &Snapshot, cluster: &ClusterName, name: &str) -> Option<Arc<Self>> {
-        state.find(cluster, &API_EXPORTS, "", name).map(|record| Self::of(record))
+    pub fn get(state: &Snapshot, cluster: &ClusterName, name: &str) -> Loaded<Option<Arc<Self>>> {
+        Ok(state.find(cluster, &API_EXPORTS, "", name)?.map(|record| Self::of(record)))
     }
 
     pub fn of(record: &Record) -> Arc<Self> {
@@ -57,7 +57,7 @@ impl Export {
         self.claims.iter().find(|claim| claim.is_on(resource))
     }
 
-    pub fn schema<'a>(&self, state: &'a Snapshot, name: &str) -> Option<&'a Arc<Record>> {
+    pub fn schema<'a>(&self, state: &'a Snapshot, name: &str) -> Loaded<Option<&'a Arc<Record>>> {
         state.find(&self.cluster, &API_RESOURCE_SCHEMAS, "", name)
     }
 
@@ -94,15 +94,33 @@ impl Export {
     }
 }
 
-fn identity_term(identity: &str) -> Term {
-    Term::new(&["identity", identity])
+fn identity_term(identity: &str) -> SharedTerm {
+    SharedTerm::new(&["identity", identity])
+}
+
+fn offer_term(resource: &Resource) -> SharedTerm {
+    SharedTerm::new(&["offered", resource.qualified()])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    terms.extend(Export::of(record).identity.as_deref().map(identity_term));
+    let export = Export::of(record);
+    let Some(identity) = &export.identity else { return };
+    terms.push(identity_term(identity).into());
+    terms.extend(export.resources.iter().map(|(resource, _)| Term::from(offer_term(resource))));
 }
 
 /// Several exports may share a key, and with it their objects.
-pub fn exports_with_identity<'a>(state: &'a Snapshot, identity: &str) -> impl Iterator<Item = Arc<Export>> + use<'a> {
-    state.lookup(identity_term(identity)).map(|record| Export::of(record))
+pub fn exports_with_identity<'a>(
+    state: &'a Snapshot,
+    identity: &str,
+) -> impl Iterator<Item = Loaded<Arc<Export>>> + use<'a> {
+    state.lookup(identity_term(identity)).map(|record| Ok(Export::of(record?)))
+}
+
+/// Returns the exports that have an identity, and a resource of this name.
+pub(crate) fn exports_offering<'a>(
+    state: &'a Snapshot,
+    resource: &Resource,
+) -> impl Iterator<Item = Loaded<Arc<Export>>> + use<'a> {
+    state.lookup(offer_term(resource)).map(|record| Ok(Export::of(record?)))
 }

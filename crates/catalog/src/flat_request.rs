@@ -42,20 +42,20 @@ impl FlatRequest<'_> {
         let mut destination = FlatDestination { view: view_of(None), namespace: namespace.into(), name: name.into() };
 
         let is_namespace = *resource == NAMESPACES;
-        let is_shared = is_namespace || destination.view.api(state, resource, version).is_some();
+        let is_shared = is_namespace || destination.view.api(state, resource, version)?.is_some();
         let is_collection = matches!(verb, Verb::List | Verb::Watch);
         let flat_name = if namespace.is_empty() { name } else { namespace };
         let names_tenant = !namespace.is_empty() || (!name.is_empty() && !is_collection);
 
         if names_tenant
             && is_shared
-            && let Some(consumer) = Flat::consumer_of(state, export, flat_name)
+            && let Some(consumer) = Flat::consumer_of(state, export, flat_name)?
         {
-            let real_namespace = || Flat::real_namespace(state, &consumer, flat_name).unwrap_or(NOWHERE.into());
+            let real_namespace = || Flat::real_namespace(state, &consumer, flat_name);
             if !namespace.is_empty() {
-                destination.namespace = real_namespace();
+                destination.namespace = real_namespace()?.unwrap_or(NOWHERE.into());
             } else if is_namespace {
-                destination.name = real_namespace();
+                destination.name = real_namespace()?.unwrap_or(NOWHERE.into());
             } else {
                 destination.name = Flat::real_name(&consumer, flat_name).unwrap_or_default().into();
             }
@@ -63,11 +63,11 @@ impl FlatRequest<'_> {
             return Ok(destination);
         }
         // In the provider's own workspace, the caller has the rights that RBAC gives it there.
-        let is_own_namespace = names_tenant && state.find(&export.cluster, &NAMESPACES, "", flat_name).is_some();
+        let is_own_namespace = names_tenant && state.find(&export.cluster, &NAMESPACES, "", flat_name)?.is_some();
         let is_own = match namespace.is_empty() {
             true if is_namespace => is_own_namespace && verb == Verb::Get,
-            true => !is_shared && Flat::has_of_provider(state, export, resource),
-            false => is_own_namespace && Flat::has_of_provider(state, export, resource),
+            true => !is_shared && Flat::has_of_provider(state, export, resource)?,
+            false => is_own_namespace && Flat::has_of_provider(state, export, resource)?,
         };
         if is_own {
             destination.view = View::Cluster(export.cluster.clone());

@@ -1,6 +1,7 @@
 //! Which path is which cluster, and which APIs a cluster serves. It does not know who is asking.
 //!
-//! Everything here is read from a snapshot of the store, so it is never behind a write that has been answered.
+//! Everything here is read from a snapshot of the store, so it is never behind a write that has been answered. What
+//! needs the records of a sleeping cluster returns `NotLoaded`. The rest reads the directory, root or a system cluster.
 
 mod api;
 mod binding;
@@ -33,12 +34,12 @@ mod workspace_type;
 
 pub use api::{Api, find_kind, is_served, stored_kind};
 pub use binding::{
-    Binding, Bound, binding_to, bound_resource, consumer_term, consumers, root_resource, schema_term, unbound_term,
-    users_of_schema,
+    Binding, Bound, binding_to, bound_in, bound_resource, consumer_term, has_consumers, root_resource, schema_term,
+    unbound_term, users_of_schema,
 };
 pub use cached::Cached;
 pub use claim::Claim;
-pub use claimed::{claim_labels, is_claimed};
+pub use claimed::{claim_labels, is_claimed, is_claimed_in};
 pub use cluster::{LogicalCluster, MOVING_FIELD, Phase, is_orphaned};
 pub use definition::{Definition, accepted_names, crd_name, crds_of_group};
 pub use documents::{Document, Page};
@@ -70,11 +71,11 @@ pub use workspace_type::users::{
 /// The store's indexer for this crate.
 pub fn index(record: &Record, terms: &mut Vec<Term>) {
     match &record.key().resource {
-        resource if *resource == LOGICAL_CLUSTERS => paths::index(record, terms),
         resource if *resource == API_BINDINGS => binding::index(record, terms),
         resource if *resource == CRDS => definition::index(record, terms),
         resource if *resource == API_EXPORTS => export::index(record, terms),
         resource if resource.is(&WORKSPACES) => workspace::index(record, terms),
+        resource if *resource == LOGICAL_CLUSTERS => lifecycle_hook::index(record, terms),
         resource if *resource == NAMESPACES => flat::index(record, terms),
         _ => {}
     }

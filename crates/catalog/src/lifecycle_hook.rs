@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warren_apis::kcp::tenancy::PolicyRule;
 use warren_meta::{ClusterName, Result, SmolStr};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Record, SharedTerm, Snapshot, Term};
 
 use crate::{LogicalCluster, Phase, TypeRef, WorkspaceType};
 
@@ -70,16 +70,17 @@ impl LifecycleHook {
         Some((ClusterName::parse(cluster)?, name))
     }
 
-    pub fn workspace_type(&self, state: &Snapshot) -> Option<Arc<WorkspaceType>> {
-        let (cluster, name) = self.owner()?;
+    pub fn workspace_type(&self, state: &Snapshot) -> Loaded<Option<Arc<WorkspaceType>>> {
+        let Some((cluster, name)) = self.owner() else { return Ok(None) };
         WorkspaceType::get(state, &cluster, &TypeRef { path: SmolStr::default(), name: name.into() })
     }
 
     /// Returns the permissions that the type lists for it, which are none if the type is gone.
-    pub fn permissions(&self, state: &Snapshot) -> Result<Vec<PolicyRule>> {
-        let Some(of_type) = self.workspace_type(state) else { return Ok(Vec::new()) };
-        let spec = of_type.spec()?;
-        Ok(self.stage.pick(&spec.initializer_permissions, &spec.terminator_permissions).clone())
+    pub fn permissions(&self, state: &Snapshot) -> Loaded<Result<Vec<PolicyRule>>> {
+        let Some(of_type) = self.workspace_type(state)? else { return Ok(Ok(Vec::new())) };
+        Ok(of_type
+            .spec()
+            .map(|spec| self.stage.pick(&spec.initializer_permissions, &spec.terminator_permissions).clone()))
     }
 
     /// Whether the cluster still lists it, be it due yet or not.
@@ -87,8 +88,22 @@ impl LifecycleHook {
         self.stage.pick(&cluster.initializers, &cluster.terminators).contains(&self.entry)
     }
 
+    /// Returns the term of the LogicalClusters that wait for it now.
+    pub fn term(&self) -> SharedTerm {
+        SharedTerm::new(&[self.stage.role(), &self.entry])
+    }
+
     /// Whether the cluster waits for it now.
     pub fn is_due_in(&self, cluster: &LogicalCluster) -> bool {
         cluster.phase == self.stage.pick(Phase::Initializing, Phase::Deleting) && self.is_pending_in(cluster)
+    }
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let cluster = LogicalCluster::of(record);
+    for stage in LifecycleStage::ALL {
+        let pending = stage.pick(&cluster.initializers, &cluster.terminators).iter();
+        let hooks = pending.map(|entry| LifecycleHook { stage, entry: entry.clone() });
+        terms.extend(hooks.filter(|hook| hook.is_due_in(&cluster)).map(|hook| Term::from(hook.term())));
     }
 }

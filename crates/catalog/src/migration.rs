@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use warren_apis::kcp::migration::{LogicalClusterMigration, MigrationPhase};
+use warren_meta::well_known::resources::API_EXPORTS;
 use warren_meta::{ClusterName, Key, Resource, SmolStr};
 use warren_store::{Record, Snapshot};
 
@@ -26,7 +27,8 @@ pub struct Migration {
 impl Migration {
     /// Returns the resource under which migrations are stored.
     pub fn resource(state: &Snapshot) -> Option<Resource> {
-        Some(MIGRATIONS.with_identity(Export::get(state, &ClusterName::ROOT, MIGRATIONS.group())?.identity.as_ref()?))
+        let export = Export::of(state.root().find(&API_EXPORTS, "", MIGRATIONS.group())?);
+        Some(MIGRATIONS.with_identity(export.identity.as_ref()?))
     }
 
     pub fn of(record: &Record) -> Arc<Self> {

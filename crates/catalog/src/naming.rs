@@ -3,7 +3,7 @@
 use serde_json::Value;
 use warren_meta::well_known::resources::{EVENTS, NAMESPACES};
 use warren_meta::{Key, Object, Result, Status, group_of};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::{Flat, find_kind};
 
@@ -25,16 +25,17 @@ impl Naming {
     }
 
     /// Gives the object that is stored under `key` the names that clients know.
-    pub fn to_shown(self, state: &Snapshot, key: &Key, object: &mut Value) {
+    pub fn to_shown(self, state: &Snapshot, key: &Key, object: &mut Value) -> Loaded<()> {
         if self.keeps_names() {
-            return;
+            return Ok(());
         }
         visit_names(state, key, object, &mut |part, name| {
             *name = match part {
                 NamePart::Namespace => Flat::namespace(&key.cluster, name),
                 NamePart::ClusterScoped => Flat::name(&key.cluster, name),
-            }
-        });
+            };
+            Ok(())
+        })
     }
 
     /// Undoes [`Naming::to_shown`]. It fails unless every name belongs to the cluster of `key`.
@@ -45,14 +46,15 @@ impl Naming {
         let mut foreign = None;
         visit_names(state, key, object, &mut |part, name| {
             let real = match part {
-                NamePart::Namespace => Flat::real_namespace(state, &key.cluster, name).map(String::from),
+                NamePart::Namespace => Flat::real_namespace(state, &key.cluster, name)?.map(String::from),
                 NamePart::ClusterScoped => Flat::real_name(&key.cluster, name).map(String::from),
             };
             match real {
                 Some(real) => *name = real,
                 None => foreign = Some(name.clone()),
             }
-        });
+            Ok(())
+        })?;
         let Some(foreign) = foreign else { return Ok(()) };
         let tenant = Flat::name(&key.cluster, "*");
         Err(Status::bad_request(format_args!("{foreign:?} does not belong to the tenant {tenant:?}")))
@@ -67,36 +69,42 @@ enum NamePart {
 }
 
 /// Visits every name in an object that the flat view spells otherwise. Those inside a spec cannot be known.
-fn visit_names(state: &Snapshot, key: &Key, object: &mut Value, visit: &mut dyn FnMut(NamePart, &mut String)) {
+fn visit_names(
+    state: &Snapshot,
+    key: &Key,
+    object: &mut Value,
+    visit: &mut dyn FnMut(NamePart, &mut String) -> Loaded<()>,
+) -> Loaded<()> {
     let mut visit_field = |part, holder: &mut Value, field: &str| match holder.get_mut(field) {
         Some(Value::String(name)) if !name.is_empty() => visit(part, name),
-        _ => {}
+        _ => Ok(()),
     };
-    let part_named_by = |reference: &Value| {
+    let part_named_by = |reference: &Value| -> Loaded<Option<NamePart>> {
         let group = group_of(reference["apiVersion"].text());
-        let api = find_kind(state, &key.cluster, group, reference["kind"].text()).filter(|api| !api.kind.namespaced)?;
-        Some(if api.stored_as == NAMESPACES { NamePart::Namespace } else { NamePart::ClusterScoped })
+        let api = find_kind(state, &key.cluster, group, reference["kind"].text())?.filter(|api| !api.kind.namespaced);
+        Ok(api.map(|api| if api.stored_as == NAMESPACES { NamePart::Namespace } else { NamePart::ClusterScoped }))
     };
     if key.resource == EVENTS {
         for field in EVENT_REFERENCES {
             let Some(reference) = object.get_mut(field) else { continue };
-            visit_field(NamePart::Namespace, reference, "namespace");
-            if let Some(part) = part_named_by(reference) {
-                visit_field(part, reference, "name");
+            visit_field(NamePart::Namespace, reference, "namespace")?;
+            if let Some(part) = part_named_by(reference)? {
+                visit_field(part, reference, "name")?;
             }
         }
     }
-    let Some(metadata) = object.get_mut("metadata") else { return };
+    let Some(metadata) = object.get_mut("metadata") else { return Ok(()) };
     if key.namespace.is_empty() {
         let part = if key.resource == NAMESPACES { NamePart::Namespace } else { NamePart::ClusterScoped };
-        visit_field(part, metadata, "name");
-        visit_field(NamePart::ClusterScoped, metadata, "generateName");
+        visit_field(part, metadata, "name")?;
+        visit_field(NamePart::ClusterScoped, metadata, "generateName")?;
     } else {
-        visit_field(NamePart::Namespace, metadata, "namespace");
+        visit_field(NamePart::Namespace, metadata, "namespace")?;
     }
     for owner in metadata.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(part) = part_named_by(owner) {
-            visit_field(part, owner, "name");
+        if let Some(part) = part_named_by(owner)? {
+            visit_field(part, owner, "name")?;
         }
     }
+    Ok(())
 }

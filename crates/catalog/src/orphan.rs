@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{ClusterName, Key, SmolStr, WorkspacePath};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::{LogicalCluster, Residence, is_orphaned, root_resource};
 
@@ -49,9 +49,9 @@ impl WorkspaceRef {
     }
 
     /// Returns the Workspace or its mirror, if it still names this cluster.
-    pub fn naming<'a>(&self, state: &'a Snapshot, cluster: &ClusterName) -> Option<&'a Arc<Record>> {
-        let workspace = state.get(&self.key).filter(|workspace| workspace.uid() == self.uid)?;
-        (named_cluster(workspace).as_ref() == Some(cluster)).then_some(workspace)
+    pub fn naming<'a>(&self, state: &'a Snapshot, cluster: &ClusterName) -> Loaded<Option<&'a Arc<Record>>> {
+        let workspace = state.get(&self.key)?.filter(|workspace| workspace.uid() == self.uid);
+        Ok(workspace.filter(|workspace| named_cluster(workspace).as_ref() == Some(cluster)))
     }
 }
 
@@ -61,19 +61,19 @@ pub fn named_cluster(workspace: &Record) -> Option<ClusterName> {
 }
 
 /// Whether this shard can tell that a cluster is an orphan, though the cluster's own shard may not have said so yet.
-pub(crate) fn is_disowned(state: &Snapshot, logical: &Record) -> bool {
-    let mut logical = logical;
+pub(crate) fn is_disowned(state: &Snapshot, cluster: &ClusterName) -> Loaded<bool> {
+    let mut cluster = cluster.clone();
     for _ in 0..WorkspacePath::MAX_DEPTH {
+        let Some(logical) = LogicalCluster::record(state, &cluster)? else { return Ok(false) };
         if is_orphaned(logical) {
-            return true;
+            return Ok(true);
         }
-        let Some(owner) = WorkspaceRef::of(state, logical) else { return false };
-        let would_know = Residence::holds(state, &owner.key.cluster) || state.get(&owner.key).is_some();
-        if would_know && owner.naming(state, &logical.key().cluster).is_none() {
-            return true;
+        let Some(owner) = WorkspaceRef::of(state, logical) else { return Ok(false) };
+        let would_know = Residence::holds(state, &owner.key.cluster) || state.get(&owner.key)?.is_some();
+        if would_know && owner.naming(state, &cluster)?.is_none() {
+            return Ok(true);
         }
-        let Some(parent) = LogicalCluster::record(state, &owner.key.cluster) else { return false };
-        logical = parent;
+        cluster = owner.key.cluster;
     }
-    false
+    Ok(false)
 }

@@ -5,7 +5,7 @@ use warren_meta::Resource;
 use warren_meta::well_known::resources::{
     API_EXPORTS, MUTATING_POLICY_BINDINGS, MUTATING_WEBHOOKS, VALIDATING_POLICY_BINDINGS, VALIDATING_WEBHOOKS,
 };
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::{Binding, LogicalCluster, Phase};
 
@@ -23,24 +23,27 @@ pub struct Provider<'a> {
 
 impl Binding {
     /// `consumer` is the binding's own cluster.
-    pub fn provider(&self, state: &Snapshot, consumer: &ClusterName) -> Provider<'_> {
-        let has_withdrawn = self.export(state).is_none();
-        let cluster = self.export_cluster.as_ref().filter(|cluster| *cluster == consumer || is_whole(state, cluster));
+    pub fn provider(&self, state: &Snapshot, consumer: &ClusterName) -> Loaded<Provider<'_>> {
+        let has_withdrawn = self.export(state)?.is_none();
+        let cluster = match &self.export_cluster {
+            Some(cluster) if cluster == consumer || is_whole(state, cluster)? => Some(cluster),
+            _ => None,
+        };
         let lost_restriction = if has_withdrawn && self.had_ceiling {
             Some("maximal permission policy")
         } else {
             (cluster.is_none() && self.has_provider_admission).then_some("webhooks and admission policies")
         };
-        Provider { cluster, has_withdrawn, lost_restriction }
+        Ok(Provider { cluster, has_withdrawn, lost_restriction })
     }
 }
 
 /// A workspace that is being deleted keeps its content only for its terminators, and other shards get a workspace's
 /// configurations only while it has an export.
-fn is_whole(state: &Snapshot, cluster: &ClusterName) -> bool {
-    LogicalCluster::record(state, cluster).is_some_and(|record| {
+fn is_whole(state: &Snapshot, cluster: &ClusterName) -> Loaded<bool> {
+    Ok(LogicalCluster::record(state, cluster)?.is_some_and(|record| {
         let logical = LogicalCluster::of(record);
         (logical.phase != Phase::Deleting || !logical.terminators.is_empty())
-            && (!record.is_mirror() || state.count(cluster, &API_EXPORTS, None) > 0)
-    })
+            && (!record.is_mirror() || state.count(cluster, &API_EXPORTS) > 0)
+    }))
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 use warren_meta::{ClusterName, Key, Object, Resource, SmolStr};
-use warren_store::{Record, Scope, Snapshot};
+use warren_store::{Record, Snapshot};
 
 /// No CRD can have this name.
 pub static RECEIPTS: Resource = Resource::from_static("_receipts");
@@ -44,27 +44,23 @@ impl Receipt {
     }
 
     pub fn all(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
-        state.list(&CLUSTER, &RECEIPTS, None)
+        state.system(&CLUSTER).list(&RECEIPTS, None)
     }
 
     /// Returns the shards that have joined the cache.
     pub fn shards(state: &Snapshot) -> Vec<SmolStr> {
         let before = Self::presence_key("");
-        let scope = Scope { name: None, ..Scope::of(&before) };
-        let all = state.scan(&scope, Some(&before)).take_while(|record| record.key().name.starts_with(&*before.name));
-        all.filter_map(|record| Self::presence_of(record.key()).map(SmolStr::from)).collect()
+        starting_with(state, &before).filter_map(|record| Self::presence_of(record.key()).map(SmolStr::from)).collect()
     }
 
     /// Returns every shard's receipt about the subject.
     pub fn about(state: &Snapshot, subject: &Key) -> Vec<Arc<Self>> {
         let before = Self::key(subject, "");
-        let scope = Scope { name: None, ..Scope::of(&before) };
-        let all = state.scan(&scope, Some(&before)).take_while(|record| record.key().name.starts_with(&*before.name));
-        all.map(|record| Self::of(record)).collect()
+        starting_with(state, &before).map(|record| Self::of(record)).collect()
     }
 
     pub fn get(state: &Snapshot, subject: &Key, shard: &str) -> Option<Arc<Self>> {
-        state.get(&Self::key(subject, shard)).map(|record| Self::of(record))
+        state.system(&CLUSTER).get(&Self::key(subject, shard)).map(|record| Self::of(record))
     }
 
     pub fn of(record: &Record) -> Arc<Self> {
@@ -79,4 +75,10 @@ impl Receipt {
     pub fn object(key: &Key, uid: &str, says: Value) -> Value {
         json!({"apiVersion": "warren.io/v1", "kind": "Receipt", "metadata": {"name": key.name}, "uid": uid, "says": says})
     }
+}
+
+/// Returns the receipts whose names go on from that of the key.
+fn starting_with<'a>(state: &'a Snapshot, before: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
+    let after = state.system(&CLUSTER).list_after(&RECEIPTS, Some(""), Some(before));
+    after.take_while(|record| record.key().name.starts_with(&*before.name))
 }

@@ -30,11 +30,11 @@ pub struct Shard {
 impl Shard {
     /// Returns the Shard objects in root, by name.
     pub fn all(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
-        root_resource(state, &SHARDS).into_iter().flat_map(|shards| state.list(&ClusterName::ROOT, &shards, None))
+        root_resource(state, &SHARDS).into_iter().flat_map(|shards| state.root().list(&shards, None))
     }
 
     pub fn record<'a>(state: &'a Snapshot, name: &str) -> Option<&'a Arc<Record>> {
-        state.find(&ClusterName::ROOT, &root_resource(state, &SHARDS)?, "", name)
+        state.root().find(&root_resource(state, &SHARDS)?, "", name)
     }
 
     pub fn of(record: &Record) -> Arc<Self> {
@@ -64,12 +64,12 @@ pub enum Residence {
 
 impl Residence {
     pub fn of(state: &Snapshot, cluster: &ClusterName) -> Self {
-        match LogicalCluster::record(state, cluster) {
-            Some(logical) => Self::told_by(logical),
+        match state.listing(cluster) {
+            Some(listing) if listing.is_mirror => Self::Elsewhere,
+            Some(listing) if listing.is_moving => Self::Moving,
+            Some(_) => Self::Here,
             None if *cluster == ClusterName::STAGING => Self::Moving,
-            None if !cluster.is_system() && state.content(cluster).next().is_some_and(|any| any.is_mirror()) => {
-                Self::Elsewhere
-            }
+            None if !cluster.is_system() && state.has_mirrors(cluster) => Self::Elsewhere,
             None => Self::Here,
         }
     }
@@ -98,8 +98,13 @@ impl Residence {
         Status::unavailable("the logical cluster is being moved to another shard, or restored").retry_after(1)
     }
 
+    /// Whether the cluster's own LogicalCluster is on this shard, even if it is closed.
+    pub fn is_own(state: &Snapshot, cluster: &ClusterName) -> bool {
+        state.listing(cluster).is_some_and(|listing| !listing.is_mirror)
+    }
+
     /// Whether the cluster exists, and is settled on this shard.
     pub fn holds(state: &Snapshot, cluster: &ClusterName) -> bool {
-        LogicalCluster::record(state, cluster).is_some_and(|logical| Self::told_by(logical) == Self::Here)
+        state.listing(cluster).is_some_and(|listing| !listing.is_mirror && !listing.is_moving)
     }
 }

@@ -23,7 +23,8 @@ impl Silence {
     }
 
     pub fn is_noted(state: &Snapshot, shard: &str) -> bool {
-        state.get(&Self::key(shard)).is_some()
+        let key = Self::key(shard);
+        state.system(&key.cluster).get(&key).is_some()
     }
 
     /// Returns the stored form.

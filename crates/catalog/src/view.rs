@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use warren_meta::well_known::annotations;
-use warren_meta::well_known::resources::{
-    API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS, NAMESPACES,
-};
+use warren_meta::well_known::resources::{API_BINDINGS, API_RESOURCE_SCHEMAS, LOGICAL_CLUSTERS, NAMESPACES};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status, Verb};
-use warren_store::{Record, Scope, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use self::export::read_only;
 use crate::api::{Served, fixed_kinds};
-use crate::{Api, Binding, Export, Flat, LifecycleHook, LogicalCluster, Naming, crd_name};
+use crate::definition::crds_serving;
+use crate::export::exports_offering;
+use crate::{Api, Binding, Export, Flat, LifecycleHook, LogicalCluster, Naming};
 
 #[derive(Debug, Clone)]
 pub enum View {
@@ -71,28 +71,28 @@ impl View {
     }
 
     /// The same view, with its export as it is now.
-    pub fn as_of(&self, state: &Snapshot) -> Self {
+    pub fn as_of(&self, state: &Snapshot) -> Loaded<Self> {
         let current = |export: &Export| Export::get(state, &export.cluster, &export.name);
-        match self {
-            Self::Export { export, consumer, naming } => match current(export) {
+        Ok(match self {
+            Self::Export { export, consumer, naming } => match current(export)? {
                 Some(export) => Self::Export { export, consumer: consumer.clone(), naming: *naming },
                 None => Self::Missing,
             },
-            Self::Flat(export) => current(export).map_or(Self::Missing, Self::Flat),
+            Self::Flat(export) => current(export)?.map_or(Self::Missing, Self::Flat),
             other => other.clone(),
-        }
+        })
     }
 
     /// Across clusters, `resource` may carry an export's identity.
-    pub fn api(&self, state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
-        match self {
-            Self::Cluster(cluster) => Api::in_cluster(state, cluster, resource, version),
+    pub fn api(&self, state: &Snapshot, resource: &Resource, version: &str) -> Loaded<Option<Api>> {
+        Ok(match self {
+            Self::Cluster(cluster) => Api::in_cluster(state, cluster, resource, version)?,
             Self::AllClusters if Api::is_fixed(resource) => Api::fixed(resource, version),
-            Self::AllClusters => served_anywhere(state, resource, version),
+            Self::AllClusters => served_anywhere(state, resource, version)?,
             Self::Export { export, consumer, naming } => {
-                let served = export::api(state, export, consumer.as_ref(), resource, version);
+                let served = export::api(state, export, consumer.as_ref(), resource, version)?;
                 if served.is_none() && *naming == Naming::Flat && *resource == NAMESPACES {
-                    return Api::fixed(resource, version).map(read_only);
+                    return Ok(Api::fixed(resource, version).map(read_only));
                 }
                 served
             }
@@ -101,25 +101,25 @@ impl View {
             }
             Self::Schemas { .. } if *resource == API_RESOURCE_SCHEMAS => Api::fixed(resource, version).map(read_only),
             Self::Lifecycle { .. } | Self::Flat(_) | Self::Schemas { .. } | Self::Missing => None,
-        }
+        })
     }
 
     /// What discovery lists.
-    pub fn apis(&self, state: &Snapshot) -> Vec<Api> {
+    pub fn apis(&self, state: &Snapshot) -> Loaded<Vec<Api>> {
         let fixed = fixed_kinds().map(Api::of_fixed);
-        match self {
+        Ok(match self {
             Self::Cluster(cluster) => {
-                fixed.chain(Served::all(state, cluster).iter().flat_map(Served::versions)).collect()
+                fixed.chain(Served::all(state, cluster)?.iter().flat_map(Served::versions)).collect()
             }
             Self::AllClusters => fixed.collect(),
-            Self::Export { export, consumer, .. } => export::apis(state, export, consumer.as_ref()),
-            Self::Flat(export) => Flat::apis(state, export, export::apis(state, export, None)),
+            Self::Export { export, consumer, .. } => export::apis(state, export, consumer.as_ref())?,
+            Self::Flat(export) => Flat::apis(state, export, export::apis(state, export, None)?)?,
             Self::Lifecycle { hook, .. } => {
                 fixed.filter(|api| api.stored_as == LOGICAL_CLUSTERS).map(|api| for_hook(api, hook)).collect()
             }
             Self::Schemas { .. } => fixed.filter(|api| api.stored_as == API_RESOURCE_SCHEMAS).map(read_only).collect(),
             Self::Missing => Vec::new(),
-        }
+        })
     }
 
     /// The cluster in which the API's objects are kept. `None` where that is any.
@@ -128,21 +128,31 @@ impl View {
     }
 
     /// Whether an object of one of the view's APIs is there for this verb, as things are in `state`.
-    pub fn shows(&self, state: &Snapshot, api: &Api, verb: Verb, record: &Record) -> bool {
+    pub fn shows(&self, state: &Snapshot, api: &Api, verb: Verb, record: &Record) -> Loaded<bool> {
         if let Some(cached) = &api.cached {
-            return cached.selects(record);
+            return Ok(cached.selects(record));
         }
-        match self {
-            Self::Schemas { consumer } => bound_schemas(state, consumer).any(|schema| schema.key() == record.key()),
+        Ok(match self {
+            Self::Schemas { consumer } => {
+                bound_schemas(state, consumer)?.iter().any(|schema| schema.key() == record.key())
+            }
             _ if record.is_mirror() => false,
             Self::Export { export, .. } if verb.is_read() && is_binding_to(export, record) => true,
             // The provider of today counts, which may have dropped the claim.
-            Self::Export { export, .. } if api.is_claimed => Export::get(state, &export.cluster, &export.name)
-                .is_some_and(|export| export.reaches(state, record, verb.as_str())),
+            Self::Export { export, .. } if api.is_claimed => match Export::get(state, &export.cluster, &export.name)? {
+                Some(export) => export.reaches(state, record, verb.as_str())?,
+                None => false,
+            },
             Self::Export { .. } => record.key().resource != API_BINDINGS,
             Self::Lifecycle { hook, .. } => hook.is_due_in(&LogicalCluster::of(record)),
             _ => true,
-        }
+        })
+    }
+
+    /// Whether [`View::shows`] or [`View::present`] may open the cluster of the object that it is given. Either may also
+    /// open the view's [`View::owner`], and the providers behind that cluster.
+    pub fn opens_clusters_of_objects(&self, api: &Api) -> bool {
+        matches!(self, Self::Export { naming, .. } if api.is_claimed || !naming.keeps_names())
     }
 
     /// Whether watches of the view were meant to see this state of an object. `None` if that is all up to `shows`.
@@ -173,7 +183,7 @@ impl View {
         match cache_consumer {
             // A provider's cached object looks as if it were the consumer's.
             Some(consumer) => object.set_annotation(annotations::CLUSTER, consumer.as_str()),
-            None => self.naming().to_shown(state, record.key(), &mut object),
+            None => self.naming().to_shown(state, record.key(), &mut object)?,
         }
         *record = Record::detached(record.key(), &object, record.version())?;
         Ok(())
@@ -188,7 +198,7 @@ impl View {
     pub fn narrowed_to(&self, state: &Snapshot, object: &Value) -> Result<Option<Self>> {
         let Self::Export { export, consumer: None, naming: Naming::Flat } = self else { return Ok(None) };
         let name = if object.name().is_empty() { object["metadata"]["generateName"].text() } else { object.name() };
-        let consumer = Flat::consumer_of(state, export, name).ok_or_else(|| {
+        let consumer = Flat::consumer_of(state, export, name)?.ok_or_else(|| {
             Status::bad_request(format_args!("{name:?} must start with a consumer's cluster name and a dash"))
         })?;
         Ok(Some(Self::Export { export: Arc::clone(export), consumer: Some(consumer), naming: Naming::Flat }))
@@ -200,9 +210,9 @@ impl View {
     }
 
     /// Where the object of this name is, in a view that has one of each name but spans clusters.
-    pub fn find(&self, state: &Snapshot, name: &str) -> Option<Key> {
-        let Self::Schemas { consumer } = self else { return None };
-        bound_schemas(state, consumer).map(|schema| schema.key()).find(|key| key.name == name).cloned()
+    pub fn find(&self, state: &Snapshot, name: &str) -> Loaded<Option<Key>> {
+        let Self::Schemas { consumer } = self else { return Ok(None) };
+        Ok(bound_schemas(state, consumer)?.iter().map(|schema| schema.key()).find(|key| key.name == name).cloned())
     }
 }
 
@@ -210,15 +220,17 @@ fn is_binding_to(export: &Export, record: &Record) -> bool {
     record.key().resource == API_BINDINGS && Binding::of(record).is_to(export)
 }
 
-fn bound_schemas<'a>(state: &'a Snapshot, consumer: &ClusterName) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-    state.list(consumer, &API_BINDINGS, None).flat_map(|record| {
+fn bound_schemas<'a>(state: &'a Snapshot, consumer: &ClusterName) -> Loaded<Vec<&'a Arc<Record>>> {
+    let mut schemas = Vec::new();
+    for record in state.list(consumer, &API_BINDINGS, None)? {
         let binding = Binding::of(record);
-        let find = |bound: &crate::Bound| {
-            let schema = state.find(binding.export_cluster.as_ref()?, &API_RESOURCE_SCHEMAS, "", &bound.schema_name);
-            schema.filter(|schema| schema.uid() == bound.schema_uid)
-        };
-        Vec::from_iter(binding.resources.iter().filter_map(find))
-    })
+        let Some(provider) = &binding.export_cluster else { continue };
+        for bound in &binding.resources {
+            let schema = state.find(provider, &API_RESOURCE_SCHEMAS, "", &bound.schema_name)?;
+            schemas.extend(schema.filter(|schema| schema.uid() == bound.schema_uid));
+        }
+    }
+    Ok(schemas)
 }
 
 fn for_hook(api: Api, hook: &Arc<LifecycleHook>) -> Api {
@@ -226,25 +238,21 @@ fn for_hook(api: Api, hook: &Arc<LifecycleHook>) -> Api {
 }
 
 /// Any cluster's idea of a resource. CRDs and exports of one name may disagree, so callers show only their objects' metadata.
-fn served_anywhere(state: &Snapshot, resource: &Resource, version: &str) -> Option<Api> {
+fn served_anywhere(state: &Snapshot, resource: &Resource, version: &str) -> Loaded<Option<Api>> {
+    let in_version = |served: Option<Served>| served.and_then(|served| served.version(version));
     if resource.identity().is_some() {
-        return export::by_identity(state, resource)?.version(version);
+        return Ok(in_version(export::by_identity(state, resource)?));
     }
-    let scope = Scope { name: Some(crd_name(resource)), namespace: Some("".into()), ..Scope::everywhere(&CRDS) };
-    let served = state.scan(&scope, None).filter_map(Served::by_crd).find_map(|served| served.version(version));
-    let offered = || {
-        let identities = state
-            .scan(&Scope::everywhere(&API_EXPORTS), None)
-            .filter_map(|export| Export::of(export).identity.clone())
-            .collect::<Vec<_>>();
-        identities
-            .iter()
-            .find_map(|identity| export::by_identity(state, &resource.with_identity(identity))?.version(version))
-    };
-    served.or_else(offered).map(|api| Api {
-        source: None,
-        cached: None,
-        stored_as: resource.with_any_identity(),
-        ..api
-    })
+    let of_anybody = |api| Api { source: None, cached: None, stored_as: resource.with_any_identity(), ..api };
+    for crd in crds_serving(state, resource, version) {
+        if let Some(api) = in_version(Served::by_crd(crd?)) {
+            return Ok(Some(of_anybody(api)));
+        }
+    }
+    for export in exports_offering(state, resource) {
+        if let Some(api) = in_version(export::offered(state, &*export?, None, resource)?) {
+            return Ok(Some(of_anybody(api)));
+        }
+    }
+    Ok(None)
 }

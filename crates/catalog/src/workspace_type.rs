@@ -8,7 +8,7 @@ use serde::Deserialize;
 use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{ClusterName, Result, SmolStr, WorkspacePath};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::paths::follow;
 use crate::{LogicalCluster, TypeRef, root_resource};
@@ -48,28 +48,33 @@ impl WorkspaceType {
     }
 
     /// A reference without a path names a type in `from`.
-    pub fn get(state: &Snapshot, from: &ClusterName, reference: &TypeRef) -> Option<Arc<Self>> {
-        let cluster = follow(state, from, &reference.path)?;
-        let record = state.find(&cluster, &root_resource(state, &WORKSPACE_TYPES)?, "", &reference.name)?;
-        Some(Self::of(record))
+    pub fn get(state: &Snapshot, from: &ClusterName, reference: &TypeRef) -> Loaded<Option<Arc<Self>>> {
+        let Some(cluster) = follow(state, from, &reference.path)? else { return Ok(None) };
+        let Some(types) = root_resource(state, &WORKSPACE_TYPES) else { return Ok(None) };
+        Ok(state.find(&cluster, &types, "", &reference.name)?.map(|record| Self::of(record)))
     }
 
     /// Looks in a cluster, then in its ancestors, then in root.
-    pub fn search(state: &Snapshot, cluster: &ClusterName, name: &str) -> Option<Arc<Self>> {
+    pub fn search(state: &Snapshot, cluster: &ClusterName, name: &str) -> Loaded<Option<Arc<Self>>> {
         let ancestors = std::iter::successors(Some(LogicalCluster::path_of(state, cluster)), WorkspacePath::parent);
-        ancestors
-            .chain([(&ClusterName::ROOT).into()])
-            .find_map(|path| Self::get(state, cluster, &TypeRef { path: path.as_str().into(), name: name.into() }))
+        for path in ancestors.chain([(&ClusterName::ROOT).into()]) {
+            if let Some(found) = Self::get(state, cluster, &TypeRef { path: path.as_str().into(), name: name.into() })?
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     pub fn reference(&self, state: &Snapshot) -> TypeRef {
         TypeRef { path: LogicalCluster::path_of(state, &self.cluster).as_str().into(), name: self.name.clone() }
     }
 
-    /// Returns the type itself, then every type that it extends, each once. All of them can be read.
-    pub fn with_bases(self: &Arc<Self>, state: &Snapshot) -> Result<Vec<Arc<Self>>, String> {
+    /// Returns the type itself, then every type that it extends, each once. All of them can be read. The inner error
+    /// says why the type cannot be used.
+    pub fn with_bases(self: &Arc<Self>, state: &Snapshot) -> Loaded<Result<Vec<Arc<Self>>, String>> {
         let mut all = Vec::new();
-        self.collect(state, &mut Vec::new(), &mut all).map(|()| all)
+        Ok(self.collect(state, &mut Vec::new(), &mut all)?.map(|()| all))
     }
 
     fn collect(
@@ -77,27 +82,29 @@ impl WorkspaceType {
         state: &Snapshot,
         open: &mut Vec<Arc<Self>>,
         all: &mut Vec<Arc<Self>>,
-    ) -> Result<(), String> {
+    ) -> Loaded<Result<(), String>> {
         let is_among = |types: &[Arc<Self>]| types.iter().any(|other| Arc::ptr_eq(other, self));
         if is_among(open) {
-            return Err(format!("cycle detected: workspace type {} extends itself", self.reference(state)));
+            return Ok(Err(format!("cycle detected: workspace type {} extends itself", self.reference(state))));
         }
         if is_among(all) {
-            return Ok(());
+            return Ok(Ok(()));
         }
         if all.len() == MAX_TYPES {
-            return Err(format!("a workspace type may extend {} others at most", MAX_TYPES - 1));
+            return Ok(Err(format!("a workspace type may extend {} others at most", MAX_TYPES - 1)));
         }
-        let spec = self.spec().map_err(|_| self.why_unreadable(state))?;
+        let Ok(spec) = self.spec() else { return Ok(Err(self.why_unreadable(state))) };
         all.push(Arc::clone(self));
         open.push(Arc::clone(self));
         for base in TypeRef::bases_in(spec) {
-            let found = Self::get(state, &self.cluster, &base);
-            found
-                .ok_or_else(|| format!("unable to find inherited workspace type {base}"))?
-                .collect(state, open, all)?;
+            let Some(found) = Self::get(state, &self.cluster, &base)? else {
+                return Ok(Err(format!("unable to find inherited workspace type {base}")));
+            };
+            if let Err(why) = found.collect(state, open, all)? {
+                return Ok(Err(why));
+            }
         }
         open.pop();
-        Ok(())
+        Ok(Ok(()))
     }
 }

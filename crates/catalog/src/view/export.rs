@@ -2,7 +2,7 @@
 
 use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{ClusterName, Resource};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use crate::api::{Served, fixed_kinds};
 use crate::{Api, Claim, Definition, Export, bound_resource, exports_with_identity};
@@ -13,29 +13,36 @@ pub(super) fn api(
     consumer: Option<&ClusterName>,
     resource: &Resource,
     version: &str,
-) -> Option<Api> {
+) -> Loaded<Option<Api>> {
     if export.offers(resource) {
-        return offered(state, export, consumer, resource)?.version(version);
+        return Ok(offered(state, export, consumer, resource)?.and_then(|served| served.version(version)));
     }
-    match export.claim_on(resource) {
+    Ok(match export.claim_on(resource) {
         Some(claim) if resource.identity().is_some_and(|asked| Some(asked) != claim.resource.identity()) => None,
         Some(claim) if claim.resource.identity().is_some() => {
-            claimed(state, claim, consumer)?.version(version).map(by_claim)
+            claimed(state, claim, consumer)?.and_then(|served| served.version(version)).map(by_claim)
         }
         Some(_) => Api::fixed(resource, version).map(by_claim),
         None => Api::fixed(resource, version).filter(|_| *resource == API_BINDINGS).map(read_only),
-    }
+    })
 }
 
-pub(super) fn apis(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>) -> Vec<Api> {
-    let own = export.resources.iter().filter_map(|(resource, _)| offered(state, export, consumer, resource));
-    let others = export.claims.iter().filter(|claim| !export.offers(&claim.resource));
-    let others = others.filter_map(|claim| claimed(state, claim, consumer).or_else(|| claimed(state, claim, None)));
+pub(super) fn apis(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>) -> Loaded<Vec<Api>> {
     let mut all = Vec::new();
-    own.for_each(|served| all.extend(served.versions()));
-    others.for_each(|served| all.extend(served.versions().map(by_claim)));
-    all.extend(fixed_kinds().filter_map(|kind| api(state, export, consumer, &kind.resource, &kind.version)));
-    all
+    for (resource, _) in &export.resources {
+        all.extend(offered(state, export, consumer, resource)?.iter().flat_map(Served::versions));
+    }
+    for claim in export.claims.iter().filter(|claim| !export.offers(&claim.resource)) {
+        let served = match claimed(state, claim, consumer)? {
+            Some(served) => Some(served),
+            None => claimed(state, claim, None)?,
+        };
+        all.extend(served.iter().flat_map(Served::versions).map(by_claim));
+    }
+    for kind in fixed_kinds() {
+        all.extend(api(state, export, consumer, &kind.resource, &kind.version)?);
+    }
+    Ok(all)
 }
 
 pub(super) fn read_only(api: Api) -> Api {
@@ -46,30 +53,46 @@ fn by_claim(api: Api) -> Api {
     Api { is_claimed: true, ..api }
 }
 
-fn offered(state: &Snapshot, export: &Export, consumer: Option<&ClusterName>, resource: &Resource) -> Option<Served> {
-    let identity = export.identity.as_deref().filter(|own| resource.identity().is_none_or(|asked| asked == *own))?;
-    let (_, schema) = export.resources.iter().find(|(own, _)| own.qualified() == resource.qualified())?;
+pub(super) fn offered(
+    state: &Snapshot,
+    export: &Export,
+    consumer: Option<&ClusterName>,
+    resource: &Resource,
+) -> Loaded<Option<Served>> {
+    let identity = export.identity.as_deref().filter(|own| resource.identity().is_none_or(|asked| asked == *own));
+    let entry = export.resources.iter().find(|(own, _)| own.qualified() == resource.qualified());
+    let (Some(identity), Some((_, schema))) = (identity, entry) else { return Ok(None) };
     if let Some(consumer) = consumer {
-        let (record, binding) =
-            bound_resource(state, consumer, resource).filter(|(_, binding)| binding.is_to(export))?;
-        return Served::by_binding(state, record, binding.bound(resource)?);
+        let found = bound_resource(state, consumer, resource)?.filter(|(_, binding)| binding.is_to(export));
+        let Some((record, binding)) = found else { return Ok(None) };
+        let Some(bound) = binding.bound(resource) else { return Ok(None) };
+        return Served::by_binding(state, record, bound);
     }
-    let definition = Definition::of(export.schema(state, schema)?)?;
+    let Some(definition) = export.schema(state, schema)?.and_then(|schema| Definition::of(schema)) else {
+        return Ok(None);
+    };
     let served = Served { stored_as: resource.with_identity(identity), definition, source: None, cached: None };
-    Some(if export.is_virtual(resource) { served.through(state, Some(export)) } else { served })
+    Ok(Some(if export.is_virtual(resource) { served.through(state, Some(export))? } else { served }))
 }
 
 /// Another export's resource. What that keeps in virtual storage is not the consumer's to give.
-fn claimed(state: &Snapshot, claim: &Claim, consumer: Option<&ClusterName>) -> Option<Served> {
+fn claimed(state: &Snapshot, claim: &Claim, consumer: Option<&ClusterName>) -> Loaded<Option<Served>> {
+    if claim.resource.identity().is_none() {
+        return Ok(None);
+    }
     let served = match consumer {
-        Some(consumer) => Served::find(state, consumer, &claim.resource),
-        None => by_identity(state, &claim.resource),
+        Some(consumer) => Served::find(state, consumer, &claim.resource)?,
+        None => by_identity(state, &claim.resource)?,
     };
-    served.filter(|served| {
-        claim.resource.identity().is_some() && served.stored_as == claim.resource && served.cached.is_none()
-    })
+    Ok(served.filter(|served| served.stored_as == claim.resource && served.cached.is_none()))
 }
 
-pub(super) fn by_identity(state: &Snapshot, resource: &Resource) -> Option<Served> {
-    exports_with_identity(state, resource.identity()?).find_map(|export| offered(state, &export, None, resource))
+pub(super) fn by_identity(state: &Snapshot, resource: &Resource) -> Loaded<Option<Served>> {
+    let Some(identity) = resource.identity() else { return Ok(None) };
+    for export in exports_with_identity(state, identity) {
+        if let Some(served) = offered(state, &*export?, None, resource)? {
+            return Ok(Some(served));
+        }
+    }
+    Ok(None)
 }
