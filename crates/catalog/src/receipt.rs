@@ -32,6 +32,11 @@ impl Receipt {
         Key::new(&CLUSTER, &RECEIPTS, "", &format!("{PRESENCE}/{shard}"))
     }
 
+    /// Whether a server of this name has joined the cache.
+    pub fn has_joined(state: &Snapshot, shard: &str) -> bool {
+        state.system(&CLUSTER).get(&Self::presence_key(shard)).is_some()
+    }
+
     /// The shard whose presence is stored under this key.
     pub fn presence_of(key: &Key) -> Option<&str> {
         let shard = key.name.strip_prefix(PRESENCE)?.strip_prefix('/')?;

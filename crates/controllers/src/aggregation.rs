@@ -10,7 +10,7 @@ use warren_meta::{Key, LabelSelector, Result, SmolStr};
 use warren_store::{Record, Term};
 
 use crate::audience::Cursor;
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::wakes::Wakes;
@@ -47,15 +47,14 @@ fn rule_of(role: &Record) -> Result<Option<AggregationRule>> {
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let Key { cluster, resource, .. } = record.key();
-    if *resource != CLUSTER_ROLES {
+    if record.key().resource != CLUSTER_ROLES {
         return;
     }
-    terms.extend(record.labels().iter().map(|(label, value)| local_term(cluster, &label_term(label, value))));
+    terms.extend(record.labels().iter().map(|(label, value)| Term::new(&label_term(label, value))));
     for selector in rule_of(record).ok().flatten().iter().flat_map(|rule| &rule.cluster_role_selectors) {
         terms.push(match first_label(selector) {
-            Some((label, value)) => local_term(cluster, &selects_term(label, value)),
-            None => local_term(cluster, &SELECTS_ANY),
+            Some((label, value)) => Term::new(&selects_term(label, value)),
+            None => Term::new(&SELECTS_ANY),
         });
     }
 }
@@ -153,7 +152,7 @@ fn select(
         };
         let start = after.take();
         let mut last = None;
-        for other in candidates.records(cluster.across_clusters(), start.as_ref()) {
+        for other in candidates.records(cluster.records(), start.as_ref()) {
             if !context.has_time_for(0) {
                 context.pause(Search { version, selector, after: last.map(Cursor::at).or(start.clone()), found });
                 return None;

@@ -21,7 +21,7 @@ impl Backlog {
         *self.known.lock() = known;
     }
 
-    /// The keys that wait or run, and the clusters yet to be looked over. Changes that are not read yet count as one.
+    /// The keys that wait, run or are parked, and the clusters yet to be looked over. Changes that are not read yet count as one.
     pub fn count(&self) -> usize {
         let known = *self.known.lock();
         known.map_or(0, |(work, version)| work + usize::from(version < self.store.snapshot().version()))

@@ -6,18 +6,19 @@ mod dropped_versions;
 mod restrictions;
 
 use serde::Deserialize;
+use warren_admission::is_reserved_group;
 use warren_apis::kcp::apis::{ApiBinding, BindingPhase};
 use warren_apis::typed::{ConditionType, Conditions, Reason};
 use warren_catalog::{Binding, consumer_term, unbound_term};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS};
-use warren_meta::{Key, Result};
-use warren_store::{Record, Term};
+use warren_meta::{ClusterName, Key, Result};
+use warren_store::{Record, SharedTerm, Term};
 
 use self::bind::bind;
 use crate::audience::Audience;
 use crate::bound_crds;
-use crate::cluster::{Cluster, UNREADABLE_BINDINGS, local_term, readable_binding};
+use crate::cluster::{Cluster, UNREADABLE_BINDINGS, readable_binding};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::drain::{Drained, drain_binding};
@@ -29,6 +30,11 @@ use crate::wakes::Wakes;
 pub(crate) const UNBOUND: [&str; 1] = ["unbound binding"];
 /// The term of the bindings that do not serve all that their export offers, perhaps for want of a name.
 const OUTDATED: [&str; 1] = ["outdated binding"];
+
+/// Returns the term of the bindings that take some export of this cluster to be there, with its schemas.
+pub(crate) fn reliance_term(provider: &ClusterName) -> SharedTerm {
+    SharedTerm::new(&["relies on", provider.as_str()])
+}
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     #[derive(Default, Deserialize)]
@@ -48,10 +54,20 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     }
     let is_readable = Binding::of(record).defect.is_none();
     let status = record.parse::<StatusOnly>().ok().filter(|_| is_readable).unwrap_or_default().status;
-    let mut file_if = |holds: bool, words: &[&str]| terms.extend(holds.then(|| local_term(&key.cluster, words)));
+    let mut file_if = |holds: bool, words: &[&str]| terms.extend(holds.then(|| Term::new(words)));
     file_if(!is_readable, &UNREADABLE_BINDINGS);
     file_if(status.phase != Some(BindingPhase::Bound), &UNBOUND);
     file_if(!status.conditions.is_true(ConditionType::BindingUpToDate), &OUTDATED);
+
+    let binding = Binding::of(record);
+    // Every workspace binds root's own exports, which never go.
+    let may_go = |provider: &&ClusterName| **provider != ClusterName::ROOT || !is_reserved_group(&binding.export_name);
+    if let Some(provider) = binding.export_cluster.as_ref().filter(may_go)
+        && status.conditions.is_true(ConditionType::ApiExportValid)
+        && !record.is_mirror()
+    {
+        terms.push(reliance_term(provider).into());
+    }
 }
 
 pub(crate) struct Bindings;
@@ -68,11 +84,12 @@ impl Controller for Bindings {
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == API_EXPORTS {
-            wakes.all(Audience::Term(consumer_term(&key.cluster, &key.name)));
-            wakes.all(Audience::Term(unbound_term(&key.name)));
+            wakes.all(Audience::Shared(consumer_term(&key.cluster, &key.name)));
+            wakes.all(Audience::Shared(unbound_term(&key.name)));
         } else if key.resource == API_RESOURCE_SCHEMAS {
             wakes.each(cluster.filed_under(&listing_term(&key.name)), |export, wakes| {
-                wakes.all(Audience::Term(consumer_term(export.cluster.name(), &export.record.key().name)));
+                wakes.all(Audience::Shared(consumer_term(export.cluster.name(), &export.record.key().name)));
+                Ok(())
             });
         } else if key.resource == API_BINDINGS {
             wakes.key(key);

@@ -11,6 +11,7 @@ use warren_catalog::{Export, TypeRef, WorkspaceType};
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::{annotations, finalizers};
 use warren_meta::{ClusterName, Result, WorkspacePath};
+use warren_store::{Loaded, Snapshot};
 
 use crate::cluster::Cluster;
 use crate::default_answers::answer_claims;
@@ -37,24 +38,29 @@ pub(crate) struct DefaultBinding {
 }
 
 impl Blueprint {
-    pub fn of_workspace(parent: Cluster<'_>, workspace: &Workspace) -> Result<Self, Problem> {
+    pub fn of_workspace(parent: Cluster<'_>, workspace: &Workspace) -> Loaded<Result<Self, Problem>> {
         Self::of(parent, &TypeRef::from(&workspace.spec.r#type.clone().unwrap_or_default()))
     }
 
     /// A reference without a path names a type in `from`.
-    pub fn of(from: Cluster<'_>, wanted: &TypeRef) -> Result<Self, Problem> {
+    pub fn of(from: Cluster<'_>, wanted: &TypeRef) -> Loaded<Result<Self, Problem>> {
         let state = from.across_clusters();
-        let own = WorkspaceType::get(state, from.name(), wanted);
-        let own = own.ok_or_else(|| invalid(format!("workspace type {wanted} does not exist")))?;
-        let all = own.with_bases(state).map_err(invalid)?;
+        let Some(own) = WorkspaceType::get(state, from.name(), wanted)? else {
+            return Ok(Err(invalid(format!("workspace type {wanted} does not exist"))));
+        };
+        Ok(own.with_bases(state)?.map_err(invalid).and_then(|all| Self::of_types(state, &own, &all)))
+    }
+
+    /// `all` is the type itself, and then those that it extends.
+    fn of_types(state: &Snapshot, own: &Arc<WorkspaceType>, all: &[Arc<WorkspaceType>]) -> Result<Self, Problem> {
         let mut blueprint = Self {
             workspace_type: own.reference(state),
             initializers: Vec::new(),
             terminators: Vec::new(),
             bindings: Vec::new(),
         };
-        let maintains_all = maintains_bindings(spec_of(&own)?);
-        for each in &all {
+        let maintains_all = maintains_bindings(spec_of(own)?);
+        for each in all {
             let spec = spec_of(each)?;
             for binding in &spec.default_api_bindings {
                 let path = binding.path.clone().filter(|path| !path.is_empty());
@@ -66,7 +72,7 @@ impl Blueprint {
             }
         }
         // The entries of the bases come before the type's own.
-        for each in all[1..].iter().chain([&own]) {
+        for each in all[1..].iter().chain([own]) {
             let spec = spec_of(each)?;
             if spec.initializer == Some(true) {
                 blueprint.initializers.push(format!("{}:{}", each.cluster, each.name));
@@ -109,30 +115,31 @@ fn maintains_bindings(spec: &WorkspaceTypeSpec) -> bool {
 
 impl DefaultBinding {
     /// Returns the APIBinding for a cluster with this path. It accepts the export's claims.
-    pub fn object(&self, cluster: Cluster<'_>, path: &WorkspacePath) -> ApiBinding {
+    pub fn object(&self, cluster: Cluster<'_>, path: &WorkspacePath) -> Loaded<ApiBinding> {
         let name = default_binding_name(cluster.name(), &self.export_path, &self.export_name);
         let mut binding = new_binding(&name, path.as_str(), &self.export_path, &self.export_name);
-        self.answer_claims(cluster, &mut binding);
-        binding
+        self.answer_claims(cluster, &mut binding)?;
+        Ok(binding)
     }
 
-    pub fn export(&self, cluster: Cluster<'_>) -> Option<Arc<Export>> {
+    pub fn export(&self, cluster: Cluster<'_>) -> Loaded<Option<Arc<Export>>> {
         let reference = Reference { path: Some(self.export_path.clone()), name: self.export_name.clone() };
         Export::named_by(cluster.across_clusters(), cluster.name(), &reference)
     }
 
     /// Brings the system's answers up to date, unless the binding refers to another export.
-    pub fn answer_claims(&self, cluster: Cluster<'_>, binding: &mut ApiBinding) {
+    pub fn answer_claims(&self, cluster: Cluster<'_>, binding: &mut ApiBinding) -> Loaded<()> {
         let is_ours = |reference: &Reference| {
             reference.path.as_ref() == Some(&self.export_path) && reference.name == self.export_name
         };
         if binding.spec.reference.export.as_ref().is_some_and(is_ours)
-            && let Some(export) = self.export(cluster)
+            && let Some(export) = self.export(cluster)?
             // An export that cannot be read has not withdrawn its claims.
             && export.defect.is_none()
         {
             answer_claims(binding, &export.permission_claims);
         }
+        Ok(())
     }
 }
 

@@ -9,12 +9,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 use warren_apis::k8s::crd::CustomResourceDefinition;
 use warren_apis::typed::{Condition, ConditionStatus, ConditionType, Edit, ObjectMeta};
-use warren_catalog::{Binding, LogicalCluster, users_of_schema};
+use warren_catalog::{Binding, schema_term, users_of_schema};
 use warren_meta::well_known::resources::{API_BINDINGS, API_RESOURCE_SCHEMAS, CRDS, LOGICAL_CLUSTERS};
 use warren_meta::{ClusterName, Key, Object, Result};
-use warren_store::{CHARGED_TO_ANNOTATION, Record, Reservation, SCHEMA_CLUSTER_ANNOTATION, Snapshot, Term};
+use warren_store::{CHARGED_TO_ANNOTATION, Record, Reservation, SCHEMA_CLUSTER_ANNOTATION, SharedTerm, Snapshot, Term};
 
-use crate::audience::Audience;
 use crate::cluster::{Cluster, readable_binding};
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
@@ -38,8 +37,8 @@ const WITH_SCHEMA: Patience = Patience { grace: Duration::from_secs(60), kept: D
 const WITHOUT_SCHEMA: Patience = Patience { grace: Duration::ZERO, kept: Duration::from_secs(15) };
 
 /// Returns the term of the copies that count for a cluster.
-fn payer_term(cluster: &ClusterName) -> Term {
-    Term::new(&["pays for copy", cluster.as_str()])
+fn payer_term(cluster: &ClusterName) -> [&str; 2] {
+    ["pays for copy", cluster.as_str()]
 }
 
 fn is_copy(key: &Key) -> bool {
@@ -47,21 +46,20 @@ fn is_copy(key: &Key) -> bool {
 }
 
 /// Returns the term of the bindings, in all clusters, that cannot be read. Any copy may be in use by one of them.
-fn unreadable_term() -> Term {
-    Term::new(&["unreadable binding"])
+fn unreadable_term() -> SharedTerm {
+    SharedTerm::new(&["unreadable binding"])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == API_BINDINGS && Binding::of(record).defect.is_some() {
-        terms.push(unreadable_term());
+        terms.push(unreadable_term().into());
     } else if is_copy(record.key()) {
-        terms.push(payer_term(&record.payer()));
+        terms.push(Term::new(&payer_term(&record.payer())));
     }
 }
 
 fn copy_of<'a>(cluster: Cluster<'a>, schema: &Record) -> Option<&'a Arc<Record>> {
-    static COPIES: ClusterName = ClusterName::BOUND_CRDS;
-    cluster.other_cluster(&COPIES).find(&CRDS, "", schema.uid())
+    cluster.schema_copies().find(&CRDS, "", schema.uid())
 }
 
 /// Whether a binding may be made to the APIResourceSchema.
@@ -109,23 +107,39 @@ fn origin(copy: &Record) -> Result<Option<(ClusterName, String)>> {
     Ok(cluster.zip(metadata.annotation(SCHEMA_NAME_ANNOTATION).map(String::from)))
 }
 
+/// Returns the cluster whose schema a record is the copy of.
+pub(crate) fn provider_of(record: &Record) -> Option<ClusterName> {
+    // This controller reports a copy that cannot be read.
+    is_copy(record.key()).then(|| origin(record).ok()?.map(|(cluster, _)| cluster))?
+}
+
+/// Whether a record is a copy that has lost its last user only a moment ago, or has yet to get its first.
+pub(crate) fn is_newly_unused(state: &Snapshot, record: &Record) -> bool {
+    is_copy(record.key()) && record.label(UNUSED_SINCE).is_none() && !is_used(state, &record.key().name)
+}
+
+fn is_used(state: &Snapshot, uid: &str) -> bool {
+    state.count_under(schema_term(uid)) > 0
+}
+
 fn has_schema(state: &Snapshot, copy: &Record) -> Result<bool> {
-    let schema = origin(copy)?.and_then(|(cluster, name)| state.find(&cluster, &API_RESOURCE_SCHEMAS, "", &name));
+    let Some((cluster, name)) = origin(copy)? else { return Ok(false) };
+    let schema = state.find(&cluster, &API_RESOURCE_SCHEMAS, "", &name)?;
     Ok(schema.is_some_and(|schema| schema.uid() == copy.key().name))
 }
 
 /// Makes a copy that is in use count for its provider, or for one of its users once the provider is gone.
 fn keep_charged(context: &mut Context<'_>, copy: &Record) -> Result<()> {
     let state = context.cluster.across_clusters();
-    let users = || users_of_schema(state, &copy.key().name).map(|binding| &binding.key().cluster);
+    let uid = &copy.key().name;
     let provider = origin(copy)?.map(|(cluster, _)| cluster);
-    let provider = provider.filter(|provider| LogicalCluster::record(state, provider).is_some());
+    let provider = provider.filter(|provider| state.listing(provider).is_some());
     let payer = copy.payer();
-    if provider.as_ref().map_or_else(|| users().any(|user| *user == *payer), |provider| *provider == *payer) {
+    if provider.as_ref().map_or_else(|| state.has_term(&payer, schema_term(uid)), |provider| *provider == *payer) {
         return Ok(());
     }
     let mut crd = edit::<CustomResourceDefinition>(copy)?;
-    if let Some(new_payer) = provider.as_ref().or_else(|| users().next()) {
+    if let Some(new_payer) = provider.as_ref().or_else(|| users_of_schema(state, uid).next()) {
         crd.metadata.set_annotation(CHARGED_TO_ANNOTATION, new_payer.as_str());
     }
     context.update(copy, &crd)
@@ -154,24 +168,30 @@ impl Controller for BoundCrds {
         if is_copy(key) {
             wakes.key(key);
         } else if let Some(previous) = change.previous.filter(|_| key.resource == API_BINDINGS) {
-            let pays_for_any = state.lookup(payer_term(&key.cluster)).next().is_some();
+            let pays_for_any = cluster.schema_copies().lookup(&payer_term(&key.cluster)).next().is_some();
             for bound in &Binding::of(previous).resources {
-                if pays_for_any || users_of_schema(state, &bound.schema_uid).next().is_none() {
+                if pays_for_any || !is_used(state, &bound.schema_uid) {
                     wakes.key(&copy_key(&bound.schema_uid));
                 }
             }
         } else if change.is_gone && key.resource == API_RESOURCE_SCHEMAS {
             wakes.key(&copy_key(change.record.uid()));
         } else if change.is_gone && key.resource == LOGICAL_CLUSTERS {
-            wakes.all(Audience::Term(payer_term(&key.cluster)));
+            let (copies, term) = (cluster.schema_copies(), payer_term(&key.cluster));
+            if copies.lookup(&term).next().is_some() {
+                wakes.all(copies.filed_under(&term));
+            }
         }
     }
 
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
-        let idle = self.idle.borrow_mut().remove(key);
-        let Some(copy) = context.cluster.get(key) else { return Ok(Next::Done) };
         let state = context.cluster.across_clusters();
-        if users_of_schema(state, &key.name).next().is_some() {
+        let Some(copy) = context.cluster.get(key) else {
+            self.idle.borrow_mut().remove(key);
+            return Ok(Next::Done);
+        };
+        if is_used(state, &key.name) {
+            self.idle.borrow_mut().remove(key);
             match copy.label(UNUSED_SINCE) {
                 Some(_) => set_unused_since(context, copy, None)?,
                 None => keep_charged(context, copy)?,
@@ -179,10 +199,12 @@ impl Controller for BoundCrds {
             return Ok(Next::Done);
         }
         if let Some(unreadable) = state.lookup(unreadable_term()).next() {
-            readable_binding(unreadable)?;
+            readable_binding(unreadable?)?;
         }
 
         let Patience { grace, kept } = if has_schema(state, copy)? { WITH_SCHEMA } else { WITHOUT_SCHEMA };
+        // This comes after the last read that can miss a sleeping cluster, so that the grace does not begin anew.
+        let idle = self.idle.borrow_mut().remove(key);
         let now = Timestamp::now().as_second();
         if let Some(since) = copy.label(UNUSED_SINCE).and_then(|since| since.parse::<i64>().ok()) {
             let unused = Duration::from_secs(now.saturating_sub(since).max(0) as u64);
@@ -190,7 +212,7 @@ impl Controller for BoundCrds {
                 return Ok(Next::After(left + Duration::from_secs(1)));
             }
             // A restore brings only the copies that it found missing.
-            if state.get(&Reservation::key()).is_some() {
+            if state.get(&Reservation::key())?.is_some() {
                 return Ok(Next::After(WITHOUT_SCHEMA.kept));
             }
             context.guard_absent(&Reservation::key());

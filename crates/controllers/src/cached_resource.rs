@@ -7,7 +7,7 @@ use warren_meta::well_known::resources::{API_BINDINGS, CACHED_RESOURCES, CRDS};
 use warren_meta::{Key, Resource, Result};
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::identity;
@@ -20,7 +20,7 @@ fn cached_term(resource: &Resource) -> [&str; 2] {
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == CACHED_RESOURCES {
-        terms.push(local_term(&record.key().cluster, &cached_term(&Cached::of(record).resource)));
+        terms.push(Term::new(&cached_term(&Cached::of(record).resource)));
     }
 }
 
@@ -55,7 +55,7 @@ impl Controller for CachedResources {
         let cluster = context.cluster;
         let Some(record) = cluster.get(key).filter(|record| !record.is_deleting()) else { return Ok(Next::Done) };
         let cached = Cached::of(record);
-        let api = cached.api(cluster.across_clusters()).filter(|api| !api.kind.namespaced);
+        let api = cached.api(cluster.across_clusters())?.filter(|api| !api.kind.namespaced);
         let count = match &api {
             Some(api) => count_selected(context, &cached, &api.stored_as),
             None => Some(0),

@@ -7,7 +7,7 @@ use warren_apis::typed::{ConditionType, Problem, Reason, encode};
 use warren_catalog::{Cached, Export, Residence};
 use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, CACHED_SLICES};
 use warren_meta::{Key, Result};
-use warren_store::{Record, Term};
+use warren_store::{Record, SharedTerm, Term};
 
 use crate::audience::Audience;
 use crate::cluster::Cluster;
@@ -18,15 +18,15 @@ use crate::settings::Settings;
 use crate::wakes::Wakes;
 
 /// Returns the term of the slices, in all clusters, that refer to a CachedResource or an export of this name.
-fn slices_term(name: &str) -> Term {
-    Term::new(&["cached slice", name])
+fn slices_term(name: &str) -> SharedTerm {
+    SharedTerm::new(&["cached slice", name])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == CACHED_SLICES
         && let Ok(CachedResourceEndpointSlice { spec, .. }) = record.parse()
     {
-        terms.extend([slices_term(&spec.cached_resource.name), slices_term(&spec.export.name)]);
+        terms.extend([slices_term(&spec.cached_resource.name), slices_term(&spec.export.name)].map(Term::from));
     }
 }
 
@@ -44,7 +44,7 @@ impl Controller for CachedSlices {
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == CACHED_RESOURCES || key.resource == API_EXPORTS {
-            wakes.all(Audience::Term(slices_term(&key.name)));
+            wakes.all(Audience::Shared(slices_term(&key.name)));
         } else {
             endpoints::wake(cluster, change, &CACHED_SLICES, wakes);
         }
@@ -60,11 +60,11 @@ impl Controller for CachedSlices {
         let mut slice = edit::<CachedResourceEndpointSlice>(record)?;
         let CachedResourceEndpointSlice { spec, status, .. } = &mut *slice;
         let state = cluster.across_clusters();
-        let no_cached = Cached::named_by(state, cluster.name(), &spec.cached_resource).is_none().then(|| {
+        let no_cached = Cached::named_by(state, cluster.name(), &spec.cached_resource)?.is_none().then(|| {
             let why = format!("CachedResource {} not found", encode(&spec.cached_resource.name));
             Problem::new(Reason::CachedResourceNotFound, why)
         });
-        let no_export = Export::named_by(state, cluster.name(), &spec.export).is_none().then(|| {
+        let no_export = Export::named_by(state, cluster.name(), &spec.export)?.is_none().then(|| {
             Problem::new(Reason::ApiExportNotFound, format_args!("APIExport {} not found", encode(&spec.export.name)))
         });
         status.conditions.report(ConditionType::ResourceValid, no_cached.as_ref(), context.time());

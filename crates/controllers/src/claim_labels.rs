@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use warren_catalog::{Binding, Claim, Export, claim_labels, consumer_term, is_claimed};
+use warren_catalog::{Binding, Claim, Export, claim_labels, consumer_term, is_claimed_in};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{Key, Result};
-use warren_store::Record;
+use warren_store::{Loaded, Record};
 
 use crate::audience::Audience;
 use crate::cluster::Cluster;
@@ -23,7 +23,7 @@ impl Controller for ClaimLabels {
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         let has_label = || change.record.labels().iter().any(|(label, _)| Claim::is_label(label));
-        if !change.is_gone && (has_label() || is_claimed(cluster.across_clusters(), key)) {
+        if !change.is_gone && (has_label() || is_claimed_in(cluster.records(), &key.resource)) {
             wakes.key(key);
         }
         if key.resource == API_BINDINGS && may_change_claims(change) {
@@ -35,15 +35,18 @@ impl Controller for ClaimLabels {
             let before = change.previous.map(Export::of);
             let is_same = before.is_some_and(|before| before.claims == now.claims && before.identity == now.identity);
             if change.is_gone || !is_same {
-                let bindings = Audience::Term(consumer_term(&key.cluster, &key.name));
-                wakes.each(bindings, |binding, wakes| wake_claimed(binding.cluster, binding.record, wakes));
+                let bindings = Audience::Shared(consumer_term(&key.cluster, &key.name));
+                wakes.each(bindings, |binding, wakes| {
+                    wake_claimed(binding.cluster, binding.record, wakes);
+                    Ok(())
+                });
             }
         }
     }
 
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next> {
         let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
-        let Some(due) = overdue(context.cluster, record) else { return Ok(Next::Done) };
+        let Some(due) = overdue(context.cluster, record)? else { return Ok(Next::Done) };
         let mut object = record.value();
         warren_admission::relabel(&mut object, &due);
         context.rewrite_json(record, object)?;
@@ -70,10 +73,10 @@ fn wake_claimed(consumer: Cluster<'_>, binding: &Record, wakes: &mut Wakes<'_>) 
 }
 
 /// Returns the labels that are due, unless the object has just those. They also depend on the claiming exports.
-fn overdue(cluster: Cluster<'_>, record: &Record) -> Option<BTreeMap<String, String>> {
-    let due = claim_labels(cluster.across_clusters(), record.key(), |label| record.label(label));
+fn overdue(cluster: Cluster<'_>, record: &Record) -> Loaded<Option<BTreeMap<String, String>>> {
+    let due = claim_labels(cluster.across_clusters(), record.key(), |label| record.label(label))?;
     let held = record.labels().iter().filter(|(key, _)| Claim::is_label(key));
     let is_right =
         held.map(|(key, value)| (key.as_str(), value.as_str())).eq(due.iter().map(|(key, value)| (&**key, &**value)));
-    (!is_right).then_some(due)
+    Ok((!is_right).then_some(due))
 }

@@ -6,44 +6,49 @@
 use std::sync::Arc;
 
 use warren_catalog::{Binding, Bound, Definition, LogicalCluster, Residence};
+use warren_meta::well_known::LOGICAL_CLUSTER_NAME;
+use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Resource, Result, Status, WorkspacePath};
-use warren_store::{Record, Scope, Snapshot, Term};
+use warren_store::{Loaded, Record, Scope, Snapshot, Term};
 
 use crate::audience::Audience;
 
 /// The term of the bindings that cannot be read.
 pub(crate) const UNREADABLE_BINDINGS: [&str; 1] = ["unreadable binding"];
-/// The words of a local term, beside its cluster's name.
-const MAX_TERM_WORDS: usize = 4;
 
-/// Returns the term under which an indexer files a record, so that [`Cluster::lookup`] finds it by these words.
-pub(crate) fn local_term(cluster: &ClusterName, words: &[&str]) -> Term {
-    let mut all = [""; MAX_TERM_WORDS + 1];
-    all[..words.len()].copy_from_slice(words);
-    all[words.len()] = cluster.as_str();
-    Term::new(&all[..=words.len()])
-}
-
-/// One logical cluster in one snapshot.
+/// One logical cluster that is open in a snapshot. What it lacks does not exist.
 #[derive(Clone, Copy)]
 pub(crate) struct Cluster<'a> {
     state: &'a Snapshot,
     name: &'a ClusterName,
+    records: warren_store::Cluster<'a>,
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(state: &'a Snapshot, name: &'a ClusterName) -> Self {
-        Self { state, name }
+    pub fn open(state: &'a Snapshot, name: &'a ClusterName) -> Loaded<Self> {
+        Ok(Self { state, name, records: state.open(name)? })
     }
 
-    /// Opens another cluster, which may be on another shard or may not exist.
-    pub fn other_cluster(self, name: &'a ClusterName) -> Self {
-        Self { name, ..self }
+    /// Opens another cluster, which may be on another shard or may not exist. If it sleeps, pass the error on: the loop
+    /// then wakes it, and calls again.
+    pub fn other_cluster(self, name: &'a ClusterName) -> Loaded<Self> {
+        Self::open(self.state, name)
+    }
+
+    /// Opens the system cluster that has the shard's copies of bound schemas, which belong to no tenant.
+    pub fn schema_copies(self) -> Self {
+        static COPIES: ClusterName = ClusterName::BOUND_CRDS;
+        Self { state: self.state, name: &COPIES, records: self.state.system(&COPIES) }
     }
 
     /// Returns all clusters, for a lookup that spans them or that follows a reference out of this one.
     pub fn across_clusters(self) -> &'a Snapshot {
         self.state
+    }
+
+    /// Returns the store's view of this cluster.
+    pub fn records(self) -> warren_store::Cluster<'a> {
+        self.records
     }
 
     pub fn name(self) -> &'a ClusterName {
@@ -56,17 +61,16 @@ impl<'a> Cluster<'a> {
 
     /// Panics for a key of another cluster, whose object must not pass for absent.
     pub fn get(self, key: &Key) -> Option<&'a Arc<Record>> {
-        assert!(key.cluster == *self.name, "{key} is not in the cluster {}", self.name);
-        self.state.get(key)
+        self.records.get(key)
     }
 
     pub fn find(self, resource: &Resource, namespace: &str, name: &str) -> Option<&'a Arc<Record>> {
-        self.state.find(self.name, resource, namespace, name)
+        self.records.find(resource, namespace, name)
     }
 
     /// Returns the objects of a resource in all namespaces.
     pub fn list(self, resource: &Resource) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-        self.state.list(self.name, resource, None)
+        self.records.list(resource, None)
     }
 
     /// Returns the objects of some resources that follow the key `after`. `resources` must start with that key's, or
@@ -77,7 +81,7 @@ impl<'a> Cluster<'a> {
         namespace: Option<&'a str>,
         after: Option<&'a Key>,
     ) -> impl Iterator<Item = &'a Arc<Record>> {
-        resources.flat_map(move |resource| self.state.list_after(self.name, resource, namespace, after))
+        resources.flat_map(move |resource| self.records.list_after(resource, namespace, after))
     }
 
     /// Returns the objects of a resource, as an audience.
@@ -87,36 +91,36 @@ impl<'a> Cluster<'a> {
 
     /// Returns what [`Cluster::lookup`] would, as an audience.
     pub fn filed_under(self, words: &[&str]) -> Audience {
-        Audience::Term(local_term(self.name, words))
+        Audience::Term(self.name.clone(), Term::new(words))
     }
 
     pub fn count(self, resource: &Resource, namespace: Option<&str>) -> usize {
-        self.state.count(self.name, resource, namespace)
+        self.records.count(resource, namespace)
     }
 
-    /// Returns the objects that an indexer has filed under the [`local_term`] of these words.
+    /// Returns the objects that an indexer has filed under the [`Term`] of these words.
     pub fn lookup(self, words: &[&str]) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-        self.state.lookup(local_term(self.name, words))
+        self.records.lookup(Term::new(words))
     }
 
     /// Returns the resources of which the cluster has objects, in order, from that of a key on.
     pub fn resources_from(self, first: Option<&'a Key>) -> impl Iterator<Item = &'a Resource> {
-        self.state.resources(self.name).skip_while(move |resource| first.is_some_and(|key| **resource < key.resource))
+        self.records.resources().skip_while(move |resource| first.is_some_and(|key| **resource < key.resource))
     }
 
     pub fn content(self) -> impl Iterator<Item = &'a Arc<Record>> {
-        self.state.content(self.name)
+        self.records.content()
     }
 
     /// Returns all that is stored in the namespace under this key, whether or not the Namespace exists.
     pub fn namespace_content(self, namespace: &'a Key) -> impl Iterator<Item = &'a Arc<Record>> {
         debug_assert_eq!(namespace.cluster, *self.name);
-        warren_registry::namespace_content(self.state, namespace)
+        warren_registry::namespace_content(self.records, &namespace.name)
     }
 
     /// Returns the cluster's LogicalCluster, or its mirror.
     pub fn logical_cluster(self) -> Option<&'a Arc<Record>> {
-        LogicalCluster::record(self.state, self.name)
+        self.find(&LOGICAL_CLUSTERS, "", LOGICAL_CLUSTER_NAME)
     }
 
     pub fn path(self) -> WorkspacePath {
@@ -129,7 +133,7 @@ impl<'a> Cluster<'a> {
 
     /// Returns the binding through which the cluster serves a resource.
     pub fn binding_of(self, resource: &Resource) -> Option<(&'a Arc<Record>, Arc<Binding>)> {
-        warren_catalog::bound_resource(self.state, self.name, resource)
+        warren_catalog::bound_in(self.records, resource)
     }
 
     /// Returns the definition with which a bound resource is served. It is the shard's copy, and no tenant's object.

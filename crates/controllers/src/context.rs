@@ -43,16 +43,8 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(plan: Plan<'a>, cluster: &'a ClusterName) -> Self {
-        Self {
-            cluster: Cluster::new(plan.state, cluster),
-            plan,
-            allowance: READING_PER_TURN,
-            records_read: 0,
-            is_retry: false,
-            resumed: None,
-            kept: None,
-        }
+    pub fn new(plan: Plan<'a>, cluster: Cluster<'a>) -> Self {
+        Self { cluster, plan, allowance: READING_PER_TURN, records_read: 0, is_retry: false, resumed: None, kept: None }
     }
 
     pub fn resume_from(&mut self, progress: Option<Progress>) {

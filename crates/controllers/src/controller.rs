@@ -5,7 +5,7 @@ use std::time::Duration;
 use warren_catalog::Residence;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, SHARDS};
 use warren_meta::{ClusterName, Key, Result};
-use warren_store::Record;
+use warren_store::{Event, Record, Snapshot};
 
 use crate::cluster::Cluster;
 use crate::context::Context;
@@ -16,10 +16,12 @@ pub(crate) trait Controller {
 
     /// Names the keys to reconcile after a change. It runs for every write, so it starts with a cheap test.
     /// It never loops over objects, but hands them to `wakes` as an audience.
-    /// `cluster` is that of the changed object, and may already be past the change.
+    /// `cluster` is that of the changed object, and may already be past the change. Of other clusters, it reads only
+    /// the directory.
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>);
 
-    /// Decides what to write for one key. After an error, nothing is written.
+    /// Decides what to write for one key. After an error, nothing is written. If the error is that a cluster
+    /// sleeps, the loop wakes that and calls again.
     fn reconcile(&self, context: &mut Context<'_>, key: &Key) -> Result<Next>;
 
     /// Whether its transactions in one cluster conflict with each other, so that running them together is waste.
@@ -32,8 +34,8 @@ pub(crate) trait Controller {
         false
     }
 
-    fn is_concerned_with(&self, cluster: Cluster<'_>) -> bool {
-        self.looks_at_other_shards() || cluster.residence() == Residence::Here
+    fn is_concerned_with(&self, state: &Snapshot, cluster: &ClusterName) -> bool {
+        self.looks_at_other_shards() || Residence::of(state, cluster) == Residence::Here
     }
 }
 
@@ -45,16 +47,34 @@ pub(crate) enum Next {
     After(Duration),
 }
 
-/// One write to the store. At a start, every object counts as just created.
+/// One write to the store. In a look over a cluster, every object counts as just created.
 #[derive(Clone, Copy)]
 pub(crate) struct Changed<'a> {
     /// The object after the change, or before it if that was a delete.
     pub record: &'a Record,
     pub previous: Option<&'a Record>,
     pub is_gone: bool,
+    /// Whether this is no write, but a look. A key that only other clusters wake must be woken by a look too.
+    pub is_look: bool,
+    /// In a look: the version at which the cluster had nothing left to do, or 0.
+    settled_at: u64,
 }
 
 impl<'a> Changed<'a> {
+    pub fn of(event: &'a Event) -> Self {
+        let (previous, is_gone) = (event.previous.as_deref(), event.current.is_none());
+        Self { record: event.record(), previous, is_gone, is_look: false, settled_at: 0 }
+    }
+
+    pub fn in_look(record: &'a Record, settled_at: u64) -> Self {
+        Self { record, previous: None, is_gone: false, is_look: true, settled_at }
+    }
+
+    /// Whether this is a look, and an object of the cluster is as it was when the cluster had nothing left to do.
+    pub fn finds_settled(self, record: &Record) -> bool {
+        record.version() <= self.settled_at
+    }
+
     pub fn key(self) -> &'a Key {
         self.record.key()
     }

@@ -4,9 +4,9 @@ use warren_apis::kcp::apis::ApiBinding;
 use warren_catalog::{
     Export, LogicalCluster, Phase, TypeRef, consumer_term, extends, heir_term, term_of_type, unbound_term,
 };
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, WORKSPACE_TYPES};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, LOGICAL_CLUSTERS, WORKSPACE_TYPES};
 use warren_meta::{Key, Result, SmolStr};
-use warren_store::Scope;
+use warren_store::{Loaded, Scope};
 
 use crate::audience::Audience;
 use crate::blueprint::Blueprint;
@@ -27,12 +27,13 @@ impl Controller for DefaultBindings {
 
     fn wake(&self, _: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
-        if key.resource == API_BINDINGS && change.is_gone {
+        if (key.resource == API_BINDINGS && change.is_gone) || (key.resource == LOGICAL_CLUSTERS && change.is_look) {
             wakes.key(&LogicalCluster::key(&key.cluster));
         } else if key.resource == API_EXPORTS && !change.is_gone && changes_claims(change) {
             for term in [consumer_term(&key.cluster, &key.name), unbound_term(&key.name)] {
-                wakes.each(Audience::Term(term), |binding, wakes| {
-                    wakes.key(&LogicalCluster::key(binding.cluster.name()))
+                wakes.each(Audience::Shared(term), |binding, wakes| {
+                    wakes.key(&LogicalCluster::key(binding.cluster.name()));
+                    Ok(())
                 });
             }
         } else if key.resource.is(&WORKSPACE_TYPES) && !change.is_gone {
@@ -48,21 +49,21 @@ impl Controller for DefaultBindings {
             return Ok(Next::Done);
         }
         let Some(own_type) = &logical.workspace_type else { return Ok(Next::Done) };
-        let Ok(blueprint) = Blueprint::of(cluster, own_type) else { return Ok(Next::Done) };
+        let Ok(blueprint) = Blueprint::of(cluster, own_type)? else { return Ok(Next::Done) };
         context.guard(record);
         // An export that came later than its binding still has its claims accepted.
         let is_new = logical.phase == Phase::Initializing;
         let defaults = blueprint.bindings.iter().filter(|binding| binding.is_maintained || is_new);
         for (done, default) in defaults.enumerate().skip(context.resumed().unwrap_or(0)) {
-            let claims = default.export(cluster).map_or(0, |export| export.permission_claims.len());
+            let claims = default.export(cluster)?.map_or(0, |export| export.permission_claims.len());
             if !context.has_time_for(claims * COST_OF_CLAIM) {
                 context.pause(done);
                 return Ok(Next::Again);
             }
-            let wanted = default.object(cluster, &logical.path);
+            let wanted = default.object(cluster, &logical.path)?;
             if let Some(stored) = cluster.find(&API_BINDINGS, "", &wanted.metadata.name) {
                 let mut binding = edit::<ApiBinding>(stored)?;
-                default.answer_claims(cluster, &mut binding);
+                default.answer_claims(cluster, &mut binding)?;
                 context.update(stored, &binding)?;
             } else if default.is_maintained {
                 context.create(&API_BINDINGS, &wanted)?;
@@ -78,17 +79,20 @@ fn changes_claims(export: Changed<'_>) -> bool {
 }
 
 /// Wakes the clusters of a type that maintains bindings, and goes on to the types that extend it.
-fn wake_users(Member { cluster, record, subject: base }: Member<'_>, wakes: &mut Wakes<'_>) {
+fn wake_users(Member { cluster, record, subject: base }: Member<'_>, wakes: &mut Wakes<'_>) -> Loaded<()> {
     let (state, key) = (cluster.across_clusters(), record.key());
-    if base.is_some_and(|base| !extends(state, record, base)) {
-        return;
+    if let Some(base) = base
+        && !extends(state, record, base)?
+    {
+        return Ok(());
     }
     // A type in a cycle has no blueprint, so this ends.
-    let Ok(blueprint) = Blueprint::of(cluster, &TypeRef { path: SmolStr::default(), name: key.name.clone() }) else {
-        return;
+    let Ok(blueprint) = Blueprint::of(cluster, &TypeRef { path: SmolStr::default(), name: key.name.clone() })? else {
+        return Ok(());
     };
     if blueprint.bindings.iter().any(|binding| binding.is_maintained) {
-        wakes.all(Audience::Term(term_of_type(state, key)));
+        wakes.all(Audience::Shared(term_of_type(state, key)));
     }
-    wakes.each_about(key, Audience::Term(heir_term(&key.name)), wake_users);
+    wakes.each_about(key, Audience::Shared(heir_term(&key.name)), wake_users);
+    Ok(())
 }

@@ -173,7 +173,7 @@ fn count<Name: Ord>(counts: &mut BTreeMap<Name, usize>, name: Name) {
 
 /// Fails if the object's API may seem gone only because its binding or its CRD cannot be read.
 fn is_served(cluster: Cluster<'_>, record: &Record) -> Result<bool> {
-    if warren_catalog::is_served(cluster.across_clusters(), record.key()) {
+    if warren_catalog::is_served(cluster.across_clusters(), record.key())? {
         return Ok(true);
     }
     let resource = &record.key().resource;

@@ -84,7 +84,7 @@ impl Candidate {
                 seen_at = Instant::now();
                 continue;
             };
-            let record = state.get(&self.lease).cloned();
+            let record = state.system(&self.lease.cluster).get(&self.lease).cloned();
             let version = record.as_ref().map(|record| record.version());
             if version != seen_version {
                 seen_version = version;
@@ -125,7 +125,7 @@ impl Candidate {
         let state = self.store.snapshot();
         let mut plan = Plan::for_any_replica(&state);
         write(&mut plan, &self.lease, lease, spec.clone())?;
-        write(&mut plan, &self.epoch, state.get(&self.epoch).map(|epoch| &**epoch), spec)?;
+        write(&mut plan, &self.epoch, state.get(&self.epoch)?.map(|epoch| &**epoch), spec)?;
         let events = plan.commit(&self.store).await?;
         Ok(Epoch::begun_by(Arc::clone(events[1].record())))
     }
@@ -156,7 +156,7 @@ impl Candidate {
     async fn amend(&self, epoch: &Epoch, change: fn(&mut LeaseSpec)) -> Result<()> {
         let state = self.store.snapshot();
         let lost = || Status::internal("another replica holds the lease");
-        let record = state.get(&self.lease).ok_or_else(lost)?;
+        let record = state.get(&self.lease)?.ok_or_else(lost)?;
         let mut lease = Edit::new(record.parse::<Lease>()?);
         if lease.spec.holder_identity != self.identity {
             return Err(lost());

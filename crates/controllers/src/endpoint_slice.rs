@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use warren_apis::kcp::apis::ApiExportEndpointSlice;
 use warren_apis::typed::{ConditionType, Problem, Reason};
-use warren_catalog::{Binding, Export, Residence, consumers};
+use warren_catalog::{Binding, Export, Residence, has_consumers};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLICES};
 use warren_meta::{ClusterName, Key, Result, SmolStr};
-use warren_store::{Record, Term};
+use warren_store::{Record, Scope, SharedTerm, Snapshot, Term};
 
 use crate::audience::Audience;
+use crate::bound_crds;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
@@ -20,15 +21,32 @@ use crate::settings::Settings;
 use crate::wakes::Wakes;
 
 /// Returns the term of the slices, in all clusters, that refer to an export of this name.
-fn slices_term(export: &str) -> Term {
-    Term::new(&["slice", export])
+fn slices_term(export: &str) -> SharedTerm {
+    SharedTerm::new(&["slice", export])
+}
+
+/// Returns the term of those of them whose reference has a path that ends in this word. A slice without a path is filed
+/// under the name of its own cluster.
+fn path_term(export: &str, last_word: &str) -> SharedTerm {
+    SharedTerm::new(&["slice", export, last_word])
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if record.key().resource == ENDPOINT_SLICES
         && let Ok(slice) = record.parse::<ApiExportEndpointSlice>()
     {
-        terms.push(slices_term(&slice.spec.export.name));
+        let export = slice.spec.export;
+        let path = export.path.as_deref().filter(|path| !path.is_empty()).unwrap_or(record.key().cluster.as_str());
+        let last_word = path.rsplit(':').next().unwrap_or_default();
+        terms.extend([slices_term(&export.name), path_term(&export.name, last_word)].map(Term::from));
+    }
+}
+
+/// Wakes the slices that may refer to an export. Many providers may choose one name, and the others can sleep on.
+fn wake_slices(state: &Snapshot, provider: &ClusterName, export: &str, wakes: &mut Wakes<'_>) {
+    let Some(listing) = state.listing(provider) else { return wakes.all(Audience::Shared(slices_term(export))) };
+    for last_word in [provider.as_str(), listing.path.base()] {
+        wakes.all(Audience::Shared(path_term(export, last_word)));
     }
 }
 
@@ -55,20 +73,25 @@ impl Controller for EndpointSlices {
 
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
+        let state = cluster.across_clusters();
         if key.resource == API_EXPORTS {
-            wakes.all(Audience::Term(slices_term(&key.name)));
+            wake_slices(state, &key.cluster, &key.name, wakes);
         } else if key.resource == API_BINDINGS {
-            let state = cluster.across_clusters();
             let mut consumed = self.consumed.borrow_mut();
             for binding in change.previous.into_iter().chain([change.record]).map(Binding::of) {
                 let Some(provider) = &binding.export_cluster else { continue };
-                let is_consumed = consumers(state, provider, &binding.export_name).next().is_some();
+                let is_consumed = has_consumers(state, provider, &binding.export_name);
                 let export = (provider.clone(), binding.export_name.clone());
                 let is_news =
                     if is_consumed { consumed.insert(export) } else { consumed.remove(&export) || change.is_gone };
                 if is_news {
-                    wakes.all(Audience::Term(slices_term(&binding.export_name)));
+                    wake_slices(state, provider, &binding.export_name, wakes);
                 }
+            }
+        } else if change.is_look && bound_crds::is_newly_unused(state, change.record) {
+            // This is all that a start can see of an export's last binding, if that went just before a crash.
+            if let Some(provider) = bound_crds::provider_of(change.record) {
+                wakes.all(Audience::Scope(Scope { cluster: Some(provider), ..Scope::everywhere(&ENDPOINT_SLICES) }));
             }
         } else {
             endpoints::wake(cluster, change, &ENDPOINT_SLICES, wakes);
@@ -84,9 +107,8 @@ impl Controller for EndpointSlices {
         let mut slice = edit::<ApiExportEndpointSlice>(record)?;
         let ApiExportEndpointSlice { spec, status, .. } = &mut *slice;
         let state = cluster.across_clusters();
-        let export = Export::named_by(state, cluster.name(), &spec.export);
-        let has_consumers =
-            export.as_ref().is_some_and(|export| consumers(state, &export.cluster, &export.name).next().is_some());
+        let export = Export::named_by(state, cluster.name(), &spec.export)?;
+        let has_consumers = export.as_ref().is_some_and(|export| has_consumers(state, &export.cluster, &export.name));
         endpoints::tell_holder(context, &self.settings, key, has_consumers)?;
         if cluster.residence() != Residence::Here {
             return Ok(Next::Done);

@@ -12,12 +12,12 @@ use warren_catalog::{Receipt, Shard, root_resource};
 use warren_meta::{Key, LabelSelector, Resource, Result};
 use warren_store::Record;
 
-use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::controller::Changed;
 use crate::partition_set::PARTITIONS;
 use crate::settings::Settings;
+use crate::shard_followers;
 use crate::wakes::Wakes;
 
 /// What an endpoint slice of either kind asks to have listed.
@@ -47,7 +47,7 @@ pub(crate) fn wake(cluster: Cluster<'_>, change: Changed<'_>, slices: &Resource,
     } else if key.resource.is(&PARTITIONS) {
         wakes.all(cluster.all_of(slices));
     } else if change.is_of_shard() {
-        wakes.all(Audience::everywhere(slices));
+        wakes.all(shard_followers::all_of(slices));
     }
 }
 

@@ -8,7 +8,7 @@ use warren_meta::well_known::resources::{API_EXPORTS, ENDPOINT_SLICES};
 use warren_meta::{Key, Result};
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::identity;
@@ -22,10 +22,9 @@ pub(crate) fn listing_term(schema: &str) -> [&str; 2] {
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let key = record.key();
-    if key.resource == API_EXPORTS {
+    if record.key().resource == API_EXPORTS {
         let export = Export::of(record);
-        terms.extend(export.resources.iter().map(|(_, schema)| local_term(&key.cluster, &listing_term(schema))));
+        terms.extend(export.resources.iter().map(|(_, schema)| Term::new(&listing_term(schema))));
     }
 }
 

@@ -7,12 +7,12 @@ use warren_apis::kcp::common::Endpoint;
 use warren_meta::well_known::resources::API_EXPORTS;
 use warren_meta::{Key, Result};
 
-use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::virtual_workspace_urls;
 use crate::settings::Settings;
+use crate::shard_followers;
 use crate::wakes::Wakes;
 
 pub(crate) struct ExportUrls(pub Rc<Settings>);
@@ -26,7 +26,7 @@ impl Controller for ExportUrls {
         if change.key().resource == API_EXPORTS {
             wakes.key(change.key());
         } else if self.0.lists_export_urls && change.is_of_shard() {
-            wakes.all(Audience::everywhere(&API_EXPORTS));
+            wakes.all(shard_followers::all_of(&API_EXPORTS));
         }
     }
 

@@ -19,7 +19,7 @@ use warren_store::{Record, Term};
 
 use self::misplaced::MisplacedOwners;
 use self::owner::{CHECKED_OWNERS, Owner, OwnerState, is_deleting_with, owner_kinds};
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::wakes::Wakes;
@@ -54,27 +54,27 @@ fn kind_term<'a>(api_version: &'a str, kind: &'a str, is_namespaced: bool) -> [&
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let Key { cluster, resource, namespace, .. } = record.key();
+    let Key { resource, namespace, .. } = record.key();
     if *resource == EVENTS {
         return;
     }
-    terms.extend(record.owners().iter().map(|uid| local_term(cluster, &owner_term(uid))));
+    terms.extend(record.owners().iter().map(|uid| Term::new(&owner_term(uid))));
     if is_deleting_with(record, FOREGROUND) {
-        terms.push(local_term(cluster, &waiting_term(record.uid())));
-        terms.extend(record.owners().iter().map(|uid| local_term(cluster, &waiting_dependent_term(uid))));
+        terms.push(Term::new(&waiting_term(record.uid())));
+        terms.extend(record.owners().iter().map(|uid| Term::new(&waiting_dependent_term(uid))));
     }
     if record.owners().is_empty() {
         return;
     }
     let Ok(metadata) = record.parse_metadata::<ObjectMeta>() else {
         // References that cannot be read may well block.
-        return terms.extend(record.owners().iter().map(|uid| local_term(cluster, &blocking_term(uid))));
+        return terms.extend(record.owners().iter().map(|uid| Term::new(&blocking_term(uid))));
     };
     let blocking = metadata.owner_references.iter().filter(|reference| is_blocking(reference));
-    terms.extend(blocking.map(|reference| local_term(cluster, &blocking_term(&reference.uid))));
+    terms.extend(blocking.map(|reference| Term::new(&blocking_term(&reference.uid))));
     if !record.is_deleting() {
         for (api_version, kind) in owner_kinds(&metadata.owner_references) {
-            terms.push(local_term(cluster, &kind_term(api_version, kind, !namespace.is_empty())));
+            terms.push(Term::new(&kind_term(api_version, kind, !namespace.is_empty())));
         }
     }
 }
@@ -119,7 +119,7 @@ impl Controller for Collector {
         let Some(record) = context.cluster.get(key) else { return Ok(Next::Done) };
         let metadata: ObjectMeta = record.parse_metadata()?;
         if !record.is_deleting() {
-            let owners = Owner::all_of(context.cluster, record, metadata.owner_references);
+            let owners = Owner::all_of(context.cluster, record, metadata.owner_references)?;
             self.misplaced.warn(context, record, &owners)?;
             collect(context, record, &owners)
         } else if metadata.has_finalizer(ORPHAN) {
@@ -180,7 +180,7 @@ pub(crate) fn collect_for_kind(context: &mut Context<'_>, kind: &Kind) -> Result
     let dependents = |is_namespaced| cluster.lookup(&kind_term(&kind.api_version, &kind.kind, is_namespaced));
     let is_of_kind = |owner: &Owner| matches!(&owner.state, OwnerState::Gone(key) if kind.resource.as_str() == key.resource.qualified());
     for dependent in dependents(true).chain(dependents(false).filter(|_| !kind.namespaced)) {
-        let owners = Owner::all_of(cluster, dependent, dependent.parse_metadata::<ObjectMeta>()?.owner_references);
+        let owners = Owner::all_of(cluster, dependent, dependent.parse_metadata::<ObjectMeta>()?.owner_references)?;
         if !owners.iter().any(is_of_kind) {
             continue;
         }

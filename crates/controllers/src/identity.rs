@@ -13,7 +13,7 @@ use warren_meta::well_known::resources::{API_EXPORTS, CACHED_RESOURCES, NAMESPAC
 use warren_meta::{Key, Resource, Result};
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::Context;
 use crate::namespace::new_namespace;
 use crate::wakes::Wakes;
@@ -42,15 +42,15 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     struct IdentityOnly {
         identity: Option<Identity>,
     }
-    let Key { cluster, resource, .. } = record.key();
+    let resource = &record.key().resource;
     if (*resource == API_EXPORTS || *resource == CACHED_RESOURCES)
         && let Ok(SpecOnly { spec }) = record.parse()
     {
         terms.push(match spec.identity.and_then(|identity| identity.secret_ref) {
             Some(SecretReference { namespace, name }) => {
-                local_term(cluster, &secret_term(resource, &namespace.unwrap_or_default(), &name.unwrap_or_default()))
+                Term::new(&secret_term(resource, &namespace.unwrap_or_default(), &name.unwrap_or_default()))
             }
-            None => local_term(cluster, &unsettled_term(resource)),
+            None => Term::new(&unsettled_term(resource)),
         });
     }
 }

@@ -4,7 +4,8 @@
 //! function from a cluster and a key to a transaction. It is level-triggered: over settled data it writes nothing.
 //!
 //! A controller reads its own cluster through `Cluster`, and writes typed objects through `Context`. An object that
-//! cannot be decoded fails the reconcile, and is left as it is.
+//! cannot be decoded fails the reconcile, and is left as it is. A reconcile that needs a sleeping cluster fails
+//! too, and runs again once the loop has woken that.
 
 mod aggregation;
 mod audience;
@@ -15,6 +16,7 @@ mod bootstrap;
 mod bound_crds;
 mod cached_resource;
 mod cached_slice;
+mod checkpoints;
 mod claim_labels;
 mod cluster;
 mod context;
@@ -43,6 +45,7 @@ mod names;
 mod namespace;
 mod new_cluster;
 mod one_at_a_time;
+mod parking;
 mod partition_set;
 mod phase;
 mod policy_status;
@@ -51,11 +54,14 @@ mod remote_workspace;
 mod run;
 mod running;
 mod settings;
+mod shard_followers;
 mod spread;
 mod stored_versions;
+mod survey;
 #[cfg(test)]
 mod tables;
 mod token_secret;
+mod unread;
 mod usage;
 mod wakes;
 mod warning;
@@ -81,7 +87,7 @@ use warren_fairness::Fairness;
 use warren_store::{Indexer, Store};
 
 /// The indexes that the controllers look things up by.
-pub const INDEXERS: [Indexer; 15] = [
+pub const INDEXERS: [Indexer; 18] = [
     binding::index,
     export::index,
     identity::index,
@@ -97,6 +103,9 @@ pub const INDEXERS: [Indexer; 15] = [
     mount::index,
     cached_resource::index,
     cached_slice::index,
+    workspace::index,
+    migration::index,
+    shard_followers::index,
 ];
 
 /// Runs the controllers on a thread of their own. They read `settings` again at [`Running::start_over`].
@@ -111,11 +120,12 @@ pub fn start(
         let store = store.clone();
         move |epoch| {
             let settings = settings.borrow().clone();
-            let limits = settings.limits;
+            let (limits, rules) = (settings.limits, settings.rules());
             run::Loop::new(
                 store.clone(),
                 all_controllers(settings, Arc::clone(&issuer)),
                 limits,
+                rules,
                 fairness.clone(),
                 epoch,
             )

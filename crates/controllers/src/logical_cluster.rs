@@ -33,16 +33,21 @@ impl Controller for LogicalClusters {
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource == LOGICAL_CLUSTERS {
-            return wakes.key(key);
+            // A reconcile would wake the parent, whose own changes wake this key if they concern it.
+            let is_at_rest = change.finds_settled(change.record) && phase::is_ready(change.record);
+            if !is_at_rest {
+                wakes.key(key);
+            }
+            return;
         }
         if key.resource.is(&WORKSPACES) {
             for workspace in change.previous.into_iter().chain([change.record]) {
                 let Some(child) = named_cluster(workspace) else { continue };
-                let logical = cluster.other_cluster(&child).logical_cluster();
-                let Some(logical) = logical.filter(|logical| !logical.is_mirror()) else { continue };
+                let listing = cluster.across_clusters().listing(&child);
+                let Some(listing) = listing.filter(|listing| !listing.is_mirror) else { continue };
                 // These are the changes after which a cluster may have become an orphan, or have ceased to be one.
-                if change.is_gone || workspace.is_mirror() || is_orphaned(workspace) || is_orphaned(logical) {
-                    wakes.key(logical.key());
+                if change.is_gone || workspace.is_mirror() || is_orphaned(workspace) || listing.is_orphaned {
+                    wakes.key(&catalog::LogicalCluster::key(&child));
                 }
             }
         }
@@ -72,7 +77,7 @@ impl Controller for LogicalClusters {
             && let Some(own_type) = &known.workspace_type
         {
             // A home workspace starts as this object alone.
-            let blueprint = Blueprint::of(cluster, own_type).map_err(|why| Status::internal(why.message))?;
+            let blueprint = Blueprint::of(cluster, own_type)?.map_err(|why| Status::internal(why.message))?;
             logical.metadata.set_annotation(annotations::SHARD, &self.0.shard_name);
             new_cluster::populate(context, &self.0, cluster, &known.path, &mut logical, blueprint)?;
         } else {

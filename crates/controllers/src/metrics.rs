@@ -1,8 +1,10 @@
-//! The controllers' series in the process's Prometheus registry, under the names that client-go gives them.
+//! The controllers' series in the process's Prometheus registry, under client-go's names where it has any.
 
 use std::sync::LazyLock;
 
-use prometheus::{HistogramVec, IntCounterVec, register_histogram_vec, register_int_counter_vec};
+use prometheus::{
+    HistogramVec, IntCounterVec, IntGauge, register_histogram_vec, register_int_counter_vec, register_int_gauge,
+};
 
 const ONCE: &str = "a valid name, registered once";
 
@@ -14,4 +16,9 @@ pub(crate) static WORK: LazyLock<HistogramVec> = LazyLock::new(|| {
 
 pub(crate) static RETRIES: LazyLock<IntCounterVec> = LazyLock::new(|| {
     register_int_counter_vec!("workqueue_retries_total", "Reconciles that failed", &["name"]).expect(ONCE)
+});
+
+pub(crate) static UNSETTLED: LazyLock<IntGauge> = LazyLock::new(|| {
+    let help = "Logical clusters whose checkpoint has yet to be stored";
+    register_int_gauge!("warren_controller_unsettled_clusters", help).expect(ONCE)
 });

@@ -4,13 +4,26 @@ use warren_apis::kcp::migration::{LogicalClusterMigration, MigrationPhase};
 use warren_apis::typed::{ConditionType, Problem, Reason};
 use warren_catalog::{LogicalCluster, MIGRATIONS, Migration, Move, MoveStep, Receipt};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
-use warren_meta::{Key, Result};
+use warren_meta::{Key, Resource, Result};
+use warren_store::{Record, SharedTerm, Term};
 
 use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::wakes::Wakes;
+
+/// Returns the term of the migrations that are neither finished nor being deleted.
+fn pending_term(stored_as: &Resource) -> SharedTerm {
+    SharedTerm::new(&["migration to report on", stored_as.as_str()])
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    let resource = &record.key().resource;
+    if resource.is(&MIGRATIONS) && !record.is_mirror() && Migration::of(record).is_pending {
+        terms.push(pending_term(resource).into());
+    }
+}
 
 pub(crate) struct MigrationStatus;
 
@@ -27,11 +40,7 @@ impl Controller for MigrationStatus {
         let is_about_moves = |subject: Key| subject.resource == LOGICAL_CLUSTERS || subject.resource.is(&MIGRATIONS);
         if Receipt::presence_of(key).is_some() || Receipt::subject(key).is_some_and(is_about_moves) {
             let Some(migrations) = Migration::resource(cluster.across_clusters()) else { return };
-            wakes.each(Audience::everywhere(&migrations), |each, wakes| {
-                if Migration::of(each.record).is_pending {
-                    wakes.key(each.record.key());
-                }
-            });
+            wakes.all(Audience::Shared(pending_term(&migrations)));
         }
     }
 
@@ -104,7 +113,7 @@ fn before_start(cluster: Cluster<'_>, migration: &Migration) -> Progress {
         let why = "spec.logicalCluster must be a cluster's name, as in a Workspace's spec.cluster";
         return Progress::unfinished(MigrationPhase::Failed, Reason::Refused, why);
     }
-    if state.get(&Receipt::presence_key(&migration.destination)).is_none() {
+    if !Receipt::has_joined(state, &migration.destination) {
         let why = format!("No shard named {:?} has joined the cache server", migration.destination);
         return Progress::unfinished(MigrationPhase::Preparing, Reason::DestinationNotFound, &why);
     }

@@ -2,7 +2,7 @@
 //! can be read: a policy's params, or those of a CachedResource.
 
 use warren_catalog::{Export, schema_term};
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
+use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::{Key, Result};
 
 use crate::audience::Audience;
@@ -28,11 +28,10 @@ impl Controller for MirroredBindings {
         if key.resource == API_BINDINGS && change.record.is_mirror() {
             wakes.key(key);
         } else if key.resource == API_EXPORTS && change.record.is_mirror() {
-            let state = cluster.across_clusters();
             let export = Export::of(change.record);
-            let schemas = export.resources.iter().filter_map(|(_, name)| export.schema(state, name));
+            let schemas = export.resources.iter().filter_map(|(_, name)| cluster.find(&API_RESOURCE_SCHEMAS, "", name));
             let uncopied = schemas.filter(|schema| !bound_crds::is_ready(cluster, schema));
-            uncopied.for_each(|schema| wakes.all(Audience::Term(schema_term(schema.uid()))));
+            uncopied.for_each(|schema| wakes.all(Audience::Shared(schema_term(schema.uid()))));
         }
     }
 
@@ -41,8 +40,9 @@ impl Controller for MirroredBindings {
         let Some(record) = cluster.get(key).filter(|record| record.is_mirror()) else { return Ok(Next::Done) };
         let binding = readable_binding(record)?;
         let state = cluster.across_clusters();
-        let Some(export) = binding.export(state) else { return Ok(Next::Done) };
-        for schema in export.resources.iter().filter_map(|(_, name)| export.schema(state, name)) {
+        let Some(export) = binding.export(state)? else { return Ok(Next::Done) };
+        for (_, name) in &export.resources {
+            let Some(schema) = export.schema(state, name)? else { continue };
             let is_served = binding.resources.iter().any(|bound| bound.schema_uid == schema.uid());
             if is_served && !bound_crds::is_ready(cluster, schema) {
                 bound_crds::prepare(context, schema)?;

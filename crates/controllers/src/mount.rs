@@ -7,9 +7,9 @@ use warren_apis::typed::{ConditionType, Problem, Reason, decode};
 use warren_catalog::find_kind;
 use warren_meta::well_known::resources::WORKSPACES;
 use warren_meta::{Key, Result};
-use warren_store::{Record, Term};
+use warren_store::{Loaded, Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::phase::set_workspace_phase;
@@ -43,7 +43,7 @@ fn mount_reference(record: &Record) -> Option<MountReference> {
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if let Some(reference) = mount_reference(record) {
         let namespace = reference.namespace.unwrap_or_default();
-        terms.push(local_term(&record.key().cluster, &mounts_term(&namespace, &reference.name)));
+        terms.push(Term::new(&mounts_term(&namespace, &reference.name)));
     }
 }
 
@@ -69,7 +69,7 @@ impl Controller for Mounts {
         };
         let mut workspace = edit::<Workspace>(record)?;
         let Some(mount) = &workspace.spec.mount else { return Ok(Next::Done) };
-        let url = mounted_url(context.cluster, &mount.r#ref);
+        let url = mounted_url(context.cluster, &mount.r#ref)?;
         workspace.status.conditions.report(ConditionType::WorkspaceMountReady, url.as_ref().err(), context.time());
         match url {
             Ok(url) => {
@@ -96,13 +96,15 @@ struct MountableStatus {
     url: String,
 }
 
-fn mounted_url(cluster: Cluster<'_>, reference: &MountReference) -> Result<String, Problem> {
+fn mounted_url(cluster: Cluster<'_>, reference: &MountReference) -> Loaded<Result<String, Problem>> {
     let MountReference { api_version, kind, namespace, name } = reference;
-    let group = api_version.split_once('/').map(|(group, _)| group);
-    let api = group.and_then(|group| find_kind(cluster.across_clusters(), cluster.name(), group, kind));
+    let api = match api_version.split_once('/') {
+        Some((group, _)) => find_kind(cluster.across_clusters(), cluster.name(), group, kind)?,
+        None => None,
+    };
     let Some(record) = api.and_then(|api| cluster.find(&api.stored_as, namespace.as_deref().unwrap_or_default(), name))
     else {
-        return Err(Problem::new(Reason::MountObjectNotFound, format_args!("{kind} {name:?} not found")));
+        return Ok(Err(Problem::new(Reason::MountObjectNotFound, format_args!("{kind} {name:?} not found"))));
     };
     // The kind is the tenant's own, so another shape is no damage. The condition tells the tenant.
     if let Ok(Mountable { status }) = decode(&record.value())
@@ -110,8 +112,8 @@ fn mounted_url(cluster: Cluster<'_>, reference: &MountReference) -> Result<Strin
         && status.url.starts_with("https://")
         && status.url.len() <= MAX_URL_BYTES
     {
-        return Ok(status.url);
+        return Ok(Ok(status.url));
     }
     let why = format!("{kind} {name:?} must have status.phase Ready and an https status.URL");
-    Err(Problem::new(Reason::MountObjectNotReady, why))
+    Ok(Err(Problem::new(Reason::MountObjectNotReady, why)))
 }

@@ -16,10 +16,10 @@ use warren_apis::typed::{ObjectMeta, decode, encode};
 use warren_catalog::{Binding, Bound, Definition, accepted_names};
 use warren_meta::well_known::annotations::RESOURCE_BINDINGS;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
-use warren_meta::{ClusterName, Key, Resource, Result, SmolStr};
+use warren_meta::{Key, Resource, Result, SmolStr};
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::Changed;
 
@@ -44,22 +44,22 @@ fn each_name(names: &Names) -> impl Iterator<Item = &str> {
 
 /// Files CRDs, and the shard's copies of bound schemas, under the names that they hold.
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let Key { cluster, resource, name, .. } = record.key();
+    let Key { resource, name, .. } = record.key();
     if *resource != CRDS {
         return;
     }
     let Ok(CustomResourceDefinition { spec, status, .. }) = record.parse() else {
         let group = name.split_once('.').map_or("", |(_, group)| if group == "core" { "" } else { group });
-        return terms.push(local_term(cluster, &name_term(group, "")));
+        return terms.push(Term::new(&name_term(group, "")));
     };
     let held = &status.accepted_names;
     if each_name(held).count() > MAX_FILED_NAMES {
-        terms.push(local_term(cluster, &name_term(&spec.group, "")));
+        terms.push(Term::new(&name_term(&spec.group, "")));
     } else {
-        terms.extend(each_name(held).map(|name| local_term(cluster, &name_term(&spec.group, name))));
+        terms.extend(each_name(held).map(|name| Term::new(&name_term(&spec.group, name))));
     }
     if *held != spec.names {
-        terms.push(local_term(cluster, &DENIED_CRDS));
+        terms.push(Term::new(&DENIED_CRDS));
     }
 }
 
@@ -70,11 +70,10 @@ fn namesakes<'a>(cluster: Cluster<'a>, group: &'a str, wanted: &'a Names) -> imp
 
 /// Shows `visit` the bound resources that may hold one of the wanted names, each with its binding.
 fn bound_namesakes(cluster: Cluster<'_>, group: &str, wanted: &Names, mut visit: impl FnMut(&Key, &Bound)) {
-    static COPIES: ClusterName = ClusterName::BOUND_CRDS;
     if cluster.count(&API_BINDINGS, None) == 0 {
         return;
     }
-    let copies = Vec::from_iter(namesakes(cluster.other_cluster(&COPIES), group, wanted).take(MAX_NAMESAKES + 1));
+    let copies = Vec::from_iter(namesakes(cluster.schema_copies(), group, wanted).take(MAX_NAMESAKES + 1));
     if copies.len() > MAX_NAMESAKES {
         for record in cluster.list(&API_BINDINGS) {
             let binding = Binding::of(record);

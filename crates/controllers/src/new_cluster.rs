@@ -72,7 +72,7 @@ pub(crate) fn create_for(
     let creator = creator.and_then(|creator| serde_json::from_str::<User>(creator).ok());
     logical.spec.created_by = creator.filter(|creator| !creator.name.is_empty());
 
-    let cluster = context.cluster.other_cluster(&name);
+    let cluster = context.cluster.other_cluster(&name)?;
     populate(context, settings, cluster, &path, &mut logical, blueprint)?;
     context.create_in(&name, &LOGICAL_CLUSTERS, &logical)?;
     Ok(logical)
@@ -103,7 +103,7 @@ pub(crate) fn populate(
                 "the default bindings of the workspace's type do not fit into one transaction",
             ));
         }
-        let mut binding = default.object(cluster, path);
+        let mut binding = default.object(cluster, path)?;
         bind(cluster, &mut binding, &mut grants, context.time())?;
         are_all_bound &= binding.status.phase == Some(BindingPhase::Bound);
         context.create_in(cluster.name(), &API_BINDINGS, &binding)?;

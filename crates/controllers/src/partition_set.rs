@@ -10,15 +10,14 @@ use warren_meta::digest::sha224_base36;
 use warren_meta::{Key, Resource, Result};
 use warren_store::{Record, Term};
 
-use crate::audience::Audience;
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::garbage::owner_term;
+use crate::shard_followers::{self, PARTITION_SETS};
 use crate::wakes::Wakes;
 
 pub(crate) static PARTITIONS: Resource = Resource::from_static("partitions.topology.kcp.io");
-static PARTITION_SETS: Resource = Resource::from_static("partitionsets.topology.kcp.io");
 /// The prefix of any generated name is cut to this length.
 const MAX_PREFIX: usize = 58;
 
@@ -33,14 +32,14 @@ fn set_term(uid: &str) -> [&str; 2] {
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     let key = record.key();
     if key.resource.is(&PARTITION_SETS) {
-        terms.push(local_term(&key.cluster, &set_term(record.uid())));
+        terms.push(Term::new(&set_term(record.uid())));
         let is_blocked = |set: PartitionSet| {
             let conditions = set.status.conditions;
             conditions.get(ConditionType::PartitionsReady).is_some()
                 && !conditions.is_true(ConditionType::PartitionsReady)
         };
         if record.parse().is_ok_and(is_blocked) {
-            terms.push(local_term(&key.cluster, &BLOCKED));
+            terms.push(Term::new(&BLOCKED));
         }
     }
 }
@@ -66,7 +65,7 @@ impl Controller for PartitionSets {
         } else if change.is_of_shard()
             && let Some(sets) = root_resource(cluster.across_clusters(), &PARTITION_SETS)
         {
-            wakes.all(Audience::everywhere(&sets));
+            wakes.all(shard_followers::all_of(&sets));
         }
     }
 

@@ -7,6 +7,7 @@ use warren_apis::typed::{ConditionType, Conditions, ObjectMeta, Problem, Reason}
 use warren_meta::ClusterName;
 use warren_meta::digest::sha224_hex;
 use warren_meta::well_known::{annotations, finalizers, labels};
+use warren_store::Record;
 
 use crate::settings::Settings;
 
@@ -17,6 +18,11 @@ const MAX_LABEL_KEY: usize = 63;
 pub(crate) fn set_workspace_phase(workspace: &mut Workspace, phase: Phase) {
     workspace.metadata.set_label(labels::PHASE, phase.as_str());
     workspace.status.phase = Some(phase);
+}
+
+/// Whether a Workspace or a LogicalCluster is ready, by the label that only the system can write.
+pub(crate) fn is_ready(record: &Record) -> bool {
+    record.label(labels::PHASE) == Some(Phase::Ready.as_str())
 }
 
 /// Returns a list of initializers or terminators as a status has it, where an empty one is left out.

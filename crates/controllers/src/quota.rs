@@ -25,7 +25,9 @@ impl Controller for Quotas {
             wakes.key(change.key());
         }
         if change.is_gone || change.previous.is_none() {
-            counting(cluster.across_clusters(), change.key()).for_each(|term| wakes.all(Audience::Term(term)));
+            for term in counting(cluster.across_clusters(), change.key()) {
+                wakes.all(Audience::Term(cluster.name().clone(), term));
+            }
         }
     }
 

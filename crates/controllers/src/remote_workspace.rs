@@ -64,7 +64,7 @@ impl Controller for RemoteWorkspaces {
             return Ok(Next::Done);
         }
         context.guard(record);
-        let child = parent.other_cluster(&name);
+        let child = parent.other_cluster(&name)?;
         match OwnedCluster::find(child, record)?.filter(|owned| !owned.record.is_mirror()) {
             Some(owned) => {
                 context.withdraw_receipt(&receipt)?;
@@ -74,7 +74,7 @@ impl Controller for RemoteWorkspaces {
             }
             None if record.is_deleting() => context.put_receipt(&receipt, record.uid(), Value::Null)?,
             None if is_scheduling(record) && child.logical_cluster().is_none() => {
-                let Ok(blueprint) = Blueprint::of_workspace(parent, &workspace) else {
+                let Ok(blueprint) = Blueprint::of_workspace(parent, &workspace)? else {
                     return Ok(Next::After(TYPE_RETRY));
                 };
                 new_cluster::create_for(context, &self.0, &workspace, blueprint)?;

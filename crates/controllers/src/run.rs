@@ -1,6 +1,5 @@
 //! The loop: from the store's changes to the queue, and from the queue to transactions.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -18,15 +17,19 @@ use warren_registry::{Epoch, Plan, PlanError};
 use warren_store::{Event, Expired, Record, Snapshot, Store, Watch};
 
 use crate::backlog::Backlog;
+use crate::checkpoints::{Checkpoints, QUIET, Round};
 use crate::cluster::Cluster;
 use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
 use crate::in_flight::{Flight, InFlight};
 use crate::metrics;
 use crate::one_at_a_time::OneAtATime;
-use crate::spread::{spread, wake_all};
+use crate::parking::{Arrival, Parking, Unparked};
+use crate::spread::{Slice, Stop, Turn};
+use crate::survey::Survey;
+use crate::unread::Unread;
 use crate::usage::Usage;
-use crate::wakes::Item;
+use crate::wakes::{FanOut, Item, Look};
 use crate::warning::Warning;
 
 /// A batch of the store has a limit on its changes too, so the smallest of them counts as this much.
@@ -35,12 +38,7 @@ const MIN_WEIGHT_OF_CHANGE: usize = 6 << 10;
 const STORE_TIME_PER_BYTE: Duration = Duration::from_nanos(5);
 /// After this much work, the loop takes in new changes and a new snapshot.
 const WORK_PER_SNAPSHOT: Duration = Duration::from_millis(2);
-/// A fan-out's turn ends after this time, or once it has woken this many items.
-const SPREAD_TIME: Duration = Duration::from_millis(1);
-const SPREAD_WAKES: u32 = 128;
-/// What a woken item will cost, roughly. It counts towards the rest of the fan-out that woke it.
-const COST_OF_WAKE: Duration = Duration::from_micros(50);
-/// The same for a record that a pass reads. It is far above the real cost, so that a count of many objects rests
+/// What a record that a pass reads counts towards its rest. It is far above the real cost, so that a count of many objects rests
 /// even while it is quick, and is not made again for each new one.
 const COST_OF_READ: Duration = Duration::from_micros(5);
 /// While new work never runs out, one more cluster is still looked over after this many turns.
@@ -85,17 +83,21 @@ pub(crate) struct Loop {
     commits: FuturesUnordered<LocalBoxFuture<'static, Committed>>,
     in_flight: InFlight,
     usage: Usage,
-    /// The clusters yet to be looked over since the start. New work goes first.
-    unseen: Vec<ClusterName>,
+    unread: Unread,
+    parking: Parking,
+    survey: Survey,
+    checkpoints: Checkpoints,
     turns_since_look: usize,
     idle_rounds: usize,
 }
 
 impl Loop {
+    /// `rules` is the fingerprint of all that the controllers' work depends on, besides the data.
     pub fn new(
         store: Store,
         controllers: Vec<Box<dyn Controller>>,
         limits: Limits,
+        rules: u64,
         fairness: Fairness,
         epoch: Epoch,
     ) -> Self {
@@ -103,7 +105,10 @@ impl Loop {
         let paths = store.clone();
         Self {
             changes: store.changes(state.version()),
-            unseen: all_clusters(&state),
+            unread: Unread::default(),
+            parking: Parking::new(store.clone()),
+            survey: Survey::new(rules),
+            checkpoints: Checkpoints::new(store.clone()),
             queue: Queue::new(usize::MAX, move |cluster| LogicalCluster::path_of(&paths.snapshot(), cluster)),
             progress: HashMap::new(),
             one_at_a_time: OneAtATime::default(),
@@ -120,22 +125,30 @@ impl Loop {
     }
 
     /// Runs until the epoch is over.
-    pub async fn run(mut self, backlog: &Backlog) {
+    pub async fn run(&mut self, backlog: &Backlog) {
         while !self.epoch.has_ended(&self.store.snapshot()) {
             self.work();
-            let alarm = self.queue.ring_alarms().into_iter().chain(self.usage.tell(&self.store.snapshot())).min();
+            let alarm = self.ring_alarms();
+            self.parking.begin_loads();
             let unfinished = self.queue.unfinished().max(self.commits.len());
-            backlog.set(Some((unfinished + self.unseen.len(), self.changes.progress())));
-            let has_work = self.may_take_turn() || (self.in_flight.has_room() && !self.unseen.is_empty());
+            self.checkpoints.publish(self.survey.backlog());
+            backlog.set(Some((unfinished + self.survey.backlog(), self.changes.progress())));
+            let has_work =
+                self.may_take_turn() || self.survey.is_walking() || (self.may_look() && self.queue.is_empty());
             tokio::select! {
                 biased;
                 Some(committed) = self.commits.next() => self.settle(committed),
+                Some(arrival) = self.parking.next() => self.unpark(arrival),
+                Some(()) = self.checkpoints.stored() => {}
                 changes = self.changes.next() => self.absorb(changes),
                 () = tokio::task::yield_now(), if has_work => {}
                 () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
             }
             while let Some(Some(committed)) = self.commits.next().now_or_never() {
                 self.settle(committed);
+            }
+            while let Some(Some(arrival)) = self.parking.next().now_or_never() {
+                self.unpark(arrival);
             }
             let changes = self.changes.ready();
             self.absorb(changes);
@@ -145,8 +158,42 @@ impl Loop {
         }
     }
 
+    /// Stores a last round of checkpoints, so that the next start has less to look over.
+    pub async fn stop(mut self) {
+        self.checkpoints.stored().await;
+        let changes = self.changes.ready();
+        self.absorb(changes);
+        self.take_checkpoints(Duration::ZERO);
+        self.checkpoints.stored().await;
+    }
+
+    /// Does what has come due, and returns when the next thing does.
+    fn ring_alarms(&mut self) -> Option<Instant> {
+        if self.checkpoints.next_round().is_some_and(|time| time <= Instant::now()) {
+            self.take_checkpoints(QUIET);
+        }
+        let look = self.survey.ring_alarms(&mut |item| self.queue.push(item));
+        let times =
+            [look, self.queue.ring_alarms(), self.usage.tell(&self.store.snapshot()), self.checkpoints.next_round()];
+        times.into_iter().flatten().min()
+    }
+
+    fn take_checkpoints(&mut self, quiet: Duration) {
+        let version = self.changes.progress();
+        let state = &self.store.snapshot();
+        if !self.epoch.has_ended(state) {
+            self.checkpoints.take_round(Round {
+                state,
+                version,
+                quiet,
+                queue: &mut self.queue,
+                survey: &mut self.survey,
+            });
+        }
+    }
+
     async fn gather_while_idle(&mut self) {
-        let is_idle = self.queue.is_empty() && self.commits.is_empty() && self.unseen.is_empty();
+        let is_idle = self.queue.unfinished() == 0 && self.commits.is_empty() && self.survey.backlog() == 0;
         self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
         if self.idle_rounds > IDLE_ROUNDS {
             sleep(GATHERING_TIME).await;
@@ -161,17 +208,27 @@ impl Loop {
     fn absorb(&mut self, changes: Result<Vec<Arc<Event>>, Expired>) {
         let state = self.store.snapshot();
         let Ok(changes) = changes else {
-            tracing::warn!("the controllers fell behind the history, and look everything over again");
+            tracing::warn!("the controllers fell behind the history, and look over all that has changed");
             self.changes = self.store.changes(state.version());
-            self.unseen = all_clusters(&state);
+            self.survey.start_over();
             return;
         };
-        for event in changes {
-            let is_gone = event.current.is_none();
-            let change = Changed { record: event.record(), previous: event.previous.as_deref(), is_gone };
-            self.unseen.extend(change.opened_cluster().cloned());
-            wake_all(&self.controllers, &state, change, &mut |item| self.queue.push(item));
+        let now = Instant::now();
+        for event in &changes {
+            let cluster = &event.key().cluster;
+            self.checkpoints.note_write(cluster, now);
+            if let Some(opened) = Changed::of(event).opened_cluster() {
+                self.survey.add(opened, Look::THOROUGH);
+            }
+            self.unread.show(&self.controllers, &state, event, &mut |item| {
+                self.checkpoints.note_wake(cluster, &item);
+                self.queue.push(item);
+            });
         }
+    }
+
+    fn may_look(&self) -> bool {
+        self.survey.has_look() && self.in_flight.has_room() && self.parking.has_room()
     }
 
     fn may_take_turn(&self) -> bool {
@@ -180,21 +237,25 @@ impl Loop {
 
     fn work(&mut self) {
         let state = self.store.snapshot();
+        self.survey.walk_on(&state);
         if (self.queue.is_empty() || self.turns_since_look >= TURNS_PER_LOOK)
-            && let Some(cluster) = self.unseen.pop()
+            && self.may_look()
+            && let Some(look) = self.survey.next_look(&state)
         {
             self.turns_since_look = 0;
-            self.queue.push(Item::LookOver(cluster));
-            self.unseen.shrink_to(self.unseen.len() * 2);
+            self.queue.push(look);
         }
         let end = Instant::now() + WORK_PER_SNAPSHOT;
         while self.may_take_turn()
             && Instant::now() < end
             && let Some(item) = self.queue.pop()
         {
+            self.checkpoints.note_turn(&item.cluster());
             match &item {
                 Item::Reconcile(controller, key) => self.reconcile(&state, &item, *controller, key),
-                Item::FanOut(_) | Item::LookOver(_) => self.spread(&state, item),
+                Item::FanOut(fan_out) => self.fan_out(&state, &item, fan_out),
+                Item::LookOver(cluster, look) => self.look_over(&state, &item, cluster, *look),
+                Item::Unread(cluster) => self.catch_up(&state, &item, cluster),
             }
             self.turns_since_look += 1;
             // Where cores are short, requests would wait for the kernel to take this one away.
@@ -202,33 +263,104 @@ impl Loop {
         }
     }
 
-    fn spread(&mut self, state: &Snapshot, item: Item) {
-        let started = Instant::now();
-        let woken = Cell::new(0);
-        let has_time = || woken.get() < SPREAD_WAKES && started.elapsed() < SPREAD_TIME;
-        let progress = spread(&self.controllers, state, &item, self.progress.get(&item), &has_time, &mut |due| {
-            woken.set(woken.get() + 1);
+    fn fan_out(&mut self, state: &Snapshot, item: &Item, fan_out: &FanOut) {
+        let slice = Slice::begin();
+        let turn =
+            Turn { state, survey: &self.survey, progress: self.progress.get(item), has_time: &|| slice.has_time() };
+        let stop = turn.fan_out(fan_out, &mut |due| {
+            slice.count_wake();
             self.queue.push(due);
         });
-        let time = started.elapsed();
+        // What it has passed may sleep again, or it would keep its whole audience awake.
+        if !matches!(stop, Stop::Missed { progress: None, .. }) {
+            self.parking.unpin(item);
+        }
+        self.end_slice(item, stop, slice.started.elapsed(), slice.cost());
+    }
+
+    fn look_over(&mut self, state: &Snapshot, item: &Item, name: &ClusterName, look: Look) {
+        let slice = Slice::begin();
+        if !self.progress.contains_key(item)
+            && let Ok(cluster) = Cluster::open(state, name)
+        {
+            self.survey.look_begins(cluster, look);
+        }
+        let turn =
+            Turn { state, survey: &self.survey, progress: self.progress.get(item), has_time: &|| slice.has_time() };
+        let stop = turn.look_over(&self.controllers, name, look, &mut |due| {
+            slice.count_wake();
+            self.checkpoints.note_wake(name, &due);
+            self.queue.push(due);
+        });
+        if matches!(stop, Stop::Ended) {
+            self.survey.look_ends(name);
+            self.checkpoints.note_look(name);
+        }
         // No change of a tenant's asks for a look again, so a look needs no rest.
-        let cost = if matches!(item, Item::FanOut(_)) { time + COST_OF_WAKE * woken.get() } else { Duration::ZERO };
-        self.queue.charge(&item, time, cost);
+        self.end_slice(item, stop, slice.started.elapsed(), Duration::ZERO);
+    }
+
+    fn catch_up(&mut self, state: &Snapshot, item: &Item, cluster: &ClusterName) {
+        let started = Instant::now();
+        let shown = self.unread.catch_up(&self.controllers, state, cluster, &mut |due| {
+            self.checkpoints.note_wake(cluster, &due);
+            self.queue.push(due);
+        });
+        let stop = match shown {
+            Ok(()) => Stop::Ended,
+            Err(missed) => Stop::Missed { progress: None, clusters: vec![missed.cluster] },
+        };
+        self.end_slice(item, stop, started.elapsed(), Duration::ZERO);
+    }
+
+    fn end_slice(&mut self, item: &Item, stop: Stop, time: Duration, cost: Duration) {
+        self.queue.charge(item, time, cost);
         self.usage.add(item.cluster(), time, 0);
-        let next = if progress.is_some() { Next::Again } else { Next::Done };
-        self.go_on(item, &next, progress);
+        match stop {
+            Stop::Ended => self.go_on(item.clone(), &Next::Done, None),
+            Stop::Paused(progress) => self.go_on(item.clone(), &Next::Again, Some(progress)),
+            Stop::Missed { progress, clusters } => {
+                self.progress.extend(progress.map(|progress| (item.clone(), progress)));
+                self.parking.park(item.clone(), clusters);
+            }
+        }
+    }
+
+    fn unpark(&mut self, arrival: Arrival) {
+        for Unparked { item, failures } in self.parking.unpark(arrival) {
+            for (cluster, error) in &failures {
+                if let Some(look) = self.survey.note_damage(cluster) {
+                    tracing::warn!(%cluster, error = error.message, "the controllers cannot load a logical cluster");
+                    self.queue.push(look);
+                }
+            }
+            match &item {
+                _ if failures.is_empty() => self.queue.resume(item),
+                // It passes over the damaged clusters from now on.
+                Item::FanOut(_) => self.queue.resume(item),
+                Item::Unread(cluster) => {
+                    self.unread.forget(cluster);
+                    self.go_on(item, &Next::Done, None);
+                }
+                Item::Reconcile(..) | Item::LookOver(..) => drop(self.back_off(item)),
+            }
+        }
     }
 
     fn reconcile(&mut self, state: &Snapshot, item: &Item, place: usize, key: &Key) {
         let controller = &self.controllers[place];
-        if !controller.is_concerned_with(Cluster::new(state, &key.cluster)) {
+        if !controller.is_concerned_with(state, &key.cluster) {
             return self.go_on(item.clone(), &Next::Done, None);
         }
         if controller.takes_turns() && !self.one_at_a_time.enter(item) {
-            return;
+            return self.parking.unpin(item);
         }
+        let cluster = match Cluster::open(state, &key.cluster) {
+            Ok(cluster) => cluster,
+            Err(missed) => return self.parking.park(item.clone(), vec![missed.cluster]),
+        };
         let started = Instant::now();
-        let mut context = Context::new(Plan::for_leader(state, &self.epoch), &key.cluster);
+        let mut context = Context::new(Plan::for_leader(state, &self.epoch), cluster);
         context.is_retry = self.queue.has_failed(item);
         context.resume_from(self.progress.get(item).cloned());
         let next = catch_unwind(AssertUnwindSafe(|| controller.reconcile(&mut context, key)));
@@ -240,7 +372,10 @@ impl Loop {
         self.queue.charge(item, time + STORE_TIME_PER_BYTE * weight_of(&plan) as u32, time + reading);
         self.usage.add(key.cluster.clone(), time, 0);
         match next {
-            Err(error) => self.fail(place, key, &error),
+            Err(error) => match error.not_loaded_cluster() {
+                Some(missed) => self.parking.park(item.clone(), vec![missed.clone()]),
+                None => self.fail(place, key, &error),
+            },
             Ok(next) if plan.is_empty() => self.go_on(item.clone(), &next, progress),
             Ok(next) => {
                 plan.charge_to(&key.cluster, self.limits);
@@ -280,6 +415,9 @@ impl Loop {
 
     fn go_on(&mut self, item: Item, next: &Next, progress: Option<Progress>) {
         self.end_turn(&item);
+        if !matches!(next, Next::Again) {
+            self.parking.unpin(&item);
+        }
         match next {
             Next::Done => self.queue.finish(item, None),
             Next::After(delay) => self.queue.finish(item, Some(*delay)),
@@ -297,11 +435,13 @@ impl Loop {
         }
     }
 
-    /// Backs the key off. Returns how often in a row it has failed.
-    fn back_off(&mut self, place: usize, key: &Key) -> u32 {
-        metrics::RETRIES.with_label_values(&[self.controllers[place].name()]).inc();
-        let item = Item::Reconcile(place, key.clone());
+    /// Returns how often in a row the item has failed.
+    fn back_off(&mut self, item: Item) -> u32 {
+        if let Item::Reconcile(place, _) = &item {
+            metrics::RETRIES.with_label_values(&[self.controllers[*place].name()]).inc();
+        }
         self.end_turn(&item);
+        self.parking.unpin(&item);
         self.queue.fail(item)
     }
 
@@ -317,20 +457,22 @@ impl Loop {
             return self.refuse(place, key, error);
         }
         tracing::warn!(controller, %key, error = error.message, "cannot reconcile");
-        self.back_off(place, key);
+        self.back_off(Item::Reconcile(place, key.clone()));
     }
 
     /// Tells the tenant that a limit keeps its object from being reconciled.
     fn refuse(&mut self, place: usize, key: &Key, refusal: &Status) {
         let component = self.controllers[place].name();
-        if self.back_off(place, key) == 1 {
+        let state = self.store.snapshot();
+        if self.back_off(Item::Reconcile(place, key.clone())) == 1 {
             tracing::info!(controller = component, %key, why = refusal.message, "a limit holds a reconcile up");
         }
-        let state = self.store.snapshot();
-        let Some(record) = state.get(key).filter(|record| !record.is_mirror()) else { return };
+        // If the cluster has fallen asleep, the next try pins it, and gives the warning.
+        let Ok(cluster) = Cluster::open(&state, &key.cluster) else { return };
+        let Some(record) = cluster.get(key).filter(|record| !record.is_mirror()) else { return };
         let message = format!("The server cannot store what this object calls for: {}", refusal.message);
         let warning = Warning { component, reason: "WriteRefused", message, topic: "refused" };
-        let mut context = Context::new(Plan::for_leader(&state, &self.epoch), &key.cluster);
+        let mut context = Context::new(Plan::for_leader(&state, &self.epoch), cluster);
         if warning.record(&mut context, record).is_ok() && context.has_writes() {
             let (mut plan, _) = context.into_parts();
             plan.charge_notice_to(&key.cluster, self.limits);
@@ -341,9 +483,4 @@ impl Loop {
 
 fn weight_of(plan: &Plan<'_>) -> usize {
     plan.weight().max(plan.len() * MIN_WEIGHT_OF_CHANGE)
-}
-
-/// Root comes last, and so is looked over first.
-fn all_clusters(state: &Snapshot) -> Vec<ClusterName> {
-    state.clusters().filter(|cluster| **cluster != ClusterName::ROOT).cloned().chain([ClusterName::ROOT]).collect()
 }

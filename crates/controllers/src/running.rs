@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot, watch};
+use tokio::time::timeout;
 use warren_registry::Epoch;
 use warren_store::Store;
 
 use crate::backlog::Backlog;
 use crate::election::{Candidate, Election};
 use crate::run::Loop;
+
+/// The last checkpoints only save the next start some work, so a stop does not wait long for them.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Running {
     stop: oneshot::Sender<()>,
@@ -30,11 +35,12 @@ impl Running {
         self.leadership.clone()
     }
 
-    /// Makes the controllers anew, so that they take up a changed setting and look everything over.
+    /// Makes the controllers anew, so that they take up a changed setting and look over what it affects.
     pub fn start_over(&self) {
         self.start_over.notify_one();
     }
 
+    /// The store must still be open, for the last checkpoints.
     pub async fn stop(self) {
         drop(self.stop);
         let _ = tokio::task::spawn_blocking(|| self.thread.join()).await;
@@ -54,22 +60,26 @@ pub(crate) fn start(
     let start_over = Arc::new(Notify::new());
     let asked_to_start_over = Arc::clone(&start_over);
     let thread = thread::Builder::new().name("controllers".into()).spawn(move || {
-        let lead = async |epoch: Epoch| loop {
+        // The loop outlives the future that runs it, so that it can be stopped in order.
+        let mut current: Option<Loop> = None;
+        let lead = async |current: &mut Option<Loop>, epoch: Epoch| loop {
+            *current = None;
             tokio::select! {
-                () = new_loop(epoch.clone()).run(&published) => return,
+                () = current.insert(new_loop(epoch.clone())).run(&published) => return,
                 () = asked_to_start_over.notified() => {}
             }
         };
         let mut candidate = election.map(|election| Candidate::new(store.clone(), election));
         let work = async {
-            let Some(candidate) = &mut candidate else { return lead(Epoch::ENDLESS).await };
+            let Some(candidate) = &mut candidate else { return lead(&mut current, Epoch::ENDLESS).await };
             loop {
                 let epoch = candidate.win().await;
                 leading.send_replace(Some(epoch.clone()));
                 tokio::select! {
-                    () = lead(epoch.clone()) => {}
+                    () = lead(&mut current, epoch.clone()) => {}
                     () = candidate.hold(&epoch) => {}
                 }
+                current = None;
                 leading.send_replace(None);
                 published.set(None);
                 tracing::warn!("this replica has lost its lease, and no longer runs the controllers");
@@ -83,6 +93,9 @@ pub(crate) fn start(
             }
         });
         leading.send_replace(None);
+        if let Some(last) = current {
+            let _ = runtime.block_on(async { timeout(STOP_TIMEOUT, last.stop()).await });
+        }
         if let Some(candidate) = candidate {
             runtime.block_on(candidate.resign());
         }

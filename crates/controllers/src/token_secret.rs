@@ -13,7 +13,7 @@ use warren_meta::well_known::resources::SERVICE_ACCOUNTS;
 use warren_meta::{Key, Result};
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::settings::Settings;
@@ -40,7 +40,7 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
     if is_token_secret(record)
         && let Ok(metadata) = record.parse_metadata()
     {
-        terms.push(local_term(&key.cluster, &secrets_term(&key.namespace, account_name(&metadata))));
+        terms.push(Term::new(&secrets_term(&key.namespace, account_name(&metadata))));
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use warren_fairness::Work;
 use warren_meta::{ClusterName, Key};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record};
 
 use crate::audience::Audience;
 use crate::cluster::Cluster;
@@ -20,16 +20,47 @@ pub(crate) enum Item {
     Reconcile(usize, Key),
     FanOut(Rc<FanOut>),
     /// Shows every controller each object of a cluster, as if it had just been created.
-    LookOver(ClusterName),
+    LookOver(ClusterName, Look),
+    /// Shows every controller the writes that found the cluster asleep.
+    Unread(ClusterName),
+}
+
+/// What a look over a cluster must allow for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Look {
+    /// Whether an object may be out of date though the cluster's checkpoint covers it.
+    pub is_thorough: bool,
+    /// Whether the cluster has had writes that no controller saw, which may have been deletions.
+    pub follows_gap: bool,
+}
+
+impl Look {
+    pub const THOROUGH: Self = Self { is_thorough: true, follows_gap: false };
 }
 
 impl Work for Item {
     fn cluster(&self) -> ClusterName {
         match self {
             Self::Reconcile(_, key) => key.cluster.clone(),
-            Self::FanOut(fan_out) => fan_out.payer.clone(),
-            Self::LookOver(cluster) => cluster.clone(),
+            Self::FanOut(fan_out) => fan_out.cause.cluster.clone(),
+            Self::LookOver(cluster, _) | Self::Unread(cluster) => cluster.clone(),
         }
+    }
+}
+
+/// The change that wakes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Cause {
+    /// A fan-out takes this cluster's turns.
+    pub cluster: ClusterName,
+    /// Whether other clusters have already been brought in line with it. Waking them again would only load them.
+    pub is_known_elsewhere: bool,
+}
+
+impl Cause {
+    /// `None` stands for many clusters.
+    fn reaches(&self, cluster: Option<&ClusterName>) -> bool {
+        !self.is_known_elsewhere || cluster.is_some_and(|cluster| *cluster == self.cluster || cluster.is_system())
     }
 }
 
@@ -37,18 +68,16 @@ impl Work for Item {
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct FanOut {
     controller: usize,
-    /// The cluster whose change began it, and whose turns it takes.
-    payer: ClusterName,
+    cause: Cause,
     pub audience: Audience,
     subject: Option<Key>,
     visitor: Visitor,
 }
 
 impl FanOut {
-    pub fn visit(&self, state: &Snapshot, record: &Record, queue: &mut dyn FnMut(Item)) {
-        let member =
-            Member { cluster: Cluster::new(state, &record.key().cluster), record, subject: self.subject.as_ref() };
-        self.visitor.0(member, &mut Wakes::new(state, self.controller, &self.payer, queue));
+    pub fn visit(&self, cluster: Cluster<'_>, record: &Record, queue: &mut dyn FnMut(Item)) -> Loaded<()> {
+        let member = Member { cluster, record, subject: self.subject.as_ref() };
+        self.visitor.0(member, &mut Wakes::new(cluster, self.controller, &self.cause, queue))
     }
 }
 
@@ -61,7 +90,8 @@ pub(crate) struct Member<'a> {
     pub subject: Option<&'a Key>,
 }
 
-pub(crate) type Visit = fn(Member<'_>, &mut Wakes<'_>);
+/// It is called again for the same record once the cluster that it missed is awake.
+pub(crate) type Visit = fn(Member<'_>, &mut Wakes<'_>) -> Loaded<()>;
 
 /// Compares by address. Should one function have two, its fan-out only runs twice.
 struct Visitor(Visit);
@@ -82,29 +112,36 @@ impl Hash for Visitor {
 
 /// Collects one controller's wakes.
 pub(crate) struct Wakes<'a> {
-    state: &'a Snapshot,
+    /// The cluster of the record that is being shown.
+    cluster: Cluster<'a>,
     controller: usize,
-    payer: &'a ClusterName,
+    cause: &'a Cause,
     queue: &'a mut dyn FnMut(Item),
 }
 
 impl<'a> Wakes<'a> {
-    pub fn new(state: &'a Snapshot, controller: usize, payer: &'a ClusterName, queue: &'a mut dyn FnMut(Item)) -> Self {
-        Self { state, controller, payer, queue }
+    pub fn new(cluster: Cluster<'a>, controller: usize, cause: &'a Cause, queue: &'a mut dyn FnMut(Item)) -> Self {
+        Self { cluster, controller, cause, queue }
     }
 
     pub fn key(&mut self, key: &Key) {
-        (self.queue)(Item::Reconcile(self.controller, key.clone()));
+        if self.cause.reaches(Some(&key.cluster)) {
+            (self.queue)(Item::Reconcile(self.controller, key.clone()));
+        }
     }
 
     /// Wakes the key of each record.
     pub fn all(&mut self, audience: Audience) {
-        let first = Vec::from_iter(audience.records(self.state, None).take(FEW + 1));
-        if first.len() <= FEW {
-            first.into_iter().for_each(|record| self.key(record.key()));
-        } else {
-            self.each(audience, |member, wakes| wakes.key(member.record.key()));
+        if audience.only_cluster() == Some(self.cluster.name()) {
+            let first = Vec::from_iter(audience.records(self.cluster.records(), None).take(FEW + 1));
+            if first.len() <= FEW {
+                return first.into_iter().for_each(|record| self.key(record.key()));
+            }
         }
+        self.each(audience, |member, wakes| {
+            wakes.key(member.record.key());
+            Ok(())
+        });
     }
 
     /// Has `visit` decide, later, what to wake for each record.
@@ -118,10 +155,18 @@ impl<'a> Wakes<'a> {
     }
 
     fn fan_out(&mut self, audience: Audience, subject: Option<&Key>, visit: Visit) {
-        if audience.records(self.state, None).next().is_some() {
-            let (payer, subject) = (self.payer.clone(), subject.cloned());
-            let fan_out = FanOut { controller: self.controller, payer, audience, subject, visitor: Visitor(visit) };
+        if self.cause.reaches(audience.only_cluster()) && !self.is_surely_empty(&audience) {
+            let (cause, subject) = (self.cause.clone(), subject.cloned());
+            let fan_out = FanOut { controller: self.controller, cause, audience, subject, visitor: Visitor(visit) };
             (self.queue)(Item::FanOut(Rc::new(fan_out)));
+        }
+    }
+
+    fn is_surely_empty(&self, audience: &Audience) -> bool {
+        match audience {
+            Audience::Shared(term) => self.cluster.across_clusters().count_under(*term) == 0,
+            _ if audience.only_cluster() != Some(self.cluster.name()) => false,
+            _ => audience.records(self.cluster.records(), None).next().is_none(),
         }
     }
 }

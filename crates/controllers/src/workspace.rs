@@ -1,5 +1,6 @@
 //! Chooses a Workspace's shard, makes its logical cluster, shows its state, and starts its deletion.
 
+mod audiences;
 mod scheduling;
 mod status;
 mod whereabouts;
@@ -7,20 +8,23 @@ mod whereabouts;
 use std::rc::Rc;
 
 use warren_apis::kcp::tenancy::Workspace;
-use warren_apis::typed::ObjectMeta;
-use warren_catalog::{LogicalCluster, Receipt, Silence, WorkspaceRef, is_orphaned, root_resource};
+use warren_catalog::{
+    LogicalCluster, Receipt, Residence, Silence, WorkspaceRef, is_orphaned, named_cluster, root_resource,
+};
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{ClusterName, Key, Result};
 use warren_store::Record;
 
+use self::audiences::Reachability;
+pub(crate) use self::audiences::index;
 use self::whereabouts::Whereabouts;
-use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
+use crate::phase::is_ready;
 use crate::settings::Settings;
-use crate::wakes::{Member, Visit, Wakes};
+use crate::wakes::Wakes;
 use crate::workspace_link::{OwnedCluster, awaits_only_its_cluster, cluster_name, is_scheduling};
 
 pub(crate) struct Workspaces(pub Rc<Settings>);
@@ -33,8 +37,12 @@ impl Controller for Workspaces {
     fn wake(&self, cluster: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes<'_>) {
         let key = change.key();
         if key.resource.is(&WORKSPACES) {
-            wakes.key(key);
-        } else if key.resource == LOGICAL_CLUSTERS && (change.previous.is_some() || change.record.is_mirror()) {
+            if !is_at_rest(cluster, change) {
+                wakes.key(key);
+            }
+        } else if key.resource == LOGICAL_CLUSTERS
+            && (change.previous.is_some() || change.record.is_mirror() || change.is_look)
+        {
             if let Some(owner) = WorkspaceRef::of(cluster.across_clusters(), change.record) {
                 wakes.key(&owner.key);
             }
@@ -43,13 +51,19 @@ impl Controller for Workspaces {
             {
                 wakes.all(cluster.all_of(&workspaces));
             }
-        } else if Silence::shard_of(key).is_some() {
-            visit_workspaces(cluster, key, wake_if_on_silent_shard, wakes);
-        } else if change.is_of_shard() || Receipt::presence_of(key).is_some() {
-            // The removal of a shard can make any workspace lost.
-            let visit: Visit =
-                if change.is_gone { |workspace, wakes| wakes.key(workspace.record.key()) } else { wake_if_waiting };
-            visit_workspaces(cluster, key, visit, wakes);
+        } else if let Some(shard) = Silence::shard_of(key) {
+            let outdated = if change.is_gone { Reachability::Unreachable } else { Reachability::Reachable };
+            wakes.all(audiences::on_shard(shard, outdated));
+        } else if let Some(shard) = Receipt::presence_of(key).or(change.is_of_shard().then_some(&key.name)) {
+            wakes.all(audiences::waiting());
+            // The removal of a shard makes its workspaces lost.
+            if change.is_gone {
+                wakes.all(audiences::on_shard(shard, Reachability::Reachable));
+            }
+            // A start cannot see that a silence has ended.
+            if change.is_gone || !Silence::is_noted(cluster.across_clusters(), shard) {
+                wakes.all(audiences::on_shard(shard, Reachability::Unreachable));
+            }
         } else if let Some(subject) = Receipt::subject(key).filter(|subject| subject.resource.is(&WORKSPACES)) {
             wakes.key(&subject);
         }
@@ -102,24 +116,13 @@ impl Controller for Workspaces {
     }
 }
 
-/// Visits the Workspaces of all clusters.
-fn visit_workspaces(cluster: Cluster<'_>, subject: &Key, visit: Visit, wakes: &mut Wakes<'_>) {
-    if let Some(workspaces) = root_resource(cluster.across_clusters(), &WORKSPACES) {
-        wakes.each_about(subject, Audience::everywhere(&workspaces), visit);
-    }
-}
-
-fn wake_if_on_silent_shard(Member { record, subject, .. }: Member<'_>, wakes: &mut Wakes<'_>) {
-    let shard = subject.and_then(Silence::shard_of);
-    if record.parse_metadata::<ObjectMeta>().is_ok_and(|own| own.annotation(annotations::SHARD) == shard) {
-        wakes.key(record.key());
-    }
-}
-
-fn wake_if_waiting(Member { record, .. }: Member<'_>, wakes: &mut Wakes<'_>) {
-    if record.is_deleting() || is_scheduling(record) {
-        wakes.key(record.key());
-    }
+/// Whether a look can pass over a Workspace, whose reconcile would wake its cluster. That is so if nothing but a change
+/// to that cluster's LogicalCluster could call for one, since such a change wakes the Workspace by itself.
+fn is_at_rest(parent: Cluster<'_>, change: Changed<'_>) -> bool {
+    change.finds_settled(change.record)
+        && is_ready(change.record)
+        && parent.logical_cluster().is_some_and(|logical| change.finds_settled(logical))
+        && named_cluster(change.record).is_some_and(|child| Residence::holds(parent.across_clusters(), &child))
 }
 
 /// Shows on the Workspace where its cluster is and in what state, and deletes that cluster when its time has come.

@@ -35,9 +35,9 @@ impl<'a> OwnedCluster<'a> {
 /// Returns the Workspace that `owner` refers to, or its mirror, if it still names `cluster`.
 pub(crate) fn naming_workspace<'a>(cluster: Cluster<'a>, owner: &WorkspaceRef) -> Result<Option<&'a Arc<Record>>> {
     let state = cluster.across_clusters();
-    let naming = owner.naming(state, cluster.name());
+    let naming = owner.naming(state, cluster.name())?;
     if naming.is_none()
-        && let Some(workspace) = state.get(&owner.key)
+        && let Some(workspace) = state.get(&owner.key)?
     {
         // A Workspace that cannot be read may well name the cluster.
         workspace.parse::<Workspace>()?;

@@ -8,12 +8,12 @@ use warren_catalog::root_resource;
 use warren_meta::well_known::resources::WORKSPACE_TYPES;
 use warren_meta::{Key, Result};
 
-use crate::audience::Audience;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::{Changed, Controller, Next};
 use crate::endpoints::virtual_workspace_urls;
 use crate::settings::Settings;
+use crate::shard_followers;
 use crate::wakes::Wakes;
 
 pub(crate) struct WorkspaceTypes(pub Rc<Settings>);
@@ -28,7 +28,7 @@ impl Controller for WorkspaceTypes {
             wakes.key(change.key());
         } else if change.is_of_shard() {
             let Some(types) = root_resource(cluster.across_clusters(), &WORKSPACE_TYPES) else { return };
-            wakes.all(Audience::everywhere(&types));
+            wakes.all(shard_followers::all_of(&types));
         }
     }
 

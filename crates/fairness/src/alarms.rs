@@ -6,7 +6,7 @@ use std::hash::Hash;
 use tokio::time::Instant;
 
 /// An item has one alarm at most.
-pub(crate) struct Alarms<Item> {
+pub struct Alarms<Item> {
     /// The number tells alarms for the same time apart.
     by_time: BTreeMap<(Instant, u64), Item>,
     by_item: HashMap<Item, (Instant, u64)>,
@@ -35,6 +35,10 @@ impl<Item: Clone + Eq + Hash> Alarms<Item> {
 
     pub fn has(&self, item: &Item) -> bool {
         self.by_item.contains_key(item)
+    }
+
+    pub fn time_of(&self, item: &Item) -> Option<Instant> {
+        self.by_item.get(item).map(|(time, _)| *time)
     }
 
     pub fn next(&self) -> Option<Instant> {

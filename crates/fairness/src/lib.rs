@@ -18,6 +18,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 pub use accounts::Usage;
+pub use alarms::Alarms;
 pub use lane::Lane;
 pub use memory::Held;
 use parking_lot::Mutex;

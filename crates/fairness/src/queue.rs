@@ -60,7 +60,9 @@ pub struct Queue<Item> {
     turns: Turns<ClusterName>,
     lines: HashMap<ClusterName, Line<Item>>,
     passes: HashMap<Item, Pass>,
-    alarms: Alarms<Item>,
+    alarms: HashMap<ClusterName, Alarms<Item>>,
+    /// The earliest of each cluster's alarms.
+    first_alarms: Alarms<ClusterName>,
     rests: Alarms<Item>,
     woken_at_rest: HashSet<Item>,
     failures: HashMap<Item, u32>,
@@ -70,9 +72,21 @@ pub struct Queue<Item> {
 impl<Item: Work> Queue<Item> {
     /// No cluster has more than `max_running` items running.
     pub fn new(max_running: usize, path_of: impl Fn(&ClusterName) -> WorkspacePath + Send + 'static) -> Self {
-        let (turns, lines, passes, alarms, rests, woken_at_rest, failures) = Default::default();
+        let (turns, lines, passes, alarms, first_alarms, rests, woken_at_rest, failures) = Default::default();
         let (path_of, last_forgotten) = (Box::new(path_of), Instant::now());
-        Self { path_of, max_running, turns, lines, passes, alarms, rests, woken_at_rest, failures, last_forgotten }
+        Self {
+            path_of,
+            max_running,
+            turns,
+            lines,
+            passes,
+            alarms,
+            first_alarms,
+            rests,
+            woken_at_rest,
+            failures,
+            last_forgotten,
+        }
     }
 
     pub fn push(&mut self, item: Item) {
@@ -112,9 +126,11 @@ impl<Item: Work> Queue<Item> {
         let item = line.waiting.pop_front()?;
         line.room -= 1;
         if line.is_due() {
-            self.turns.push(&line.tenant, cluster);
+            self.turns.push(&line.tenant, cluster.clone());
         }
-        self.alarms.cancel(&item);
+        if self.alarms.get(&cluster).is_some_and(|alarms| alarms.has(&item)) {
+            self.change_alarms(cluster, |alarms| alarms.cancel(&item));
+        }
         self.passes.get_mut(&item)?.has_begun = true;
         Some(item)
     }
@@ -166,8 +182,48 @@ impl<Item: Work> Queue<Item> {
         if pass.is_woken {
             self.push(item);
         } else if let Some(delay) = again {
-            self.alarms.set(item, Instant::now() + delay);
+            self.change_alarms(item.cluster(), |alarms| alarms.set(item, Instant::now() + delay));
         }
+    }
+
+    fn change_alarms<T>(&mut self, cluster: ClusterName, change: impl FnOnce(&mut Alarms<Item>) -> T) -> T {
+        let alarms = self.alarms.entry(cluster.clone()).or_default();
+        let outcome = change(alarms);
+        if let Some(first) = alarms.next() {
+            self.first_alarms.set(cluster, first);
+        } else {
+            self.drop_alarms(&cluster);
+        }
+        outcome
+    }
+
+    /// Returns when the first of a cluster's alarms rings.
+    pub fn first_alarm(&self, cluster: &ClusterName) -> Option<Instant> {
+        self.first_alarms.time_of(cluster)
+    }
+
+    pub fn drop_alarms(&mut self, cluster: &ClusterName) {
+        self.alarms.remove(cluster);
+        self.first_alarms.cancel(cluster);
+    }
+
+    pub fn clusters_with_alarms(&self) -> impl Iterator<Item = &ClusterName> {
+        self.alarms.keys()
+    }
+
+    /// Returns the clusters that have an item which waits or runs.
+    pub fn busy_clusters(&self) -> HashSet<ClusterName> {
+        self.lines.keys().cloned().chain(self.woken_at_rest.iter().map(Work::cluster)).collect()
+    }
+
+    /// Returns the clusters that have an item whose last pass failed.
+    pub fn failing_clusters(&self) -> HashSet<ClusterName> {
+        self.failures.keys().map(Work::cluster).collect()
+    }
+
+    /// Whether the item waits, runs, or is to be tried again after a failure.
+    pub fn is_unfinished(&self, item: &Item) -> bool {
+        self.passes.contains_key(item) || self.woken_at_rest.contains(item) || self.has_failed(item)
     }
 
     pub fn unfinished(&self) -> usize {
@@ -186,14 +242,16 @@ impl<Item: Work> Queue<Item> {
                 self.push(item);
             }
         }
-        while let Some(item) = self.alarms.pop_due(now) {
-            self.push(item);
+        while let Some(cluster) = self.first_alarms.pop_due(now) {
+            if let Some(item) = self.change_alarms(cluster, |alarms| alarms.pop_due(now)) {
+                self.push(item);
+            }
         }
         if now > self.last_forgotten + MEMORY {
             self.last_forgotten = now;
             self.turns.forget_idle();
         }
-        self.alarms.next().into_iter().chain(self.rests.next()).min()
+        self.first_alarms.next().into_iter().chain(self.rests.next()).min()
     }
 }
 
@@ -256,6 +314,24 @@ mod tests {
         assert_eq!(queue.pop(), Some(long));
         queue.finish(long, None);
         assert_eq!(queue.pop(), None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_alarms_of_one_cluster_can_be_dropped() {
+        let mut queue = Queue::new(9, |cluster| cluster.into());
+        let start = Instant::now();
+        for (item, seconds) in [(("a", "1"), 3), (("a", "2"), 1), (("b", "1"), 2), (("b", "2"), 2)] {
+            queue.push(item);
+            queue.pop();
+            queue.finish(item, Some(Duration::from_secs(seconds)));
+        }
+        let a = ("a", "").cluster();
+        assert_eq!(queue.first_alarm(&a), Some(start + Duration::from_secs(1)));
+        queue.drop_alarms(&a);
+        assert_eq!(queue.ring_alarms(), Some(start + Duration::from_secs(2)));
+        tokio::time::advance(Duration::from_secs(9)).await;
+        assert_eq!(queue.ring_alarms(), None);
+        assert_eq!([queue.pop(), queue.pop(), queue.pop()], [Some(("b", "1")), Some(("b", "2")), None]);
     }
 
     #[tokio::test(start_paused = true)]

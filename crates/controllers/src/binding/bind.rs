@@ -47,7 +47,7 @@ pub(crate) fn bind<'a>(
             report_claims(binding, &export.permission_claims, time);
             restrictions::remember(cluster, &mut binding.status.conditions, &export, time);
             for (resource, schema_name) in &export.resources {
-                let Some(schema) = export.schema(cluster.across_clusters(), schema_name) else {
+                let Some(schema) = export.schema(cluster.across_clusters(), schema_name)? else {
                     let why = format!(
                         "APIResourceSchema {schema_name:?} of the APIExport does not exist; its provider must create it"
                     );
@@ -91,7 +91,7 @@ fn find_export(cluster: Cluster<'_>, binding: &ApiBinding) -> Result<Result<(Arc
         let path = reference.path.as_deref().unwrap_or(cluster.name().as_str());
         Ok(Err(Problem::new(reason, format_args!("APIExport {path}|{} {why}", reference.name))))
     };
-    let Some(export) = Export::named_by(cluster.across_clusters(), cluster.name(), &reference) else {
+    let Some(export) = Export::named_by(cluster.across_clusters(), cluster.name(), &reference)? else {
         return problem(Reason::ApiExportNotFound, "not found");
     };
     if let Some(defect) = &export.defect {

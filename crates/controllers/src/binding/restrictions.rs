@@ -21,8 +21,8 @@ pub(super) fn remember(consumer: Cluster<'_>, conditions: &mut Conditions, expor
         conditions.remove(ConditionType::MaximalPermissionPolicyApplies);
     }
     // This one is never taken back, since the deletion of the provider's workspace removes the configurations too.
-    let provider = consumer.other_cluster(&export.cluster);
-    if !is_in_root && ADMISSION_CONFIGURATIONS.iter().any(|resource| provider.count(resource, None) > 0) {
+    let state = consumer.across_clusters();
+    if !is_in_root && ADMISSION_CONFIGURATIONS.iter().any(|resource| state.count(&export.cluster, resource) > 0) {
         conditions.report(ConditionType::ProviderAdmissionApplies, None, time);
     }
 }
@@ -38,11 +38,13 @@ pub(super) fn wake(provider: Cluster<'_>, change: Changed<'_>, wakes: &mut Wakes
         return;
     }
     wakes.each(provider.all_of(&API_EXPORTS), |export, wakes| {
-        let bindings = Audience::Term(consumer_term(export.cluster.name(), &export.record.key().name));
+        let bindings = Audience::Shared(consumer_term(export.cluster.name(), &export.record.key().name));
         wakes.each(bindings, |binding, wakes| {
             if !Binding::of(binding.record).has_provider_admission {
                 wakes.key(binding.record.key());
             }
+            Ok(())
         });
+        Ok(())
     });
 }

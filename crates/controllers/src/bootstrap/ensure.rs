@@ -10,6 +10,7 @@ use warren_store::Store;
 /// An object with this annotation is the operator's to change once it exists.
 pub(super) const CREATE_ONLY: &str = "bootstrap.kcp.io/create-only";
 
+/// The cluster must be root or a system cluster, which never sleep.
 pub(super) async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Value>) -> Result<()> {
     loop {
         let state = store.snapshot();
@@ -35,11 +36,11 @@ pub(super) async fn ensure(store: &Store, cluster: &ClusterName, objects: Vec<Va
 /// Creates the object, or restores the fields that it names outside metadata and status.
 fn ensure_one(plan: &mut Plan<'_>, cluster: &ClusterName, mut object: Value) -> Result<()> {
     let group = group_of(object["apiVersion"].text());
-    let api = find_kind(plan.state, cluster, group, object["kind"].text());
+    let api = find_kind(plan.state, cluster, group, object["kind"].text())?;
     let Api { kind, stored_as, .. } =
         api.ok_or_else(|| Status::internal(format_args!("{} is not served", object["kind"])))?;
     kind.normalize(&mut object).map_err(Status::internal)?;
-    let Some(record) = plan.state.find(cluster, &stored_as, object.namespace(), object.name()) else {
+    let Some(record) = plan.state.find(cluster, &stored_as, object.namespace(), object.name())? else {
         if ["APIExport", "WorkspaceType"].contains(&kind.kind.as_str()) {
             object.set_annotation(annotations::PATH, cluster.as_str());
         }

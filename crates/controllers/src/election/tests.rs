@@ -51,7 +51,7 @@ fn start(
 ) -> std::io::Result<Running> {
     let (own, fairness) = (store.clone(), Fairness::off(u64::MAX));
     let new_loop =
-        move |epoch| Loop::new(own.clone(), controllers.clone()(), Limits::default(), fairness.clone(), epoch);
+        move |epoch| Loop::new(own.clone(), controllers.clone()(), Limits::default(), 0, fairness.clone(), epoch);
     running::start(store.clone(), election, new_loop)
 }
 
@@ -82,6 +82,6 @@ async fn a_paused_former_leader_writes_nothing() {
     let third = start(&store, election("c", 3600), Vec::new).unwrap();
     third.leadership().wait_for(Option::is_some).await.unwrap();
     // Commits are taken in order, so the late one has been judged by now.
-    assert!(store.snapshot().get(&written()).is_none());
+    assert!(store.snapshot().root().get(&written()).is_none());
     third.stop().await;
 }

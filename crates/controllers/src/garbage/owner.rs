@@ -6,7 +6,7 @@ use warren_apis::typed::{ObjectMeta, OwnerReference};
 use warren_catalog::{Api, View, find_kind};
 use warren_meta::well_known::finalizers::FOREGROUND;
 use warren_meta::{Key, Resource, group_of};
-use warren_store::Record;
+use warren_store::{Loaded, Record};
 
 use crate::cluster::Cluster;
 
@@ -48,15 +48,17 @@ pub(super) enum OwnerState {
 
 impl Owner {
     /// Returns one owner for each of the dependent's references, in their order.
-    pub fn all_of(cluster: Cluster<'_>, dependent: &Record, references: Vec<OwnerReference>) -> Vec<Self> {
-        let kinds = owner_kinds(&references).into_iter();
-        let apis = HashMap::<_, _>::from_iter(kinds.filter_map(|kind| Some((kind, stored_api(cluster, kind)?))));
+    pub fn all_of(cluster: Cluster<'_>, dependent: &Record, references: Vec<OwnerReference>) -> Loaded<Vec<Self>> {
+        let mut apis = HashMap::new();
+        for kind in owner_kinds(&references) {
+            apis.extend(stored_api(cluster, kind)?.map(|api| (kind, api)));
+        }
         let owner = |reference: &OwnerReference| {
             let api = apis.get(&(reference.api_version.as_str(), reference.kind.as_str()));
             let state = api.map_or(OwnerState::Unknown, |api| look_up(cluster, dependent.key(), api, reference));
             Self { state, reference: reference.clone() }
         };
-        references.iter().map(owner).collect()
+        Ok(references.iter().map(owner).collect())
     }
 
     /// Whether the owner could be looked up. A dependent is left as it is unless all of its owners could.
@@ -85,12 +87,12 @@ fn look_up(cluster: Cluster<'_>, dependent: &Key, api: &Api, reference: &OwnerRe
 }
 
 /// Returns the API that a reference names, if the workspace serves that version and holds the objects itself.
-fn stored_api(cluster: Cluster<'_>, (api_version, kind): (&str, &str)) -> Option<Api> {
+fn stored_api(cluster: Cluster<'_>, (api_version, kind): (&str, &str)) -> Loaded<Option<Api>> {
     // The catalog follows virtual storage to its provider.
     let state = cluster.across_clusters();
     let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
-    let any_version = find_kind(state, cluster.name(), group_of(api_version), kind)?;
+    let Some(any_version) = find_kind(state, cluster.name(), group_of(api_version), kind)? else { return Ok(None) };
     let api = View::Cluster(cluster.name().clone()).api(state, &any_version.kind.resource, version)?;
     // A review is never stored, and the objects of virtual storage are in the provider's workspace.
-    (!api.kind.is_review() && !api.read_only).then_some(api)
+    Ok(api.filter(|api| !api.kind.is_review() && !api.read_only))
 }

@@ -19,7 +19,7 @@ pub(super) fn follow_workspace(
 ) -> Result<()> {
     let adopter = logical.metadata.remove_annotation(annotations::ADOPTED_BY);
     let Some(owner) = WorkspaceRef::of(cluster.across_clusters(), record) else { return Ok(()) };
-    let parent = cluster.other_cluster(&owner.key.cluster);
+    let parent = cluster.other_cluster(&owner.key.cluster)?;
     let why = match naming_workspace(cluster, &owner)? {
         Some(workspace) if is_orphaned(workspace) => {
             Problem::new(Reason::ParentOrphaned, "Its Workspace is in a cluster that is an orphan itself")

@@ -17,7 +17,7 @@ use warren_meta::{Key, Resource, Result};
 use warren_registry::Propagation;
 use warren_store::{Record, Term};
 
-use crate::cluster::{Cluster, local_term};
+use crate::cluster::Cluster;
 use crate::context::{Context, edit};
 use crate::controller::Next;
 use crate::drain::{Drained, Pass, Stage};
@@ -40,9 +40,8 @@ static SCAFFOLDING: [&Resource; 8] = [
 const HELD_SCAFFOLDING: [&str; 1] = ["held scaffolding"];
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    let key = record.key();
-    if SCAFFOLDING.contains(&&key.resource) && is_held_by_others(record) {
-        terms.push(local_term(&key.cluster, &HELD_SCAFFOLDING));
+    if SCAFFOLDING.contains(&&record.key().resource) && is_held_by_others(record) {
+        terms.push(Term::new(&HELD_SCAFFOLDING));
     }
 }
 
@@ -129,7 +128,7 @@ fn finish(context: &mut Context<'_>, settings: &Settings, logical: &Record) -> R
 
 /// Lets the Workspace go, or tells its shard that it may.
 fn release_workspace(context: &mut Context<'_>, settings: &Settings, record: &Record) -> Result<()> {
-    if context.cluster.other_cluster(&record.key().cluster).residence() != Residence::Here {
+    if Residence::of(context.cluster.across_clusters(), &record.key().cluster) != Residence::Here {
         return context.put_receipt(&Receipt::key(record.key(), &settings.shard_name), record.uid(), Value::Null);
     }
     if !record.is_deleting() {

@@ -45,7 +45,7 @@ async fn admit(admission: &Admission, change: &Change<'_>, new: &mut Option<Valu
         #[expect(clippy::disallowed_types, reason = "this stands in for the registry")]
         let mut txn = warren_store::Txn::default();
         let charges = admission.guard(change, change.state, &mut txn)?;
-        if let Some((limit, used)) = txn.first_reached_limit(change.state) {
+        if let Some((limit, used)) = txn.first_reached_limit(change.state)? {
             return Err(charges.refusal(change, limit, used));
         }
     }
@@ -56,7 +56,7 @@ async fn check(mut world: World, case: &Case) -> Result<(), String> {
     world.given(&case.given)?;
     let (address, body) = world.read_step(&case.request)?;
     let (api, key) = world.resolve(address)?;
-    let old = world.snapshot().get(&key).map(|record| record.value());
+    let old = world.snapshot().get(&key).unwrap().map(|record| record.value());
     let (operation, mut new) = match old.clone() {
         None => (Operation::Create, Some(new_object(&api, &key, body)?)),
         Some(_) if body == "deleted" => (Operation::Delete, None),

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use warren_authn::{AccountKeys, ServiceAccounts, SigningKey};
 use warren_catalog::{Api, Limits, LogicalCluster, find_kind};
 use warren_fairness::Fairness;
-use warren_meta::{ClusterName, Key, Object};
+use warren_meta::{ClusterName, Key, Object, Status};
 use warren_net::Reloading;
 use warren_registry::Plan;
 use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, SnapshotBuilder, Store};
@@ -19,8 +19,9 @@ use super::read;
 use crate::cluster::Cluster;
 use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
-use crate::spread::{spread, wake_all};
-use crate::wakes::Item;
+use crate::spread::{Stop, Turn, wake_all};
+use crate::survey::Survey;
+use crate::wakes::{Item, Look};
 use crate::{INDEXERS, ROOT_SHARD, RootContent, Settings, all_controllers, bootstrap};
 
 /// One address, with what to write there or what to find.
@@ -84,8 +85,7 @@ impl World {
         let keys = Reloading::new(Vec::new(), load).unwrap();
         let issuer = Arc::new(ServiceAccounts::new(keys, &["https://issuer.example".into()]));
 
-        let mut indexers: Vec<Indexer> =
-            vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
+        let mut indexers: Vec<Indexer> = vec![warren_catalog::index, warren_authz::index, warren_admission::index];
         indexers.extend(INDEXERS);
         let directory = tempfile::tempdir().unwrap();
         let options = Options { indexers: indexers.clone(), ..Options::default() };
@@ -138,7 +138,8 @@ impl World {
     /// Makes the controllers anew, and shows them every object.
     pub fn restart(&mut self) {
         *self = self.fork();
-        self.spreading.extend(self.builder.snapshot().clusters().cloned().map(Item::LookOver));
+        self.spreading
+            .extend(self.builder.snapshot().clusters().map(|cluster| Item::LookOver(cluster.clone(), Look::THOROUGH)));
     }
 
     /// Runs the chosen controllers until none has a key that is due now. Each turn has time for one record only, so
@@ -152,13 +153,12 @@ impl World {
             let Some((place, key, progress)) = paused.take().or_else(begun) else { return Ok(pass) };
             let controller = &self.controllers[place];
             let state = &self.builder.snapshot().clone();
-            if !is_chosen(controller.name()) || !controller.is_concerned_with(Cluster::new(state, &key.cluster)) {
+            if !is_chosen(controller.name()) || !controller.is_concerned_with(state, &key.cluster) {
                 continue;
             }
-            let mut context = Context::new(Plan::for_any_replica(state), &key.cluster);
-            context.allowance = 1;
-            context.resume_from(progress);
-            let next = match controller.reconcile(&mut context, &key) {
+            let (context, outcome) = reconcile(&**controller, state, &key, progress.clone());
+            self.check_asleep(&**controller, &key, progress, outcome.is_ok().then(|| context.has_writes()))?;
+            let next = match outcome {
                 Ok(next) => next,
                 Err(error) if Record::is_parse_error(&error) => {
                     pass.unreadable.push(error.message);
@@ -175,17 +175,47 @@ impl World {
         Err("the controllers do not settle".into())
     }
 
+    /// Checks that a reconcile does not take any other cluster for empty while it sleeps: it asks for that cluster, or
+    /// decides as it did. `has_written` is `None` if it failed.
+    fn check_asleep(
+        &self,
+        controller: &dyn Controller,
+        key: &Key,
+        progress: Option<Progress>,
+        has_written: Option<bool>,
+    ) -> Result<(), String> {
+        let may_sleep =
+            |other: &&ClusterName| **other != key.cluster && **other != ClusterName::ROOT && !other.is_system();
+        for other in self.snapshot().clusters().filter(may_sleep) {
+            let state = self.builder.with_asleep(other);
+            let (context, outcome) = reconcile(controller, &state, key, progress.clone());
+            let asks_for_it = outcome.as_ref().is_err_and(|error| error.not_loaded_cluster() == Some(other));
+            if !asks_for_it && outcome.is_ok().then(|| context.has_writes()) != has_written {
+                return Err(format!("{} decides otherwise on {key} while {other} sleeps", controller.name()));
+            }
+        }
+        Ok(())
+    }
+
     fn spread(&mut self) {
         while let Some(item) = self.spreading.pop() {
             let mut woken = Vec::new();
-            let mut turn = |progress: Option<&Progress>| {
-                spread(&self.controllers, self.builder.snapshot(), &item, progress, &|| false, &mut |due| {
-                    woken.push(due)
-                })
-            };
-            let mut progress = turn(None);
-            while let Some(cursor) = progress {
-                progress = turn(Some(&cursor));
+            let (state, survey) = (self.builder.snapshot(), &Survey::new(0));
+            let mut progress = None;
+            loop {
+                let turn = Turn { state, survey, progress: progress.as_ref(), has_time: &|| false };
+                let stop = match &item {
+                    Item::FanOut(fan_out) => turn.fan_out(fan_out, &mut |due| woken.push(due)),
+                    Item::LookOver(name, look) => {
+                        turn.look_over(&self.controllers, name, *look, &mut |due| woken.push(due))
+                    }
+                    Item::Reconcile(..) | Item::Unread(_) => unreachable!("only fan-outs and looks spread"),
+                };
+                match stop {
+                    Stop::Ended => break,
+                    Stop::Paused(cursor) => progress = Some(cursor),
+                    Stop::Missed { .. } => unreachable!("nothing sleeps here"),
+                }
             }
             self.queue(woken);
         }
@@ -205,7 +235,7 @@ impl World {
         let (api, key) = self.resolve(address)?;
         let state = &self.builder.snapshot().clone();
         let mut plan = Plan::for_any_replica(state);
-        let planned = match (state.get(&key), body.as_str()) {
+        let planned = match (state.get(&key).unwrap(), body.as_str()) {
             (Some(record), Some("deleted")) => plan.delete(record, None).map(drop),
             (Some(record), Some("erased")) => {
                 plan.erase(record);
@@ -225,7 +255,7 @@ impl World {
     pub fn expect(&self, step: &Step) -> Result<(), String> {
         let (address, pattern) = self.read_step(step)?;
         let (_, key) = self.resolve(address)?;
-        let all = self.builder.snapshot().list(&key.cluster, &key.resource, Some(&key.namespace));
+        let all = self.builder.snapshot().list(&key.cluster, &key.resource, Some(&key.namespace)).unwrap();
         let named = all.filter(|record| matches_text(&key.name, &record.key().name));
         let found: Vec<Value> = named.map(|record| record.value()).collect();
         let is_met = match pattern.as_str() {
@@ -252,7 +282,7 @@ impl World {
             _ => {}
         }
         if let Some(address) = value.text().strip_prefix("uid of ") {
-            let record = self.builder.snapshot().get(&self.resolve(address)?.1);
+            let record = self.builder.snapshot().get(&self.resolve(address)?.1).unwrap();
             *value = record.ok_or_else(|| format!("{address} does not exist"))?.uid().into();
         } else if let Some(workspace) = value.text().strip_prefix("cluster of ") {
             *value = self.cluster_of(workspace)?.as_str().into();
@@ -283,7 +313,8 @@ impl World {
         };
         // A kind that the cluster does not serve is taken as root or the consumer stores it.
         let places = [Ok(cluster.clone()), Ok(ClusterName::ROOT), self.cluster_of("consumer")];
-        let find = |place| GROUPS.iter().find_map(|group| find_kind(self.builder.snapshot(), &place, group, kind));
+        let find =
+            |place| GROUPS.iter().find_map(|group| find_kind(self.builder.snapshot(), &place, group, kind).unwrap());
         let api = places.into_iter().flatten().find_map(find).ok_or_else(|| format!("{kind} is not served"))?;
         let key = Key::new(&cluster, &api.stored_as, namespace, name);
         Ok((api, key))
@@ -292,17 +323,31 @@ impl World {
     fn commit(&mut self, plan: Plan<'_>) -> Result<Vec<String>, String> {
         let events = plan.rehearse(&mut self.builder).map_err(|error| format!("cannot commit: {error:?}"))?;
         for event in &events {
-            let previous: Option<&Record> = event.previous.as_deref();
-            self.wake(Changed { record: event.record(), previous, is_gone: event.current.is_none() });
+            self.wake(Changed::of(event));
         }
         Ok(events.iter().map(|event| event.key().to_string()).collect())
     }
 
     fn wake(&mut self, change: Changed<'_>) {
         let mut woken = Vec::new();
-        wake_all(&self.controllers, self.builder.snapshot(), change, &mut |item| woken.push(item));
+        let cluster = Cluster::open(self.snapshot(), &change.key().cluster).unwrap();
+        wake_all(&self.controllers, cluster, change, &mut |item| woken.push(item));
         self.queue(woken);
     }
+}
+
+/// Gives a controller one turn, with time for one record.
+fn reconcile<'a>(
+    controller: &dyn Controller,
+    state: &'a Snapshot,
+    key: &'a Key,
+    progress: Option<Progress>,
+) -> (Context<'a>, Result<Next, Status>) {
+    let mut context = Context::new(Plan::for_any_replica(state), Cluster::open(state, &key.cluster).unwrap());
+    context.allowance = 1;
+    context.resume_from(progress);
+    let outcome = controller.reconcile(&mut context, key);
+    (context, outcome)
 }
 
 /// Returns the object as a client's create would store it, but with any status that the step gives.

@@ -41,7 +41,7 @@ pub(super) fn schedule(
             return Ok(Next::Done);
         }
     };
-    let blueprint = match Blueprint::of_workspace(parent, workspace) {
+    let blueprint = match Blueprint::of_workspace(parent, workspace)? {
         Ok(blueprint) => blueprint,
         Err(why) => {
             report_unscheduled(workspace, &why, context.time());
@@ -80,7 +80,7 @@ fn choose_shard<'a>(parent: Cluster<'a>, settings: &Settings, workspace: &Worksp
     Shard::all(state)
         .filter(|shard| selector.matches(|label| shard.label(label)) && Shard::of(shard).is_schedulable)
         .map(|shard| shard.key().name.as_str())
-        .filter(|name| *name == settings.shard_name || state.get(&Receipt::presence_key(name)).is_some())
+        .filter(|name| *name == settings.shard_name || Receipt::has_joined(state, name))
         .choose(&mut rand::rng())
         .ok_or_else(|| Problem::new(Reason::Unschedulable, "No available shards to schedule the workspace"))
 }

@@ -28,7 +28,7 @@ impl<'a> Whereabouts<'a> {
 
     /// Returns the cluster of this name, if it is the Workspace's.
     pub fn owned_cluster(&self, name: &'a ClusterName) -> Result<Option<OwnedCluster<'a>>> {
-        let owned = OwnedCluster::find(self.parent.other_cluster(name), self.workspace)?;
+        let owned = OwnedCluster::find(self.parent.other_cluster(name)?, self.workspace)?;
         Ok(owned.filter(|owned| self.is_current(owned)))
     }
 
