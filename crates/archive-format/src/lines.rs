@@ -7,6 +7,8 @@
 //! {"skipped":"…"}                                                 and of these
 //! {"sha256":"…"}                                                  of all lines before
 //! ```
+//!
+//! A backup that fails midway ends with `{"failed":"…"}` in place of the checksum, and is no archive.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -22,7 +24,7 @@ use warren_meta::{Key, Object, Result, Status};
 
 const FORMAT: u32 = 1;
 /// Room for any stored object.
-const MAX_LINE_BYTES: usize = 4 << 20;
+const MAX_LINE_BYTES: usize = 8 << 20;
 /// What a line takes in memory beside its text.
 const LINE_OVERHEAD: u64 = 256;
 
@@ -49,6 +51,7 @@ enum Line {
     },
     Skipped(String),
     Sha256(String),
+    Failed(String),
 }
 
 /// An object's line. A tree would take many times the memory.
@@ -94,6 +97,12 @@ impl Encoder {
     /// All that has not been taken.
     pub fn finish(mut self) -> Vec<u8> {
         self.line(&Line::Sha256(hex::encode(self.digest.clone().finalize())));
+        self.gzip.finish().expect("a Vec takes any write")
+    }
+
+    /// Returns the same, for an archive that cannot be finished. Whoever reads it is told why.
+    pub fn fail(mut self, why: &str) -> Vec<u8> {
+        self.line(&Line::Failed(why.into()));
         self.gzip.finish().expect("a Vec takes any write")
     }
 
@@ -198,6 +207,7 @@ impl Decoder {
                 self.has_ended = true;
             }
             (Line::Sha256(_), _, Some(_)) => return Err(self.damaged("the checksum does not match")),
+            (Line::Failed(why), ..) => return Err(Status::bad_request(format_args!("the backup has failed: {why}"))),
             _ => return Err(self.damaged("the line is out of place")),
         }
         self.digest.update(text);
@@ -240,6 +250,13 @@ mod tests {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
         gzip.write_all(text).unwrap();
         gzip.finish().unwrap()
+    }
+
+    #[test]
+    fn a_backup_that_failed_midway_says_why() {
+        let origin = Origin { path: "root:a".into(), cluster: "a".into(), created: "now".into(), workspace: None };
+        let refusal = decode(&Encoder::new(origin).fail("root:a is damaged"), 4096, 4096).unwrap_err();
+        assert_eq!(refusal.message, "the backup has failed: root:a is damaged");
     }
 
     #[test]

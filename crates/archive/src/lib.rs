@@ -2,6 +2,7 @@
 
 mod backup;
 mod partial;
+mod reader;
 mod restore;
 mod tree;
 mod upload;
@@ -9,3 +10,10 @@ mod upload;
 pub use backup::Backup;
 pub use restore::{Objects, Progress, RestoreRequest, Restores, check_tree};
 pub use upload::Upload;
+use warren_store::{Record, Term};
+
+/// The store's indexer for this crate.
+pub fn index(record: &Record, terms: &mut Vec<Term>) {
+    tree::index(record, terms);
+    restore::index(record, terms);
+}

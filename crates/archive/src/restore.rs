@@ -24,7 +24,7 @@ use warren_archive_format::{Outcome, Summary};
 use warren_catalog::{Residence, off_io_threads};
 use warren_controllers::{RootContent, Settings, bootstrap};
 use warren_meta::{ClusterName, Result, Status};
-use warren_store::{Scope, Store};
+use warren_store::{Record, Scope, Store, Term};
 
 use self::contents::Contents;
 pub use self::contents::Objects;
@@ -34,9 +34,15 @@ use self::rewrite::Rewrite;
 use self::staging::Staging;
 use self::target::RestoreTarget;
 use crate::partial::refuse_partial;
+use crate::reader::Reader;
 
 /// A restore that writes nothing for this long has lost its replica.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    rewrite::index(record, terms);
+    rollout::index(record, terms);
+}
 
 /// Fails unless the archive is one tree of well-formed objects.
 pub fn check_tree(archive: (Summary, Objects)) -> Result<()> {
@@ -53,7 +59,7 @@ pub struct Restores {
 impl Restores {
     /// Finds what is wrong with a request before its archive is read.
     pub fn check(&self, request: &RestoreRequest) -> Result<()> {
-        RestoreTarget::find(&self.store.snapshot(), request).map(drop)
+        off_io_threads(|| RestoreTarget::find(&Reader::new(&self.store), request).map(drop))
     }
 
     /// Blocks until the tree is open.
@@ -80,14 +86,15 @@ impl Restores {
         mut journal: Journal<'_>,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
-        let state = self.store.snapshot();
-        let target = RestoreTarget::find(&state, request)?;
+        let reader = Reader::new(&self.store);
+        let target = RestoreTarget::find(&reader, request)?;
         // What the archive lacks would be removed with the old tree, and not come back.
         if request.may_replace && target.replaced.is_some() && !request.allows_partial {
             refuse_partial("restored tree", &contents.skipped)?;
         }
-        let rewrite = Rewrite::new(&state, &contents, &target, request, &self.settings.shard_name)?;
+        let rewrite = Rewrite::new(&reader, &contents, &target, request, &self.settings.shard_name)?;
         let Staging { drafts, size, top, workspace, outcome } = Staging::prepare(&rewrite, &mut journal, progress)?;
+        drop(reader);
         journal.reserve(size)?;
         let total = drafts.len();
         let changes = drafts.into_iter().map(|draft| Ok(RestoreWrite::put(draft)));
@@ -126,7 +133,7 @@ impl Restores {
     pub async fn watch_over(&self) {
         loop {
             let mut changes = self.store.watch(Scope::of(&journal::key()), self.store.snapshot().version(), []);
-            if self.store.snapshot().get(&journal::key()).is_none() {
+            if journal::record(&self.store.snapshot()).is_none() {
                 let _ = changes.next().await;
             } else if tokio::time::timeout(ABANDONED_AFTER, changes.next()).await.is_err() {
                 self.recover();

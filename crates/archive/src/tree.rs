@@ -1,12 +1,42 @@
-//! The clusters of a live workspace tree.
+//! The clusters of a live workspace tree. Finding them reads only Workspaces, and wakes nothing.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use warren_catalog::{LogicalCluster, Residence, root_resource};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use warren_catalog::{LogicalCluster, Residence, named_cluster, root_resource};
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
-use warren_meta::{ClusterName, Object, Result};
-use warren_store::{Record, Snapshot};
+use warren_meta::{ClusterName, Result};
+use warren_store::{Record, Scope, SharedTerm, Snapshot, Term};
+
+use crate::reader::Reader;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owned {
+    spec: OwnedSpec,
+}
+
+#[derive(Default, Deserialize)]
+struct OwnedSpec {
+    owner: Option<IgnoredAny>,
+}
+
+fn parentless_term() -> SharedTerm {
+    SharedTerm::new(&["parentless"])
+}
+
+pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
+    if record.key().resource == LOGICAL_CLUSTERS && record.parse::<Owned>().unwrap_or_default().spec.owner.is_none() {
+        terms.push(parentless_term().into());
+    }
+}
+
+/// Returns root and the homes, also those that other shards hold.
+pub(crate) fn parentless(state: &Snapshot) -> impl Iterator<Item = &ClusterName> {
+    state.clusters_under(parentless_term(), None)
+}
 
 #[derive(Default)]
 pub(crate) struct Tree {
@@ -17,29 +47,29 @@ pub(crate) struct Tree {
 
 impl Tree {
     /// Root's tree is everything: it also has the clusters without a parent, such as homes.
-    pub fn of(state: &Snapshot, top: &ClusterName) -> Self {
-        let held = |cluster: &ClusterName| LogicalCluster::own_record(state, cluster);
+    pub fn of(reader: &Reader, top: &ClusterName) -> Result<Self> {
+        let state = reader.state();
         let mut open = vec![top.clone()];
         if *top == ClusterName::ROOT {
-            let is_top =
-                |cluster: &&ClusterName| held(cluster).is_some_and(|own| own.value()["spec"]["owner"].is_null());
-            open.extend(state.holders_of(&LOGICAL_CLUSTERS).filter(is_top).cloned());
+            open.extend(parentless(state).filter(|cluster| Residence::is_own(state, cluster)).cloned());
         }
         let workspaces = root_resource(state, &WORKSPACES).unwrap_or_default();
         let mut tree = Self::default();
         while let Some(cluster) = open.pop() {
-            if !tree.clusters.insert(cluster.clone()) {
+            if !tree.clusters.insert(cluster.clone()) || state.count(&cluster, &workspaces) == 0 {
                 continue;
             }
-            for workspace in state.list(&cluster, &workspaces, None) {
-                match cluster_of(workspace) {
-                    Some(child) if held(&child).is_some() => open.push(child),
+            reader.scan(&Scope { cluster: Some(cluster), ..Scope::everywhere(&workspaces) }, |workspace| {
+                match named_cluster(workspace) {
+                    Some(child) if Residence::is_own(state, &child) => open.push(child),
                     Some(_) => tree.elsewhere.push(Arc::clone(workspace)),
+                    // It is a mount, or is not scheduled yet.
                     None => {}
                 }
-            }
+                Ok(())
+            })?;
         }
-        tree
+        Ok(tree)
     }
 
     /// Fails while a migration or a restore has a part of the tree, whose content may then be incomplete.
@@ -47,11 +77,6 @@ impl Tree {
         let is_settled = self.clusters.iter().all(|cluster| Residence::of(state, cluster) != Residence::Moving);
         is_settled.then_some(()).ok_or_else(Residence::moving)
     }
-}
-
-/// `None` for a mount, and before the Workspace is scheduled.
-pub(crate) fn cluster_of(workspace: &Record) -> Option<ClusterName> {
-    ClusterName::parse(workspace.value()["spec"]["cluster"].text())
 }
 
 pub(crate) fn path_of(state: &Snapshot, workspace: &Record) -> String {

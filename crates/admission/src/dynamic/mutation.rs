@@ -11,8 +11,8 @@ use warren_meta::Object;
 
 use crate::endpoint::or_default;
 
-/// A mutated object may be as large as a request. Each mutation is bounded, but there may be many.
-const MAX_OBJECT_BYTES: usize = 3 << 20;
+/// A mutated object may be as large as any that can be stored. Each mutation is bounded, but there may be many.
+const MAX_OBJECT_BYTES: usize = 7 << 20;
 
 pub(super) enum PatchError {
     TestFailed(String),

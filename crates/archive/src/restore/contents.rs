@@ -133,7 +133,7 @@ pub(super) fn normalize(state: &Snapshot, key: &Key, object: &mut Value) -> Resu
     if !is_fixed(&key.resource) {
         return Ok(Vec::new());
     }
-    let kind = stored_kind(state, key, object["apiVersion"].text()).filter(|kind| {
+    let kind = stored_kind(state, key, object["apiVersion"].text())?.filter(|kind| {
         let is_stored = kind.stored_as == key.resource && kind.storage_api_version == kind.api_version;
         is_stored && !kind.is_review() && object["kind"] == *kind.kind && kind.namespaced != key.namespace.is_empty()
     });

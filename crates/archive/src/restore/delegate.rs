@@ -14,7 +14,7 @@ use warren_catalog::{Binding, Definition, Export, LogicalCluster, TypeRef, Works
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::*;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
-use warren_store::Record;
+use warren_store::{Loaded, NotLoaded, Record, Snapshot};
 
 use super::contents::{invalid, is_fixed};
 use super::rewrite::Rewrite;
@@ -25,19 +25,43 @@ pub(super) struct Delegate<'a> {
     bound: HashMap<(ClusterName, Resource), Option<Arc<Definition>>>,
 }
 
+/// Why a check has not let an object pass.
+enum Objection {
+    Refused(String),
+    NotLoaded(NotLoaded),
+}
+
+impl From<String> for Objection {
+    fn from(why: String) -> Self {
+        Self::Refused(why)
+    }
+}
+
+impl From<NotLoaded> for Objection {
+    fn from(missed: NotLoaded) -> Self {
+        Self::NotLoaded(missed)
+    }
+}
+
 impl<'a> Delegate<'a> {
-    pub fn new(rewrite: &'a Rewrite<'a>, bindings: &[Arc<Record>]) -> Self {
+    pub fn new(rewrite: &'a Rewrite<'a>, bindings: &[Arc<Record>]) -> Result<Self> {
         let mut bound = HashMap::new();
         for record in bindings {
             let binding = Binding::of(record);
-            let export = binding.export(rewrite.state).filter(|export| !rewrite.makes(&export.cluster));
+            let export = match &binding.export_cluster {
+                Some(cluster) if !rewrite.makes(cluster) => rewrite.reader.read(|state| Ok(binding.export(state)?))?,
+                _ => None,
+            };
             for each in &binding.resources {
-                let schema = export.as_ref().and_then(|export| export.schema(rewrite.state, &each.schema_name));
+                let schema = match &export {
+                    Some(export) => rewrite.schema_of(export, &each.schema_name)?,
+                    None => None,
+                };
                 let place = (record.key().cluster.clone(), each.stored_as.clone());
-                bound.insert(place, schema.and_then(|schema| Definition::of(schema)));
+                bound.insert(place, schema.and_then(|schema| Definition::of(&schema)));
             }
         }
-        Self { rewrite, bound }
+        Ok(Self { rewrite, bound })
     }
 
     pub fn confine(&self, key: &Key, object: &mut Value) -> Result<()> {
@@ -48,20 +72,23 @@ impl<'a> Delegate<'a> {
         }
         let is = |resource: &Resource| key.resource.is(resource);
         if is(&LOGICAL_CLUSTERS) || is(&WORKSPACES) {
-            self.keep_operators_word(key, object);
+            self.keep_operators_word(key, object)?;
         }
-        self.check(key, object).map_err(|why| {
-            let user = &self.rewrite.request.user.name;
-            Status::new(403, "Forbidden", format_args!("User {user:?} cannot restore {key}: {why}"))
+        self.rewrite.reader.read(|state| match self.check(state, key, object) {
+            Ok(()) => Ok(()),
+            Err(Objection::NotLoaded(missed)) => Err(missed.into()),
+            Err(Objection::Refused(why)) => {
+                let user = &self.rewrite.request.user.name;
+                Err(Status::new(403, "Forbidden", format_args!("User {user:?} cannot restore {key}: {why}")))
+            }
         })
     }
 
     /// The kind by whose schema others rely on the object. `None` if that is the tree's own.
     fn kind(&self, key: &Key, object: &Value) -> Result<Option<Arc<Kind>>> {
-        let state = self.rewrite.state;
         let version = object["apiVersion"].text();
         if is_fixed(&key.resource) || self.rewrite.target.workspace.as_ref() == Some(key) {
-            return Ok(stored_kind(state, key, version));
+            return self.rewrite.reader.read(|state| Ok(stored_kind(state, key, version)?));
         }
         match self.bound.get(&(key.cluster.clone(), key.resource.clone())) {
             Some(Some(definition)) => {
@@ -74,44 +101,47 @@ impl<'a> Delegate<'a> {
         }
     }
 
-    fn check(&self, key: &Key, object: &Value) -> Result<(), String> {
+    fn check(&self, state: &Snapshot, key: &Key, object: &Value) -> Result<(), Objection> {
         let spec = &object["spec"];
         let is = |resource: &Resource| key.resource.is(resource);
         if is(&API_EXPORTS) || is(&CACHED_RESOURCES) {
             let identity = object["status"]["identityHash"].as_str().filter(|identity| !identity.is_empty());
             identity.map_or(Ok(()), |identity| self.owns(identity))
         } else if is(&API_BINDINGS) {
-            self.check_binding(key, object)
+            self.check_binding(state, key, object)
         } else if is(&ENDPOINT_SLICES) {
-            self.may_bind(key, &spec["export"]).map(drop)
+            self.may_bind(state, key, &spec["export"]).map(drop)
         } else if is(&CRDS) || is(&API_RESOURCE_SCHEMAS) {
             check_unreserved(&Resource::new(spec["group"].text(), spec["names"]["plural"].text()))
         } else if is(&WORKSPACE_TYPES) {
             for default in spec["defaultAPIBindings"].items() {
-                self.may_bind(key, &json!({"path": default["path"], "name": default["export"]}))?;
+                self.may_bind(state, key, &json!({"path": default["path"], "name": default["export"]}))?;
             }
-            spec["extend"]["with"].items().iter().try_for_each(|base| self.may_use(key, &TypeRef::from_json(base)))
+            spec["extend"]["with"]
+                .items()
+                .iter()
+                .try_for_each(|base| self.may_use(state, key, &TypeRef::from_json(base)))
         } else if is(&WORKSPACES) {
-            self.may_use(key, &TypeRef::from_json(&spec["type"]))
+            self.may_use(state, key, &TypeRef::from_json(&spec["type"]))
         } else if is(&LOGICAL_CLUSTERS) {
             let own = object.annotation(annotations::TYPE).and_then(TypeRef::parse);
-            own.map_or(Ok(()), |own| self.may_use(key, &own))
+            own.map_or(Ok(()), |own| self.may_use(state, key, &own))
         } else {
             Ok(())
         }
     }
 
     /// Whoever has an export with an identity is served every object of that identity.
-    fn owns(&self, identity: &str) -> Result<(), String> {
+    fn owns(&self, identity: &str) -> Result<(), Objection> {
         let is_proven = self.rewrite.identities.proven.contains(identity);
-        is_proven.then_some(()).ok_or_else(|| format!("the archive lacks the key of the identity {identity}"))
+        is_proven.then_some(()).ok_or_else(|| format!("the archive lacks the key of the identity {identity}").into())
     }
 
     /// A binding's status says whose objects it stores and serves.
-    fn check_binding(&self, key: &Key, object: &Value) -> Result<(), String> {
+    fn check_binding(&self, state: &Snapshot, key: &Key, object: &Value) -> Result<(), Objection> {
         let binding = Binding::of(&*Record::detached(key, object, 0).map_err(|error| error.message)?);
         let resources = || binding.resources.iter().map(|bound| &bound.stored_as);
-        let is_true = match self.may_bind(key, &object["spec"]["reference"]["export"])? {
+        let is_true = match self.may_bind(state, key, &object["spec"]["reference"]["export"])? {
             Some(export) => {
                 let is_unbound = binding.export_cluster.is_none() && binding.resources.is_empty();
                 is_unbound || (binding.is_to(&export) && resources().all(|resource| export.offers(resource)))
@@ -122,41 +152,52 @@ impl<'a> Delegate<'a> {
                 binding.export_cluster.iter().all(|cluster| self.rewrite.makes(cluster))
             }
         };
-        is_true.then_some(()).ok_or_else(|| "its status is not that of a binding to its export".into())
+        is_true
+            .then_some(())
+            .ok_or_else(|| Objection::Refused("its status is not that of a binding to its export".into()))
     }
 
     /// The export, if it is outside the tree.
-    fn may_bind(&self, key: &Key, reference: &Value) -> Result<Option<Arc<Export>>, String> {
-        let state = self.rewrite.state;
+    fn may_bind(&self, state: &Snapshot, key: &Key, reference: &Value) -> Result<Option<Arc<Export>>, Objection> {
         let path = reference["path"].text();
         let name = reference["name"].text();
         if self.rewrite.is_inside(path) {
             return Ok(None);
         }
-        let export = Export::referred_to(state, &key.cluster, reference);
-        let export = export.filter(|export| self.permits(&export.cluster, "bind", &API_EXPORTS, name));
-        export.map(Some).ok_or_else(|| format!("no permission to bind to export {path}:{name}"))
+        match Export::referred_to(state, &key.cluster, reference)? {
+            Some(export) if self.permits(state, &export.cluster, "bind", &API_EXPORTS, name)? => Ok(Some(export)),
+            _ => Err(format!("no permission to bind to export {path}:{name}").into()),
+        }
     }
 
-    fn may_use(&self, key: &Key, wanted: &TypeRef) -> Result<(), String> {
-        let state = self.rewrite.state;
+    fn may_use(&self, state: &Snapshot, key: &Key, wanted: &TypeRef) -> Result<(), Objection> {
         if self.rewrite.makes(&key.cluster) && self.rewrite.is_inside(&wanted.path) {
             return Ok(());
         }
-        let all = WorkspaceType::get(state, &key.cluster, wanted).and_then(|found| found.with_bases(state).ok());
-        let may_use = |each: &Arc<WorkspaceType>| self.permits(&each.cluster, "use", &WORKSPACE_TYPES, &each.name);
-        let is_allowed = all.is_some_and(|all| all.iter().all(may_use));
-        is_allowed.then_some(()).ok_or_else(|| format!("no permission to use the workspace type {wanted}"))
+        let refusal = || Objection::Refused(format!("no permission to use the workspace type {wanted}"));
+        let found = WorkspaceType::get(state, &key.cluster, wanted)?.ok_or_else(refusal)?;
+        for each in found.with_bases(state)?.map_err(|_| refusal())? {
+            if !self.permits(state, &each.cluster, "use", &WORKSPACE_TYPES, &each.name)? {
+                return Err(refusal());
+            }
+        }
+        Ok(())
     }
 
-    fn permits(&self, cluster: &ClusterName, verb: &str, resource: &Resource, name: &str) -> bool {
-        permits(self.rewrite.state, cluster, &self.rewrite.request.user, &Action::on(verb, resource, name))
+    fn permits(
+        &self,
+        state: &Snapshot,
+        cluster: &ClusterName,
+        verb: &str,
+        resource: &Resource,
+        name: &str,
+    ) -> Loaded<bool> {
+        permits(state, cluster, &self.rewrite.request.user, &Action::on(verb, resource, name))
     }
 
     /// Limits and required groups are those of what is replaced, or else the groups are the parent's.
-    fn keep_operators_word(&self, key: &Key, object: &mut Value) {
-        let state = self.rewrite.state;
-        let target = self.rewrite.target;
+    fn keep_operators_word(&self, key: &Key, object: &mut Value) -> Result<()> {
+        let Rewrite { reader, target, .. } = self.rewrite;
         let is_operators = |name: &str| {
             use annotations::{CLUSTER, OWNER, PATH, REQUIRED_GROUPS, RESOURCE_BINDINGS, SHARD, TYPE};
             let is_reserved = name.contains("kcp.io/") || name.contains("warren.io/");
@@ -165,24 +206,26 @@ impl<'a> Delegate<'a> {
         };
         let own = object.map_at(&["metadata", "annotations"]);
         own.retain(|name, _| !is_operators(name));
-        let replaced = state.get(key).or_else(|| LogicalCluster::record(state, target.replaced.as_ref()?));
-        let parent = target.workspace.as_ref().and_then(|workspace| LogicalCluster::get(state, &workspace.cluster));
-        match (replaced, parent.filter(|parent| !parent.required_groups.is_empty())) {
-            (Some(replaced), _) => {
-                let said = std::mem::take(replaced.metadata().map_at(&["annotations"]));
-                own.extend(said.into_iter().filter(|(name, _)| is_operators(name)));
-            }
-            (None, Some(parent)) => {
+        let replaced = match (reader.get(key)?, &target.replaced) {
+            (None, Some(top)) => reader.get(&LogicalCluster::key(top))?,
+            (found, _) => found,
+        };
+        if let Some(replaced) = replaced {
+            let said = std::mem::take(replaced.metadata().map_at(&["annotations"]));
+            own.extend(said.into_iter().filter(|(name, _)| is_operators(name)));
+        } else if let Some(workspace) = &target.workspace {
+            let parent = reader.read(|state| Ok(LogicalCluster::get(state, &workspace.cluster)?))?;
+            if let Some(parent) = parent.filter(|parent| !parent.required_groups.is_empty()) {
                 own.insert(annotations::REQUIRED_GROUPS.into(), parent.required_groups.as_str().into());
             }
-            (None, None) => {}
         }
+        Ok(())
     }
 }
 
-fn check_unreserved(resource: &Resource) -> Result<(), String> {
+fn check_unreserved(resource: &Resource) -> Result<(), Objection> {
     match is_reserved_group(resource.group()) || is_fixed(resource) {
-        true => Err(format!("{} is reserved", resource.qualified())),
+        true => Err(format!("{} is reserved", resource.qualified()).into()),
         false => Ok(()),
     }
 }

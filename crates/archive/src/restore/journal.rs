@@ -3,6 +3,7 @@
 //! Every transaction of a restore rewrites the record. That shows it is alive, and fails whoever else worked on it.
 //! So a restore needs no epoch, and runs on whichever replica was asked.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use serde_json::json;
 use tokio::runtime::Handle;
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
 use warren_registry::{Plan, PlanError};
-use warren_store::{Draft, Record, Reservation, Size, Snapshot, Store};
+use warren_store::{Draft, Pin, Pins, Record, Reservation, Size, Snapshot, Store};
 
 /// What a transaction keeps free for the record, and for the key of a staged object.
 pub(super) const TXN_SLACK: usize = 8192;
@@ -36,6 +37,9 @@ pub(super) struct Journal<'a> {
     reserved: Size,
     record: Option<Arc<Record>>,
     written_at: Instant,
+    /// The clusters that the next plan writes to, and those of the last, which the next is likely to go on with.
+    pins: HashMap<ClusterName, Pin>,
+    last_pins: HashMap<ClusterName, Pin>,
 }
 
 pub(super) struct RestoreWrite {
@@ -49,6 +53,21 @@ pub(super) fn key() -> Key {
     Reservation::key()
 }
 
+pub(super) fn record(state: &Snapshot) -> Option<&Arc<Record>> {
+    state.system(&ClusterName::STAGING).get(&key())
+}
+
+/// Returns the newest snapshot, in which the cluster is open. It is for a cluster that is about to be written.
+pub(super) fn wake(store: &Store, cluster: &ClusterName) -> Result<Arc<Snapshot>> {
+    let read = |state: &Arc<Snapshot>| Ok(state.open(cluster).map(drop)?);
+    Ok(Handle::current().block_on(store.read(&mut Pins::default(), read))?.1)
+}
+
+/// Returns the staged object that is meant for the key.
+pub(super) fn staged_for<'a>(state: &'a Snapshot, key: &Key) -> Option<&'a Arc<Record>> {
+    state.system(&ClusterName::STAGING).get(&staged_key(key))
+}
+
 pub(super) fn staged_key(key: &Key) -> Key {
     Key::new(&ClusterName::STAGING, &key.resource.staged(), &format!("{}.{}", key.cluster, key.namespace), &key.name)
 }
@@ -56,7 +75,7 @@ pub(super) fn staged_key(key: &Key) -> Key {
 /// Returns the staged objects of a cluster-scoped resource that are meant for one cluster.
 pub(super) fn staged_in(state: &Snapshot, cluster: &ClusterName, resource: &Resource) -> Vec<Arc<Record>> {
     let place = staged_key(&Key::new(cluster, resource, "", ""));
-    state.list(&place.cluster, &place.resource, Some(&place.namespace)).cloned().collect()
+    state.system(&place.cluster).list(&place.resource, Some(&place.namespace)).cloned().collect()
 }
 
 /// Returns the key that a staged object is meant for.
@@ -67,7 +86,7 @@ pub(super) fn unstaged_key(Key { resource, namespace, name, .. }: &Key) -> Optio
 
 /// Returns each staged object, with the key that it is meant for.
 pub(super) fn staged(state: &Snapshot) -> impl Iterator<Item = (Key, &Arc<Record>)> {
-    state.content(&ClusterName::STAGING).filter_map(|record| Some((unstaged_key(record.key())?, record)))
+    state.system(&ClusterName::STAGING).content().filter_map(|record| Some((unstaged_key(record.key())?, record)))
 }
 
 impl RestoreWrite {
@@ -79,26 +98,28 @@ impl RestoreWrite {
         Self { put: None, delete: Some(Arc::clone(record)), source: None }
     }
 
-    pub fn add_to(self, plan: &mut Plan<'_>) {
-        if let Some(record) = &self.delete {
-            plan.discard(record);
-        }
-        if let Some(draft) = self.put {
-            let old = self.source.as_ref().or_else(|| plan.state.get(draft.record().key()));
-            plan.put_verbatim(old.map(Arc::as_ref), draft);
-        }
-    }
-
     fn fits(&self, plan: &Plan<'_>) -> bool {
         plan.has_room_for(TXN_SLACK + self.put.as_ref().map_or(0, |draft| draft.record().size()))
     }
 }
 
 impl<'a> Journal<'a> {
+    fn new(store: &'a Store, phase: RestorePhase) -> Self {
+        Self {
+            store,
+            phase,
+            replaced: None,
+            reserved: Size::default(),
+            record: None,
+            written_at: Instant::now(),
+            pins: HashMap::new(),
+            last_pins: HashMap::new(),
+        }
+    }
+
     pub fn begin(store: &'a Store) -> Result<Self> {
         let phase = RestorePhase::Staging;
-        let written_at = Instant::now();
-        let mut journal = Self { store, phase, replaced: None, reserved: Size::default(), record: None, written_at };
+        let mut journal = Self::new(store, phase);
         match journal.write(Plan::for_any_replica(&store.snapshot()), phase) {
             Err(taken) if taken.code == 409 => Err(Status::too_many_requests("another restore is under way")),
             other => other.map(|()| journal),
@@ -106,23 +127,21 @@ impl<'a> Journal<'a> {
     }
 
     pub fn find(store: &'a Store, state: &Snapshot) -> Option<Self> {
-        let record = state.get(&key())?;
+        let record = record(state)?;
         let object = record.value();
         let phase = RestorePhase::deserialize(&object["phase"]).ok()?;
         let replaced = object["replaced"].text();
         Some(Self {
-            store,
-            phase,
             replaced: ClusterName::parse(replaced),
             reserved: record.parse::<Reservation>().ok()?.size(),
             record: Some(Arc::clone(record)),
-            written_at: Instant::now(),
+            ..Self::new(store, phase)
         })
     }
 
     /// Returns false once another replica has taken the restore over.
     pub fn is_held(&self) -> bool {
-        self.store.snapshot().get(&key()).map(|now| now.version()) == self.record.as_ref().map(|own| own.version())
+        record(&self.store.snapshot()).map(|now| now.version()) == self.record.as_ref().map(|own| own.version())
     }
 
     /// Sets aside all the room that the restore will need, or fails with 507.
@@ -156,13 +175,38 @@ impl<'a> Journal<'a> {
             let mut plan = Plan::for_any_replica(&state);
             // An error is taken too, and ends the work.
             while let Some(change) = changes.next_if(|next| next.as_ref().map_or(true, |change| change.fits(&plan))) {
-                change?.add_to(&mut plan);
+                self.add(&mut plan, change?)?;
                 done += 1;
             }
             self.commit(plan, self.phase)?;
             progress(done);
         }
         Ok(done)
+    }
+
+    fn add(&mut self, plan: &mut Plan<'_>, RestoreWrite { put, delete, source }: RestoreWrite) -> Result<()> {
+        if let Some(record) = &delete {
+            self.pin(&record.key().cluster)?;
+            plan.discard(record);
+        }
+        if let Some(draft) = put {
+            let key = draft.record().key();
+            self.pin(&key.cluster)?;
+            let old = match source {
+                Some(source) => Some(source),
+                None => wake(self.store, &key.cluster)?.get(key)?.cloned(),
+            };
+            plan.put_verbatim(old.as_deref(), draft);
+        }
+        Ok(())
+    }
+
+    /// A large cluster takes many plans, and must not be loaded for each.
+    fn pin(&mut self, cluster: &ClusterName) -> Result<()> {
+        if !self.pins.contains_key(cluster) {
+            self.pins.insert(cluster.clone(), Handle::current().block_on(self.store.load(cluster))?);
+        }
+        Ok(())
     }
 
     /// Commits the plan, and moves on to `phase` with it. A failed guard is a 409.
@@ -189,6 +233,7 @@ impl<'a> Journal<'a> {
         })?;
         self.record = events.last().and_then(|event| event.current.clone());
         self.phase = phase;
+        self.last_pins = std::mem::take(&mut self.pins);
         self.written_at = Instant::now();
         Ok(())
     }

@@ -11,9 +11,9 @@ use warren_catalog::{Api, Binding, LogicalCluster, crd_name};
 use warren_meta::well_known::finalizers;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
 use warren_meta::{ClusterName, Key, Object, Result, Status};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
-use super::journal::{staged_in, staged_key};
+use super::journal::{staged_for, staged_in};
 use crate::partial::{name_of, some_of};
 
 /// The finalizers whose work lies inside the store, and is the server's.
@@ -32,27 +32,21 @@ pub(super) fn is_servers_finalizer(finalizer: &str) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Obsolete<'a> {
-    pub erased: Vec<&'a Arc<Record>>,
+pub(super) struct Obsolete {
+    pub erased: Vec<Arc<Record>>,
     /// The objects that wait for a controller, and the namespaces that they are in.
-    pub finalized: Vec<&'a Arc<Record>>,
+    pub finalized: Vec<Arc<Record>>,
     /// Names each that has a controller's finalizer, and for which the restored tree has no place.
     stranded: Vec<String>,
 }
 
-impl<'a> Obsolete<'a> {
-    /// Compares these clusters with what is staged. An object that the archive has is not obsolete: it stays until it
+impl Obsolete {
+    /// Compares a cluster with what is staged. An object that the archive has is not obsolete: it stays until it
     /// is overwritten, so that no provider sees it deleted.
-    pub fn find<'c>(state: &'a Snapshot, clusters: impl Iterator<Item = &'c ClusterName>) -> Self {
-        let mut obsolete = Self::default();
-        clusters.for_each(|cluster| obsolete.add_cluster(state, cluster));
-        obsolete
-    }
-
-    fn add_cluster(&mut self, state: &'a Snapshot, cluster: &ClusterName) {
-        let successor = |record: &Record| state.get(&staged_key(record.key()));
+    pub fn add_cluster(&mut self, state: &Snapshot, cluster: &ClusterName) -> Loaded<()> {
+        let successor = |record: &Record| staged_for(state, record.key());
         let mut lacking = Vec::from_iter(
-            state.content(cluster).filter(|old| successor(old).is_none_or(|new| new.uid() != old.uid())),
+            state.open(cluster)?.content().filter(|old| successor(old).is_none_or(|new| new.uid() != old.uid())),
         );
         // A namespace is judged after its objects, and the LogicalCluster is erased after all else.
         lacking.sort_by_key(|old| (old.key().resource == LOGICAL_CLUSTERS, old.key().resource == NAMESPACES));
@@ -64,16 +58,17 @@ impl<'a> Obsolete<'a> {
             if is_needed || finalizer.is_some() {
                 let Some(why) = why_it_cannot_stay(state, key) else {
                     needed_namespaces.insert(&key.namespace);
-                    self.finalized.push(old);
+                    self.finalized.push(Arc::clone(old));
                     continue;
                 };
                 self.stranded.extend(finalizer.map(|finalizer| describe(state, key, &finalizer, why)));
             }
             // A LogicalCluster keeps its cluster closed until its successor takes its place.
             if key.resource != LOGICAL_CLUSTERS || successor(old).is_none() {
-                self.erased.push(old);
+                self.erased.push(Arc::clone(old));
             }
         }
+        Ok(())
     }
 
     /// Takes note of the top's Workspace, if another is about to take its place.
@@ -103,7 +98,7 @@ fn controllers_finalizer(record: &Record) -> Option<String> {
 const NAME_IS_TAKEN: &str = "the archive has another object of that name";
 
 fn why_it_cannot_stay(state: &Snapshot, key: &Key) -> Option<&'static str> {
-    let is_staged = |key: &Key| state.get(&staged_key(key)).is_some();
+    let is_staged = |key: &Key| staged_for(state, key).is_some();
     let is_bound = || {
         let binds =
             |binding: &Arc<Record>| Binding::of(binding).resources.iter().any(|bound| bound.stored_as == key.resource);

@@ -15,14 +15,17 @@ use warren_controllers::{default_binding_name, random_name};
 use warren_meta::well_known::resources::*;
 use warren_meta::well_known::{TOKEN_SECRET_TYPE, annotations, finalizers};
 use warren_meta::{ClusterName, Key, Object, Result, Status, WorkspacePath, now};
-use warren_store::{Record, Scope, Snapshot};
+use warren_store::{Record, SharedTerm, Snapshot, Term};
 
 use self::identities::Identities;
 use super::contents::{Contents, invalid};
 use super::request::RestoreRequest;
 use super::target::RestoreTarget;
+use crate::reader::Reader;
 
 pub(super) struct Rewrite<'a> {
+    pub reader: &'a Reader,
+    /// The reader's snapshot, for its directory and for the clusters that never sleep.
     pub state: &'a Snapshot,
     pub contents: &'a Contents,
     pub target: &'a RestoreTarget,
@@ -47,7 +50,7 @@ pub(super) struct RestoredCluster {
 
 impl<'a> Rewrite<'a> {
     pub fn new(
-        state: &'a Snapshot,
+        reader: &'a Reader,
         contents: &'a Contents,
         target: &'a RestoreTarget,
         request: &'a RestoreRequest,
@@ -56,6 +59,7 @@ impl<'a> Rewrite<'a> {
         if contents.is_everything() != target.workspace.is_none() || (contents.is_everything() && request.wants_clone) {
             return Err(Status::bad_request("an archive of root is restored at root, as it is, and no other is"));
         }
+        let state = reader.state();
         let may_be_elsewhere = !request.original_is_gone && may_live_on_another_shard(state, contents, target);
         let is_clone = request.wants_clone
             || (!contents.is_everything() && (may_be_elsewhere || has_live_original(state, contents, target)?));
@@ -63,7 +67,8 @@ impl<'a> Rewrite<'a> {
         let clusters = BTreeMap::new();
         let names = HashSet::new();
         let salt = rand::random();
-        let mut rewrite = Self { state, contents, target, request, shard, is_clone, salt, clusters, names, identities };
+        let mut rewrite =
+            Self { reader, state, contents, target, request, shard, is_clone, salt, clusters, names, identities };
         for (cluster, workspace) in &contents.lineage {
             let restored = rewrite.restored_cluster(cluster, workspace.as_ref())?;
             rewrite.names.insert(restored.name.clone());
@@ -142,7 +147,7 @@ impl<'a> Rewrite<'a> {
             resource if *resource == LOGICAL_CLUSTERS => self.logical_cluster(restored, &mut object),
             resource if *resource == SECRETS => self.secret(old, &key, &mut object),
             resource if *resource == API_BINDINGS => {
-                self.rebind(&key, &mut object);
+                self.rebind(&key, &mut object)?;
                 if let Some(name) = self.default_binding_name(old, &key, &object)? {
                     object.set(&["metadata", "name"], name.as_str());
                     key.name = name.into();
@@ -154,9 +159,11 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The top's Workspace, for the target's parent.
-    pub fn workspace(&self) -> Option<(Key, Value)> {
-        let key = self.target.workspace.clone()?;
+    pub fn workspace(&self) -> Result<Option<(Key, Value)>> {
         let restored = &self.clusters[&self.contents.top];
+        let Some((key, (_, _, uid))) = self.target.workspace.clone().zip(restored.owner.as_ref()) else {
+            return Ok(None);
+        };
         let mut workspace = self.contents.workspace.clone().filter(Value::is_object).unwrap_or_else(|| {
             let logical = self.contents.object(&self.contents.top_key()).unwrap_or_default();
             let own = logical.annotation(annotations::TYPE).and_then(TypeRef::parse);
@@ -173,15 +180,19 @@ impl<'a> Rewrite<'a> {
             clone::start_afresh(&key, &mut workspace);
         }
         workspace.set(&["metadata", "name"], key.name.as_str());
-        workspace.set(&["metadata", "uid"], restored.owner.as_ref()?.2.as_str());
+        workspace.set(&["metadata", "uid"], uid.as_str());
         workspace.unset(&["metadata", "namespace"]);
         workspace.add_finalizer(finalizers::WORKSPACE);
         // The garbage collector would delete the whole tree for an owner that is not there.
-        let is_there = |owner: &Value| self.state.content(&key.cluster).any(|record| owner["uid"] == record.uid());
-        if !workspace["metadata"]["ownerReferences"].items().iter().take(16).all(is_there) {
+        let are_owners_there = self.reader.read(|state| {
+            let parent = state.open(&key.cluster)?;
+            let is_there = |owner: &Value| parent.content().any(|record| owner["uid"] == record.uid());
+            Ok(workspace["metadata"]["ownerReferences"].items().iter().take(16).all(is_there))
+        })?;
+        if !are_owners_there {
             workspace.unset(&["metadata", "ownerReferences"]);
         }
-        Some((key, workspace))
+        Ok(Some((key, workspace)))
     }
 
     fn metadata(&self, object: &mut Value, cluster: &ClusterName, path: &WorkspacePath) {
@@ -246,13 +257,20 @@ fn may_live_on_another_shard(state: &Snapshot, contents: &Contents, target: &Res
 /// Whether a cluster's name or a schema's UID is in use outside the tree that is replaced. Both are shard-wide keys.
 fn has_live_original(state: &Snapshot, contents: &Contents, target: &RestoreTarget) -> Result<bool> {
     let stays = |cluster: &ClusterName| !target.tree.clusters.contains(cluster);
-    let everywhere = Scope::everywhere(&API_RESOURCE_SCHEMAS);
-    let schemas = state.scan(&everywhere, None).filter(|schema| stays(&schema.key().cluster));
-    let schemas: HashSet<&str> = schemas.map(|schema| schema.uid()).collect();
     for key in contents.keys_of(&API_RESOURCE_SCHEMAS) {
-        if schemas.contains(contents.object(key)?.uid()) {
+        if state.clusters_under(schema_uid_term(contents.object(key)?.uid()), None).any(stays) {
             return Ok(true);
         }
     }
-    Ok(contents.lineage.iter().any(|(cluster, _)| stays(cluster) && state.content(cluster).next().is_some()))
+    Ok(contents.lineage.iter().any(|(cluster, _)| stays(cluster) && state.contains(cluster)))
+}
+
+fn schema_uid_term(uid: &str) -> SharedTerm {
+    SharedTerm::new(&["has the schema", uid])
+}
+
+pub(super) fn index(record: &Record, terms: &mut Vec<Term>) {
+    if record.key().resource == API_RESOURCE_SCHEMAS {
+        terms.push(schema_uid_term(record.uid()).into());
+    }
 }

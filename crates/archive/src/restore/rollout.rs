@@ -1,6 +1,7 @@
 //! Puts what a published restore has staged in the place of the old tree. Each step follows from the store alone, so
 //! any replica can take the next after a crash.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,70 +9,87 @@ use warren_catalog::{LogicalCluster, MOVING_FIELD, Residence};
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Object, Result, Status};
 use warren_registry::Plan;
-use warren_store::{Draft, Record, Snapshot};
+use warren_store::{Draft, Record, SharedTerm, Snapshot, Store, Term};
 
-use super::journal::{Journal, RestorePhase, RestoreWrite, TXN_SLACK, staged};
+use super::journal::{Journal, RestorePhase, RestoreWrite, TXN_SLACK, staged, wake};
 use super::obsolete::Obsolete;
 use super::request::Progress;
+use crate::reader::Reader;
 use crate::tree::Tree;
 
 /// Tells the clusters that a restore has closed from those of a migration.
 const MARK: &str = "restore";
 
-pub(super) fn close(key: Key, mut logical: Value) -> Result<RestoreWrite> {
+/// The obsolete objects of several clusters are removed together, once there are this many.
+const REMOVALS_AT_ONCE: usize = 1000;
+
+fn closed_term() -> SharedTerm {
+    SharedTerm::new(&["closed by a restore"])
+}
+
+pub(super) fn index(record: &Record, terms: &mut Vec<Term>) {
+    if record.key().resource == LOGICAL_CLUSTERS
+        && Residence::told_by(record) == Residence::Moving
+        && record.metadata()[MOVING_FIELD] == MARK
+    {
+        terms.push(closed_term().into());
+    }
+}
+
+pub(super) fn is_closed(state: &Snapshot, cluster: &ClusterName) -> bool {
+    state.has_term(cluster, closed_term())
+}
+
+pub(super) fn closed_copy(key: Key, mut logical: Value) -> Result<Draft> {
     logical.set(&["metadata", MOVING_FIELD], MARK);
-    Draft::new(key, &logical).map(RestoreWrite::put)
+    Draft::new(key, &logical)
 }
 
 /// Closes a live cluster, and changes nothing else in it, since it may have to be opened again.
-pub(super) fn close_live(logical: &Arc<Record>) -> Result<RestoreWrite> {
-    let change = close(logical.key().clone(), logical.value());
+pub(super) fn close_live(store: &Store, cluster: &ClusterName) -> Result<RestoreWrite> {
+    let logical = logical_cluster(store, cluster)?;
+    // A migration may have taken the cluster since the tree was found.
+    if Residence::told_by(&logical) != Residence::Here {
+        return Err(has_changed(cluster));
+    }
     let blame = |error: Status| Status::too_large(format_args!("cannot close {}: {}", logical.key(), error.message));
-    Ok(RestoreWrite { source: Some(Arc::clone(logical)), ..change.map_err(blame)? })
+    let draft = closed_copy(logical.key().clone(), logical.value()).map_err(blame)?;
+    Ok(RestoreWrite { source: Some(logical), ..RestoreWrite::put(draft) })
 }
 
-fn reopen(record: &Record) -> Result<RestoreWrite> {
+fn reopen(store: &Store, cluster: &ClusterName) -> Result<RestoreWrite> {
+    let record = logical_cluster(store, cluster)?;
     let mut logical = record.value();
     Residence::reopen(&mut logical);
     Draft::new(record.key().clone(), &logical).map(RestoreWrite::put)
 }
 
-pub(super) fn is_closed(logical: &Record) -> bool {
-    Residence::told_by(logical) == Residence::Moving && logical.metadata()[MOVING_FIELD] == MARK
+fn logical_cluster(store: &Store, cluster: &ClusterName) -> Result<Arc<Record>> {
+    LogicalCluster::record(&*wake(store, cluster)?, cluster)?.cloned().ok_or_else(|| has_changed(cluster))
 }
 
-/// The LogicalClusters that the restore has closed.
-fn closed(state: &Snapshot) -> impl Iterator<Item = &Arc<Record>> {
-    let all = state.holders_of(&LOGICAL_CLUSTERS).filter_map(|cluster| LogicalCluster::record(state, cluster));
-    all.filter(|logical| is_closed(logical))
+/// Like a failed guard, this has the step taken anew.
+fn has_changed(cluster: &ClusterName) -> Status {
+    Status::new(409, "Conflict", format_args!("{cluster} has changed meanwhile"))
 }
 
 /// Does what the journal's phase leaves to do in `state`. Once that is nothing, moves on to the next.
 pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Progress<'_>) -> Result<()> {
-    let total = state.content(&ClusterName::STAGING).count() - 1;
+    let store = journal.store;
+    let total = state.objects_in(&ClusterName::STAGING) - 1;
     let (done, next) = match journal.phase {
         RestorePhase::Staging => {
-            let reopened = journal.apply(closed(state).map(|logical| reopen(logical)), &|_| ())?;
+            let closed = state.clusters_under(closed_term(), None);
+            let reopened = journal.apply(closed.map(|cluster| reopen(store, cluster)), &|_| ())?;
             let changes = staged(state).map(|(_, record)| Ok(RestoreWrite::delete(record)));
             (reopened + journal.apply(changes, &|done| progress("discarding", done, total))?, None)
         }
-        RestorePhase::Closing => {
-            let open = still_open(state, journal.replaced.as_ref());
-            let changes = open.iter().map(|(key, logical)| close(key.clone(), logical.value()));
-            (journal.apply(changes, &|done| progress("closing", done, open.len()))?, Some(RestorePhase::Clearing))
-        }
-        RestorePhase::Clearing => {
-            let obsolete = Obsolete::find(state, closed(state).map(|logical| &logical.key().cluster));
-            let marked = mark_deleted(&mut journal, state, &obsolete.finalized)?;
-            let total = obsolete.erased.len();
-            let changes = obsolete.erased.iter().map(|record| Ok(RestoreWrite::delete(record)));
-            (marked + journal.apply(changes, &|done| progress("removing", done, total))?, Some(RestorePhase::Filling))
-        }
+        RestorePhase::Closing => (close_both_trees(&mut journal, state, progress)?, Some(RestorePhase::Clearing)),
+        RestorePhase::Clearing => (clear(&mut journal, state, progress)?, Some(RestorePhase::Filling)),
         RestorePhase::Filling => {
             // A cluster opens with its LogicalCluster, so those come after all content.
             let content = staged(state).filter(|(key, _)| key.resource != LOGICAL_CLUSTERS);
             let all = content.chain(staged(state).filter(|(key, _)| key.resource == LOGICAL_CLUSTERS));
-            let store = journal.store;
             let changes = all.map(|(key, record)| put_in_place(key, record, &store.snapshot()));
             (journal.apply(changes, &|done| progress("restoring", done, total))?, None)
         }
@@ -83,17 +101,47 @@ pub(super) fn advance(mut journal: Journal<'_>, state: &Snapshot, progress: Prog
     }
 }
 
-/// The LogicalClusters of both trees. A workspace that is made meanwhile is found the next time round.
-fn still_open<'a>(state: &'a Snapshot, replaced: Option<&ClusterName>) -> Vec<(Key, &'a Arc<Record>)> {
-    let old = replaced.map(|top| Tree::of(state, top).clusters).unwrap_or_default();
-    let new = staged(state).filter(|(key, _)| key.resource == LOGICAL_CLUSTERS && !old.contains(&key.cluster));
-    let old = old.iter().filter_map(|cluster| LogicalCluster::record(state, cluster));
-    let both = old.map(|logical| (logical.key().clone(), logical)).chain(new);
-    both.filter(|(key, _)| !state.get(key).is_some_and(|logical| is_closed(logical))).collect()
+/// Returns how many clusters were still open. A workspace that is made meanwhile is found the next time round.
+fn close_both_trees(journal: &mut Journal<'_>, state: &Snapshot, progress: Progress<'_>) -> Result<usize> {
+    let store = journal.store;
+    let old = match &journal.replaced {
+        Some(top) => Tree::of(&Reader::new(store), top)?.clusters,
+        None => BTreeSet::new(),
+    };
+    let is_open = |cluster: &ClusterName| !is_closed(state, cluster);
+    let live = Vec::from_iter(old.iter().filter(|cluster| is_open(cluster) && state.listing(cluster).is_some()));
+    let is_new = |key: &Key| key.resource == LOGICAL_CLUSTERS && !old.contains(&key.cluster) && is_open(&key.cluster);
+    let new = Vec::from_iter(staged(state).filter(|(key, _)| is_new(key)));
+    let total = live.len() + new.len();
+    let live =
+        live.into_iter().map(|cluster| logical_cluster(store, cluster).map(|logical| (logical.key().clone(), logical)));
+    let both = live.chain(new.into_iter().map(|(key, logical)| Ok((key, Arc::clone(logical)))));
+    let changes =
+        both.map(|found| found.and_then(|(key, logical)| closed_copy(key, logical.value())).map(RestoreWrite::put));
+    journal.apply(changes, &|done| progress("closing", done, total))
+}
+
+/// Removes what the archive lacks from the closed clusters, a few of them at a time. Returns how much that was.
+fn clear(journal: &mut Journal<'_>, state: &Snapshot, progress: Progress<'_>) -> Result<usize> {
+    let mut closed = state.clusters_under(closed_term(), None).peekable();
+    let (mut marked, mut removed) = (0, 0);
+    while closed.peek().is_some() {
+        let mut obsolete = Obsolete::default();
+        while let Some(cluster) =
+            closed.next_if(|_| obsolete.erased.len() + obsolete.finalized.len() < REMOVALS_AT_ONCE)
+        {
+            obsolete.add_cluster(&*wake(journal.store, cluster)?, cluster)?;
+            journal.keep_alive()?;
+        }
+        marked += mark_deleted(journal, state, &obsolete.finalized)?;
+        let changes = obsolete.erased.iter().map(|record| Ok(RestoreWrite::delete(record)));
+        removed += journal.apply(changes, &|done| progress("removing", removed + done, 0))?;
+    }
+    Ok(marked + removed)
 }
 
 /// Deletes objects as a client would. Returns how many had not been deleted before.
-fn mark_deleted(journal: &mut Journal<'_>, state: &Snapshot, records: &[&Arc<Record>]) -> Result<usize> {
+fn mark_deleted(journal: &mut Journal<'_>, state: &Snapshot, records: &[Arc<Record>]) -> Result<usize> {
     let mut plan = Plan::for_any_replica(state);
     let mut marked = 0;
     for record in records.iter().filter(|record| !record.is_deleting()) {

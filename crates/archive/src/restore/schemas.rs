@@ -37,11 +37,15 @@ pub(super) fn missing_copies(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>]) ->
     for binding in bindings.iter().map(|binding| Binding::of(binding)) {
         for bound in &binding.resources {
             let key = Key::new(&ClusterName::BOUND_CRDS, &CRDS, "", &bound.schema_uid);
-            if state.get(&key).is_some() || copies.contains_key(&key) {
+            if state.get(&key)?.is_some() || copies.contains_key(&key) {
                 continue;
             }
-            let provider = binding.export_cluster.as_ref();
-            let live = provider.and_then(|cluster| state.find(cluster, &API_RESOURCE_SCHEMAS, "", &bound.schema_name));
+            let live = match &binding.export_cluster {
+                Some(cluster) => {
+                    rewrite.reader.get(&Key::new(cluster, &API_RESOURCE_SCHEMAS, "", &bound.schema_name))?
+                }
+                None => None,
+            };
             let live = live.filter(|schema| schema.uid() == bound.schema_uid);
             let live = live.map(|schema| bound_crd(schema.key(), &schema.value(), &now())).transpose()?;
             if let Some(mut copy) = live.or_else(|| sources.remove(bound.schema_uid.as_str())) {

@@ -6,7 +6,7 @@ use warren_archive_format::Outcome;
 use warren_authz::is_operator;
 use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 use warren_meta::{ClusterName, Key, Result, Status};
-use warren_store::{Draft, MAX_OBJECT_BYTES, Size};
+use warren_store::{Draft, Size};
 
 use super::contents::{invalid, normalize};
 use super::delegate::Delegate;
@@ -36,7 +36,7 @@ impl Staging {
         let Rewrite { state, contents, request, .. } = rewrite;
         let bindings = rewrite.bindings()?;
         // An operator's archive is trusted as the store is. Anybody else's is held to that user's rights.
-        let delegate = (!is_operator(&request.user)).then(|| Delegate::new(rewrite, &bindings));
+        let delegate = (!is_operator(&request.user)).then(|| Delegate::new(rewrite, &bindings)).transpose()?;
         let mut lost = Vec::new();
         let mut finish = |(key, mut object): (Key, Value)| {
             let unknown = normalize(state, &key, &mut object)?;
@@ -47,7 +47,7 @@ impl Staging {
             Ok::<_, Status>((key, object))
         };
         let top = finish(rewrite.object(&contents.top_key())?)?;
-        let workspace = rewrite.workspace().map(&mut finish).transpose()?;
+        let workspace = rewrite.workspace()?.map(&mut finish).transpose()?;
 
         let (keys, left_out): (Vec<&Key>, Vec<&Key>) = contents.keys().partition(|key| rewrite.keeps(key));
         let outside = workspace.as_ref().map_or(0, |(_, workspace)| workspace.to_string().len());
@@ -64,7 +64,7 @@ impl Staging {
             }
         }
         let objects = drafts.all.len();
-        versions::check(rewrite, &bindings, &drafts.all)?;
+        versions::check(rewrite, &bindings, &drafts.all, journal)?;
         schemas::missing_copies(rewrite, &bindings)?.iter().try_for_each(|(key, copy)| drafts.add(key, copy))?;
 
         let within = |cluster: ClusterName| left_out.iter().filter(move |key| key.cluster == cluster);
@@ -96,7 +96,7 @@ impl Drafts {
         let draft = Draft::new(staged_key(key), object).map_err(|error| invalid(key, error.message))?;
         let mut size = draft.record().footprint();
         if key.resource == LOGICAL_CLUSTERS {
-            if draft.record().size() + MARK_BYTES > MAX_OBJECT_BYTES {
+            if !draft.has_room_for(MARK_BYTES) {
                 return Err(invalid(key, "it is too large to take the marks of a restore"));
             }
             // A second copy keeps the cluster closed until the staged one takes its place.

@@ -11,18 +11,23 @@ use warren_authz::is_operator;
 use warren_catalog::{Binding, Export, LogicalCluster, bound_resource};
 use warren_meta::well_known::resources::{API_EXPORTS, API_RESOURCE_SCHEMAS};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, Status};
-use warren_store::{Draft, Record, Scope};
+use warren_store::{Draft, Record, Scope, Snapshot};
 
-use super::journal::unstaged_key;
+use super::journal::{Journal, unstaged_key};
 use super::rewrite::Rewrite;
 use crate::partial::{name_of, some_of};
 
 /// `staged` has the restored objects, and `bindings` those of them that are APIBindings.
-pub(super) fn check(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) -> Result<()> {
+pub(super) fn check(
+    rewrite: &Rewrite<'_>,
+    bindings: &[Arc<Record>],
+    staged: &[Draft],
+    journal: &mut Journal<'_>,
+) -> Result<()> {
     let advice = "The provider can list that version in the export's schema again, with a conversion";
-    refuse("objects in a version that their provider has dropped", &dropped(rewrite, bindings, staged), advice)?;
+    refuse("objects in a version that their provider has dropped", &dropped(rewrite, bindings, staged)?, advice)?;
     let advice = "Have those objects stored in a version that the archive knows, or restore a clone";
-    refuse("a schema that lacks the version of its consumers' objects", &unknown(rewrite)?, advice)
+    refuse("a schema that lacks the version of its consumers' objects", &unknown(rewrite, journal)?, advice)
 }
 
 fn refuse(what: &str, objects: &[String], advice: &str) -> Result<()> {
@@ -38,25 +43,25 @@ fn versions_of(schema: &Value) -> Vec<String> {
 }
 
 /// The archive's objects whose provider is outside the tree, and has gone on to a schema without their version.
-fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) -> Vec<String> {
-    let state = rewrite.state;
-    let mut versions_by_schema: HashMap<&str, Vec<String>> = HashMap::new();
-    let mut followed: HashMap<(ClusterName, Resource), &str> = HashMap::new();
+fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) -> Result<Vec<String>> {
+    let mut versions_by_schema: HashMap<String, Vec<String>> = HashMap::new();
+    let mut followed: HashMap<(ClusterName, Resource), String> = HashMap::new();
     for record in bindings {
         let cluster = &record.key().cluster;
         let reference = &record.value()["spec"]["reference"]["export"];
-        let export = Export::referred_to(state, cluster, reference);
-        let Some(export) = export.filter(|_| !rewrite.is_inside(reference["path"].text())) else { continue };
+        let Some(export) = rewrite.outside_export(cluster, reference)? else { continue };
         let binding = Binding::of(record);
         // It was waiting for the provider when the archive was taken, and goes on waiting with the schema that it had.
         if binding.holds_schema_back && is_operator(&rewrite.request.user) {
             continue;
         }
         for (resource, schema) in &export.resources {
-            let Some((bound, schema)) = binding.bound(resource).zip(export.schema(state, schema)) else { continue };
+            let Some((bound, schema)) = binding.bound(resource).zip(rewrite.schema_of(&export, schema)?) else {
+                continue;
+            };
             if bound.stored_as.identity() == export.identity.as_deref() && bound.schema_uid != schema.uid() {
-                versions_by_schema.entry(schema.uid()).or_insert_with(|| versions_of(&schema.value()));
-                followed.insert((cluster.clone(), bound.stored_as.clone()), schema.uid());
+                versions_by_schema.entry(schema.uid().into()).or_insert_with(|| versions_of(&schema.value()));
+                followed.insert((cluster.clone(), bound.stored_as.clone()), schema.uid().into());
             }
         }
     }
@@ -68,11 +73,11 @@ fn dropped(rewrite: &Rewrite<'_>, bindings: &[Arc<Record>], staged: &[Draft]) ->
         let is_dropped = !listed.iter().any(|listed| listed == version);
         is_dropped.then(|| format!("{} is in {version}", name_of(paths[&key.cluster].as_str(), &key)))
     };
-    staged.iter().map(Draft::record).filter_map(describe_if_dropped).collect()
+    Ok(staged.iter().map(Draft::record).filter_map(describe_if_dropped).collect())
 }
 
 /// The objects outside the tree whose provider is in the archive, with a schema that lacks their version.
-fn unknown(rewrite: &Rewrite<'_>) -> Result<Vec<String>> {
+fn unknown(rewrite: &Rewrite<'_>, journal: &mut Journal<'_>) -> Result<Vec<String>> {
     let state = rewrite.state;
     let contents = rewrite.contents;
     let mut found = Vec::new();
@@ -88,31 +93,40 @@ fn unknown(rewrite: &Rewrite<'_>) -> Result<Vec<String>> {
         }
     }
     for (resource, mut schemas) in offered {
-        let scope = Scope::everywhere(&resource);
-        let is_outside = |record: &&Arc<Record>| !rewrite.target.tree.clusters.contains(&record.key().cluster);
-        let mut outside = state.scan(&scope, None).filter(is_outside).filter(|record| !record.is_mirror()).peekable();
+        let is_outside = |cluster: &ClusterName| !rewrite.target.tree.clusters.contains(cluster);
         schemas.sort();
         schemas.dedup();
         schemas.retain(|schema| contents.has(schema));
-        if schemas.is_empty() || outside.peek().is_none() {
+        if schemas.is_empty() || !state.holders_of(&resource).any(is_outside) {
             continue;
         }
         let mut listed = Vec::new();
         for schema in &schemas {
             listed.extend(versions_of(&contents.object(schema)?));
         }
-        for record in outside.filter(|record| !listed.iter().any(|listed| listed == record.stored_version())) {
+        rewrite.reader.scan(&Scope::everywhere(&resource), |record| {
             let key = record.key();
             let version = record.stored_version();
-            let served = bound_resource(state, &key.cluster, &key.resource);
-            let served = served.and_then(|(_, binding)| binding.bound(&key.resource)?.definition(state));
             // An object that its present schema cannot read either is no worse off.
-            if served.is_some_and(|served| served.kinds.iter().any(|kind| kind.version == version)) {
+            if is_outside(&key.cluster)
+                && !record.is_mirror()
+                && !listed.iter().any(|listed| listed == version)
+                && rewrite.reader.read(|state| is_readable(state, record))?
+            {
                 let path = LogicalCluster::path_of(state, &key.cluster);
                 found.push(format!("{} is in {version}", name_of(path.as_str(), key)));
             }
-        }
+            journal.keep_alive()
+        })?;
     }
     found.sort();
     Ok(found)
+}
+
+/// Whether the schema that the object's binding serves has its version.
+fn is_readable(state: &Snapshot, record: &Record) -> Result<bool> {
+    let key = record.key();
+    let served = bound_resource(state, &key.cluster, &key.resource)?;
+    let served = served.and_then(|(_, binding)| binding.bound(&key.resource)?.definition(state));
+    Ok(served.is_some_and(|served| served.kinds.iter().any(|kind| kind.version == record.stored_version())))
 }

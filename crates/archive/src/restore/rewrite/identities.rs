@@ -9,7 +9,7 @@ use warren_catalog::Export;
 use warren_controllers::new_identity_key;
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, SECRETS};
-use warren_meta::{ClusterName, Key, Object, Resource, Result};
+use warren_meta::{Key, Object, Resource, Result};
 use warren_store::Snapshot;
 
 use crate::restore::contents::Contents;
@@ -55,7 +55,10 @@ impl Identities {
     /// Root's exports have other identities on each server. Bindings and claims tell what they were.
     fn follow_root(&mut self, state: &Snapshot, contents: &Contents) -> Result<()> {
         let exports = warren_apis::kcp::root_export_names();
-        let exports: Vec<_> = exports.filter_map(|name| Export::get(state, &ClusterName::ROOT, name)).collect();
+        let exports: Vec<_> = exports
+            .filter_map(|name| state.root().find(&API_EXPORTS, "", name))
+            .map(|record| Export::of(record))
+            .collect();
         let mut follow = |entry: &Value, old: &Value| {
             let resource = Resource::new(entry["group"].text(), entry["resource"].text());
             let new =

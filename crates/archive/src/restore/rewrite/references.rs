@@ -1,12 +1,15 @@
 //! Makes what points into the archive's tree point into the restored one.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use warren_authz::is_operator;
 use warren_catalog::Export;
 use warren_meta::digest::sha224_base62;
 use warren_meta::well_known::resources::*;
 use warren_meta::well_known::{annotations, labels};
-use warren_meta::{ClusterName, Key, Object, Resource, WorkspacePath};
+use warren_meta::{ClusterName, Key, Object, Resource, Result, WorkspacePath};
+use warren_store::Record;
 
 use super::Rewrite;
 
@@ -82,20 +85,22 @@ impl Rewrite<'_> {
     }
 
     /// Root's schemas differ between servers, and only the operator may say that an older one of a provider is in use.
-    pub(super) fn rebind(&self, key: &Key, binding: &mut Value) {
+    pub(super) fn rebind(&self, key: &Key, binding: &mut Value) -> Result<()> {
         let reference = binding["spec"]["reference"]["export"].clone();
         let is_inside = self.is_inside(reference["path"].text());
-        let export = Export::referred_to(self.state, &key.cluster, &reference).filter(|export| {
+        let export = self.outside_export(&key.cluster, &reference)?.filter(|export| {
             let is_shipped = export.cluster == ClusterName::ROOT
                 && warren_apis::kcp::root_export_names().any(|own| own == export.name);
-            !is_inside && (is_shipped || !is_operator(&self.request.user))
+            is_shipped || !is_operator(&self.request.user)
         });
         let entries = binding.pointer_mut("/status/boundResources").and_then(Value::as_array_mut);
         for entry in entries.into_iter().flatten() {
             let resource = Resource::new(entry["group"].text(), entry["resource"].text());
-            let current = export.as_ref().and_then(|export| {
-                export.schema(self.state, &export.resources.iter().find(|(own, _)| *own == resource)?.1)
-            });
+            let offered = export.iter().flat_map(|export| &export.resources).find(|(own, _)| *own == resource);
+            let current = match export.as_ref().zip(offered) {
+                Some((export, (_, name))) => self.schema_of(export, name)?,
+                None => None,
+            };
             if let Some(schema) = current {
                 entry.set(&["schema", "name"], schema.key().name.as_str());
                 entry.set(&["schema", "UID"], schema.uid());
@@ -106,6 +111,19 @@ impl Rewrite<'_> {
         if let Some(cluster) = binding["status"]["apiExportClusterName"].as_str().map(String::from) {
             binding.set_label(labels::EXPORT, &sha224_base62(&format!("{cluster}:{}", reference["name"].text())));
         }
+        Ok(())
+    }
+
+    /// Returns the live export that a rewritten reference names, unless it leads into the restored tree.
+    pub fn outside_export(&self, from: &ClusterName, reference: &Value) -> Result<Option<Arc<Export>>> {
+        if self.is_inside(reference["path"].text()) {
+            return Ok(None);
+        }
+        self.reader.read(|state| Ok(Export::referred_to(state, from, reference)?))
+    }
+
+    pub fn schema_of(&self, export: &Export, name: &str) -> Result<Option<Arc<Record>>> {
+        self.reader.read(|state| Ok(export.schema(state, name)?.cloned()))
     }
 }
 
