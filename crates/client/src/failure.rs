@@ -15,6 +15,8 @@ pub enum Failure {
         message: String,
         /// The object that the answer is about. An API that is not served gives 404 without one.
         object: String,
+        /// With it, a list that has expired goes on in the present.
+        continue_token: Option<String>,
     },
     #[error("cannot reach the server: {0}")]
     Unreachable(String),
@@ -31,6 +33,7 @@ impl Failure {
             reason: status["reason"].text().into(),
             message: status["message"].as_str().map_or_else(|| code.to_string(), String::from),
             object: status["details"]["name"].text().into(),
+            continue_token: status["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(String::from),
         }
     }
 

@@ -1,5 +1,7 @@
 //! A list and then watches, for ever.
 
+mod overlap;
+
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,13 +65,14 @@ pub struct Follower {
     url: String,
     report: Arc<dyn Report>,
     longest_pause: Duration,
+    overlaps: bool,
 }
 
 type Visitor<'a> = dyn FnMut(Change<'_>) + Send + 'a;
 
 impl Follower {
     pub fn new(api: &Api, collection: &str, report: Arc<dyn Report>) -> Self {
-        Self { api: api.clone(), url: collection.into(), report, longest_pause: LONGEST_PAUSE }
+        Self { api: api.clone(), url: collection.into(), report, longest_pause: LONGEST_PAUSE, overlaps: false }
     }
 
     pub fn labelled(self, selector: &str) -> Self {
@@ -83,6 +86,12 @@ impl Follower {
     /// Between two attempts that fail.
     pub fn pausing_at_most(self, longest_pause: Duration) -> Self {
         Self { longest_pause, ..self }
+    }
+
+    /// Watches already while it lists, for a collection whose list may take longer than the server keeps its history.
+    /// Changes then come between the items, and an item that a change has overtaken is left out.
+    pub fn overlapping(self) -> Self {
+        Self { overlaps: true, ..self }
     }
 
     /// Keeps nothing. It tells of each change by the object's metadata, and by `None` that some may have been missed.
@@ -119,7 +128,14 @@ impl Follower {
 
     /// After any error it starts anew, since the server may come back with other data.
     async fn list_and_watch(&self, detail: Detail, visit: &mut Visitor<'_>) -> Result<Infallible> {
-        let mut version = self.list(detail, visit).await?;
+        if self.overlaps {
+            return self.list_beside_watch(detail, visit).await;
+        }
+        let version = self.list(detail, visit).await?;
+        self.watch_from(version, detail, visit).await
+    }
+
+    async fn watch_from(&self, mut version: String, detail: Detail, visit: &mut Visitor<'_>) -> Result<Infallible> {
         loop {
             let earliest_next = Instant::now() + FIRST_PAUSE;
             let watch = self.watch(detail, &mut version, visit);

@@ -1,9 +1,10 @@
 //! The way through a list that comes in pages. The caller sends the requests.
 
+use anyhow::Error;
 use serde_json::Value;
 use warren_meta::Object;
 
-use crate::escaped;
+use crate::{Failure, escaped};
 
 pub struct Pages {
     first: String,
@@ -36,6 +37,15 @@ impl Pages {
             fields.entry("kind").or_insert_with(|| kind.into());
         }
         items
+    }
+
+    /// Takes the refusal of [`Pages::url`], and returns whether the list goes on all the same, at a later version.
+    pub(crate) fn resume_after(&mut self, error: &Error) -> bool {
+        let Some(Failure::Refused { code: 410, continue_token: Some(token), .. }) = error.downcast_ref() else {
+            return false;
+        };
+        self.token = Some(token.clone());
+        true
     }
 
     /// The resourceVersion of the list.

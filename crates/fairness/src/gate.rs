@@ -48,6 +48,11 @@ impl Accounts {
         self.call_next(gate);
     }
 
+    pub fn charge(&mut self, lane: Id, time: Duration) {
+        self.change(Gate::Cpu, lane, |line| line.clock += time.as_micros() as u64);
+        self.tally(lane).busy += time;
+    }
+
     /// How many of its tenant's wait, if the lane's first has done so for longer than `patience`.
     pub fn stuck_with(&self, gate: Gate, lane: Id, patience: Duration) -> usize {
         let first = self.line(gate, lane).waiters.front().filter(|first| first.since.elapsed() > patience);

@@ -116,6 +116,11 @@ impl Share {
         commit(other_seats <= SEATS_OF_QUIET_TENANT).await
     }
 
+    /// Counts work that another thread has done for the request, such as loading a workspace, like time in a seat.
+    pub fn charge(&self, time: Duration) {
+        self.0.shared.accounts.lock().charge(self.0.id, time);
+    }
+
     /// Notes bytes that the request has stored.
     pub fn note_written(&self, bytes: usize) {
         self.0.written.fetch_add(bytes as u64, Relaxed);

@@ -65,7 +65,7 @@ impl Index {
 
     /// Each shard's name, and how many clusters it holds.
     pub fn counts(&self) -> Vec<(String, usize)> {
-        self.shards.load().iter().map(|shard| (shard.name.clone(), shard.clusters.read().named.len())).collect()
+        self.shards.load().iter().map(|shard| (shard.name.clone(), shard.clusters.read().count())).collect()
     }
 
     pub async fn follow(self: Arc<Self>) {

@@ -1,6 +1,5 @@
 //! An authorized request for objects, with the API that serves it.
 
-use std::mem::take;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,7 +8,7 @@ use warren_authz::Authorized;
 use warren_catalog::{Api, View};
 use warren_fairness::{Held, Share};
 use warren_meta::{ClusterName, Key, Result, Status, Verb, names};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Pins, Record, Snapshot};
 
 /// One request, from its authorization to its answer.
 pub struct Call {
@@ -17,6 +16,8 @@ pub struct Call {
     pub api: Api,
     pub subresource: Option<Subresource>,
     pub state: Arc<Snapshot>,
+    /// The clusters that it has woken stay awake until it is answered.
+    pub(crate) pins: Pins,
     /// The client gets these whether the request succeeds or not.
     pub warnings: Vec<String>,
     /// The call's writes take this share's turns at the store, and its memory counts against it.
@@ -24,15 +25,18 @@ pub struct Call {
 }
 
 impl Call {
-    /// Finds the API that the request's view serves at its URL, and checks that the verb fits.
-    pub(crate) fn new(state: Arc<Snapshot>, permit: Authorized, share: Option<Share>) -> Result<Self> {
-        let api = permit.view.api(&state, &permit.resource, &permit.version);
-        let api =
-            api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)?;
+    /// Finds the API that the request's view serves at its URL.
+    pub fn api_of(state: &Snapshot, permit: &Authorized) -> Result<Api> {
+        let api = permit.view.api(state, &permit.resource, &permit.version)?;
+        api.filter(|api| api.kind.resource.as_str() == permit.resource.qualified()).ok_or_else(Status::no_route)
+    }
+
+    /// Checks that the verb fits the API.
+    pub(crate) fn new(state: Arc<Snapshot>, permit: Authorized, api: Api, share: Option<Share>) -> Result<Self> {
         let subresource = find_subresource(&api.kind, &permit)?;
         check_verb(&api, subresource, &permit)?;
         let warnings = api.kind.deprecation_warning.iter().cloned().collect();
-        let call = Self { permit, api, subresource, state, warnings, share };
+        let call = Self { permit, api, subresource, state, pins: Pins::default(), warnings, share };
         call.check_address()?;
         Ok(call)
     }
@@ -63,8 +67,14 @@ impl Call {
         hold(self.share.as_ref(), bytes)
     }
 
+    /// Returns the object under the key, if it is there for this request.
+    pub(crate) fn find<'a>(&self, state: &'a Snapshot, key: &Key) -> Loaded<Option<&'a Arc<Record>>> {
+        let Some(record) = state.get(key)? else { return Ok(None) };
+        Ok(self.sees(state, record)?.then_some(record))
+    }
+
     /// Whether a stored object is there for this request.
-    pub(crate) fn sees(&self, state: &Snapshot, record: &Record) -> bool {
+    pub(crate) fn sees(&self, state: &Snapshot, record: &Record) -> Loaded<bool> {
         self.permit.view.shows(state, &self.api, self.permit.verb, record)
     }
 
@@ -76,9 +86,10 @@ impl Call {
             return Ok(());
         }
         if let Some(view) = self.permit.view.narrowed_to(&self.state, object)? {
-            let warnings = take(&mut self.warnings);
             let permit = self.permit.in_view(&self.state, view)?;
-            *self = Self { warnings, ..Self::new(Arc::clone(&self.state), permit, self.share.clone())? };
+            let api = Self::api_of(&self.state, &permit)?;
+            let narrowed = Self::new(Arc::clone(&self.state), permit, api, self.share.clone())?;
+            (self.permit, self.api, self.subresource) = (narrowed.permit, narrowed.api, narrowed.subresource);
         }
         naming.to_stored(&self.state, &self.key("")?, object)
     }

@@ -6,16 +6,19 @@ use serde_json::Value;
 use warren_apis::Kind;
 use warren_catalog::{Binding, Claim, View, binding_to};
 use warren_meta::{Key, Object, Result, Status};
+use warren_store::Loaded;
 
 use crate::Call;
 
 impl Call {
     /// The consumer's side of the claim under which this request is made.
-    pub(crate) fn accepted_claim(&self) -> Option<Arc<Claim>> {
-        let View::Export { export, consumer: Some(consumer), .. } = &self.permit.view else { return None };
-        let asked = export.claim_on(&self.permit.resource).filter(|_| self.api.is_claimed)?;
-        let binding = Binding::of(binding_to(&self.state, consumer, export)?);
-        binding.granted(asked, self.permit.verb.as_str())
+    pub(crate) fn accepted_claim(&self) -> Loaded<Option<Arc<Claim>>> {
+        let View::Export { export, consumer: Some(consumer), .. } = &self.permit.view else { return Ok(None) };
+        let Some(asked) = export.claim_on(&self.permit.resource).filter(|_| self.api.is_claimed) else {
+            return Ok(None);
+        };
+        let binding = binding_to(&self.state, consumer, export)?;
+        Ok(binding.and_then(|binding| Binding::of(binding).granted(asked, self.permit.verb.as_str())))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use warren_apis::Subresource;
 use warren_authz::Authorized;
+use warren_catalog::Api;
 use warren_fairness::Share;
 use warren_meta::{Result, Verb};
 use warren_store::{Record, Snapshot};
@@ -29,9 +30,15 @@ pub enum ComputedObject {
 }
 
 impl Registry {
-    /// Finds the API that an authorized request is for. Its writes take the turns of `share`.
-    pub fn resolve(&self, state: Arc<Snapshot>, permit: Authorized, share: Option<Share>) -> Result<Resolved> {
-        let call = Call::new(state, permit, share)?;
+    /// Says what an authorized request for this API is. Its writes take the turns of `share`.
+    pub fn resolve(
+        &self,
+        state: Arc<Snapshot>,
+        permit: Authorized,
+        api: Api,
+        share: Option<Share>,
+    ) -> Result<Resolved> {
+        let call = Call::new(state, permit, api, share)?;
         let computed = match call.permit.verb {
             Verb::Get if self.serves_homes && home::is_asked(&call) => ComputedObject::Home,
             Verb::Create if call.subresource == Some(Subresource::Token) => ComputedObject::Token,
@@ -55,8 +62,16 @@ impl Registry {
         options: &'a WriteOptions,
     ) -> BoxFuture<'a, Result<Arc<Record>>> {
         Box::pin(async move {
-            let review = edit::decode(call, &mut body, options)?;
-            self.review(call, review, options).await
+            let earlier_warnings = call.warnings.len();
+            loop {
+                let outcome = match edit::decode(call, &mut body, options) {
+                    Ok(review) => self.review(call, review, options).await,
+                    Err(error) => Err(error),
+                };
+                let Err(error) = outcome else { return outcome };
+                self.wake_for(call, error).await?;
+                call.warnings.truncate(earlier_warnings);
+            }
         })
     }
 
@@ -67,8 +82,16 @@ impl Registry {
         options: &'a WriteOptions,
     ) -> BoxFuture<'a, Result<Arc<Record>>> {
         Box::pin(async move {
-            let request = edit::decode(call, &mut body, options)?;
-            self.issue_token(call, request, options).await
+            let earlier_warnings = call.warnings.len();
+            loop {
+                let outcome = match edit::decode(call, &mut body, options) {
+                    Ok(request) => self.issue_token(call, request, options).await,
+                    Err(error) => Err(error),
+                };
+                let Err(error) = outcome else { return outcome };
+                self.wake_for(call, error).await?;
+                call.warnings.truncate(earlier_warnings);
+            }
         })
     }
 }

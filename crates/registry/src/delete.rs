@@ -10,10 +10,10 @@ use warren_budget::tree;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{CRDS, NAMESPACES};
 use warren_meta::{Key, Object, Result, Status};
-use warren_store::{Allowance, CommitError, Record, Txn};
+use warren_store::{Allowance, CommitError, Pins, Record, Txn};
 
 use crate::body::LARGE_BYTES;
-use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle};
+use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle, wake_missed};
 
 /// This many deletes of one collection wait for the store together, and so share its commits.
 const CONCURRENT_DELETES: usize = 32;
@@ -37,7 +37,7 @@ impl Registry {
     /// Answers with the objects as they were.
     pub fn delete_collection<'a>(
         self: &'a Arc<Self>,
-        call: &'a Call,
+        call: &'a mut Call,
         selection: &'a ListOptions,
         options: &'a DeleteOptions,
     ) -> BoxFuture<'a, Result<Page>> {
@@ -46,11 +46,12 @@ impl Registry {
 
     async fn delete_selected(
         self: &Arc<Self>,
-        call: &Call,
+        call: &mut Call,
         selection: &ListOptions,
         options: &DeleteOptions,
     ) -> Result<Page> {
         let page = self.list(call, selection).await?;
+        let call = &*call;
         let records = [&page.items[..], page.rest.as_ref().map_or(&[], |rest| rest.stored())].concat();
         // Each delete holds its parsed object, and what is stored says little of the size of one that had to be made.
         let are_small = page.rest.is_none() && records.iter().all(|record| record.size() <= LARGE_BYTES);
@@ -75,51 +76,63 @@ impl Registry {
         options: &DeleteOptions,
         warnings: &mut Vec<String>,
     ) -> Result<Deleted> {
+        let mut pins = Pins::default();
         loop {
-            let state = self.store.snapshot();
-            let stored = state.get(key).filter(|stored| call.sees(&state, stored));
-            let stored = stored.ok_or_else(|| call.not_found(&key.name))?;
-            let mut old = self.read(&call.api, stored).await?;
-            let _held = call.hold(2 * tree::bytes_of(&old) as usize)?;
-            old.remove_annotation(annotations::CLUSTER);
-            check_preconditions(call, &old, &options.0["preconditions"])?;
-            let change = Change {
-                state: &state,
-                user: &call.permit.user,
-                api: &call.api,
-                key,
-                operation: Operation::Delete,
-                subresource: None,
-                old: Some(&old),
-                dry_run: options.is_dry_run(),
-                options: &|| options.0.clone(),
-            };
-            warnings.clear();
-            self.admission.mutate(&change, None, warnings).await?;
-            self.admission.validate(&change, None, warnings).await?;
-
-            let mut txn = Txn::default();
-            // The marks of a deletion make an object larger, though only once.
-            txn.allowance = Allowance::Unlimited;
-            let held = lifecycle::delete(&mut txn, stored, options.propagation())?;
-            let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await
-            {
-                Err(CommitError::Guard(_)) => continue,
-                outcome => outcome?,
-            };
-            let record = match events.first().map(|event| (&event.current, event.version)) {
-                Some((Some(current), _)) => Arc::clone(current),
-                Some((None, version)) if call.api.kind.returns_deleted => {
-                    Record::detached(key, &stored.value(), version)?
-                }
-                Some((None, _)) => Arc::clone(stored),
-                None => match &held {
-                    Some(marked) => Record::detached(key, marked, stored.version())?,
-                    None => Arc::clone(stored),
-                },
-            };
-            return Ok(Deleted { record: self.answer(call, record).await?, is_gone: held.is_none() });
+            match self.attempt_delete(call, key, options, warnings).await {
+                Ok(Some(deleted)) => return Ok(deleted),
+                Ok(None) => {}
+                Err(error) => drop(wake_missed(&self.store, &mut pins, error).await?),
+            }
         }
+    }
+
+    /// Returns `None` if the object changed meanwhile.
+    async fn attempt_delete(
+        &self,
+        call: &Call,
+        key: &Key,
+        options: &DeleteOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Deleted>> {
+        let state = self.store.snapshot();
+        let stored = call.find(&state, key)?.ok_or_else(|| call.not_found(&key.name))?;
+        let mut old = self.read(&call.api, stored).await?;
+        let _held = call.hold(2 * tree::bytes_of(&old) as usize)?;
+        old.remove_annotation(annotations::CLUSTER);
+        check_preconditions(call, &old, &options.0["preconditions"])?;
+        let change = Change {
+            state: &state,
+            user: &call.permit.user,
+            api: &call.api,
+            key,
+            operation: Operation::Delete,
+            subresource: None,
+            old: Some(&old),
+            dry_run: options.is_dry_run(),
+            options: &|| options.0.clone(),
+        };
+        warnings.clear();
+        self.admission.mutate(&change, None, warnings).await?;
+        self.admission.validate(&change, None, warnings).await?;
+
+        let mut txn = Txn::default();
+        // The marks of a deletion make an object larger, though only once.
+        txn.allowance = Allowance::Unlimited;
+        let held = lifecycle::delete(&mut txn, stored, options.propagation())?;
+        let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await {
+            Err(CommitError::Guard(_)) => return Ok(None),
+            outcome => outcome?,
+        };
+        let record = match events.first().map(|event| (&event.current, event.version)) {
+            Some((Some(current), _)) => Arc::clone(current),
+            Some((None, version)) if call.api.kind.returns_deleted => Record::detached(key, &stored.value(), version)?,
+            Some((None, _)) => Arc::clone(stored),
+            None => match &held {
+                Some(marked) => Record::detached(key, marked, stored.version())?,
+                None => Arc::clone(stored),
+            },
+        };
+        Ok(Some(Deleted { record: self.answer(call, record).await?, is_gone: held.is_none() }))
     }
 }
 

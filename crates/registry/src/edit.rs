@@ -124,7 +124,7 @@ fn patched(context: &EditContext<'_>, patch_kind: PatchKind, patch: &Value) -> R
     let EditContext { state, key, old, naming, .. } = *context;
     let mut new = old.cloned().unwrap_or_default();
     new.set_annotation(annotations::CLUSTER, key.cluster.as_str());
-    naming.to_shown(state, key, &mut new);
+    naming.to_shown(state, key, &mut new)?;
     match patch_kind {
         PatchKind::Json => warren_patch::json_patch(&mut new, patch)?,
         PatchKind::Strategic => warren_patch::strategic_merge_patch(&mut new, patch, context.writer.schema)?,

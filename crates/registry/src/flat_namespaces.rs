@@ -7,13 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::json;
-use warren_catalog::{Export, Flat, View};
+use warren_catalog::{Export, Flat, View, off_io_threads, off_io_threads_if};
+use warren_fairness::Share;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, Status, Verb};
 use warren_store::{Event, Record, Scope, Snapshot, Store, Watch};
 
+use crate::waking::{AsOf, peek_at_each};
 use crate::{Call, ListOptions, WatchEvent};
+
+/// The namespaces of this many consumers are made in one turn.
+const CONSUMERS_AT_ONCE: usize = 256;
 
 pub(crate) struct FlatNamespaces {
     /// The exported resources, as they are stored.
@@ -48,25 +53,41 @@ impl FlatNamespaces {
         self.show(state, key)?.ok_or_else(missing)
     }
 
-    pub fn list(&self, state: &Snapshot) -> Result<Vec<Arc<Record>>> {
-        Ok(self.all(state)?.into_values().collect())
+    pub async fn list(&self, store: &Store, state: &Arc<Snapshot>) -> Result<Vec<Arc<Record>>> {
+        Ok(self.all(store, state).await?.into_values().collect())
     }
 
     /// Returns about how much memory a watcher keeps for what it has been told.
     pub fn known_bytes(&self) -> usize {
-        self.known.values().map(|record| size_of::<(Key, Record)>() + record.size()).sum()
+        self.known.values().map(|record| memory_of(record)).sum()
     }
 
     /// Starts from what a client knows who listed at `since`, or from nothing.
-    pub fn watch(&mut self, store: &Store, state: &Snapshot, since: Option<u64>) -> Result<(Watch, Vec<WatchEvent>)> {
+    pub async fn watch(
+        &mut self,
+        store: &Store,
+        state: &Arc<Snapshot>,
+        since: Option<u64>,
+    ) -> Result<(Watch, Vec<WatchEvent>)> {
         let scopes = Vec::from_iter(self.resources.iter().chain([&NAMESPACES]).map(Scope::everywhere));
         let changes = store.watch_all(scopes.clone(), since.unwrap_or(state.version()));
         match since {
-            Some(version) => self.known = self.all(&*store.rewind_all(&scopes, version)?)?,
-            None => self.known = self.all(state)?,
+            Some(version) => self.known = self.all(store, &store.rewind_all(&scopes, version)?).await?,
+            None => self.known = self.all(store, state).await?,
         }
         let initial = self.known.values().filter(|_| since.is_none()).cloned().map(WatchEvent::Added);
         Ok((changes, initial.collect()))
+    }
+
+    /// Whether a change to this object may add, change or delete a Namespace.
+    pub fn may_follow_from(&self, state: &Snapshot, changed: &Key) -> bool {
+        self.resources.contains(&changed.resource)
+            || (changed.resource == NAMESPACES && self.has_objects_in(state, &changed.cluster))
+    }
+
+    /// The directory tells, which spares a look at the many clusters that are no consumers.
+    fn has_objects_in(&self, state: &Snapshot, cluster: &ClusterName) -> bool {
+        self.resources.iter().any(|resource| state.count(cluster, resource) > 0)
     }
 
     /// `state` may be past the change, which then only tells where to look.
@@ -87,19 +108,43 @@ impl FlatNamespaces {
         })
     }
 
-    fn all(&self, state: &Snapshot) -> Result<BTreeMap<Key, Arc<Record>>> {
+    /// It wakes no consumer.
+    async fn all(&self, store: &Store, state: &Arc<Snapshot>) -> Result<BTreeMap<Key, Arc<Record>>> {
+        let holders = off_io_threads(|| {
+            let holders: BTreeSet<_> = self.resources.iter().flat_map(|resource| state.holders_of(resource)).collect();
+            Vec::from_iter(holders)
+        });
         let mut all = BTreeMap::new();
-        let holders: BTreeSet<_> = self.resources.iter().flat_map(|resource| state.holders_of(resource)).collect();
-        for namespace in holders.into_iter().flat_map(|cluster| state.list(cluster, &NAMESPACES, None)) {
-            all.extend(self.show(state, namespace.key())?.map(|shown| (namespace.key().clone(), shown)));
+        let mut memory = 0;
+        for some in holders.chunks(CONSUMERS_AT_ONCE) {
+            let _waiting = Share::hold_in_turn(memory)?;
+            let shown = |state: &Snapshot, cluster: &&ClusterName| self.all_in(state, cluster);
+            for namespace in peek_at_each(store, (state, AsOf::ThatVersion), some, shown).await?.into_iter().flatten() {
+                memory += memory_of(&namespace);
+                all.insert(namespace.key().clone(), namespace);
+            }
+            tokio::task::yield_now().await;
         }
         Ok(all)
     }
 
+    fn all_in(&self, state: &Snapshot, cluster: &ClusterName) -> Result<Vec<Arc<Record>>> {
+        off_io_threads_if(state.count(cluster, &NAMESPACES) > CONSUMERS_AT_ONCE, || {
+            let mut all = Vec::new();
+            for namespace in state.list(cluster, &NAMESPACES, None)? {
+                all.extend(self.show(state, namespace.key())?);
+            }
+            Ok(all)
+        })
+    }
+
     fn show(&self, state: &Snapshot, key: &Key) -> Result<Option<Arc<Record>>> {
-        let Some(real) = state.get(key).filter(|_| self.is_used(state, &key.cluster, &key.name)) else {
+        if !self.has_objects_in(state, &key.cluster) {
             return Ok(None);
-        };
+        }
+        let cluster = state.open(&key.cluster)?;
+        let is_used = self.resources.iter().any(|resource| cluster.count(resource, Some(&key.name)) > 0);
+        let Some(real) = cluster.get(key).filter(|_| is_used) else { return Ok(None) };
         let name = Flat::namespace(&key.cluster, &key.name);
         let metadata = real.metadata();
         let phase = if real.is_deleting() { "Terminating" } else { "Active" };
@@ -117,10 +162,10 @@ impl FlatNamespaces {
             && self.fields.matches(|field, value| value == if field == "status.phase" { phase } else { &name });
         is_selected.then(|| Record::detached(key, &namespace, real.version())).transpose()
     }
+}
 
-    fn is_used(&self, state: &Snapshot, cluster: &ClusterName, namespace: &str) -> bool {
-        self.resources.iter().any(|resource| state.count(cluster, resource, Some(namespace)) > 0)
-    }
+fn memory_of(namespace: &Record) -> usize {
+    size_of::<(Key, Record)>() + namespace.size()
 }
 
 fn stored_resources(export: &Export) -> Vec<Resource> {

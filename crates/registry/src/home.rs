@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
 use warren_apis::kcp::core::{self, LogicalClusterSpec};
 use warren_apis::typed::{ObjectMeta, TypedObject};
 use warren_catalog::{LogicalCluster, Phase, View, home_cluster};
@@ -13,6 +14,7 @@ use warren_meta::{ClusterName, Result, Status, User, WorkspacePath, names};
 use warren_store::{Record, Scope};
 
 use crate::plan::{Plan, PlanError};
+use crate::waking::Reader;
 use crate::{Call, Registry};
 
 /// After this long, the client is told to ask again.
@@ -30,12 +32,13 @@ impl Registry {
         let user = &call.permit.user;
         let key = LogicalCluster::key(&home_cluster(&user.global_name()));
         let mut changes = self.store.watch(Scope::of(&key), call.state.version(), []);
-        if call.state.get(&key).is_none() {
+        if call.state.listing(&key.cluster).is_none() {
             let why = format!(
                 "User {:?} cannot create resource \"workspaces\" in API group \"tenancy.kcp.io\" at the cluster scope",
                 user.name
             );
             let refusal = || Status::forbidden(&WORKSPACES, "~", format_args!("{why}: workspace access not permitted"));
+            // That reads only root, which never sleeps.
             call.permit.to_create(&call.state).map_err(|_| refusal())?;
             let mut plan = Plan::for_any_replica(&call.state);
             plan.create(&key.cluster, &key.resource, &mut new_home(user))?;
@@ -44,18 +47,17 @@ impl Registry {
                 Err(error) => return Err(error.into()),
             }
         }
-        let ready = tokio::time::timeout(READY_WAIT, async {
-            loop {
-                if let Some(home) =
-                    self.store.snapshot().get(&key).filter(|home| LogicalCluster::of(home).phase == Phase::Ready)
-                {
-                    return Some(Arc::clone(home));
-                }
-                changes.next().await.ok()?;
+        let not_yet = || Status::too_many_requests("Creating the home workspace");
+        let deadline = Instant::now() + READY_WAIT;
+        let mut reader = Reader::waking(&self.store, self.store.snapshot());
+        let home = loop {
+            let home = reader.read(|state| Ok(state.get(&key)?.cloned())).await?;
+            if let Some(ready) = home.filter(|home| LogicalCluster::of(home).phase == Phase::Ready) {
+                break ready;
             }
-        });
-        let home =
-            ready.await.ok().flatten().ok_or_else(|| Status::too_many_requests("Creating the home workspace"))?;
+            let Ok(Ok(_)) = timeout_at(deadline, changes.next()).await else { return Err(not_yet()) };
+            reader.state = self.store.snapshot();
+        };
         let logical = home.value();
         let workspace = json!({
             "apiVersion": call.api.kind.api_version, "kind": call.api.kind.kind,

@@ -12,11 +12,12 @@ mod room;
 
 use std::sync::Arc;
 
+use futures_util::future::Either;
 use serde_json::Value;
 use warren_apis::Subresource;
 use warren_catalog::{Limits, stored_kind};
 use warren_meta::{ClusterName, Key, Object, Resource, Result, now};
-use warren_store::{Allowance, Draft, Event, Record, Size, Snapshot, SnapshotBuilder, Store, Txn};
+use warren_store::{Allowance, CommitError, Draft, Event, Pins, Record, Size, Snapshot, SnapshotBuilder, Store, Txn};
 
 pub use self::epoch::Epoch;
 pub use self::error::PlanError;
@@ -59,16 +60,31 @@ impl<'a> Plan<'a> {
         Self::for_leader(state, &Epoch::ENDLESS)
     }
 
-    /// Submits the plan at once. Resolves to one event for each change, in order, when all of them are durable.
-    pub fn commit(mut self, store: &Store) -> impl Future<Output = Result<Vec<Arc<Event>>, PlanError>> + use<> {
-        match self.default_limits {
-            Some(defaults) if self.needs_room => room::limit_each_payer(&mut self.txn, self.state, defaults),
-            Some(_) => self.txn.allowance = room::without_growth(&self.txn),
+    /// Submits the plan at once, unless it must first wake a workspace to read its limit. Resolves to one event for each
+    /// change, in order, when all of them are durable.
+    #[expect(clippy::disallowed_methods, reason = "this is the one commit of the system's writes")]
+    pub fn commit(self, store: &Store) -> impl Future<Output = Result<Vec<Arc<Event>>, PlanError>> + use<> {
+        let Self { state, epoch, mut txn, default_limits, needs_room, .. } = self;
+        let mut unread_limits = None;
+        match default_limits {
+            Some(defaults) if needs_room => {
+                unread_limits = room::limit_each_payer(&mut txn, state, defaults).is_err().then_some(defaults);
+            }
+            Some(_) => txn.allowance = room::without_growth(&txn),
             None => {}
         }
-        let epoch = self.epoch;
-        #[expect(clippy::disallowed_methods, reason = "this is the one commit of the system's writes")]
-        let outcome = store.commit(self.txn);
+        let outcome = match unread_limits {
+            None => Either::Left(store.commit(txn)),
+            Some(defaults) => {
+                let store = store.clone();
+                Either::Right(Box::pin(async move {
+                    let limit = |state: &Arc<Snapshot>| Ok(room::limit_each_payer(&mut txn, state, defaults)?);
+                    let limited = store.read(&mut Pins::default(), limit).await.map(drop);
+                    limited.map_err(|status| CommitError::Failed(status.message))?;
+                    store.commit(txn).await
+                }))
+            }
+        };
         async move { outcome.await.map_err(|error| PlanError::new(error, &epoch)) }
     }
 
@@ -162,7 +178,7 @@ impl<'a> Plan<'a> {
             new.set(&["metadata", "generation"], generation.saturating_add(1));
         }
         if !old["metadata"]["managedFields"].is_null()
-            && let Some(kind) = stored_kind(self.state, key, new["apiVersion"].text())
+            && let Some(kind) = stored_kind(self.state, key, new["apiVersion"].text())?
         {
             let differs = |field: &String| field != "status" && old[field] != new[field];
             let is_status_only = !new.as_object().into_iter().flat_map(|fields| fields.keys()).any(differs);

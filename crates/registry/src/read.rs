@@ -14,6 +14,7 @@ use warren_store::{Record, Snapshot};
 
 use crate::convert::is_served_as_stored;
 use crate::flat_namespaces::FlatNamespaces;
+use crate::waking::Reader;
 use crate::{Call, ListOptions, Registry, scale};
 
 /// How long a request may wait for a version that this replica has not reached.
@@ -23,21 +24,28 @@ impl Registry {
     pub async fn get(&self, call: &mut Call, version: Option<u64>) -> Result<Arc<Record>> {
         self.await_version(call, version).await?;
         if let Some(namespaces) = FlatNamespaces::asked_by(call, &ListOptions::default()) {
-            return namespaces.get(&call.state, &call.key(&call.permit.name)?);
+            return self.until_awake(call, |call| namespaces.get(&call.state, &call.key(&call.permit.name)?)).await;
         }
-        let key = call.permit.view.find(&call.state, &call.permit.name).or_else(|| call.key(&call.permit.name).ok());
-        let stored = key.and_then(|key| call.state.get(&key)).filter(|stored| call.sees(&call.state, stored));
-        let stored = stored.ok_or_else(|| call.not_found(&call.permit.name))?;
-        self.answer(call, Arc::clone(stored)).await
+        let stored = self.until_awake(call, |call| find_named(call)).await?;
+        self.answer(call, stored).await
     }
 
-    /// A stored object as the answer of the call's endpoint.
+    /// A stored object as the answer of the call's endpoint. It wakes what it needs, since a write that has been
+    /// committed cannot start again.
     pub(crate) async fn answer(&self, call: &Call, record: Arc<Record>) -> Result<Arc<Record>> {
         let mut record = self.present(&call.api, call.share.as_ref(), record).await?;
         if scale::is_asked(call) {
             record = scale::answer(&call.api.kind, &record)?;
         }
-        call.permit.view.present(&call.state, &call.api, &mut record)?;
+        let view = &call.permit.view;
+        if let Err(error) = view.present(&call.state, &call.api, &mut record) {
+            let mut reader = Reader::waking(&self.store, Arc::clone(&call.state));
+            Box::pin(async {
+                reader.recover(error).await?;
+                reader.read(|state| view.present(state, &call.api, &mut record)).await
+            })
+            .await?;
+        }
         Ok(record)
     }
 
@@ -94,6 +102,13 @@ impl Registry {
             }
         }
     }
+}
+
+fn find_named(call: &Call) -> Result<Arc<Record>> {
+    let name = &call.permit.name;
+    let key = call.permit.view.find(&call.state, name)?.or_else(|| call.key(name).ok());
+    let Some(key) = key else { return Err(call.not_found(name)) };
+    call.find(&call.state, &key)?.cloned().ok_or_else(|| call.not_found(name))
 }
 
 /// The tree of a record that has been presented.

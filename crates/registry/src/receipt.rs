@@ -18,7 +18,7 @@ impl Plan<'_> {
     }
 
     fn write_receipt(&mut self, key: &Key, answer: Option<(&str, Value)>) -> Result<()> {
-        match (self.state.get(key), answer) {
+        match (self.state.get(key)?, answer) {
             (None, None) => Ok(()),
             (None, Some((uid, says))) => self.create(&key.cluster, &key.resource, &mut Receipt::object(key, uid, says)),
             (Some(record), Some((uid, says))) => {

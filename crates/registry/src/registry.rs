@@ -5,7 +5,10 @@ use std::sync::Arc;
 use warren_admission::Admission;
 use warren_authn::Authenticator;
 use warren_fairness::Share;
+use warren_meta::{Result, Status};
 use warren_store::{CommitError, Event, Store, Txn};
+
+use crate::{Call, wake_missed};
 
 pub struct Registry {
     pub store: Store,
@@ -16,6 +19,22 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// Repeats a step of the call until it meets no sleeping cluster. A step that does must leave no trace.
+    pub async fn until_awake<T>(&self, call: &mut Call, mut step: impl FnMut(&mut Call) -> Result<T>) -> Result<T> {
+        loop {
+            match step(call) {
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => self.wake_for(call, error).await?,
+            }
+        }
+    }
+
+    /// If the error is only that a cluster sleeps, wakes it and moves the call to the present. Otherwise returns it.
+    pub(crate) async fn wake_for(&self, call: &mut Call, error: Status) -> Result<()> {
+        call.state = wake_missed(&self.store, &mut call.pins, error).await?;
+        Ok(())
+    }
+
     /// Commits when it is the turn of whoever asked. A quiet tenant's write does not wait behind the batches of a busy
     /// one.
     #[expect(clippy::disallowed_methods, reason = "this is the one commit of the requests' writes")]

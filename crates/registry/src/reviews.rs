@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use warren_authz::{Action, Denied, HeldRules, Rule, Selector, decide, explain, explain_claims, permits, rules_of};
 use warren_catalog::off_io_threads;
 use warren_meta::{ClusterName, Object, Resource, Result, Status, User, now};
-use warren_store::{Record, Snapshot};
+use warren_store::{Loaded, Record, Snapshot};
 
 use crate::{Call, Registry, WriteOptions, edit};
 
@@ -51,15 +51,15 @@ impl Registry {
                 let user = if is_own { caller.clone() } else { reviewed_user(&cluster, spec)? };
                 if explains {
                     review.set_annotation(EXPLANATION, &explanation(call, &user, &reviewed_action(spec))?);
-                    let exports = explain_claims(state, &cluster, &user.clone().at_home(), &reviewed_action(spec));
+                    let exports = explain_claims(state, &cluster, &user.clone().at_home(), &reviewed_action(spec))?;
                     if !exports.is_empty() {
                         review.set_annotation(EXPORTS, &json!(exports).to_string());
                     }
                 }
                 match options.is_deep_review && caller.is_master() && !is_own {
                     // What the user could do if it were let into the workspace.
-                    true => json!({"allowed": permits(state, &cluster, &user, &reviewed_action(spec))}),
-                    false => access(state, &cluster, &user, &reviewed_action(spec)),
+                    true => json!({"allowed": permits(state, &cluster, &user, &reviewed_action(spec))?}),
+                    false => access(state, &cluster, &user, &reviewed_action(spec))?,
                 }
             }
             // Its answer can be far larger than its question.
@@ -69,7 +69,7 @@ impl Registry {
                     return Err(Status::bad_request("no namespace on request"));
                 }
                 return off_io_threads(|| {
-                    let rules = rules_of(state, &cluster, namespace, caller);
+                    let rules = rules_of(state, &cluster, namespace, caller)?;
                     // The answer is a tree, its text, and the record of that, all at once.
                     let _for_answer = call.hold(3 * rules.bytes as usize)?;
                     review["status"] = rules_status(rules);
@@ -125,18 +125,18 @@ fn explanation(call: &Call, user: &User, action: &Action<'_>) -> Result<String> 
     let state = &*call.state;
     let cluster = call.cluster()?;
     let why = "an explanation needs the right to create SubjectAccessReviews";
-    decide(state, cluster, &call.permit.user, &Action::on("create", &ACCESS_REVIEWS, ""))
+    decide(state, cluster, &call.permit.user, &Action::on("create", &ACCESS_REVIEWS, ""))?
         .map_err(|_| Status::forbidden(&call.api.kind.resource, "", why))?;
-    Ok(json!(explain(state, cluster, user, action)).to_string())
+    Ok(json!(explain(state, cluster, user, action)?).to_string())
 }
 
-fn access(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Value {
-    match decide(state, cluster, user, action) {
+fn access(state: &Snapshot, cluster: &ClusterName, user: &User, action: &Action<'_>) -> Loaded<Value> {
+    Ok(match decide(state, cluster, user, action)? {
         Ok(()) => json!({"allowed": true}),
         Err(Denied::NoRule) => json!({"allowed": false}),
         Err(Denied::Excluded | Denied::NoAccess) => json!({"allowed": false, "reason": "access denied"}),
         Err(denied) => json!({"allowed": false, "reason": denied.reason()}),
-    }
+    })
 }
 
 fn rules_status(held: HeldRules) -> Value {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use warren_catalog::{Api, View};
 use warren_fairness::Share;
 use warren_meta::{FieldSelector, LabelSelector, Result, SmolStr, Status, Verb};
-use warren_store::{Record, Scope, Snapshot};
+use warren_store::{Loaded, Record, Scope, Snapshot};
 
 use crate::convert::is_served_as_stored;
+use crate::waking::{AsOf, peek_at_each};
 use crate::{Call, ListOptions, Registry};
 
 #[derive(Clone)]
@@ -73,8 +74,8 @@ impl Selection {
     }
 
     /// Whether the record matches, as far as can be told without parsing it.
-    pub fn may_match(&self, state: &Snapshot, record: &Record) -> bool {
-        self.is_asked_for(record) && self.view.shows(state, &self.api, self.verb, record)
+    pub fn may_match(&self, state: &Snapshot, record: &Record) -> Loaded<bool> {
+        Ok(self.is_asked_for(record) && self.view.shows(state, &self.api, self.verb, record)?)
     }
 
     /// Whether the client's selectors match, as far as can be told without parsing.
@@ -95,10 +96,13 @@ impl Selection {
 
     /// Returns the first records as the client is shown them, and at least one. Some may turn out not to match.
     pub async fn show_some(&self, registry: &Registry, records: &[Arc<Record>]) -> Result<Vec<Arc<Record>>> {
-        let mut shown = registry.convert_some(&self.api, self.share.as_ref(), records).await?;
-        let state = registry.store.snapshot();
-        shown.iter_mut().try_for_each(|record| self.view.present(&state, &self.api, record))?;
-        Ok(shown)
+        let converted = registry.convert_some(&self.api, self.share.as_ref(), records).await?;
+        let show = |state: &Snapshot, record: &Arc<Record>| {
+            let mut shown = Arc::clone(record);
+            self.view.present(state, &self.api, &mut shown).map(|()| shown)
+        };
+        let store = &registry.store;
+        peek_at_each(store, (&store.snapshot(), AsOf::ThatVersionOrLater), &converted, show).await
     }
 
     /// Returns the record as the client is shown it, unless it turns out not to match.

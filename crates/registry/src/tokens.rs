@@ -47,10 +47,11 @@ impl Registry {
             dry_run: options.dry_run,
             options: &|| options.to_json(true),
         };
+        // A sleeping cluster is met here, before any webhook is called.
+        let account = call.find(&state, &key)?;
         if self.admission.mutate(&change, Some(&mut request), &mut call.warnings).await? {
             kind.normalize(&mut request).map_err(Status::internal)?;
         }
-        let account = state.get(&key).filter(|account| call.sees(&state, account));
         let account = account.ok_or_else(|| call.not_found(&key.name))?;
         if !["", account.uid()].contains(&request.uid()) {
             let why = format!(
@@ -94,7 +95,7 @@ impl Registry {
         }
         let wanted =
             audiences(spec).map_err(|error| Status::invalid("authentication.k8s.io", "TokenReview", "", &[error]))?;
-        Ok(match self.authenticator.bearer(state, Some(cluster), spec["token"].text().as_bytes(), &wanted).await {
+        Ok(match self.authenticator.bearer(state, Some(cluster), spec["token"].text().as_bytes(), &wanted).await? {
             Ok(Bearer { user, audiences }) => {
                 json!({"authenticated": true, "user": as_seen_in(cluster, &user), "audiences": audiences})
             }
@@ -119,7 +120,7 @@ fn bound_secret<'a>(state: &'a Snapshot, account: &Key, reference: &Value) -> Re
         let kind = warren_meta::wording::group_version_kind(version, kind);
         return Err(Status::bad_request(format_args!("cannot bind token to object of type {kind}")));
     }
-    let secret = state.find(&account.cluster, &SECRETS, &account.namespace, name);
+    let secret = state.find(&account.cluster, &SECRETS, &account.namespace, name)?;
     let secret = secret.ok_or_else(|| Status::not_found(&SECRETS, name))?;
     if !["", secret.uid()].contains(&uid) {
         let why = format!(

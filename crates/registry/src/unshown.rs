@@ -8,6 +8,7 @@ use warren_store::Record;
 
 use crate::Registry;
 use crate::call::hold;
+use crate::cursor::Unread;
 use crate::selection::Selection;
 
 /// This many records that need no work are handed out at once.
@@ -18,21 +19,31 @@ pub struct Unshown {
     registry: Arc<Registry>,
     selection: Selection,
     records: std::vec::IntoIter<Arc<Record>>,
-    _for_records: Held,
+    for_records: Held,
+    /// What follows the records, in a list across clusters that sleep.
+    unread: Option<Box<Unread>>,
     for_last_piece: Held,
 }
 
 impl Unshown {
-    pub(crate) fn new(registry: &Arc<Registry>, selection: Selection, records: Vec<Arc<Record>>) -> Result<Self> {
+    /// `fetched_bytes` is the memory of those records that no awake cluster has.
+    pub(crate) fn new(
+        registry: &Arc<Registry>,
+        selection: Selection,
+        (records, fetched_bytes): (Vec<Arc<Record>>, usize),
+        unread: Option<Box<Unread>>,
+    ) -> Result<Self> {
         Ok(Self {
             registry: Arc::clone(registry),
-            _for_records: hold(selection.share.as_ref(), pointer_bytes(&records))?,
+            for_records: hold(selection.share.as_ref(), pointer_bytes(&records) + fetched_bytes)?,
             for_last_piece: Held::default(),
             selection,
             records: records.into_iter(),
+            unread,
         })
     }
 
+    /// In a list of one cluster, these are all that are left.
     pub(crate) fn stored(&self) -> &[Arc<Record>] {
         self.records.as_slice()
     }
@@ -43,7 +54,7 @@ impl Unshown {
         let rest = self.records.as_slice();
         let first = &rest[..rest.len().min(STORED_AT_ONCE)];
         if first.is_empty() {
-            return Ok(None);
+            return Ok(Box::pin(self.read_on()).await?.then(Vec::new));
         }
         if self.selection.shows_as_stored(first) {
             return Ok(Some(self.records.by_ref().take(STORED_AT_ONCE).collect()));
@@ -53,6 +64,17 @@ impl Unshown {
         shown.retain(|record| self.selection.matches_inside(record));
         self.for_last_piece = hold(self.selection.share.as_ref(), shown.iter().map(made_bytes).sum())?;
         Ok(Some(shown))
+    }
+
+    /// Returns false at the end.
+    async fn read_on(&mut self) -> Result<bool> {
+        self.for_records = Held::default();
+        let Some(unread) = &mut self.unread else { return Ok(false) };
+        let next = unread.next(&self.registry.store, &self.selection).await?;
+        let Some((records, fetched_bytes)) = next else { return Ok(false) };
+        self.for_records = hold(self.selection.share.as_ref(), pointer_bytes(&records) + fetched_bytes)?;
+        self.records = records.into_iter();
+        Ok(true)
     }
 }
 

@@ -1,4 +1,6 @@
 //! Watches: optionally the present state, then every change to a selection.
+//!
+//! An open watch pins no cluster. It wakes one only to make or to permit an event that it has to send.
 
 mod permission;
 
@@ -9,20 +11,21 @@ use std::vec;
 
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, Sleep, sleep_until};
-use warren_catalog::{LogicalCluster, View, off_io_threads};
+use warren_catalog::{Binding, LogicalCluster, View, consumer_term};
 use warren_fairness::Held;
 use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
 use warren_meta::{Key, Object, Resource, Result, Status};
-use warren_store::{Event, Record, Scope, Snapshot, Watch};
+use warren_store::{Event, Hold, Loaded, Pins, Record, Scope, Snapshot, Watch};
 
 pub use self::permission::Permission;
 use self::permission::PermissionGuard;
+use crate::cursor::{Cursor, Sources, Unread};
 use crate::flat_namespaces::FlatNamespaces;
-use crate::list::Cursor;
 use crate::selection::Selection;
 use crate::unshown::{Unshown, made_bytes};
-use crate::{Call, ListOptions, Registry, WatchEvent};
+use crate::waking::Reader;
+use crate::{Call, ListOptions, Registry, WatchEvent, call, wake_missed};
 
 /// Some clients reconnect after 70 seconds of silence.
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -68,7 +71,7 @@ struct InitialEvents {
 impl Registry {
     pub fn watch<'a>(
         self: &'a Arc<Self>,
-        call: &'a Call,
+        call: &'a mut Call,
         options: &'a ListOptions,
         permission: Box<dyn Permission>,
     ) -> BoxFuture<'a, Result<Watcher>> {
@@ -77,28 +80,33 @@ impl Registry {
 
     async fn open_watch(
         self: &Arc<Self>,
-        call: &Call,
+        call: &mut Call,
         options: &ListOptions,
         permission: Box<dyn Permission>,
     ) -> Result<Watcher> {
         let selection = Selection::new(call, options)?;
         let since = options.version.filter(|version| *version > 0);
         let sends_state = options.initial_events.unwrap_or(since.is_none());
-        let state = self.not_older_than(&call.state, since.filter(|_| sends_state)).await?;
+        let mut flat_namespaces = FlatNamespaces::asked_by(call, options).map(Box::new);
+        let mut sources = Sources::All;
+        if sends_state && flat_namespaces.is_none() {
+            sources = self.wake_for_walk(call, &selection).await?;
+        }
+        let grounds = self.until_awake(call, |call| Ok(permission.grounds(&call.state)?)).await?;
+        let mut state = self.not_older_than(&call.state, since.filter(|_| sends_state)).await?;
+        let hold = if sends_state { Unread::hold_for(&self.store, &selection.view, &mut state) } else { None };
         let after = since.filter(|_| !sends_state).unwrap_or(state.version());
 
         let now = Instant::now();
-        let mut flat_namespaces = FlatNamespaces::asked_by(call, options).map(Box::new);
         let (changes, initial_namespaces) = match &mut flat_namespaces {
             None => (self.store.watch(selection.scope.clone(), after, []), None),
             Some(namespaces) => {
-                let (changes, initial) =
-                    off_io_threads(|| namespaces.watch(&self.store, &state, (!sends_state).then_some(after)))?;
+                let (changes, initial) = namespaces.watch(&self.store, &state, (!sends_state).then_some(after)).await?;
                 (changes, Some(initial))
             }
         };
         let mut followed = Vec::new();
-        for scope in foundations(&selection, flat_namespaces.is_some()).into_iter().chain(permission.grounds(&state)) {
+        for scope in foundations(&selection, flat_namespaces.is_some()).into_iter().chain(grounds) {
             if !followed.contains(&scope) {
                 followed.push(scope);
             }
@@ -109,10 +117,12 @@ impl Registry {
         let first_alarm = if options.bookmarks { deadline.min(now + BOOKMARK_INTERVAL) } else { deadline };
         let mut initial = None;
         if sends_state {
-            let records =
-                if flat_namespaces.is_none() { present_records(&selection, &state).await } else { Vec::new() };
+            let records = match flat_namespaces {
+                None => self.present_records(&selection, sources, &state, hold).await?,
+                Some(_) => Unshown::new(self, selection.clone(), (Vec::new(), 0), None)?,
+            };
             initial = Some(Box::new(InitialEvents {
-                records: Unshown::new(self, selection.clone(), records)?,
+                records,
                 flat_namespaces: initial_namespaces,
                 bookmark: options.bookmarks.then_some(after),
             }));
@@ -135,20 +145,28 @@ impl Registry {
             selection,
         };
         // What changed since the request was authorized has not been followed.
-        let state = self.store.snapshot();
-        watcher.has_ended = !watcher.guard.holds(&state, watcher.changes.added_scopes()).await;
-        watcher.is_ending = !watcher.is_still_served(&state);
+        let mut present = Reader::waking(&self.store, self.store.snapshot());
+        watcher.has_ended = !watcher.guard.holds(&mut present, watcher.changes.added_scopes()).await?;
+        watcher.is_ending = !present.read(|state| Ok(watcher.is_still_served(state)?)).await?;
         Ok(watcher)
     }
-}
 
-async fn present_records(selection: &Selection, state: &Arc<Snapshot>) -> Vec<Arc<Record>> {
-    let mut cursor = Cursor::new(Arc::clone(state), None);
-    let mut records = Vec::new();
-    while !cursor.is_done {
-        records.append(&mut cursor.next(selection, state, usize::MAX).await);
+    async fn present_records(
+        self: &Arc<Self>,
+        selection: &Selection,
+        sources: Sources,
+        state: &Arc<Snapshot>,
+        hold: Option<Hold>,
+    ) -> Result<Unshown> {
+        let mut cursor = Cursor::new(sources, None);
+        let mut records = Vec::new();
+        while !cursor.is_done && !cursor.has_fetched_enough() {
+            let _waiting = call::hold(selection.share.as_ref(), cursor.fetched_bytes)?;
+            records.append(&mut cursor.next(&self.store, selection, (state, state), usize::MAX).await?);
+        }
+        let fetched_bytes = cursor.fetched_bytes;
+        Unshown::new(self, selection.clone(), (records, fetched_bytes), Unread::after(cursor, state.version(), hold))
     }
-    records
 }
 
 fn lifetime(asked: Option<Duration>) -> Duration {
@@ -236,38 +254,90 @@ impl Watcher {
             // Nearly always only the watched objects have changed, which can end neither the permission nor the API.
             let is_routine =
                 !self.rests_on_own_resource && changes.iter().all(|change| watched.covers(&change.key().resource));
-            if !is_routine || !self.guard.is_trusted() {
-                Box::pin(self.cut_at_end(&mut changes)).await;
+            if !is_routine || !self.guard.is_trusted() || self.flat_namespaces.is_some() {
+                Box::pin(self.check_for_end(&mut changes, is_routine)).await?;
             }
-            let state = self.registry.store.snapshot();
-            if self.flat_namespaces.is_some() && !self.has_ended && !self.is_still_served(&state) {
-                return Err(selection_changed());
-            }
-            if !is_routine && changes.iter().any(|change| self.is_of_foundation(change)) {
-                self.is_ending |= !self.is_still_served(&state);
-            }
-            drop(state);
             self.untranslated = changes.into_iter();
             self.translate_some().await
         })
     }
 
+    /// Looks whether the permission and the API have outlasted these changes.
+    async fn check_for_end(&mut self, changes: &mut Vec<Arc<Event>>, is_routine: bool) -> Result<()> {
+        changes.retain(|change| self.is_concerned_by(change));
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let registry = Arc::clone(&self.registry);
+        let store = &registry.store;
+        // A change of the operator's roles, or of an export, must not wake every workspace that has a watch.
+        let mut present = match changes.iter().any(|change| self.may_send(change)) {
+            true => Reader::waking(store, store.snapshot()),
+            false => Reader::peeking(store, store.snapshot()),
+        };
+        self.cut_at_end(&mut present, changes).await?;
+        let has_flat_namespaces = self.flat_namespaces.is_some() && !self.has_ended;
+        let may_have_gone = !is_routine && changes.iter().any(|change| self.is_of_foundation(change));
+        if (has_flat_namespaces || may_have_gone) && !present.read(|state| Ok(self.is_still_served(state)?)).await? {
+            if has_flat_namespaces {
+                return Err(selection_changed());
+            }
+            self.is_ending = true;
+        }
+        Ok(())
+    }
+
+    /// A watch across clusters gets every change of a LogicalCluster, and most of those are of no concern to it.
+    fn is_concerned_by(&self, change: &Arc<Event>) -> bool {
+        let is_followed = |scope: &Scope| scope.cluster.is_some() && scope.contains(change.key());
+        self.may_send(change) || self.changes.added_scopes().iter().any(is_followed) || closes(change)
+    }
+
+    /// Whether the change may make an event, as far as can be told without any cluster's content.
+    fn may_send(&self, change: &Event) -> bool {
+        let key = change.key();
+        match &self.flat_namespaces {
+            Some(namespaces) => namespaces.may_follow_from(&self.registry.store.snapshot(), key),
+            None => self.selection.scope.contains(key) && !self.is_of_stranger(change),
+        }
+    }
+
+    /// Whether the change is in a cluster that the view has nothing to do with. A provider's watch on a claimed
+    /// resource gets those of all tenants, and they must wake neither the provider nor the tenant.
+    fn is_of_stranger(&self, change: &Event) -> bool {
+        let Selection { view, api, scope, .. } = &self.selection;
+        let mut records = change.previous.iter().chain(&change.current);
+        match view {
+            _ if scope.cluster.is_some() => false,
+            View::Export { export, .. } if api.is_claimed => {
+                let consumers = consumer_term(&export.cluster, &export.name);
+                !records.any(|record| view.has_marked(api, record) == Some(true))
+                    && !self.registry.store.snapshot().has_term(&change.key().cluster, consumers)
+            }
+            View::Export { export, .. } if scope.resource == API_BINDINGS => {
+                !records.any(|binding| Binding::of(binding).is_to(export))
+            }
+            View::Lifecycle { hook, .. } => !records.any(|logical| hook.is_due_in(&LogicalCluster::of(logical))),
+            _ => false,
+        }
+    }
+
     async fn translate_some(&mut self) -> Result<Vec<WatchEvent>> {
-        let state = self.registry.store.snapshot();
+        let mut state = self.registry.store.snapshot();
         let mut events = Vec::with_capacity(self.untranslated.len());
         let mut made = 0;
         while made < MADE_AT_ONCE_BYTES
             && let Some(change) = self.untranslated.next()
         {
-            if let Some(namespaces) = &mut self.flat_namespaces {
-                events.extend(namespaces.translate(&state, &change)?);
-            } else if self.selection.scope.contains(change.key()) {
-                let event = self.translate(&state, &change).await?;
-                made += event.as_ref().and_then(WatchEvent::record).map_or(0, made_bytes);
-                events.extend(event);
-            } else if self.changes_the_selection(&change) {
-                return Err(selection_changed());
-            }
+            let mut pins = Pins::default();
+            let event = loop {
+                match self.event_of(&state, &change).await {
+                    Ok(event) => break event,
+                    Err(error) => state = wake_missed(&self.registry.store, &mut pins, error).await?,
+                }
+            };
+            made += event.as_ref().and_then(WatchEvent::record).map_or(0, made_bytes);
+            events.extend(event);
         }
         if self.untranslated.len() == 0 {
             // An idle watch keeps no buffer.
@@ -276,9 +346,20 @@ impl Watcher {
         Ok(events)
     }
 
+    async fn event_of(&mut self, state: &Snapshot, change: &Event) -> Result<Option<WatchEvent>> {
+        if let Some(namespaces) = &mut self.flat_namespaces {
+            return namespaces.translate(state, change);
+        }
+        if self.may_send(change) {
+            return self.translate(state, change).await;
+        }
+        if self.changes_the_selection(change) { Err(selection_changed()) } else { Ok(None) }
+    }
+
     /// If the watch loses its permission or its cluster among these changes, drops those after that, and ends it.
-    async fn cut_at_end(&mut self, changes: &mut Vec<Arc<Event>>) {
-        if let Some(allowed) = self.guard.cut(&self.registry.store, changes, self.changes.added_scopes()).await {
+    async fn cut_at_end(&mut self, present: &mut Reader<'_>, changes: &mut Vec<Arc<Event>>) -> Result<()> {
+        let followed = self.changes.added_scopes();
+        if let Some(allowed) = self.guard.cut(&self.registry.store, present, changes, followed).await? {
             // The flat view's namespaces are read from the present, which such a client may no longer see.
             changes.truncate(if self.flat_namespaces.is_some() { 0 } else { allowed });
             self.has_ended = true;
@@ -290,6 +371,7 @@ impl Watcher {
             changes.truncate(closed);
             self.has_ended = true;
         }
+        Ok(())
     }
 
     /// Whether the change may be to one of the [`foundations`].
@@ -311,20 +393,23 @@ impl Watcher {
     async fn translate(&self, state: &Snapshot, change: &Event) -> Result<Option<WatchEvent>> {
         let selection = &self.selection;
         let is_marked = |record: &Record| selection.view.has_marked(&selection.api, record);
-        let current = change.current.as_ref().filter(|current| selection.may_match(state, current));
+        let current = match &change.current {
+            Some(current) if selection.may_match(state, current)? => Some(current),
+            _ => None,
+        };
         // The object has just come under a claim. The change that marks it follows.
         if current.is_some_and(|current| is_marked(current) == Some(false)) {
             return Ok(None);
         }
-        let previous = change.previous.as_ref().and_then(|previous| match is_marked(previous) {
-            Some(true) => selection.is_asked_for(previous).then(|| Ok(Arc::clone(previous))),
-            None => selection.may_match(state, previous).then(|| Ok(Arc::clone(previous))),
+        let previous = match change.previous.as_ref().map(|previous| (previous, is_marked(previous))) {
+            Some((previous, Some(true))) if selection.is_asked_for(previous) => Some(Arc::clone(previous)),
+            Some((previous, None)) if selection.may_match(state, previous)? => Some(Arc::clone(previous)),
             // A list may have shown it, but this state of it may be from before the claim.
-            Some(false) => {
-                (current.is_none() && selection.may_match(state, previous)).then(|| without_content(previous))
+            Some((previous, Some(false))) if current.is_none() && selection.may_match(state, previous)? => {
+                Some(without_content(previous)?)
             }
-        });
-        let previous = previous.transpose()?;
+            _ => None,
+        };
         let current = selection.show_one(&self.registry, state, current.cloned()).await?;
         if !selection.looks_inside() && previous.is_some() && current.is_some() {
             return Ok(current.map(WatchEvent::Modified));
@@ -337,20 +422,18 @@ impl Watcher {
         })
     }
 
-    fn is_still_served(&self, state: &Snapshot) -> bool {
+    fn is_still_served(&self, state: &Snapshot) -> Loaded<bool> {
         let Selection { view, api, .. } = &self.selection;
-        let view = view.as_of(state);
+        let view = view.as_of(state)?;
         match (&view, &self.flat_namespaces) {
-            (View::Missing, _) => return false,
-            (View::AllClusters, _) => return true,
-            (View::Export { export, .. }, Some(namespaces)) => return namespaces.are_those_of(export),
+            (View::Missing, _) => return Ok(false),
+            (View::AllClusters, _) => return Ok(true),
+            (View::Export { export, .. }, Some(namespaces)) => return Ok(namespaces.are_those_of(export)),
             _ => {}
         }
-        let exists = view
-            .cluster()
-            .is_none_or(|cluster| cluster.is_system() || LogicalCluster::record(state, cluster).is_some());
-        let now = view.api(state, &self.resource, &api.kind.version).filter(|now| !view.derives_namespaces(now));
-        exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as)
+        let exists = view.cluster().is_none_or(|cluster| cluster.is_system() || state.listing(cluster).is_some());
+        let now = view.api(state, &self.resource, &api.kind.version)?.filter(|now| !view.derives_namespaces(now));
+        Ok(exists && now.is_some_and(|now| Arc::ptr_eq(&now.kind, &api.kind) && now.stored_as == api.stored_as))
     }
 }
 

@@ -12,6 +12,9 @@ macro_rules! string_enum {
         }
 
         impl $name {
+            /// The words that have a variant.
+            pub const KNOWN: &[&str] = &[$(string_enum!(@text $variant $($text)?)),*];
+
             pub fn as_str(&self) -> &str {
                 match self {
                     $(Self::$variant => string_enum!(@text $variant $($text)?),)*
@@ -54,8 +57,7 @@ macro_rules! string_enum {
 
             #[inline]
             fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                let choices: &[&str] = &[$(string_enum!(@text $variant $($text)?)),*];
-                schemars::json_schema!({"type": "string", "enum": choices})
+                schemars::json_schema!({"type": "string", "enum": Self::KNOWN})
             }
         }
     };

@@ -19,6 +19,8 @@ pub(super) trait Table: Default {
 }
 
 /// Calls `changed` after each change. While the server cannot be reached, the table stays as it was.
+///
+/// A shard may have a million objects. So the first list is of use as it arrives, and each has its watch beside it.
 pub(super) async fn keep<T: Table + Send + Sync>(
     table: &RwLock<T>,
     api: &Api,
@@ -26,21 +28,39 @@ pub(super) async fn keep<T: Table + Send + Sync>(
     log: Arc<Log>,
     mut changed: impl FnMut() + Send,
 ) {
-    let mut next = T::default();
+    let mut is_untouched = true;
+    // What will replace the table, while a later list is under way.
+    let mut next: Option<T> = None;
     let visit = |change: Change<'_>| {
         match change {
-            Change::Listing => return next = T::default(),
-            Change::Item(object) => return next.put(&object),
-            Change::Listed(_) => {
-                next.complete();
-                *table.write() = std::mem::take(&mut next);
+            Change::Listing => return next = (!is_untouched).then(T::default),
+            Change::Item(object) => {
+                is_untouched = false;
+                return match &mut next {
+                    Some(next) => next.put(&object),
+                    None => table.write().put(&object),
+                };
             }
-            Change::Put(object) => table.write().put(&object),
-            Change::Removed(object) => table.write().remove(&object),
+            Change::Listed(_) => {
+                let mut table = table.write();
+                let replaced = next.take().map(|next| std::mem::replace(&mut *table, next));
+                table.complete();
+                // No request waits while the old entries are freed.
+                drop((table, replaced));
+            }
+            Change::Put(object) => {
+                next.iter_mut().for_each(|next| next.put(&object));
+                table.write().put(&object);
+            }
+            Change::Removed(object) => {
+                next.iter_mut().for_each(|next| next.remove(&object));
+                table.write().remove(&object);
+            }
         }
+        is_untouched = false;
         changed();
     };
-    Follower::new(api, path, log).pausing_at_most(RETRY_PAUSE).run(Detail::Whole, visit).await;
+    Follower::new(api, path, log).pausing_at_most(RETRY_PAUSE).overlapping().run(Detail::Whole, visit).await;
 }
 
 /// Says once what is wrong, and when it is over.

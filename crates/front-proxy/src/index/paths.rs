@@ -29,7 +29,7 @@ impl Index {
 
 fn look_up(shards: &[Arc<Shard>], path: &WorkspacePath) -> Lookup {
     // A master can found a cluster at any free path.
-    let founded = || claimant(shards, path, |cluster| cluster.workspace.is_none());
+    let founded = || claimant(shards, path, |cluster| cluster.parent.is_none());
     let Some(parent) = path.parent() else {
         let name = ClusterName::parse(path.as_str());
         return match name {
@@ -37,16 +37,16 @@ fn look_up(shards: &[Arc<Shard>], path: &WorkspacePath) -> Lookup {
             _ => founded().map_or(Lookup::Unknown, Lookup::Named),
         };
     };
-    let key = match look_up(shards, &parent) {
-        Lookup::Named(parent) => (parent, path.base().into()),
+    let parent = match look_up(shards, &parent) {
+        Lookup::Named(parent) => parent,
         Lookup::Absent => return founded().map_or(Lookup::Absent, Lookup::Named),
         Lookup::Unknown => return claimant(shards, path, |_| true).map_or(Lookup::Unknown, Lookup::Named),
     };
-    let workspaces = holder(shards, &key.0).map(|shard| shard.workspaces.read()).filter(|table| table.is_complete);
-    match workspaces.map(|table| table.clusters.get(&key).cloned()) {
+    let workspaces = holder(shards, &parent).map(|shard| shard.workspaces.read()).filter(|table| table.is_complete);
+    match workspaces.map(|table| table.cluster_of(&parent, path.base()).cloned()) {
         Some(named) => named.or_else(founded).map_or(Lookup::Absent, Lookup::Named),
         None => {
-            let child = claimant(shards, path, |cluster| cluster.workspace.as_ref().is_none_or(|own| *own == key));
+            let child = claimant(shards, path, |cluster| cluster.parent.as_ref().is_none_or(|own| *own == parent));
             child.map_or(Lookup::Unknown, Lookup::Named)
         }
     }
@@ -56,12 +56,12 @@ fn look_up(shards: &[Arc<Shard>], path: &WorkspacePath) -> Lookup {
 fn claimant(shards: &[Arc<Shard>], path: &WorkspacePath, fits: impl Fn(&Cluster) -> bool) -> Option<ClusterName> {
     shards.iter().find_map(|shard| {
         let clusters = shard.clusters.read();
-        clusters.at(path).filter(|(_, cluster)| fits(cluster)).map(|(name, _)| name.clone())
+        clusters.at(path).filter(|cluster| fits(cluster)).map(|cluster| cluster.name.clone())
     })
 }
 
 /// A shard that was put back from a copy may hold an orphaned copy of a cluster that is now on another.
 fn holder<'a>(shards: &'a [Arc<Shard>], cluster: &ClusterName) -> Option<&'a Arc<Shard>> {
-    let holders = shards.iter().filter_map(|shard| Some((shard, shard.clusters.read().named.get(cluster)?.is_orphan)));
+    let holders = shards.iter().filter_map(|shard| Some((shard, shard.clusters.read().named(cluster)?.is_orphan)));
     holders.min_by_key(|(_, is_orphan)| *is_orphan).map(|(shard, _)| shard)
 }

@@ -1,7 +1,10 @@
 //! What is kept of Shards, LogicalClusters and Workspaces.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
+use hashbrown::HashTable;
 use serde_json::Value;
 use warren_catalog::Lost;
 use warren_meta::well_known::{annotations, labels};
@@ -35,23 +38,35 @@ pub(super) type WorkspaceKey = (ClusterName, SmolStr);
 
 /// What is kept of a LogicalCluster.
 pub(super) struct Cluster {
+    pub name: ClusterName,
     path: WorkspacePath,
-    /// `None` for a cluster without a parent.
-    pub workspace: Option<WorkspaceKey>,
+    /// The cluster that has its Workspace.
+    pub parent: Option<ClusterName>,
     pub is_orphan: bool,
 }
 
 /// Those of one shard. Each knows its own path, so it is found while its parent's shard is down.
+///
+/// A hash table can be more than half empty, so these hold only pointers, and each cluster is in memory once.
 #[derive(Default)]
 pub(super) struct Clusters {
-    pub named: HashMap<ClusterName, Cluster>,
+    by_name: HashTable<Arc<Cluster>>,
     /// This lacks the orphans.
-    at: HashMap<WorkspacePath, ClusterName>,
+    by_path: HashTable<Arc<Cluster>>,
+    hasher: RandomState,
 }
 
 impl Clusters {
-    pub fn at(&self, path: &WorkspacePath) -> Option<(&ClusterName, &Cluster)> {
-        self.named.get_key_value(self.at.get(path)?)
+    pub fn count(&self) -> usize {
+        self.by_name.len()
+    }
+
+    pub fn named(&self, name: &ClusterName) -> Option<&Cluster> {
+        self.by_name.find(self.hasher.hash_one(name), |cluster| cluster.name == *name).map(Arc::as_ref)
+    }
+
+    pub fn at(&self, path: &WorkspacePath) -> Option<&Cluster> {
+        self.by_path.find(self.hasher.hash_one(path), |cluster| cluster.path == *path).map(Arc::as_ref)
     }
 }
 
@@ -60,23 +75,29 @@ impl Table for Clusters {
         self.remove(logical);
         let Some(name) = cluster_of(logical).filter(|cluster| !cluster.is_system()) else { return };
         let path = logical.annotation(annotations::PATH).and_then(WorkspacePath::parse);
-        let owner = &logical["spec"]["owner"];
-        let cluster = Cluster {
+        let cluster = Arc::new(Cluster {
             path: path.unwrap_or_else(|| (&name).into()),
-            workspace: ClusterName::parse(owner["cluster"].text()).map(|parent| (parent, owner["name"].text().into())),
+            name,
+            parent: ClusterName::parse(logical["spec"]["owner"]["cluster"].text()),
             is_orphan: logical.label(labels::ORPHANED).is_some(),
-        };
+        });
+        let hash_path = |cluster: &Arc<Cluster>| self.hasher.hash_one(&cluster.path);
+        let hash_name = |cluster: &Arc<Cluster>| self.hasher.hash_one(&cluster.name);
         if !cluster.is_orphan {
-            self.at.insert(cluster.path.clone(), name.clone());
+            let place = self.by_path.entry(hash_path(&cluster), |other| other.path == cluster.path, hash_path);
+            place.insert(Arc::clone(&cluster));
         }
-        self.named.insert(name, cluster);
+        self.by_name.insert_unique(hash_name(&cluster), cluster, hash_name);
     }
 
     fn remove(&mut self, logical: &Value) {
-        if let Some((name, cluster)) = cluster_of(logical).and_then(|name| self.named.remove_entry(&name))
-            && self.at.get(&cluster.path) == Some(&name)
-        {
-            self.at.remove(&cluster.path);
+        let Some(name) = cluster_of(logical) else { return };
+        let Ok(found) = self.by_name.find_entry(self.hasher.hash_one(&name), |cluster| cluster.name == name) else {
+            return;
+        };
+        let (cluster, _) = found.remove();
+        if let Ok(found) = self.by_path.find_entry(self.hasher.hash_one(&cluster.path), |other| other.name == name) {
+            found.remove();
         }
     }
 }
@@ -84,13 +105,19 @@ impl Table for Clusters {
 /// Those of one shard.
 #[derive(Default)]
 pub(super) struct Workspaces {
-    /// The cluster that each names, unless that is lost.
-    pub clusters: HashMap<WorkspaceKey, ClusterName>,
+    /// The cluster that each names, unless that is lost, by the parent and then by the name.
+    clusters: HashMap<ClusterName, HashMap<SmolStr, ClusterName>>,
     /// The URLs of the mounts that are ready.
     pub mounts: HashMap<WorkspaceKey, String>,
     pub unavailable: HashSet<ClusterName>,
     /// False until the shard has answered once.
     pub is_complete: bool,
+}
+
+impl Workspaces {
+    pub fn cluster_of(&self, parent: &ClusterName, name: &str) -> Option<&ClusterName> {
+        self.clusters.get(parent)?.get(name)
+    }
 }
 
 impl Table for Workspaces {
@@ -103,15 +130,21 @@ impl Table for Workspaces {
             if workspace["status"]["phase"] == "Unavailable" {
                 self.unavailable.insert(cluster.clone());
             }
-            self.clusters.insert(key, cluster);
+            let (parent, name) = key;
+            self.clusters.entry(parent).or_default().insert(name, cluster);
         }
     }
 
     fn remove(&mut self, workspace: &Value) {
         let Some(key) = key_of(workspace) else { return };
         self.mounts.remove(&key);
-        if let Some(cluster) = self.clusters.remove(&key) {
+        let (parent, name) = key;
+        let Some(children) = self.clusters.get_mut(&parent) else { return };
+        if let Some(cluster) = children.remove(&name) {
             self.unavailable.remove(&cluster);
+        }
+        if children.is_empty() {
+            self.clusters.remove(&parent);
         }
     }
 

@@ -18,7 +18,8 @@ impl Epoch {
 
     pub fn has_ended(&self, state: &Snapshot) -> bool {
         let Some(takeover) = self.takeover() else { return false };
-        state.get(takeover.key()).is_none_or(|latest| latest.version() != takeover.version())
+        let key = takeover.key();
+        state.system(&key.cluster).get(key).is_none_or(|latest| latest.version() != takeover.version())
     }
 
     pub(super) fn takeover(&self) -> Option<&Record> {

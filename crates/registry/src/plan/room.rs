@@ -4,7 +4,7 @@ use serde_json::Value;
 use warren_catalog::Limits;
 use warren_meta::ClusterName;
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
-use warren_store::{Allowance, Record, SMALL_GROWTH, Snapshot, Txn};
+use warren_store::{Allowance, Loaded, Record, SMALL_GROWTH, Snapshot, Txn};
 
 /// Whether an update needs room. A label, a phase or a condition needs none on the few kinds where it may restrict a
 /// tenant or be a step of a deletion. The system sets only so many of those, so a tenant cannot pile them up.
@@ -33,12 +33,15 @@ pub(super) fn without_growth(txn: &Txn) -> Allowance {
     if txn.adds_bytes() { Allowance::Unlimited } else { txn.allowance.clone() }
 }
 
-pub(super) fn limit_each_payer(txn: &mut Txn, state: &Snapshot, defaults: Limits) {
+/// It leaves the transaction as it is if a payer sleeps.
+pub(super) fn limit_each_payer(txn: &mut Txn, state: &Snapshot, defaults: Limits) -> Loaded<()> {
     let mut payers = Vec::from_iter(txn.puts().map(|record| record.payer().into_owned()));
     payers.dedup();
-    for payer in payers {
-        if let Some(max) = defaults.of(state, &payer).bytes {
-            txn.limit_bytes(&payer, max as u64);
+    let limits = payers.iter().map(|payer| defaults.of(state, payer)).collect::<Loaded<Vec<_>>>()?;
+    for (payer, limits) in payers.iter().zip(limits) {
+        if let Some(max) = limits.bytes {
+            txn.limit_bytes(payer, max as u64);
         }
     }
+    Ok(())
 }

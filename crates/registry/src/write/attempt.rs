@@ -30,13 +30,15 @@ impl Registry {
         warnings: &mut Vec<String>,
     ) -> Result<Option<Written>> {
         let key = call.key(&call.permit.name)?;
+        // Every write needs its own cluster, and it is to find that out before it calls any webhook.
+        call.state.open(&key.cluster)?;
         let stored = find_stored(call, edit, &key)?;
         let mut attempt = WriteAttempt {
             registry: self,
             call,
             options,
             options_for_admission: &|| options.to_json(stored.is_none()),
-            claim: call.accepted_claim(),
+            claim: call.accepted_claim()?,
             time: now(),
             is_large: has_large_body || stored.is_some_and(|stored| stored.size() > LARGE_BYTES),
             key,
@@ -255,8 +257,8 @@ fn find_stored<'a>(call: &'a Call, edit: &Edit, key: &Key) -> Result<Option<&'a 
     if call.permit.verb == Verb::Create {
         return Ok(None);
     }
-    match call.state.get(key) {
-        Some(stored) if call.sees(&call.state, stored) => Ok(Some(stored)),
+    match call.state.get(key)? {
+        Some(stored) if call.sees(&call.state, stored)? => Ok(Some(stored)),
         None if call.subresource.is_none() && edit.can_create(&call.api.kind) => {
             call.permit.to_create(&call.state).map(|_| None)
         }

@@ -7,9 +7,9 @@ use warren_admission::Change;
 use warren_fairness::Share;
 use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Object, Result, Status, Verb};
-use warren_store::{Allowance, CommitError, Draft, Event, Record, Rendering, SMALL_GROWTH, Txn};
+use warren_store::{Allowance, CommitError, Draft, Event, Loaded, Pins, Record, Rendering, SMALL_GROWTH, Txn};
 
-use crate::{Registry, leftovers, lifecycle};
+use crate::{Registry, leftovers, lifecycle, wake_missed};
 
 /// How large a client may make an object in which the system records what a workspace may do.
 const MAX_GOVERNED_BYTES: usize = 1 << 20;
@@ -53,14 +53,29 @@ impl Registry {
         verb: Verb,
     ) -> Result<Option<Arc<Record>>> {
         let key = change.key;
+        let mut pins = Pins::default();
         // Only the surroundings can have changed when a guard fails, so admission is not asked again.
         loop {
-            let state = leftovers::await_none(&self.store, key).await?;
+            let state = leftovers::await_none(&self.store, &mut pins, key).await?;
             let mut txn = Txn::default();
-            let charges = self.admission.guard(change, &state, &mut txn)?;
+            let surroundings = self.admission.guard(change, &state, &mut txn).and_then(|charges| {
+                let reached_limit = if change.dry_run { txn.first_reached_limit(&state)? } else { None };
+                Ok((charges, reached_limit, state.get(key)?))
+            });
+            let (charges, reached_limit, existing) = match surroundings {
+                Ok(found) => found,
+                // The attempt's own snapshot lacks the cluster, so the attempt must start again.
+                Err(error) if error.not_loaded_cluster().is_some_and(|missed| state.is_awake(missed)) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    wake_missed(&self.store, &mut pins, error).await?;
+                    continue;
+                }
+            };
             let draft = lifecycle::draft(key, &mut new)?;
             leave_room_for_the_system(draft.record(), 0)?;
-            match state.get(key) {
+            match existing {
                 None => {}
                 Some(_) if verb != Verb::Create => return Ok(None),
                 Some(existing) => {
@@ -72,7 +87,7 @@ impl Registry {
                 }
             }
             if change.dry_run {
-                return match txn.first_reached_limit(&state) {
+                return match reached_limit {
                     Some((limit, used)) => Err(charges.refusal(change, limit, used)),
                     None => Record::detached(key, &new, 0).map(Some),
                 };
@@ -117,7 +132,7 @@ impl Registry {
             }
             self.replace(change, share, stored, (!goes).then_some(draft))
         };
-        let mut outcome = replace(draft).await;
+        let mut outcome = replace(draft)?.await;
         // An update that takes something away must pass in a full workspace, though its new manager would add an entry.
         if outcome.as_ref().is_err_and(CommitError::is_refusal) {
             let mut new = parked.tree();
@@ -127,7 +142,7 @@ impl Registry {
             }
             let draft = lifecycle::draft(change.key, &mut new)?;
             if draft.record().size() <= stored.size() && !draft.equals(stored) {
-                outcome = replace(draft).await;
+                outcome = replace(draft)?.await;
             }
         }
         match outcome {
@@ -145,9 +160,9 @@ impl Registry {
         share: Option<&'a Share>,
         stored: &Record,
         draft: Option<Draft>,
-    ) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a> {
+    ) -> Loaded<impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a>> {
         let mut txn = Txn::default();
-        self.admission.limit_growth(change, stored.is_deleting(), &mut txn);
+        self.admission.limit_growth(change, stored.is_deleting(), &mut txn)?;
         match draft {
             Some(draft) => {
                 // The operator can always close a workspace, or change its limits.
@@ -159,7 +174,7 @@ impl Registry {
             }
             None => txn.delete(stored),
         }
-        self.commit(share, txn)
+        Ok(self.commit(share, txn))
     }
 }
 

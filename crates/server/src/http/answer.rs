@@ -9,12 +9,13 @@ use warren_fairness::Share;
 use warren_meta::Result;
 use warren_registry::{Call, ComputedObject, Resolved};
 use warren_serving::Response;
-use warren_store::Snapshot;
+use warren_store::{Pins, Snapshot};
 
 use super::audit::AuditTrail;
 use super::authorize::{Permit, Service};
 use super::context::RequestContext;
 use super::metrics::RequestLabels;
+use super::reading::Reading;
 use super::server::Server;
 use super::{body, documents, explain, issuer, reply, usage};
 
@@ -39,9 +40,9 @@ pub(super) enum Computed<'a> {
 }
 
 impl Server {
-    pub(super) fn resolve<'a>(
+    pub(super) async fn resolve<'a>(
         &self,
-        state: Arc<Snapshot>,
+        mut reading: Reading<'_>,
         permit: Permit<'a>,
         share: Option<&Share>,
         labels: &mut RequestLabels,
@@ -49,7 +50,8 @@ impl Server {
     ) -> Result<Answer<'a>> {
         Ok(match permit {
             Permit::Objects { authorized, entrance } => {
-                let resolved = self.registry.resolve(state, authorized, share.cloned())?;
+                let api = reading.until_awake(|state| Call::api_of(state, &authorized)).await?;
+                let resolved = self.registry.resolve(reading.state, authorized, api, share.cloned())?;
                 let (Resolved::Stored(call) | Resolved::Computed(_, call)) = &resolved;
                 labels.note(&call.api);
                 audit.note_api(&call.api);
@@ -58,7 +60,7 @@ impl Server {
                     Resolved::Computed(object, call) => Answer::Computed(Computed::Object(object, Box::new(call))),
                 }
             }
-            Permit::Service(service) => Answer::Computed(Computed::Service(service, state)),
+            Permit::Service(service) => Answer::Computed(Computed::Service(service, reading.state)),
             Permit::Mount(url) => Answer::Proxied(url),
         })
     }
@@ -91,21 +93,28 @@ impl Server {
     async fn answer_service(
         &self,
         service: &Service<'_>,
-        state: &Snapshot,
+        state: &Arc<Snapshot>,
         request: &RequestContext<'_>,
         share: Option<&Share>,
         body: Incoming,
     ) -> Result<Response> {
         let head = request.head;
+        let mut pins = Pins::default();
+        let mut reading = Reading::new(&self.registry.store, Arc::clone(state), &mut pins);
         match service {
-            Service::Document(visitor, path) => documents::answer(state, &visitor.view, head, path),
+            Service::Document(visitor, path) => {
+                reading.until_awake(|state| documents::answer(state, &visitor.view, head, path)).await
+            }
             Service::Issuer(_, path) => issuer::answer(&self.registry.authenticator.service_accounts, head, path),
             Service::Operations(path) => self.operations.answer(head, path).await,
             Service::Usage(visitor) => usage::answer(&self.fairness, state, &visitor.view, head),
-            Service::Explanation(visitor) => explain::answer(state, visitor, head, body::read(body, share).await?),
-            Service::Archive(permit) => self.archives.answer(state, permit, head, body),
+            Service::Explanation(visitor) => {
+                let review = body::read(body, share).await?;
+                reading.until_awake(|state| explain::answer(state, visitor, head, &review)).await
+            }
+            Service::Archive(permit) => self.archives.answer(permit, head, body),
             Service::Cache => Box::pin(self.shards.answer_from_cache(head, body, &self.stopping)).await,
-            Service::Dump(cluster) => self.shards.dump(state, cluster, head),
+            Service::Dump(cluster) => reading.until_awake(|state| self.shards.dump(state, cluster, head)).await,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http::request::Parts;
 use http::{HeaderValue, Method};
 use http_body_util::BodyExt;
@@ -16,10 +16,10 @@ use warren_archive::{Backup, Objects, RestoreRequest, Restores, Upload};
 use warren_archive_format::{Decoder, OBJECTS_HEADER, Outcome, SEALED_HEADER, Summary};
 use warren_authz::{Action, is_operator, permits};
 use warren_budget::{Charge, tree};
-use warren_catalog::{LogicalCluster, View, off_io_threads};
+use warren_catalog::{View, off_io_threads};
 use warren_meta::{ClusterName, Resource, Result, Status, User, WorkspacePath};
 use warren_serving::Response;
-use warren_store::Snapshot;
+use warren_store::{Snapshot, Store};
 
 use super::audit::AuditTrail;
 use super::visitor::Visitor;
@@ -50,17 +50,11 @@ impl Archives {
         Self { restores, turn: Arc::default() }
     }
 
-    pub(super) fn answer(
-        &self,
-        state: &Snapshot,
-        permit: &ArchivePermit,
-        head: &Parts,
-        body: Incoming,
-    ) -> Result<Response> {
+    pub(super) fn answer(&self, permit: &ArchivePermit, head: &Parts, body: Incoming) -> Result<Response> {
         let ArchivePermit { user, cluster, child } = permit;
         let is_set = |name: &str| query::parameter(head, name).is_some_and(|value| value == "true");
         match head.method {
-            Method::GET => backup(state, cluster, is_set("allowPartial")),
+            Method::GET => backup(&self.restores.store, cluster, is_set("allowPartial")),
             Method::POST if child.is_none() && *cluster != ClusterName::ROOT => {
                 Err(Status::bad_request("a restore is sent to the parent, with the workspace's name in ?name="))
             }
@@ -130,27 +124,31 @@ pub(super) fn authorize(
     let verb = if is_backup { "backup" } else { "restore" };
     let child = query::parameter(head, "name").filter(|_| !is_backup).map(String::from);
     let cluster = if let View::Cluster(cluster) = view { Some(cluster) } else { None };
-    let addressed = cluster.as_ref().and_then(|cluster| LogicalCluster::get(state, cluster));
-    let tree = addressed.map(|logical| {
-        child.as_ref().and_then(|child| logical.path.join(child)).unwrap_or_else(|| logical.path.clone())
+    let addressed = cluster.as_ref().and_then(|cluster| state.listing(cluster));
+    let tree = addressed.map(|listing| {
+        child.as_ref().and_then(|child| listing.path.join(child)).unwrap_or_else(|| listing.path.clone())
     });
 
     let root = ClusterName::ROOT;
-    let mut paths = std::iter::successors(tree, WorkspacePath::parent);
-    let granted = paths.find(|path| permits(state, &root, &user, &Action::on(verb, &ARCHIVES, path.as_str())));
+    let mut granted = None;
+    for path in std::iter::successors(tree, WorkspacePath::parent) {
+        if permits(state, &root, &user, &Action::on(verb, &ARCHIVES, path.as_str()))? {
+            granted = Some(path);
+            break;
+        }
+    }
     let name = granted.as_ref().map_or("", WorkspacePath::as_str);
-    audit.note_decision(state, &View::Cluster(root), &user, &Action::on(verb, &ARCHIVES, name));
+    audit.note_decision(state, &View::Cluster(root), &user, &Action::on(verb, &ARCHIVES, name))?;
     let why = format!("User {:?} has not been granted the verb {verb:?}, in root, on such a workspace", user.name);
     let cluster = audit.note_verdict(granted.and(cluster).ok_or_else(|| Status::forbidden(&ARCHIVES, "", why)))?;
     Ok(ArchivePermit { user, cluster, child })
 }
 
-fn backup(state: &Snapshot, top: &ClusterName, allows_partial: bool) -> Result<Response> {
-    let backup = off_io_threads(|| Backup::of(state, top, allows_partial))?;
+fn backup(store: &Store, top: &ClusterName, allows_partial: bool) -> Result<Response> {
+    let backup = off_io_threads(|| Backup::of(store, top, allows_partial))?;
     let objects = backup.objects();
     let has_sealed = backup.has_sealed_objects();
-    let pieces = backup.filter(|piece| !piece.is_empty()).map(Bytes::from);
-    let mut response = reply::streamed("application/gzip", stream::iter(pieces));
+    let mut response = reply::streamed("application/gzip", backup.into_stream().map(Bytes::from));
     response.headers_mut().insert(OBJECTS_HEADER, objects.into());
     if has_sealed {
         response.headers_mut().insert(SEALED_HEADER, HeaderValue::from_static("true"));

@@ -18,11 +18,12 @@ use warren_meta::well_known::annotations;
 use warren_meta::{ClusterName, Object, Result, Status, User, Verb, micro_now, yaml};
 use warren_registry::Call;
 use warren_serving::Response;
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use self::object_ref::{ObjectRef, shortened};
 use super::context::RequestContext;
 use super::endpoint::Endpoint;
+use super::reading::Reading;
 use super::route::{Route, RoutePrefix, RouteTarget};
 use super::{query, reply};
 
@@ -37,10 +38,11 @@ pub(super) struct AuditTrail(Option<Box<Audited>>);
 struct AuditSubject<'a> {
     head: &'a Parts,
     route: &'a Route,
-    query: &'a [(String, String)],
     caller: &'a User,
     /// It is `None` for a request that was answered before its caller was known.
     state: Option<&'a Snapshot>,
+    /// It is `None` unless the URL names objects.
+    object: Option<ObjectRef>,
 }
 
 struct Audited {
@@ -76,13 +78,21 @@ impl AuditTrail {
     }
 
     /// The policy judges the caller, whomever it goes on to impersonate.
-    pub async fn begin(&mut self, state: &Snapshot, request: &RequestContext<'_>) -> Result<()> {
+    pub async fn begin(&mut self, reading: &mut Reading<'_>, request: &RequestContext<'_>) -> Result<()> {
         // An open probe has no caller, so it is recorded only when it ends.
-        if matches!(request.endpoint, Endpoint::OpenProbe(_)) {
+        if self.0.is_none() || matches!(request.endpoint, Endpoint::OpenProbe(_)) {
             return Ok(());
         }
         let RequestContext { head, route, query, caller, .. } = *request;
-        self.0.take_if(|audited| !audited.classify(&AuditSubject { head, route, query, caller, state: Some(state) }));
+        let mut object = ObjectRef::of(route, &head.method, query);
+        let mut unflattened = Ok(());
+        if let Some(object) = &mut object {
+            unflattened = reading.until_awake(|state| object.unflatten(state, route)).await;
+        }
+        let state = &*reading.state;
+        self.0.take_if(|audited| !audited.classify(&AuditSubject { head, route, caller, state: Some(state), object }));
+        // A request that cannot load what it names is still recorded with its caller.
+        unflattened?;
         let Some(audited) = &mut self.0 else { return Ok(()) };
         audited.note_workspace(state, request);
         match Box::pin(audited.record(Stage::RequestReceived)).await {
@@ -92,16 +102,16 @@ impl AuditTrail {
     }
 
     /// Notes each step that the action takes through the authorizers, under kcp's names.
-    pub fn note_decision(&mut self, state: &Snapshot, view: &View, user: &User, action: &Action<'_>) {
-        let Some(audited) = &mut self.0 else { return };
+    pub fn note_decision(&mut self, state: &Snapshot, view: &View, user: &User, action: &Action<'_>) -> Loaded<()> {
+        let Some(audited) = &mut self.0 else { return Ok(()) };
         if audited.event["user"] != json!(user) {
             audited.event["impersonatedUser"] = json!(user);
         }
         if let Some(cluster) = view.cluster() {
             audited.note_cluster(state, cluster);
         }
-        let View::Cluster(cluster) = view else { return };
-        for step in explain(state, cluster, user, action) {
+        let View::Cluster(cluster) = view else { return Ok(()) };
+        for step in explain(state, cluster, user, action)? {
             let name = match step.check {
                 Some(Check::RequiredGroups) => "01-requiredgroups",
                 Some(Check::Access) => "02-content",
@@ -116,10 +126,12 @@ impl AuditTrail {
             );
             audited.annotate(&format!("request.auth.kcp.io/{name}-reason"), &step.detail);
         }
+        Ok(())
     }
 
     pub fn note_verdict<T>(&mut self, verdict: Result<T>) -> Result<T> {
-        if let Some(audited) = &mut self.0 {
+        let is_undecided = verdict.as_ref().is_err_and(|error| error.not_loaded_cluster().is_some());
+        if let Some(audited) = self.0.as_mut().filter(|_| !is_undecided) {
             audited.annotate("authorization.k8s.io/decision", if verdict.is_ok() { "allow" } else { "forbid" });
         }
         verdict
@@ -134,22 +146,23 @@ impl AuditTrail {
     }
 
     /// A create names its object only in its body.
-    pub fn note_body(&mut self, call: &Call, body: &mut warren_registry::Body) {
-        let Some(audited) = &mut self.0 else { return };
+    pub fn note_body(&mut self, call: &Call, body: &mut warren_registry::Body) -> Result<()> {
+        let Some(audited) = &mut self.0 else { return Ok(()) };
         let is_object = call.permit.verb != Verb::Patch;
         let is_recorded = audited.level() >= Level::Request;
         if !is_object && !is_recorded {
-            return;
+            return Ok(());
         }
         let sent = body.peek(call.kind());
         if let Some(sent) = sent.filter(|_| is_object)
-            && let Some(consumer) = object_ref::complete(&mut audited.event["objectRef"], call, sent)
+            && let Some(consumer) = object_ref::complete(&mut audited.event["objectRef"], call, sent)?
         {
             audited.note_cluster(&call.state, &consumer);
         }
         if is_recorded {
             audited.attach("requestObject", sent.cloned());
         }
+        Ok(())
     }
 
     /// Runs a write, and notes what admission says of it.
@@ -184,28 +197,26 @@ impl AuditTrail {
 impl Audited {
     /// Returns whether the request is recorded.
     fn classify(&mut self, subject: &AuditSubject<'_>) -> bool {
-        let AuditSubject { head, route, query, caller, state } = *subject;
+        let AuditSubject { head, route, caller, state, ref object } = *subject;
         let method = head.method.as_str().to_lowercase();
         let mut asked = Asked { user: &caller.name, groups: &caller.groups, verb: &method, ..Asked::default() };
-        let reference;
-        match &route.target {
-            RouteTarget::Path(path) => asked.path = Some(path),
-            RouteTarget::Objects(objects) => {
-                reference = ObjectRef::of(state, &route.prefix, objects, &head.method, query);
-                asked.verb = reference.verb.map_or(method.as_str(), |verb| verb.as_str());
-                asked.group = objects.resource.group();
-                asked.resource = objects.resource.plural();
-                asked.subresource = &objects.subresource;
-                asked.namespace = &reference.namespace;
-                asked.name = &reference.name;
-                self.event["objectRef"] = json!({
-                    "apiGroup": asked.group, "apiVersion": objects.version, "resource": asked.resource,
-                    "subresource": asked.subresource, "namespace": asked.namespace, "name": asked.name,
-                });
-                self.event.map_at(&["objectRef"]).retain(|_, part| part != "");
-                if let Some((state, cluster)) = state.zip(reference.cluster.as_ref()) {
-                    self.note_cluster(state, cluster);
-                }
+        if let RouteTarget::Path(path) = &route.target {
+            asked.path = Some(path);
+        }
+        if let (RouteTarget::Objects(objects), Some(reference)) = (&route.target, object) {
+            asked.verb = reference.verb.map_or(method.as_str(), |verb| verb.as_str());
+            asked.group = objects.resource.group();
+            asked.resource = objects.resource.plural();
+            asked.subresource = &objects.subresource;
+            asked.namespace = &reference.namespace;
+            asked.name = &reference.name;
+            self.event["objectRef"] = json!({
+                "apiGroup": asked.group, "apiVersion": objects.version, "resource": asked.resource,
+                "subresource": asked.subresource, "namespace": asked.namespace, "name": asked.name,
+            });
+            self.event.map_at(&["objectRef"]).retain(|_, part| part != "");
+            if let Some((state, cluster)) = state.zip(reference.cluster.as_ref()) {
+                self.note_cluster(state, cluster);
             }
         }
         self.treatment = self.auditor.policy.treatment(&asked);
@@ -219,7 +230,8 @@ impl Audited {
     fn classify_without_caller(&mut self, head: &Parts, route: Option<&Route>) -> bool {
         let unparsed = Route { prefix: RoutePrefix::None, target: RouteTarget::Path(head.uri.path().into()) };
         let route = route.unwrap_or(&unparsed);
-        self.classify(&AuditSubject { head, route, query: &query::all(head), caller: &User::default(), state: None })
+        let object = ObjectRef::of(route, &head.method, &query::all(head));
+        self.classify(&AuditSubject { head, route, caller: &User::default(), state: None, object })
     }
 
     /// Notes the workspace that the URL names, and for a backup or a restore its tree.

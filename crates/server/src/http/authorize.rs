@@ -101,7 +101,7 @@ fn authorize_objects<'a>(
     }
     check_flat_entrance(state, &asked)?;
     let flat_entrance = leave_flat_entrance(state, &mut asked)?;
-    audit.note_decision(state, &asked.view, &asked.user, &asked.action());
+    audit.note_decision(state, &asked.view, &asked.user, &asked.action())?;
     let authorized = audit.note_verdict(warren_authz::authorize(state, asked))?;
     Ok(Permit::Objects { authorized, entrance: lifecycle_entrance.or(flat_entrance) })
 }
@@ -117,7 +117,7 @@ fn authorize_by_path(
     visitor.enter_content(state, None)?;
     let verb = request.head.method.as_str().to_lowercase();
     let verdict = authorize_path(state, &visitor.user, &visitor.view, &verb, path);
-    audit.note_decision(state, &visitor.view, &visitor.user, &Action::on_path(&verb, path));
+    audit.note_decision(state, &visitor.view, &visitor.user, &Action::on_path(&verb, path))?;
     audit.note_verdict(verdict)?;
     Ok(visitor)
 }

@@ -24,7 +24,7 @@ pub(super) fn answer(state: &Snapshot, view: &View, head: &Parts, path: &str) ->
     if head.method != Method::GET && head.method != Method::HEAD {
         return Err(Status::wrong_method());
     }
-    let document = Document::of(&page, view.apis(state), &view.owner())?;
+    let document = Document::of(&page, view.apis(state)?, &view.owner())?;
     if content_type == YAML {
         return restyle(StatusCode::OK, document.body.into(), Style::Yaml, false);
     }

@@ -115,7 +115,7 @@ impl Encoder {
         }
         let mut out = Vec::new();
         self.open_list(&metadata, &mut out);
-        if self.shape == Shape::Metadata && page.items.is_empty() {
+        if self.shape == Shape::Metadata && page.items.is_empty() && page.rest.is_none() {
             out.pop();
             out.extend_from_slice(b"null}");
             return self.finish(StatusCode::OK, out);

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -12,9 +11,10 @@ use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_meta::{Object, Resource, Result, Status, Verb};
 use warren_registry::{EXPLANATION, reviewed_action, reviewed_user};
 use warren_serving::Response;
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use super::endpoint::EXPLAIN_PATH;
+use super::reading::decided;
 use super::route::ObjectRoute;
 use super::visitor::{Visitor, leave_flat_entrance};
 use super::{media, reply};
@@ -29,8 +29,8 @@ pub(super) fn is_served_in(view: &View) -> bool {
 pub(super) fn authorize(state: &Snapshot, visitor: &Visitor) -> Result<()> {
     let Visitor { user, view } = visitor;
     let owner = view.owner();
-    let is_active = LogicalCluster::get(state, &owner).is_some_and(|logical| !logical.is_inactive);
-    if is_active && decide(state, &owner, user, &Action::on("create", &ACCESS_REVIEWS, "")).is_ok() {
+    let is_active = LogicalCluster::get(state, &owner)?.is_some_and(|logical| !logical.is_inactive);
+    if is_active && decide(state, &owner, user, &Action::on("create", &ACCESS_REVIEWS, ""))?.is_ok() {
         return Ok(());
     }
     // Anybody else is refused as if the view did not exist.
@@ -38,15 +38,15 @@ pub(super) fn authorize(state: &Snapshot, visitor: &Visitor) -> Result<()> {
 }
 
 /// Takes a SubjectAccessReview, or a SelfSubjectAccessReview, and answers it with the steps of the decision.
-pub(super) fn answer(state: &Snapshot, asker: &Visitor, head: &Parts, body: Bytes) -> Result<Response> {
+pub(super) fn answer(state: &Snapshot, asker: &Visitor, head: &Parts, body: &[u8]) -> Result<Response> {
     if head.method != Method::POST {
         return Err(Status::wrong_method());
     }
     off_io_threads(|| {
-        if !tree::json_fits(&body) {
+        if !tree::json_fits(body) {
             return Err(tree::too_large("the review"));
         }
-        let sent: Value = serde_json::from_slice(&body).map_err(Status::bad_request)?;
+        let sent: Value = serde_json::from_slice(body).map_err(Status::bad_request)?;
         let user = match sent["kind"].text() {
             "SelfSubjectAccessReview" => Arc::clone(&asker.user),
             "SubjectAccessReview" => Arc::new(reviewed_user(&asker.view.owner(), &sent["spec"])?.at_home()),
@@ -62,7 +62,7 @@ pub(super) fn answer(state: &Snapshot, asker: &Visitor, head: &Parts, body: Byte
 
 /// Leads the action through the view, by the steps of the request path.
 fn steps(state: &Snapshot, mut visitor: Visitor, action: &Action<'_>) -> Result<Vec<Step>> {
-    let mut steps = explain_in_view(state, &visitor.view, &visitor.user, action);
+    let mut steps = explain_in_view(state, &visitor.view, &visitor.user, action)?;
     if action.path.is_some() {
         return Ok(steps);
     }
@@ -72,25 +72,25 @@ fn steps(state: &Snapshot, mut visitor: Visitor, action: &Action<'_>) -> Result<
         return Ok(steps);
     }
     let objects = route_to(action);
-    let entered = visitor.enter_content(state, Some(&objects.resource));
+    let entered = decided(visitor.enter_content(state, Some(&objects.resource)))?;
     let mut request = visitor.request(&objects, verb, objects.name.clone());
     if let Some(entered) = entered.transpose() {
-        steps.push(content_step(state, entered.map(|_| request)));
+        steps.push(content_step(state, entered.map(|_| request))?);
         return Ok(steps);
     }
-    match leave_flat_entrance(state, &mut request) {
+    match decided(leave_flat_entrance(state, &mut request))? {
         Ok(None) => {}
-        Ok(Some(_)) => steps = explain_in_view(state, &request.view, &request.user, &request.action()),
+        Ok(Some(_)) => steps = explain_in_view(state, &request.view, &request.user, &request.action())?,
         Err(refusal) => steps.push(Step::other("flat view", false, &refusal.message)),
     }
     Ok(steps)
 }
 
 /// The workspace's roles are not for the type's author to see, so only the outcome is told.
-fn content_step(state: &Snapshot, entered: Result<Request>) -> Step {
-    let outcome = entered.and_then(|request| warren_authz::authorize(state, request));
+fn content_step(state: &Snapshot, entered: Result<Request>) -> Loaded<Step> {
+    let outcome = decided(entered.and_then(|request| warren_authz::authorize(state, request)))?;
     let detail = outcome.as_ref().map_or_else(|refusal| &*refusal.message, |_| "the workspace lets it in");
-    Step::other("workspace content", outcome.is_ok(), detail)
+    Ok(Step::other("workspace content", outcome.is_ok(), detail))
 }
 
 /// What the URL of a request for this action would name.

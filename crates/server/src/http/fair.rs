@@ -22,6 +22,7 @@ use warren_serving::{Connection, Owner, Response};
 use warren_store::Snapshot;
 
 use super::authorize::{Permit, Service};
+use super::reading::Reading;
 use super::server::Server;
 
 const OPERATOR_AND_SHARDS: [&str; 4] = [MASTERS, KCP_ADMIN, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
@@ -35,25 +36,62 @@ const COMPRESSOR_BYTES: usize = 400 << 10;
 /// of its workspace, or else its part of root's.
 pub(super) async fn check<T>(
     server: &Server,
-    state: &Snapshot,
+    reading: &mut Reading<'_>,
     caller: &User,
-    checks: impl FnOnce() -> Result<T>,
+    mut checks: impl FnMut(&Snapshot) -> Result<T>,
 ) -> Result<T> {
-    let (outcome, is_costly) = if server.costly_callers.contains(caller) {
-        let share = server.fairness.admit(&own_tenant(state, caller), &caller.name, Lane::Requests, None)?;
-        share.run(pin!(async { off_io_threads(|| with_effort(checks)) })).await
-    } else {
-        with_effort(checks)
-    };
-    if is_costly {
-        server.costly_callers.note(caller);
+    loop {
+        let state = &*reading.state;
+        let (outcome, is_costly) = if server.costly_callers.contains(caller) {
+            let share = own_share(server, state, caller)?;
+            share.run(pin!(async { off_io_threads(|| with_effort(|| checks(state))) })).await
+        } else {
+            with_effort(|| checks(state))
+        };
+        if is_costly {
+            server.costly_callers.note(caller);
+        }
+        match outcome {
+            Ok(passed) => return Ok(passed),
+            Err(error) => reading.wake(error).await?,
+        }
     }
-    outcome
+}
+
+/// No workspace pays for being woken by somebody whom it then refuses. The caller does, and its next checks take turns.
+pub(super) fn charge_refused(server: &Server, reading: &Reading<'_>, caller: &User) {
+    let time = reading.time_loading();
+    if time.is_zero() {
+        return;
+    }
+    server.costly_callers.note(caller);
+    if let Ok(share) = own_share(server, &reading.state, caller) {
+        share.charge(time);
+    }
+}
+
+fn own_share(server: &Server, state: &Snapshot, caller: &User) -> Result<Share> {
+    server.fairness.admit(&own_tenant(state, caller), &caller.name, Lane::Requests, None)
 }
 
 /// The step of the request path that lets a request into the fair queue. It takes a permit, so that no stranger can
-/// spend a workspace's share.
-pub(super) fn admit(
+/// spend a workspace's share. The share pays for what the request has woken so far.
+pub(super) async fn admit(
+    server: &Server,
+    reading: &mut Reading<'_>,
+    permit: &Permit<'_>,
+    caller: &User,
+    connection: &Connection,
+) -> Result<Option<Share>> {
+    let share = reading.until_awake(|state| share_for(server, state, permit, caller, connection)).await?;
+    let time = reading.time_loading();
+    if let Some(share) = share.as_ref().filter(|_| !time.is_zero()) {
+        share.charge(time);
+    }
+    Ok(share)
+}
+
+fn share_for(
     server: &Server,
     state: &Snapshot,
     permit: &Permit<'_>,
@@ -80,7 +118,7 @@ pub(super) fn admit(
     let tenant = tenant_of(state, &cluster, user);
     log_in(connection, caller, || tenant.clone());
     let has_limit = lane == Lane::Watches && tenant != Tenant::Operator;
-    let max_open = has_limit.then(|| server.registry.admission.limits().of(state, &cluster).watches).flatten();
+    let max_open = if has_limit { server.registry.admission.limits().of(state, &cluster)?.watches } else { None };
     // The caller counts, since one who may impersonate can take on any number of names.
     server.fairness.admit(&tenant, &caller.name, lane, max_open).map(Some)
 }

@@ -13,6 +13,7 @@ use warren_store::Snapshot;
 
 use super::context::RequestContext;
 use super::endpoint::Endpoint;
+use super::reading::Reading;
 use super::visitor::Visitor;
 
 const MIRROR_DELAY: Duration = Duration::from_secs(1);
@@ -20,23 +21,31 @@ const MIRROR_DELAY: Duration = Duration::from_secs(1);
 /// `cluster` is the workspace that the URL names, whose own issuers count too.
 pub(super) async fn caller(
     registry: &Registry,
-    state: &Snapshot,
+    reading: &mut Reading<'_>,
     peer: &Peer,
     headers: &HeaderMap,
     cluster: Option<&ClusterName>,
 ) -> Result<Arc<User>> {
     let authenticator = &registry.authenticator;
-    let mut caller = authenticator.authenticate(state, peer, headers, cluster).await;
-    // A token that is used at once can be faster than the mirrors of its account and its Secret.
-    let is_foreign = |home: ClusterName| Residence::of(state, &home) == Residence::Elsewhere;
-    if caller.is_err() && authenticator.home_of_account(headers).is_some_and(is_foreign) {
-        let deadline = Instant::now() + MIRROR_DELAY;
-        while caller.is_err() && Instant::now() < deadline {
-            sleep(MIRROR_DELAY / 20).await;
-            caller = authenticator.authenticate(&registry.store.snapshot(), peer, headers, cluster).await;
+    let mut deadline = None;
+    loop {
+        let refusal = match authenticator.authenticate(&reading.state, peer, headers, cluster).await {
+            Ok(caller) => return Ok(caller),
+            Err(refusal) => refusal,
+        };
+        if refusal.not_loaded_cluster().is_some() {
+            reading.wake(refusal).await?;
+            continue;
         }
+        // A token that is used at once can be faster than the mirrors of its account and its Secret.
+        let is_foreign = |home: ClusterName| Residence::of(&reading.state, &home) == Residence::Elsewhere;
+        let may_come = deadline.is_some() || authenticator.home_of_account(headers).is_some_and(is_foreign);
+        if !may_come || *deadline.get_or_insert_with(|| Instant::now() + MIRROR_DELAY) <= Instant::now() {
+            return Err(refusal);
+        }
+        sleep(MIRROR_DELAY / 20).await;
+        reading.state = registry.store.snapshot();
     }
-    caller
 }
 
 /// The step of the request path that says as whom the request goes on.

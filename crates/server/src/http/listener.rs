@@ -13,9 +13,11 @@ use warren_budget::MemoryBudget;
 use warren_catalog::locate;
 use warren_meta::{Result, User, WorkspacePath};
 use warren_serving::{Connection, Handler, Mapping, Mappings, Relay, Response, Tls, failure, log_request};
+use warren_store::Pins;
 
-use super::identity;
+use super::reading::Reading;
 use super::server::Server;
+use super::{damage, identity};
 
 struct ShardHandler {
     server: Server,
@@ -70,9 +72,17 @@ impl ShardHandler {
         if !mapping.vouches {
             return Ok(None);
         }
-        let state = self.server.registry.store.barrier().await?;
-        let cluster = workspace.and_then(|path| locate(&state, &path));
-        let user = identity::caller(&self.server.registry, &state, peer, headers, cluster.as_ref()).await?;
+        let registry = &self.server.registry;
+        let mut pins = Pins::default();
+        let mut reading = Reading::new(&registry.store, registry.store.barrier().await?, &mut pins);
+        let login = async {
+            let mut cluster = None;
+            if let Some(path) = &workspace {
+                cluster = reading.until_awake(|state| Ok(locate(state, path)?)).await?;
+            }
+            identity::caller(registry, &mut reading, peer, headers, cluster.as_ref()).await
+        };
+        let user = login.await.map_err(|refusal| damage::hidden(&reading, workspace.as_ref(), refusal))?;
         Ok((user.name != User::ANONYMOUS).then_some(user))
     }
 }

@@ -20,6 +20,7 @@ use warren_meta::{Resource, Verb};
 use warren_registry::Epoch;
 use warren_store::Snapshot;
 
+pub(crate) use self::census::index as census_index;
 use self::census::{Census, gauges};
 use super::vitals::Vitals;
 
@@ -77,7 +78,7 @@ impl Metrics {
         let buckets = prometheus::exponential_buckets(0.000_25, 4.0, 10)?;
         let durations = histogram_opts!("apiserver_request_duration_seconds", "Time until the answer starts", buckets);
         let durations = register_histogram_vec_with_registry!(durations, &["verb", "group", "resource"], registry)?;
-        let lists = opts!("apiserver_cache_list_total", "Lists that were served from memory, as all are");
+        let lists = opts!("apiserver_cache_list_total", "Lists that were served");
         let lists = register_int_counter_vec_with_registry!(lists, &["group", "resource"], registry)?;
         let pulled = |name: &str, help: &str, read: Box<dyn Fn() -> f64 + Send + Sync>| {
             registry.register(Box::new(PullingGauge::new(name, help, read)?))
@@ -186,7 +187,7 @@ impl Metrics {
         self.objects.set(state.objects() as i64);
         self.bytes.set(state.bytes() as i64);
         self.leading.set(self.leadership.borrow().is_some().into());
-        let mut census = self.census.lock();
+        let census = self.census.lock();
         census.refresh(state);
         // The process's own registry has what the store and the controllers measure.
         let families = [self.registry.gather(), prometheus::gather()].concat();

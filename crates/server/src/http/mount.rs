@@ -11,7 +11,7 @@ use warren_catalog::{Lost, Mount, Residence, is_unavailable, locate};
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_net::{Proxy, Reloading};
 use warren_serving::{IdentityHeaders, Relay, Response, refuse_parent_segments};
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use super::context::RequestContext;
 use super::location::WorkspaceLocation;
@@ -34,33 +34,33 @@ fn below<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
 }
 
 impl Mounts {
-    pub(super) fn locate(&self, state: &Snapshot, prefix: &RoutePrefix) -> WorkspaceLocation {
+    pub(super) fn locate(&self, state: &Snapshot, prefix: &RoutePrefix) -> Loaded<WorkspaceLocation> {
         if let RoutePrefix::Workspace(path) = prefix {
             self.follow(state, path, MAX_HOPS)
         } else {
-            WorkspaceLocation::Nowhere
+            Ok(WorkspaceLocation::Nowhere)
         }
     }
 
-    fn follow(&self, state: &Snapshot, path: &WorkspacePath, hops: usize) -> WorkspaceLocation {
-        match locate(state, path) {
+    fn follow(&self, state: &Snapshot, path: &WorkspacePath, hops: usize) -> Loaded<WorkspaceLocation> {
+        match locate(state, path)? {
             Some(cluster) if is_unavailable(state, &cluster) => {
-                return WorkspaceLocation::Unavailable("is unavailable");
+                return Ok(WorkspaceLocation::Unavailable("is unavailable"));
             }
-            Some(cluster) => return WorkspaceLocation::Cluster(cluster),
-            None if Lost::is_at(state, path) => {
-                return WorkspaceLocation::Unavailable("is lost: its shard no longer has it");
+            Some(cluster) => return Ok(WorkspaceLocation::Cluster(cluster)),
+            None if Lost::is_at(state, path)? => {
+                return Ok(WorkspaceLocation::Unavailable("is lost: its shard no longer has it"));
             }
             None => {}
         }
-        let Some(mount) = Mount::at(state, path) else { return WorkspaceLocation::Nowhere };
+        let Some(mount) = Mount::at(state, path)? else { return Ok(WorkspaceLocation::Nowhere) };
         let Some(url) = mount.url.as_deref().and_then(|url| Url::parse(url).ok()) else {
-            return WorkspaceLocation::Unavailable("is a mount that is not ready");
+            return Ok(WorkspaceLocation::Unavailable("is a mount that is not ready"));
         };
         let own = self.own_urls.iter().find_map(|own| below(own, &url)?.strip_prefix("/clusters/"));
         let local = own.and_then(|path| WorkspacePath::parse(path.trim_end_matches('/'))).filter(|_| hops > 0);
         let is_elsewhere = |cluster: &ClusterName| Residence::of(state, cluster) == Residence::Elsewhere;
-        match local.map(|path| self.follow(state, &path, hops - 1)) {
+        Ok(match local.map(|path| self.follow(state, &path, hops - 1)).transpose()? {
             Some(WorkspaceLocation::Cluster(cluster)) if !cluster.is_system() && !is_elsewhere(&cluster) => {
                 WorkspaceLocation::Cluster(cluster)
             }
@@ -71,7 +71,7 @@ impl Mounts {
             _ => WorkspaceLocation::Unavailable(
                 "is a mount whose URL is neither a workspace here nor in --mount-allowed-urls",
             ),
-        }
+        })
     }
 
     pub(super) async fn forward(&self, url: &Url, request: &RequestContext<'_>, body: Incoming) -> Result<Response> {

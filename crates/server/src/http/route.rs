@@ -69,6 +69,11 @@ pub struct ObjectRoute {
 }
 
 impl Route {
+    /// The workspace that the URL names after `/clusters/`.
+    pub fn workspace(&self) -> Option<&WorkspacePath> {
+        if let RoutePrefix::Workspace(path) = &self.prefix { Some(path) } else { None }
+    }
+
     pub fn parse(path: &str) -> Result<Self> {
         let mut segments: Vec<&str> = Vec::with_capacity(USUAL_SEGMENTS);
         segments.extend(path.trim_matches('/').split(['/']).take(MAX_SEGMENTS));

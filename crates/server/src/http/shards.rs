@@ -15,6 +15,9 @@ use warren_store::Snapshot;
 use super::{body, media, query, reply};
 use crate::setup::EmbeddedCache;
 
+/// A shard sends the cache whole objects, and the largest must fit however its JSON is escaped.
+const MAX_FEED_BYTES: usize = 10 << 20;
+
 pub(crate) struct ShardServices {
     pub name: String,
     /// It is `None` where the cache server is another process.
@@ -49,7 +52,7 @@ pub(super) async fn ask_cache(
     body: Incoming,
     stopping: &CancellationToken,
 ) -> Result<Response> {
-    Ok(match cache.answer(head, &body::read(body, None).await?).await? {
+    Ok(match cache.answer(head, &body::read_at_most(body, MAX_FEED_BYTES, None).await?).await? {
         Answer::Object(code, object) => reply::whole(code, media::JSON, format!("{object}\n")),
         Answer::Stream(lines) => reply::streamed(media::JSON, lines.take_until(stopping.clone().cancelled_owned())),
     })

@@ -41,21 +41,30 @@ pub(super) fn answer(fairness: &Fairness, state: &Snapshot, view: &View, head: &
     let limit = limit.filter(|limit| *limit <= MAX_ROWS);
     let limit = limit.ok_or_else(|| Status::bad_request(format_args!("limit must be 0 to {MAX_ROWS}")))?;
     let rows = off_io_threads(|| {
-        let mut rows = rows(fairness, state, top);
-        rows.sort_by(|a, b| figure(b).total_cmp(&figure(a)).then_with(|| a.workspace.cmp(&b.workspace)));
-        rows.truncate(limit);
-        rows
+        let keep_first = |rows: &mut Vec<UsageRow>| {
+            rows.sort_by(|a, b| figure(b).total_cmp(&figure(a)).then_with(|| a.workspace.cmp(&b.workspace)));
+            rows.truncate(limit);
+        };
+        let mut kept = Vec::new();
+        // A tree may have a million workspaces, so the rows that cannot be among the first are dropped on the way.
+        for row in rows(fairness, state, top) {
+            kept.push(row);
+            if kept.len() > 2 * MAX_ROWS {
+                keep_first(&mut kept);
+            }
+        }
+        keep_first(&mut kept);
+        kept
     });
     Ok(reply::whole(StatusCode::OK, media::JSON, format!("{}\n", json!({"items": rows}))))
 }
 
-/// Root's rows include the workspaces that have no parent.
-fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> Vec<UsageRow> {
+/// Root's rows include the workspaces that have no parent. They come from the directory, and wake nothing.
+fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> impl Iterator<Item = UsageRow> {
     let is_all = *top == ClusterName::ROOT;
     let top = LogicalCluster::path_of(state, top);
-    let row = |cluster| {
-        let record = LogicalCluster::own_record(state, cluster)?;
-        let path = LogicalCluster::of(record).path.clone();
+    let row = move |cluster| {
+        let path = &state.listing(cluster).filter(|listing| !listing.is_mirror)?.path;
         let below = path.as_str().strip_prefix(top.as_str());
         (is_all || below.is_some_and(|below| below.is_empty() || below.starts_with(':'))).then(|| {
             let usage = fairness.usage(&Tenant::Workspace(path.clone()));
@@ -73,7 +82,7 @@ fn rows(fairness: &Fairness, state: &Snapshot, top: &ClusterName) -> Vec<UsageRo
             }
         })
     };
-    state.clusters().filter_map(row).collect()
+    state.clusters().filter_map(row)
 }
 
 fn figure(name: &str) -> Result<fn(&UsageRow) -> f64> {

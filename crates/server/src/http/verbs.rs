@@ -51,7 +51,9 @@ impl Server {
             }
             Verb::Watch => {
                 let options = ListOptions::from_query(request.query, true)?;
-                let permission = WatchPermission::new(&registry.authenticator, request, call, entrance)?;
+                let permission =
+                    |call: &mut Call| WatchPermission::new(&registry.authenticator, request, call, entrance);
+                let permission = registry.until_awake(call, permission).await?;
                 let watcher = registry.watch(call, &options, Box::new(permission)).await?;
                 Ok(self.stream(watcher, encoder))
             }
@@ -178,7 +180,7 @@ async fn receive(registry: &Registry, call: &mut Call, body: Incoming) -> Result
     static NOTHING: LazyLock<Arc<Snapshot>> = LazyLock::new(Arc::default);
     call.state = Arc::clone(&NOTHING);
     let bytes = body::read(body, call.share.as_ref()).await?;
-    registry.catch_up(call)?;
+    registry.catch_up(call).await?;
     Ok(bytes)
 }
 
@@ -199,7 +201,7 @@ async fn read_write(
         Some(_) => Format::Json,
     };
     let mut body = Body::new(format, receive(registry, call, body).await?);
-    audit.note_body(call, &mut body);
+    registry.until_awake(call, |call| audit.note_body(call, &mut body)).await?;
     let user_agent = headers.get(USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
     let mut options = WriteOptions::from_query(request.query, verb, patch, user_agent.unwrap_or_default())?;
     options.is_deep_review = headers.get(DEEP_REVIEW).is_some_and(|value| value == "true");

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use warren_authz::{Action, decide};
-use warren_catalog::{Export, LogicalCluster, Residence, View, is_orphaned, locate};
+use warren_catalog::{Export, LogicalCluster, Residence, View, locate};
 use warren_meta::well_known::groups::CLUSTER_ADMIN;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Result, Status, User, WorkspacePath};
 use warren_registry::ListOptions;
-use warren_store::Snapshot;
+use warren_store::{Loaded, Snapshot};
 
 use super::context::RequestContext;
 use super::endpoint::Endpoint;
@@ -42,11 +42,11 @@ fn named_by_prefix(state: &Snapshot, request: &RequestContext<'_>) -> Result<Vie
             View::Lifecycle { hook: Arc::new(hook.clone()), cluster: cluster.clone() }
         }
         RoutePrefix::Workspace(path) => of_workspace(state, request, path)?,
-        RoutePrefix::Export { cluster, name, consumer } => of_export(Export::get(state, cluster, name), consumer),
+        RoutePrefix::Export { cluster, name, consumer } => of_export(Export::get(state, cluster, name)?, consumer),
         RoutePrefix::Replication { cluster, slice, consumer } => {
-            of_export(Export::of_slice(state, cluster, slice), consumer)
+            of_export(Export::of_slice(state, cluster, slice)?, consumer)
         }
-        RoutePrefix::Flat { cluster, name } => Export::get(state, cluster, name).map_or(View::Missing, View::Flat),
+        RoutePrefix::Flat { cluster, name } => Export::get(state, cluster, name)?.map_or(View::Missing, View::Flat),
         RoutePrefix::Schemas { consumer } => View::Schemas { consumer: consumer.clone() },
     })
 }
@@ -60,7 +60,7 @@ fn of_workspace(state: &Snapshot, request: &RequestContext<'_>, path: &Workspace
     match (request.location, ClusterName::parse(path.as_str())) {
         // To the system any name is an empty cluster, which is how one without a Workspace comes to be.
         (WorkspaceLocation::Nowhere, Some(new)) if is_system => Ok(View::Cluster(new)),
-        _ if !may_know_of(state, path, caller) => Ok(View::Missing),
+        _ if !may_know_of(state, path, caller)? => Ok(View::Missing),
         (WorkspaceLocation::Unavailable(why), _) => Err(Status::unavailable(format_args!("workspace {path} {why}"))),
         _ => Err(Status::not_found(&WORKSPACES, path.as_str())),
     }
@@ -78,7 +78,7 @@ fn held_here(state: &Snapshot, request: &RequestContext<'_>, view: View) -> Resu
     let caller = request.caller;
     let elsewhere = || Status::too_many_requests("the logical cluster is on another shard").retry_after(1);
     match (Residence::of(state, cluster), &request.route.prefix) {
-        (Residence::Here, _) if is_closed_orphan(state, cluster) => match caller.is_master() {
+        (Residence::Here, _) if is_closed_orphan(state, cluster)? => match caller.is_master() {
             false => Ok(View::Missing),
             true if names_logical_cluster(request) => Ok(view),
             true => Err(Status::new(403, "Forbidden", "no Workspace names this logical cluster; see `warren orphans`")),
@@ -88,7 +88,7 @@ fn held_here(state: &Snapshot, request: &RequestContext<'_>, view: View) -> Resu
         // Root's RBAC guards the metrics of every shard.
         _ if matches!(request.endpoint, Endpoint::Metrics) => Ok(view),
         (_, RoutePrefix::None) => Err(elsewhere()),
-        (_, RoutePrefix::Workspace(path)) if path.as_str() == cluster.as_str() || may_know_of(state, path, caller) => {
+        (_, RoutePrefix::Workspace(path)) if path.as_str() == cluster.as_str() || may_know_of(state, path, caller)? => {
             Err(elsewhere())
         }
         _ => Ok(View::Missing),
@@ -96,20 +96,24 @@ fn held_here(state: &Snapshot, request: &RequestContext<'_>, view: View) -> Resu
 }
 
 /// An orphan that is being purged is like any inactive cluster, so that others can take their finalizers off.
-fn is_closed_orphan(state: &Snapshot, cluster: &ClusterName) -> bool {
-    LogicalCluster::record(state, cluster).is_some_and(|logical| is_orphaned(logical) && !logical.is_deleting())
+fn is_closed_orphan(state: &Snapshot, cluster: &ClusterName) -> Loaded<bool> {
+    let is_orphaned = state.listing(cluster).is_some_and(|listing| listing.is_orphaned);
+    Ok(is_orphaned && LogicalCluster::record(state, cluster)?.is_some_and(|logical| !logical.is_deleting()))
 }
 
 /// A version from the shard that a cluster has left, or from before its restore, means nothing here. The client must
 /// list again.
 fn check_resumed_watch(state: &Snapshot, request: &RequestContext<'_>, cluster: &ClusterName) -> Result<()> {
-    let logical = request.head.uri.query().and_then(|_| LogicalCluster::get(state, cluster));
-    let Some(arrived_at) = logical.and_then(|logical| logical.arrived_at) else { return Ok(()) };
+    if request.query.is_empty() {
+        return Ok(());
+    }
     let is_watch = ListOptions::asks_to_watch(request.query)
         || matches!(request.endpoint, Endpoint::Objects(objects) if objects.watch);
     let resumes = is_watch && query::parameter(request.head, "sendInitialEvents").as_deref() != Some("true");
+    let logical = if resumes { LogicalCluster::get(state, cluster)? } else { None };
+    let Some(arrived_at) = logical.and_then(|logical| logical.arrived_at) else { return Ok(()) };
     match ListOptions::version(request.query)? {
-        Some(version @ 1..) if resumes && !(arrived_at..=state.version()).contains(&version) => Err(Status::expired(
+        Some(version @ 1..) if !(arrived_at..=state.version()).contains(&version) => Err(Status::expired(
             format_args!("too old resource version: {version} (the workspace has moved, or was restored)"),
         )),
         _ => Ok(()),
@@ -121,10 +125,13 @@ fn names_logical_cluster(request: &RequestContext<'_>) -> bool {
 }
 
 /// The state of a workspace that cannot be entered is told only to those who could look it up in its nearest ancestor.
-fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> bool {
-    let mut lineage = std::iter::successors(Some(path.clone()), WorkspacePath::parent);
-    let nearest = lineage.find_map(|child| Some((locate(state, &child.parent()?)?, child)));
-    nearest.is_some_and(|(parent, child)| {
-        decide(state, &parent, user, &Action::on("get", &WORKSPACES, child.base())).is_ok()
-    })
+pub(super) fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> Loaded<bool> {
+    let mut child = path.clone();
+    while let Some(parent) = child.parent() {
+        if let Some(parent) = locate(state, &parent)? {
+            return Ok(decide(state, &parent, user, &Action::on("get", &WORKSPACES, child.base()))?.is_ok());
+        }
+        child = parent;
+    }
+    Ok(false)
 }

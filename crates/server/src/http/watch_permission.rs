@@ -9,10 +9,11 @@ use warren_authz::{Request, authorize, grounds};
 use warren_catalog::View;
 use warren_meta::{Result, Status, User};
 use warren_registry::{Call, Permission};
-use warren_store::{Scope, Snapshot};
+use warren_store::{Loaded, Scope, Snapshot};
 
 use super::context::RequestContext;
 use super::identity;
+use super::reading::decided;
 use super::visitor::{Visitor, check_flat_entrance};
 
 pub(super) struct WatchPermission {
@@ -43,7 +44,7 @@ impl WatchPermission {
                 headers,
                 cluster,
                 Arc::clone(request.caller),
-            ),
+            )?,
             impersonated: identity::asked_to_be(headers)?.map(Box::new),
             entrance: entrance.cloned().map(Box::new),
             request: Request::clone(&call.permit),
@@ -51,7 +52,7 @@ impl WatchPermission {
     }
 
     fn authorize(&self, state: &Snapshot) -> Result<()> {
-        let entrance = self.entrance.as_deref().unwrap_or(&self.request.view).as_of(state);
+        let entrance = self.entrance.as_deref().unwrap_or(&self.request.view).as_of(state)?;
         if matches!(entrance, View::Missing) {
             return Err(Status::no_route());
         }
@@ -61,7 +62,7 @@ impl WatchPermission {
         let mut request = Request { user: visitor.user, view: visitor.view, ..self.request.clone() };
         check_flat_entrance(state, &request)?;
         // The watch stays with the objects that its names led to when it was opened.
-        request.view = self.request.view.as_of(state);
+        request.view = self.request.view.as_of(state)?;
         // What a consumer withdraws leaves the watch object by object, so that the provider's cache drops it.
         if let View::Export { consumer, .. } = &mut request.view {
             *consumer = None;
@@ -71,19 +72,20 @@ impl WatchPermission {
 }
 
 impl Permission for WatchPermission {
-    fn holds<'a>(&'a self, state: &'a Snapshot) -> BoxFuture<'a, bool> {
+    fn holds<'a>(&'a self, state: &'a Snapshot) -> BoxFuture<'a, Loaded<bool>> {
         Box::pin(async {
-            self.authenticator.is_in_force(state, &self.credential).await && self.authorize(state).is_ok()
+            Ok(self.authenticator.is_in_force(state, &self.credential).await?
+                && decided(self.authorize(state))?.is_ok())
         })
     }
 
-    fn grounds(&self, state: &Snapshot) -> Vec<Scope> {
-        let mut scopes = grounds(state, &self.request.view.as_of(state), &self.request.resource);
+    fn grounds(&self, state: &Snapshot) -> Loaded<Vec<Scope>> {
+        let mut scopes = grounds(state, &self.request.view.as_of(state)?, &self.request.resource)?;
         if let Some(entrance) = &self.entrance {
-            scopes.extend(grounds(state, &entrance.as_of(state), &self.request.resource));
+            scopes.extend(grounds(state, &entrance.as_of(state)?, &self.request.resource)?);
         }
         scopes.extend(self.credential.objects.iter().map(Scope::of));
-        scopes
+        Ok(scopes)
     }
 
     fn expires(&self) -> Option<SystemTime> {

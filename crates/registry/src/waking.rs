@@ -1,0 +1,172 @@
+//! What a request does when it meets a sleeping cluster: it wakes the cluster, or reads a private copy of it.
+//!
+//! Either way it has no seat while it waits, and the time counts for the share whose turn it is.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use warren_fairness::Share;
+use warren_meta::{ClusterName, Result, Status};
+use warren_store::{Pins, Snapshot, Store};
+
+/// One private copy has this much, or what one item needs.
+const PEEKED_CLUSTERS: usize = 256;
+const PEEKED_MEMORY: u64 = 4 << 20;
+/// A list would copy a cluster once for each piece of it. Past this size, it costs less to wake the cluster.
+const WOKEN_FROM_MEMORY: u64 = 16 << 20;
+
+/// If the error is only that a cluster sleeps, wakes it for as long as the pins last, and returns a snapshot in which
+/// to try again. Any other error is returned.
+pub async fn wake_missed(store: &Store, pins: &mut Pins, error: Status) -> Result<Arc<Snapshot>> {
+    if error.not_loaded_cluster().is_none() {
+        return Err(error);
+    }
+    let before = pins.time_loading();
+    // The box spares every request the room that a load needs.
+    Box::pin(store.load_missed(pins, error)).await?;
+    charge(pins.time_loading().saturating_sub(before));
+    Ok(store.snapshot())
+}
+
+/// Awaits a read of the backend, and charges its time.
+pub(crate) async fn charged<T>(read: impl Future<Output = T>) -> T {
+    let started = Instant::now();
+    let outcome = Box::pin(read).await;
+    charge(started.elapsed());
+    outcome
+}
+
+fn charge(time: Duration) {
+    if let Some(share) = Share::current() {
+        share.charge(time);
+    }
+}
+
+/// A snapshot that gains the clusters which are found to be missing from it.
+pub(crate) struct Reader<'a> {
+    store: &'a Store,
+    pub state: Arc<Snapshot>,
+    way: Way,
+}
+
+enum Way {
+    Waking(Pins),
+    Peeking { original: Arc<Snapshot>, clusters: Vec<ClusterName> },
+}
+
+impl<'a> Reader<'a> {
+    /// It moves to the present whenever it has woken a cluster.
+    pub fn waking(store: &'a Store, state: Arc<Snapshot>) -> Self {
+        Self { store, state, way: Way::Waking(Pins::default()) }
+    }
+
+    /// It stays at the version of `state`, and wakes nothing.
+    pub fn peeking(store: &'a Store, state: Arc<Snapshot>) -> Self {
+        Self { store, way: Way::Peeking { original: Arc::clone(&state), clusters: Vec::new() }, state }
+    }
+
+    /// Opens the cluster that the error has missed. Any other error is returned.
+    pub async fn recover(&mut self, error: Status) -> Result<()> {
+        self.state = match &mut self.way {
+            Way::Waking(pins) => wake_missed(self.store, pins, error).await?,
+            Way::Peeking { original, clusters } => {
+                clusters.push(missed_by(error)?);
+                charged(self.store.peek(original, clusters)).await?
+            }
+        };
+        Ok(())
+    }
+
+    /// Repeats `look` until it misses no cluster.
+    pub async fn read<T>(&mut self, mut look: impl FnMut(&Snapshot) -> Result<T>) -> Result<T> {
+        loop {
+            match look(&self.state) {
+                Ok(found) => return Ok(found),
+                Err(error) => self.recover(error).await?,
+            }
+        }
+    }
+}
+
+fn missed_by(error: Status) -> Result<ClusterName> {
+    error.not_loaded_cluster().cloned().ok_or(error)
+}
+
+/// As of when [`peek_at_each`] must look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AsOf {
+    ThatVersion,
+    /// That lets it wake a very large cluster.
+    ThatVersionOrLater,
+}
+
+/// An item that has to be looked at again, with the sleeping clusters that it is known to need.
+struct Postponed {
+    position: usize,
+    needs: Vec<ClusterName>,
+}
+
+/// Returns what `look` makes of each item. The sleeping clusters that it needs are read many at a time, and sleep on.
+pub(crate) async fn peek_at_each<I: Sync, T: Send>(
+    store: &Store,
+    (state, as_of): (&Arc<Snapshot>, AsOf),
+    items: &[I],
+    look: impl Fn(&Snapshot, &I) -> Result<T> + Send,
+) -> Result<Vec<T>> {
+    let mut outcomes = Vec::with_capacity(items.len());
+    let mut postponed = VecDeque::new();
+    for (position, item) in items.iter().enumerate() {
+        match look(state, item) {
+            Ok(outcome) => outcomes.push(Some(outcome)),
+            Err(error) => {
+                outcomes.push(None);
+                postponed.push_back(Postponed { position, needs: vec![missed_by(error)?] });
+            }
+        }
+    }
+    let mut state = Arc::clone(state);
+    let mut pins = Pins::default();
+    while !postponed.is_empty() {
+        let (batch, clusters) = next_batch(&state, &mut postponed);
+        for cluster in clusters.iter().filter(|_| as_of == AsOf::ThatVersionOrLater) {
+            if state.memory_in(cluster) > WOKEN_FROM_MEMORY
+                && let Err(missed) = state.open(cluster).map(drop)
+            {
+                state = wake_missed(store, &mut pins, missed.into()).await?;
+            }
+        }
+        let copy = charged(store.peek(&state, &clusters)).await?;
+        for mut item in batch {
+            match look(&copy, &items[item.position]) {
+                Ok(outcome) => outcomes[item.position] = Some(outcome),
+                Err(error) => {
+                    item.needs.push(missed_by(error)?);
+                    postponed.push_back(item);
+                }
+            }
+        }
+    }
+    Ok(outcomes.into_iter().flatten().collect())
+}
+
+/// Takes as many items as one copy has room for, and returns them with the clusters that they need.
+fn next_batch(state: &Snapshot, postponed: &mut VecDeque<Postponed>) -> (Vec<Postponed>, Vec<ClusterName>) {
+    let mut batch = Vec::new();
+    let mut clusters = BTreeSet::new();
+    let mut memory = 0;
+    while let Some(item) = postponed.pop_front() {
+        let new = Vec::from_iter(item.needs.iter().filter(|cluster| !clusters.contains(*cluster)).cloned());
+        // What the first item needs does not count, since a provider is often among it that all the others need too.
+        if !batch.is_empty() && !new.is_empty() {
+            memory += new.iter().map(|cluster| state.memory_in(cluster)).sum::<u64>();
+            if memory > PEEKED_MEMORY || clusters.len() >= PEEKED_CLUSTERS {
+                postponed.push_front(item);
+                break;
+            }
+        }
+        clusters.extend(new);
+        batch.push(item);
+    }
+    (batch, clusters.into_iter().collect())
+}
