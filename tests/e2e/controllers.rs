@@ -3,6 +3,7 @@
 mod garbage;
 mod kills;
 mod restarts;
+mod sleeping;
 
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};

@@ -4,8 +4,6 @@
 //! names, so it sleeps on and costs the loop nothing.
 
 mod deletions;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;

@@ -4,6 +4,7 @@
 mod admission;
 mod controllers;
 mod initializers;
+mod looks;
 mod pattern;
 mod world;
 

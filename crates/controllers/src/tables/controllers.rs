@@ -19,6 +19,7 @@ struct Case {
 
 fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> {
     world.given(&case.given)?;
+    let mut crashed = world.fork();
     for step in &case.when {
         world.write(step)?;
     }
@@ -42,6 +43,12 @@ fn check(mut world: World, controller: &str, case: &Case) -> Result<(), String> 
         return Err(format!("the controller wrote {written:?}"));
     }
     expect_all(&world)?;
+
+    crashed.checkpoint();
+    case.when.iter().try_for_each(|step| crashed.write(step))?;
+    crashed.crash();
+    crashed.run(|name| name == controller)?;
+    expect_all(&crashed).map_err(|why| format!("after a crash, {why}"))?;
 
     world.restart();
     let written = world.run(|name| name == controller)?.written;

@@ -12,7 +12,7 @@ use warren_fairness::Fairness;
 use warren_meta::{ClusterName, Key, Object, Status};
 use warren_net::Reloading;
 use warren_registry::Plan;
-use warren_store::{Backend, Indexer, MIRROR_FIELD, Options, Record, Snapshot, SnapshotBuilder, Store};
+use warren_store::{Backend, Checkpoint, Indexer, MIRROR_FIELD, Options, Record, Snapshot, SnapshotBuilder, Store};
 
 use super::pattern::{matches, matches_text};
 use super::read;
@@ -20,7 +20,7 @@ use crate::cluster::Cluster;
 use crate::context::{Context, Progress};
 use crate::controller::{Changed, Controller, Next};
 use crate::spread::{Stop, Turn, wake_all};
-use crate::survey::Survey;
+use crate::survey::{Survey, offers};
 use crate::wakes::{Item, Look};
 use crate::{INDEXERS, ROOT_SHARD, RootContent, Settings, all_controllers, bootstrap};
 
@@ -122,6 +122,10 @@ impl World {
         self.builder.snapshot()
     }
 
+    pub fn with_asleep(&self, cluster: &ClusterName) -> Snapshot {
+        self.builder.with_asleep(cluster)
+    }
+
     /// Writes the steps one by one, and lets all controllers settle after each.
     pub fn given(&mut self, steps: &[Step]) -> Result<(), String> {
         for step in steps {
@@ -140,6 +144,35 @@ impl World {
         *self = self.fork();
         self.spreading
             .extend(self.builder.snapshot().clusters().map(|cluster| Item::LookOver(cluster.clone(), Look::THOROUGH)));
+    }
+
+    /// Notes that every cluster is settled.
+    pub fn checkpoint(&mut self) {
+        let state = self.snapshot().clone();
+        for cluster in state.clusters().filter(|cluster| !cluster.is_system()) {
+            let checkpoint =
+                Checkpoint { version: state.version(), due: None, rules: 0, offers: offers(&state, cluster) };
+            self.builder.set_checkpoint(cluster, checkpoint);
+        }
+    }
+
+    /// Forgets all that is due, as a crash does, and shows the controllers what a start would find from the checkpoints.
+    pub fn crash(&mut self) {
+        *self = self.fork();
+        let (state, mut survey) = (self.builder.snapshot(), Survey::new(0));
+        while survey.backlog() > 0 {
+            survey.walk_on(state);
+            while let Some(Item::LookOver(name, look)) = survey.next_look(state) {
+                survey.look_begins(Cluster::open(state, &name).unwrap(), look);
+                self.spreading.push(Item::LookOver(name, look));
+            }
+        }
+    }
+
+    /// Returns the clusters in which keys are due, besides the system's.
+    pub fn woken_clusters(&mut self) -> BTreeSet<ClusterName> {
+        self.spread();
+        self.due.iter().map(|(_, key)| key.cluster.clone()).filter(|cluster| !cluster.is_system()).collect()
     }
 
     /// Runs the chosen controllers until none has a key that is due now. Each turn has time for one record only, so
@@ -291,7 +324,7 @@ impl World {
     }
 
     /// A workspace is found by the path on its LogicalCluster, which stays when its Workspace goes.
-    fn cluster_of(&self, workspace: &str) -> Result<ClusterName, String> {
+    pub fn cluster_of(&self, workspace: &str) -> Result<ClusterName, String> {
         let state = self.snapshot();
         let path = format!("root:{workspace}");
         let found = match workspace.strip_prefix('@') {
