@@ -38,6 +38,8 @@ struct Details {
     retry_after_seconds: Option<u32>,
     #[serde(skip)]
     not_loaded: Option<ClusterName>,
+    #[serde(skip)]
+    continue_token: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -126,6 +128,12 @@ impl Status {
         Self::new(410, "Expired", message)
     }
 
+    /// Lets the client of a list that has expired go on from where it was.
+    pub fn with_continue_token(mut self, token: String) -> Self {
+        self.details.get_or_insert_default().continue_token = Some(token);
+        self
+    }
+
     pub fn too_large(message: impl Display) -> Self {
         Self::new(413, "RequestEntityTooLarge", format_args!("Request entity too large: {message}"))
     }
@@ -209,8 +217,10 @@ impl Status {
         if !reason.is_empty() {
             status["reason"] = reason.into();
         }
-        if let Some(details) = &self.details {
-            status["details"] = json!(details);
+        match self.details.as_deref() {
+            Some(Details { continue_token: Some(token), .. }) => status["metadata"]["continue"] = token.as_str().into(),
+            Some(details) => status["details"] = json!(details),
+            None => {}
         }
         status
     }

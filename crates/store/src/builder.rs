@@ -5,7 +5,7 @@ use std::time::Instant;
 use warren_meta::ClusterName;
 
 use crate::txn::Change;
-use crate::{CommitError, Event, Indexer, Snapshot, Txn};
+use crate::{Checkpoint, CommitError, Event, Indexer, Snapshot, Txn};
 
 const AWAKE: &str = "a transaction of a test touches only clusters that are awake";
 
@@ -30,6 +30,10 @@ impl SnapshotBuilder {
         let mut state = self.state.clone();
         state.put_to_sleep(cluster);
         state
+    }
+
+    pub fn set_checkpoint(&mut self, cluster: &ClusterName, checkpoint: Checkpoint) {
+        self.state.set_checkpoint(cluster, Some(checkpoint));
     }
 
     /// Checks the transaction's guards, though not its limits, and returns one event for each change.

@@ -24,6 +24,7 @@ mod limits;
 mod metrics;
 mod options;
 mod pages;
+mod peeker;
 mod pin;
 mod record;
 mod replaced;
@@ -46,6 +47,7 @@ pub use history::Event;
 pub use index::{SharedTerm, Term};
 pub use indexer::Indexer;
 pub use options::{MemoryAccounts, Options};
+pub use peeker::Peeker;
 pub use pin::{Pin, Pins};
 pub use record::{
     CHARGED_TO_ANNOTATION, Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering, SCHEMA_CLUSTER_ANNOTATION,

@@ -31,7 +31,7 @@ impl EmbeddedCache {
     pub async fn serving(&self) -> Result<&Cache> {
         warren_sharding::join(&self.shard, ROOT_SHARD).await?;
         let cache = self.open().await?;
-        cache.await_entry(ROOT_SHARD, &Receipt::presence_key(ROOT_SHARD)).await;
+        cache.await_entry(ROOT_SHARD, &warren_sharding::publication_key(ROOT_SHARD)).await;
         Ok(cache)
     }
 
