@@ -69,7 +69,7 @@ impl Rules {
     /// Fails if a start with these rules, which lack the `lost` keys, could not read all of `state`.
     pub fn check_readable(&self, state: &Snapshot, lost: &[SmolStr]) -> Result<()> {
         for sealing in state.sealings() {
-            let Some(cluster) = state.holder_of_sealing(sealing) else { continue };
+            let Some(cluster) = state.holders_of_sealing(sealing).next() else { continue };
             let objects = format!("an object of {} in the logical cluster {cluster}", sealing.resource.qualified());
             match sealing.key_id {
                 None if !self.accepts_plain(&Key::new(cluster, sealing.resource, "", "")) => {

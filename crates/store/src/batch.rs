@@ -11,7 +11,7 @@ use crate::hub::Hub;
 use crate::ledger::{Demand, Ledger};
 use crate::limits::{MAX_BYTES, MAX_CHANGES, MAX_ERASED_BYTES, MAX_OPERATIONS};
 use crate::txn::{Bill, Change};
-use crate::{Allowance, CommitError, Event, Reservation, SMALL_GROWTH, Size, Snapshot, Txn};
+use crate::{Allowance, CommitError, Event, NotLoaded, Reservation, SMALL_GROWTH, Size, Snapshot, Txn};
 
 /// One step of headroom above a workspace's limit is a sixteenth of that, and at least this much.
 const LEAST_HEADROOM: u64 = 64 << 10;
@@ -27,11 +27,15 @@ pub(crate) const LONG_STEP: Duration = Duration::from_millis(5);
 const SMALL_BYTES: usize = 32 << 10;
 const SMALL_CHANGES: usize = 24;
 
-pub(crate) type Outcome = Result<Vec<Arc<Event>>, CommitError>;
+pub(crate) enum Reply {
+    Done(Result<Vec<Arc<Event>>, CommitError>),
+    /// The transaction cannot be judged until this cluster is loaded.
+    Asleep(Box<Txn>, NotLoaded),
+}
 
 pub(crate) struct Pending {
     pub txn: Txn,
-    pub reply: oneshot::Sender<Outcome>,
+    pub reply: oneshot::Sender<Reply>,
 }
 
 /// What a running backend takes from the store's handle.
@@ -48,7 +52,7 @@ impl Pending {
 
     pub fn fail(self, error: CommitError) {
         // The caller may have gone.
-        let _ = self.reply.send(Err(error));
+        let _ = self.reply.send(Reply::Done(Err(error)));
     }
 }
 
@@ -62,6 +66,8 @@ struct Batch {
     growth: Size,
     /// Each of these takes an operation and a position on etcd.
     markers: HashSet<u32>,
+    /// Each of these may take an operation on etcd, for its mark.
+    clusters: Vec<ClusterName>,
 }
 
 /// Adds the writes that have arrived. Those of clients that hung up must not fill the queue.
@@ -76,57 +82,73 @@ pub(crate) fn gather(waiting: &mut VecDeque<Pending>, writes: &mut mpsc::Unbound
 }
 
 /// Takes a batch of only the small transactions that may overtake, so that they need not share a commit with large ones.
-pub(crate) fn take_small(waiting: &mut VecDeque<Pending>, state: &Snapshot, hub: &Hub) -> Vec<Pending> {
+pub(crate) fn take_small(waiting: &mut VecDeque<Pending>, hub: &Hub) -> (Vec<Pending>, u64) {
     let (mut small, others) = waiting.drain(..).partition(Pending::is_small_and_quiet);
     *waiting = others;
-    let batch = take(&mut small, state, hub);
+    let batch = take(&mut small, hub);
     small.into_iter().rev().for_each(|pending| waiting.push_front(pending));
     batch
 }
 
-/// Takes the next batch from the front of `waiting`, and refuses what `state` rules out. It never waits for more.
-pub(crate) fn take(waiting: &mut VecDeque<Pending>, state: &Snapshot, hub: &Hub) -> Vec<Pending> {
-    let ledger = hub.ledger.lock();
-    let reserved = Reservation::outstanding(state);
+/// Takes the next batch from the front of `waiting`, and refuses what the present rules out. It never waits for more.
+/// Also returns the version against which it has checked. The clusters that the batch changes stay awake with it.
+pub(crate) fn take(waiting: &mut VecDeque<Pending>, hub: &Hub) -> (Vec<Pending>, u64) {
+    let _writer = hub.writer();
+    let (state, ledger) = (hub.snapshot(), hub.ledger.lock());
+    let reserved = Reservation::outstanding(&state);
     let mut batch = Batch::default();
     let mut held_back = Vec::new();
     while held_back.len() < MAX_HELD_BACK
         && let Some(pending) = waiting.pop_front_if(|pending| batch.has_room_for(&pending.txn))
     {
-        match batch.admits(&pending.txn, state, &ledger, reserved) {
-            Ok(true) => batch.push(pending),
+        match batch.admits(&pending.txn, &state, &ledger, reserved) {
+            Ok(true) => batch.push(pending, &state),
             Ok(false) => held_back.push(pending),
-            Err(error) => pending.fail(error),
+            Err(Refusal::Error(error)) => pending.fail(error),
+            Err(Refusal::Asleep(missed)) => drop(pending.reply.send(Reply::Asleep(Box::new(pending.txn), missed))),
         }
     }
     held_back.into_iter().rev().for_each(|pending| waiting.push_front(pending));
-    batch.taken
+    (batch.taken, state.version())
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error(transparent)]
+    Error(#[from] CommitError),
+    #[error(transparent)]
+    Asleep(#[from] NotLoaded),
 }
 
 impl Batch {
     fn has_room_for(&self, txn: &Txn) -> bool {
         let markers = self.markers.len() + txn.limits.len();
+        let marks =
+            self.clusters.len() + txn.changed_clusters().filter(|cluster| !self.clusters.contains(cluster)).count();
         self.written.len() + markers + txn.changes.len() <= MAX_CHANGES
-            && self.taken.len() + markers + 2 + self.largest.max(txn.conditions()) <= MAX_OPERATIONS
+            && self.taken.len() + markers + 3 + self.largest.max(txn.conditions()).max(marks) <= MAX_OPERATIONS
             && self.bytes + txn.bytes <= MAX_BYTES
             && self.erased_bytes < MAX_ERASED_BYTES
     }
 
     /// Returns false if the answer depends on the batch, whose transactions may yet fail.
-    fn admits(&self, txn: &Txn, state: &Snapshot, ledger: &Ledger, reserved: Size) -> Result<bool, CommitError> {
+    fn admits(&self, txn: &Txn, state: &Snapshot, ledger: &Ledger, reserved: Size) -> Result<bool, Refusal> {
         if txn.guards.iter().any(|(key, _)| self.written.contains(key)) {
             return Ok(false);
         }
-        if let Some((key, _)) = txn.guards.iter().find(|(key, at)| state.get(key).unwrap().map(|now| now.version()) != *at) {
-            return Err(CommitError::Guard(Box::new(key.clone())));
+        for (key, version) in &txn.guards {
+            if state.get(key)?.map(|now| now.version()) != *version {
+                return Err(CommitError::Guard(Box::new(key.clone())).into());
+            }
         }
-        if let Some((limit, used)) = txn.first_reached_limit(state).unwrap() {
-            return Err(CommitError::Count { limit, used });
+        txn.changed_clusters().try_for_each(|cluster| state.open(cluster).map(drop))?;
+        if let Some((limit, used)) = txn.first_reached_limit(state)? {
+            return Err(CommitError::Count { limit, used }.into());
         }
         for limit in &txn.limits {
             let changes = self.taken.iter().flat_map(|earlier| &earlier.txn.changes);
             let added = changes.filter(|change| matches!(change, Change::Create(_)) && limit.counts(change.key()));
-            if limit.used(state).unwrap() + added.count() >= limit.max {
+            if limit.used(state)? + added.count() >= limit.max {
                 return Ok(false);
             }
         }
@@ -134,11 +156,11 @@ impl Batch {
             return Ok(true);
         }
         if ledger.is_etcd_full && txn.growth.bytes >= 0 {
-            return Err(CommitError::EtcdFull);
+            return Err(CommitError::EtcdFull.into());
         }
         check_room(txn, state, ledger, reserved, |_| Size::default())?;
         let payer = if let Allowance::Share { payer, .. } = &txn.allowance { Some(payer) } else { None };
-        ledger.check_rate(payer, txn.bytes as u64)?;
+        ledger.check_rate(payer, txn)?;
         // A share is asked as if the whole batch were the tenant's. That can only hold a transaction back.
         let in_batch = |cluster: &ClusterName| {
             let bills =
@@ -148,7 +170,15 @@ impl Batch {
         Ok(self.taken.is_empty() || check_room(txn, state, ledger, reserved + self.growth, in_batch).is_ok())
     }
 
-    fn push(&mut self, pending: Pending) {
+    fn push(&mut self, mut pending: Pending, state: &Snapshot) {
+        let mut pins = std::mem::take(&mut pending.txn.pins);
+        for cluster in pending.txn.changed_clusters() {
+            if !self.clusters.contains(cluster) {
+                self.clusters.push(cluster.clone());
+                pins.push(state.pin(cluster));
+            }
+        }
+        pending.txn.pins = pins;
         self.written.extend(pending.txn.changes.iter().map(|change| change.key().clone()));
         self.bytes += pending.txn.bytes;
         self.largest = self.largest.max(pending.txn.conditions());
@@ -178,9 +208,11 @@ fn check_room(
     let Allowance::Share { payer, headroom } = &txn.allowance else {
         // The news that another shard's object is being deleted makes its mirror larger.
         let headroom = if txn.puts().all(|record| record.is_deleting()) { HEADROOM_FOR_DELETIONS } else { 0 };
-        return ledger.check(Demand { growth: txn.growth, promised, headroom }, None);
+        let resident =
+            txn.required.memory + txn.bills.iter().map(|bill| ledger.resident_growth(state, bill)).sum::<i64>();
+        return ledger.check(Demand { growth: txn.growth, resident, promised, headroom }, state, None);
     };
-    for Bill { cluster, growth } in txn.bills.iter().filter(|bill| bill.growth.is_growth()) {
+    for bill @ Bill { cluster, growth, .. } in txn.bills.iter().filter(|bill| bill.growth.is_growth()) {
         if let Some(max) = txn.byte_limit_of(cluster).filter(|_| growth.bytes > 0) {
             let used = state.bytes_in(cluster);
             let allowed = max.saturating_add((max / 16).max(LEAST_HEADROOM) * headroom);
@@ -188,8 +220,11 @@ fn check_room(
                 return Err(CommitError::ClusterFull { used, max });
             }
         }
-        let answering = if ledger.knows(cluster) { cluster } else { payer };
-        ledger.check(Demand { growth: *growth, promised, headroom: *headroom }, Some(answering))?;
+        let demand =
+            Demand { growth: *growth, resident: ledger.resident_growth(state, bill), promised, headroom: *headroom };
+        ledger.check_cluster(demand, state, cluster, in_batch(cluster))?;
+        let answering = if state.size_of(cluster) == Size::default() { payer } else { cluster };
+        ledger.check(demand, state, Some(answering))?;
     }
     Ok(())
 }

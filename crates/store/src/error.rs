@@ -86,9 +86,17 @@ pub enum CommitError {
         "the workspace, or one above it, holds its share of the data that the server may hold ({0}); deletes still work"
     )]
     AboveShare(Ceiling),
+    /// Nothing was written, and the same write will pass once other clusters have fallen asleep.
+    #[error("the workspaces that are in use take all memory for objects ({0})")]
+    NoMemory(Ceiling),
     /// Nothing was written, and the same write will pass in a moment.
     #[error("too much was replaced or deleted lately: it takes the workspace's share of the room for history ({0})")]
     Throttled(Ceiling),
+    #[error("the workspace takes as much memory as one may ({0} bytes, by --memory-limit); deletes still work")]
+    ClusterTooLarge(u64),
+    /// Nothing was written, since a cluster of the transaction could not be loaded.
+    #[error("{}", .0.message)]
+    NotLoadable(Status),
     #[error("the write was not stored: etcd has reached its quota")]
     EtcdFull,
     #[error("the write was not stored: the server's disk is full")]
@@ -106,6 +114,7 @@ impl CommitError {
             self,
             Self::ClusterFull { .. }
                 | Self::TooLarge
+                | Self::ClusterTooLarge(_)
                 | Self::Full(_)
                 | Self::AboveShare(_)
                 | Self::DiskFull
@@ -120,10 +129,13 @@ impl From<CommitError> for Status {
             CommitError::Guard(key) => Status::conflict(&key.resource, &key.name, "it changed meanwhile"),
             CommitError::Count { .. } | CommitError::ClusterFull { .. } => Status::new(403, "Forbidden", error),
             CommitError::TooLarge => Status::too_large(error),
-            CommitError::Full(_) | CommitError::AboveShare(_) | CommitError::DiskFull | CommitError::EtcdFull => {
-                Status::new(507, "InsufficientStorage", error)
-            }
-            CommitError::Throttled(_) => Status::too_many_requests(error),
+            CommitError::NotLoadable(status) => status.clone(),
+            CommitError::Full(_)
+            | CommitError::ClusterTooLarge(_)
+            | CommitError::AboveShare(_)
+            | CommitError::DiskFull
+            | CommitError::EtcdFull => Status::new(507, "InsufficientStorage", error),
+            CommitError::Throttled(_) | CommitError::NoMemory(_) => Status::too_many_requests(error),
             CommitError::Failed(_) => Status::internal(error),
             CommitError::Unknown(_) => Status::timeout(error),
         }

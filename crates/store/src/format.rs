@@ -6,9 +6,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use warren_meta::Key;
 
+use crate::compression::decompress;
+use crate::record::MAX_ESCAPED_BYTES;
 use crate::{Draft, OpenError, Options};
 
-pub(crate) const FORMAT_VERSION: u8 = 1;
+pub(crate) const FORMAT_VERSION: u8 = 2;
+/// A value of this format is never compressed. It stays as it is until its object is next written.
+const FIRST_FORMAT: u8 = 1;
 /// Versions in one revision. The last is kept for lists and bookmarks.
 pub(crate) const POSITIONS: u64 = 128;
 /// Format version, position in the batch, and the length of the encryption key's id, which is 0 for plain text.
@@ -61,13 +65,13 @@ pub(crate) fn encode_plain(json: &[u8], position: u8) -> Vec<u8> {
 pub(crate) fn decode_value(name: &str, value: &[u8], options: &Options) -> Result<(Draft, u8), OpenError> {
     let damaged = || OpenError::Damaged(name.into());
     let (&[version, position, id_bytes], rest) = value.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
-    if version != FORMAT_VERSION {
+    if !(FIRST_FORMAT..=FORMAT_VERSION).contains(&version) {
         return Err(if version > FORMAT_VERSION { OpenError::NewerFormat(version.into()) } else { damaged() });
     }
     let key = Key::decode(name).ok_or_else(damaged)?;
     let (key_id, body) = rest.split_at_checked(id_bytes.into()).ok_or_else(damaged)?;
     let key_id = str::from_utf8(key_id).map_err(|_| damaged())?;
-    let json = match (&options.cipher, key_id) {
+    let body = match (&options.cipher, key_id) {
         (Some(cipher), "") if !cipher.accepts_plain(&key) => {
             Err("it is plain text, and the identity provider is not listed for its resource".into())
         }
@@ -75,7 +79,10 @@ pub(crate) fn decode_value(name: &str, value: &[u8], options: &Options) -> Resul
         (Some(cipher), _) => cipher.open(&key, key_id, body).map(Cow::Owned),
         (None, _) => Err(format!("it needs the key {key_id:?}, and no encryption is configured")),
     };
-    let json = json.map_err(|why| OpenError::Undecryptable(name.into(), why))?;
+    let body = body.map_err(|why| OpenError::Undecryptable(name.into(), why))?;
+    // No compressed value starts as JSON does.
+    let json =
+        if body.starts_with(b"{") { body } else { decompress(&body, MAX_ESCAPED_BYTES).ok_or_else(damaged)?.into() };
     let mut draft = Draft::from_stored(key, &json, key_id).ok_or_else(damaged)?;
     draft.index(&options.indexers);
     Ok((draft, position))

@@ -1,68 +1,136 @@
 //! Where a durable revision becomes visible: to readers, in the history and to watchers, all at once.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
-use tokio::sync::watch;
-use warren_meta::{ClusterName, Key, Resource, SmolStr};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::{Notify, watch};
+use warren_meta::{ClusterName, Key};
 
 use crate::history::{History, Retention};
 use crate::inbox::Inbox;
 use crate::ledger::Ledger;
+use crate::opening::Opened;
 use crate::pages::PagedStates;
-use crate::{Draft, Event, Options, Scope, Snapshot};
+use crate::sleep::{Damage, Holds};
+use crate::watchers::Watchers;
+use crate::{Event, Hold, Loaded, Options, Pin, Record, Scope, Snapshot};
 
 const AGING_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(crate) struct Hub {
     snapshot: ArcSwap<Snapshot>,
+    /// Whoever makes the next snapshot, or pins a cluster, holds this. It is never held across I/O.
+    writer: Mutex<()>,
     shared: Mutex<Shared>,
     pub ledger: Mutex<Ledger>,
     pub paged: Mutex<PagedStates>,
     retention: Retention,
     version: watch::Sender<u64>,
+    pub damage: Damage,
+    /// The clusters that a start found deleted, and whose marks the next checkpoint removes.
+    pub gone: Mutex<Vec<ClusterName>>,
+    /// This tells the sleeper not to wait for its next round.
+    pub memory_is_short: Notify,
 }
 
 struct Shared {
     history: History,
     watchers: Watchers,
+    holds: Holds,
 }
 
-/// The next revision, while its changes are applied.
-pub(crate) struct Revision {
-    state: Snapshot,
+/// The next snapshot, while it is made.
+pub(crate) struct Revision<'a> {
+    hub: &'a Hub,
+    writer: MutexGuard<'a, ()>,
+    pub state: Snapshot,
     events: Vec<Arc<Event>>,
     at: Instant,
 }
 
-impl Revision {
-    pub fn put(&mut self, draft: Draft, version: u64) {
-        let record = draft.committed(version);
-        let previous = self.state.put(&record, version).unwrap();
-        self.events.push(Arc::new(Event { version, current: Some(record), previous, at: self.at }));
+impl Revision<'_> {
+    pub fn put(&mut self, record: Arc<Record>) -> Loaded<()> {
+        let version = record.version();
+        let previous = self.state.put(&record, version)?;
+        self.note(previous, Some(record), version);
+        Ok(())
     }
 
-    pub fn delete(&mut self, key: &Key, version: u64) {
-        if let previous @ Some(_) = self.state.remove(key, version).unwrap() {
-            self.events.push(Arc::new(Event { version, current: None, previous, at: self.at }));
+    pub fn delete(&mut self, key: &Key, version: u64) -> Loaded<()> {
+        let previous = self.state.remove(key, version)?;
+        self.note(previous, None, version);
+        Ok(())
+    }
+
+    /// Puts or deletes in a cluster that may sleep, given what the key has held.
+    pub fn replace(&mut self, key: &Key, previous: Option<Arc<Record>>, current: Option<Arc<Record>>, version: u64) {
+        self.state.replace(key, previous.as_deref(), current.as_ref(), version);
+        self.note(previous, current, version);
+    }
+
+    fn note(&mut self, previous: Option<Arc<Record>>, current: Option<Arc<Record>>, version: u64) {
+        if previous.is_some() || current.is_some() {
+            self.events.push(Arc::new(Event { version, current, previous, at: self.at }));
         }
+    }
+
+    /// Makes the changes visible as this version.
+    pub fn commit(self, version: u64) -> Vec<Arc<Event>> {
+        let Self { hub, writer, mut state, events, .. } = self;
+        state.set_version(version);
+        let mut ledger = hub.ledger.lock();
+        ledger.record(&hub.snapshot.load(), &state, &events);
+        let mut shared = hub.shared.lock();
+        let replaced = hub.snapshot.swap(Arc::new(state));
+        for event in &events {
+            shared.history.push(Arc::clone(event));
+            shared.watchers.deliver(event);
+        }
+        shared.holds.record(&events);
+        let (dropped, floor) = (shared.history.trim(hub.retention_for(&ledger)), shared.history.floor());
+        drop(shared);
+        hub.version.send_replace(version);
+        drop((writer, replaced, dropped));
+        ledger.replaced.release(floor);
+        if ledger.excess_of_awake(0) > 0 {
+            hub.memory_is_short.notify_one();
+        }
+        events
+    }
+
+    /// Publishes a snapshot with the same version and records, in which these clusters fell asleep or woke.
+    pub fn publish<'c>(self, clusters: impl IntoIterator<Item = &'c ClusterName>) {
+        let Self { hub, writer, state, .. } = self;
+        let before = hub.snapshot();
+        let mut ledger = hub.ledger.lock();
+        clusters.into_iter().for_each(|cluster| ledger.settle(&before, &state, cluster));
+        drop(ledger);
+        hub.snapshot.store(Arc::new(state));
+        // Freeing a large cluster takes a while.
+        drop(writer);
+        drop(before);
     }
 }
 
 impl Hub {
-    pub fn start(loaded: Snapshot, options: &Options) -> Arc<Self> {
-        let shared = Shared { history: History::starting_at(loaded.version()), watchers: Watchers::default() };
+    pub fn start(Opened { state, damaged, gone }: Opened, options: &Options) -> Arc<Self> {
+        let history = History::starting_at(state.version());
+        let damage = Damage::default();
+        damaged.iter().for_each(|(cluster, why)| drop(damage.note(&state, cluster, why)));
         let hub = Arc::new(Self {
-            shared: Mutex::new(shared),
-            ledger: Mutex::new(Ledger::new(options, &loaded)),
+            writer: Mutex::new(()),
+            shared: Mutex::new(Shared { history, watchers: Watchers::default(), holds: Holds::default() }),
+            ledger: Mutex::new(Ledger::new(options, &state)),
             paged: Mutex::default(),
             retention: options.retention(),
-            version: watch::Sender::new(loaded.version()),
-            snapshot: ArcSwap::from_pointee(loaded),
+            version: watch::Sender::new(state.version()),
+            snapshot: ArcSwap::from_pointee(state),
+            damage,
+            gone: Mutex::new(gone),
+            memory_is_short: Notify::new(),
         });
         tokio::spawn(Self::age_history(Arc::downgrade(&hub)));
         hub
@@ -103,36 +171,47 @@ impl Hub {
         let _ = self.version.subscribe().wait_for(|reached| *reached >= version).await;
     }
 
-    /// Only the backend's one writer may begin and publish.
-    pub fn begin(&self) -> Revision {
-        Revision { state: Snapshot::clone(&self.snapshot.load()), events: Vec::new(), at: Instant::now() }
+    pub fn writer(&self) -> MutexGuard<'_, ()> {
+        self.writer.lock()
     }
 
-    pub fn publish(&self, Revision { mut state, events, .. }: Revision, version: u64) -> Vec<Arc<Event>> {
-        state.set_version(version);
-        let mut ledger = self.ledger.lock();
-        ledger.record(&state, &events);
-        let mut shared = self.shared.lock();
-        let replaced = self.snapshot.swap(Arc::new(state));
-        for event in &events {
-            shared.history.push(Arc::clone(event));
-            shared.watchers.deliver(event);
+    /// Begins the next snapshot. Only the backend's one writer may change records in it.
+    pub fn amend(&self) -> Revision<'_> {
+        let writer = self.writer();
+        Revision {
+            hub: self,
+            writer,
+            state: Snapshot::clone(&self.snapshot.load()),
+            events: Vec::new(),
+            at: Instant::now(),
         }
-        let (dropped, floor) = (shared.history.trim(self.retention_for(&ledger)), shared.history.floor());
-        drop(shared);
-        self.version.send_replace(version);
-        drop((replaced, dropped));
-        ledger.replaced.release(floor);
-        events
+    }
+
+    /// Returns `None` if the cluster sleeps.
+    pub fn pin(&self, cluster: &ClusterName) -> Option<Pin> {
+        let _writer = self.writer();
+        let state = self.snapshot.load();
+        state.is_awake(cluster).then(|| state.pin(cluster))
+    }
+
+    pub fn hold(&self) -> Hold {
+        let mut shared = self.shared.lock();
+        shared.holds.begin(self.snapshot())
+    }
+
+    pub fn holds<T>(&self, read: impl FnOnce(&Holds) -> T) -> T {
+        read(&self.shared.lock().holds)
     }
 
     /// Starts again from a fresh load. What happened in between is unknown, so every watch expires.
-    pub fn reset(&self, loaded: Snapshot) {
-        let version = loaded.version();
-        self.ledger.lock().recount(&loaded);
+    pub fn reset(&self, Opened { state, damaged, gone }: Opened) {
+        let (_writer, version) = (self.writer(), state.version());
+        damaged.iter().for_each(|(cluster, why)| drop(self.damage.note(&state, cluster, why)));
+        *self.gone.lock() = gone;
+        self.ledger.lock().recount(&state);
         let mut shared = self.shared.lock();
-        self.snapshot.store(Arc::new(loaded));
-        shared.history = History::starting_at(version);
+        self.snapshot.store(Arc::new(state));
+        (shared.history, shared.holds) = (History::starting_at(version), Holds::default());
         shared.watchers.all().for_each(|inbox| inbox.fall_behind());
         drop(shared);
         self.version.send_replace(version);
@@ -158,74 +237,12 @@ impl Hub {
 
     /// No scopes subscribes to every change. Returns the version after which changes arrive.
     pub fn subscribe(&self, scopes: &[Scope], inbox: &Arc<Inbox>) -> u64 {
-        let watchers = &mut self.shared.lock().watchers;
-        let id = Arc::as_ptr(inbox).addr();
-        if scopes.is_empty() {
-            watchers.of_everything.insert(id, Arc::clone(inbox));
-        }
-        for scope in scopes {
-            watchers.of_any_identity += usize::from(scope.resource.has_any_identity());
-            let (collection, filter) = split(scope);
-            watchers.by_key.entry(collection).or_default().entry(filter).or_default().insert(id, Arc::clone(inbox));
-        }
+        let mut shared = self.shared.lock();
+        shared.watchers.add(scopes, inbox);
         self.snapshot.load().version()
     }
 
     pub fn unsubscribe(&self, scopes: &[Scope], inbox: &Arc<Inbox>) {
-        let watchers = &mut self.shared.lock().watchers;
-        let id = Arc::as_ptr(inbox).addr();
-        watchers.of_everything.remove(&id);
-        watchers.of_any_identity -= scopes.iter().filter(|scope| scope.resource.has_any_identity()).count();
-        for (collection, filter) in scopes.iter().map(split) {
-            let Some(by_filter) = watchers.by_key.get_mut(&collection) else { continue };
-            if by_filter.get_mut(&filter).is_some_and(|inboxes| inboxes.remove(&id).is_some() && inboxes.is_empty()) {
-                by_filter.remove(&filter);
-            }
-            if by_filter.is_empty() {
-                watchers.by_key.remove(&collection);
-            }
-        }
-    }
-}
-
-type Inboxes = HashMap<usize, Arc<Inbox>>;
-type Collection = (Option<ClusterName>, Resource);
-/// A scope's namespace and name. `None` is any.
-type NameFilter = (Option<SmolStr>, Option<SmolStr>);
-
-/// Found by key, so a write costs nothing for the watchers that it does not concern.
-#[derive(Default)]
-struct Watchers {
-    by_key: HashMap<Collection, HashMap<NameFilter, Inboxes>>,
-    of_everything: Inboxes,
-    /// Scopes that cover several identities, which are rare.
-    of_any_identity: usize,
-}
-
-fn split(scope: &Scope) -> (Collection, NameFilter) {
-    let Scope { cluster, resource, namespace, name } = scope.clone();
-    ((cluster, resource), (namespace, name))
-}
-
-impl Watchers {
-    fn deliver(&self, event: &Arc<Event>) {
-        let key = event.key();
-        self.of_everything.values().for_each(|inbox| inbox.deliver(event));
-        let any = (self.of_any_identity > 0).then(|| (None, key.resource.with_any_identity()));
-        for collection in
-            [Some(key.cluster.clone()), None].map(|cluster| (cluster, key.resource.clone())).into_iter().chain(any)
-        {
-            let Some(by_filter) = self.by_key.get(&collection) else { continue };
-            for namespace in [Some(&key.namespace), None] {
-                for name in [Some(&key.name), None] {
-                    let inboxes = by_filter.get(&(namespace.cloned(), name.cloned()));
-                    inboxes.into_iter().flat_map(Inboxes::values).for_each(|inbox| inbox.deliver(event));
-                }
-            }
-        }
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Arc<Inbox>> {
-        self.by_key.values().flat_map(HashMap::values).chain([&self.of_everything]).flat_map(Inboxes::values)
+        self.shared.lock().watchers.remove(scopes, inbox);
     }
 }

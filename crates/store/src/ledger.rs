@@ -1,22 +1,32 @@
-//! What each tenant holds of the store, and whether there is room for a write. The backend's one writer keeps it.
+//! What each tenant holds of the store, and whether there is room for a write or a load.
 
-use std::collections::HashMap;
+mod awake;
+mod charges;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use warren_budget::{Account, Charge, Reserve, Tenant};
 use warren_meta::ClusterName;
-use warren_meta::well_known::resources::LOGICAL_CLUSTERS;
 
+use self::awake::Awake;
+use self::charges::Charges;
+pub(crate) use self::charges::tenant_of;
 use crate::replaced::{InEtcd, InMemory};
-use crate::{Ceiling, CommitError, Event, Options, Size, Snapshot, metrics};
+use crate::sleep::Candidate;
+use crate::snapshot::ENTRY_BYTES;
+use crate::txn::Bill;
+use crate::{Ceiling, CommitError, Event, Options, SMALL_GROWTH, Size, Snapshot, Txn, metrics};
 
 const RESERVE: Reserve = Reserve(8);
+/// A cluster of up to this size is loaded even while memory is an eighth over its ceiling, so that a quiet tenant never
+/// waits for a busy one's clusters to go.
+const SMALL_CLUSTER_BYTES: u64 = 256 << 10;
 
 pub(crate) struct Ledger {
     options: Options,
-    /// The top of the tree that counts JSON.
-    bytes: Account,
-    clusters: HashMap<ClusterName, Entry>,
+    charges: Charges,
+    awake: Awake,
     /// What the disk or etcd has room for, as last measured.
     pub backend_ceiling: Option<Ceiling>,
     /// Whether etcd refuses puts until it is compacted and defragmented.
@@ -25,18 +35,12 @@ pub(crate) struct Ledger {
     pub replaced_in_etcd: Option<InEtcd>,
 }
 
-struct Entry {
-    tenant: Tenant,
-    bytes: Charge,
-    memory: Charge,
-}
-
 impl Ledger {
     pub fn new(options: &Options, state: &Snapshot) -> Self {
         let mut ledger = Self {
             options: options.clone(),
-            bytes: Account::default(),
-            clusters: HashMap::new(),
+            charges: Charges::new(options),
+            awake: Awake::new(options.accounts.awake.clone()),
             backend_ceiling: None,
             is_etcd_full: false,
             replaced: InMemory::new(options.accounts.replaced.clone(), options.max_replaced),
@@ -48,17 +52,32 @@ impl Ledger {
     }
 
     pub fn recount(&mut self, state: &Snapshot) {
-        self.clusters.clear();
-        state.payers().for_each(|(cluster, _)| self.settle(state, cluster, false));
+        self.charges.clear();
+        self.awake = Awake::new(self.options.accounts.awake.clone());
+        for (cluster, entry) in state.payers() {
+            self.charges.set(cluster, entry, state.copies_of(cluster));
+            if entry.is_some_and(|entry| entry.presence().is_some()) && self.options.may_sleep(cluster) {
+                self.awake.set(cluster, entry, self.charges.tenant(cluster));
+            }
+        }
     }
 
-    /// Takes note of the events that led to `state`.
-    pub fn record(&mut self, state: &Snapshot, events: &[Arc<Event>]) {
+    /// Takes note of the events that led from one snapshot to the next.
+    pub fn record(&mut self, before: &Snapshot, state: &Snapshot, events: &[Arc<Event>]) {
         for event in events {
             if event.previous.is_none() && self.replaced_in_etcd.is_none() {
                 continue;
             }
-            let Some(Entry { tenant, .. }) = self.clusters.get(&*event.record().payer()) else { continue };
+            let payer = event.record().payer();
+            let of_sleeping;
+            let tenant = match (self.charges.tenant(&payer), before.listing(&payer)) {
+                (Some(tenant), _) => tenant,
+                (None, None) => continue,
+                (None, listing) => {
+                    of_sleeping = tenant_of(&self.options, &payer, listing);
+                    &of_sleeping
+                }
+            };
             if let Some(previous) = &event.previous {
                 self.replaced.add(tenant, previous, event.version);
             }
@@ -66,13 +85,13 @@ impl Ledger {
                 in_etcd.add(tenant, event);
             }
         }
-        let mut settled = None;
+        let mut settled = Vec::new();
         for record in events.iter().flat_map(|event| event.previous.iter().chain(&event.current)) {
-            let payer = record.payer();
-            let may_have_moved = record.key().resource == LOGICAL_CLUSTERS;
-            if may_have_moved || settled.as_ref() != Some(&payer) {
-                self.settle(state, &payer, may_have_moved);
-                settled = Some(payer);
+            for cluster in [&record.key().cluster, &*record.payer()] {
+                if !settled.contains(cluster) {
+                    self.settle(before, state, cluster);
+                    settled.push(cluster.clone());
+                }
             }
         }
         if let Some(in_etcd) = &mut self.replaced_in_etcd {
@@ -80,69 +99,107 @@ impl Ledger {
         }
     }
 
-    /// Sets a cluster's charges to its size. It keeps its tenant while anything counts for it, even once it is deleted.
-    fn settle(&mut self, state: &Snapshot, cluster: &ClusterName, may_have_moved: bool) {
-        let size = state.size_of(cluster);
-        if size == Size::default() {
-            self.clusters.remove(cluster);
-            return;
+    /// Sets a cluster's charges to what it is in `state`. Call it once for each snapshot that changes the cluster.
+    pub fn settle(&mut self, before: &Snapshot, state: &Snapshot, cluster: &ClusterName) {
+        let entry = state.entry(cluster);
+        self.charges.leave_pool(before, cluster);
+        self.charges.set(cluster, entry, state.copies_of(cluster));
+        if self.options.may_sleep(cluster) {
+            self.awake.set(cluster, entry, self.charges.tenant(cluster));
+            metrics::awake(self.awake.len());
         }
-        let tenant_of = || (self.options.tenant_of)(state, cluster);
-        let open = |tenant: Tenant| Entry {
-            bytes: self.bytes.of(&tenant).charge(0),
-            memory: self.options.accounts.stored.of(&tenant).charge(0),
-            tenant,
-        };
-        let entry = self
-            .clusters
-            .entry(cluster.clone())
-            .or_insert_with(|| open(tenant_of().unwrap_or_else(|| unknown(cluster))));
-        if may_have_moved && let Some(tenant) = tenant_of().filter(|tenant| *tenant != entry.tenant) {
-            *entry = open(tenant);
-        }
-        entry.bytes.set(size.bytes as u64);
-        entry.memory.set(size.memory as u64);
     }
 
-    /// Returns the memory that stored objects take, in all stores that share the ceiling.
-    pub fn memory(&self) -> u64 {
-        self.options.accounts.stored.held()
+    /// Returns the room that objects take in the backend, in all stores that share it.
+    pub fn stored(&self) -> u64 {
+        self.charges.tops.stored.held()
     }
 
-    /// Returns the lowest of the ceilings that go by memory.
-    pub fn lowest_ceiling(&self) -> Ceiling {
-        let backend = self.backend_ceiling.filter(|backend| backend.max() < self.options.max_memory);
-        backend.unwrap_or(Ceiling::Memory(self.options.max_memory))
+    fn resident(&self) -> u64 {
+        self.charges.tops.resident.held()
     }
 
-    /// Returns how much more the store takes, besides what is `reserved`.
+    /// Returns how much more the store takes into a system cluster, besides what is `reserved`.
     pub fn room(&self, reserved: Size) -> Size {
         let left = |max: u64, held: u64| i64::try_from(max.saturating_sub(held)).unwrap_or(i64::MAX);
-        let bytes = left(self.options.max_bytes, self.bytes.held());
-        (Size { bytes, memory: left(self.lowest_ceiling().max(), self.memory()) } - reserved).positive()
+        let bytes = left(self.options.max_bytes, self.charges.tops.bytes.held());
+        let memory = left(self.max_stored(), self.stored()).min(left(self.options.max_resident, self.resident()));
+        (Size { bytes, memory } - reserved).positive()
+    }
+
+    fn max_stored(&self) -> u64 {
+        self.backend_ceiling.map_or(u64::MAX, Ceiling::max)
+    }
+
+    /// Returns by how much a bill raises the memory that no sleep can free.
+    pub fn resident_growth(&self, state: &Snapshot, bill: &Bill) -> i64 {
+        if !self.options.may_sleep(&bill.cluster) {
+            return bill.growth.memory;
+        }
+        // A new cluster takes an entry. One with unusually many headings may get more, which is known only afterwards.
+        let is_usual = state.entry(&bill.cluster).is_some_and(|entry| entry.memory() == ENTRY_BYTES);
+        bill.resident + if is_usual || !bill.growth.is_growth() { 0 } else { ENTRY_BYTES as i64 }
     }
 
     /// Fails unless the store has room for the demand, and the tenant of `payer` has too, if there is one.
-    pub fn check(&self, demand: Demand, payer: Option<&ClusterName>) -> Result<(), CommitError> {
-        let entry = payer.and_then(|payer| self.clusters.get(payer)).filter(|entry| entry.tenant != Tenant::Operator);
-        let stored = &self.options.accounts.stored;
-        demand.check(self.lowest_ceiling(), stored, entry.map(|entry| entry.memory.account()))?;
-        demand.check(Ceiling::Bytes(self.options.max_bytes), &self.bytes, entry.map(|entry| entry.bytes.account()))
+    pub fn check(&self, demand: Demand, state: &Snapshot, payer: Option<&ClusterName>) -> Result<(), CommitError> {
+        let (tops, own) = (&self.charges.tops, payer.and_then(|payer| self.charges.accounts(state, payer)));
+        let (own, growth) = (own.as_ref(), demand.growth);
+        let resident = Ceiling::Memory(self.options.max_resident);
+        demand.check(demand.resident, resident, &tops.resident, own.map(|own| &own.resident))?;
+        if let Some(backend) = self.backend_ceiling {
+            demand.check(growth.memory, backend, &tops.stored, own.map(|own| &own.stored))?;
+        }
+        demand.check(growth.bytes, Ceiling::Bytes(self.options.max_bytes), &tops.bytes, own.map(|own| &own.bytes))
+    }
+
+    /// Fails if the cluster would no longer fit into memory beside another of its size.
+    pub fn check_cluster(
+        &self,
+        demand: Demand,
+        state: &Snapshot,
+        cluster: &ClusterName,
+        in_batch: Size,
+    ) -> Result<(), CommitError> {
+        let max = self.options.max_memory / 2;
+        let then = (state.own_size_of(cluster) + demand.growth + in_batch).memory.max(0) as u64;
+        if demand.growth.memory > 0 && then > demand.with_headroom(max) && self.options.may_sleep(cluster) {
+            return Err(CommitError::ClusterTooLarge(max));
+        }
+        Ok(())
     }
 
     pub fn report(&self) {
-        metrics::memory(self.memory(), self.lowest_ceiling().max(), self.replaced.pool.held());
-    }
-
-    pub fn knows(&self, cluster: &ClusterName) -> bool {
-        self.clusters.contains_key(cluster)
+        metrics::room(metrics::Room {
+            stored: self.stored(),
+            max_stored: self.max_stored(),
+            resident: self.resident(),
+            max_resident: self.options.max_resident,
+            awake: self.awake.held(),
+            replaced: self.replaced.pool.held(),
+        });
+        if self.options.idle_time.is_some() {
+            metrics::awake(self.awake.len());
+        }
     }
 
     /// Fails while too much of what was replaced or deleted is still kept: the payer's share, or else all that may be.
-    pub fn check_rate(&self, payer: Option<&ClusterName>, bytes: u64) -> Result<(), CommitError> {
-        let tenant = || payer.and_then(|payer| self.clusters.get(payer)).map(|entry| &entry.tenant);
+    /// It also fails while clusters grow faster than others can fall asleep.
+    pub fn check_rate(&self, payer: Option<&ClusterName>, txn: &Txn) -> Result<(), CommitError> {
+        let (tenant, bytes) = (|| payer.and_then(|payer| self.charges.tenant(payer)), txn.bytes as u64);
         if !self.replaced.pool.has_room(tenant, bytes) {
             return Err(CommitError::Throttled(Ceiling::Memory(self.replaced.pool.capacity)));
+        }
+        let max = self.options.max_memory;
+        let is_large = |tenant: &Tenant| {
+            txn.growth.memory > 16 * SMALL_GROWTH as i64
+                || self.options.accounts.awake.of(tenant).held() > SMALL_CLUSTER_BYTES
+        };
+        if self.resident() + self.awake.held() > max + max / 16
+            && txn.growth.memory > 0
+            && tenant().is_some_and(is_large)
+        {
+            return Err(CommitError::NoMemory(Ceiling::Memory(max)));
         }
         match &self.replaced_in_etcd {
             Some(in_etcd) if !in_etcd.has_room(tenant, bytes) => {
@@ -151,17 +208,36 @@ impl Ledger {
             _ => Ok(()),
         }
     }
-}
 
-/// A cluster that has no LogicalCluster is the system's, or else stands among the trees that have no parent.
-fn unknown(cluster: &ClusterName) -> Tenant {
-    if cluster.is_system() { Tenant::Operator } else { Tenant::Workspace(cluster.into()) }
+    /// Charges a tenant for a cluster that is about to be loaded, if there is room.
+    pub fn reserve_for_load(&self, tenant: &Tenant, bytes: u64) -> Option<Charge> {
+        let max = self.options.max_memory;
+        let allowed = if bytes <= SMALL_CLUSTER_BYTES { max + max / 8 } else { max };
+        // What was stored under a higher limit is loaded all the same, once little else is.
+        let fits = self.resident() + self.awake.held() + bytes <= allowed || self.awake.held() <= max / 8;
+        fits.then(|| self.options.accounts.awake.of(tenant).charge(bytes))
+    }
+
+    /// Returns how many bytes of clusters should fall asleep, so that so many more fit with some room to spare.
+    pub fn excess_of_awake(&self, bytes: u64) -> u64 {
+        let max = self.options.max_memory;
+        let room = max.saturating_sub(self.resident()).max(max / 8);
+        let wanted = self.awake.bytes + bytes;
+        // Going well below the ceiling spares the next loads another search.
+        if wanted > room - room / 16 { wanted - (room - room / 8) } else { 0 }
+    }
+
+    pub fn candidates(&mut self, is_wanted: impl Fn(u64, usize, Duration) -> bool) -> Vec<Candidate> {
+        self.awake.candidates(is_wanted)
+    }
 }
 
 /// What a transaction asks of the store's room.
 #[derive(Clone, Copy)]
 pub(crate) struct Demand {
     pub growth: Size,
+    /// How much of that memory no sleep can free.
+    pub resident: i64,
     /// Room that is promised to others, and not yet in the ledger.
     pub promised: Size,
     /// By how many steps it may exceed a ceiling. They are small, since they come out of what is left to others.
@@ -169,10 +245,14 @@ pub(crate) struct Demand {
 }
 
 impl Demand {
-    fn check(self, ceiling: Ceiling, top: &Account, own: Option<&Account>) -> Result<(), CommitError> {
-        let Ok(growth @ 1..) = u64::try_from(ceiling.measure(self.growth)) else { return Ok(()) };
+    fn with_headroom(self, max: u64) -> u64 {
+        max.saturating_add(max / 64 * self.headroom)
+    }
+
+    fn check(self, growth: i64, ceiling: Ceiling, top: &Account, own: Option<&Account>) -> Result<(), CommitError> {
+        let Ok(growth @ 1..) = u64::try_from(growth) else { return Ok(()) };
         let promised = ceiling.measure(self.promised) as u64;
-        let capacity = ceiling.max().saturating_add(ceiling.max() / 64 * self.headroom);
+        let capacity = self.with_headroom(ceiling.max());
         if top.room(capacity, RESERVE) < growth.saturating_add(promised) {
             return Err(CommitError::Full(ceiling));
         }

@@ -52,6 +52,10 @@ impl Pin {
         }
         Self { presence: presence.cloned(), cost: Duration::ZERO }
     }
+
+    pub(crate) fn has_cluster(&self) -> bool {
+        self.presence.is_some()
+    }
 }
 
 impl Clone for Pin {
@@ -63,7 +67,6 @@ impl Clone for Pin {
 impl Drop for Pin {
     fn drop(&mut self) {
         if let Some(presence) = &self.presence {
-            presence.note_use();
             presence.pins.fetch_sub(1, SeqCst);
         }
     }

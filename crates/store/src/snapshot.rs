@@ -9,6 +9,7 @@ mod content;
 mod directory;
 mod entry;
 mod headings;
+mod stored;
 mod summary;
 
 use std::sync::Arc;
@@ -21,9 +22,11 @@ pub use self::content::Cluster;
 pub use self::directory::Sealing;
 use self::entry::Body;
 pub use self::entry::{Checkpoint, Listing};
-pub(crate) use self::entry::{Entry, Stamp};
+pub(crate) use self::entry::{ENTRY_BYTES, Entry};
 use self::headings::Headings;
+pub(crate) use self::stored::StoredDirectory;
 use self::summary::Heading;
+use crate::source::Part;
 use crate::{Loaded, NotLoaded, Record, Scope, SharedTerm, Size};
 
 #[derive(Clone, Default)]
@@ -69,7 +72,9 @@ impl Snapshot {
                 content.presence.note_use();
                 Ok(content.open())
             }
-            Some(Body::Asleep(summary)) if only.is_none_or(|only| summary.count(&Heading::Resource(only.clone())) > 0) => {
+            Some(Body::Asleep(summary))
+                if only.is_none_or(|only| summary.count(&Heading::Resource(only.clone())) > 0) =>
+            {
                 Err(NotLoaded { cluster: cluster.clone() })
             }
             Some(Body::Asleep(_)) | None => Ok(Cluster::empty(cluster)),
@@ -110,12 +115,29 @@ impl Snapshot {
 
     /// Returns the records of `scope` by resource, cluster, namespace and name, starting after the given key. A sleeping
     /// cluster that has objects of the resource gives one error in their place.
-    pub fn scan<'a>(&'a self, scope: &'a Scope, after: Option<&'a Key>) -> impl Iterator<Item = Loaded<&'a Arc<Record>>> {
+    pub fn scan<'a>(
+        &'a self,
+        scope: &'a Scope,
+        after: Option<&'a Key>,
+    ) -> impl Iterator<Item = Loaded<&'a Arc<Record>>> {
         self.collections(scope, after).flat_map(move |(resource, cluster)| {
-            let opened = if scope.cluster.is_some() { self.open_for(cluster, Some(resource)) } else { self.visit(cluster) };
+            let opened =
+                if scope.cluster.is_some() { self.open_for(cluster, Some(resource)) } else { self.visit(cluster) };
             let after = after.filter(|key| key.cluster == *cluster && key.resource == *resource);
             each(opened.map(|opened| opened.part(resource, scope.namespace.as_deref(), scope.name.as_deref(), after)))
         })
+    }
+
+    /// Returns the records of `scope` in one of its collections, after the given key if that is in there too.
+    pub(crate) fn part<'a>(
+        &'a self,
+        part: &Part,
+        scope: &'a Scope,
+        after: Option<&'a Key>,
+    ) -> Loaded<impl Iterator<Item = &'a Arc<Record>> + use<'a>> {
+        let (resource, after) =
+            (part.resource.as_ref().unwrap_or(&scope.resource), after.filter(|key| part.contains(key)));
+        Ok(self.visit(&part.cluster)?.part(resource, scope.namespace.as_deref(), scope.name.as_deref(), after))
     }
 
     /// Returns the collections that a scope covers, from that of the given key on.
@@ -139,7 +161,8 @@ impl Snapshot {
 
     /// Returns the records of all clusters under a term. A sleeping cluster that has any gives one error in their place.
     pub fn lookup(&self, term: SharedTerm) -> impl Iterator<Item = Loaded<&Arc<Record>>> {
-        self.clusters_under(term, None).flat_map(move |cluster| each(self.open(cluster).map(|opened| opened.lookup(term))))
+        self.clusters_under(term, None)
+            .flat_map(move |cluster| each(self.open(cluster).map(|opened| opened.lookup(term))))
     }
 }
 

@@ -1,16 +1,21 @@
 //! The embedded backend: a batch is one synced SQLite commit.
 //!
-//! Rows are keyed by version and have no other index. A write appends a row and deletes the one that it replaces,
-//! whose version memory knows.
+//! Rows are keyed by version. A write appends a row and deletes the one that it replaces, whose version memory knows. A
+//! second, narrow table lists the versions of each cluster and resource, for loads.
 //!
 //! What is deleted or replaced leaves the files. SQLite overwrites it with zeros in the pages that a commit writes
 //! anyway, and the log, which still has the earlier pages, is emptied shortly afterwards.
 
+mod check;
 mod disk;
+mod file;
 mod load;
+mod readers;
 mod rewrite;
+mod schema;
+mod sequencer;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::fs::OpenOptions;
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
@@ -19,20 +24,23 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as NO_CHECKPOINT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, params};
-use tokio::time::timeout_at;
+use warren_meta::ClusterName;
 
+pub(crate) use self::check::inspect;
 pub(crate) use self::disk::Disk;
-use self::load::{checksum, load};
-use crate::batch::{self, BackendLink, LONG_STEP, Pending};
+pub(crate) use self::file::File;
+use self::readers::{Readers, connect};
+use self::schema::{APPLICATION_ID, ZEROED, checksum, collection_of};
+use crate::batch::{BackendLink, Pending, Reply};
 use crate::format::{Format, encode_value, revision_by_clock};
 use crate::hub::Hub;
+use crate::snapshot::StoredDirectory;
 use crate::txn::Change;
 use crate::{Ceiling, CommitError, OpenError, Options, Snapshot, metrics};
 
-/// "Wrrn", which marks the file as ours.
-const APPLICATION_ID: i32 = 0x5772_726e;
 /// Free pages are handed back to the file system once in this many commits. Every writer waits meanwhile, and also
 /// while the log is checkpointed, so both go in small steps.
 const COMMITS_PER_VACUUM: u64 = 8;
@@ -44,84 +52,53 @@ const IDLE_VACUUM_PAUSE: Duration = Duration::from_millis(5);
 /// How long the log may keep a value that is gone. Commits to a log that has to grow again take longer, so it is not
 /// emptied at once.
 const LOG_RETENTION: Duration = Duration::from_secs(10);
-/// The `user_version` of a file whose free space holds only zeros.
-const ZEROED: i64 = 1;
+const PINNED: &str = "a batch pins the clusters that it changes";
 
 struct Database {
     connection: Connection,
+    readers: Readers,
     format: Format,
     revision: u64,
+    directory: StoredDirectory,
+    /// These clusters are known to have their mark in the file.
+    unsettled: HashSet<ClusterName>,
     /// This is set while the log may hold a value that is gone.
     empty_log_at: Option<Instant>,
     /// This is set while the file may have too many free pages.
     vacuum_at: Option<Instant>,
 }
 
-pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result<Arc<Hub>, OpenError> {
+pub(crate) fn start(path: &Path, options: &Options, link: BackendLink) -> Result<(Arc<Hub>, Arc<File>), OpenError> {
     let mut disk = Disk::of(path);
-    let mut database = Database::open(path)?;
-    let loaded = load(&database.connection, database.format.version_after(database.revision), options)?;
+    let mut database = Database::open(path, options)?;
+    if database.format.version < Format::NEW.version {
+        // A start that is refused must leave a file that the earlier release still opens.
+        load::check_all(&database.connection, options)?;
+        tracing::info!("{} goes over to format 2, which earlier releases cannot open", path.display());
+        schema::migrate(&mut database.connection)?;
+    }
+    database.unsettled = load::unsettled(&database.connection)?;
+    let version = database.format.version_after(database.revision);
+    let opened = load::open(&database.connection, &mut database.directory, &database.unsettled, version, options)?;
     // After a crash the log may hold a commit that was written but never synced. It is about to be served.
     database.empty_log()?;
     if database.connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != ZEROED {
-        database = rewrite::without_free_space(database, path)?;
+        database = rewrite::without_free_space(database, path, options)?;
     }
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
-    let hub = Hub::start(loaded, options);
+    database.readers.open(path)?;
+    let hub = Hub::start(opened, options);
     hub.skip(database.skip_ahead());
     database.measure(&mut disk, &hub);
-    let sequencer_hub = Arc::clone(&hub);
-    thread::Builder::new().name("sequencer".into()).spawn(move || {
-        let BackendLink { mut writes, fault } = link;
-        let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("it opens no file");
-        let mut waiting = VecDeque::new();
-        loop {
-            database.empty_log_if_due();
-            if waiting.is_empty() {
-                let received = match database.empty_log_at.into_iter().chain(database.vacuum_at).min() {
-                    Some(due) => timer.block_on(async { timeout_at(due.into(), writes.recv()).await }),
-                    None => Ok(writes.blocking_recv()),
-                };
-                match received {
-                    Ok(Some(first)) => waiting.push_back(first),
-                    Ok(None) => break,
-                    Err(_elapsed) => {
-                        database.vacuum_if_due();
-                        continue;
-                    }
-                }
-            }
-            batch::gather(&mut waiting, &mut writes);
-            if disk.is_due() {
-                database.measure(&mut disk, &sequencer_hub);
-            }
-            let (started, revision) = (Instant::now(), database.revision);
-            let batch = batch::take(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
-            database.commit_or_return(batch, &mut waiting, &mut disk, &sequencer_hub);
-            let has_committed = database.revision != revision;
-            // A quiet tenant waits for one long step at most, and not also for the checkpoint and the next batch.
-            let mut let_overtake = |database: &mut Database, step_started: Instant| {
-                if step_started.elapsed() > LONG_STEP {
-                    batch::gather(&mut waiting, &mut writes);
-                    let small = batch::take_small(&mut waiting, &sequencer_hub.snapshot(), &sequencer_hub);
-                    database.commit_or_return(small, &mut waiting, &mut disk, &sequencer_hub);
-                }
-            };
-            if has_committed {
-                let_overtake(&mut database, started);
-                let started = Instant::now();
-                database.tidy_after_commit();
-                let_overtake(&mut database, started);
-            }
-        }
-        drop(database);
-        drop(fault);
-    })?;
-    Ok(hub)
+    let (readers, options) = (database.readers.clone(), options.clone());
+    let file = Arc::new(File { database: Mutex::new(Some(database)), readers, options });
+    let (own_hub, own_file) = (Arc::clone(&hub), Arc::clone(&file));
+    thread::Builder::new().name("sequencer".into()).spawn(move || sequencer::run(&own_file, disk, &own_hub, link))?;
+    Ok((hub, file))
 }
 
 impl Database {
-    fn open(path: &Path) -> Result<Self, OpenError> {
+    fn open(path: &Path, options: &Options) -> Result<Self, OpenError> {
         // It holds Secrets. SQLite gives its log the same mode.
         let size = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?.metadata()?.len();
         let mut log = path.as_os_str().to_owned();
@@ -130,27 +107,16 @@ impl Database {
         if size == 0 && std::fs::metadata(log).is_ok_and(|log| log.len() > 0) {
             return Err(OpenError::DamagedFile("it is empty, but its log is not".into()));
         }
-        let connection = Connection::open(path)?;
+        let connection = connect(path)?;
         // A file that is refused must stay as it is.
         connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, true)?;
-        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
         let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
         let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
         if !is_new && number("PRAGMA application_id")? != i64::from(APPLICATION_ID) {
             return Err(OpenError::Foreign);
         }
         if is_new {
-            let Format { version, base } = Format::NEW;
-            connection.execute_batch(&format!(
-                "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-                 BEGIN;
-                 PRAGMA application_id = {APPLICATION_ID};
-                 PRAGMA user_version = {ZEROED};
-                 CREATE TABLE head(format INTEGER NOT NULL, base INTEGER NOT NULL, revision INTEGER NOT NULL);
-                 CREATE TABLE objects(version INTEGER PRIMARY KEY, key TEXT NOT NULL, value BLOB NOT NULL, crc INTEGER NOT NULL);
-                 INSERT INTO head VALUES({version}, {base}, 0);
-                 COMMIT;"
-            ))?;
+            schema::create(&connection)?;
         }
         let version = number("SELECT format FROM head")? as u32;
         let format = Format { version, base: number("SELECT base FROM head")? as u64 }.checked()?;
@@ -163,8 +129,11 @@ impl Database {
         connection.pragma_update(None, "secure_delete", true)?;
         Ok(Self {
             connection,
+            readers: Readers::default(),
             format,
             revision,
+            directory: StoredDirectory::new(options.index_version, format.base),
+            unsettled: HashSet::new(),
             empty_log_at: None,
             vacuum_at: Some(Instant::now() + IDLE_VACUUM_DELAY),
         })
@@ -185,7 +154,7 @@ impl Database {
         let reusable = self.number("freelist_count").and_then(|pages| Ok(pages * self.number("page_size")?));
         let room = disk.measure().map(|free| free.saturating_add(reusable.unwrap_or(0)));
         let mut ledger = hub.ledger.lock();
-        ledger.backend_ceiling = room.ok().map(|room| Ceiling::Disk(ledger.memory().saturating_add_signed(room)));
+        ledger.backend_ceiling = room.ok().map(|room| Ceiling::Disk(ledger.stored().saturating_add_signed(room)));
     }
 
     /// Returns the batch if it is to be judged again, because the disk was full and now has room for deletes.
@@ -218,22 +187,23 @@ impl Database {
             batch.into_iter().for_each(|pending| pending.fail(told.clone()));
             return Vec::new();
         }
-        let mut revision = hub.begin();
+        let mut revision = hub.amend();
         let mut version = self.format.version_at(self.revision, 0);
         let mut replies = Vec::with_capacity(batch.len());
         for Pending { txn, reply } in batch {
-            replies.push((reply, txn.changes.len()));
+            replies.push((reply, txn.changes.len(), txn.pins));
             for change in txn.changes {
-                match change {
-                    Change::Create(draft) | Change::Replace(draft) => revision.put(draft, version),
+                let applied = match change {
+                    Change::Create(draft) | Change::Replace(draft) => revision.put(draft.committed(version)),
                     Change::Delete(key) => revision.delete(&key, version),
-                }
+                };
+                applied.expect(PINNED);
                 version += 1;
             }
         }
-        let mut events = hub.publish(revision, self.format.version_after(self.revision)).into_iter();
-        for (reply, changes) in replies {
-            let _ = reply.send(Ok(events.by_ref().take(changes).collect()));
+        let mut events = revision.commit(self.format.version_after(self.revision)).into_iter();
+        for (reply, changes, _pins) in replies {
+            let _ = reply.send(Reply::Done(Ok(events.by_ref().take(changes).collect())));
         }
         Vec::new()
     }
@@ -254,20 +224,32 @@ impl Database {
     fn write(&mut self, batch: &[Pending], state: &Snapshot) -> rusqlite::Result<()> {
         let transaction = self.connection.transaction()?;
         let mut has_newest_row = false;
+        let mut marked = Vec::new();
         {
             let mut insert = transaction.prepare_cached("INSERT INTO objects VALUES(?, ?, ?, ?)")?;
             let mut delete = transaction.prepare_cached("DELETE FROM objects WHERE version = ?")?;
+            let mut list = transaction.prepare_cached("INSERT INTO places VALUES(?, ?)")?;
+            let mut unlist = transaction.prepare_cached("DELETE FROM places WHERE collection = ? AND version = ?")?;
             for (change, position) in batch.iter().flat_map(|pending| &pending.txn.changes).zip(0..) {
+                let (cluster, collection) = (&change.key().cluster, collection_of(change.key()));
+                if !self.unsettled.contains(cluster) && marked.last() != Some(cluster) {
+                    transaction
+                        .prepare_cached("INSERT OR IGNORE INTO unsettled VALUES(?)")?
+                        .execute([cluster.as_str()])?;
+                    marked.push(cluster.clone());
+                }
                 if !matches!(change, Change::Create(_))
-                    && let Some(old) = state.get(change.key()).unwrap()
+                    && let Some(old) = state.get(change.key()).expect(PINNED)
                 {
                     delete.execute([old.version() as i64])?;
+                    unlist.execute([collection, old.version() as i64])?;
                 }
                 if let Some(draft) = change.draft() {
                     let version = self.format.version_at(self.revision, position) as i64;
                     let key = change.key().encode();
                     let value = encode_value(draft, position);
                     insert.execute(params![version, key, value, checksum(version, &key, &value)])?;
+                    list.execute([collection, version])?;
                     has_newest_row = true;
                 }
             }
@@ -276,12 +258,14 @@ impl Database {
         if !has_newest_row {
             transaction.execute("UPDATE head SET revision = ?", [self.revision as i64])?;
         }
-        transaction.commit()
+        transaction.commit()?;
+        self.unsettled.extend(marked);
+        Ok(())
     }
 
     /// Moves the log's newest pages into the file, and cuts the log to nothing.
     fn empty_log(&self) -> rusqlite::Result<()> {
-        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+        self.readers.paused(|| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())))
     }
 
     fn empty_log_if_due(&mut self) {
@@ -316,7 +300,12 @@ impl Database {
         let pages_left = |row: &rusqlite::Row<'_>| Ok(row.get::<_, i64>(1)? - row.get::<_, i64>(2)?);
         let checkpoint = |pragma: &str| self.connection.prepare_cached(pragma)?.query_row([], pages_left);
         if checkpoint("PRAGMA wal_checkpoint(NOOP)")? >= PAGES_PER_CHECKPOINT {
-            checkpoint("PRAGMA wal_checkpoint(PASSIVE)")?;
+            // A load that began before the last commit holds a few pages back, and only those need a pause.
+            if checkpoint("PRAGMA wal_checkpoint(PASSIVE)")? > 0 {
+                self.readers.paused(|| checkpoint("PRAGMA wal_checkpoint(PASSIVE)"))?;
+            }
+            // The log starts over only if no load reads from it.
+            self.readers.paused(|| ());
         } else if may_vacuum && self.number("freelist_count")? > self.number("page_count")? / 4 + 256 {
             self.connection.pragma(None, "incremental_vacuum", PAGES_PER_VACUUM, |_| Ok(()))?;
         } else {

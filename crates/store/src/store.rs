@@ -1,18 +1,23 @@
 //! The handle through which everything else reads, writes and watches.
 
+use std::future::ready;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::future::Either;
 use tokio::sync::{mpsc, oneshot, watch};
 use warren_budget::{Charge, Tenant};
-use warren_meta::Status;
+use warren_meta::{ClusterName, Key, Status};
 
-use crate::batch::{BackendLink, Pending};
+use crate::batch::{BackendLink, Pending, Reply};
+use crate::check::check_keys;
 use crate::hub::Hub;
 use crate::limits::{MAX_BYTES, MAX_KEYS};
+use crate::sleep::Loading;
+use crate::source::Source;
 use crate::{
-    CommitError, EtcdOptions, Event, Expired, OpenError, Options, Record, Reservation, Scope, Size, Snapshot, Txn,
-    Watch, etcd, sqlite,
+    Checkpoint, CommitError, EtcdOptions, Event, Expired, Hold, OpenError, Options, Pin, Pins, Record, Reservation,
+    Scope, Size, Snapshot, Txn, Watch, etcd, sqlite,
 };
 
 /// A list keeps its past state between pages if that took a look at this many changes.
@@ -42,22 +47,38 @@ struct Inner {
     writes: mpsc::UnboundedSender<Pending>,
     options: Options,
     barrier: Option<etcd::Barrier>,
+    loading: Loading,
     fault: watch::Receiver<Option<String>>,
 }
 
 impl Store {
-    /// Loads everything. The backend runs until the last handle is dropped.
+    /// Reads the directory, and the clusters that were written after their last checkpoint. The backend runs until the
+    /// last handle is dropped.
     pub async fn open(backend: Backend, options: Options) -> Result<Self, OpenError> {
         let (writes, receiver) = mpsc::unbounded_channel();
         let (fault_sender, fault) = watch::channel(None);
         let link = BackendLink { writes: receiver, fault: fault_sender };
-        let (hub, barrier) = match backend {
-            Backend::Embedded(path) => (sqlite::start(&path, &options, link)?, None),
+        let (hub, source, barrier) = match backend {
+            Backend::Embedded(path) => {
+                let (hub, file) = sqlite::start(&path, &options, link)?;
+                (hub, Source::Embedded(file), None)
+            }
             Backend::Etcd(etcd) => {
-                etcd::start(etcd, options.clone(), link).await.map(|(hub, barrier)| (hub, Some(barrier)))?
+                let (hub, replica, barrier) = etcd::start(etcd, options.clone(), link).await?;
+                (hub, Source::Etcd(replica), Some(barrier))
             }
         };
-        Ok(Self(Arc::new(Inner { hub, writes, options, barrier, fault })))
+        let loading = Loading::start(Arc::clone(&hub), source.clone(), options.clone())?;
+        let store = Self(Arc::new(Inner { hub, writes, options, barrier, loading, fault }));
+        let keys = check_keys(&store.0.hub, &source, &store.0.options).await;
+        drop(source);
+        match keys {
+            Ok(()) => Ok(store),
+            Err(error) => {
+                store.close().await;
+                Err(error)
+            }
+        }
     }
 
     /// Waits until every other handle is gone and the backend has let go of its data.
@@ -91,9 +112,9 @@ impl Store {
         self.0.hub.ledger.lock().room(Reservation::outstanding(&self.snapshot()))
     }
 
-    /// Returns a charge for memory that counts like stored objects, such as an archive that is about to be restored.
+    /// Returns a charge for memory that counts like objects that cannot sleep, such as an archive that is about to be restored.
     pub fn charge_memory(&self) -> Charge {
-        self.0.options.accounts.stored.of(&Tenant::Operator).charge(0)
+        self.0.options.accounts.resident.of(&Tenant::Operator).charge(0)
     }
 
     /// Whether storing a record again as it is would change the key that it is encrypted with.
@@ -111,18 +132,109 @@ impl Store {
     }
 
     /// Submits at once. Resolves to one event for each change, in order, when the transaction is durable and visible.
+    /// One that touches a sleeping cluster loads that, and is submitted again.
     pub fn commit(&self, mut txn: Txn) -> impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<> {
+        txn.index_and_pack(&self.0.options);
+        let (store, mut reply) = (self.clone(), self.submit(txn));
+        async move {
+            loop {
+                match reply.await {
+                    Ok(Reply::Done(outcome)) => return outcome,
+                    Ok(Reply::Asleep(mut txn, missed)) => {
+                        txn.pins.push(store.load(&missed.cluster).await.map_err(CommitError::NotLoadable)?);
+                        reply = store.submit(*txn);
+                    }
+                    Err(_) => return Err(CommitError::Unknown("the store has stopped".into())),
+                }
+            }
+        }
+    }
+
+    fn submit(&self, txn: Txn) -> oneshot::Receiver<Reply> {
         let (reply, outcome) = oneshot::channel();
-        txn.index_and_seal(&self.0.options);
         if txn.is_empty() {
-            let _ = reply.send(Ok(Vec::new()));
+            let _ = reply.send(Reply::Done(Ok(Vec::new())));
         } else if txn.conditions() + txn.limits.len() > MAX_KEYS || txn.bytes > MAX_BYTES {
             Pending { txn, reply }.fail(CommitError::TooLarge);
         } else {
             // A stopped backend drops the reply with the rest.
             let _ = self.0.writes.send(Pending { txn, reply });
         }
-        async { outcome.await.unwrap_or_else(|_| Err(CommitError::Unknown("the store has stopped".into()))) }
+        outcome
+    }
+
+    /// Wakes a cluster, on a thread of the store's. It is open in every snapshot that is taken while the pin lasts.
+    pub fn load(&self, cluster: &ClusterName) -> impl Future<Output = Result<Pin, Status>> + Send + use<> {
+        let cluster = cluster.clone();
+        match self.0.hub.pin(&cluster) {
+            Some(pin) => Either::Left(ready(Ok(pin))),
+            None => Either::Right(self.0.loading.spawn(|loader| async move { loader.wake(&cluster).await })),
+        }
+    }
+
+    /// If the error says that a cluster is not loaded, loads and pins that, so that the caller can try again with a new
+    /// snapshot. Any other error is handed back.
+    pub async fn load_missed(&self, pins: &mut Pins, error: Status) -> Result<(), Status> {
+        let Some(cluster) = error.not_loaded_cluster() else { return Err(error) };
+        pins.push(self.load(cluster).await?);
+        Ok(())
+    }
+
+    /// Calls `read` with the newest snapshot, and again after loading each cluster that it misses.
+    pub async fn read<T>(
+        &self,
+        pins: &mut Pins,
+        mut read: impl FnMut(&Arc<Snapshot>) -> Result<T, Status>,
+    ) -> Result<(T, Arc<Snapshot>), Status> {
+        loop {
+            let error = {
+                let state = self.snapshot();
+                match read(&state) {
+                    Ok(value) => return Ok((value, state)),
+                    Err(error) => error,
+                }
+            };
+            self.load_missed(pins, error).await?;
+        }
+    }
+
+    /// Returns a private copy of a snapshot in which these clusters are open, as they were at its version. It wakes only
+    /// a cluster of over 4 MiB. The others take memory that nobody counts, so ask for about that much at a time.
+    pub async fn peek(&self, state: &Arc<Snapshot>, clusters: &[ClusterName]) -> Result<Arc<Snapshot>, Status> {
+        if clusters.iter().all(|cluster| state.is_awake(cluster)) {
+            return Ok(Arc::clone(state));
+        }
+        let (state, clusters) = (Arc::clone(state), clusters.to_vec());
+        self.0.loading.spawn(|loader| async move { loader.peek(&state, &clusters).await.map(Arc::new) }).await
+    }
+
+    /// Returns the next records that [`Snapshot::scan`] would give if all clusters were awake: 4 MiB at most, and none
+    /// at the end. It wakes only a cluster in which the resource may have more than that.
+    pub async fn read_on(
+        &self,
+        state: &Arc<Snapshot>,
+        scope: &Scope,
+        after: Option<&Key>,
+    ) -> Result<Vec<Arc<Record>>, Status> {
+        let (state, scope, after) = (Arc::clone(state), scope.clone(), after.cloned());
+        self.0.loading.spawn(|loader| async move { loader.read_on(&state, &scope, after).await }).await
+    }
+
+    /// Returns the newest snapshot, on which [`Store::peek`] and [`Store::read_on`] do not expire while the hold lasts.
+    pub fn hold(&self) -> Hold {
+        self.0.hub.hold()
+    }
+
+    /// Stores these clusters' entries of the directory, in order, so that a start need not read their records. One that
+    /// has changed after its checkpoint's version is left out. Deleted clusters belong here too. When it resolves,
+    /// the snapshot shows what was stored.
+    ///
+    /// On etcd, each call makes every busy cluster write its mark again.
+    pub fn checkpoint(
+        &self,
+        entries: Vec<(ClusterName, Checkpoint)>,
+    ) -> impl Future<Output = Result<(), Status>> + Send + use<> {
+        self.0.loading.spawn(|loader| async move { loader.checkpoint(entries).await })
     }
 
     /// The changes to `scope` after a version, and those to `also` from now on, in one order.
@@ -186,16 +298,4 @@ impl Store {
         past.set_version(version);
         Ok((Arc::new(past), cost))
     }
-}
-
-pub struct Hold(Arc<Snapshot>);
-impl Hold { pub fn snapshot(&self) -> &Arc<Snapshot> { &self.0 } }
-impl Store {
-    pub fn load(&self, _cluster: &warren_meta::ClusterName) -> impl Future<Output = Result<crate::Pin, Status>> + Send + use<> { async { todo!() } }
-    pub async fn load_missed(&self, _pins: &mut crate::Pins, _error: Status) -> Result<(), Status> { todo!() }
-    pub async fn read<T>(&self, _pins: &mut crate::Pins, _read: impl FnMut(&Arc<Snapshot>) -> Result<T, Status>) -> Result<(T, Arc<Snapshot>), Status> { todo!() }
-    pub async fn peek(&self, _state: &Arc<Snapshot>, _clusters: &[warren_meta::ClusterName]) -> Result<Arc<Snapshot>, Status> { todo!() }
-    pub async fn read_on(&self, _state: &Arc<Snapshot>, _scope: &Scope, _after: Option<&warren_meta::Key>) -> Result<Vec<Arc<Record>>, Status> { todo!() }
-    pub fn hold(&self) -> Hold { todo!() }
-    pub fn checkpoint(&self, _entries: Vec<(warren_meta::ClusterName, crate::Checkpoint)>) -> impl Future<Output = Result<(), Status>> + Send + use<> { async { todo!() } }
 }

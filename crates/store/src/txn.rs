@@ -4,7 +4,8 @@ use warren_meta::{ClusterName, Key, Resource, SmolStr};
 
 use crate::cipher::sealing_bytes;
 use crate::limits::{COUNT_MARKERS, MAX_BYTES, MAX_ERASED_BYTES, MAX_KEYS};
-use crate::{Draft, Loaded, Options, Record, Size, Snapshot};
+use crate::snapshot::is_resident;
+use crate::{Draft, Loaded, Options, Pin, Record, Size, Snapshot};
 
 /// Framing, key prefix and encryption around one key in a request to etcd.
 const BYTES_PER_KEY: usize = 256;
@@ -28,6 +29,10 @@ pub struct Txn {
     pub(crate) bills: Vec<Bill>,
     /// The most JSON that each of these clusters may hold, if it grows.
     pub(crate) byte_limits: Vec<(ClusterName, u64)>,
+    /// These keep the clusters awake that it changes, or that had to be loaded for it.
+    pub(crate) pins: Vec<Pin>,
+    /// The room that [`Txn::require_room`] has asked for.
+    pub(crate) required: Size,
     /// Whether it may go before transactions that wait already.
     pub overtakes: bool,
     pub allowance: Allowance,
@@ -51,6 +56,8 @@ pub enum Allowance {
 pub(crate) struct Bill {
     pub cluster: ClusterName,
     pub growth: Size,
+    /// How much of that memory is in root or a system cluster, which never sleep.
+    pub resident: i64,
 }
 
 #[derive(Debug)]
@@ -117,6 +124,7 @@ impl Txn {
     /// Commits only if the store has this much room. It is for the write of a [`crate::Reservation`].
     pub fn require_room(&mut self, size: Size) {
         self.growth += size;
+        self.required += size;
     }
 
     /// Returns the records that it puts.
@@ -168,6 +176,15 @@ impl Txn {
         Ok(None)
     }
 
+    /// Returns the clusters that it changes, some of them more than once.
+    pub(crate) fn changed_clusters(&self) -> impl Iterator<Item = &ClusterName> {
+        let mut last = None;
+        self.changes
+            .iter()
+            .map(|change| &change.key().cluster)
+            .filter(move |cluster| last.replace(*cluster) != Some(*cluster))
+    }
+
     pub(crate) fn conditions(&self) -> usize {
         self.guards.len() + self.limits.len()
     }
@@ -177,13 +194,13 @@ impl Txn {
     }
 
     /// The work that need not wait for the sequencer.
-    pub(crate) fn index_and_seal(&mut self, options: &Options) {
+    pub(crate) fn index_and_pack(&mut self, options: &Options) {
         let mut changes = std::mem::take(&mut self.changes);
         for change in &mut changes {
             if let Change::Create(draft) | Change::Replace(draft) = change {
                 draft.index(&options.indexers);
                 self.bill(draft.record(), draft.record().footprint());
-                self.bytes += options.cipher.as_deref().map_or(0, |cipher| draft.seal(cipher));
+                self.bytes += draft.pack(options.cipher.as_deref());
             }
         }
         self.changes = changes;
@@ -197,9 +214,10 @@ impl Txn {
     fn bill(&mut self, record: &Record, growth: Size) {
         self.growth += growth;
         let payer = record.payer();
+        let resident = if is_resident(&record.key().cluster) { growth.memory } else { 0 };
         match self.bills.iter_mut().find(|bill| bill.cluster == *payer) {
-            Some(bill) => bill.growth += growth,
-            None => self.bills.push(Bill { cluster: payer.into_owned(), growth }),
+            Some(bill) => (bill.growth, bill.resident) = (bill.growth + growth, bill.resident + resident),
+            None => self.bills.push(Bill { cluster: payer.into_owned(), growth, resident }),
         }
     }
 
@@ -212,7 +230,7 @@ impl Txn {
 
     fn change(&mut self, change: Change) {
         assert!(!self.touches(change.key()), "a transaction changes {} twice", change.key());
-        self.bytes += key_bytes(change.key()) + change.draft().map_or(0, |draft| draft.record().size());
+        self.bytes += key_bytes(change.key()) + change.draft().map_or(0, Draft::weight);
         self.changes.push(change);
     }
 }

@@ -1,8 +1,9 @@
-//! Makes reads linearizable: read `head` from etcd, then wait until this replica has applied it.
+//! Makes reads linearizable: read the heads from etcd, then wait until this replica has applied them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use etcd_client::GetOptions;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use warren_meta::Status;
@@ -51,10 +52,12 @@ impl Barrier {
 /// Returns the version of the last batch in etcd.
 pub(super) async fn read_head(replica: &Replica) -> Result<u64, String> {
     let applied = replica.head.load(Ordering::Acquire);
-    let read = replica.members.ask(|mut kv| async move { kv.get(&*replica.layout.head, None).await });
+    let read = replica
+        .members
+        .ask(|mut kv| async move { kv.get(&*replica.layout.sweep, Some(GetOptions::new().with_prefix())).await });
     let found = metrics::etcd("get", read).await.map_err(|error| error.to_string())?;
     replica.members.note_term(found.header().map_or(0, |header| header.raft_term()));
-    let head = found.kvs().first().map_or(0, |head| head.mod_revision() as u64);
+    let head = replica.layout.heads_in(found.kvs()).newest as u64;
     if head < applied {
         let fault = format!("etcd went back from revision {applied} to {head}: it was restored or replaced");
         replica.fault.send_replace(Some(fault.clone()));

@@ -1,20 +1,23 @@
 //! Keeps memory equal to etcd: after the load, one watch.
 
+use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use etcd_client::{Client, Event, EventType, KeyValue};
+use etcd_client::{Client, Event, EventType, GetOptions, KeyValue, Txn, TxnOp, TxnOpResponse};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use warren_meta::Key;
+use warren_meta::{ClusterName, Key};
 
 use super::load::load;
-use super::replica::Replica;
-use crate::OpenError;
-use crate::error::is_too_large;
+use super::options::{MAX_ANSWER_BYTES, TIMEOUT};
+use super::replica::{Replica, SWEPT, name_under};
+use crate::error::{is_compacted, is_too_large};
 use crate::format::POSITIONS;
 use crate::hub::Hub;
+use crate::snapshot::Entry;
+use crate::{OpenError, Record};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
@@ -24,7 +27,7 @@ pub(super) async fn follow(replica: Arc<Replica>, hub: Arc<Hub>, mut revision: u
         let (member, client) = replica.members.current();
         match follow_once(&replica, client, replica.members.left(member), &hub, &mut revision).await {
             Ok(()) => {}
-            Err(error @ OpenError::Etcd(_)) => {
+            Err(error @ (OpenError::Etcd(_) | OpenError::Unreachable(_))) => {
                 // An outage is logged once, and not at every attempt.
                 if broke_at.replace(revision) != Some(revision) {
                     tracing::warn!(%error, "the watch on etcd broke");
@@ -51,17 +54,7 @@ async fn follow_once(
         let response = match response {
             Ok(response) if response.compact_revision() == 0 => response,
             Err(error) if !is_too_large(&error) => return Err(error.into()),
-            _ => {
-                let (loaded, at) = load(replica, &hub.snapshot()).await?;
-                if loaded.version() > hub.snapshot().version() {
-                    tracing::warn!(
-                        "etcd compacted changes that this replica had not seen, or has too many; it has reloaded"
-                    );
-                    hub.reset(loaded);
-                }
-                *revision = at;
-                return Ok(());
-            }
+            _ => return reload(replica, hub, revision).await,
         };
         if response.canceled() {
             break;
@@ -69,39 +62,156 @@ async fn follow_once(
         let revision_of = |event: &Event| event.kv().map_or(0, KeyValue::mod_revision) as u64;
         for events in response.events().chunk_by(|left, right| revision_of(left) == revision_of(right)) {
             if revision_of(&events[0]) > *revision {
+                match apply(replica, client, hub, events, revision_of(&events[0])).await {
+                    Err(OpenError::Etcd(error)) if is_compacted(&error) => return reload(replica, hub, revision).await,
+                    applied => applied?,
+                }
                 *revision = revision_of(&events[0]);
-                apply(replica, hub, events, *revision)?;
             }
         }
     }
     Ok(())
 }
 
-fn apply(replica: &Replica, hub: &Hub, events: &[Event], at: u64) -> Result<(), OpenError> {
-    let mut revision = hub.begin();
+async fn reload(replica: &Replica, hub: &Hub, revision: &mut u64) -> Result<(), OpenError> {
+    let (loaded, at) = load(replica, &hub.snapshot()).await?;
+    if loaded.state.version() > hub.snapshot().version() {
+        tracing::warn!("etcd compacted changes that this replica had not seen, or has too many; it has reloaded");
+        hub.reset(loaded);
+    }
+    *revision = at;
+    Ok(())
+}
+
+/// One object's change in a revision.
+struct Change {
+    key: Key,
+    version: u64,
+    current: Option<Arc<Record>>,
+    /// What the key held, once that is known without its cluster.
+    previous: Option<Option<Arc<Record>>>,
+}
+
+async fn apply(replica: &Replica, client: &Client, hub: &Hub, events: &[Event], at: u64) -> Result<(), OpenError> {
+    let layout = &replica.layout;
+    let objects = events.iter().map(|event| layout.object_in(event.kv()?)).collect::<Option<Vec<_>>>();
+    if let Some(keys) = objects {
+        return note_tampering(hub, &keys);
+    }
     let mut next = replica.format.version_at(at, 0);
-    let mut has_head = false;
+    let (mut changes, mut checkpoints) = (Vec::new(), Vec::new());
+    let (mut has_head, mut sweep) = (false, None);
     for (kind, stored) in events.iter().filter_map(|event| Some((event.event_type(), event.kv()?))) {
-        if stored.key() == replica.layout.head.as_bytes() {
-            has_head = kind == EventType::Put;
-        } else if stored.key() == replica.layout.format.as_bytes() {
-            let is_put = kind == EventType::Put;
-            return Err(if is_put { OpenError::Raised } else { OpenError::Damaged(replica.layout.format.clone()) });
-        } else if replica.layout.is_marker(stored.key()) {
-            continue;
-        } else if kind == EventType::Put {
-            let (draft, version) = replica.decode(stored)?;
-            revision.put(draft, version);
+        let is_put = kind == EventType::Put;
+        if let Some(key) = layout.object_in(stored) {
+            let current =
+                is_put.then(|| replica.decode(&key, stored)).transpose().map_err(|unreadable| unreadable.error)?;
+            let version = current.as_ref().map_or(next, |record| record.version());
             next = version + 1;
-        } else if let Some(key) = replica.object_key(stored).and_then(Key::decode) {
-            revision.delete(&key, next);
-            next += 1;
+            changes.push(Change { key, version, current, previous: (is_put && stored.version() == 1).then_some(None) });
+        } else if stored.key() == layout.head.as_bytes() && is_put {
+            has_head = true;
+        } else if stored.key() == layout.sweep.as_bytes() && is_put {
+            sweep = Some(stored.value() == SWEPT.as_bytes());
+        } else if stored.key() == layout.format.as_bytes() {
+            replica.check_format(stored)?;
+        } else if let Some(name) = name_under(&layout.directory, stored) {
+            checkpoints.extend(replica.directory.lock().read(name, stored.value()));
+        } else if !layout.is_marker(stored.key()) && name_under(&layout.unsettled, stored).is_none() {
+            return Err(OpenError::Foreign);
         }
     }
-    if !has_head || next >= replica.format.version_at(at, 0) + POSITIONS {
+    if !has_head && sweep.is_none() {
+        return if changes.is_empty() { Ok(()) } else { Err(OpenError::Foreign) };
+    }
+    if next >= replica.format.version_at(at, 0) + POSITIONS {
         return Err(OpenError::Foreign);
     }
-    hub.publish(revision, replica.format.version_after(at));
+
+    if let Some(has_all_marks) = sweep {
+        let mut seen = replica.sweep.lock();
+        seen.revision = at as i64;
+        match has_all_marks {
+            true => seen.unmarked = HashSet::new(),
+            false => seen.unmarked.extend(changes.iter().map(|change| change.key.cluster.clone())),
+        }
+    }
+    while let Err(unknown) = publish(replica, hub, &mut changes, &checkpoints, at) {
+        read_previous(replica, client, &mut changes, &unknown, at).await?;
+    }
     replica.head.store(at, Ordering::Release);
+    Ok(())
+}
+
+/// Takes changes to objects that no replica made, since they come without a head. They damage a sleeping cluster, whose
+/// load finds that out too. What is in memory would differ from etcd without anybody knowing.
+fn note_tampering(hub: &Hub, keys: &[Key]) -> Result<(), OpenError> {
+    let state = hub.snapshot();
+    if keys.iter().any(|key| state.is_awake(&key.cluster)) {
+        return Err(OpenError::Foreign);
+    }
+    for key in keys {
+        hub.damage.note(&state, &key.cluster, &format!("something other than Warren has changed {key}"));
+    }
+    Ok(())
+}
+
+/// Fails with the places of the changes that are in sleeping clusters, and whose previous value has to be read first.
+fn publish(
+    replica: &Replica,
+    hub: &Hub,
+    changes: &mut Vec<Change>,
+    checkpoints: &[(ClusterName, Option<Entry>)],
+    at: u64,
+) -> Result<(), Vec<usize>> {
+    let mut revision = hub.amend();
+    let is_unknown = |change: &Change| change.previous.is_none() && !revision.state.is_awake(&change.key.cluster);
+    let unknown = Vec::from_iter((0..changes.len()).filter(|place| is_unknown(&changes[*place])));
+    if !unknown.is_empty() {
+        return Err(unknown);
+    }
+    for Change { key, version, current, previous } in changes.drain(..) {
+        let applied = match current.clone() {
+            Some(record) => revision.put(record),
+            None => revision.delete(&key, version),
+        };
+        if applied.is_err() {
+            revision.replace(&key, previous.flatten(), current, version);
+        }
+    }
+    for (cluster, entry) in checkpoints {
+        revision.state.set_checkpoint(cluster, entry.as_ref().and_then(Entry::checkpoint));
+    }
+    revision.commit(replica.format.version_after(at));
+    Ok(())
+}
+
+/// Asking the watch for all previous values would make etcd read one for each write to a cluster that is awake, too.
+async fn read_previous(
+    replica: &Replica,
+    client: &Client,
+    changes: &mut [Change],
+    places: &[usize],
+    at: u64,
+) -> Result<(), OpenError> {
+    /// This many of the largest objects fit one answer.
+    const KEYS_PER_REQUEST: usize = 8;
+    // The member that has sent the change has what came before it.
+    let options = GetOptions::new().with_revision(at as i64 - 1).with_serializable();
+    let ask = async |keys: Vec<String>| {
+        let gets = Vec::from_iter(keys.into_iter().map(|key| TxnOp::get(key, Some(options.clone()))));
+        client.kv_client().max_decoding_message_size(MAX_ANSWER_BYTES).txn(Txn::new().and_then(gets)).await
+    };
+    let keys_of =
+        |places: &[usize]| Vec::from_iter(places.iter().map(|place| replica.layout.object(&changes[*place].key)));
+    let requests = Vec::from_iter(places.chunks(KEYS_PER_REQUEST).map(|places| ask(keys_of(places))));
+    let answers = tokio::time::timeout(TIMEOUT, futures_util::future::try_join_all(requests)).await;
+    let answers = answers.map_err(|_| etcd_client::Error::WatchError("etcd did not answer in time".into()))??;
+    for (place, answer) in places.iter().zip(answers.iter().flat_map(|answer| answer.op_responses())) {
+        let TxnOpResponse::Get(found) = answer else { return Err(OpenError::Foreign) };
+        let change = &mut changes[*place];
+        let previous = found.kvs().first().map(|stored| replica.decode(&change.key, stored)).transpose();
+        change.previous = Some(previous.map_err(|unreadable| unreadable.error)?);
+    }
     Ok(())
 }

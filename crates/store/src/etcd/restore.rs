@@ -1,6 +1,6 @@
 //! Keeps resourceVersions from going backwards when etcd does.
 
-use etcd_client::{Compare, CompareOp, Txn, TxnOp};
+use etcd_client::{Compare, CompareOp, PutOptions, Txn, TxnOp};
 
 use super::members::Members;
 use super::options::EtcdOptions;
@@ -29,7 +29,10 @@ pub async fn raise_versions(etcd: &EtcdOptions) -> Result<(u64, u64), OpenError>
 
         let is_unchanged = Compare::mod_revision(&*layout.format, CompareOp::Equal, mark.mod_revision());
         let mark = serde_json::to_vec(&new).expect("two numbers encode");
-        let puts = [TxnOp::put(&*layout.format, mark, None), TxnOp::put(&*layout.head, "", None)];
+        let puts = [
+            TxnOp::put(&*layout.format, mark, None),
+            TxnOp::put(&*layout.sweep, "", Some(PutOptions::new().with_ignore_value())),
+        ];
         if members.kv().txn(Txn::new().when([is_unchanged]).and_then(puts)).await?.succeeded() {
             return Ok((old.version_after(revision), new.version_after(revision)));
         }

@@ -1,19 +1,20 @@
 //! Sends batches to etcd, one at a time.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use etcd_client::{Compare, CompareOp, TxnOp, TxnOpResponse};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, timeout_at};
+use warren_meta::ClusterName;
 
 use super::barrier::read_head;
 use super::markers;
 use super::options::TIMEOUT;
 use super::pace::Pace;
 use super::replica::Replica;
-use crate::batch::{self, Pending};
+use crate::batch::{self, Pending, Reply};
 use crate::error::{describe, is_out_of_space};
 use crate::format::encode_value;
 use crate::hub::Hub;
@@ -27,32 +28,54 @@ enum Sent {
     Applied { revision: u64, succeeded: Vec<bool> },
     /// etcd says this of some requests that it has applied. Memory shows whether it did.
     OutOfSpace,
+    /// Nothing was written, because there has been a sweep. This replica knows of it now.
+    Swept,
+}
+
+/// The clusters that this replica has marked as unsettled since a sweep.
+#[derive(Default)]
+struct Marks {
+    sweep: i64,
+    clusters: HashSet<ClusterName>,
+}
+
+impl Marks {
+    /// Returns the clusters that the batch has to mark.
+    fn missing_for(&mut self, replica: &Replica, batch: &[Pending]) -> BTreeSet<ClusterName> {
+        let sweep = replica.sweep.lock().revision;
+        if sweep != self.sweep {
+            *self = Self { sweep, clusters: HashSet::new() };
+        }
+        let changed = batch.iter().flat_map(|pending| pending.txn.changed_clusters());
+        changed.filter(|cluster| !self.clusters.contains(*cluster)).cloned().collect()
+    }
 }
 
 pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: UnboundedReceiver<Pending>) {
     let mut waiting = VecDeque::new();
     let mut refused_since = None;
     let mut pace = Pace::default();
+    let mut marks = Marks::default();
     loop {
         if waiting.is_empty() {
             let Some(first) = writes.recv().await else { return };
             waiting.push_back(first);
         }
         batch::gather(&mut waiting, &mut writes);
-        let state = hub.snapshot();
         let rest = pace.next_rest(Instant::now());
-        let batch = if rest.is_some() { batch::take_small } else { batch::take }(&mut waiting, &state, &hub);
+        let (batch, checked_at) = if rest.is_some() { batch::take_small } else { batch::take }(&mut waiting, &hub);
         if batch.is_empty() {
-            drop(state);
             if let Some(ends) = rest.filter(|ends| *ends > Instant::now()) {
                 waiting.extend(timeout_at(ends, writes.recv()).await.ok().flatten());
             }
             continue;
         }
         let started = Instant::now();
-        let (checked_at, was_full) = (state.version(), hub.ledger.lock().is_etcd_full);
-        let request = request(&replica, &batch, replica.format.revision_of(checked_at), was_full);
-        drop(state);
+        let was_full = hub.ledger.lock().is_etcd_full;
+        let unmarked = marks.missing_for(&replica, &batch);
+        let request = request(&replica, &batch, &unmarked, replica.format.revision_of(checked_at), was_full);
+        let is_unswept = Compare::mod_revision(&*replica.layout.sweep, CompareOp::Equal, marks.sweep);
+        let request = etcd_client::Txn::new().when([is_unswept]).and_then(request);
         let sent = async {
             tokio::select! {
                 biased;
@@ -77,7 +100,9 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
                 }
                 unapplied.into_iter().rev().for_each(|pending| waiting.push_front(pending));
             }
+            Ok(Sent::Swept) => batch.into_iter().rev().for_each(|pending| waiting.push_front(pending)),
             Ok(Sent::Applied { revision, succeeded }) => {
+                marks.clusters.extend(unmarked);
                 refused_since = None;
                 pace.note(&batch, started.elapsed(), Instant::now());
                 // Another replica got in the way of these. Memory now shows how, or that a count still allows them.
@@ -96,7 +121,13 @@ pub(super) async fn run(replica: Arc<Replica>, hub: Arc<Hub>, mut writes: Unboun
 }
 
 /// `seen` is the revision against which the batch was checked.
-fn request(replica: &Replica, batch: &[Pending], seen: u64, is_full: bool) -> etcd_client::Txn {
+fn request(
+    replica: &Replica,
+    batch: &[Pending],
+    unmarked: &BTreeSet<ClusterName>,
+    seen: u64,
+    is_full: bool,
+) -> Vec<TxnOp> {
     let mut positions = 0..;
     let nested = batch.iter().map(|Pending { txn, .. }| {
         let changes = txn.changes.iter().zip(&mut positions).map(|(change, position)| {
@@ -112,10 +143,14 @@ fn request(replica: &Replica, batch: &[Pending], seen: u64, is_full: bool) -> et
     let marked = BTreeSet::from_iter(batch.iter().flat_map(|pending| &pending.txn.limits).map(|limit| limit.marker()));
     operations
         .extend(marked.into_iter().zip(positions).map(|(marker, at)| markers::put(&replica.layout, marker, at, seen)));
+    if !unmarked.is_empty() {
+        let marks = unmarked.iter().map(|cluster| TxnOp::put(replica.layout.mark(cluster), "", None));
+        operations.push(TxnOp::txn(etcd_client::Txn::new().and_then(Vec::from_iter(marks))));
+    }
     let head = TxnOp::put(&*replica.layout.head, "", None);
     // A full etcd refuses only puts that are not nested. What may still be written then has been decided here.
     operations.push(if is_full { TxnOp::txn(etcd_client::Txn::new().and_then([head])) } else { head });
-    etcd_client::Txn::new().and_then(operations)
+    operations
 }
 
 fn conditions(replica: &Replica, txn: &Txn, seen: u64) -> Vec<Compare> {
@@ -135,6 +170,10 @@ async fn send(replica: &Replica, hub: &Hub, request: etcd_client::Txn) -> Result
         }
         answer => answer.map_err(|error| describe(&error))?,
     };
+    if !response.succeeded() {
+        hub.reach(read_head(replica).await?).await;
+        return Ok(Sent::Swept);
+    }
     let revision = response.header().ok_or("the answer has no revision")?.revision() as u64;
     let parts = response.op_responses();
     let succeeded = parts.iter().map(|part| matches!(part, TxnOpResponse::Txn(nested) if nested.succeeded())).collect();
@@ -154,7 +193,7 @@ fn answer(replica: &Replica, hub: &Hub, batch: Vec<Pending>, revision: u64, succ
         } else if history.floor() > before {
             pending.fail(CommitError::Unknown("this replica fell behind etcd".into()));
         } else {
-            let _ = pending.reply.send(Ok(events.by_ref().take(pending.txn.changes.len()).collect()));
+            let _ = pending.reply.send(Reply::Done(Ok(events.by_ref().take(pending.txn.changes.len()).collect())));
         }
     }
     lost
@@ -173,7 +212,7 @@ fn answer_from_history(hub: &Hub, batch: Vec<Pending>, checked_at: u64) -> Vec<P
     for pending in batch {
         let changes = &pending.txn.changes;
         match events.windows(changes.len()).find(|own| changes.iter().zip(*own).all(is_same)) {
-            Some(own) => drop(pending.reply.send(Ok(own.to_vec()))),
+            Some(own) => drop(pending.reply.send(Reply::Done(Ok(own.to_vec())))),
             None if history.floor() > checked_at => {
                 pending.fail(CommitError::Unknown("this replica fell behind etcd".into()))
             }

@@ -98,7 +98,7 @@ impl Space {
     /// Gives the ledger its bounds. Returns whether replaced values take enough of their room to compact.
     fn divide_quota(&mut self, in_use: u64, is_full: bool) -> bool {
         let mut ledger = self.hub.ledger.lock();
-        let stored = ledger.memory();
+        let stored = ledger.stored();
         let Some(replaced) = &mut ledger.replaced_in_etcd else { return false };
         let is_over_half = in_use > self.part(50);
         if !self.may_compact && self.least_in_use.is_some_and(|before| in_use < before || !is_over_half) {

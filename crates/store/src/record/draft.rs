@@ -10,21 +10,33 @@ use serde_json::Value;
 use warren_meta::{Key, Object, SmolStr, Status};
 
 use super::{METADATA_FIELD, Overhead, Record, key_tag, write_json};
+use crate::compression::compress;
 use crate::{Cipher, Indexer};
 
-/// etcd's limit on a request, less room for guards and encryption.
+/// etcd's limit on a request, less room for guards and encryption. An escape in the JSON counts as the one byte that it
+/// stands for, as long as the compressed object is within the limit too.
 pub const MAX_OBJECT_BYTES: usize = (1536 - 32) * 1024;
 /// An object at the limit must still take the marks of its deletion.
 const DELETION_ALLOWANCE: usize = 4096;
 /// Its copy on another server must also take the marks that say whose it is.
 const COPY_ALLOWANCE: usize = 1024;
+/// An escape takes six bytes at most.
+pub(crate) const MAX_ESCAPED_BYTES: usize = 6 * (MAX_OBJECT_BYTES + DELETION_ALLOWANCE + COPY_ALLOWANCE);
 const MAX_NAME_BYTES: usize = 1024;
 /// What the JSON parser can read back, even inside a review.
 const MAX_DEPTH: usize = 125;
 
-/// An encoded object that has no version yet, and once it is sealed, its key's id and its ciphertext.
+/// An encoded object that has no version yet.
 #[derive(Debug)]
-pub struct Draft(Box<Record>, Option<(SmolStr, Vec<u8>)>);
+pub struct Draft {
+    record: Box<Record>,
+    /// How much of [`MAX_OBJECT_BYTES`] it takes.
+    weight: usize,
+    /// What is stored in place of the JSON, once that is compressed or encrypted.
+    body: Option<Vec<u8>>,
+    /// The id of the encryption key. It is empty for none.
+    key_id: SmolStr,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -56,9 +68,17 @@ impl Draft {
         if key.name.is_empty() || key.name.len() > MAX_NAME_BYTES {
             return Err(Status::bad_request(format_args!("a name must have 1 to {MAX_NAME_BYTES} bytes")));
         }
-        let draft = Self::encode(key, object)?;
-        let size = draft.0.size();
-        if size > max_bytes + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 } {
+        let mut draft = Self::encode(key, object)?;
+        let allowed = max_bytes + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 };
+        if draft.weight > allowed {
+            draft.weight = unescaped_bytes(&draft.record.json);
+            if draft.weight <= allowed {
+                let compressed = draft.body.insert(compress(&draft.record.json));
+                draft.weight = draft.weight.max(compressed.len());
+            }
+        }
+        if draft.weight > allowed {
+            let size = draft.weight;
             return Err(Status::too_large(format_args!("the object has {size} bytes, and {max_bytes} can be stored")));
         }
         Ok(draft)
@@ -91,7 +111,7 @@ impl Draft {
         let start = rest.strip_prefix(b",")?.strip_prefix(METADATA_FIELD)?;
         let (metadata, rest) = first_value(start)?;
         let mut draft = Self::assemble(key, json, (json.len() - start.len(), json.len() - rest.len() - 1), metadata);
-        draft.0.sealed_with = key_tag(key_id);
+        draft.record.sealed_with = key_tag(key_id);
         Some(draft)
     }
 
@@ -114,53 +134,75 @@ impl Draft {
             stamp: AtomicU64::new(0),
         });
         record.overhead = Overhead::of(&record);
-        Self(record, None)
+        Self { weight: record.size(), record, body: None, key_id: SmolStr::default() }
     }
 
     /// Whether storing this in place of `record` would change nothing.
     pub fn equals(&self, record: &Record) -> bool {
-        self.0.json == record.json
+        self.record.json == record.json
     }
 
     /// Whether the object can take so many more bytes, and still be stored.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.0.size() + bytes <= MAX_OBJECT_BYTES
+        self.weight + bytes <= MAX_OBJECT_BYTES
     }
 
     /// The record to be, whose version is still 0.
     pub fn record(&self) -> &Record {
-        &self.0
+        &self.record
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.weight
     }
 
     /// The encryption key's id, empty for none, and what is stored under it.
     pub(crate) fn stored(&self) -> (&str, &[u8]) {
-        self.1.as_ref().map_or(("", &self.0.json), |(key_id, sealed)| (key_id, sealed))
+        (&self.key_id, self.body.as_deref().unwrap_or(&self.record.json))
     }
 
-    /// Returns by how many bytes the stored value grows.
-    pub(crate) fn seal(&mut self, cipher: &dyn Cipher) -> usize {
-        self.1 = cipher.seal(&self.0.key, &self.0.json);
-        let (key_id, body) = self.stored();
-        let growth = (key_id.len() + body.len()).saturating_sub(self.0.json.len());
-        self.0.sealed_with = key_tag(key_id);
-        growth
+    /// Compresses and encrypts. Returns by how many bytes the stored value exceeds the weight.
+    pub(crate) fn pack(&mut self, cipher: Option<&dyn Cipher>) -> usize {
+        if self.body.is_none() {
+            self.body = Some(compress(&self.record.json)).filter(|compressed| compressed.len() < self.record.size());
+        }
+        if let Some((key_id, sealed)) = cipher.and_then(|cipher| cipher.seal(&self.record.key, self.stored().1)) {
+            self.record.sealed_with = key_tag(&key_id);
+            (self.key_id, self.body) = (key_id, Some(sealed));
+        }
+        (self.key_id.len() + self.stored().1.len()).saturating_sub(self.weight)
     }
 
     pub(crate) fn index(&mut self, indexers: &[Indexer]) {
         let mut terms = Vec::new();
-        indexers.iter().for_each(|indexer| indexer(&self.0, &mut terms));
+        indexers.iter().for_each(|indexer| indexer(&self.record, &mut terms));
         terms.sort_unstable();
         terms.dedup();
-        self.0.terms = terms.into();
-        if !self.0.terms.is_empty() || self.0.memo.get().is_some() {
-            self.0.overhead = Overhead::of(&self.0);
+        self.record.terms = terms.into();
+        if !self.record.terms.is_empty() || self.record.memo.get().is_some() {
+            self.record.overhead = Overhead::of(&self.record);
         }
     }
 
     pub(crate) fn committed(mut self, version: u64) -> Arc<Record> {
-        self.0.version = version;
-        Arc::new(*self.0)
+        self.record.version = version;
+        Arc::new(*self.record)
     }
+}
+
+/// Returns the length of the JSON if each escape took one byte.
+fn unescaped_bytes(mut json: &[u8]) -> usize {
+    let mut bytes = 0;
+    while let Some(first) = json.first() {
+        let length = match (first, json.get(1)) {
+            (b'\\', Some(b'u')) => 6,
+            (b'\\', _) => 2,
+            _ => 1,
+        };
+        json = json.get(length..).unwrap_or_default();
+        bytes += 1;
+    }
+    bytes
 }
 
 /// With what follows it.

@@ -10,6 +10,7 @@ use super::entry::Body;
 use super::headings::Bucket;
 use super::summary::{Heading, Shape};
 use super::{Checkpoint, Entry, Listing, Snapshot};
+use crate::source::Part;
 use crate::{Loaded, NotLoaded, Record, Size};
 
 impl Snapshot {
@@ -41,7 +42,13 @@ impl Snapshot {
     }
 
     /// Makes a change whose `previous` record is known. That works in a sleeping cluster too.
-    pub(crate) fn replace(&mut self, key: &Key, previous: Option<&Record>, current: Option<&Arc<Record>>, changed: u64) {
+    pub(crate) fn replace(
+        &mut self,
+        key: &Key,
+        previous: Option<&Record>,
+        current: Option<&Arc<Record>>,
+        changed: u64,
+    ) {
         let outcome = match current {
             Some(record) => self.put(record, changed),
             None => self.remove(key, changed),
@@ -112,30 +119,72 @@ impl Snapshot {
         }
     }
 
-    /// Gives a sleeping cluster the records that it has in `loaded`. Fails, and says why, unless they are those that
-    /// the directory has counted.
-    pub(crate) fn wake(&mut self, cluster: &ClusterName, loaded: &Self) -> Result<(), String> {
-        let Some(entry) = self.entry(cluster) else { return Ok(()) };
-        let Body::Asleep(summary) = &entry.body else { return Ok(()) };
-        let (expected, found) = (entry.totals.objects, loaded.objects_in(cluster));
-        let Some(Entry { totals, body: Body::Awake(content), .. }) =
-            loaded.entry(cluster).filter(|_| found == expected as usize)
-        else {
+    /// Fails, and says why, unless `loaded` has just the records of the part that the directory has counted.
+    pub(crate) fn verify(&self, part: &Part, loaded: &Self) -> Result<(), String> {
+        let cluster = &part.cluster;
+        let count =
+            |state: &Self| part.resource.as_ref().map_or(state.objects_in(cluster), |only| state.count(cluster, only));
+        let (expected, found) = (count(self), count(loaded));
+        if found != expected {
             return Err(format!("{found} objects are stored where there should be {expected}"));
-        };
-        if totals.versions != entry.totals.versions {
-            return Err("an object is stored in another version than was last written".into());
         }
-        if !content.summary().has_counts_of(summary) {
-            return Err("its entry in the directory does not match its objects".into());
+        match self.entry(cluster).zip(loaded.entry(cluster)).filter(|_| part.resource.is_none()) {
+            Some((own, other)) if own.fingerprint() != other.fingerprint() => {
+                Err("an object is stored in another version than was last written".into())
+            }
+            Some((own, other)) if !own.summary().has_counts_of(&other.summary()) => {
+                Err("its entry in the directory does not match its objects".into())
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// Gives a sleeping cluster the records that it has in `loaded`, if they pass [`Snapshot::verify`].
+    pub(crate) fn wake(&mut self, cluster: &ClusterName, loaded: &Self) -> Result<(), String> {
+        self.verify(&Part::whole(cluster), loaded)?;
+        let Some(Entry { totals, body: Body::Awake(content), .. }) = loaded.entry(cluster) else { return Ok(()) };
+        let Some(entry) = self.clusters.get_mut(cluster).map(Arc::make_mut) else { return Ok(()) };
         let mut content = Content::clone(content);
-        content.date_from(summary);
+        content.date_from(&entry.summary());
         // The estimate of memory may be that of another release.
         self.size += totals.size - entry.totals.size;
-        let entry = self.entry_mut(cluster).expect("it was found above");
         (entry.totals, entry.body) = (*totals, Body::Awake(Arc::new(content)));
         Ok(())
+    }
+
+    /// Takes a cluster as it is in `other`, in a snapshot that is never published. What spans clusters stays as it is.
+    pub(crate) fn borrow_from(&mut self, other: &Self, cluster: &ClusterName) {
+        match other.clusters.get(cluster) {
+            Some(entry) => self.clusters.insert(cluster.clone(), Arc::clone(entry)),
+            None => self.clusters.remove(cluster),
+        };
+    }
+
+    /// Takes a cluster out of the directory, and returns its entry.
+    pub(crate) fn forget(&mut self, cluster: &ClusterName) -> Option<Entry> {
+        let entry = Arc::unwrap_or_clone(self.clusters.remove(cluster)?);
+        let summary = entry.summary();
+        for (heading, count) in summary.shape.headings.iter().zip(&summary.counts) {
+            self.headings.add(heading, Bucket::of(cluster), -(*count as isize), -1);
+        }
+        if let Some(path) = entry.path() {
+            self.paths.remove(&(hash_of_path(path.as_str()), cluster.clone()));
+        }
+        self.objects -= entry.totals.objects as usize;
+        self.size += -entry.totals.size;
+        Some(entry)
+    }
+
+    /// Leaves a cluster asleep that could not be read whole, with its `earlier` entry if there is one. It must stay in
+    /// the directory, or it would pass for deleted.
+    pub(crate) fn keep_damaged(&mut self, cluster: &ClusterName, earlier: Option<Entry>) {
+        let readable = self.forget(cluster);
+        let mut entry = earlier.or(readable).unwrap_or_else(|| Entry::new(Content::new(cluster, 0)));
+        entry.body = Body::Asleep(entry.summary().into_owned());
+        entry.totals.objects = entry.totals.objects.max(1);
+        let mut filling = Filling::of(self);
+        filling.add(cluster.clone(), entry);
+        filling.finish();
     }
 
     pub(crate) fn set_checkpoint(&mut self, cluster: &ClusterName, checkpoint: Option<Checkpoint>) {

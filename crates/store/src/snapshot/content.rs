@@ -104,7 +104,8 @@ impl Content {
             count: collection.count(None),
             last_change: collection.last_change,
         });
-        let others = self.counts.iter().map(|(heading, count)| Line { heading: heading.clone(), count: *count, last_change: 0 });
+        let others =
+            self.counts.iter().map(|(heading, count)| Line { heading: heading.clone(), count: *count, last_change: 0 });
         Summary::of(resources.chain(others).collect(), self.last_emptied)
     }
 
@@ -148,7 +149,11 @@ impl<'a> Cluster<'a> {
     }
 
     /// Returns the records of a resource, in one namespace or in all.
-    pub fn list(self, resource: &Resource, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    pub fn list(
+        self,
+        resource: &Resource,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         self.list_after(resource, namespace, None)
     }
 
@@ -210,7 +215,11 @@ impl<'a> Cluster<'a> {
     }
 
     /// Returns those of them that were last changed after `version`.
-    pub fn lookup_after<T: Into<Term>>(self, term: T, version: u64) -> impl Iterator<Item = &'a Arc<Record>> + use<'a, T> {
+    pub fn lookup_after<T: Into<Term>>(
+        self,
+        term: T,
+        version: u64,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a, T> {
         let term = term.into();
         let range = (Bound::Excluded((term, version)), Bound::Included((term, u64::MAX)));
         self.content.index.range(range).map(|(_, record)| record)

@@ -1,6 +1,7 @@
 //! What a snapshot knows of every cluster, asleep or not. None of this counts as a use of a cluster.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound;
 use std::sync::{Arc, LazyLock};
@@ -12,8 +13,8 @@ use super::entry::Body;
 use super::headings::Bucket;
 use super::summary::Heading;
 use super::{Checkpoint, Entry, Listing, Snapshot};
-use crate::pin::Presence;
-use crate::{Scope, SharedTerm, Size};
+use crate::source::Part;
+use crate::{Pin, Scope, SharedTerm, Size};
 
 /// How the stored objects of one resource are encrypted.
 #[derive(Debug, Clone, Copy)]
@@ -103,7 +104,10 @@ impl Snapshot {
         self.clusters.keys()
     }
 
-    pub fn clusters_after<'a>(&'a self, after: Option<&ClusterName>) -> impl Iterator<Item = &'a ClusterName> + use<'a> {
+    pub fn clusters_after<'a>(
+        &'a self,
+        after: Option<&ClusterName>,
+    ) -> impl Iterator<Item = &'a ClusterName> + use<'a> {
         let start = after.cloned().map_or(Bound::Unbounded, Bound::Excluded);
         self.clusters.range::<_, ClusterName>((start, Bound::Unbounded)).map(|(name, _)| name)
     }
@@ -112,7 +116,9 @@ impl Snapshot {
     pub fn clusters_at<'a, 'p>(&'a self, path: &'p str) -> impl Iterator<Item = &'a ClusterName> + use<'a, 'p> {
         let hash = hash_of_path(path);
         let alike = self.paths.range(Before(hash)..).take_while(move |(own, _)| *own == hash);
-        alike.map(|(_, cluster)| cluster).filter(move |cluster| self.listing(cluster).is_some_and(|own| own.path.as_str() == path))
+        alike
+            .map(|(_, cluster)| cluster)
+            .filter(move |cluster| self.listing(cluster).is_some_and(|own| own.path.as_str() == path))
     }
 
     /// Returns the clusters that have objects of a resource, by name.
@@ -137,14 +143,16 @@ impl Snapshot {
 
     /// Returns each resource that has objects, with their number in all clusters.
     pub fn totals(&self) -> impl Iterator<Item = (&Resource, usize)> {
-        self.headings.from(Resource::default()).map_while(|(heading, count)| Some((heading.resource()?, count)))
+        self.headings
+            .from(Heading::Resource(Resource::default()))
+            .map_while(|(heading, count)| Some((heading.resource()?, count)))
     }
 
     /// Returns each way in which some object is stored.
     pub fn sealings(&self) -> Vec<Sealing<'_>> {
-        let mut plain = std::collections::BTreeMap::from_iter(self.totals());
+        let mut plain = BTreeMap::from_iter(self.totals());
         let mut all = Vec::new();
-        for (heading, count) in self.headings.from(Resource::default()) {
+        for (heading, count) in self.headings.from(Heading::Resource(Resource::default())) {
             match heading {
                 Heading::Resource(_) => {}
                 Heading::Sealed(sealed) => {
@@ -154,28 +162,36 @@ impl Snapshot {
                 Heading::Term(_) => break,
             }
         }
-        all.extend(plain.into_iter().filter(|(_, left)| *left > 0).map(|(resource, _)| Sealing { resource, key_id: None }));
+        all.extend(
+            plain.into_iter().filter(|(_, left)| *left > 0).map(|(resource, _)| Sealing { resource, key_id: None }),
+        );
         all
     }
 
-    /// Returns a cluster that has an object which is stored in this way.
-    pub fn holder_of_sealing(&self, Sealing { resource, key_id }: Sealing<'_>) -> Option<&ClusterName> {
+    /// Returns the clusters that have an object which is stored in this way.
+    pub fn holders_of_sealing<'a>(&'a self, sealing: Sealing<'a>) -> impl Iterator<Item = &'a ClusterName> {
+        let Sealing { resource, key_id } = sealing;
         let sealed = |key_id: &str| Heading::Sealed(Arc::new((resource.clone(), key_id.into())));
-        if let Some(key_id) = key_id {
-            return self.holders(sealed(key_id), None).next();
-        }
-        let others = self.sealings().into_iter().filter(|other| other.resource == resource);
-        let others = Vec::from_iter(others.filter_map(|other| other.key_id.map(sealed)));
-        self.holders_of(resource).find(|cluster| {
-            let sealed: usize = others.iter().map(|heading| self.clusters[*cluster].count_under(heading)).sum();
+        let is_of_resource = |heading: &&Heading| matches!(heading, Heading::Sealed(own) if own.0 == *resource);
+        let all_sealed =
+            self.headings.from(Heading::Sealed(Arc::new((resource.clone(), "".into())))).map(|(heading, _)| heading);
+        let all_sealed = Vec::from_iter(all_sealed.take_while(is_of_resource));
+        let has_plain = move |cluster: &ClusterName| {
+            let sealed: usize = all_sealed.iter().map(|heading| self.clusters[cluster].count_under(heading)).sum();
             sealed < self.count(cluster, resource)
-        })
+        };
+        let holders = self.holders(key_id.map_or_else(|| Heading::Resource(resource.clone()), sealed), None);
+        holders.filter(move |cluster| key_id.is_some() || has_plain(cluster))
     }
 
     /// Returns each way in which the resource is stored.
     pub(super) fn identities<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Resource> {
-        let from = self.headings.from(Resource::from_text(resource.qualified())).map_while(|(heading, _)| heading.resource());
-        from.take_while(|stored| stored.as_str().starts_with(resource.qualified())).filter(|stored| resource.covers(stored))
+        let from = self
+            .headings
+            .from(Heading::Resource(Resource::from_text(resource.qualified())))
+            .map_while(|(heading, _)| heading.resource());
+        from.take_while(|stored| stored.as_str().starts_with(resource.qualified()))
+            .filter(|stored| resource.covers(stored))
     }
 
     /// Returns the clusters, from `first` on, that have records under the heading.
@@ -198,12 +214,37 @@ impl Snapshot {
 
     /// Nothing in `scope` has changed after this version.
     pub(crate) fn last_change(&self, scope: &Scope) -> u64 {
-        let known = match scope.cluster.as_ref().and_then(|cluster| self.clusters.get(cluster)).map(|entry| &entry.body) {
+        let known = match scope.cluster.as_ref().and_then(|cluster| self.clusters.get(cluster)).map(|entry| &entry.body)
+        {
             Some(Body::Awake(content)) => content.last_change(&scope.resource),
             Some(Body::Asleep(summary)) => summary.last_change(&scope.resource),
             None => self.version,
         };
         known.max(self.loaded_at)
+    }
+
+    /// Whether a checkpoint speaks of the cluster as it is now, and is not older than the stored one. A cluster that is
+    /// gone has nothing left to settle.
+    pub(crate) fn is_as_at(&self, cluster: &ClusterName, checkpoint: &Checkpoint) -> bool {
+        self.entry(cluster).is_none_or(|entry| {
+            entry.changed_at.max(entry.checkpoint.map_or(0, |stored| stored.version)) <= checkpoint.version
+        })
+    }
+
+    /// Whether anything in the part may have changed after a version.
+    pub(crate) fn has_changed(&self, part: &Part, version: u64) -> bool {
+        let scope = |resource| Scope { cluster: Some(part.cluster.clone()), ..Scope::everywhere(resource) };
+        self.changed_at(&part.cluster) > version
+            && part.resource.as_ref().is_none_or(|resource| self.last_change(&scope(resource)) > version)
+    }
+
+    /// The cluster must be awake, and the caller must hold the hub's writer lock.
+    pub(crate) fn pin(&self, cluster: &ClusterName) -> Pin {
+        Pin::on(self.entry(cluster).and_then(Entry::presence))
+    }
+
+    pub(crate) fn is_pinned(&self, cluster: &ClusterName) -> bool {
+        self.entry(cluster).and_then(Entry::presence).is_some_and(|presence| presence.is_pinned())
     }
 
     pub(crate) fn size_of(&self, cluster: &ClusterName) -> Size {
@@ -227,20 +268,6 @@ impl Snapshot {
 
     pub(crate) fn entry(&self, cluster: &ClusterName) -> Option<&Entry> {
         self.clusters.get(cluster).map(|entry| &**entry)
-    }
-}
-
-impl Entry {
-    pub(crate) fn presence(&self) -> Option<&Arc<Presence>> {
-        if let Body::Awake(content) = &self.body { Some(&content.presence) } else { None }
-    }
-
-    pub(crate) fn listing(&self) -> Option<&Listing> {
-        self.listing.as_ref()
-    }
-
-    pub(crate) fn size(&self) -> Size {
-        self.totals.size
     }
 }
 

@@ -1,4 +1,4 @@
-//! One cluster's entry in the directory, and the form in which a checkpoint stores it.
+//! One cluster's entry in the directory.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,11 +11,11 @@ use warren_meta::{Key, Resource, SmolStr, WorkspacePath};
 
 use super::content::Content;
 use super::summary::{Heading, Summary};
-use crate::wire::{Reader, Writer};
+use crate::pin::Presence;
 use crate::{Record, Size};
 
 /// What an entry takes in memory, with its places in the maps and the headings of an ordinary workspace.
-const ENTRY_BYTES: usize = 576;
+pub(crate) const ENTRY_BYTES: u64 = 576;
 const USUAL_HEADINGS: usize = 48;
 /// A heading that no other cluster has takes this much: in the shape, in its stored form, and in two maps.
 const HEADING_BYTES: usize = 320;
@@ -152,66 +152,32 @@ impl Entry {
             Body::Awake(content) => content.headings(),
             Body::Asleep(summary) => summary.counts.len(),
         };
-        (ENTRY_BYTES + HEADING_BYTES * headings.saturating_sub(USUAL_HEADINGS)) as u64
-    }
-
-    /// Returns the stored form. Versions are stored without `base`, which can be raised later.
-    pub(crate) fn encode(&self, checkpoint: Checkpoint, stamp: Stamp) -> Vec<u8> {
-        let Totals { objects, mirrors, size, versions } = self.totals;
-        let mut out = Writer(Vec::with_capacity(1024));
-        out.number(stamp.index_version.into());
-        out.number(checkpoint.version.saturating_sub(stamp.base)).number(checkpoint.due.map_or(0, |due| due.saturating_add(1)));
-        out.number(checkpoint.rules).number(checkpoint.offers);
-        out.number(objects.into()).number(mirrors.into()).number(size.bytes as u64).number(size.memory as u64);
-        out.number(versions.wrapping_sub(stamp.base.wrapping_mul(objects.into())));
-        out.text(self.listing.as_ref().map_or("", |listing| listing.path.as_str()));
-        let flags = |listing: &Listing| {
-            u64::from(listing.is_mirror) | u64::from(listing.is_moving) << 1 | u64::from(listing.is_orphaned) << 2
-        };
-        out.number(self.listing.as_ref().map_or(0, flags));
-        self.summary().write(&mut out);
-        let checksum = crc32fast::hash(&out.0);
-        out.0.extend(checksum.to_be_bytes());
-        out.0
-    }
-
-    /// Returns `None` for an entry that is damaged, or that other indexers made. Its cluster must be read anew.
-    pub(crate) fn decode(stored: &[u8], stamp: Stamp) -> Option<Self> {
-        let (stored, checksum) = stored.split_last_chunk()?;
-        let from = &mut Reader(stored);
-        if u32::from_be_bytes(*checksum) != crc32fast::hash(stored) || from.number()? != u64::from(stamp.index_version) {
-            return None;
-        }
-        let checkpoint = Checkpoint {
-            version: from.number()? + stamp.base,
-            due: from.number()?.checked_sub(1),
-            rules: from.number()?,
-            offers: from.number()?,
-        };
-        let (objects, mirrors) = (from.number()? as u32, from.number()? as u32);
-        let size = Size { bytes: from.number()? as i64, memory: from.number()? as i64 };
-        let versions = from.number()?.wrapping_add(stamp.base.wrapping_mul(objects.into()));
-        let (path, flags) = (WorkspacePath::parse(from.text()?), from.number()?);
-        let listing =
-            path.map(|path| Listing { path, is_mirror: flags & 1 != 0, is_moving: flags & 2 != 0, is_orphaned: flags & 4 != 0 });
-        Some(Self {
-            totals: Totals { objects, mirrors, size, versions },
-            listing,
-            changed_at: checkpoint.version,
-            checkpoint: Some(checkpoint),
-            body: Body::Asleep(Summary::read(from)?),
-        })
+        ENTRY_BYTES + (HEADING_BYTES * headings.saturating_sub(USUAL_HEADINGS)) as u64
     }
 
     pub(crate) fn checkpoint(&self) -> Option<Checkpoint> {
         self.checkpoint
     }
-}
 
-/// What a stored entry depends on besides its cluster.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Stamp {
-    pub index_version: u32,
-    /// What is added to every resourceVersion.
-    pub base: u64,
+    pub(crate) fn presence(&self) -> Option<&Arc<Presence>> {
+        if let Body::Awake(content) = &self.body { Some(&content.presence) } else { None }
+    }
+
+    /// Returns a record if it is in memory. That it is not says nothing.
+    pub(crate) fn record(&self, key: &Key) -> Option<&Arc<Record>> {
+        if let Body::Awake(content) = &self.body { content.open().get(key) } else { None }
+    }
+
+    pub(crate) fn listing(&self) -> Option<&Listing> {
+        self.listing.as_ref()
+    }
+
+    pub(crate) fn size(&self) -> Size {
+        self.totals.size
+    }
+
+    /// Returns the number of records, and the sum of their versions.
+    pub(crate) fn fingerprint(&self) -> (u32, u64) {
+        (self.totals.objects, self.totals.versions)
+    }
 }

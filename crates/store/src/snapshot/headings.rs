@@ -6,7 +6,7 @@
 use std::ops::Bound;
 
 use imbl::OrdMap;
-use warren_meta::{ClusterName, Resource};
+use warren_meta::ClusterName;
 
 use super::summary::Heading;
 
@@ -43,9 +43,9 @@ impl Headings {
         self.records.get(heading).copied().unwrap_or(0)
     }
 
-    /// Returns the headings from this resource on, each with its number of records.
-    pub fn from(&self, resource: Resource) -> impl Iterator<Item = (&Heading, usize)> {
-        self.records.range(Heading::Resource(resource)..).map(|(heading, count)| (heading, *count))
+    /// Returns the headings from this one on, each with its number of records.
+    pub fn from(&self, first: Heading) -> impl Iterator<Item = (&Heading, usize)> {
+        self.records.range(first..).map(|(heading, count)| (heading, *count))
     }
 
     pub fn buckets(&self, heading: &Heading, first: Bucket) -> impl Iterator<Item = Bucket> + use<'_> {

@@ -66,7 +66,7 @@ impl Heading {
 }
 
 pub(super) struct Shape {
-    stored: Arc<[u8]>,
+    pub stored: Arc<[u8]>,
     /// These are in order.
     pub headings: Box<[Heading]>,
 }
@@ -76,6 +76,16 @@ type Shapes = HashMap<Arc<[u8]>, Weak<Shape>>;
 static SHAPES: LazyLock<Mutex<Shapes>> = LazyLock::new(Mutex::default);
 
 impl Shape {
+    pub fn read(stored: &[u8]) -> Option<Arc<Self>> {
+        Self::shared(stored, || {
+            let (mut from, mut headings) = (Reader(stored), Vec::new());
+            while !from.0.is_empty() {
+                headings.push(Heading::read(&mut from)?);
+            }
+            Some(headings.into())
+        })
+    }
+
     fn shared(stored: &[u8], headings: impl FnOnce() -> Option<Box<[Heading]>>) -> Option<Arc<Self>> {
         let mut shapes = SHAPES.lock();
         if let Some(known) = shapes.get(stored).and_then(Weak::upgrade) {
@@ -126,6 +136,10 @@ impl Summary {
         Self { shape: shape.expect("the headings are given"), counts, changes }
     }
 
+    pub(super) fn stored(shape: Arc<Shape>, counts: Box<[u32]>) -> Self {
+        Self { shape, counts, changes: Box::default() }
+    }
+
     pub(super) fn count(&self, heading: &Heading) -> usize {
         self.shape.headings.binary_search(heading).map_or(0, |at| self.counts[at] as usize)
     }
@@ -152,7 +166,8 @@ impl Summary {
         };
         let mut lines = Vec::from_iter(self.shape.headings.iter().enumerate().map(line));
         let added = current.into_iter().flat_map(Heading::all_of).map(|heading| (heading, 1));
-        for (heading, step) in added.chain(previous.into_iter().flat_map(Heading::all_of).map(|heading| (heading, -1))) {
+        for (heading, step) in added.chain(previous.into_iter().flat_map(Heading::all_of).map(|heading| (heading, -1)))
+        {
             let at = lines.binary_search_by(|line| line.heading.cmp(&heading)).unwrap_or_else(|at| {
                 lines.insert(at, Line { heading, count: 0, last_change: 0 });
                 at
@@ -167,28 +182,5 @@ impl Summary {
 
     pub(super) fn has_counts_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.shape, &other.shape) && self.counts == other.counts
-    }
-
-    pub(super) fn write(&self, out: &mut Writer) {
-        out.bytes(&self.shape.stored);
-        for count in &self.counts {
-            out.number(u64::from(*count));
-        }
-    }
-
-    pub(super) fn read(from: &mut Reader<'_>) -> Option<Self> {
-        let stored = from.bytes()?;
-        let shape = Shape::shared(stored, || {
-            let (mut from, mut headings) = (Reader(stored), Vec::new());
-            while !from.0.is_empty() {
-                headings.push(Heading::read(&mut from)?);
-            }
-            Some(headings.into())
-        })?;
-        let mut counts = Vec::with_capacity(shape.headings.len());
-        for _ in &shape.headings {
-            counts.push(from.number()?.try_into().ok()?);
-        }
-        Some(Self { shape, counts: counts.into(), changes: Box::default() })
     }
 }

@@ -1,85 +1,152 @@
-//! Reads the whole file into memory at a start. One thread reads, and the others decode.
+//! Reads clusters' records from the file, and the directory at a start.
 
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread;
+use std::collections::HashSet;
 
-use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
+use warren_meta::ClusterName;
 
+use super::schema::{checksum, collections_of};
 use crate::format::decode_value;
-use crate::{OpenError, Options, Snapshot};
+use crate::opening::{Found, Opened, Opening, Unreadable};
+use crate::snapshot::StoredDirectory;
+use crate::source::Part;
+use crate::{OpenError, Options};
 
-/// Few and small chunks are under way, so that a start needs little more memory than the data.
-const CHUNK_BYTES: usize = 256 << 10;
-const MAX_DECODERS: usize = 8;
+/// One step reads about so much, in a transaction of its own. A long one would keep the log from being emptied.
+const STEP_BYTES: usize = 64 << 10;
 
-/// Version, key, value and checksum.
-type Row = (i64, String, Vec<u8>, i64);
-
-/// SQLite checks its own structure, and not what a row holds.
-pub(super) fn checksum(version: i64, key: &str, value: &[u8]) -> i64 {
-    let mut crc = crc32fast::Hasher::new();
-    [&version.to_be_bytes(), key.as_bytes(), value].into_iter().for_each(|part| crc.update(part));
-    crc.finalize().into()
+/// A row of `objects`, as it is in the file.
+pub(super) struct ObjectRow {
+    pub version: i64,
+    pub key: String,
+    pub value: Vec<u8>,
+    pub crc: i64,
 }
 
-pub(super) fn load(connection: &Connection, floor: u64, options: &Options) -> Result<Snapshot, OpenError> {
-    let state = Mutex::new(Snapshot::default());
-    state.lock().set_version(floor);
-    let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_DECODERS);
-    let (sender, chunks) = sync_channel(count);
-    thread::scope(|scope| {
-        let start = |chunks: Arc<_>| {
-            let state = &state;
-            scope.spawn(move || decode(&chunks, state, floor, options))
+impl ObjectRow {
+    /// Takes its columns from the first four. One that is missing or of another type fails the checksum.
+    pub fn of(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        let (key, value, crc) =
+            (row.get(1).unwrap_or_default(), row.get(2).unwrap_or_default(), row.get(3).unwrap_or(-1));
+        Ok(Self { version: row.get(0)?, key, value, crc })
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.crc == checksum(self.version, &self.key, &self.value)
+    }
+
+    pub fn decode(&self, cluster: &ClusterName, options: &Options) -> Found {
+        let decoded = match self.is_whole() {
+            true => decode_value(&self.key, &self.value, options),
+            false if self.key.is_empty() => Err(OpenError::Damaged(format!("resourceVersion {}", self.version))),
+            false => Err(OpenError::Damaged(self.key.clone())),
         };
-        let decoders = Vec::from_iter(std::iter::repeat_n(Arc::new(Mutex::new(chunks)), count).map(start));
-        let read = read(connection, sender);
-        // Last, when the pages are cached. Its verdict explains the other errors, so it comes first.
-        let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(OpenError::DamagedFile(verdict.lines().last().unwrap_or_default().into()));
-        }
-        read?;
-        decoders.into_iter().try_for_each(|decoder| decoder.join().expect("decoding does not panic"))
-    })?;
-    Ok(state.into_inner())
+        decoded
+            .map(|(draft, _)| draft.committed(self.version as u64))
+            .map_err(|error| Unreadable { cluster: cluster.clone(), error })
+    }
 }
 
-fn read(connection: &Connection, chunks: SyncSender<Vec<Row>>) -> rusqlite::Result<()> {
+/// Reads one part, step by step.
+pub(super) struct Cursor<'a> {
+    part: &'a Part,
+    /// The last place that was read. It is `None` at the end.
+    after: Option<(i64, i64)>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn over(part: &'a Part) -> Self {
+        Self { part, after: Some((*collections_of(part).start(), -1)) }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.after.is_none()
+    }
+
+    /// Returns the next rows. A damaged page of the file fails only the cluster that needs it.
+    pub fn step(&mut self, connection: &Connection) -> Result<Result<Vec<ObjectRow>, Unreadable>, OpenError> {
+        match self.read(connection) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => Ok(Err(Unreadable {
+                cluster: self.part.cluster.clone(),
+                error: OpenError::Damaged(self.part.prefix()),
+            })),
+            rows => Ok(Ok(rows?)),
+        }
+    }
+
+    fn read(&mut self, connection: &Connection) -> rusqlite::Result<Vec<ObjectRow>> {
+        let Some((collection, version)) = self.after.take() else { return Ok(Vec::new()) };
+        let mut select = connection.prepare_cached(
+            "SELECT version, key, value, crc, collection FROM places LEFT JOIN objects USING(version)
+             WHERE (collection, version) > (?, ?) AND collection <= ? ORDER BY collection, version",
+        )?;
+        let mut rows = select.query([collection, version, *collections_of(self.part).end()])?;
+        let (prefix, mut found, mut bytes) = (self.part.prefix(), Vec::new(), 0);
+        while let Some(row) = rows.next()? {
+            let object = ObjectRow::of(row)?;
+            bytes += object.key.len() + object.value.len();
+            let place = (row.get(4)?, object.version);
+            if object.key.starts_with(&prefix) || !object.is_whole() {
+                found.push(object);
+            }
+            if bytes >= STEP_BYTES {
+                self.after = Some(place);
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn decode(&self, step: Result<Vec<ObjectRow>, Unreadable>, options: &Options, mut each: impl FnMut(Found)) {
+        match step {
+            Ok(rows) => rows.iter().for_each(|row| each(row.decode(&self.part.cluster, options))),
+            Err(unreadable) => each(Err(unreadable)),
+        }
+    }
+}
+
+/// Fails if a value of a file without a directory cannot be read.
+pub(super) fn check_all(connection: &Connection, options: &Options) -> Result<(), OpenError> {
+    let options = Options { indexers: Vec::new(), ..options.clone() };
     let mut select = connection.prepare("SELECT version, key, value, crc FROM objects")?;
-    let mut chunk = Vec::new();
-    let mut bytes = 0;
-    for row in select.query_map([], |row| Row::try_from(row))? {
-        let row = row?;
-        bytes += row.2.len();
-        chunk.push(row);
-        if bytes >= CHUNK_BYTES {
-            bytes = 0;
-            // Every decoder has failed, and says why.
-            let Ok(()) = chunks.send(std::mem::take(&mut chunk)) else { break };
-        }
+    for row in select.query_map([], ObjectRow::of)? {
+        row?.decode(&ClusterName::ROOT, &options).map_err(|unreadable| unreadable.error)?;
     }
-    let _ = chunks.send(chunk);
     Ok(())
 }
 
-fn decode(
-    chunks: &Mutex<Receiver<Vec<Row>>>,
-    state: &Mutex<Snapshot>,
-    floor: u64,
+pub(super) fn unsettled(connection: &Connection) -> rusqlite::Result<HashSet<ClusterName>> {
+    let mut select = connection.prepare("SELECT cluster FROM unsettled")?;
+    let names = select.query_map([], |row| Ok(ClusterName::parse(row.get_ref(0)?.as_str()?)))?;
+    names.filter_map(Result::transpose).collect()
+}
+
+/// Makes the first snapshot.
+pub(super) fn open(
+    connection: &Connection,
+    directory: &mut StoredDirectory,
+    unsettled: &HashSet<ClusterName>,
+    version: u64,
     options: &Options,
-) -> Result<(), OpenError> {
-    let record = |(version, key, value, crc): &Row| match *crc == checksum(*version, key, value) {
-        true => Ok(decode_value(key, value, options)?.0.committed(*version as u64)),
-        false => Err(OpenError::Damaged(key.clone())),
-    };
-    for chunk in std::iter::from_fn(|| chunks.lock().recv().ok()) {
-        let (records, mut state) = (chunk.iter().map(record).collect::<Result<Vec<_>, _>>()?, state.lock());
-        if let Some(twice) = records.into_iter().find_map(|record| state.put(&record, floor).unwrap()) {
-            return Err(OpenError::Damaged(twice.key().encode()));
+) -> Result<Opened, OpenError> {
+    let mut opening = Opening::new(options, unsettled.clone());
+    let mut select = connection.prepare("SELECT name, entry FROM directory ORDER BY name")?;
+    let rows =
+        select.query_map([], |row| Ok(directory.read(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_bytes()?)))?;
+    let mut failure = Ok(());
+    let wanted = opening.take_directory(rows.map_while(|row| row.map_err(|error| failure = Err(error)).ok()).flatten());
+    failure?;
+
+    for cluster in wanted {
+        opening.begin(&cluster);
+        let part = Part::whole(&cluster);
+        let mut cursor = Cursor::over(&part);
+        while !cursor.is_done() {
+            let (step, mut records) = (cursor.step(connection)?, Vec::new());
+            cursor.decode(step, options, |found| records.push(found));
+            records.into_iter().try_for_each(|found| opening.put(found).map(drop))?;
         }
+        opening.end(&cluster);
     }
-    Ok(())
+    Ok(opening.finish(version, |cluster| !unsettled.contains(cluster)))
 }

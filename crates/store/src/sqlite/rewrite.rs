@@ -8,11 +8,11 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::{Database, NO_CHECKPOINT_ON_CLOSE, ZEROED};
-use crate::OpenError;
+use crate::{OpenError, Options};
 
 /// Replaces the file with a copy of its rows, whole or not at all. Its log must be empty. If the disk has no room for
 /// the copy, the file stays in use and the next start tries again.
-pub(super) fn without_free_space(database: Database, path: &Path) -> Result<Database, OpenError> {
+pub(super) fn without_free_space(database: Database, path: &Path, options: &Options) -> Result<Database, OpenError> {
     let path = path.canonicalize()?;
     let copy = path.with_added_extension("new");
     if let Err(error) = write_copy(&database.connection, &copy) {
@@ -22,10 +22,11 @@ pub(super) fn without_free_space(database: Database, path: &Path) -> Result<Data
     }
     // Closing then removes the log, which must not outlive its file.
     database.connection.set_db_config(NO_CHECKPOINT_ON_CLOSE, false)?;
-    drop(database);
+    let Database { connection, directory, unsettled, .. } = database;
+    drop(connection);
     fs::rename(&copy, &path)?;
     File::open(path.parent().unwrap_or(&path))?.sync_all()?;
-    Database::open(&path)
+    Ok(Database { directory, unsettled, ..Database::open(&path, options)? })
 }
 
 fn write_copy(connection: &Connection, copy: &Path) -> Result<(), OpenError> {

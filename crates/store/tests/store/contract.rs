@@ -8,22 +8,6 @@ use warren_store::{CommitError, CountLimit, Counted, MAX_OBJECT_BYTES, Watch};
 
 use super::*;
 
-macro_rules! on_both_backends {
-    ($($test:ident,)*) => {$(
-        mod $test {
-            #[tokio::test]
-            async fn embedded() {
-                super::$test(super::TestBackend::embedded().await).await;
-            }
-
-            #[tokio::test]
-            async fn etcd() {
-                super::$test(super::TestBackend::etcd().await).await;
-            }
-        }
-    )*};
-}
-
 on_both_backends! {
     a_transaction_happens_whole_or_not_at_all,
     one_of_many_racing_writers_wins,
@@ -63,7 +47,7 @@ async fn a_transaction_happens_whole_or_not_at_all(place: TestBackend) {
 
     let events = store.commit(pair(&current)).await.unwrap();
     assert_eq!(events[0].version + 1, events[1].version);
-    assert_eq!(store.snapshot().lookup(Term::new(&["red"])).count(), 2);
+    assert_eq!(store.snapshot().lookup(SharedTerm::new(&["red"])).count(), 2);
     assert_eq!((before.objects(), store.snapshot().objects()), (1, 3), "a snapshot does not change");
 }
 
@@ -110,7 +94,7 @@ async fn everything_survives_a_restart(place: TestBackend) {
     for at in ["a/n/x", "a//with/slash and ü", "a1/n/x", "system:admin//x", "a/n/last"] {
         put(&store, at, "red").await;
     }
-    let first = store.snapshot().get(&key("a/n/x")).unwrap().version();
+    let first = store.snapshot().get(&key("a/n/x")).unwrap().unwrap().version();
     let deleted = delete(&store, "a/n/last").await;
     let before = store.snapshot();
     store.close().await;
@@ -118,7 +102,7 @@ async fn everything_survives_a_restart(place: TestBackend) {
     let store = place.open().await;
     assert_eq!(everything(&store.snapshot()), everything(&before));
     assert_eq!(store.snapshot().version(), before.version());
-    assert_eq!(store.snapshot().lookup(Term::new(&["red"])).count(), 4);
+    assert_eq!(store.snapshot().lookup(SharedTerm::new(&["red"])).count(), 4);
     assert!(store.watch(cluster("a"), first, []).ready().is_err(), "the delete is no longer known");
     assert!(put(&store, "a/n/new", "x").await.version() > deleted, "the version of a delete is not used again");
 }
@@ -174,7 +158,7 @@ async fn a_busy_neighbour_expires_only_its_own_watches(place: TestBackend) {
 
 async fn the_largest_objects_are_stored(place: TestBackend) {
     let store = place.open().await;
-    let data = "x".repeat(MAX_OBJECT_BYTES - draft("a/n/0", "xxx").record().size() + 3);
+    let data = noise(MAX_OBJECT_BYTES - draft("a/n/0", "xxx").record().size() + 3);
     let writes = (0..4).map(|n| store.commit(txn(|txn| txn.create(draft(&format!("a/n/{n}"), &data)))));
     for outcome in join_all(writes.collect::<Vec<_>>()).await {
         assert_eq!(outcome.unwrap()[0].record().size(), MAX_OBJECT_BYTES);
@@ -183,10 +167,10 @@ async fn the_largest_objects_are_stored(place: TestBackend) {
     assert_eq!(Draft::new(key("a/n/0"), &one_more).unwrap_err().code, 413);
 
     let many = |count| txn(|txn| (0..count).for_each(|n| txn.create(draft(&format!("b/n/{n}"), "x"))));
-    assert_eq!(store.commit(many(127)).await.unwrap_err(), CommitError::TooLarge);
-    assert_eq!(store.commit(many(126)).await.unwrap().len(), 126);
+    assert_eq!(store.commit(many(126)).await.unwrap_err(), CommitError::TooLarge);
+    assert_eq!(store.commit(many(125)).await.unwrap().len(), 125);
     store.close().await;
-    assert_eq!(place.open().await.snapshot().objects(), 130);
+    assert_eq!(place.open().await.snapshot().objects(), 129);
 }
 
 async fn a_full_store_still_deletes(place: TestBackend) {
@@ -234,10 +218,10 @@ async fn follows_a_model(place: TestBackend) {
         assert_eq!(contents(&state, &scope), expect(&model));
         assert_eq!(contents(&store.rewind(&scope, versions[step / 2]).unwrap(), &scope), expect(&past[step / 2]));
         let after = key(&at);
-        let rest: Vec<&Key> = state.scan(&scope, Some(&after)).map(|record| record.key()).collect();
+        let rest: Vec<&Key> = state.scan(&scope, Some(&after)).map(|record| record.unwrap().key()).collect();
         assert_eq!(rest, model.keys().filter(|key| scope.contains(key) && **key > after).collect::<Vec<_>>());
         let in_namespace = model.keys().filter(|key| key.cluster == after.cluster && key.namespace == "n").count();
-        assert_eq!(state.count(&after.cluster, &CONFIG_MAPS, Some("n")), in_namespace);
+        assert_eq!(state.open(&after.cluster).unwrap().count(&CONFIG_MAPS, Some("n")), in_namespace);
     }
     assert_eq!(take(&mut changes, versions.len()).await, versions);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use etcd_client::{Client, DeleteOptions, GetOptions};
+use etcd_client::{DeleteOptions, GetOptions};
 use futures_util::future::join_all;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
@@ -11,18 +11,13 @@ use warren_store::{CommitError, CountLimit, Counted, OpenError};
 
 use super::*;
 
-async fn client(place: &TestBackend) -> Client {
-    let TestBackend::Etcd(etcd) = place else { unreachable!() };
-    Client::connect([etcd.url()], None).await.unwrap()
-}
-
 #[tokio::test]
 async fn replicas_agree_on_every_version() {
     let place = TestBackend::etcd().await;
     let (one, two) = tokio::join!(place.open(), place.open());
     let mut changes = two.changes(two.snapshot().version());
     let written = put(&one, "a/n/x", "1").await.version();
-    assert_eq!(two.barrier().await.unwrap().get(&key("a/n/x")).unwrap().version(), written);
+    assert_eq!(two.barrier().await.unwrap().get(&key("a/n/x")).unwrap().unwrap().version(), written);
     let deleted = delete(&two, "a/n/x").await;
     assert_eq!(one.barrier().await.unwrap().version(), two.snapshot().version());
     assert_eq!(changes.ready().unwrap().iter().map(|event| event.version).collect::<Vec<_>>(), [written, deleted]);
@@ -85,9 +80,9 @@ async fn a_replica_that_missed_compacted_changes_reloads() {
     near.barrier().await.unwrap();
     let missed = delete(&near, "a/n/gone").await / 128;
     put(&near, "a/n/new", "x").await;
-    let mut client = client(&place).await;
+    let mut client = place.client().await;
     let is_compacted =
-        async || match client.get("/test/head", Some(GetOptions::new().with_revision(missed as i64))).await {
+        async || match client.get("/test/head-2", Some(GetOptions::new().with_revision(missed as i64))).await {
             Ok(_) => Err(std::io::Error::other("not compacted yet").into()),
             Err(_) => Ok(()),
         };
@@ -115,7 +110,7 @@ async fn rides_out_a_restart_of_etcd() {
 #[tokio::test]
 async fn a_prefix_with_other_data_is_refused_and_left_alone() {
     let place = TestBackend::etcd().await;
-    let mut client = client(&place).await;
+    let mut client = place.client().await;
     client.put("/test/pods/default/web", "theirs", None).await.unwrap();
     assert!(matches!(Store::open(place.backend(), Options::default()).await, Err(OpenError::Foreign)));
     assert_eq!(client.get("/", Some(GetOptions::new().with_prefix())).await.unwrap().count(), 1);
@@ -126,7 +121,7 @@ async fn stops_when_its_data_is_taken_away() {
     let place = TestBackend::etcd().await;
     let store = place.open().await;
     put(&store, "a/n/x", "1").await;
-    client(&place).await.delete("/test/", Some(DeleteOptions::new().with_prefix())).await.unwrap();
+    place.client().await.delete("/test/", Some(DeleteOptions::new().with_prefix())).await.unwrap();
     assert!(store.fault().await.starts_with("cannot follow etcd"));
 }
 
@@ -139,13 +134,13 @@ async fn a_replica_loads_while_another_writes_and_compacts() {
     // Pages have grown large by the time that they reach the large objects.
     for number in 0..300 {
         let bytes = if number < 270 { 1 } else { 1_000_000 };
-        put(&busy, &format!("a/n/{number:03}"), &"x".repeat(bytes)).await;
+        put(&busy, &format!("a/n/{number:03}"), &noise(bytes)).await;
     }
     let is_open = AtomicBool::new(false);
     let writing = async {
         for round in (0..).take_while(|_| !is_open.load(Ordering::Relaxed)) {
             let name = format!("{}/n/{:03}", ["a", "b"][round % 2], round * 7 % 250);
-            match busy.snapshot().get(&key(&name)) {
+            match busy.snapshot().get(&key(&name)).unwrap() {
                 Some(_) if round % 3 == 0 => _ = delete(&busy, &name).await,
                 _ => _ = put(&busy, &name, &round.to_string()).await,
             }
