@@ -30,6 +30,8 @@ tests:
       - {series: 'apiserver_audit_error_total{job="warren", instance="b", plugin="log"}', values: 7x30}
       - {series: 'warren_audit_rotation_errors_total{job="warren", instance="a"}', values: 0+1x30}
       - {series: 'warren_log_errors_total{job="warren", instance="a"}', values: 0+1x30}
+      - {series: 'warren_damaged_clusters{job="warren", instance="a"}', values: 0x15 1x15}
+      - {series: 'warren_damaged_clusters{job="warren", instance="b"}', values: 1x15 0x15}
       # The clock of a test starts at 0, so these expire in 10 and in 30 days.
       - {series: 'warren_certificate_expiration_timestamp_seconds{job="warren", instance="a"}', values: 864000x30}
       - {series: 'warren_certificate_expiration_timestamp_seconds{job="warren", instance="b"}', values: 2592000x30}
@@ -39,6 +41,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="WarrenAuditEventsLost", instance="a"}', value: 1}
           - {labels: '{alertname="WarrenAuditRotationFails", instance="a"}', value: 1}
+          - {labels: '{alertname="WarrenWorkspaceDamaged", instance="a"}', value: 1}
           - {labels: '{alertname="WarrenLogFails", instance="a"}', value: 1}
           - {labels: '{alertname="WarrenCertificateExpires", instance="a"}', value: 1}
   - name: two healthy installations, in two namespaces or in one, wake nobody

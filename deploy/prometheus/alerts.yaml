@@ -77,10 +77,15 @@ groups:
         expr: increase(warren_disk_commit_errors_total{job="warren"}[5m]) > 0
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} cannot write to its disk."}
+      - alert: WarrenWorkspaceDamaged
+        expr: warren_damaged_clusters{job="warren"} > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot load a workspace, since its stored data is damaged."}
       - alert: WarrenStoreNearlyFull
         expr: >-
           warren_stored_bytes{job="warren"} / warren_max_stored_bytes{job="warren"} > 0.8
-            or warren_stored_memory_bytes{job="warren"} / warren_max_stored_memory_bytes{job="warren"} > 0.8
+            or warren_stored_size_bytes{job="warren"} / warren_max_stored_size_bytes{job="warren"} > 0.8
+            or warren_resident_memory_bytes{job="warren"} / warren_max_resident_memory_bytes{job="warren"} > 0.8
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} holds over 80% of the data that it has room for."}

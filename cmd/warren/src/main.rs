@@ -45,6 +45,8 @@ enum Command {
     SyncAgent(Box<warren_sync_agent::Flags>),
     /// Move all resourceVersions forward, after etcd was restored from a snapshot
     RaiseVersions(warren_server::EtcdFlags),
+    /// Read a whole store without serving it, and list what is damaged
+    CheckStore(Box<warren_server::CheckFlags>),
     /// Make the Secrets of the Helm chart that do not exist yet; the chart runs this
     MakeKeys(warren_server::KeyFlags),
     #[command(flatten)]
@@ -110,6 +112,7 @@ async fn run() -> ExitCode {
         Command::SyncAgent(flags) => warren_sync_agent::run(*flags).await,
         Command::Start { instead: Some(Instead::Options), .. } => return exit_code(print_options()),
         Command::RaiseVersions(flags) => return exit_code(warren_server::raise_versions(flags).await),
+        Command::CheckStore(flags) => return exit_code(warren_server::check_store(*flags).await),
         Command::MakeKeys(flags) => return exit_code(warren_server::make_keys(flags).await),
         Command::Client(command) => return exit_code(warren_cli::run(*command).await),
         Command::Completion { shell } => return exit_code(print_completion(shell)),

@@ -19,9 +19,8 @@ pub struct Cache {
 impl Cache {
     pub async fn open(backend: Backend, options: Options) -> Result<Self, OpenError> {
         let history_bytes = options.history_bytes.min(HISTORY_BYTES);
-        // Entries belong to shards, which have no shares.
-        let tenant_of = Options::default().tenant_of;
-        let options = Options { indexers: vec![entry::index], history_bytes, tenant_of, ..options };
+        // Entries never sleep, and belong to shards, which have no shares.
+        let options = Options { indexers: vec![entry::index], history_bytes, idle_time: None, ..options };
         let cipher = options.cipher.clone();
         Store::open(backend, options).await.map(|store| Self { store, cipher })
     }

@@ -18,6 +18,7 @@ mod mounts;
 mod replicas;
 mod service_accounts;
 mod sharding;
+mod storage;
 mod tenancy;
 mod token_agreement;
 mod trust;
@@ -26,21 +27,20 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 pub use cache_server::{CacheFlags, cache_server};
 pub use chart_keys::{KeyFlags, make_keys};
 pub(crate) use embedded_cache::EmbeddedCache;
 pub use etcd::{EtcdFlags, raise_versions};
 pub use flags::Flags;
+pub use storage::{CheckFlags, check_store};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use warren_admission::Admission;
 use warren_archive::Restores;
 use warren_authn::Authenticator;
-use warren_catalog::LogicalCluster;
 use warren_controllers::Settings;
-use warren_fairness::Tenant;
 use warren_registry::Registry;
 use warren_serving::logging::{self, LogFormat};
 use warren_serving::{Directory, StopSignals};
@@ -68,7 +68,7 @@ async fn run(flags: Flags) -> Result<()> {
     let mut methods = flags.authentication.methods(workspace_egress)?;
     let stopping = CancellationToken::new();
     let mappings = additional_mappings(flags.additional_mappings_file.as_deref(), &methods.request_headers, &stopping)?;
-    let (backend, storage) = backend(&flags)?;
+    let (backend, storage) = storage::backend(&flags.etcd, &flags.root_directory)?;
     let (batteries, root_content) = (flags.tenancy.batteries()?, flags.tenancy.root_content()?);
     let encryption = flags.encryption.load()?;
     flags.authorization.authorizers()?.install();
@@ -92,14 +92,17 @@ async fn run(flags: Flags) -> Result<()> {
     });
     let admins = admins.flatten();
 
-    let mut indexers = vec![warren_catalog::index, warren_authz::index, warren_admission::quota::index];
-    indexers.extend(warren_controllers::INDEXERS);
-    let max_bytes = flags.max_stored_bytes.unwrap_or(budget.stored);
-    let tenant_of = |state: &_, cluster: &_| {
-        LogicalCluster::get(state, cluster).map(|logical| Tenant::Workspace(logical.path.clone()))
+    let max_bytes = flags.max_stored_bytes.unwrap_or(u64::MAX);
+    let options = Options {
+        indexers: storage::indexers(),
+        index_version: storage::INDEX_VERSION,
+        idle_time: Some(flags.workspace_idle_time),
+        cipher: encryption.cipher(),
+        max_bytes,
+        // The other half is for the largest workspace that may wake.
+        max_resident: budget.stored / 2,
+        ..Options::default()
     };
-    let cipher = encryption.cipher();
-    let options = Options { indexers, cipher, max_bytes, tenant_of, ..Options::default() };
     etcd_quota::follow(&backend).await?;
     let store =
         Store::open(backend.clone(), options.clone()).await.map_err(|error| etcd::cannot_open(&storage, &error))?;
@@ -222,16 +225,6 @@ async fn run(flags: Flags) -> Result<()> {
         }
     }
     outcome
-}
-
-/// With its name for messages.
-fn backend(flags: &Flags) -> Result<(Backend, String)> {
-    if let Some((options, name)) = flags.etcd.options()? {
-        return Ok((Backend::Etcd(options), name));
-    }
-    ensure!(!flags.root_directory.as_os_str().is_empty(), "an empty --root-directory needs --etcd-servers");
-    let path = flags.root_directory.join("warren.db");
-    Ok((Backend::Embedded(path.clone()), path.display().to_string()))
 }
 
 fn announce(format: LogFormat, url: &str, storage: &str, kubeconfig: Option<&Path>) {

@@ -40,7 +40,7 @@ impl EmbeddedCache {
         let key = Receipt::presence_key(ROOT_SHARD);
         loop {
             let mut changes = self.shard.watch(Scope::of(&key), self.shard.snapshot().version(), []);
-            if self.shard.snapshot().get(&key).is_some() {
+            if self.shard.snapshot().system(&key.cluster).get(&key).is_some() {
                 return;
             }
             let _ = changes.next().await;

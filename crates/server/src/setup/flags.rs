@@ -60,9 +60,13 @@ pub struct Flags {
 
     #[command(flatten)]
     pub(super) etcd: super::etcd::EtcdFlags,
-    /// Refuse writes that would take all objects' JSON past this size [default: what --memory-limit leaves for objects]
+    /// Refuse writes that would take all objects' JSON past this size [default: what the disk or etcd has room for]
     #[arg(long, value_name = "BYTES", help_heading = "Storage")]
     pub(crate) max_stored_bytes: Option<u64>,
+    /// How long a workspace stays in memory after its last use
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    #[arg(env = "WARREN_IDLE_TIME", help_heading = "Storage")]
+    pub(super) workspace_idle_time: Duration,
     /// How long an Event is kept after its last write
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = parse_duration, help_heading = "Storage")]
     pub(crate) event_ttl: Duration,

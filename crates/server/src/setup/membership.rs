@@ -64,7 +64,8 @@ impl Contacts {
         sharding.0.spawn(work.follow(leadership));
         loop {
             let state = store.snapshot();
-            let knows_root = state.get(&Receipt::presence_key(ROOT_SHARD)).is_some();
+            let presence = Receipt::presence_key(ROOT_SHARD);
+            let knows_root = state.system(&presence.cluster).get(&presence).is_some();
             if name == ROOT_SHARD || (knows_root && Shard::record(&state, &name).is_some()) {
                 break;
             }

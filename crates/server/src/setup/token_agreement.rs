@@ -98,7 +98,7 @@ impl TokenAgreement {
         let key = key();
         let mut plan = Plan::for_any_replica(state);
         let listed = json!(entries).to_string();
-        if let Some(record) = state.get(&key) {
+        if let Some(record) = state.system(&ClusterName::ADMIN).get(&key) {
             let mut lease = record.value();
             lease.set_annotation(ANNOTATION, &listed);
             plan.update(record, lease)?;
@@ -121,7 +121,7 @@ fn key() -> Key {
 }
 
 fn read(state: &Snapshot) -> Vec<Entry> {
-    let Some(lease) = state.get(&key()) else { return Vec::new() };
+    let Some(lease) = state.system(&ClusterName::ADMIN).get(&key()) else { return Vec::new() };
     serde_json::from_str(lease.metadata()["annotations"][ANNOTATION].text()).unwrap_or_default()
 }
 
