@@ -1,5 +1,6 @@
 //! Webhooks, admission policies and conversion webhooks, against a real TLS server on loopback.
 
+mod asleep;
 mod bound;
 mod consumer;
 mod egress;

@@ -1,5 +1,6 @@
 //! `warren backup`, `warren restore` and `warren import`.
 
+mod asleep;
 mod finalizers;
 mod limits;
 mod partial;

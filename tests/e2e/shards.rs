@@ -1,5 +1,6 @@
 //! Several shards, the cache between them, and the topology that names them.
 
+mod asleep;
 mod cache;
 pub mod cluster;
 mod encryption;

@@ -12,6 +12,8 @@ mod objects;
 mod paths;
 mod rights;
 mod shell;
+mod sleep;
+mod stored;
 mod wait;
 pub mod websocket;
 mod x509;
@@ -36,6 +38,8 @@ pub use self::objects::*;
 pub use self::paths::*;
 pub use self::rights::*;
 pub use self::shell::*;
+pub use self::sleep::*;
+pub use self::stored::*;
 pub use self::wait::*;
 pub use self::x509::*;
 
@@ -76,6 +80,18 @@ pub async fn establish(client: &Client, crd: &Value) -> Result<()> {
     let created = client.post(CRDS, crd).await?.ok()?;
     let path = format!("{CRDS}/{}", created["metadata"]["name"].as_str().unwrap());
     until(client, &path, |crd| condition(crd, "Established")["status"] == "True").await.map(drop)
+}
+
+/// Creates the ConfigMap `escaped`, whose 1 MiB of control characters take 6 MiB as JSON. Returns its data.
+pub async fn create_escaped(client: &Client) -> Result<Value> {
+    client.post(CONFIG_MAPS, &json!({"metadata": {"name": "escaped"}})).await?.ok()?;
+    let mut stored = Value::Null;
+    // No request may be that large.
+    for key in ["a", "b", "c"] {
+        let patch = json!({"data": {key: "\u{1}".repeat(349_000)}});
+        stored = client.patch(&format!("{CONFIG_MAPS}/escaped"), warren_harness::MERGE_PATCH, &patch).await?.ok()?;
+    }
+    Ok(stored["data"].take())
 }
 
 /// A number from the environment, for running a test at another size.

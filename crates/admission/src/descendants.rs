@@ -3,7 +3,6 @@
 //! The counts come from the directory. Of the ancestors, only one that has a limit of its own is woken.
 
 use warren_catalog::{Limits, LogicalCluster, locate};
-use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{ClusterName, Resource, Result, WorkspacePath};
 use warren_store::{Loaded, Record, SharedTerm, Snapshot, Term};
@@ -15,9 +14,7 @@ fn own_limit_term() -> SharedTerm {
 }
 
 pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
-    if record.key().resource == LOGICAL_CLUSTERS
-        && !record.metadata()["annotations"][annotations::MAX_WORKSPACES].is_null()
-    {
+    if record.key().resource == LOGICAL_CLUSTERS && LogicalCluster::of(record).limits.workspaces.is_some() {
         terms.push(own_limit_term().into());
     }
 }

@@ -298,7 +298,7 @@ mod tests {
             (b"apiVersion: v1\n".to_vec(), 4096, "this is not a Warren archive"),
             (gzip(b"{\"warrenArchive\":2}\n"), 4096, "format version 2, which needs a newer Warren"),
             (gzip(edited.as_bytes()), 4096, "damaged at line 5: the checksum does not match"),
-            (gzip(&vec![b' '; MAX_LINE_BYTES + 1]), u64::MAX, "4194304 bytes at most"),
+            (gzip(&vec![b' '; MAX_LINE_BYTES + 1]), u64::MAX, "8388608 bytes at most"),
             (archive(), 1000, "unpacks to more than 1000 bytes"),
         ] {
             let message = decode(&bytes, 4096, max_bytes).unwrap_err().message;
@@ -307,17 +307,17 @@ mod tests {
     }
 
     #[test]
-    fn a_line_may_have_4_mib() {
+    fn a_line_may_have_8_mib() {
         let mut encoder =
             Encoder::new(Origin { path: "root:a".into(), cluster: "a".into(), created: "now".into(), workspace: None });
-        let length = (4 << 20) - "{\"skipped\":\"\"}\n".len();
+        let length = (8 << 20) - "{\"skipped\":\"\"}\n".len();
         encoder.skipped(&"a".repeat(length));
         assert_eq!(decode(&encoder.finish(), 4096, u64::MAX).unwrap()[0].len(), length);
 
         let mut decoder = Decoder::new(u64::MAX);
         let message = decoder.feed(&gzip(&vec![b' '; 16 << 20]), &mut |_, _| Ok(())).unwrap_err().message;
-        assert!(message.contains("a line may have 4194304 bytes at most"), "{message}");
-        assert!(decoder.partial.len() < (9 << 20), "the rest is not unpacked");
+        assert!(message.contains("a line may have 8388608 bytes at most"), "{message}");
+        assert!(decoder.partial.len() < (13 << 20), "the rest is not unpacked");
     }
 
     #[test]

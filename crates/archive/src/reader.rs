@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 use warren_meta::{ClusterName, Key, Result};
 use warren_store::{Hold, Peeker, Record, Scope, Snapshot, Store};
 
-/// The store keeps its history from this version on, so drop a reader before writing much.
+/// The store keeps what is replaced meanwhile, so drop a reader before writing much.
 pub(crate) struct Reader {
     store: Store,
     hold: Hold,

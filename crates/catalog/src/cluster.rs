@@ -40,7 +40,8 @@ pub struct LogicalCluster {
     pub arrived_at: Option<u64>,
     /// The limit that takes the place of the server's; 0 is none.
     pub max_objects: Option<usize>,
-    limits: Limits,
+    /// Its own limits, as they are set. [`Limits::of`] has those that are in force.
+    pub limits: Limits,
     /// The annotation of a limit that is no number. Nothing can be created until it is repaired.
     pub unreadable_limit: Option<&'static str>,
 }
