@@ -225,3 +225,6 @@ impl Round<'_> {
         Some((cluster.clone(), Checkpoint { due: UNFINISHED, ..stored }))
     }
 }
+
+#[cfg(test)]
+mod tests;

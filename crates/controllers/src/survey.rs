@@ -248,8 +248,8 @@ impl Survey {
             return;
         }
         let mut asks = self.parents.add(cluster);
-        for other in deletions::concerned(cluster) {
-            self.add(&other, Look::THOROUGH);
+        for other in deletions::concerned(cluster).into_iter().chain(deletions::bereft_parents(cluster)) {
+            self.add(&other, Look::default());
             asks = true;
         }
         for provider in deletions::vanished_providers(cluster) {

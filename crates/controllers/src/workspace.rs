@@ -17,7 +17,7 @@ use warren_meta::{ClusterName, Key, Result};
 use warren_store::Record;
 
 use self::audiences::Reachability;
-pub(crate) use self::audiences::index;
+pub(crate) use self::audiences::{index, waiting_term};
 use self::whereabouts::Whereabouts;
 use crate::cluster::Cluster;
 use crate::context::{Context, edit};

@@ -16,6 +16,7 @@ use crate::binding::reliance_term;
 use crate::bound_crds;
 use crate::cluster::Cluster;
 use crate::shard_followers::FOLLOWERS;
+use crate::workspace::waiting_term;
 
 /// A checkpoint has the number of a cluster's Shards above this bit, and that of its other offers below.
 const SHARDS_SHIFT: u32 = 32;
@@ -56,6 +57,22 @@ pub(super) fn concerned(cluster: Cluster<'_>) -> BTreeSet<ClusterName> {
         concerned.extend(state.holders_of(resource).cloned());
     }
     concerned
+}
+
+/// Returns the clusters that may have a Workspace whose LogicalCluster has gone without it, as when a master takes the
+/// finalizers off by hand.
+pub(super) fn bereft_parents(cluster: Cluster<'_>) -> Vec<ClusterName> {
+    let (state, name) = (cluster.across_clusters(), cluster.name());
+    // Every start looks this cluster over. If nothing is left of a child, its Workspace is being deleted.
+    if *name == ClusterName::ADMIN {
+        return state.clusters_under(waiting_term(), None).cloned().collect();
+    }
+    let is_headless =
+        !name.is_system() && state.contains(name) && state.listing(name).is_none() && !state.has_mirrors(name);
+    match root_resource(state, &WORKSPACES) {
+        Some(workspaces) if is_headless => state.holders_of(&workspaces).cloned().collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Given the shard's copies of schemas, returns their providers that have gone while bindings still rely on them.

@@ -1,10 +1,15 @@
-//! Which clusters a start wakes, given their checkpoints.
+//! Which clusters a start or a fan-out wakes.
 
+use warren_catalog::consumer_term;
+use warren_fairness::Work;
 use warren_meta::{ClusterName, yaml};
 
 use super::world::{Step, World};
+use crate::audience::Audience;
+use crate::cluster::Cluster;
+use crate::spread::{Stop, Turn};
 use crate::survey::Survey;
-use crate::wakes::Item;
+use crate::wakes::{Cause, Item, Wakes};
 
 /// Returns the workspaces in which keys are due, after a crash that came straight after these writes.
 fn woken_after_crash(settled: &World, writes: &str) -> Vec<&'static str> {
@@ -57,4 +62,31 @@ async fn other_rules_bring_a_look_over_every_cluster() {
     assert_eq!(looks(0), []);
     let names = looks(1);
     assert_eq!((names.len(), &names[0], &names[3]), (4, &ClusterName::ROOT, &tenant), "what sleeps comes last");
+}
+
+#[tokio::test]
+async fn a_fan_out_asks_for_a_sleeping_cluster_and_passes_over_a_damaged_one() {
+    let world = World::start().await;
+    let [provider, consumer] = ["provider", "consumer"].map(|name| world.cluster_of(name).unwrap());
+    let state = &world.with_asleep(&consumer);
+    let mut queued = None;
+    let cause = Cause { cluster: provider.clone(), is_known_elsewhere: false };
+    // Every workspace binds this export.
+    Wakes::new(Cluster::open(state, &provider).unwrap(), 0, &cause, &mut |item| queued = Some(item))
+        .all(Audience::Shared(consumer_term(&ClusterName::ROOT, "tenancy.kcp.io")));
+    let Some(Item::FanOut(fan_out)) = queued else { panic!("no fan-out is queued") };
+
+    let mut survey = Survey::new(0);
+    let mut woken = Vec::new();
+    let turn = Turn { state, survey: &survey, progress: None, has_time: &|| true };
+    let stop = turn.fan_out(&fan_out, &mut |item| woken.push(item.cluster()));
+    let Stop::Missed { progress, clusters } = stop else { panic!("it has not missed the consumer") };
+    assert_eq!(clusters, std::slice::from_ref(&consumer));
+
+    assert!(survey.note_damage(&consumer).is_some() && !survey.is_done_with(&consumer));
+    let turn = Turn { state, survey: &survey, progress: progress.as_ref(), has_time: &|| true };
+    assert!(matches!(turn.fan_out(&fan_out, &mut |item| woken.push(item.cluster())), Stop::Ended));
+    let mut others = [ClusterName::ROOT, provider, world.cluster_of("tenant").unwrap()];
+    others.sort();
+    assert_eq!(woken, others);
 }

@@ -19,7 +19,8 @@ pub(super) enum Reachability {
     Unreachable,
 }
 
-fn waiting_term() -> SharedTerm {
+/// Returns the term of those that are being scheduled or deleted.
+pub(crate) fn waiting_term() -> SharedTerm {
     SharedTerm::new(&["waiting workspace"])
 }
 
@@ -31,7 +32,6 @@ fn shard_term(shard: &str, said: Reachability) -> SharedTerm {
     SharedTerm::new(&[word, shard])
 }
 
-/// Returns those that are being scheduled or deleted.
 pub(super) fn waiting() -> Audience {
     Audience::Shared(waiting_term())
 }
