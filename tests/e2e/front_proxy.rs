@@ -2,16 +2,18 @@
 
 mod defaults;
 mod identity;
+mod long_list;
 mod mappings;
 mod routing;
 mod shards;
+mod sleep;
 mod websocket;
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use warren_harness::{Client, Launch, Process, Server, free_port};
+use warren_harness::{Client, Launch, Process, Server, eventually, free_port};
 
 use crate::support::{Ca, Files, WARREN, connect, warren};
 
@@ -109,6 +111,16 @@ impl Site {
     async fn admin(&self) -> Result<Client> {
         self.user("admin", "system:kcp:admin").await
     }
+}
+
+/// Waits until the proxy's index has this many clusters of the root shard.
+async fn until_indexed(admin: &Client, count: usize) -> Result<()> {
+    eventually("the proxy's index", async || {
+        let metrics = admin.at("").get("/metrics").await?.expect(200)?.text();
+        ensure!(metrics.contains(&format!("kcp_indexed_logicalclusters{{shard=\"root\"}} {count}\n")), "{metrics}");
+        Ok(())
+    })
+    .await
 }
 
 /// What a proxy that has answered a request serves at `/metrics`.

@@ -29,6 +29,7 @@ mod races;
 mod replicas;
 mod shards;
 mod sharing;
+mod sleep;
 mod support;
 mod sync_agent;
 mod tenancy;

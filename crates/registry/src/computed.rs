@@ -1,5 +1,6 @@
 //! Tells the requests for stored objects from those whose answer is worked out and never stored.
 
+use std::slice;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -10,6 +11,7 @@ use warren_fairness::Share;
 use warren_meta::{Result, Verb};
 use warren_store::{Record, Snapshot};
 
+use crate::waking::peek_at_each;
 use crate::{Body, Call, Registry, WriteOptions, edit, home};
 
 /// What a request for objects turns out to be.
@@ -30,6 +32,12 @@ pub enum ComputedObject {
 }
 
 impl Registry {
+    /// Does what [`Call::api_of`] does for `/clusters/*`, and lets the workspace that defines the API sleep on.
+    pub async fn api_across_clusters(&self, state: &Arc<Snapshot>, permit: &Authorized) -> Result<Api> {
+        let mut found = peek_at_each(&self.store, state, slice::from_ref(permit), Call::api_of).await?;
+        Ok(found.remove(0))
+    }
+
     /// Says what an authorized request for this API is. Its writes take the turns of `share`.
     pub fn resolve(
         &self,

@@ -9,7 +9,7 @@ use warren_meta::{ClusterName, Key, Result};
 use warren_store::{Hold, Loaded, Record, Scope, SharedTerm, Snapshot, Store};
 
 use crate::selection::Selection;
-use crate::waking::{AsOf, charged, peek_at_each};
+use crate::waking::{charged, peek_at_each};
 
 /// A walk looks at this many objects before other tasks get a turn.
 const STRIDE: usize = 2048;
@@ -217,7 +217,7 @@ impl Cursor {
         most: usize,
     ) -> Result<Vec<Arc<Record>>> {
         let shows = |state: &Snapshot, record: &Arc<Record>| Ok(selection.may_match(state, record)?);
-        let mut verdicts = peek_at_each(store, (present, AsOf::ThatVersionOrLater), &records, shows).await?.into_iter();
+        let mut verdicts = peek_at_each(store, present, &records, shows).await?.into_iter();
         records.retain(|_| verdicts.next() == Some(true));
         if records.len() > most {
             records.truncate(most);

@@ -14,7 +14,7 @@ use warren_meta::well_known::resources::NAMESPACES;
 use warren_meta::{ClusterName, FieldSelector, Key, LabelSelector, Object, Resource, Result, Status, Verb};
 use warren_store::{Event, Record, Scope, Snapshot, Store, Watch};
 
-use crate::waking::{AsOf, peek_at_each};
+use crate::waking::peek_at_each;
 use crate::{Call, ListOptions, WatchEvent};
 
 /// The namespaces of this many consumers are made in one turn.
@@ -119,7 +119,7 @@ impl FlatNamespaces {
         for some in holders.chunks(CONSUMERS_AT_ONCE) {
             let _waiting = Share::hold_in_turn(memory)?;
             let shown = |state: &Snapshot, cluster: &&ClusterName| self.all_in(state, cluster);
-            for namespace in peek_at_each(store, (state, AsOf::ThatVersion), some, shown).await?.into_iter().flatten() {
+            for namespace in peek_at_each(store, state, some, shown).await?.into_iter().flatten() {
                 memory += memory_of(&namespace);
                 all.insert(namespace.key().clone(), namespace);
             }

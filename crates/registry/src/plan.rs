@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
                 Either::Right(Box::pin(async move {
                     let limit = |state: &Arc<Snapshot>| Ok(room::limit_each_payer(&mut txn, state, defaults)?);
                     let limited = store.read(&mut Pins::default(), limit).await.map(drop);
-                    limited.map_err(|status| CommitError::Failed(status.message))?;
+                    limited.map_err(CommitError::NotLoadable)?;
                     store.commit(txn).await
                 }))
             }

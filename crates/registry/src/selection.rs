@@ -8,7 +8,7 @@ use warren_meta::{FieldSelector, LabelSelector, Result, SmolStr, Status, Verb};
 use warren_store::{Loaded, Record, Scope, Snapshot};
 
 use crate::convert::is_served_as_stored;
-use crate::waking::{AsOf, peek_at_each};
+use crate::waking::peek_at_each;
 use crate::{Call, ListOptions, Registry};
 
 #[derive(Clone)]
@@ -102,7 +102,7 @@ impl Selection {
             self.view.present(state, &self.api, &mut shown).map(|()| shown)
         };
         let store = &registry.store;
-        peek_at_each(store, (&store.snapshot(), AsOf::ThatVersionOrLater), &converted, show).await
+        peek_at_each(store, &store.snapshot(), &converted, show).await
     }
 
     /// Returns the record as the client is shown it, unless it turns out not to match.

@@ -13,8 +13,8 @@ use warren_store::{Pins, Snapshot, Store};
 /// One private copy has this much, or what one item needs.
 const PEEKED_CLUSTERS: usize = 256;
 const PEEKED_MEMORY: u64 = 4 << 20;
-/// A list would copy a cluster once for each piece of it. Past this size, it costs less to wake the cluster.
-const WOKEN_FROM_MEMORY: u64 = 16 << 20;
+/// All watches of a cluster may want a private copy at once, so each gets only a small one.
+const COPIED_PER_WATCH: u64 = 256 << 10;
 
 /// If the error is only that a cluster sleeps, wakes it for as long as the pins last, and returns a snapshot in which
 /// to try again. Any other error is returned.
@@ -52,7 +52,12 @@ pub(crate) struct Reader<'a> {
 
 enum Way {
     Waking(Pins),
-    Peeking { original: Arc<Snapshot>, clusters: Vec<ClusterName> },
+    /// It turns to waking at a cluster that takes more than `most_memory`.
+    Peeking {
+        original: Arc<Snapshot>,
+        clusters: Vec<ClusterName>,
+        most_memory: u64,
+    },
 }
 
 impl<'a> Reader<'a> {
@@ -61,16 +66,30 @@ impl<'a> Reader<'a> {
         Self { store, state, way: Way::Waking(Pins::default()) }
     }
 
-    /// It stays at the version of `state`, and wakes nothing.
+    /// It stays at the version of `state`.
     pub fn peeking(store: &'a Store, state: Arc<Snapshot>) -> Self {
-        Self { store, way: Way::Peeking { original: Arc::clone(&state), clusters: Vec::new() }, state }
+        Self::peeking_up_to(store, state, u64::MAX)
+    }
+
+    /// It reads the present, and wakes only a cluster that is too large for each of its watches to have a copy.
+    pub fn sparing(store: &'a Store) -> Self {
+        Self::peeking_up_to(store, store.snapshot(), COPIED_PER_WATCH)
+    }
+
+    fn peeking_up_to(store: &'a Store, state: Arc<Snapshot>, most_memory: u64) -> Self {
+        Self { store, way: Way::Peeking { original: Arc::clone(&state), clusters: Vec::new(), most_memory }, state }
     }
 
     /// Opens the cluster that the error has missed. Any other error is returned.
     pub async fn recover(&mut self, error: Status) -> Result<()> {
+        if let Way::Peeking { most_memory, .. } = self.way
+            && error.not_loaded_cluster().is_some_and(|missed| self.state.memory_in(missed) > most_memory)
+        {
+            self.way = Way::Waking(Pins::default());
+        }
         self.state = match &mut self.way {
             Way::Waking(pins) => wake_missed(self.store, pins, error).await?,
-            Way::Peeking { original, clusters } => {
+            Way::Peeking { original, clusters, .. } => {
                 clusters.push(missed_by(error)?);
                 charged(self.store.peek(original, clusters)).await?
             }
@@ -93,14 +112,6 @@ fn missed_by(error: Status) -> Result<ClusterName> {
     error.not_loaded_cluster().cloned().ok_or(error)
 }
 
-/// As of when [`peek_at_each`] must look.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum AsOf {
-    ThatVersion,
-    /// That lets it wake a very large cluster.
-    ThatVersionOrLater,
-}
-
 /// An item that has to be looked at again, with the sleeping clusters that it is known to need.
 struct Postponed {
     position: usize,
@@ -110,7 +121,7 @@ struct Postponed {
 /// Returns what `look` makes of each item. The sleeping clusters that it needs are read many at a time, and sleep on.
 pub(crate) async fn peek_at_each<I: Sync, T: Send>(
     store: &Store,
-    (state, as_of): (&Arc<Snapshot>, AsOf),
+    state: &Arc<Snapshot>,
     items: &[I],
     look: impl Fn(&Snapshot, &I) -> Result<T> + Send,
 ) -> Result<Vec<T>> {
@@ -125,18 +136,9 @@ pub(crate) async fn peek_at_each<I: Sync, T: Send>(
             }
         }
     }
-    let mut state = Arc::clone(state);
-    let mut pins = Pins::default();
     while !postponed.is_empty() {
-        let (batch, clusters) = next_batch(&state, &mut postponed);
-        for cluster in clusters.iter().filter(|_| as_of == AsOf::ThatVersionOrLater) {
-            if state.memory_in(cluster) > WOKEN_FROM_MEMORY
-                && let Err(missed) = state.open(cluster).map(drop)
-            {
-                state = wake_missed(store, &mut pins, missed.into()).await?;
-            }
-        }
-        let copy = charged(store.peek(&state, &clusters)).await?;
+        let (batch, clusters) = next_batch(state, &mut postponed);
+        let copy = charged(store.peek(state, &clusters)).await?;
         for mut item in batch {
             match look(&copy, &items[item.position]) {
                 Ok(outcome) => outcomes[item.position] = Some(outcome),

@@ -1,6 +1,7 @@
 //! Watches: optionally the present state, then every change to a selection.
 //!
-//! An open watch pins no cluster. It wakes one only to make or to permit an event that it has to send.
+//! An open watch pins no cluster. It wakes one to make or to permit an event that it has to send, and otherwise
+//! checks its permission in a private copy.
 
 mod permission;
 
@@ -273,7 +274,7 @@ impl Watcher {
         // A change of the operator's roles, or of an export, must not wake every workspace that has a watch.
         let mut present = match changes.iter().any(|change| self.may_send(change)) {
             true => Reader::waking(store, store.snapshot()),
-            false => Reader::peeking(store, store.snapshot()),
+            false => Reader::sparing(store),
         };
         self.cut_at_end(&mut present, changes).await?;
         let has_flat_namespaces = self.flat_namespaces.is_some() && !self.has_ended;

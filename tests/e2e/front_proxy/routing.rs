@@ -107,6 +107,8 @@ async fn it_rides_out_its_shard_and_says_when_it_is_ready() -> Result<()> {
     assert!(admin.at("").get("/readyz").await?.expect(503)?.text().contains("[-]shards failed"));
     root.restart().await?;
     proxy.ready(async || admin.at("").get("/readyz").await?.expect(200)).await?;
+    // It is ready once it knows the shards, which is before it has listed what they hold.
+    until_indexed(&admin, 1).await?;
 
     root.process.kill();
     assert_eq!(admin.get(CONFIG_MAPS).await?.expect(503)?.headers["retry-after"], "1");

@@ -50,7 +50,12 @@ impl Server {
     ) -> Result<Answer<'a>> {
         Ok(match permit {
             Permit::Objects { authorized, entrance } => {
-                let api = reading.until_awake(|state| Call::api_of(state, &authorized)).await?;
+                let api = match authorized.view {
+                    View::AllClusters => {
+                        Box::pin(self.registry.api_across_clusters(&reading.state, &authorized)).await?
+                    }
+                    _ => reading.until_awake(|state| Call::api_of(state, &authorized)).await?,
+                };
                 let resolved = self.registry.resolve(reading.state, authorized, api, share.cloned())?;
                 let (Resolved::Stored(call) | Resolved::Computed(_, call)) = &resolved;
                 labels.note(&call.api);

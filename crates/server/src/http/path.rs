@@ -14,6 +14,7 @@ use std::sync::Arc;
 use http::request::Parts;
 use hyper::body::Incoming;
 use warren_authn::Peer;
+use warren_authz::is_operator;
 use warren_meta::{ClusterName, Result, User};
 use warren_serving::{Connection, Response};
 use warren_store::{Pins, Snapshot};
@@ -64,7 +65,11 @@ impl Server {
             Ok(permit) => permit,
             Err(refusal) => {
                 fair::charge_refused(self, &reading, caller);
-                return Err(Box::pin(damage::told_to_caller(&mut reading, request, refusal)).await);
+                return Err(if is_operator(caller) {
+                    refusal
+                } else {
+                    damage::hidden(&reading, route.workspace(), refusal)
+                });
             }
         };
         let share = fair::admit(self, &mut reading, &permit, caller, connection).await?;

@@ -125,7 +125,7 @@ fn names_logical_cluster(request: &RequestContext<'_>) -> bool {
 }
 
 /// The state of a workspace that cannot be entered is told only to those who could look it up in its nearest ancestor.
-pub(super) fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> Loaded<bool> {
+fn may_know_of(state: &Snapshot, path: &WorkspacePath, user: &User) -> Loaded<bool> {
     let mut child = path.clone();
     while let Some(parent) = child.parent() {
         if let Some(parent) = locate(state, &parent)? {
