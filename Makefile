@@ -20,12 +20,15 @@ tools:
 
 test: tools
 	cargo test --workspace --locked
+	tests/asleep.sh replicas::history tenancy::deletion controllers::kills sharing:: shards::
 
 # The same tests as above, for many more rounds.
 test-long: tools
 	DELETION_ROUNDS=40 cargo test --workspace --locked --test e2e controllers::kills
 	WARREN_HISTORY_MINUTES=20 cargo test --workspace --locked --test e2e replicas::history
 	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test e2e generated_yaml
+	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test store model::
+	tests/asleep.sh
 	GENERATED=400 SEED=1000 cargo test --workspace --locked --test e2e -- connections::chains connections::kubeconfigs
 
 lint: tools

@@ -1,16 +1,17 @@
 //! The embedded store on a disk that fails, in a file that is damaged, and from an earlier release.
 
+mod damage;
 mod erasure;
+mod formats;
 
-use std::fs::{self, File};
+use std::fs;
 
 use anyhow::Result;
-use flate2::read::GzDecoder;
 use tempfile::TempDir;
 use warren_harness::Server;
 
 use crate::shards::restores::{copy_of, put_back};
-use crate::support::{CONFIG_MAPS, config_map, names, preloadable, settled, source, version_of, warren, workspace};
+use crate::support::{CONFIG_MAPS, config_map, names, preloadable, settled, version_of, warren};
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
@@ -61,13 +62,13 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_untouched() -> Resu
     let mut zeroed = data.clone();
     zeroed[data.len() / 4..data.len() / 2].fill(0);
     put_back(&data)?;
-    rusqlite::Connection::open(&file)?.execute_batch("UPDATE head SET format = 2")?;
+    rusqlite::Connection::open(&file)?.execute_batch("UPDATE head SET format = 3")?;
     let newer = fs::read(&file)?;
     let cases = [
         (&zeroed[..], "it is damaged"),
         (&data[..data.len() / 2], "it is damaged"),
         (&[], "it is empty"),
-        (&newer, "format version 2, which needs a newer Warren"),
+        (&newer, "format version 3, which needs a newer Warren"),
     ];
     for (data, cause) in cases {
         put_back(data)?;
@@ -83,29 +84,6 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_untouched() -> Resu
     put_back(&data)?;
     server.restart().await?;
     server.admin().get(&format!("{CONFIG_MAPS}/last")).await?.ok().map(drop)
-}
-
-/// The file is what the README's walk-through left. It is never made again: a new format gets another beside it.
-#[tokio::test]
-async fn a_data_directory_of_format_1_opens_whole() -> Result<()> {
-    const WIDGET: &str = "/apis/example.com/v1/namespaces/default/widgets/first";
-    let mut server = warren().user("alice", &[]).start().await?;
-    server.process.terminate().await?;
-    let mut fixture = GzDecoder::new(File::open(source("fixtures/format-1.db.gz"))?);
-    std::io::copy(&mut fixture, &mut File::create(server.root_directory().join("warren.db"))?)?;
-    server.restart().await?;
-    settled(&server).await?;
-
-    let alice = server.user("alice")?;
-    let mut widget = alice.workspace("root:alice").get(WIDGET).await?.ok()?;
-    assert_eq!((&widget["spec"]["size"], &widget["status"]["phase"]), (&3.into(), &"Ready".into()));
-    widget["spec"]["size"] = 0.into();
-    alice.workspace("root:alice").put(WIDGET, &widget).await?.expect(422)?;
-    widget["spec"]["size"] = 4.into();
-    alice.workspace("root:alice").put(WIDGET, &widget).await?.ok()?;
-    alice.workspace("root:bob").get(WIDGET).await?.expect(403)?;
-    server.admin().workspace("root:bob").get(WIDGET).await?.ok()?;
-    workspace(&server.admin().workspace("root:alice"), "new").await.map(drop)
 }
 
 #[tokio::test]

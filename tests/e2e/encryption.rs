@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use warren_harness::{Launch, MERGE_PATCH, Server};
 
-use crate::support::{CONFIG_MAPS, SECRETS, warren};
+use crate::support::{CONFIG_MAPS, SECRETS, legible, warren};
 
 const PASSWORD: &str = "correct-horse-battery-staple";
 
@@ -53,7 +53,7 @@ fn is_on_disk(server: &Server, text: &str) -> bool {
     fn search(path: &Path, text: &[u8]) -> bool {
         match fs::read_dir(path) {
             Ok(entries) => entries.flatten().any(|entry| search(&entry.path(), text)),
-            Err(_) => memchr::memmem::find(&fs::read(path).unwrap_or_default(), text).is_some(),
+            Err(_) => memchr::memmem::find(&legible(&fs::read(path).unwrap_or_default()), text).is_some(),
         }
     }
     let etcd = server.etcd.iter().filter_map(|etcd| etcd.process.command.get_args().nth(1)).map(Path::new);

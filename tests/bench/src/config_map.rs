@@ -57,8 +57,13 @@ impl<'a> ConfigMaps<'a> {
         Ok(maps)
     }
 
+    /// Those that were prepared at this path.
+    pub fn at(bench: &'a Bench, client: &Client, path: &str) -> Self {
+        Self { bench, client: client.clone(), path: path.into() }
+    }
+
     pub fn through(&self, client: &Client) -> Self {
-        Self { bench: self.bench, client: client.clone(), path: self.path.clone() }
+        Self::at(self.bench, client, &self.path)
     }
 
     /// Creates this many more.

@@ -71,9 +71,12 @@ struct Sizes {
     /// The same for kcp, which needs several MiB for each
     #[arg(long, default_value = "100")]
     kcp_workspaces: NonZeroUsize,
-    /// Workspaces in the scale scenario
+    /// Workspaces in the scenarios of scale and of restarts
     #[arg(long, default_value = "100000")]
     many_workspaces: NonZeroUsize,
+    /// Parents of 1,000 workspaces each in the scenario of a million
+    #[arg(long, default_value = "1000")]
+    parents: NonZeroUsize,
     /// ConfigMaps in the memory scenario
     #[arg(long, default_value = "1000000")]
     many_objects: NonZeroUsize,

@@ -12,6 +12,7 @@ mod hostile;
 mod list;
 mod proxy;
 mod scale;
+mod sleep;
 mod soak;
 mod update;
 mod workspaces;
@@ -30,6 +31,7 @@ use crate::{Sizes, floor};
 pub enum Scenario {
     Create,
     CreateOne,
+    CreateOnReplicas,
     Update,
     Get,
     List,
@@ -52,6 +54,10 @@ pub enum Scenario {
     ManyWorkspaces,
     ManyObjects,
     Churn,
+    Restarts,
+    LargeWorkspace,
+    LargerThanMemory,
+    Million,
     /// Only when it is named
     Soak,
 }
@@ -72,6 +78,7 @@ impl Scenario {
         match self {
             Self::Create => "create".into(),
             Self::CreateOne => "create, one client".into(),
+            Self::CreateOnReplicas => "create, on two replicas".into(),
             Self::Update => "update".into(),
             Self::Get => "get".into(),
             Self::List => format!("list {}", sizes.list_size),
@@ -94,20 +101,26 @@ impl Scenario {
             Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
             Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
             Self::ManyObjects => format!("{} objects", sizes.many_objects),
+            Self::Restarts => "restarts".into(),
+            Self::LargeWorkspace => "a sleeping workspace with 100000 objects".into(),
+            Self::LargerThanMemory => format!("{} workspaces of 1 MB under 1 GiB", sizes.workspaces),
+            Self::Million => format!("{} parents of 1000 workspaces", sizes.parents),
             Self::Churn => format!("create and delete {} workspaces, ten times", sizes.workspaces),
         }
     }
 
     pub fn suits(self, target: Target) -> bool {
         let is_embedded_warren = matches!(target, Target::Warren | Target::Baseline);
+        let is_warren_on_etcd = matches!(target, Target::WarrenEtcd | Target::BaselineEtcd);
         match self {
+            Self::CreateOnReplicas => is_warren_on_etcd,
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
-            Self::DeleteWorkspaces | Self::Bind | Self::ManyObjects => {
-                is_embedded_warren || target == Target::WarrenEtcd
+            Self::DeleteWorkspaces | Self::Bind | Self::ManyObjects | Self::Restarts => {
+                is_embedded_warren || is_warren_on_etcd
             }
-            Self::Hostile => matches!(target, Target::Warren | Target::WarrenEtcd),
-            Self::Floor | Self::Growth => target == Target::Warren,
+            Self::Hostile | Self::LargeWorkspace => matches!(target, Target::Warren | Target::WarrenEtcd),
+            Self::Floor | Self::Growth | Self::LargerThanMemory | Self::Million => target == Target::Warren,
             Self::Proxy | Self::IdleWatches => is_embedded_warren,
             _ => !self.is_long() || is_embedded_warren,
         }
@@ -123,6 +136,7 @@ impl Scenario {
         match self {
             Self::Create => create::run(bench, sizes.clients.get(), sizes.objects.get()).await.map(Into::into),
             Self::CreateOne => create::run(bench, 1, sizes.objects.get().div_ceil(4)).await.map(Into::into),
+            Self::CreateOnReplicas => create::on_two_replicas(bench).await.map(Into::into),
             Self::Update => update::run(bench).await.map(Into::into),
             Self::Get => get::run(bench).await.map(Into::into),
             Self::List => list::run(bench, false).await.map(Into::into),
@@ -146,6 +160,10 @@ impl Scenario {
             Self::ManyWorkspaces => scale::many_workspaces(bench).await,
             Self::ManyObjects => footprint::many_objects(bench).await,
             Self::Churn => footprint::churn(bench).await,
+            Self::Restarts => sleep::restarts(bench).await,
+            Self::LargeWorkspace => sleep::large_workspace(bench).await,
+            Self::LargerThanMemory => sleep::larger_than_memory(bench).await,
+            Self::Million => sleep::million(bench).await,
         }
     }
 

@@ -24,6 +24,8 @@ pub enum Target {
     Baseline,
     /// Warren on etcd, from PATH
     WarrenEtcd,
+    /// The build of --baseline, on etcd
+    BaselineEtcd,
     /// kube-apiserver on etcd, both from PATH
     KubeApiserver,
     /// kcp on its embedded etcd
@@ -75,7 +77,7 @@ impl Targets {
     pub fn chosen(&self) -> Result<Vec<Target>> {
         let missing_flag = |target: &Target| match target {
             Target::Warren | Target::WarrenEtcd => self.warren.is_none().then_some("--warren"),
-            Target::Baseline => self.baseline.is_none().then_some("--baseline"),
+            Target::Baseline | Target::BaselineEtcd => self.baseline.is_none().then_some("--baseline"),
             Target::KubeApiserver => None,
             Target::Kcp => self.kcp.is_none().then_some("--kcp"),
             Target::Kubeconfig => self.kubeconfig.is_none().then_some("--kubeconfig"),
@@ -95,6 +97,7 @@ impl Targets {
             Target::Warren => Launch::warren(path(&self.warren)),
             Target::Baseline => Launch::warren(path(&self.baseline)),
             Target::WarrenEtcd => Launch::warren(path(&self.warren)).own_etcd(),
+            Target::BaselineEtcd => Launch::warren(path(&self.baseline)).own_etcd(),
             Target::KubeApiserver => Launch::kube_apiserver(),
             Target::Kcp => Launch::kcp(path(&self.kcp)),
             Target::Kubeconfig => {
@@ -103,7 +106,8 @@ impl Targets {
             }
         };
         let start = Instant::now();
-        let server = launch.user(USER, &[]).user("sync-agent", &[]).user("hostile", &[]).start().await?;
+        let launch = launch.user(USER, &[]).user("sync-agent", &[]).user("hostile", &[]);
+        let server = launch.user("front-proxy", &["system:masters"]).start().await?;
         let startup = start.elapsed();
         make_admin(&server.admin(), USER).await?;
         let client = server.user(USER)?;

@@ -46,9 +46,13 @@ impl<'a> Tree<'a> {
     }
 
     pub async fn plant_in(bench: &'a Bench, above: &Client) -> Result<Self> {
-        above.post(WORKSPACES, &workspace(&bench.name)).await?.ok()?;
+        Self::plant_as(bench, above, &bench.name).await
+    }
+
+    pub async fn plant_as(bench: &'a Bench, above: &Client, name: &str) -> Result<Self> {
+        above.post(WORKSPACES, &workspace(name)).await?.ok()?;
         let parent = eventually("the parent workspace", async || {
-            let parent = above.get(&format!("{WORKSPACES}/{}", bench.name)).await?.ok()?;
+            let parent = above.get(&format!("{WORKSPACES}/{name}")).await?.ok()?;
             ensure!(parent["status"]["phase"] == "Ready", "it is {}", parent["status"]);
             let parent = bench.client.at(parent["spec"]["URL"].as_str().context("it has no URL")?);
             parent.get(WORKSPACES).await?.expect(200)?;

@@ -71,19 +71,27 @@ async fn touch(client: &Client, round: usize) -> Result<Response> {
 }
 
 #[tokio::test]
-async fn a_tenant_is_refused_at_its_share_of_the_memory_and_the_server_starts_again() -> Result<()> {
+async fn one_workspace_must_fit_memory_and_all_together_need_not() -> Result<()> {
     let (mut server, loud, quiet) = tenants(warren().flags(["--memory-limit=128Mi"])).await?;
-    let child = workspace(&loud, "child").await?;
-    let refusal = fill(&loud, 1_000_000).await?;
-    assert!(refusal.contains("its share") && refusal.contains("--memory-limit"), "{refusal}");
-    child.post(CONFIG_MAPS, &sized("more", 100_000)).await?.expect(507)?;
+    let mut full = vec![loud.clone()];
+    for name in ["a", "b", "c"] {
+        full.push(workspace(&loud, name).await?);
+    }
+    for workspace in &full {
+        let refusal = fill(workspace, 1_000_000).await?;
+        assert!(refusal.contains("as much memory as one may") && refusal.contains("--memory-limit"), "{refusal}");
+    }
     quiet.post(CONFIG_MAPS, &sized("large", 1_000_000)).await?.ok()?;
     workspace(&quiet, "new").await?;
+    // That is twice what the limit leaves for objects.
+    assert!(gauge(&server, "warren_stored_size_bytes").await? > 54e6);
 
     server.restart().await?;
-    loud.post(CONFIG_MAPS, &sized("more", 100_000)).await?.expect(507)?;
+    for workspace in &full {
+        unless_slowed(async || workspace.post(CONFIG_MAPS, &sized("more", 100_000)).await).await?.expect(507)?;
+    }
     quiet.post(CONFIG_MAPS, &sized("more", 100_000)).await?.ok()?;
-    loud.delete(CONFIG_MAPS).await?.expect(200)?;
+    unless_slowed(async || loud.delete(CONFIG_MAPS).await).await?.expect(200)?;
     eventually("room", async || loud.post(CONFIG_MAPS, &sized("more", 100_000)).await?.ok().map(drop)).await
 }
 

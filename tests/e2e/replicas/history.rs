@@ -77,7 +77,10 @@ async fn the_history_is_linearizable_and_every_watch_is_whole() -> Result<()> {
     let (pause, longest_fault) = if minutes.is_some() { (300, 12_000) } else { (30, 2500) };
 
     let mut fleet = Fleet::start(&["--etcd-compaction-interval=1s", "--leader-election-lease-duration=5s"]).await?;
-    let traffic = Traffic::new(fleet.clients(), WATCHERS).await?;
+    // Root never sleeps.
+    crate::support::workspace(&fleet.clients()[0], "history").await?;
+    let clients = fleet.clients().iter().map(|client| client.workspace("root:history")).collect();
+    let traffic = Traffic::new(clients, WATCHERS).await?;
     let (is_done, mut suffered) = (Cell::new(false), BTreeMap::<Fault, usize>::new());
     let faults = async {
         let (mut random, end) =

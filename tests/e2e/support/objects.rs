@@ -1,5 +1,9 @@
 //! Making objects, and reading their parts.
 
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rand::prelude::{RngCore, SeedableRng, StdRng};
 use serde_json::{Value, json};
 use warren_meta::Object;
 
@@ -27,7 +31,7 @@ pub fn tenancy(kind: &str, name: &str, spec: Value) -> Value {
 
 /// A ConfigMap with this much text.
 pub fn sized(name: &str, bytes: usize) -> Value {
-    json!({"metadata": {"name": name}, "data": {"text": "x".repeat(bytes)}})
+    json!({"metadata": {"name": name}, "data": {"text": noise(bytes)}})
 }
 
 pub fn config_map(name: &str) -> Value {
@@ -52,4 +56,14 @@ pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
 /// The names in a list, in its order.
 pub fn names(list: &Value) -> Vec<&str> {
     list["items"].as_array().unwrap().iter().map(|item| item["metadata"]["name"].as_str().unwrap()).collect()
+}
+
+/// Returns text that the store can compress by no more than a quarter.
+pub fn noise(bytes: usize) -> &'static str {
+    static TEXT: LazyLock<String> = LazyLock::new(|| {
+        let mut random = vec![0; 3 << 20];
+        StdRng::seed_from_u64(0).fill_bytes(&mut random);
+        BASE64_STANDARD.encode(random)
+    });
+    &TEXT[..bytes]
 }

@@ -1,7 +1,11 @@
 //! A running API server, with whatever it was started with.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, thread};
 
 use anyhow::{Context, Result};
 use kube::config::Kubeconfig;
@@ -83,5 +87,26 @@ impl Server {
             Ok(admin)
         };
         process.ready(probe).await
+    }
+}
+
+/// If `WARREN_LOAD_COUNTS` names a file, adds a line to it with the test's name and how often the server has loaded a
+/// workspace. A server that has stopped, or does not answer, adds none.
+impl Drop for Server {
+    fn drop(&mut self) {
+        let Some(file) = env::var_os("WARREN_LOAD_COUNTS") else { return };
+        let (test, kubeconfig) = (thread::current().name().unwrap_or_default().to_owned(), self.kubeconfig());
+        let note = async move {
+            let metrics = Client::from_kubeconfig(&kubeconfig, None).await?.at("").get("/metrics").await?.text();
+            let loads = metrics.lines().find_map(|line| line.strip_prefix("warren_cluster_loads_total "));
+            let line = format!("{test} {}\n", loads.context("it has no such metric")?);
+            anyhow::Ok(File::options().append(true).open(file)?.write_all(line.as_bytes())?)
+        };
+        // The test's own runtime waits for this drop.
+        let _ = thread::spawn(|| {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(async { tokio::time::timeout(Duration::from_secs(2), note).await })?
+        })
+        .join();
     }
 }

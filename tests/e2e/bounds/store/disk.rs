@@ -76,7 +76,7 @@ async fn a_quiet_server_hands_a_deleted_tenants_room_back() -> Result<()> {
         loud.post(CONFIG_MAPS, &sized(&format!("m{number}"), 1_000_000)).await?.ok()?;
     }
     let size = || anyhow::Ok(fs::metadata(server.root_directory().join("warren.db"))?.len());
-    assert!(size()? > 35_000_000);
+    assert!(size()? > 28_000_000);
     server.admin().delete(&format!("{WORKSPACES}/loud")).await?.ok()?;
     eventually("the file to shrink", async || {
         ensure!(size()? < 5_000_000, "it has {} bytes", size()?);
