@@ -195,8 +195,16 @@ impl Hub {
     }
 
     pub fn hold(&self) -> Hold {
-        let mut shared = self.shared.lock();
-        shared.holds.begin(self.snapshot())
+        loop {
+            // A long read must not keep so much in memory that other clusters cannot wake.
+            let (mut state, burden) = (self.snapshot(), self.ledger.lock().awake_if_many());
+            burden.iter().for_each(|cluster| Arc::make_mut(&mut state).put_to_sleep(cluster));
+            let Shared { history, holds, .. } = &mut *self.shared.lock();
+            let version = state.version();
+            if history.floor() <= version {
+                return holds.begin(state, history.after(version));
+            }
+        }
     }
 
     pub fn holds<T>(&self, read: impl FnOnce(&Holds) -> T) -> T {

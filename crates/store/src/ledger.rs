@@ -227,6 +227,15 @@ impl Ledger {
         if wanted > room - room / 16 { wanted - (room - room / 8) } else { 0 }
     }
 
+    /// Returns the clusters that are awake, if they take over an eighth of the memory.
+    pub fn awake_if_many(&self) -> Vec<ClusterName> {
+        if self.awake.bytes > self.options.max_memory / 8 {
+            self.awake.clusters().cloned().collect()
+        } else {
+            Vec::new()
+        }
+    }
+
     pub fn candidates(&mut self, is_wanted: impl Fn(u64, usize, Duration) -> bool) -> Vec<Candidate> {
         self.awake.candidates(is_wanted)
     }

@@ -2,6 +2,7 @@
 
 mod damage;
 mod fetch;
+mod hold;
 mod past;
 mod sleeper;
 mod wake;
@@ -13,8 +14,8 @@ use warren_meta::{ClusterName, Status};
 
 pub(crate) use self::damage::Damage;
 use self::fetch::Turns;
-pub use self::past::Hold;
-pub(crate) use self::past::Holds;
+pub use self::hold::Hold;
+pub(crate) use self::hold::Holds;
 pub(crate) use self::sleeper::Candidate;
 use self::wake::Waking;
 use crate::hub::Hub;

@@ -94,7 +94,7 @@ async fn final_state(server: &mut Server) -> Result<BTreeMap<String, Value>> {
     server.process.terminate().await?;
     let mut objects = BTreeMap::new();
     for (key, bytes) in embedded_rows(server)? {
-        let mut object = serde_json::from_slice(&bytes[HEADER_BYTES..])?;
+        let mut object = serde_json::from_slice(&crate::support::json_in(&bytes[HEADER_BYTES..]))?;
         mask_times(&mut object);
         objects.insert(key, object);
     }

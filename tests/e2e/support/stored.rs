@@ -16,3 +16,8 @@ pub fn legible(bytes: &[u8]) -> Vec<u8> {
     }
     text
 }
+
+/// Returns the JSON in the body of a value that is not encrypted.
+pub fn json_in(body: &[u8]) -> Vec<u8> {
+    if body.starts_with(&FRAME_START) { legible(body).split_off(body.len()) } else { body.to_vec() }
+}

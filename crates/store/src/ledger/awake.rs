@@ -38,6 +38,10 @@ impl Awake {
         self.clusters.len()
     }
 
+    pub fn clusters(&self) -> impl Iterator<Item = &ClusterName> {
+        self.clusters.keys()
+    }
+
     /// Returns the memory that is really taken.
     pub fn held(&self) -> u64 {
         self.top.held()

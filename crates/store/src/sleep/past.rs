@@ -2,71 +2,21 @@
 //!
 //! The backend has only the present, so that is read, and then the changes since are undone.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Weak};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use warren_meta::{ClusterName, Key, Status};
 
 use super::Loader;
 use super::fetch::SMALL_BYTES;
 use crate::source::Part;
-use crate::{Event, Expired, MAX_OBJECT_BYTES, Pin, Record, Scope, Snapshot};
+use crate::{Expired, MAX_OBJECT_BYTES, Pin, Record, Scope, Snapshot};
 
 /// One call of [`Loader::read_on`] returns about so much, or reads so many collections.
 const PIECE_BYTES: usize = 1 << 20;
 const PIECE_COLLECTIONS: usize = 120;
 /// No namespace sorts after this one.
 const END_OF_COLLECTION: &str = "\u{10ffff}";
-
-/// Keeps a snapshot readable however long that takes, sleeping clusters too.
-pub struct Hold(Arc<Held>);
-
-impl Hold {
-    pub fn snapshot(&self) -> &Arc<Snapshot> {
-        &self.0.snapshot
-    }
-}
-
-/// For each key that has changed since, the record that it had.
-type Earlier = HashMap<Key, Option<Arc<Record>>>;
-
-struct Held {
-    snapshot: Arc<Snapshot>,
-    /// It has only clusters that sleep in the snapshot, which itself keeps the others.
-    earlier: Mutex<HashMap<ClusterName, Earlier>>,
-}
-
-#[derive(Default)]
-pub(crate) struct Holds(Vec<Weak<Held>>);
-
-impl Holds {
-    /// No revision may be published between the snapshot and this call.
-    pub fn begin(&mut self, snapshot: Arc<Snapshot>) -> Hold {
-        let held = Arc::new(Held { snapshot, earlier: Mutex::default() });
-        self.0.retain(|held| held.strong_count() > 0);
-        self.0.push(Arc::downgrade(&held));
-        Hold(held)
-    }
-
-    pub fn record(&mut self, events: &[Arc<Event>]) {
-        self.0.retain(|held| {
-            let Some(held) = held.upgrade() else { return false };
-            for event in events.iter().filter(|event| !held.snapshot.is_awake(&event.key().cluster)) {
-                let mut earlier = held.earlier.lock();
-                let of_cluster = earlier.entry(event.key().cluster.clone()).or_default();
-                of_cluster.entry(event.key().clone()).or_insert_with(|| event.previous.clone());
-            }
-            true
-        });
-    }
-
-    /// Returns a hold at this version that knows of the cluster's changes.
-    fn covering(&self, version: u64, cluster: &ClusterName) -> Option<Arc<Held>> {
-        let mut all = self.0.iter().filter_map(Weak::upgrade);
-        all.find(|held| held.snapshot.version() == version && !held.snapshot.is_awake(cluster))
-    }
-}
 
 impl Loader {
     pub async fn peek(&self, state: &Snapshot, clusters: &[ClusterName]) -> Result<Snapshot, Status> {
@@ -141,12 +91,9 @@ impl Loader {
         let mut past = fetched.records;
         let mut by_history = HashSet::new();
         for part in parts.iter().filter(|part| present.has_changed(part, version)) {
-            let Some(held) = self.hub.holds(|holds| holds.covering(version, &part.cluster)) else {
-                by_history.insert(&part.cluster);
-                continue;
-            };
-            for (key, record) in held.earlier.lock().get(&part.cluster).into_iter().flatten() {
-                past.replace(key, None, record.as_ref(), version);
+            match self.hub.holds(|holds| holds.covering(version, &part.cluster)) {
+                Some(held) => held.undo(&mut past, &part.cluster),
+                None => drop(by_history.insert(&part.cluster)),
             }
         }
         if !by_history.is_empty() {

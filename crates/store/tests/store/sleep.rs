@@ -148,10 +148,13 @@ async fn more_than_fits_memory_is_written_and_read(place: TestBackend) {
     for number in 0..30 {
         create(format!("c{number}/n/x")).await.unwrap();
     }
+    // A long read keeps no cluster from falling asleep.
+    let hold = store.hold();
     for number in 0..30 {
         assert!(get(&store, &format!("c{number}/n/x")).await.is_some());
     }
     assert!(awake.held() <= MAX, "{} bytes are awake", awake.held());
+    assert_eq!(streamed(&store, hold.snapshot(), &Scope::everywhere(&CONFIG_MAPS)).await.unwrap().len(), 30);
 
     let mut outcomes = Vec::new();
     for number in 0..5 {
