@@ -3,6 +3,8 @@
 //! An open watch pins no cluster. It wakes one to make or to permit an event that it has to send, and otherwise
 //! checks its permission in a private copy.
 
+mod concern;
+mod open;
 mod permission;
 
 use std::pin::Pin;
@@ -11,27 +13,24 @@ use std::time::Duration;
 use std::vec;
 
 use futures_util::future::BoxFuture;
-use tokio::time::{Instant, Sleep, sleep_until};
-use warren_catalog::{Binding, LogicalCluster, View, consumer_term};
+use tokio::time::{Instant, Sleep};
+use warren_catalog::{LogicalCluster, View};
 use warren_fairness::Held;
 use warren_meta::well_known::annotations;
-use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
-use warren_meta::{Key, Object, Resource, Result, Status};
-use warren_store::{Event, Hold, Loaded, Pins, Record, Scope, Snapshot, Watch};
+use warren_meta::well_known::resources::{API_BINDINGS, CACHED_RESOURCES, LOGICAL_CLUSTERS};
+use warren_meta::{Object, Resource, Result, Status};
+use warren_store::{Event, Loaded, Pins, Record, Snapshot, Watch};
 
 pub use self::permission::Permission;
 use self::permission::PermissionGuard;
-use crate::cursor::{Cursor, Sources, Unread};
 use crate::flat_namespaces::FlatNamespaces;
 use crate::selection::Selection;
 use crate::unshown::{Unshown, made_bytes};
 use crate::waking::Reader;
-use crate::{Call, ListOptions, Registry, WatchEvent, call, wake_missed};
+use crate::{Registry, WatchEvent, wake_missed};
 
 /// Some clients reconnect after 70 seconds of silence.
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
-/// A watch ends in time, so that its client can reach another replica. The spread keeps clients from doing so together.
-const LIFETIME_SECONDS: std::ops::Range<u64> = 1800..3600;
 /// Defaults can make an event far larger than its change, so no more are made until the client has taken this much.
 const MADE_AT_ONCE_BYTES: usize = 64 << 10;
 
@@ -67,130 +66,6 @@ struct InitialEvents {
     flat_namespaces: Option<Vec<WatchEvent>>,
     /// The version to announce after these events.
     bookmark: Option<u64>,
-}
-
-impl Registry {
-    pub fn watch<'a>(
-        self: &'a Arc<Self>,
-        call: &'a mut Call,
-        options: &'a ListOptions,
-        permission: Box<dyn Permission>,
-    ) -> BoxFuture<'a, Result<Watcher>> {
-        Box::pin(self.open_watch(call, options, permission))
-    }
-
-    async fn open_watch(
-        self: &Arc<Self>,
-        call: &mut Call,
-        options: &ListOptions,
-        permission: Box<dyn Permission>,
-    ) -> Result<Watcher> {
-        let selection = Selection::new(call, options)?;
-        let since = options.version.filter(|version| *version > 0);
-        let sends_state = options.initial_events.unwrap_or(since.is_none());
-        let mut flat_namespaces = FlatNamespaces::asked_by(call, options).map(Box::new);
-        let mut sources = Sources::All;
-        if sends_state && flat_namespaces.is_none() {
-            sources = self.wake_for_walk(call, &selection).await?;
-        }
-        let grounds = self.until_awake(call, |call| Ok(permission.grounds(&call.state)?)).await?;
-        let mut state = self.not_older_than(&call.state, since.filter(|_| sends_state)).await?;
-        let hold = if sends_state { Unread::hold_for(&self.store, &selection.view, &mut state) } else { None };
-        let after = since.filter(|_| !sends_state).unwrap_or(state.version());
-
-        let now = Instant::now();
-        let (changes, initial_namespaces) = match &mut flat_namespaces {
-            None => (self.store.watch(selection.scope.clone(), after, []), None),
-            Some(namespaces) => {
-                let (changes, initial) = namespaces.watch(&self.store, &state, (!sends_state).then_some(after)).await?;
-                (changes, Some(initial))
-            }
-        };
-        let mut followed = Vec::new();
-        for scope in foundations(&selection, flat_namespaces.is_some()).into_iter().chain(grounds) {
-            if !followed.contains(&scope) {
-                followed.push(scope);
-            }
-        }
-        let own_resource = selection.scope.resource.qualified();
-        let guard = PermissionGuard::new(permission);
-        let deadline = now + guard.shortened(lifetime(options.timeout));
-        let first_alarm = if options.bookmarks { deadline.min(now + BOOKMARK_INTERVAL) } else { deadline };
-        let mut initial = None;
-        if sends_state {
-            let records = match flat_namespaces {
-                None => self.present_records(&selection, sources, &state, hold).await?,
-                Some(_) => Unshown::new(self, selection.clone(), (Vec::new(), 0), None)?,
-            };
-            initial = Some(Box::new(InitialEvents {
-                records,
-                flat_namespaces: initial_namespaces,
-                bookmark: options.bookmarks.then_some(after),
-            }));
-        }
-        let mut watcher = Watcher {
-            registry: Arc::clone(self),
-            resource: call.permit.resource.clone(),
-            initial,
-            _for_flat_namespaces: call.hold(flat_namespaces.as_ref().map_or(0, |all| all.known_bytes()))?,
-            flat_namespaces,
-            untranslated: vec::IntoIter::default(),
-            rests_on_own_resource: followed.iter().any(|scope| scope.resource.qualified() == own_resource),
-            changes: changes.and_from_now(followed),
-            guard,
-            sends_bookmarks: options.bookmarks,
-            alarm: Box::pin(sleep_until(first_alarm)),
-            deadline,
-            is_ending: false,
-            has_ended: false,
-            selection,
-        };
-        // What changed since the request was authorized has not been followed.
-        let mut present = Reader::waking(&self.store, self.store.snapshot());
-        watcher.has_ended = !watcher.guard.holds(&mut present, watcher.changes.added_scopes()).await?;
-        watcher.is_ending = !present.read(|state| Ok(watcher.is_still_served(state)?)).await?;
-        Ok(watcher)
-    }
-
-    async fn present_records(
-        self: &Arc<Self>,
-        selection: &Selection,
-        sources: Sources,
-        state: &Arc<Snapshot>,
-        hold: Option<Hold>,
-    ) -> Result<Unshown> {
-        let mut cursor = Cursor::new(sources, None);
-        let mut records = Vec::new();
-        while !cursor.is_done && !cursor.has_fetched_enough() {
-            let _waiting = call::hold(selection.share.as_ref(), cursor.fetched_bytes)?;
-            records.append(&mut cursor.next(&self.store, selection, (state, state), usize::MAX).await?);
-        }
-        let fetched_bytes = cursor.fetched_bytes;
-        Unshown::new(self, selection.clone(), (records, fetched_bytes), Unread::after(cursor, state.version(), hold))
-    }
-}
-
-fn lifetime(asked: Option<Duration>) -> Duration {
-    let own = || Duration::from_secs(rand::random_range(LIFETIME_SECONDS));
-    asked.unwrap_or_else(own).min(Duration::from_secs(LIFETIME_SECONDS.end))
-}
-
-/// The objects on whose change the watched API may change or go.
-fn foundations(selection: &Selection, is_of_flat_namespaces: bool) -> Vec<Scope> {
-    let mut scopes: Vec<Scope> = selection.api.source.iter().map(|source| Scope::of(source.key())).collect();
-    match selection.view.cluster() {
-        Some(cluster) => scopes.push(Scope::of(&LogicalCluster::key(cluster))),
-        None if is_of_flat_namespaces => {}
-        None => scopes.push(Scope::everywhere(&LOGICAL_CLUSTERS)),
-    }
-    if let View::Export { export, .. } = &selection.view {
-        scopes.push(Scope::of(&Key::new(&export.cluster, &API_EXPORTS, "", &export.name)));
-    }
-    if let View::Schemas { consumer } = &selection.view {
-        scopes.push(Scope { cluster: Some(consumer.clone()), ..Scope::everywhere(&API_BINDINGS) });
-    }
-    scopes.extend(selection.api.cached.iter().map(|cached| Scope::of(&cached.key)));
-    scopes
 }
 
 impl Watcher {
@@ -288,41 +163,6 @@ impl Watcher {
         Ok(())
     }
 
-    /// A watch across clusters gets every change of a LogicalCluster, and most of those are of no concern to it.
-    fn is_concerned_by(&self, change: &Arc<Event>) -> bool {
-        let is_followed = |scope: &Scope| scope.cluster.is_some() && scope.contains(change.key());
-        self.may_send(change) || self.changes.added_scopes().iter().any(is_followed) || closes(change)
-    }
-
-    /// Whether the change may make an event, as far as can be told without any cluster's content.
-    fn may_send(&self, change: &Event) -> bool {
-        let key = change.key();
-        match &self.flat_namespaces {
-            Some(namespaces) => namespaces.may_follow_from(&self.registry.store.snapshot(), key),
-            None => self.selection.scope.contains(key) && !self.is_of_stranger(change),
-        }
-    }
-
-    /// Whether the change is in a cluster that the view has nothing to do with. A provider's watch on a claimed
-    /// resource gets those of all tenants, and they must wake neither the provider nor the tenant.
-    fn is_of_stranger(&self, change: &Event) -> bool {
-        let Selection { view, api, scope, .. } = &self.selection;
-        let mut records = change.previous.iter().chain(&change.current);
-        match view {
-            _ if scope.cluster.is_some() => false,
-            View::Export { export, .. } if api.is_claimed => {
-                let consumers = consumer_term(&export.cluster, &export.name);
-                !records.any(|record| view.has_marked(api, record) == Some(true))
-                    && !self.registry.store.snapshot().has_term(&change.key().cluster, consumers)
-            }
-            View::Export { export, .. } if scope.resource == API_BINDINGS => {
-                !records.any(|binding| Binding::of(binding).is_to(export))
-            }
-            View::Lifecycle { hook, .. } => !records.any(|logical| hook.is_due_in(&LogicalCluster::of(logical))),
-            _ => false,
-        }
-    }
-
     async fn translate_some(&mut self) -> Result<Vec<WatchEvent>> {
         let mut state = self.registry.store.snapshot();
         let mut events = Vec::with_capacity(self.untranslated.len());
@@ -375,7 +215,7 @@ impl Watcher {
         Ok(())
     }
 
-    /// Whether the change may be to one of the [`foundations`].
+    /// Whether the change may be to an object with which the watched API may change or go.
     fn is_of_foundation(&self, change: &Event) -> bool {
         let resource = &change.key().resource;
         !self.selection.scope.resource.covers(resource) || *resource == LOGICAL_CLUSTERS
@@ -455,11 +295,4 @@ fn without_content(record: &Record) -> Result<Arc<Record>> {
     object.map_at(&["metadata"]).retain(|field, _| ["name", "namespace", "uid"].contains(&field.as_str()));
     object.set_annotation(annotations::CLUSTER, record.key().cluster.as_str());
     Record::detached(record.key(), &object, record.version())
-}
-
-#[test]
-fn a_watch_lasts_an_hour_at_most() {
-    let seconds = |asked: Option<u64>| lifetime(asked.map(Duration::from_secs)).as_secs();
-    assert_eq!([3599, 1_000_000].map(Some).map(seconds), [3599, 3600]);
-    assert!((1800..3600).contains(&seconds(None)));
 }
