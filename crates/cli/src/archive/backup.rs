@@ -35,7 +35,7 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> Result<()> {
-        let output = self.encryption.create(&self.output)?;
+        let mut output = self.encryption.create(&self.output)?;
         let api = self.connection.open()?.connect().await?;
         let url = format!("/clusters/{}{PATH}?allowPartial={}", self.path, self.allow_partial);
         let mut response = api.stream(Method::GET, &url, Vec::new()).await?;
@@ -46,15 +46,15 @@ impl Backup {
         let total = response.headers.get(OBJECTS_HEADER).and_then(|total| total.to_str().ok()?.parse().ok());
 
         // Reading it on the way shows that what is written can be restored.
-        let (mut archive, mut decoder, mut progress) = (Vec::new(), Decoder::new(u64::MAX), Progress::default());
+        let (mut decoder, mut progress) = (Decoder::new(u64::MAX), Progress::default());
         while let Some(piece) = response.chunk().await.context("the backup broke off")? {
             decoder.feed(&piece, &mut |_, _| Ok(()))?;
-            archive.extend_from_slice(&piece);
+            output.append(&piece)?;
             progress.show("reading", decoder.objects(), total.unwrap_or(0));
         }
         drop(progress);
         let summary = decoder.finish()?;
-        output.write(archive)?;
+        output.finish()?;
         report_skipped(&summary.skipped);
         Ok(say!("Wrote {} objects of {} to {}.", summary.objects, summary.origin.path, self.output.display())?)
     }

@@ -22,6 +22,8 @@ pub struct Output {
     path: PathBuf,
     file: NamedTempFile,
     passphrase: Option<String>,
+    /// An archive is encrypted in one piece, and its plain text must never be on disk.
+    unsealed: Vec<u8>,
 }
 
 impl Encryption {
@@ -52,7 +54,7 @@ impl Encryption {
         ensure!(!path.exists() || path.is_file(), "{} is not a regular file", path.display());
         let file = NamedTempFile::new_in(path.parent().unwrap_or(&path));
         let file = file.with_context(|| format!("error writing {}", path.display()))?;
-        Ok(Output { path, file, passphrase: self.passphrase()? })
+        Ok(Output { path, file, passphrase: self.passphrase()?, unsealed: Vec::new() })
     }
 }
 
@@ -61,11 +63,20 @@ impl Output {
         self.passphrase.is_some()
     }
 
-    pub fn write(mut self, mut archive: Vec<u8>) -> Result<()> {
-        if let Some(words) = &self.passphrase {
-            archive = passphrase::seal(archive, words.as_bytes())?;
+    pub fn append(&mut self, piece: &[u8]) -> Result<()> {
+        if self.is_encrypted() {
+            self.unsealed.extend_from_slice(piece);
+            return Ok(());
         }
-        let written = self.file.write_all(&archive).and_then(|()| self.file.as_file().sync_all());
+        self.file.write_all(piece).with_context(|| format!("error writing {}", self.path.display()))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let sealed = match &self.passphrase {
+            Some(words) => passphrase::seal(self.unsealed, words.as_bytes())?,
+            None => Vec::new(),
+        };
+        let written = self.file.write_all(&sealed).and_then(|()| self.file.as_file().sync_all());
         let written = written.and_then(|()| Ok(self.file.persist(&self.path)?));
         written.map(drop).with_context(|| format!("error writing {}", self.path.display()))
     }

@@ -55,11 +55,12 @@ impl Import {
         let session = self.connection.clone().open()?;
         let source = session.connect().await?;
         if let Some(file) = &self.output {
-            let output = self.encryption.create(file)?;
+            let mut output = self.encryption.create(file)?;
             let reader = self.read(&source).await?;
             report_skipped(&reader.skipped);
             let objects = reader.objects;
-            output.write(reader.finish())?;
+            output.append(&reader.finish())?;
+            output.finish()?;
             return Ok(say!("Wrote {objects} objects of {} to {}.", self.path, file.display())?);
         }
         let into =
