@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use warren_catalog::View;
 use warren_meta::{ClusterName, Key, Result, Status};
-use warren_store::{Hold, Record, Snapshot};
+use warren_store::{Hold, Pins, Record, Snapshot};
 
 use crate::call::hold;
 use crate::cursor::{Cursor, Sources, Unread};
@@ -20,6 +20,8 @@ use crate::{Call, ListOptions, Page, Registry};
 
 /// So much of a list is made before its answer starts, when a failure can still be told as a `Status`.
 const MADE_AHEAD_BYTES: usize = 2 << 20;
+/// A list of a smaller cluster is not worth a pin.
+const LARGE_CLUSTER_BYTES: u64 = 256 << 10;
 
 /// A continue token pins nothing: any replica can rebuild the version while its history reaches back to it.
 #[derive(Serialize, Deserialize)]
@@ -118,12 +120,23 @@ impl Registry {
             let items = Box::pin(namespaces.list(&self.store, &call.state)).await?;
             let held = call.hold(items.iter().map(made_bytes).sum())?;
             let version = call.state.version();
-            return Ok(Page { items, rest: None, held, version, continue_token: None, remaining: None });
+            return Ok(Page {
+                items,
+                rest: None,
+                held,
+                pins: Pins::default(),
+                version,
+                continue_token: None,
+                remaining: None,
+            });
         }
         // An informer's first list is served whole, as Kubernetes does.
         let is_any = options.version == Some(0) && options.continue_token.is_none();
         let limit = options.limit.filter(|_| !is_any);
         let most = limit.unwrap_or(usize::MAX);
+        let large =
+            selection.scope.cluster.as_ref().filter(|cluster| call.state.memory_in(cluster) > LARGE_CLUSTER_BYTES);
+        self.keep_awake(call, large).await?;
         let sources = self.wake_for_walk(call, &selection).await?;
         let PageStart { state, after, seen, hold } = self.starting_point(call, options, &selection, limit).await?;
 
@@ -159,7 +172,8 @@ impl Registry {
         if !unshown.is_empty() || unread.is_some() {
             rest = Some(Box::new(Unshown::new(self, selection, (unshown, unshown_bytes), unread)?));
         }
-        Ok(Page { items, rest, held, version, continue_token, remaining })
+        let pins = std::mem::take(&mut call.pins);
+        Ok(Page { items, rest, held, pins, version, continue_token, remaining })
     }
 
     /// A list or watch of one cluster wakes it. Returns where one across clusters is to look.

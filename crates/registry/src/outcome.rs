@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warren_fairness::Held;
-use warren_store::Record;
+use warren_store::{Pins, Record};
 
 use crate::unshown::Unshown;
 
@@ -18,6 +18,8 @@ pub struct Page {
     pub rest: Option<Box<Unshown>>,
     /// The memory of `items`.
     pub held: Held,
+    /// These keep a large cluster awake while the page is read, so that its objects are in memory only once.
+    pub pins: Pins,
     pub version: u64,
     pub continue_token: Option<String>,
     pub remaining: Option<usize>,

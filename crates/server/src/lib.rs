@@ -4,4 +4,6 @@ mod http;
 mod setup;
 
 pub use http::route;
-pub use setup::{CacheFlags, CheckFlags, EtcdFlags, Flags, KeyFlags, cache_server, check_store, make_keys, raise_versions, start};
+pub use setup::{
+    CacheFlags, CheckFlags, EtcdFlags, Flags, KeyFlags, cache_server, check_store, make_keys, raise_versions, start,
+};

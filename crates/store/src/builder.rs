@@ -48,7 +48,7 @@ impl SnapshotBuilder {
 
     fn change(&mut self, change: Change) -> Event {
         let version = self.state.version() + 1;
-        let mut event = Event { version, current: None, previous: None, at: Instant::now() };
+        let mut event = Event::new(version, None, None, Instant::now());
         match change {
             Change::Create(mut draft) | Change::Replace(mut draft) => {
                 draft.index(&self.indexers);

@@ -12,7 +12,7 @@ pub enum OpenError {
     #[error("{0}")]
     Io(#[from] std::io::Error),
     #[error("{0}")]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(rusqlite::Error),
     #[error("{}", describe(.0))]
     Etcd(Box<etcd_client::Error>),
     /// What went wrong with each member of etcd.
@@ -32,6 +32,15 @@ pub enum OpenError {
     Damaged(String),
     #[error("the stored value of {0:?} cannot be decrypted: {1}")]
     Undecryptable(String, String),
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::DatabaseCorrupt) => Self::DamagedFile(error.to_string()),
+            _ => Self::Sqlite(error),
+        }
+    }
 }
 
 impl From<etcd_client::Error> for OpenError {

@@ -73,7 +73,7 @@ impl Revision<'_> {
 
     fn note(&mut self, previous: Option<Arc<Record>>, current: Option<Arc<Record>>, version: u64) {
         if previous.is_some() || current.is_some() {
-            self.events.push(Arc::new(Event { version, current, previous, at: self.at }));
+            self.events.push(Arc::new(Event::new(version, previous, current, self.at)));
         }
     }
 

@@ -215,7 +215,9 @@ impl Ledger {
         let allowed = if bytes <= SMALL_CLUSTER_BYTES { max + max / 8 } else { max };
         // What was stored under a higher limit is loaded all the same, once little else is.
         let fits = self.resident() + self.awake.held() + bytes <= allowed || self.awake.held() <= max / 8;
-        fits.then(|| self.options.accounts.awake.of(tenant).charge(bytes))
+        // Slow readers must not collect one copy of a cluster after another.
+        let is_within_share = bytes <= SMALL_CLUSTER_BYTES || self.replaced.pool.has_room(|| Some(tenant), bytes);
+        (fits && is_within_share).then(|| self.options.accounts.awake.of(tenant).charge(bytes))
     }
 
     /// Returns how many bytes of clusters should fall asleep, so that so many more fit with some room to spare.

@@ -57,6 +57,7 @@ pub use peeker::Peeker;
 pub use pin::{Pin, Pins};
 pub use record::{
     CHARGED_TO_ANNOTATION, Draft, MAX_OBJECT_BYTES, MIRROR_FIELD, Record, Rendering, SCHEMA_CLUSTER_ANNOTATION,
+    unescaped_bytes,
 };
 pub use reservation::Reservation;
 pub use scope::Scope;

@@ -17,7 +17,7 @@ use serde_json::Value;
 use warren_meta::{Cause, Key, Object, SmolStr, Status};
 
 pub(crate) use self::draft::MAX_ESCAPED_BYTES;
-pub use self::draft::{Draft, MAX_OBJECT_BYTES};
+pub use self::draft::{Draft, MAX_OBJECT_BYTES, unescaped_bytes};
 use self::footprint::Overhead;
 pub use self::footprint::{CHARGED_TO_ANNOTATION, SCHEMA_CLUSTER_ANNOTATION};
 use crate::Term;

@@ -60,6 +60,12 @@ impl InMemory {
         self.in_history.push_back((version, Arc::downgrade(record), self.pool.top.of(tenant).charge(record.memory())));
     }
 
+    /// Takes the records of a cluster that has fallen asleep while somebody reads them.
+    pub fn add_lingering(&mut self, tenant: &Tenant, records: &[&Arc<Record>]) {
+        let account = self.pool.top.of(tenant);
+        self.lingering.extend(records.iter().map(|record| (Arc::downgrade(record), account.charge(record.memory()))));
+    }
+
     /// Whether the history should keep no more than it must, so that it does not count against anybody.
     pub fn is_scarce(&self) -> bool {
         self.pool.held() > self.pool.capacity / 2

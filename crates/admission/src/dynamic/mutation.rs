@@ -8,11 +8,13 @@ use warren_apis::Kind;
 use warren_apis::typed::decode;
 use warren_budget::tree;
 use warren_meta::Object;
+use warren_store::unescaped_bytes;
 
 use crate::endpoint::or_default;
 
-/// A mutated object may be as large as any that can be stored. Each mutation is bounded, but there may be many.
-const MAX_OBJECT_BYTES: usize = 7 << 20;
+/// A mutated object may be as large as a request, with an escape counted as one byte, as the store does. Each mutation
+/// is bounded, but there may be many.
+const MAX_OBJECT_BYTES: usize = 3 << 20;
 
 pub(super) enum PatchError {
     TestFailed(String),
@@ -66,10 +68,11 @@ pub(super) fn settle(kind: &Kind, object: &mut Value) -> Result<(), String> {
     if !tree::fits(object) {
         return Err(tree::excess("the mutated object"));
     }
-    match object.to_string().len() {
-        ..=MAX_OBJECT_BYTES => Ok(()),
-        _ => Err(format!("the mutated object exceeds the limit of {MAX_OBJECT_BYTES} bytes")),
+    let json = object.to_string();
+    if json.len() > MAX_OBJECT_BYTES && unescaped_bytes(json.as_bytes()) > MAX_OBJECT_BYTES {
+        return Err(format!("the mutated object exceeds the limit of {MAX_OBJECT_BYTES} bytes"));
     }
+    Ok(())
 }
 
 /// With `reinvocationPolicy: IfNeeded`, a webhook or policy runs a second time if the object changed after its turn.

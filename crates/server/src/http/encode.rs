@@ -13,7 +13,7 @@ use warren_fairness::Held;
 use warren_meta::{Result, Status, Verb};
 use warren_registry::{Page, Unshown, WatchEvent};
 use warren_serving::Response;
-use warren_store::{Record, Rendering};
+use warren_store::{Pins, Record, Rendering};
 
 use super::media::{self, JSON, YAML};
 use super::query;
@@ -131,6 +131,7 @@ impl Encoder {
             start: Some(out),
             items: page.items.into_iter(),
             for_items: page.held,
+            _pins: page.pins,
             rest: page.rest,
             has_items: false,
             chunk_bytes: size.min(CHUNK_BYTES) + 4096,
@@ -256,6 +257,7 @@ struct ListChunks {
     start: Option<Vec<u8>>,
     items: std::vec::IntoIter<Arc<Record>>,
     for_items: Held,
+    _pins: Pins,
     rest: Option<Box<Unshown>>,
     has_items: bool,
     chunk_bytes: usize,

@@ -191,7 +191,7 @@ impl Draft {
 }
 
 /// Returns the length of the JSON if each escape took one byte.
-fn unescaped_bytes(mut json: &[u8]) -> usize {
+pub fn unescaped_bytes(mut json: &[u8]) -> usize {
     let mut bytes = 0;
     while let Some(first) = json.first() {
         let length = match (first, json.get(1)) {

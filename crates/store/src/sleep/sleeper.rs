@@ -9,6 +9,7 @@ use warren_budget::Tenant;
 use warren_meta::ClusterName;
 
 use crate::hub::Hub;
+use crate::{Record, Snapshot};
 
 const LONGEST_ROUND: Duration = Duration::from_secs(1);
 const SHORTEST_ROUND: Duration = Duration::from_millis(5);
@@ -97,13 +98,27 @@ fn heaviest(candidates: &[Candidate]) -> Vec<String> {
 
 fn put_to_sleep(hub: &Hub, chosen: &[Candidate]) {
     let mut amendment = hub.amend();
-    for Candidate { cluster, .. } in chosen {
-        // Pins are taken under the lock that the amendment holds, so none can come between.
-        if !amendment.state.is_pinned(cluster) {
-            amendment.state.put_to_sleep(cluster);
-        }
-    }
+    let before = hub.snapshot();
+    // Pins are taken under the lock that the amendment holds, so none can come between.
+    let may_sleep = |own: &&Candidate| before.is_awake(&own.cluster) && !before.is_pinned(&own.cluster);
+    let chosen = Vec::from_iter(chosen.iter().filter(may_sleep));
+    chosen.iter().for_each(|own| amendment.state.put_to_sleep(&own.cluster));
     amendment.publish(chosen.iter().map(|own| &own.cluster));
+    chosen.into_iter().for_each(|own| count_what_stays(hub, &before, own));
+}
+
+/// Records stay in memory while the history or an answer that is being read has them, and must still count.
+fn count_what_stays(hub: &Hub, before: &Snapshot, Candidate { cluster, tenant, .. }: &Candidate) {
+    let (Ok(content), (_, history)) = (before.open(cluster), hub.observe(|| ())) else { return };
+    let is_still_read = |record: &&Arc<Record>| {
+        // The cluster has it once, and once more for each term.
+        let holders = Arc::strong_count(record).saturating_sub(1 + record.terms().len());
+        holders > 0 && holders > usize::from(history.adopt(record))
+    };
+    let still_read = Vec::from_iter(content.content().filter(is_still_read));
+    if !still_read.is_empty() {
+        hub.ledger.lock().replaced.add_lingering(tenant, &still_read);
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Clusters that fall asleep, wake, and are found again after a start.
 
 use futures_util::future::join_all;
+use warren_harness::eventually;
 use warren_store::{CommitError, CountLimit, Counted, NotLoaded, check};
 
 use super::*;
@@ -12,6 +13,7 @@ on_both_backends! {
     a_quiet_collection_outlasts_the_history_across_a_sleep,
     a_hold_outlasts_the_history,
     more_than_fits_memory_is_written_and_read,
+    what_outlasts_a_sleep_still_counts,
     damage_fails_one_cluster_until_it_is_discarded,
     an_object_that_escapes_make_large_is_stored,
 }
@@ -101,7 +103,7 @@ async fn outlast_history(store: &Store, version: u64) {
         put(store, "busy/n/x", "x").await;
         store.changes(version).ready().err().ok_or_else(|| std::io::Error::other("still in the history").into())
     };
-    warren_harness::eventually("the history to move on", is_gone).await.unwrap();
+    eventually("the history to move on", is_gone).await.unwrap();
 }
 
 async fn a_quiet_collection_outlasts_the_history_across_a_sleep(place: TestBackend) {
@@ -161,6 +163,19 @@ async fn more_than_fits_memory_is_written_and_read(place: TestBackend) {
         outcomes.push(create(format!("large/n/{number}")).await);
     }
     assert_eq!(outcomes, [Ok(()), Ok(()), Ok(()), Ok(()), Err(CommitError::ClusterTooLarge(MAX / 2))]);
+}
+
+async fn what_outlasts_a_sleep_still_counts(place: TestBackend) {
+    let options = Options { history_bytes: 100_000, ..sleepy() };
+    let (lingering, store) = (options.accounts.replaced.clone(), place.open_with(options).await);
+    let in_history = Arc::downgrade(&put(&store, "a/n/x", &"x".repeat(500_000)).await);
+    let holds = |what: &'static str, holds: bool| if holds { Ok(()) } else { Err(std::io::Error::other(what).into()) };
+    eventually("the history to let go", async || holds("it is kept", in_history.strong_count() == 0)).await.unwrap();
+
+    let being_read = get(&store, "a/n/x").await;
+    eventually("a charge", async || holds("it is free", lingering.held() >= 500_000)).await.unwrap();
+    drop(being_read);
+    eventually("the charge to end", async || holds("it lasts", lingering.held() == 0)).await.unwrap();
 }
 
 async fn damage_fails_one_cluster_until_it_is_discarded(place: TestBackend) {
