@@ -28,6 +28,7 @@ test-long: tools
 	WARREN_HISTORY_MINUTES=20 cargo test --workspace --locked --test e2e replicas::history
 	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test e2e generated_yaml
 	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test store model::
+	ROUNDS=5 SEED=1000 cargo test --workspace --locked --test e2e replicas::model
 	tests/asleep.sh
 	GENERATED=400 SEED=1000 cargo test --workspace --locked --test e2e -- connections::chains connections::kubeconfigs
 

@@ -3,6 +3,7 @@
 mod connection;
 mod defaults;
 mod history;
+mod model;
 mod recovery;
 mod rolling;
 
