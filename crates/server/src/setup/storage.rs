@@ -1,10 +1,11 @@
 //! Where a shard's data is, how it is indexed, and `warren check-store`.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use warren_serving::{Directory, logging};
+use warren_serving::Directory;
 use warren_store::{Backend, Indexer, Options};
 
 use super::encryption::EncryptionFlags;
@@ -64,18 +65,13 @@ pub async fn check_store(flags: CheckFlags) -> Result<()> {
         Options { cipher: flags.encryption.load()?.cipher(), index_version: INDEX_VERSION, ..Options::default() };
     let report = warren_store::check(&backend, &options, flags.discard_damaged).await;
     let report = report.map_err(|error| etcd::cannot_open(&storage, &error))?;
+    let mut out = io::stdout();
     for (cluster, faults) in &report.faults {
-        faults.iter().for_each(|fault| logging::print(&format!("{cluster}: {fault}\n")));
+        faults.iter().try_for_each(|fault| writeln!(out, "{cluster}: {fault}"))?;
     }
-    logging::print(&format!(
-        "{storage} has {} readable objects in {} logical clusters.\n",
-        report.objects, report.clusters
-    ));
+    writeln!(out, "{storage} has {} readable objects in {} logical clusters.", report.objects, report.clusters)?;
     if flags.discard_damaged && !report.faults.is_empty() {
-        logging::print(
-            "The damaged values are removed, and the next start counts their clusters anew. Check again first.\n",
-        );
-        return Ok(());
+        return Ok(writeln!(out, "What was damaged is removed. Check again, to see whether anything lacks its key.")?);
     }
     ensure!(report.faults.is_empty(), "logical clusters that are not whole: {}", report.faults.len());
     Ok(())

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
@@ -23,6 +24,8 @@ const COPY_ALLOWANCE: usize = 1024;
 /// An escape takes six bytes at most.
 pub(crate) const MAX_ESCAPED_BYTES: usize = 6 * (MAX_OBJECT_BYTES + DELETION_ALLOWANCE + COPY_ALLOWANCE);
 const MAX_NAME_BYTES: usize = 1024;
+/// From this size on, any value is compressed.
+const COMPRESSED_FROM: usize = 4096;
 /// What the JSON parser can read back, even inside a review.
 const MAX_DEPTH: usize = 125;
 
@@ -163,7 +166,7 @@ impl Draft {
 
     /// Compresses and encrypts. Returns by how many bytes the stored value exceeds the weight.
     pub(crate) fn pack(&mut self, cipher: Option<&dyn Cipher>) -> usize {
-        if self.body.is_none() {
+        if self.body.is_none() && self.is_worth_compressing() {
             self.body = Some(compress(&self.record.json)).filter(|compressed| compressed.len() < self.record.size());
         }
         if let Some((key_id, sealed)) = cipher.and_then(|cipher| cipher.seal(&self.record.key, self.stored().1)) {
@@ -171,6 +174,15 @@ impl Draft {
             (self.key_id, self.body) = (key_id, Some(sealed));
         }
         (self.key_id.len() + self.stored().1.len()).saturating_sub(self.weight)
+    }
+
+    /// A small value costs more to compress than to write. Those that every workspace has are most of a large shard's
+    /// disk, though, and the dictionary makes them a fifth: kcp's kinds, and what no client has written.
+    fn is_worth_compressing(&self) -> bool {
+        static OF_CLIENTS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""managedFields":"#));
+        self.record.size() >= COMPRESSED_FROM
+            || self.record.key.resource.group().ends_with(".kcp.io")
+            || OF_CLIENTS.find(self.record.metadata_json()).is_none()
     }
 
     pub(crate) fn index(&mut self, indexers: &[Indexer]) {

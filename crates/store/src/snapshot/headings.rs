@@ -3,9 +3,10 @@
 //! A million clusters have the same few dozen headings, and a list of clusters for each would take more memory and more
 //! of a start than all the rest. So this only knows the *buckets* that have any, and the reader looks through those.
 
+use std::cmp::Ordering;
 use std::ops::Bound;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 use warren_meta::ClusterName;
 
 use super::summary::Heading;
@@ -27,14 +28,22 @@ impl Bucket {
 pub(super) struct Headings {
     /// The number of records under each heading, in all clusters.
     records: OrdMap<Heading, usize>,
-    /// The number of clusters in a bucket that have any.
-    holders: OrdMap<(Heading, Bucket), usize>,
+    /// The number of clusters in a bucket that have any. In this order, a new cluster changes only a few nodes.
+    holders: OrdMap<(Bucket, Heading), usize>,
+    /// The same keys, in the order in which they are looked for.
+    buckets: OrdSet<(Heading, Bucket)>,
 }
 
 impl Headings {
     pub fn add(&mut self, heading: &Heading, bucket: Bucket, records: isize, holders: isize) {
         if holders != 0 {
-            add(&mut self.holders, &(heading.clone(), bucket), holders);
+            let before = self.holders.len();
+            add(&mut self.holders, &(bucket, heading.clone()), holders);
+            match self.holders.len().cmp(&before) {
+                Ordering::Greater => drop(self.buckets.insert((heading.clone(), bucket))),
+                Ordering::Less => drop(self.buckets.remove(&(heading.clone(), bucket))),
+                Ordering::Equal => {}
+            }
         }
         add(&mut self.records, heading, records);
     }
@@ -50,7 +59,7 @@ impl Headings {
 
     pub fn buckets(&self, heading: &Heading, first: Bucket) -> impl Iterator<Item = Bucket> + use<'_> {
         let range = (Bound::Included((heading.clone(), first)), Bound::Included((heading.clone(), Bucket::LAST)));
-        self.holders.range(range).map(|((_, bucket), _)| *bucket)
+        self.buckets.range(range).map(|(_, bucket)| *bucket)
     }
 }
 
