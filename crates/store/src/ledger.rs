@@ -16,7 +16,7 @@ use crate::replaced::{InEtcd, InMemory};
 use crate::sleep::Candidate;
 use crate::snapshot::ENTRY_BYTES;
 use crate::txn::Bill;
-use crate::{Ceiling, CommitError, Event, Options, SMALL_GROWTH, Size, Snapshot, Txn, metrics};
+use crate::{Ceiling, CommitError, Event, Options, Size, Snapshot, Txn, metrics};
 
 const RESERVE: Reserve = Reserve(8);
 /// A cluster of up to this size is loaded even while memory is an eighth over its ceiling, so that a quiet tenant never
@@ -190,16 +190,8 @@ impl Ledger {
         if !self.replaced.pool.has_room(tenant, bytes) {
             return Err(CommitError::Throttled(Ceiling::Memory(self.replaced.pool.capacity)));
         }
-        let max = self.options.max_memory;
-        let is_large = |tenant: &Tenant| {
-            txn.growth.memory > 16 * SMALL_GROWTH as i64
-                || self.options.accounts.awake.of(tenant).held() > SMALL_CLUSTER_BYTES
-        };
-        if self.resident() + self.awake.held() > max + max / 16
-            && txn.growth.memory > 0
-            && tenant().is_some_and(is_large)
-        {
-            return Err(CommitError::NoMemory(Ceiling::Memory(max)));
+        if txn.growth.memory > 0 && self.must_wait_for_sleep(tenant, txn.growth.memory as u64) {
+            return Err(CommitError::NoMemory(Ceiling::Memory(self.options.max_memory)));
         }
         match &self.replaced_in_etcd {
             Some(in_etcd) if !in_etcd.has_room(tenant, bytes) => {
@@ -207,6 +199,15 @@ impl Ledger {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Those who have much awake wait first. A small write to a small cluster never does.
+    fn must_wait_for_sleep<'a>(&self, tenant: impl FnOnce() -> Option<&'a Tenant>, growth: u64) -> bool {
+        let (max, awake) = (self.options.max_memory, &self.options.accounts.awake);
+        let excess = (self.resident() + self.awake.held()).saturating_sub(max);
+        let Some(tenant) = (excess > 0).then(tenant).flatten() else { return false };
+        let has_much = awake.child(tenant.lineage().next().unwrap_or_default()).held() > max / 4;
+        awake.of(tenant).held() + growth > SMALL_CLUSTER_BYTES && (has_much || excess > max / 8)
     }
 
     /// Charges a tenant for a cluster that is about to be loaded, if there is room.

@@ -83,7 +83,9 @@ impl<'a> Opening<'a> {
     pub fn put(&mut self, found: Found) -> Result<Loaded<()>, OpenError> {
         match found {
             Ok(record) => Ok(self.state.put(&record, 0).map(drop)),
-            Err(Unreadable { cluster, error: error @ OpenError::Damaged(_) }) if self.options.may_sleep(&cluster) => {
+            Err(Unreadable { cluster, error: error @ (OpenError::Damaged(_) | OpenError::DamagedFile(_)) })
+                if self.options.may_sleep(&cluster) =>
+            {
                 self.damaged.insert(cluster, error.to_string());
                 Ok(Ok(()))
             }

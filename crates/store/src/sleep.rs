@@ -10,6 +10,7 @@ mod wake;
 use std::sync::Arc;
 
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
 use warren_meta::{ClusterName, Status};
 
 pub(crate) use self::damage::Damage;
@@ -31,6 +32,8 @@ pub(crate) struct Loader {
     source: Source,
     options: Options,
     turns: Turns,
+    /// Reads that wake nothing wait here, so that a flood of them neither delays loads nor fills memory.
+    private_reads: Semaphore,
     waking: Waking,
 }
 
@@ -48,7 +51,8 @@ impl Loading {
         if let Some(idle_time) = options.idle_time {
             runtime.spawn(sleeper::run(Arc::clone(&hub), idle_time));
         }
-        let loader = Arc::new(Loader { hub, source, options, turns: Turns::default(), waking: Waking::default() });
+        let (turns, private_reads) = (Turns::default(), Semaphore::new(LOADER_THREADS));
+        let loader = Arc::new(Loader { hub, source, options, turns, private_reads, waking: Waking::default() });
         Ok(Self { loader, runtime: Some(runtime) })
     }
 

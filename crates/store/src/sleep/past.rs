@@ -74,6 +74,7 @@ impl Loader {
                 None => small.push(part.clone()),
             }
         }
+        let _turn = if small.is_empty() { None } else { Some(self.private_reads.acquire().await) };
         let mut fetched = self.fetch(&small, true).await?;
 
         let (present, history) = self.hub.observe(|| ());
