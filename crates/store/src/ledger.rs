@@ -19,8 +19,6 @@ use crate::txn::Bill;
 use crate::{Ceiling, CommitError, Event, Options, Size, Snapshot, Txn, metrics};
 
 const RESERVE: Reserve = Reserve(8);
-/// A cluster of up to this size is loaded even while memory is an eighth over its ceiling, so that a quiet tenant never
-/// waits for a busy one's clusters to go.
 const SMALL_CLUSTER_BYTES: u64 = 256 << 10;
 
 pub(crate) struct Ledger {
@@ -201,21 +199,37 @@ impl Ledger {
         }
     }
 
-    /// Those who have much awake wait first. A small write to a small cluster never does.
+    /// Returns how far memory is over its ceiling with so many more bytes.
+    fn excess_with(&self, bytes: u64) -> u64 {
+        (self.resident() + self.awake.held() + bytes).saturating_sub(self.options.max_memory)
+    }
+
+    /// Whether a cluster of this size is small, or its tenant at the top of the tree has little awake. Such a one may go
+    /// further over the ceiling than the others, so that they cannot shut it out with what they pin.
+    fn is_modest(&self, tenant: &Tenant, bytes: u64) -> bool {
+        let top = self.options.accounts.awake.child(tenant.lineage().next().unwrap_or_default());
+        bytes <= SMALL_CLUSTER_BYTES || top.held() + bytes <= self.options.max_memory / 4
+    }
+
     fn must_wait_for_sleep<'a>(&self, tenant: impl FnOnce() -> Option<&'a Tenant>, growth: u64) -> bool {
-        let (max, awake) = (self.options.max_memory, &self.options.accounts.awake);
-        let excess = (self.resident() + self.awake.held()).saturating_sub(max);
-        let Some(tenant) = (excess > 0).then(tenant).flatten() else { return false };
-        let has_much = awake.child(tenant.lineage().next().unwrap_or_default()).held() > max / 4;
-        awake.of(tenant).held() + growth > SMALL_CLUSTER_BYTES && (has_much || excess > max / 8)
+        let (max, excess) = (self.options.max_memory, self.excess_with(0));
+        let Some(tenant) = (excess > max / 16).then(tenant).flatten() else { return false };
+        excess > max / 2 || !self.is_modest(tenant, self.options.accounts.awake.of(tenant).held() + growth)
     }
 
     /// Charges a tenant for a cluster that is about to be loaded, if there is room.
-    pub fn reserve_for_load(&self, tenant: &Tenant, bytes: u64) -> Option<Charge> {
+    ///
+    /// Once no other can be put to sleep, it may go over the ceiling: the work that waits for it may pin another large
+    /// cluster, or hold a snapshot from before that fell asleep.
+    pub fn reserve_for_load(&self, tenant: &Tenant, bytes: u64, is_last_resort: bool) -> Option<Charge> {
         let max = self.options.max_memory;
-        let allowed = if bytes <= SMALL_CLUSTER_BYTES { max + max / 8 } else { max };
+        let allowed_excess = match is_last_resort {
+            false => 0,
+            true if self.is_modest(tenant, bytes) => max / 2,
+            true => max / 4,
+        };
         // What was stored under a higher limit is loaded all the same, once little else is.
-        let fits = self.resident() + self.awake.held() + bytes <= allowed || self.awake.held() <= max / 8;
+        let fits = self.excess_with(bytes) <= allowed_excess || self.awake.held() <= max / 8;
         // Slow readers must not collect one copy of a cluster after another.
         let is_within_share = bytes <= SMALL_CLUSTER_BYTES || self.replaced.pool.has_room(|| Some(tenant), bytes);
         (fits && is_within_share).then(|| self.options.accounts.awake.of(tenant).charge(bytes))

@@ -89,9 +89,9 @@ impl Loader {
 
     /// Returns a charge that stands for the cluster until it is in the snapshot.
     async fn make_room(&self, tenant: &Tenant, bytes: u64) -> Result<Charge, Status> {
-        let started = Instant::now();
+        let (started, mut is_last_resort) = (Instant::now(), false);
         loop {
-            if let Some(charge) = self.hub.ledger.lock().reserve_for_load(tenant, bytes) {
+            if let Some(charge) = self.hub.ledger.lock().reserve_for_load(tenant, bytes, is_last_resort) {
                 return Ok(charge);
             }
             if started.elapsed() > TIME_FOR_ROOM {
@@ -99,7 +99,7 @@ impl Loader {
                     "the server has no memory to load the workspace while so many others are in use (see --memory-limit)",
                 ));
             }
-            if !sleeper::make_room(&self.hub, bytes) {
+            if !sleeper::make_room(&self.hub, bytes) && std::mem::replace(&mut is_last_resort, true) {
                 tokio::time::sleep(LOOK_FOR_ROOM).await;
             }
         }

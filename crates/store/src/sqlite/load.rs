@@ -66,10 +66,11 @@ impl<'a> Cursor<'a> {
     /// Returns the next rows. A damaged page of the file fails only the cluster that needs it.
     pub fn step(&mut self, connection: &Connection) -> Result<Result<Vec<ObjectRow>, Unreadable>, OpenError> {
         match self.read(connection) {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => Ok(Err(Unreadable {
-                cluster: self.part.cluster.clone(),
-                error: OpenError::Damaged(self.part.prefix()),
-            })),
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => {
+                let error =
+                    OpenError::DamagedFile(format!("the file has a bad page among the rows of {}", self.part.prefix()));
+                Ok(Err(Unreadable { cluster: self.part.cluster.clone(), error }))
+            }
             rows => Ok(Ok(rows?)),
         }
     }

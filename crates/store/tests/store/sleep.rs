@@ -155,7 +155,7 @@ async fn more_than_fits_memory_is_written_and_read(place: TestBackend) {
     for number in 0..30 {
         assert!(get(&store, &format!("c{number}/n/x")).await.is_some());
     }
-    assert!(awake.held() <= MAX, "{} bytes are awake", awake.held());
+    assert!(awake.held() <= MAX + MAX / 4, "{} bytes are awake", awake.held());
     assert_eq!(streamed(&store, hold.snapshot(), &Scope::everywhere(&CONFIG_MAPS)).await.unwrap().len(), 30);
 
     let mut outcomes = Vec::new();
@@ -163,6 +163,16 @@ async fn more_than_fits_memory_is_written_and_read(place: TestBackend) {
         outcomes.push(create(format!("large/n/{number}")).await);
     }
     assert_eq!(outcomes, [Ok(()), Ok(()), Ok(()), Ok(()), Err(CommitError::ClusterTooLarge(MAX / 2))]);
+
+    // Work can have two of the largest in hand, and a small one still gets in beside them.
+    for number in 0..4 {
+        create(format!("other/n/{number}")).await.unwrap();
+    }
+    let _before = store.snapshot();
+    let mut pins = Pins::default();
+    for cluster in ["large", "other", "c0"] {
+        pins.push(store.load(&name(cluster)).await.unwrap());
+    }
 }
 
 async fn what_outlasts_a_sleep_still_counts(place: TestBackend) {
