@@ -91,6 +91,7 @@ fn mask_times(value: &mut Value) {
 /// Stops the server once its controllers are done, and reads every stored object.
 async fn final_state(server: &mut Server) -> Result<BTreeMap<String, Value>> {
     settled(server).await?;
+    server.note_loads();
     server.process.terminate().await?;
     let mut objects = BTreeMap::new();
     for (key, bytes) in embedded_rows(server)? {

@@ -90,10 +90,16 @@ impl Server {
     }
 }
 
-/// If `WARREN_LOAD_COUNTS` names a file, adds a line to it with the test's name and how often the server has loaded a
-/// workspace. A server that has stopped, or does not answer, adds none.
 impl Drop for Server {
     fn drop(&mut self) {
+        self.note_loads();
+    }
+}
+
+impl Server {
+    /// If `WARREN_LOAD_COUNTS` names a file, adds a line to it with the test's name and how often the server has loaded
+    /// a workspace. A server that has stopped, or does not answer, adds none.
+    pub fn note_loads(&self) {
         let Some(file) = env::var_os("WARREN_LOAD_COUNTS") else { return };
         let (test, kubeconfig) = (thread::current().name().unwrap_or_default().to_owned(), self.kubeconfig());
         let note = async move {
@@ -102,7 +108,7 @@ impl Drop for Server {
             let line = format!("{test} {}\n", loads.context("it has no such metric")?);
             anyhow::Ok(File::options().append(true).open(file)?.write_all(line.as_bytes())?)
         };
-        // The test's own runtime waits for this drop.
+        // The test's own runtime waits for this call.
         let _ = thread::spawn(|| {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async { tokio::time::timeout(Duration::from_secs(2), note).await })?
