@@ -83,8 +83,13 @@ async fn one_workspace_must_fit_memory_and_all_together_need_not() -> Result<()>
     }
     quiet.post(CONFIG_MAPS, &sized("large", 1_000_000)).await?.ok()?;
     workspace(&quiet, "new").await?;
-    // That is twice what the limit leaves for objects.
-    assert!(gauge(&server, "warren_stored_size_bytes").await? > 54e6);
+    // That is twice what the limit leaves for objects. The gauge follows the writes with a delay.
+    let has_all = async || {
+        let stored = gauge(&server, "warren_stored_size_bytes").await?;
+        ensure!(stored > 54e6, "it has {stored}");
+        Ok(())
+    };
+    eventually("the gauge to count all four", has_all).await?;
 
     server.restart().await?;
     for workspace in &full {
