@@ -63,37 +63,19 @@ impl Registry {
         })
     }
 
-    pub fn create_review<'a>(
+    /// Answers a review or a request for a token.
+    pub fn create_computed<'a>(
         &'a self,
         call: &'a mut Call,
         mut body: Body,
         options: &'a WriteOptions,
     ) -> BoxFuture<'a, Result<Arc<Record>>> {
         Box::pin(async move {
-            let earlier_warnings = call.warnings.len();
+            let (is_for_token, earlier_warnings) = (call.subresource == Some(Subresource::Token), call.warnings.len());
             loop {
                 let outcome = match edit::decode(call, &mut body, options) {
+                    Ok(request) if is_for_token => self.issue_token(call, request, options).await,
                     Ok(review) => self.review(call, review, options).await,
-                    Err(error) => Err(error),
-                };
-                let Err(error) = outcome else { return outcome };
-                self.wake_for(call, error).await?;
-                call.warnings.truncate(earlier_warnings);
-            }
-        })
-    }
-
-    pub fn create_token<'a>(
-        &'a self,
-        call: &'a mut Call,
-        mut body: Body,
-        options: &'a WriteOptions,
-    ) -> BoxFuture<'a, Result<Arc<Record>>> {
-        Box::pin(async move {
-            let earlier_warnings = call.warnings.len();
-            loop {
-                let outcome = match edit::decode(call, &mut body, options) {
-                    Ok(request) => self.issue_token(call, request, options).await,
                     Err(error) => Err(error),
                 };
                 let Err(error) = outcome else { return outcome };

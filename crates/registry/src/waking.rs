@@ -8,11 +8,8 @@ use std::time::{Duration, Instant};
 
 use warren_fairness::Share;
 use warren_meta::{ClusterName, Result, Status};
-use warren_store::{Pins, Snapshot, Store};
+use warren_store::{Peeker, Pins, Snapshot, Store};
 
-/// One private copy has this much, or what one item needs.
-const PEEKED_CLUSTERS: usize = 256;
-const PEEKED_MEMORY: u64 = 4 << 20;
 /// All watches of a cluster may want a private copy at once, so each gets only a small one.
 const COPIED_PER_WATCH: u64 = 256 << 10;
 
@@ -54,8 +51,6 @@ enum Way {
     Waking(Pins),
     /// It turns to waking at a cluster that takes more than `most_memory`.
     Peeking {
-        original: Arc<Snapshot>,
-        clusters: Vec<ClusterName>,
         most_memory: u64,
     },
 }
@@ -77,22 +72,19 @@ impl<'a> Reader<'a> {
     }
 
     fn peeking_up_to(store: &'a Store, state: Arc<Snapshot>, most_memory: u64) -> Self {
-        Self { store, way: Way::Peeking { original: Arc::clone(&state), clusters: Vec::new(), most_memory }, state }
+        Self { store, way: Way::Peeking { most_memory }, state }
     }
 
     /// Opens the cluster that the error has missed. Any other error is returned.
     pub async fn recover(&mut self, error: Status) -> Result<()> {
-        if let Way::Peeking { most_memory, .. } = self.way
+        if let Way::Peeking { most_memory } = self.way
             && error.not_loaded_cluster().is_some_and(|missed| self.state.memory_in(missed) > most_memory)
         {
             self.way = Way::Waking(Pins::default());
         }
         self.state = match &mut self.way {
             Way::Waking(pins) => wake_missed(self.store, pins, error).await?,
-            Way::Peeking { original, clusters, .. } => {
-                clusters.push(missed_by(error)?);
-                charged(self.store.peek(original, clusters)).await?
-            }
+            Way::Peeking { .. } => charged(self.store.peek(&self.state, &[missed_by(error)?])).await?,
         };
         Ok(())
     }
@@ -162,7 +154,7 @@ fn next_batch(state: &Snapshot, postponed: &mut VecDeque<Postponed>) -> (Vec<Pos
         // What the first item needs does not count, since a provider is often among it that all the others need too.
         if !batch.is_empty() && !new.is_empty() {
             memory += new.iter().map(|cluster| state.memory_in(cluster)).sum::<u64>();
-            if memory > PEEKED_MEMORY || clusters.len() >= PEEKED_CLUSTERS {
+            if memory > Peeker::PIECE_MEMORY || clusters.len() >= Peeker::PIECE_CLUSTERS {
                 postponed.push_front(item);
                 break;
             }

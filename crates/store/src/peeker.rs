@@ -7,9 +7,6 @@ use warren_meta::{ClusterName, Status};
 
 use crate::{Snapshot, Store};
 
-/// One request to the backend asks for about this much.
-const PIECE_MEMORY: u64 = 4 << 20;
-const PIECE_CLUSTERS: usize = 256;
 /// With more than this in hand, all is let go before the next cluster is fetched.
 const KEPT_MEMORY: u64 = 16 << 20;
 
@@ -24,6 +21,10 @@ pub struct Peeker {
 }
 
 impl Peeker {
+    /// One request to the backend asks for about this much.
+    pub const PIECE_MEMORY: u64 = 4 << 20;
+    pub const PIECE_CLUSTERS: usize = 256;
+
     /// Reading fails with 410 once the history no longer reaches `state`, unless that is a [`Hold`](crate::Hold)'s.
     pub fn new(store: &Store, state: &Arc<Snapshot>) -> Self {
         Self { store: store.clone(), state: Arc::clone(state), view: Arc::clone(state), memory: 0, singly: 0 }
@@ -40,9 +41,9 @@ impl Peeker {
         }
         self.let_go();
         let (mut piece, mut memory) = (BTreeSet::new(), 0);
-        for cluster in upcoming.iter().take(PIECE_CLUSTERS).filter(|cluster| !self.state.is_awake(cluster)) {
+        for cluster in upcoming.iter().take(Self::PIECE_CLUSTERS).filter(|cluster| !self.state.is_awake(cluster)) {
             let more = if piece.contains(cluster) { 0 } else { self.state.memory_in(cluster) };
-            if !piece.is_empty() && memory + more > PIECE_MEMORY {
+            if !piece.is_empty() && memory + more > Self::PIECE_MEMORY {
                 break;
             }
             piece.insert(cluster.clone());

@@ -85,12 +85,12 @@ impl Server {
             }
             ComputedObject::Review => {
                 let (body, options) = read_write(registry, call, request, body, audit).await?;
-                let review = registry.create_review(call, body, &options).await?;
+                let review = registry.create_computed(call, body, &options).await?;
                 encoder.object(StatusCode::CREATED, &review)
             }
             ComputedObject::Token => {
                 let (body, options) = read_write(registry, call, request, body, audit).await?;
-                let token = audit.admitting(registry.create_token(call, body, &options)).await?;
+                let token = audit.admitting(registry.create_computed(call, body, &options)).await?;
                 encoder.object(StatusCode::CREATED, &token)
             }
         }

@@ -22,8 +22,8 @@ use crate::usage::Usage;
 
 const NAMESPACE: &str = "/api/v1/namespaces/default";
 const LONG_WAIT: Duration = Duration::from_secs(1800);
-/// So many sleeping workspaces get a first request.
-const FIRST_REQUESTS: usize = 2000;
+/// So many sleeping workspaces get a first request. On etcd, that is long enough to span its garbage collections.
+const FIRST_REQUESTS: usize = 10_000;
 /// The restart is measured at this size too.
 const FEWER_WORKSPACES: usize = 15_000;
 const LARGE_WORKSPACE: usize = 100_000;
