@@ -2,12 +2,15 @@
 
 use std::io::Read;
 
-const DICTIONARY: &[u8] = include_bytes!("../../../crates/store/src/dictionary.txt");
+const DICTIONARY: [&[u8]; 2] = [
+    include_bytes!("../../../crates/store/src/dictionary-head.bin"),
+    include_bytes!("../../../crates/store/src/dictionary.txt"),
+];
 const FRAME_START: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// Returns the bytes, followed by the text of each compressed value that stands in them in one piece.
 pub fn legible(bytes: &[u8]) -> Vec<u8> {
-    let dictionary = zstd::dict::DecoderDictionary::copy(DICTIONARY);
+    let dictionary = zstd::dict::DecoderDictionary::copy(&DICTIONARY.concat());
     let mut text = bytes.to_vec();
     for start in memchr::memmem::find_iter(bytes, &FRAME_START) {
         let decoder = zstd::Decoder::with_prepared_dictionary(&bytes[start..], &dictionary).unwrap();
