@@ -16,7 +16,7 @@ use crate::error::describe;
 /// Long enough for etcd to elect a leader.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// After this long without an answer, the next member is asked too.
-const HEDGE: Duration = Duration::from_millis(700);
+pub(super) const HEDGE: Duration = Duration::from_millis(700);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// The time that is left to a call that was under way when the member or the leader changed.
 const GRACE: Duration = Duration::from_secs(2);

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use etcd_client::{GetOptions, KeyValue, KvClient, Txn, TxnOp, TxnOpResponse};
+use tokio::time::timeout;
 
+use super::members::HEDGE;
 use super::options::MAX_ANSWER_BYTES;
 use super::ranges::Ranges;
 use super::replica::{Heads, Replica};
@@ -44,16 +46,30 @@ impl<'a> Pages<'a> {
         Self { revision, ..self }
     }
 
+    /// Reads the first page from the current member's own copy, which spares etcd a round among its members. Returns
+    /// `None` if that member is slow, or has not reached `version`.
+    pub async fn first_not_before(&mut self, version: u64) -> Option<Page> {
+        self.unread.front()?;
+        let mut kv = self.replica.members.kv();
+        let answer = timeout(HEDGE, kv.txn(self.request(GetOptions::new().with_serializable()))).await.ok()?.ok()?;
+        let reached = self.replica.format.version_after(answer.header()?.revision() as u64);
+        (reached >= version).then(|| self.take(answer.op_responses()))
+    }
+
+    fn request(&self, options: GetOptions) -> Txn {
+        let width = (self.keys / KEYS_PER_RANGE).clamp(1, MAX_KEYS).min(self.unread.len());
+        let get = |ranges: &Ranges| {
+            let keys = ranges.current()?;
+            let options = options.clone().with_range(keys.end).with_limit((self.keys / width) as i64);
+            Some(TxnOp::get(keys.start, Some(options.with_revision(self.revision))))
+        };
+        let heads = self.replica.layout.get_heads(options.clone());
+        Txn::new().and_then(Vec::from_iter(self.unread.iter().take(width).filter_map(get).chain([heads])))
+    }
+
     pub async fn next(&mut self) -> Result<Option<Page>, OpenError> {
         while !self.unread.is_empty() {
-            let width = (self.keys / KEYS_PER_RANGE).clamp(1, MAX_KEYS).min(self.unread.len());
-            let get = |ranges: &Ranges| {
-                let keys = ranges.current()?;
-                let options = GetOptions::new().with_range(keys.end).with_limit((self.keys / width) as i64);
-                Some(TxnOp::get(keys.start, Some(options.with_revision(self.revision))))
-            };
-            let gets = self.unread.iter().take(width).filter_map(get).chain([self.replica.layout.get_heads()]);
-            let request = Txn::new().and_then(Vec::from_iter(gets));
+            let request = self.request(GetOptions::new());
             let send = |kv: KvClient| {
                 let request = request.clone();
                 async move {

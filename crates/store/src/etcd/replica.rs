@@ -78,8 +78,8 @@ impl Layout {
     }
 
     /// Both keys start with the shorter.
-    pub fn get_heads(&self) -> TxnOp {
-        TxnOp::get(&*self.sweep, Some(GetOptions::new().with_prefix()))
+    pub fn get_heads(&self, options: GetOptions) -> TxnOp {
+        TxnOp::get(&*self.sweep, Some(options.with_prefix()))
     }
 
     pub fn heads_in(&self, found: &[KeyValue]) -> Heads {

@@ -34,8 +34,9 @@ impl Replica {
         let mut pages =
             Pages::under(self, parts.iter().map(|part| self.layout.objects.clone() + &part.prefix()), is_small);
         let mut newest = 0;
-        while let Some(page) = pages.next().await? {
-            newest = page.heads.newest;
+        let mut first = if is_small { pages.first_not_before(hub.snapshot().version()).await } else { None };
+        while let Some(page) = if first.is_some() { first.take() } else { pages.next().await? } {
+            newest = page.heads.newest.max(newest);
             for (number, stored) in page.values.iter().enumerate() {
                 if let Some(key) = self.layout.object_in(stored) {
                     each(self.decode(&key, stored));
