@@ -200,6 +200,119 @@ rules:
     apiGroups: [authorization.k8s.io]
     resources: [localsubjectaccessreviews]
 ---
+# In a workspace that has bound workloads.warren.io, these three stand for view, edit and admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:warren:view-with-workloads
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+    - matchLabels: {warren.io/aggregate-to-workloads: view}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:warren:edit-with-workloads
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.authorization.k8s.io/aggregate-to-edit: "true"}
+    - matchLabels: {warren.io/aggregate-to-workloads: view}
+    - matchLabels: {warren.io/aggregate-to-workloads: edit}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:warren:admin-with-workloads
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+    - matchLabels: {warren.io/aggregate-to-workloads: view}
+    - matchLabels: {warren.io/aggregate-to-workloads: edit}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:warren:view-workloads
+  labels: {warren.io/aggregate-to-workloads: view}
+rules:
+  - verbs: [get, list, watch]
+    apiGroups: [""]
+    resources:
+      - endpoints
+      - limitranges
+      - persistentvolumeclaims
+      - persistentvolumeclaims/status
+      - pods
+      - pods/status
+      - replicationcontrollers
+      - replicationcontrollers/scale
+      - replicationcontrollers/status
+      - services
+      - services/status
+  - verbs: [get, list, watch]
+    apiGroups: [apps]
+    resources:
+      - controllerrevisions
+      - daemonsets
+      - daemonsets/status
+      - deployments
+      - deployments/scale
+      - deployments/status
+      - replicasets
+      - replicasets/scale
+      - replicasets/status
+      - statefulsets
+      - statefulsets/scale
+      - statefulsets/status
+  - verbs: [get, list, watch]
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers, horizontalpodautoscalers/status]
+  - verbs: [get, list, watch]
+    apiGroups: [batch]
+    resources: [cronjobs, cronjobs/status, jobs, jobs/status]
+  - verbs: [get, list, watch]
+    apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+  - verbs: [get, list, watch]
+    apiGroups: [networking.k8s.io]
+    resources: [ingresses, ingresses/status, networkpolicies]
+  - verbs: [get, list, watch]
+    apiGroups: [policy]
+    resources: [poddisruptionbudgets, poddisruptionbudgets/status]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system:warren:edit-workloads
+  labels: {warren.io/aggregate-to-workloads: edit}
+rules:
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [""]
+    resources: [persistentvolumeclaims, pods, replicationcontrollers, replicationcontrollers/scale, services]
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [apps]
+    resources:
+      - daemonsets
+      - deployments
+      - deployments/scale
+      - replicasets
+      - replicasets/scale
+      - statefulsets
+      - statefulsets/scale
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [batch]
+    resources: [cronjobs, jobs]
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [networking.k8s.io]
+    resources: [ingresses, networkpolicies]
+  - verbs: [create, delete, deletecollection, patch, update]
+    apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+---
 # Without this, no other right in a workspace counts.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -54,6 +54,24 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: system:warren:apiexport:workloads:bind
+rules:
+  - verbs: [bind]
+    apiGroups: [apis.kcp.io]
+    resources: [apiexports]
+    resourceNames: [workloads.warren.io]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: system:warren:authenticated:apiexport:workloads:bind
+roleRef: {kind: ClusterRole, name: "system:warren:apiexport:workloads:bind"}
+subjects:
+  - {kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: system:kcp:universal-workspacetype-use
 rules:
   - verbs: [use]

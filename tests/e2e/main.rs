@@ -34,3 +34,4 @@ mod support;
 mod sync_agent;
 mod tenancy;
 mod watch;
+mod workloads;

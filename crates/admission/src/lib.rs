@@ -15,6 +15,7 @@ mod descendants;
 mod dynamic;
 mod endpoint;
 mod gates;
+mod limit_range;
 mod logical_cluster;
 mod metadata_map;
 mod metrics;
@@ -99,7 +100,10 @@ impl Admission {
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
         containers::check(change, change.state, |_| ())?;
-        // Webhooks and policies come first, so that what they set is judged as if the user had sent it.
+        if let Some(new) = new.as_deref_mut() {
+            limit_range::mutate(change, new)?;
+        }
+        // Webhooks and policies come before the rest, so that what they set is judged as if the user had sent it.
         let mut is_changed = false;
         if let Some(source) = dynamic::mutating_source(change, new.as_deref())? {
             read_ahead::before_mutating(change, new.as_deref(), self.limits)?;
@@ -122,6 +126,7 @@ impl Admission {
             unsupported::validate(change)?;
             self.gates.validate(change, new)?;
             cached::validate(change, new)?;
+            limit_range::validate(change, new)?;
             workspace::validate(change, new)?;
             operator::validate(change, new)?;
             workspace_type::validate(change, new)?;

@@ -1,16 +1,19 @@
 //! ResourceQuota on object counts. The store's sequencer does the counting, so a limit is exact under any concurrency.
 
+pub mod amounts;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use warren_apis::Quantity;
+use warren_apis::workloads::usage::Measured;
 use warren_catalog::LogicalCluster;
 use warren_meta::well_known::resources::{CONFIG_MAPS, EVENTS, RESOURCE_QUOTAS, SECRETS};
 use warren_meta::{Key, Object, Resource, Result, SmolStr, Status};
 use warren_store::{Cluster, CountLimit, Counted, Record, Snapshot, Term};
 
+use self::amounts::{AmountLimits, Scope};
 use crate::change::{Change, Operation};
 use crate::descendants::RoomForChildren;
 use crate::spec::WithSpec;
@@ -23,6 +26,7 @@ static ANY_RESOURCE: Resource = Resource::from_static("*");
 pub struct Quota {
     pub is_workspace_wide: bool,
     pub limits: Vec<QuotaLimit>,
+    pub amounts: AmountLimits,
     /// Why the quota cannot be read. It then has no limits, and refuses every create in its range.
     pub defect: Option<Status>,
 }
@@ -40,39 +44,49 @@ pub struct QuotaLimit {
 struct QuotaSpec {
     hard: BTreeMap<SmolStr, String>,
     scopes: Vec<SmolStr>,
-    scope_selector: Option<IgnoredAny>,
+    scope_selector: Option<ScopeSelector>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScopeSelector {
+    match_expressions: Vec<Scope>,
 }
 
 impl Quota {
     pub fn of(record: &Record) -> Arc<Self> {
         record.memo(|record| {
             let is_workspace_wide = record.value().annotation(WORKSPACE_WIDE) == Some("true");
-            match read_limits(record) {
-                Ok(limits) => Self { is_workspace_wide, limits, defect: None },
-                Err(defect) => Self { is_workspace_wide, limits: Vec::new(), defect: Some(defect) },
-            }
+            let ((limits, amounts), defect) = match read_limits(record) {
+                Ok(found) => (found, None),
+                Err(defect) => (Default::default(), Some(defect)),
+            };
+            Self { is_workspace_wide, limits, amounts, defect }
         })
     }
 }
 
-fn read_limits(quota: &Record) -> Result<Vec<QuotaLimit>> {
+fn read_limits(quota: &Record) -> Result<(Vec<QuotaLimit>, AmountLimits)> {
     let spec = quota.parse::<WithSpec<QuotaSpec>>()?.spec.unwrap_or_default();
-    let mut limits = Vec::new();
-    // Scopes select among Pods, so a scoped quota counts nothing here.
-    if !spec.scopes.is_empty() || spec.scope_selector.is_some() {
-        return Ok(limits);
-    }
+    let mut scopes = spec.scope_selector.unwrap_or_default().match_expressions;
+    scopes.extend(spec.scopes.into_iter().map(|scope_name| Scope { scope_name, ..Scope::default() }));
+    let mut counts = Vec::new();
+    let mut amounts = AmountLimits { limits: Vec::new(), scopes };
     for (name, max) in spec.hard {
         let resource = Resource::from_text(name.strip_prefix("count/").unwrap_or(&name));
         let is_count = name.starts_with("count/") || [&CONFIG_MAPS, &SECRETS, &RESOURCE_QUOTAS].contains(&&resource);
-        if !is_count || is_event(&resource) {
-            continue;
-        }
         let malformed = |_| quota.parse_error(format_args!("has no quantity in spec.hard[{name}]"));
-        let max = Quantity::parse(&max).map_err(malformed)?.whole().try_into().unwrap_or(0);
-        limits.push(QuotaLimit { name, resource, max });
+        let max = Quantity::parse(&max).map_err(malformed);
+        if is_count && amounts.scopes.is_empty() {
+            if !is_event(&resource) {
+                counts.push(QuotaLimit { name, resource, max: max?.whole().try_into().unwrap_or(0) });
+            }
+        // The sequencer cannot tell which objects a scope selects, so those are counted like an amount.
+        } else if let Some(kind) = if is_count { Measured::of(&resource) } else { Measured::using(&name) } {
+            amounts.limits.push((name, kind, max?));
+        }
     }
-    Ok(limits)
+    Ok((counts, amounts))
 }
 
 /// Kubernetes never counts events.
@@ -91,6 +105,7 @@ pub(crate) fn index(record: &Record, terms: &mut Vec<Term>) {
         let quota = Quota::of(record);
         let namespace = if quota.is_workspace_wide { "" } else { &key.namespace };
         terms.extend(quota.limits.iter().map(|limit| term(namespace, &limit.resource)));
+        terms.extend(quota.amounts.kinds().into_iter().map(|kind| amounts::term(namespace, kind)));
         if quota.defect.is_some() {
             terms.push(term(namespace, &ANY_RESOURCE));
         }

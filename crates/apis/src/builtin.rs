@@ -2,11 +2,11 @@
 
 mod admission;
 mod certificates;
-mod config;
+pub(crate) mod config;
 pub(crate) mod events;
 mod identity;
 mod leases;
-mod quota;
+pub(crate) mod quota;
 mod rbac;
 mod reviews;
 pub(crate) mod rules;
@@ -38,14 +38,14 @@ impl Subresource {
 }
 
 impl Rules {
-    fn kind(&'static self) -> Arc<Kind> {
+    pub(crate) fn kind(&'static self) -> Arc<Kind> {
         let message = Message::named(self.message);
         let (kind, resource) = (message.short_name(), Resource::new(self.group, self.plural));
         let stored_as = if self.plural == "events" { EVENTS.clone() } else { resource.clone() };
         Arc::new(Kind {
             group: self.group.into(),
-            version: "v1".into(),
-            api_version: api_version(self.group, "v1"),
+            version: self.version.into(),
+            api_version: api_version(self.group, self.version),
             kind: kind.into(),
             list_kind: format!("{kind}List").into(),
             plural: self.plural.into(),
@@ -55,7 +55,7 @@ impl Rules {
             namespaced: self.namespaced,
             verbs: self.verbs,
             served: true,
-            storage_api_version: api_version(stored_as.group(), "v1"),
+            storage_api_version: api_version(stored_as.group(), self.version),
             resource,
             stored_as,
             subresources: self.subresources.to_vec(),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use serde_json::Value;
-use warren_meta::{FieldError, Object, wording};
+use warren_meta::{FieldError, FieldErrorKind, Object, wording};
 
 use crate::Subresource;
 use crate::path::Path;
@@ -182,6 +182,11 @@ impl<'a> At<'a> {
 
     pub fn duplicate(&self) {
         self.record(|| FieldError::duplicate(self.path, self.shown()));
+    }
+
+    /// The value names something that the object does not have.
+    pub fn not_found(&self, detail: impl Display) {
+        self.record(|| FieldError::new(FieldErrorKind::NotFound, self.path, Some(self.shown()), detail));
     }
 
     pub fn too_long(&self, max: usize) {

@@ -24,7 +24,7 @@ pub(crate) static DEFINITION: Rules = Rules {
     subresources: &[Subresource::Status],
     unconditional_update: false,
     qualified_finalizers: false,
-    generation_of: Some("spec"),
+    generation_of: Some(&[&["spec"]]),
     compiles: true,
     default: set_defaults,
     validate: validate::validate,

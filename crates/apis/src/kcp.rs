@@ -28,6 +28,7 @@ pub use self::older::{OLDER_CLAIMS_ANNOTATION, answer_claim, claim_key, claims_b
 pub use self::rules::is_claimable_without_identity;
 use crate::check::Change;
 use crate::kind::{Kind, Origin};
+use crate::workloads;
 
 const APIS: &str = "apis.kcp.io";
 const CACHE: &str = "cache.kcp.io";
@@ -214,7 +215,7 @@ pub struct RootExport {
 }
 
 pub fn root_export_names() -> impl Iterator<Item = &'static str> {
-    EXPORTED.iter().map(|(name, _)| *name)
+    EXPORTED.iter().map(|(name, _)| *name).chain([workloads::EXPORT])
 }
 
 pub fn root_exports() -> Vec<RootExport> {
@@ -222,20 +223,21 @@ pub fn root_exports() -> Vec<RootExport> {
         let spec = &schema["spec"];
         json!({"group": spec["group"], "name": spec["names"]["plural"], "schema": schema.name(), "storage": {"crd": {}}})
     };
-    let export = |(name, definitions): &(&'static str, &[Definition])| {
-        let schemas: Vec<_> = definitions.iter().map(Definition::resource_schema).collect();
+    let export = |name: &'static str, schemas: Vec<Value>| {
         let mut export = json!({
             "apiVersion": "apis.kcp.io/v1alpha2",
             "kind": "APIExport",
             "metadata": {"name": name},
             "spec": {"resources": schemas.iter().map(resource).collect::<Value>()},
         });
-        if *name == TENANCY {
+        if name == TENANCY {
             export["spec"]["maximalPermissionPolicy"] = json!({"local": {}});
         }
         RootExport { name, export, schemas }
     };
-    EXPORTED.iter().map(export).collect()
+    let of_kcp =
+        EXPORTED.iter().map(|(name, kinds)| export(name, kinds.iter().map(Definition::resource_schema).collect()));
+    of_kcp.chain([export(workloads::EXPORT, workloads::schemas())]).collect()
 }
 
 /// The CRDs of all of kcp's kinds, in the order of their names.

@@ -84,7 +84,15 @@ impl Kind {
     }
 
     pub fn scale_paths(&self) -> Option<&ScalePaths> {
-        self.custom()?.scale.as_ref()
+        match &self.origin {
+            Origin::Builtin(..) => self.has(Subresource::Scale).then(|| ScalePaths::of_builtin(&self.group)),
+            Origin::Custom(custom) => custom.scale.as_ref(),
+        }
+    }
+
+    /// Whether a delete that names no propagation policy leaves the dependents.
+    pub fn orphans_by_default(&self) -> bool {
+        matches!(self.origin, Origin::Builtin(rules, _) if rules.orphans_by_default)
     }
 
     /// For patches and field ownership, with all of ObjectMeta. Hold it no longer than a request.
@@ -301,7 +309,12 @@ impl Kind {
         };
         match sources {
             Some((_, paths)) if !paths.is_empty() => {
-                paths.iter().map(|path| at(path)).find(|value| !value.is_empty()).unwrap_or_default()
+                // A word after `=` stands for itself. It is the value of a number or a flag that is left out.
+                paths
+                    .iter()
+                    .map(|path| path.strip_prefix('=').map_or_else(|| at(path), String::from))
+                    .find(|value| !value.is_empty())
+                    .unwrap_or_default()
             }
             _ => at(field),
         }

@@ -1,4 +1,4 @@
-//! The built-in and kcp kinds, with their rules. It knows neither HTTP nor storage.
+//! The built-in, workload and kcp kinds, with their rules. It knows neither HTTP nor storage.
 //!
 //! A write passes through three steps of its [`Kind`]: `normalize`, `prepare` and `validate`.
 
@@ -21,6 +21,7 @@ mod table;
 pub mod typed;
 mod webhook;
 mod wire;
+pub mod workloads;
 
 pub use builtin::{admission_env, builtin, builtins, delete_options, scale, token_request};
 pub use crd::from_schema::crd_from_resource_schema;

@@ -14,6 +14,8 @@ const OWNER_FIELDS: &[&str] = &["apiVersion", "kind", "name", "uid", "controller
 pub(crate) enum NameRule {
     Subdomain,
     Label,
+    /// A label that starts with a letter.
+    Dns1035Label,
     PathSegment,
 }
 
@@ -22,6 +24,7 @@ impl NameRule {
         match self {
             Self::Subdomain => names::dns_subdomain(name),
             Self::Label => names::dns_label(name),
+            Self::Dns1035Label => names::dns1035_label(name),
             Self::PathSegment => names::path_segment(name),
         }
     }
@@ -29,7 +32,7 @@ impl NameRule {
     fn prefix(self, prefix: &str) -> Vec<String> {
         match self {
             Self::PathSegment => self.name(&format!("{prefix}a")),
-            Self::Subdomain | Self::Label => self.name(&names::completed(prefix)),
+            Self::Subdomain | Self::Label | Self::Dns1035Label => self.name(&names::completed(prefix)),
         }
     }
 }
@@ -102,7 +105,7 @@ pub(crate) fn labels(labels: &At<'_>) {
     }
 }
 
-fn annotations(annotations: &At<'_>) {
+pub(crate) fn annotations(annotations: &At<'_>) {
     annotations.entries().for_each(|(key, _)| annotations.text_satisfies(key, names::annotation_key));
     if !annotations_fit(annotations) {
         annotations.too_long(MAX_ANNOTATION_BYTES);

@@ -32,6 +32,32 @@ impl Quantity {
         Ok(Self { thousandths: if is_negative { -thousandths } else { thousandths }, notation })
     }
 
+    /// Returns the canonical form, or the text as it is if rounding would change the amount.
+    pub(crate) fn unrounded(text: &str) -> Result<String, &'static str> {
+        let (rounded, Written { digits, tens, .. }) = (Self::parse(text)?, Written::parse(text)?);
+        let zeros = digits.len() - digits.trim_end_matches('0').len();
+        let is_exact = rounded.thousandths == 0 || tens + zeros as i64 >= -3;
+        Ok(if is_exact { rounded.to_string() } else { text.into() })
+    }
+
+    pub fn thousandths(self) -> i128 {
+        self.thousandths
+    }
+
+    /// The sum has the notation of the first amount that is not zero.
+    pub fn plus(self, other: Self) -> Self {
+        let notation = if self.thousandths == 0 { other.notation } else { self.notation };
+        Self { thousandths: self.thousandths.saturating_add(other.thousandths), notation }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        self.plus(Self { thousandths: other.thousandths.saturating_neg(), ..other })
+    }
+
+    pub fn exceeds(self, other: Self) -> bool {
+        self.thousandths > other.thousandths
+    }
+
     /// Rounded up, and held to the range of the type.
     pub fn whole(self) -> i64 {
         let whole = self.thousandths / 1000 + i128::from(self.thousandths % 1000 > 0);
@@ -44,6 +70,12 @@ impl Quantity {
 
     pub fn is_negative(self) -> bool {
         self.thousandths < 0
+    }
+}
+
+impl Default for Quantity {
+    fn default() -> Self {
+        Self::from(0)
     }
 }
 

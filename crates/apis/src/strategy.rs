@@ -9,6 +9,10 @@ use crate::path::Path;
 use crate::wire::canonical;
 use crate::wire::layout::{Message, Ty};
 
+fn field<'a>(object: &'a Value, path: &[&str]) -> &'a Value {
+    path.iter().fold(object, |value, step| &value[step])
+}
+
 /// Makes the field at `path` what it is in `old`, absence included.
 pub(crate) fn keep(object: &mut Value, old: &Value, path: &[&str]) {
     match path.iter().try_fold(old, |value, step| value.get(step)) {
@@ -23,6 +27,11 @@ pub(crate) fn default(object: &mut Value, field: &str, value: impl Into<Value>) 
     if object[field].is_null() {
         object.set(&[field], value);
     }
+}
+
+/// The struct in a field, if it is there.
+pub(crate) fn part_mut<'a>(object: &'a mut Value, field: &str) -> Option<&'a mut Value> {
+    object.get_mut(field).filter(|part| part.is_object())
 }
 
 /// The items of a list that may be absent.
@@ -64,7 +73,9 @@ pub(crate) fn builtin(
     }
     (rules.prepare)(object, old, subresource);
     match (rules.generation_of, old) {
-        (Some(field), _) => set_generation(object, old, |object, old| object[field] != old[field]),
+        (Some(paths), _) => {
+            set_generation(object, old, |object, old| paths.iter().any(|path| field(object, path) != field(old, path)));
+        }
         (None, Some(old)) => keep(object, old, &["metadata", "generation"]),
         (None, None) => {}
     }

@@ -34,6 +34,10 @@ impl BuiltinColumn {
         Self { priority: 1, ..self }
     }
 
+    pub const fn narrow(self) -> Self {
+        Self { priority: 0, ..self }
+    }
+
     pub const fn of_type(self, ty: &'static str) -> Self {
         Self { ty, ..self }
     }

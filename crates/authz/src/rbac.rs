@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use warren_apis::workloads;
 use warren_budget::{MemoryBudget, off_io_threads};
+use warren_catalog::consumer_term;
 use warren_meta::well_known::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
 use warren_meta::{ClusterName, SmolStr, User, names};
 use warren_store::{Cluster, Loaded, Record, Snapshot, Term};
@@ -65,8 +67,24 @@ fn stored_role<'a>(
     name: &str,
 ) -> Option<&'a Record> {
     let (resource, namespace) = if kind == "Role" { (&ROLES, namespace) } else { (&CLUSTER_ROLES, "") };
-    let bootstrap = || state.system(&ClusterName::ADMIN).find(resource, namespace, name);
+    let bootstrap = || {
+        let admin = state.system(&ClusterName::ADMIN);
+        let wider = with_workloads(cluster, name).and_then(|name| admin.find(resource, namespace, name));
+        wider.or_else(|| admin.find(resource, namespace, name))
+    };
     cluster.find(resource, namespace, name).or_else(bootstrap).map(|record| &**record)
+}
+
+/// Returns the bootstrap role that stands for this one in a cluster that has bound the workload kinds. Elsewhere the
+/// usual roles must not cover a CRD that only has the name of such a kind.
+fn with_workloads(cluster: Cluster<'_>, role: &str) -> Option<&'static str> {
+    let wider = match role {
+        "view" => "system:warren:view-with-workloads",
+        "edit" => "system:warren:edit-with-workloads",
+        "admin" => "system:warren:admin-with-workloads",
+        _ => return None,
+    };
+    cluster.lookup(consumer_term(&ClusterName::ROOT, workloads::EXPORT)).next().map(|_| wider)
 }
 
 pub(crate) fn role(

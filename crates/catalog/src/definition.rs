@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use warren_apis::{Kind, crd_from_resource_schema};
+use warren_apis::{Kind, NAME_VALIDATION, crd_from_resource_schema, workloads};
 use warren_meta::well_known::resources::CRDS;
 use warren_meta::{ClusterName, Object, Resource, SmolStr};
 use warren_store::{Loaded, Record, SharedTerm, Snapshot, Term};
@@ -69,22 +69,33 @@ impl Definition {
         } else {
             crd = crd_from_resource_schema(&crd);
         }
+        // A tenant's own CRD cannot have the mark, only the shard's copy of a schema.
+        let is_of_schema = record.key().resource != CRDS || record.key().cluster == ClusterName::BOUND_CRDS;
+        let built_in = workloads::named_by(&crd["spec"]).filter(|_| is_of_schema && workloads::is_marked(&crd));
         let mut digest = Sha256::new();
-        serde_json::to_writer(&mut digest, &(&crd["spec"], crd.annotation(warren_apis::NAME_VALIDATION))).ok()?;
+        match built_in {
+            Some(kind) => digest.update(kind.resource.as_str()),
+            None => serde_json::to_writer(&mut digest, &(&crd["spec"], crd.annotation(NAME_VALIDATION))).ok()?,
+        }
         let fingerprint = digest.finalize().into();
         let shared = SHARED.lock().get(&fingerprint).and_then(Weak::upgrade);
-        shared.or_else(|| Self::share(&record.payer(), &crd, fingerprint))
+        shared.or_else(|| {
+            let kinds = match built_in {
+                Some(kind) => vec![Arc::clone(kind)],
+                None => Kind::from_crd_of(&record.payer(), &crd).ok()?.into_iter().map(Arc::new).collect(),
+            };
+            Some(Self::share(kinds, fingerprint))
+        })
     }
 
-    fn share(owner: &ClusterName, crd: &Value, fingerprint: Fingerprint) -> Option<Arc<Self>> {
+    fn share(kinds: Vec<Arc<Kind>>, fingerprint: Fingerprint) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let kinds: Vec<_> = Kind::from_crd_of(owner, crd).ok()?.into_iter().map(Arc::new).collect();
         let first_id = NEXT_ID.fetch_add(kinds.len() as u64, Ordering::Relaxed);
         let mut shared = SHARED.lock();
-        shared.get(&fingerprint).and_then(Weak::upgrade).or_else(|| {
+        shared.get(&fingerprint).and_then(Weak::upgrade).unwrap_or_else(|| {
             let definition = Arc::new(Self { kinds, first_id, fingerprint });
             shared.insert(fingerprint, Arc::downgrade(&definition));
-            Some(definition)
+            definition
         })
     }
 

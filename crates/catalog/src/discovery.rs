@@ -14,8 +14,9 @@ pub(crate) struct Group<'a> {
 
 /// Built-in groups come first, since kubectl gives an ambiguous name to the first group that has it.
 pub(crate) fn groups(apis: &[Api]) -> Vec<Group<'_>> {
+    let built_in = || warren_apis::builtins().iter().chain(warren_apis::workloads::kinds());
     let rank = |api: &Api| {
-        let builtin = warren_apis::builtins().iter().position(|kind| kind.group == api.kind.group);
+        let builtin = built_in().position(|kind| kind.group == api.kind.group);
         (builtin.unwrap_or(usize::MAX), api.kind.group.clone())
     };
     let mut sorted: Vec<&Api> = apis.iter().collect();

@@ -7,13 +7,13 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_budget::tree;
-use warren_meta::well_known::annotations;
 use warren_meta::well_known::resources::{CRDS, NAMESPACES};
+use warren_meta::well_known::{annotations, finalizers};
 use warren_meta::{Key, Object, Result, Status};
 use warren_store::{Allowance, CommitError, Pins, Record, Txn};
 
 use crate::body::LARGE_BYTES;
-use crate::{Call, DeleteOptions, ListOptions, Page, Registry, lifecycle, wake_missed};
+use crate::{Call, DeleteOptions, ListOptions, Page, Propagation, Registry, lifecycle, wake_missed};
 
 /// This many deletes of one collection wait for the store together, and so share its commits.
 const CONCURRENT_DELETES: usize = 32;
@@ -118,7 +118,9 @@ impl Registry {
         let mut txn = Txn::default();
         // The marks of a deletion make an object larger, though only once.
         txn.allowance = Allowance::Unlimited;
-        let held = lifecycle::delete(&mut txn, stored, options.propagation())?;
+        let usual = call.api.kind.orphans_by_default() && !old.has_finalizer(finalizers::FOREGROUND);
+        let propagation = options.propagation().or(usual.then_some(Propagation::Orphan));
+        let held = lifecycle::delete(&mut txn, stored, propagation)?;
         let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await {
             Err(CommitError::Guard(_)) => return Ok(None),
             outcome => outcome?,

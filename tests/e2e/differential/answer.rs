@@ -59,6 +59,14 @@ pub fn remove_clocks(object: &mut Value) {
     items(&mut object["metadata"], "managedFields").iter_mut().for_each(|entry| drop(entry.unset(&["time"])));
 }
 
+pub fn remove_wording(answer: &mut Value) {
+    answer.unset(&["warnings"]);
+    if answer["code"] == 422 {
+        answer.unset(&["body", "message"]);
+        items(&mut answer["body"]["details"], "causes").iter_mut().for_each(|cause| drop(cause.unset(&["message"])));
+    }
+}
+
 /// UIDs and the versions of objects are numbered as they appear in a case, so it still shows which are the same.
 #[derive(Clone, Default)]
 pub struct Masks {

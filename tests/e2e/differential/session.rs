@@ -18,6 +18,8 @@ pub struct Side {
     pub url: String,
     /// These replace a case's own.
     pub variables: Variables,
+    /// Whether warnings and the messages of a 422 are left out of its answers.
+    pub ignores_wording: bool,
 }
 
 impl Side {
@@ -60,6 +62,9 @@ impl<'a> Session<'a> {
         }
         if !step.pick.is_empty() {
             answer["body"] = answer::pick(&answer["body"], &step.pick).clone();
+        }
+        if self.side.ignores_wording {
+            answer::remove_wording(&mut answer);
         }
         if step.timeless {
             answer::remove_clocks(&mut answer["body"]);

@@ -28,6 +28,7 @@ pub struct Suite {
     cases: Vec<Case>,
     reference: Launch,
     warren: Launch,
+    has_workloads: bool,
 }
 
 impl Suite {
@@ -42,6 +43,7 @@ impl Suite {
             cases: Vec::new(),
             reference,
             warren: warren(),
+            has_workloads: false,
         };
         let entries = fs::read_dir(Path::new(TESTS).join(directory))?;
         let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
@@ -70,13 +72,19 @@ impl Suite {
         Self { reference: self.reference.flags(flags), ..self }
     }
 
+    /// Binds the workload kinds. Their rules have words of their own, so of a 422 only the fields and reasons count.
+    pub fn with_workloads(self) -> Self {
+        Self { has_workloads: true, ..self }
+    }
+
     pub fn case(mut self, name: String, steps: Vec<Value>) -> Self {
         self.cases.push(Case { name, variables: Variables::new(), steps });
         self
     }
 
     pub async fn run(self) -> Result<()> {
-        let Self { common, reference_variables, mut setups, mut cases, mut reference, mut warren } = self;
+        let Self { common, reference_variables, mut setups, mut cases, mut reference, mut warren, has_workloads } =
+            self;
         if let Ok(wanted) = env::var("CASES") {
             cases.retain(|case| wanted.split(',').any(|part| case.name.contains(part)));
         }
@@ -88,10 +96,14 @@ impl Suite {
         }
         let start = |launch: Launch| launch.user(ADMIN, &["system:masters"]).start();
         let (reference, warren) = tokio::try_join!(start(reference), start(warren))?;
-        let url = workspace(&warren.admin(), "differential").await?.url();
+        let tenant = workspace(&warren.admin(), "differential").await?;
+        if has_workloads {
+            crate::workloads::bind(&tenant).await?;
+        }
+        let (url, ignores_wording) = (tenant.url(), has_workloads);
         let sides = [
-            Side { url: reference.admin().url(), server: reference, variables: reference_variables },
-            Side { url, server: warren, variables: Variables::new() },
+            Side { url: reference.admin().url(), server: reference, variables: reference_variables, ignores_wording },
+            Side { url, server: warren, variables: Variables::new(), ignores_wording },
         ];
         let_everybody_in(&sides[1]).await?;
 

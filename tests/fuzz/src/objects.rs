@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use warren_apis::builtins;
+use warren_apis::{builtins, workloads};
 use warren_meta::Object;
 use warren_patch::{Writer, check_managed_fields, json_patch, merge_patch, strategic_merge_patch};
 use warren_schema::Schema;
@@ -78,7 +78,7 @@ pub fn managed_fields(input: &[u8]) -> Option<()> {
 /// The first byte chooses a built-in kind. What its body decodes to can be normalized once for all, and validated.
 pub fn protobuf(input: &[u8]) -> Option<()> {
     let (choice, body) = input.split_first()?;
-    let kind = &builtins()[usize::from(*choice) % builtins().len()];
+    let kind = builtins().iter().chain(workloads::kinds()).cycle().nth(usize::from(*choice))?;
     let mut object = kind.decode_protobuf(body).ok()?;
     kind.normalize(&mut object).ok()?;
     let mut again = object.clone();

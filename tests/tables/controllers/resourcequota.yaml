@@ -17,3 +17,24 @@
   when:
     - tenant ResourceQuota/default/limits: {spec: {hard: damaged}}
   fails: has an unexpected shape
+- name: amounts are added up over the Pods that have not ended
+  given:
+    - &workloads
+      tenant APIBinding/workloads: {spec: {reference: {export: {path: root, name: workloads.warren.io}}}}
+    - tenant ResourceQuota/default/limits: *quota
+  when:
+    - tenant Pod/default/a: {spec: &pod {containers: [{name: web, resources: {requests: {cpu: 200m}}}]}}
+    - tenant Pod/default/b: {spec: *pod}
+    - tenant Pod/default/ended: {spec: *pod, status: {phase: Succeeded}}
+    - tenant Pod/kube-system/elsewhere: {spec: *pod}
+  then:
+    - tenant ResourceQuota/default/limits: {status: {used: {cpu: 400m}}}
+- name: a deleted Pod's amounts are given back
+  given:
+    - *workloads
+    - tenant ResourceQuota/default/limits: *quota
+    - tenant Pod/default/a: {spec: *pod}
+  when:
+    - tenant Pod/default/a: deleted
+  then:
+    - tenant ResourceQuota/default/limits: {status: {used: {cpu: "0"}}}

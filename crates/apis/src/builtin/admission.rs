@@ -21,7 +21,7 @@ const fn base(message: &'static str, plural: &'static str, describe: Describe, d
         categories: &["api-extensions"],
         unconditional_update: false,
         qualified_finalizers: false,
-        generation_of: Some("spec"),
+        generation_of: Some(&[&["spec"]]),
         compiles: true,
         default,
         ..Rules::new("admissionregistration.k8s.io", message, plural, describe)

@@ -42,7 +42,7 @@ pub(super) static SECRET: Rules = Rules {
     ..Rules::new("", "Secret", "secrets", describe::<Secret>)
 };
 
-fn key_problems(key: &str) -> Vec<String> {
+pub(crate) fn key_problems(key: &str) -> Vec<String> {
     let mut problems = Vec::new();
     if key.len() > 253 {
         problems.push("must be no more than 253 characters".into());

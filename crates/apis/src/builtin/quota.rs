@@ -6,13 +6,13 @@ use k8s_openapi::api::core::v1::ResourceQuota;
 use serde_json::Value;
 use warren_meta::{Object, names};
 
-use super::rules::Rules;
+use super::rules::{Rules, status_beside_spec};
 use crate::check::{At, Change};
 use crate::table::{AGE, NAME, column};
 use crate::wire::definitions::describe;
 use crate::{Quantity, Subresource};
 
-const COUNTED: &[&str] = &[
+pub(crate) const COUNTED: &[&str] = &[
     "pods",
     "resourcequotas",
     "services",
@@ -35,7 +35,7 @@ pub(super) static RESOURCE_QUOTA: Rules = Rules {
     namespaced: true,
     subresources: &[Subresource::Status],
     returns_deleted: true,
-    reset_fields: |subresource| if subresource.is_some() { &[&["spec"]] } else { &[&["status"]] },
+    reset_fields: status_beside_spec,
     validate,
     columns: &[
         NAME,
@@ -55,7 +55,7 @@ fn usage(quota: &Value, limits: bool) -> Value {
     hard.filter(|(name, _)| name.starts_with("limits.") == limits).map(line).collect::<Vec<_>>().join(", ").into()
 }
 
-fn is_standard(name: &str) -> bool {
+pub(crate) fn is_standard(name: &str) -> bool {
     [COUNTED, COMPUTE, STORAGE].iter().any(|names| names.contains(&name))
         || name.trim_start_matches("requests.").starts_with("hugepages-")
 }

@@ -14,6 +14,7 @@ pub(crate) type Paths = &'static [&'static [&'static str]];
 
 pub(crate) struct Rules {
     pub group: &'static str,
+    pub version: &'static str,
     /// Also its name in the table of messages.
     pub message: &'static str,
     pub plural: &'static str,
@@ -26,10 +27,11 @@ pub(crate) struct Rules {
     pub create_on_update: bool,
     pub unconditional_update: bool,
     pub returns_deleted: bool,
+    pub orphans_by_default: bool,
     pub name: NameRule,
     pub qualified_finalizers: bool,
-    /// The field whose changes the generation counts.
-    pub generation_of: Option<&'static str>,
+    /// The fields whose changes the generation counts, if the kind has one.
+    pub generation_of: Option<Paths>,
     /// Whether validation compiles schemas or expressions, which can take long.
     pub compiles: bool,
     pub default: fn(&mut Value),
@@ -48,6 +50,7 @@ impl Rules {
     pub const fn new(group: &'static str, message: &'static str, plural: &'static str, describe: Describe) -> Self {
         Self {
             group,
+            version: "v1",
             message,
             plural,
             describe,
@@ -59,6 +62,7 @@ impl Rules {
             create_on_update: false,
             unconditional_update: true,
             returns_deleted: false,
+            orphans_by_default: false,
             name: NameRule::Subdomain,
             qualified_finalizers: true,
             generation_of: None,
@@ -76,4 +80,9 @@ impl Rules {
 /// For kinds whose `/status` takes nothing but the status.
 pub(crate) fn status_apart(subresource: Option<Subresource>) -> Paths {
     if subresource.is_some() { &[&["metadata"], &["spec"]] } else { &[&["status"]] }
+}
+
+/// For kinds whose `/status` takes the metadata too.
+pub(crate) fn status_beside_spec(subresource: Option<Subresource>) -> Paths {
+    if subresource.is_some() { &[&["spec"]] } else { &[&["status"]] }
 }

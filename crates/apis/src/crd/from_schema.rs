@@ -9,6 +9,7 @@ use crate::path::Path;
 use crate::strategy::items_mut;
 use crate::wire::canonical;
 use crate::wire::layout::SCHEMA_PROPS;
+use crate::workloads::BUILT_IN;
 
 /// The CRD that serves the same API as an APIResourceSchema. It is named as a CRD must be, and has no status.
 pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
@@ -30,8 +31,10 @@ pub fn crd_from_resource_schema(resource_schema: &Value) -> Value {
     if name_validation.is_some_and(|rule| rule == "PathSegmentName") {
         crd.set_annotation(NAME_VALIDATION, "path-segment");
     }
-    if let Some(approval) = resource_schema.annotation(APPROVAL) {
-        crd.set_annotation(APPROVAL, approval);
+    for key in [APPROVAL, BUILT_IN] {
+        if let Some(value) = resource_schema.annotation(key) {
+            crd.set_annotation(key, value);
+        }
     }
     crd
 }

@@ -1,8 +1,10 @@
-//! The `/scale` view of a custom resource.
+//! The `/scale` view of an object.
+
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use warren_meta::Object;
 use warren_meta::wording::go_type;
+use warren_meta::{LabelSelector, Object};
 
 use crate::Subresource;
 use crate::check::At;
@@ -23,6 +25,15 @@ pub struct ScalePaths {
     pub spec_replicas: String,
     pub status_replicas: String,
     pub label_selector: Option<String>,
+    selector_form: SelectorForm,
+}
+
+/// What an object has at the path of its selector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum SelectorForm {
+    Text,
+    LabelSelector,
+    Labels,
 }
 
 fn steps(path: &str) -> Vec<&str> {
@@ -52,7 +63,21 @@ impl ScalePaths {
             spec_replicas: scale["specReplicasPath"].as_str()?.into(),
             status_replicas: scale["statusReplicasPath"].as_str()?.into(),
             label_selector: scale["labelSelectorPath"].as_str().filter(|path| !path.is_empty()).map(Into::into),
+            selector_form: SelectorForm::Text,
         })
+    }
+
+    /// The core group has only ReplicationController, whose selector is a map.
+    pub(crate) fn of_builtin(group: &str) -> &'static Self {
+        static PATHS: LazyLock<[ScalePaths; 2]> = LazyLock::new(|| {
+            [SelectorForm::LabelSelector, SelectorForm::Labels].map(|selector_form| ScalePaths {
+                spec_replicas: ".spec.replicas".into(),
+                status_replicas: ".status.replicas".into(),
+                label_selector: Some(".spec.selector".into()),
+                selector_form,
+            })
+        });
+        &PATHS[usize::from(group.is_empty())]
     }
 
     /// The steps to the replicas that `/scale` writes, for field ownership.
@@ -90,11 +115,14 @@ impl ScalePaths {
         object.set(&self.spec_steps(), scale["spec"]["replicas"].as_i64().unwrap_or(0));
     }
 
-    fn selector<'a>(&self, object: &'a Value) -> Result<Option<&'a str>, String> {
+    fn selector(&self, object: &Value) -> Result<Option<String>, String> {
         let Some(path) = &self.label_selector else { return Ok(None) };
-        match find(object, path) {
-            Value::Null => Ok(None),
-            found => found.as_str().map(Some).ok_or_else(|| accessor_error(path, found, "string")),
+        match (find(object, path), self.selector_form) {
+            (Value::Null, _) => Ok(None),
+            (Value::String(text), _) => Ok(Some(text.clone())),
+            (found, SelectorForm::Text) => Err(accessor_error(path, found, "string")),
+            (found, SelectorForm::LabelSelector) => Ok(Some(LabelSelector::text_of(found))),
+            (found, SelectorForm::Labels) => Ok(Some(LabelSelector::text_of(&json!({"matchLabels": found})))),
         }
     }
 

@@ -9,13 +9,14 @@ use crate::path::Path;
 use crate::selector::label_selector;
 use crate::wire::canonical;
 use crate::wire::layout::SCHEMA_PROPS;
-use crate::{Subresource, webhook};
+use crate::{Subresource, webhook, workloads};
 
 /// An export's resources, and likewise its claims. Each request to its virtual workspace looks through them.
 const MAX_EXPORTED: usize = 1000;
 
 pub(super) fn resource_schema(Change { new, old, .. }: &Change<'_>) {
     let spec = new.at("spec");
+    workloads::check_mark(new, *old);
     if let Some(old) = old {
         if old["spec"] != *spec {
             spec.invalid("is immutable");

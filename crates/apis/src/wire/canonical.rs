@@ -144,17 +144,20 @@ impl Notes {
                 Ty::Bytes if site.field.shape == Shape::Plain => return Ok(()),
                 Ty::String | Ty::Bytes => "".into(),
                 Ty::Bool => false.into(),
-                Ty::Int32 | Ty::Int64 | Ty::Float => 0.into(),
-                Ty::Quantity => "0".into(),
+                Ty::Int32 | Ty::Int64 | Ty::Float | Ty::IntOrString => 0.into(),
+                Ty::Quantity | Ty::FineQuantity => "0".into(),
                 Ty::Strings => Value::Array(Vec::new()),
                 Ty::Message(_) => Map::new().into(),
                 _ => return Ok(()),
             };
         }
         match (ty, &mut *value) {
-            (Ty::String, Value::String(_)) | (Ty::Bool | Ty::SchemaOrBool, Value::Bool(_)) | (Ty::Json, _) => {}
+            (Ty::String | Ty::IntOrString, Value::String(_))
+            | (Ty::Bool | Ty::SchemaOrBool, Value::Bool(_))
+            | (Ty::Json, _) => {}
             (Ty::Int64, Value::Number(number)) if number.is_i64() => {}
-            (Ty::Int32, Value::Number(number)) if number.as_i64().is_some_and(|n| i32::try_from(n).is_ok()) => {}
+            (Ty::Int32 | Ty::IntOrString, Value::Number(number))
+                if number.as_i64().is_some_and(|n| i32::try_from(n).is_ok()) => {}
             (Ty::Float, Value::Number(number)) => {
                 let whole = number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0 && n.abs() < 9e18);
                 if let Some(whole) = whole {
@@ -175,6 +178,8 @@ impl Notes {
             }
             (Ty::Quantity, Value::String(text)) => *value = Quantity::parse(text.trim())?.to_string().into(),
             (Ty::Quantity, other) => *value = Quantity::parse(&other.to_string())?.to_string().into(),
+            (Ty::FineQuantity, Value::String(text)) => *value = Quantity::unrounded(text.trim())?.into(),
+            (Ty::FineQuantity, other) => *value = Quantity::unrounded(&other.to_string())?.into(),
             (Ty::Strings | Ty::SchemaOrStrings, Value::Array(items)) if items.iter().all(Value::is_string) => {}
             (Ty::Message(message), Value::Object(map)) => self.fields(map, message.get(), path, false)?,
             (Ty::SchemaOrList | Ty::SchemaOrBool | Ty::SchemaOrStrings, Value::Object(_)) => {
@@ -195,16 +200,19 @@ impl Site {
     fn mismatch(self, value: &Value, container: &str, path: &Path<'_>) -> String {
         let Field { ty, type_name, .. } = *self.field;
         let found = match ty {
-            Ty::Int32 | Ty::Int64 if container.is_empty() && value.is_number() => format!("number {value}"),
+            Ty::Int32 | Ty::Int64 | Ty::IntOrString if container.is_empty() && value.is_number() => {
+                format!("number {value}")
+            }
             _ => json_type(value).into(),
         };
         let wanted = match type_name {
             "string" | "bool" | "int32" | "int64" => type_name.into(),
             "Time" | "MicroTime" => "string".into(),
+            "IntOrString" => "int32".into(),
             "float" => "float64".into(),
             "bytes" => "[]uint8".into(),
             "UID" => "types.UID".into(),
-            _ => format!("v1.{}", type_name.trim_start_matches("events.")),
+            _ => format!("v1.{}", type_name.rsplit('.').next().unwrap_or_default()),
         };
         let (owner, fields) = (self.owner.short_name(), path.fields_only());
         format!("json: cannot unmarshal {found} into Go struct field {owner}.{fields} of type {container}{wanted}")

@@ -122,7 +122,11 @@ mod tests {
     #[test]
     fn the_table_agrees_with_k8s_openapi() {
         let mut definitions = Definitions::default();
-        for kind in crate::builtins().iter().chain([crate::token_request(), crate::scale(), crate::delete_options()]) {
+        for kind in crate::builtins().iter().chain(crate::workloads::kinds()).chain([
+            crate::token_request(),
+            crate::scale(),
+            crate::delete_options(),
+        ]) {
             kind.describe(&mut definitions);
         }
         let roots = definitions.roots.clone();

@@ -1,5 +1,6 @@
-//! The table in `messages.txt`, parsed once.
+//! The table in `messages.txt` and `workloads.txt`, parsed once.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 #[derive(Debug)]
@@ -19,6 +20,8 @@ pub(crate) struct Field {
     pub shape: Shape,
     pub always: bool,
     pub merge: Merge,
+    /// What a key of a map list is if an item leaves it out.
+    pub default: Option<&'static str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +43,11 @@ pub(crate) enum Ty {
     Float,
     Time,
     MicroTime,
+    /// It is rounded to thousandths.
     Quantity,
+    /// A quantity outside a list of resources, which keeps smaller parts.
+    FineQuantity,
+    IntOrString,
     /// Any JSON.
     Json,
     /// A list of strings that protobuf wraps in a message.
@@ -51,11 +58,14 @@ pub(crate) enum Ty {
     Message(MessageId),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Merge {
     pub list_type: &'static str,
-    pub key: Option<&'static str>,
-    pub strategic: bool,
+    /// A strategic patch merges by the first.
+    pub keys: Vec<&'static str>,
+    /// The words of `x-kubernetes-patch-strategy`.
+    pub strategies: Vec<&'static str>,
+    pub is_atomic_map: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,18 +112,21 @@ impl Message {
 }
 
 fn parse() -> Vec<Message> {
-    let (_, table) = include_str!("messages.txt").split_once("\n\n").expect("a blank line ends the legend");
-    let entries: Vec<_> = table.split(';').filter_map(|entry| entry.split_once('=')).collect();
+    let tables = [include_str!("messages.txt"), include_str!("workloads.txt")];
+    let tables = tables.map(|text| text.split_once("\n\n").expect("a blank line ends the legend").1);
+    let entries = tables.iter().flat_map(|table| table.split(';'));
+    let entries: Vec<_> = entries.filter_map(|entry| entry.split_once('=')).collect();
     let names: Vec<_> = entries.iter().filter_map(|(head, _)| head.split_whitespace().next()).collect();
+    let places: HashMap<_, _> = names.iter().copied().zip(0..).collect();
     let message = |((head, fields), name): (&(&'static str, &'static str), &&'static str)| Message {
         name,
         atomic: head.contains(" atomic"),
-        fields: fields.split(',').filter_map(|field| parse_field(field, &names)).collect(),
+        fields: fields.split(',').filter_map(|field| parse_field(field, &places)).collect(),
     };
     entries.iter().zip(&names).map(message).collect()
 }
 
-fn parse_field(text: &'static str, messages: &[&str]) -> Option<Field> {
+fn parse_field(text: &'static str, messages: &HashMap<&str, usize>) -> Option<Field> {
     let mut words = text.split_whitespace();
     let (number, name, spelled) = (words.next()?.parse().ok()?, words.next()?, words.next()?);
     let type_name = spelled.trim_start_matches(['*', '[', ']', '{', '}']);
@@ -133,28 +146,45 @@ fn parse_field(text: &'static str, messages: &[&str]) -> Option<Field> {
         "Time" => Ty::Time,
         "MicroTime" => Ty::MicroTime,
         "Quantity" => Ty::Quantity,
-        "JSON" | "FieldsV1" => Ty::Json,
+        "FineQuantity" => Ty::FineQuantity,
+        "IntOrString" => Ty::IntOrString,
+        "JSON" | "FieldsV1" | "RawExtension" => Ty::Json,
         "ExtraValue" => Ty::Strings,
         "SchemaOrList" => Ty::SchemaOrList,
         "SchemaOrBool" => Ty::SchemaOrBool,
         "SchemaOrStrings" => Ty::SchemaOrStrings,
-        _ => messages.iter().position(|name| *name == type_name).map_or(Ty::String, |at| Ty::Message(MessageId(at))),
+        _ => messages.get(type_name).map_or(Ty::String, |at| Ty::Message(MessageId(*at))),
     };
-    let rule = words.next().unwrap_or_default();
-    let key = rule.split_once(':').map(|(_, key)| key);
-    let list_type = match (rule, key) {
-        ("", _) => "atomic",
-        (_, None) => "set",
-        (_, Some(_)) => "map",
-    };
-    let never_empty = shape == Shape::Plain && matches!(ty, Ty::Message(_) | Ty::Time | Ty::MicroTime);
+    let rules = Vec::from_iter(words.map(|word| word.split_once(':').unwrap_or((word, ""))));
+    let is_struct = matches!(ty, Ty::Message(_) | Ty::Time | Ty::MicroTime | Ty::FineQuantity | Ty::IntOrString);
     Some(Field {
         number,
         name: name.trim_end_matches('!'),
         ty,
         type_name,
         shape,
-        always: name.ends_with('!') || never_empty,
-        merge: Merge { list_type, key, strategic: rule.starts_with("merge") },
+        always: name.ends_with('!') || (shape == Shape::Plain && is_struct),
+        merge: parse_merge(&rules),
+        default: rules.iter().find(|(rule, _)| *rule == "default").map(|(_, value)| *value),
     })
+}
+
+fn parse_merge(rules: &[(&'static str, &'static str)]) -> Merge {
+    let mut merge = Merge { list_type: "atomic", keys: Vec::new(), strategies: Vec::new(), is_atomic_map: false };
+    for (rule, keys) in rules {
+        if matches!(*rule, "merge" | "map" | "set" | "patch") {
+            merge.keys = keys.split('+').filter(|key| !key.is_empty()).collect();
+        }
+        if matches!(*rule, "merge" | "map" | "set") {
+            merge.list_type = if keys.is_empty() { "set" } else { "map" };
+        }
+        match *rule {
+            "merge" | "patch" => merge.strategies.push("merge"),
+            "retain" => merge.strategies.push("retainKeys"),
+            "replace" => merge.strategies.push("replace"),
+            "atomic" => merge.is_atomic_map = true,
+            _ => {}
+        }
+    }
+    merge
 }

@@ -48,7 +48,7 @@ fn one(ty: Ty) -> Value {
         Ty::Bool => json!({"type": "boolean"}),
         Ty::Int32 | Ty::Int64 => json!({"type": "integer"}),
         Ty::Float => json!({"type": "number"}),
-        Ty::Quantity => json!({}),
+        Ty::Quantity | Ty::FineQuantity | Ty::IntOrString => json!({}),
         Ty::Strings => json!({"type": "array", "items": {"type": "string"}}),
         Ty::Json | Ty::SchemaOrList | Ty::SchemaOrBool | Ty::SchemaOrStrings => anything(),
         Ty::Message(inner) => message(inner.get()),
@@ -70,17 +70,23 @@ pub(super) fn annotate_field(schema: &mut Value, field: &Field) {
     if field.always && field.shape == Shape::Plain && field.ty == Ty::String {
         schema["default"] = "".into();
     }
-    if field.shape != Shape::List {
-        return;
+    if let Some(default) = field.default {
+        schema["default"] = default.into();
     }
-    schema["x-kubernetes-list-type"] = field.merge.list_type.into();
-    if let Some(key) = field.merge.key {
-        schema["x-kubernetes-list-map-keys"] = json!([key]);
+    let merge = &field.merge;
+    if field.shape == Shape::List {
+        schema["x-kubernetes-list-type"] = merge.list_type.into();
     }
-    if field.merge.strategic {
-        schema["x-kubernetes-patch-strategy"] = "merge".into();
-        if let Some(key) = field.merge.key {
-            schema["x-kubernetes-patch-merge-key"] = key.into();
+    if merge.list_type == "map" {
+        schema["x-kubernetes-list-map-keys"] = json!(merge.keys);
+    }
+    if merge.is_atomic_map {
+        schema["x-kubernetes-map-type"] = "atomic".into();
+    }
+    if !merge.strategies.is_empty() {
+        schema["x-kubernetes-patch-strategy"] = merge.strategies.join(",").into();
+        if let Some(key) = merge.keys.first() {
+            schema["x-kubernetes-patch-merge-key"] = (*key).into();
         }
     }
 }

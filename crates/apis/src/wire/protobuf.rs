@@ -170,8 +170,10 @@ impl Reader {
                 let moment = Timestamp::new(varint(input, 1)? as i64, varint(input, 2)? as i32);
                 time::write(moment.map_err(|error| error.to_string())?, ty == Ty::MicroTime)
             }
-            Ty::Quantity if input.is_empty() => Value::Null,
-            Ty::Quantity => text(chunk(input, 1)?).into(),
+            Ty::Quantity | Ty::FineQuantity if input.is_empty() => Value::Null,
+            Ty::Quantity | Ty::FineQuantity => text(chunk(input, 1)?).into(),
+            Ty::IntOrString if varint(input, 1)? == 0 => (varint(input, 2)? as i32).into(),
+            Ty::IntOrString => text(chunk(input, 3)?).into(),
             Ty::Strings => self.texts(input, 1)?,
             Ty::Json => {
                 let text = chunk(input, 1)?;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use warren_admission::Change;
+use warren_admission::quota::amounts::{self, Bookings};
 use warren_fairness::Share;
 use warren_meta::well_known::resources::{API_BINDINGS, LOGICAL_CLUSTERS, WORKSPACES};
 use warren_meta::{Object, Result, Status, Verb};
-use warren_store::{Allowance, CommitError, Draft, Event, Loaded, Pins, Record, Rendering, SMALL_GROWTH, Txn};
+use warren_store::{Allowance, CommitError, Draft, Event, Pins, Record, Rendering, SMALL_GROWTH, Txn};
 
 use crate::{Registry, leftovers, lifecycle, wake_missed};
 
@@ -86,6 +87,7 @@ impl Registry {
                     return Err(error);
                 }
             }
+            let bookings = amounts::book(change, &state, &new, None)?;
             if change.dry_run {
                 return match reached_limit {
                     Some((limit, used)) => Err(charges.refusal(change, limit, used)),
@@ -95,6 +97,7 @@ impl Registry {
             note_conformance(change, draft.record());
             let parked = Parked::new(new, &draft);
             txn.create(draft);
+            bookings.add_to(&mut txn)?;
             drop(state);
             match self.commit(share, txn).await {
                 Ok(events) => return Ok(events.first().map(|event| Arc::clone(event.record()))),
@@ -120,6 +123,8 @@ impl Registry {
         if draft.equals(stored) && !goes && !self.store.has_stale_key(stored) {
             return Ok(Some(Arc::clone(stored)));
         }
+        let bookings =
+            if goes { Bookings::default() } else { amounts::book(change, change.state, &new, Some(stored))? };
         let unsaved =
             (change.dry_run || goes).then(|| Record::detached(change.key, &new, stored.version())).transpose()?;
         if change.dry_run {
@@ -130,7 +135,7 @@ impl Registry {
             if !has_hidden_fields {
                 note_conformance(change, draft.record());
             }
-            self.replace(change, share, stored, (!goes).then_some(draft))
+            self.replace(change, share, stored, (!goes).then_some(draft), &bookings)
         };
         let mut outcome = replace(draft)?.await;
         // An update that takes something away must pass in a full workspace, though its new manager would add an entry.
@@ -160,7 +165,8 @@ impl Registry {
         share: Option<&'a Share>,
         stored: &Record,
         draft: Option<Draft>,
-    ) -> Loaded<impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a>> {
+        bookings: &Bookings,
+    ) -> Result<impl Future<Output = Result<Vec<Arc<Event>>, CommitError>> + use<'a>> {
         let mut txn = Txn::default();
         self.admission.limit_growth(change, stored.is_deleting(), &mut txn)?;
         match draft {
@@ -174,6 +180,7 @@ impl Registry {
             }
             None => txn.delete(stored),
         }
+        bookings.add_to(&mut txn)?;
         Ok(self.commit(share, txn))
     }
 }

@@ -22,7 +22,7 @@ const COLUMNS: &[BuiltinColumn] = &[
 ];
 
 pub(crate) static VALIDATING_WEBHOOKS: Rules = Rules {
-    generation_of: Some("webhooks"),
+    generation_of: Some(&[&["webhooks"]]),
     validate,
     columns: COLUMNS,
     ..base(
@@ -34,7 +34,7 @@ pub(crate) static VALIDATING_WEBHOOKS: Rules = Rules {
 };
 
 pub(crate) static MUTATING_WEBHOOKS: Rules = Rules {
-    generation_of: Some("webhooks"),
+    generation_of: Some(&[&["webhooks"]]),
     validate,
     columns: COLUMNS,
     ..base(

@@ -1,16 +1,17 @@
 //! Which export identities change: a clone's own, and root's if the archive is from another server.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use warren_catalog::Export;
+use warren_catalog::{Export, exports_with_identity};
 use warren_controllers::new_identity_key;
 use warren_meta::digest::sha256_hex;
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, CACHED_RESOURCES, SECRETS};
-use warren_meta::{Key, Object, Resource, Result};
-use warren_store::Snapshot;
+use warren_meta::{ClusterName, Key, Object, Resource, Result};
+use warren_store::{Loaded, Snapshot};
 
 use crate::restore::contents::Contents;
 
@@ -59,7 +60,14 @@ impl Identities {
             .filter_map(|name| state.root().find(&API_EXPORTS, "", name))
             .map(|record| Export::of(record))
             .collect();
+        let of_others = identities_of_others(contents)?;
         let mut follow = |entry: &Value, old: &Value| {
+            // Any provider may export a resource that root exports too, such as Deployments.
+            let is_known =
+                |export: Loaded<Arc<Export>>| !export.is_ok_and(|export| export.cluster == ClusterName::ROOT);
+            if of_others.contains(old.text()) || exports_with_identity(state, old.text()).any(is_known) {
+                return;
+            }
             let resource = Resource::new(entry["group"].text(), entry["resource"].text());
             let new =
                 exports.iter().find(|export| export.offers(&resource)).and_then(|export| export.identity.as_ref());
@@ -87,4 +95,22 @@ impl Identities {
     pub fn new_key_in(&self, secret: &Key) -> Option<&str> {
         self.new_keys.get(secret).map(String::as_str)
     }
+}
+
+/// Returns the identities that the archive shows to be of other exports than those which every root has.
+fn identities_of_others(contents: &Contents) -> Result<HashSet<String>> {
+    let mut found = HashSet::new();
+    for key in contents.keys_of(&API_EXPORTS) {
+        found.insert(contents.object(key)?["status"]["identityHash"].text().into());
+    }
+    for key in contents.keys_of(&API_BINDINGS) {
+        let binding = contents.object(key)?;
+        let is_to_roots = binding["status"]["apiExportClusterName"] == ClusterName::ROOT.as_str()
+            && warren_apis::kcp::root_export_names().any(|name| binding["spec"]["reference"]["export"]["name"] == name);
+        if !is_to_roots {
+            let bound = binding["status"]["boundResources"].items().iter();
+            found.extend(bound.map(|bound| bound["schema"]["identityHash"].text().to_owned()));
+        }
+    }
+    Ok(found)
 }
