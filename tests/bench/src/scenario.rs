@@ -15,6 +15,7 @@ mod scale;
 mod sleep;
 mod soak;
 mod update;
+mod workloads;
 mod workspaces;
 
 use anyhow::Result;
@@ -32,6 +33,7 @@ pub enum Scenario {
     Create,
     CreateOne,
     CreateOnReplicas,
+    CreateDeployments,
     Update,
     Get,
     List,
@@ -45,6 +47,7 @@ pub enum Scenario {
     WorkspaceOne,
     DeleteWorkspaces,
     Bind,
+    BindWorkloads,
     IdleWatches,
     Crowded,
     Growth,
@@ -79,6 +82,7 @@ impl Scenario {
             Self::Create => "create".into(),
             Self::CreateOne => "create, one client".into(),
             Self::CreateOnReplicas => "create, on two replicas".into(),
+            Self::CreateDeployments => "create a Deployment".into(),
             Self::Update => "update".into(),
             Self::Get => "get".into(),
             Self::List => format!("list {}", sizes.list_size),
@@ -92,6 +96,7 @@ impl Scenario {
             Self::WorkspaceOne => "create workspaces, one client".into(),
             Self::DeleteWorkspaces => format!("delete {} workspaces", sizes.workspaces),
             Self::Bind => format!("bind one export in {} workspaces", sizes.workspaces),
+            Self::BindWorkloads => "bind the workload kinds".into(),
             Self::IdleWatches => format!("{} idle watches", sizes.idle_watches),
             Self::Crowded => "a crowded workspace".into(),
             Self::Growth => "ten times the objects".into(),
@@ -114,13 +119,16 @@ impl Scenario {
         let is_warren_on_etcd = matches!(target, Target::WarrenEtcd | Target::BaselineEtcd);
         match self {
             Self::CreateOnReplicas => is_warren_on_etcd,
+            Self::CreateDeployments => matches!(target, Target::Warren | Target::WarrenEtcd | Target::KubeApiserver),
             Self::Start => target != Target::Kubeconfig,
             Self::Workspaces | Self::WorkspaceOne => target != Target::KubeApiserver,
             Self::DeleteWorkspaces | Self::Bind | Self::ManyObjects | Self::Restarts => {
                 is_embedded_warren || is_warren_on_etcd
             }
             Self::Hostile | Self::LargeWorkspace => matches!(target, Target::Warren | Target::WarrenEtcd),
-            Self::Floor | Self::Growth | Self::LargerThanMemory | Self::Million => target == Target::Warren,
+            Self::Floor | Self::BindWorkloads | Self::Growth | Self::LargerThanMemory | Self::Million => {
+                target == Target::Warren
+            }
             Self::Proxy | Self::IdleWatches => is_embedded_warren,
             _ => !self.is_long() || is_embedded_warren,
         }
@@ -137,6 +145,7 @@ impl Scenario {
             Self::Create => create::run(bench, sizes.clients.get(), sizes.objects.get()).await.map(Into::into),
             Self::CreateOne => create::run(bench, 1, sizes.objects.get().div_ceil(4)).await.map(Into::into),
             Self::CreateOnReplicas => create::on_two_replicas(bench).await.map(Into::into),
+            Self::CreateDeployments => workloads::create_deployments(bench).await.map(Into::into),
             Self::Update => update::run(bench).await.map(Into::into),
             Self::Get => get::run(bench).await.map(Into::into),
             Self::List => list::run(bench, false).await.map(Into::into),
@@ -150,6 +159,7 @@ impl Scenario {
             Self::WorkspaceOne => workspaces::create(bench, 1, sizes.workspaces.get().div_ceil(10)).await,
             Self::DeleteWorkspaces => workspaces::delete(bench).await,
             Self::Bind => workspaces::bind(bench).await,
+            Self::BindWorkloads => workloads::bind_workloads(bench).await,
             Self::IdleWatches => footprint::idle_watches(bench).await,
             Self::Crowded => scale::crowded_workspace(bench).await,
             Self::Growth => growth::run(bench).await,
