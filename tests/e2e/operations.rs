@@ -46,7 +46,7 @@ async fn the_series_do_not_grow_with_workspaces() -> Result<()> {
             format!(r#"kcp_workspace_count{{phase="Ready",shard="root"}} {count}"#),
             r#"apiserver_storage_objects{resource="customresourcedefinitions.apiextensions.k8s.io"} "#.into(),
             r#"kcp_apibinding_phase{phase="Bound",shard="root"} "#.into(),
-            r#"kcp_apiexport_condition_status{condition="IdentityValid",shard="root",status="True"} 5"#.into(),
+            r#"kcp_apiexport_condition_status{condition="IdentityValid",shard="root",status="True"} 6"#.into(),
             r#"apiserver_current_inflight_requests{request_kind="readOnly"} 1"#.into(),
             r#"workqueue_work_duration_seconds_count{name="apibinding"} "#.into(),
         ];
