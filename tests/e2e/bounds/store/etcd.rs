@@ -32,6 +32,24 @@ async fn a_tenant_that_rewrites_a_large_object_is_slowed_before_etcd_fills() -> 
     loud.post(CONFIG_MAPS, &config_map("small")).await?.ok().map(drop)
 }
 
+/// Returns the refusal that the tenant then gets for the ConfigMap `refused`.
+async fn fill_with_foreign_data(etcd: &Etcd, tenant: &Client) -> Result<String> {
+    let value = BASE64_STANDARD.encode("x".repeat(500_000));
+    for number in 0..400 {
+        let put = json!({"key": BASE64_STANDARD.encode(format!("other/{number}")), "value": value});
+        if !etcd.call("/v3/kv/put", &put).await?.contains("database space exceeded") {
+            continue;
+        }
+        let answer = tenant.post(CONFIG_MAPS, &config_map("refused")).await?;
+        if answer.status != 201 {
+            return Ok(answer.expect(507)?.text());
+        }
+        // The server clears the alarm if defragmenting gives enough room back, so etcd needs more.
+        tenant.delete(&format!("{CONFIG_MAPS}/refused")).await?.ok()?;
+    }
+    anyhow::bail!("etcd never stayed full")
+}
+
 #[tokio::test]
 async fn a_full_etcd_refuses_growth_takes_deletes_and_is_brought_back() -> Result<()> {
     let (etcd, launch) = on_small_etcd().await?;
@@ -39,14 +57,7 @@ async fn a_full_etcd_refuses_growth_takes_deletes_and_is_brought_back() -> Resul
     for name in ["a", "b"] {
         loud.post(CONFIG_MAPS, &config_map(name)).await?.ok()?;
     }
-    let value = BASE64_STANDARD.encode("x".repeat(500_000));
-    for number in 0..200 {
-        let put = json!({"key": BASE64_STANDARD.encode(format!("other/{number}")), "value": value});
-        if etcd.call("/v3/kv/put", &put).await?.contains("database space exceeded") {
-            break;
-        }
-    }
-    let refusal = loud.post(CONFIG_MAPS, &config_map("refused")).await?.expect(507)?.text();
+    let refusal = fill_with_foreign_data(&etcd, &loud).await?;
     assert!(refusal.contains("etcd"), "{refusal}");
     loud.get(&format!("{CONFIG_MAPS}/refused")).await?.expect(404)?;
     loud.delete(&format!("{CONFIG_MAPS}/a")).await?.ok()?;
