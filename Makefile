@@ -20,7 +20,7 @@ tools:
 
 test: tools
 	cargo test --workspace --locked
-	tests/asleep.sh replicas::history tenancy::deletion controllers::kills sharing:: shards::
+	tests/asleep.sh replicas::history tenancy::deletion controllers::kills sharing:: shards:: workloads::differential::each
 
 # The same tests as above, for many more rounds.
 test-long: tools

@@ -145,6 +145,23 @@ async fn any_tenant_binds_the_kinds_and_keeps_its_objects_across_a_restart() -> 
 }
 
 #[tokio::test]
+async fn an_immutable_spec_with_a_null_is_unchanged_after_a_restart() -> Result<()> {
+    const CLAIMS: &str = "/api/v1/namespaces/default/persistentvolumeclaims";
+    let (mut server, ann) = tenant().await?;
+    bind(&ann).await?;
+    let source = json!({"kind": "PersistentVolumeClaim", "name": "original"});
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "dataSource": source});
+    let created = ann.post(CLAIMS, &json!({"metadata": {"name": "copy"}, "spec": spec})).await?.ok()?;
+    assert_eq!(created["spec"]["dataSource"].get("apiGroup"), Some(&Value::Null));
+
+    server.restart().await?;
+    let label = json!({"metadata": {"labels": {"kept": "yes"}}});
+    assert_eq!(ann.patch(&format!("{CLAIMS}/copy"), MERGE_PATCH, &label).await?.ok()?["spec"], created["spec"]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_workspace_type_binds_the_kinds_before_its_workspaces_are_ready() -> Result<()> {
     let (_server, ann) = tenant().await?;
     let spec = json!({"extend": {"with": [{"path": "root", "name": "universal"}]}, "defaultAPIBindings": [{"path": "root", "export": "workloads.warren.io"}]});

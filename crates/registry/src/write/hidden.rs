@@ -56,7 +56,10 @@ impl Registry {
         Box::pin(self.admission.converter(api).translate(own, &api.kind, &mut [&mut converted])).await?;
         converted.set(&["kind"], api.kind.kind.as_str());
         let mut served = converted.clone();
-        api.kind.schema().prune(&mut served);
+        // A built-in kind has one version, and its stored form has nulls that pruning would drop.
+        if !api.kind.is_builtin() {
+            api.kind.schema().prune(&mut served);
+        }
         let storage = Arc::clone(definition.kind(&api.kind.storage_api_version).unwrap_or(&api.kind));
         Ok((served.clone(), Some(Box::new(Hidden { stored, known, converted, served, storage }))))
     }
