@@ -1,6 +1,6 @@
 //! The rules for where a Pod may run: selectors, affinities, tolerations, spread and gates.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 use warren_meta::{Object, names};
@@ -117,8 +117,12 @@ fn label_keys(term: &At<'_>) {
     let expressions = selector["matchExpressions"].items().iter().map(|expression| expression["key"].text());
     let repeated: HashSet<_> = expressions.filter(|key| !seen.insert(key)).collect();
     let at_term = term.holding(&term.value["matchLabelKeys"]);
-    for key in at_term.each().filter(|key| repeated.contains(key.str())) {
-        key.invalid("must not be in both matchLabelKeys and labelSelector");
+    // Kubernetes reports a key that is listed twice where it last stands.
+    let last_places: HashMap<_, _> = term["matchLabelKeys"].texts().zip(0..).collect();
+    for (key, place) in at_term.each().zip(0..) {
+        if repeated.contains(key.str()) && last_places.get(key.str()) == Some(&place) {
+            key.invalid("must not be in both matchLabelKeys and labelSelector");
+        }
     }
 }
 

@@ -210,7 +210,7 @@ fn profile_of(annotation: &Value) -> Option<Value> {
 /// Annotations are the older way to choose a profile. Where both ways are used, they must agree.
 pub(super) fn profiles_match_annotations(spec: &At<'_>, annotations: &Value) {
     let compare = |profile: &At<'_>, key: &str| {
-        if profile.is_null() || annotations[key].is_null() {
+        if !PROFILE_TYPES.contains(&profile["type"].text()) || annotations[key].is_null() {
             return;
         }
         let annotated = profile_of(&annotations[key]).unwrap_or_default();
