@@ -102,14 +102,22 @@ async fn one_workspace_must_fit_memory_and_all_together_need_not() -> Result<()>
 
 #[tokio::test]
 async fn a_tenant_whose_replaced_objects_take_too_much_memory_is_slowed() -> Result<()> {
-    let (_server, loud, quiet) = tenants(warren().flags(["--memory-limit=128Mi"])).await?;
+    // A workspace that has fallen asleep gets no 429, since its load waits until the same share has room.
+    let (_server, loud, quiet) = tenants(warren().flags(["--memory-limit=128Mi", "--workspace-idle-time=30s"])).await?;
     loud.post(CONFIG_MAPS, &sized("large", 1_000_000)).await?.ok()?;
     quiet.post(CONFIG_MAPS, &sized("large", 100_000)).await?.ok()?;
     let mut round = 0;
     let refusal = loop {
         round += 1;
+        // A slow machine cannot rewrite an object faster than the history moves on, but it can delete many at once.
+        for number in 0..10 {
+            let mut filler = sized(&format!("filler-{number}"), 1_000_000);
+            filler.set_label("filler", "yes");
+            unless_slowed(async || loud.post(CONFIG_MAPS, &filler).await).await?.expect(201)?;
+        }
+        loud.delete(&format!("{CONFIG_MAPS}?labelSelector=filler")).await?.expect(200)?;
         let answer = touch(&loud, round).await?;
-        if answer.status != 200 || round == 500 {
+        if answer.status != 200 || round == 20 {
             break answer.expect(429)?;
         }
     };
