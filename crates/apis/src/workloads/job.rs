@@ -110,7 +110,7 @@ fn validate(Change { new, old, subresource }: &Change<'_>) {
         matches_template(&own);
     }
     if own["manualSelector"] != true && selector.is_set() {
-        generated_selector(new);
+        generated_selector(new, *old);
     }
     let last_index = number(&own["completions"]) - 1;
     if own["completionMode"] == "Indexed"
@@ -125,7 +125,7 @@ fn validate(Change { new, old, subresource }: &Change<'_>) {
 }
 
 /// Without `manualSelector`, a Job must select only its own Pods.
-fn generated_selector(job: &At<'_>) {
+fn generated_selector(job: &At<'_>, old: Option<&Value>) {
     let spec = job.at("spec");
     let template = spec.at("template");
     let metadata = template.at("metadata");
@@ -135,6 +135,10 @@ fn generated_selector(job: &At<'_>) {
         for key in keys {
             generated[key] = value.into();
             let label = labels.key(key);
+            // A Job from before Kubernetes had the labels with a prefix need not gain them.
+            if key.contains('/') && old.is_some_and(|old| old["spec"]["template"].label(key).is_none()) {
+                continue;
+            }
             if label.is_null() {
                 label.required(format_args!("must be {value:?}"));
             } else if label.str() != value {

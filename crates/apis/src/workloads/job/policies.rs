@@ -34,7 +34,8 @@ fn indexes(spec: &At<'_>) {
         per_index.required("maxFailedIndexes needs it");
     }
     if spec["completionMode"] != "Indexed" {
-        for field in [per_index, max_failed].iter().filter(|field| field.is_set()) {
+        let is_known = spec["completionMode"].is_null() || spec["completionMode"] == "NonIndexed";
+        for field in [per_index, max_failed].iter().filter(|field| is_known && field.is_set()) {
             field.invalid("requires the completionMode Indexed");
         }
         return;
