@@ -29,9 +29,9 @@ test-long: tools
 	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test e2e generated_yaml
 	ROUNDS=10 SEED=1000 cargo test --workspace --locked --test store model::
 	ROUNDS=5 SEED=1000 cargo test --workspace --locked --test e2e replicas::model
-	ROUNDS=8 SEED=1000 cargo test --workspace --locked --test e2e workloads::differential::random
 	tests/asleep.sh
 	GENERATED=400 SEED=1000 cargo test --workspace --locked --test e2e -- connections::chains connections::kubeconfigs
+	ROUNDS=8 SEED=1000 cargo test --workspace --locked --test e2e workloads::differential::random
 
 lint: tools
 	cargo fmt --all --check
