@@ -244,6 +244,7 @@ rules:
       - persistentvolumeclaims
       - persistentvolumeclaims/status
       - pods
+      - pods/log
       - pods/status
       - replicationcontrollers
       - replicationcontrollers/scale
@@ -290,6 +291,9 @@ rules:
   - verbs: [create, delete, deletecollection, patch, update]
     apiGroups: [""]
     resources: [persistentvolumeclaims, pods, replicationcontrollers, replicationcontrollers/scale, services]
+  - verbs: [create, get]
+    apiGroups: [""]
+    resources: [pods/attach, pods/exec, pods/portforward]
   - verbs: [create, delete, deletecollection, patch, update]
     apiGroups: [apps]
     resources:

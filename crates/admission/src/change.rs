@@ -16,6 +16,8 @@ pub enum Operation {
     Create,
     Update,
     Delete,
+    /// A request to `exec`, `attach` or `portforward`, whose object is its options.
+    Connect,
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use warren_apis::workloads::limits;
 use warren_apis::workloads::usage::Measured;
-use warren_catalog::{Bound, bound_in};
+use warren_catalog::bound_built_in;
 use warren_meta::{Resource, Result};
 use warren_store::Record;
 
@@ -24,14 +24,10 @@ fn limited_kind(change: &Change<'_>) -> Option<Measured> {
 
 fn ranges<'a>(change: &Change<'a>) -> Result<Vec<&'a Arc<Record>>> {
     let cluster = change.state.open(&change.key.cluster)?;
-    let binding = bound_in(cluster, &LIMIT_RANGES).map(|(_, binding)| binding);
-    let bound = binding.as_ref().and_then(|binding| binding.bound(&LIMIT_RANGES));
-    let is_built_in =
-        |bound: &&Bound| bound.definition(change.state).is_some_and(|definition| definition.any_kind().is_builtin());
-    let Some(bound) = bound.filter(is_built_in) else { return Ok(Vec::new()) };
+    let Some(stored_as) = bound_built_in(change.state, cluster, &LIMIT_RANGES) else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     let mut bytes = 0;
-    for range in cluster.list(&bound.stored_as, Some(&change.key.namespace)) {
+    for range in cluster.list(&stored_as, Some(&change.key.namespace)) {
         bytes += range.size();
         if bytes > MAX_RANGE_BYTES || found.len() == MAX_RANGES {
             let why = format_args!("a namespace may have {MAX_RANGES} LimitRanges, of {MAX_RANGE_BYTES} bytes in all");

@@ -56,6 +56,7 @@ pub(crate) fn observe_admission(is_mutating: bool, operation: Operation, outcome
         Operation::Create => "CREATE",
         Operation::Update => "UPDATE",
         Operation::Delete => "DELETE",
+        Operation::Connect => "CONNECT",
     };
     let (code, rejection) = match outcome {
         CallOutcome::Allowed => (200, None),

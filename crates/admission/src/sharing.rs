@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use warren_apis::kcp::apis::{ApiBindingSpec, ApiExportEndpointSliceSpec};
+use warren_apis::kcp::apis::{ApiBindingSpec, ApiExportEndpointSliceSpec, ClaimState};
 use warren_apis::kcp::common::Reference;
 use warren_apis::kcp::tenancy::WorkspaceTypeSpec;
+use warren_apis::workloads::agent::SERVE;
 use warren_authz::{Action, permits};
-use warren_catalog::{Export, referred_cluster};
+use warren_catalog::{Binding, Export, referred_cluster};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS, ENDPOINT_SLICES, WORKSPACE_TYPES};
 use warren_meta::{ClusterName, Result};
 
@@ -20,6 +21,7 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
         if change.old_spec::<ApiBindingSpec>().is_none_or(|old| old.reference != reference) {
             check_bind(change, &reference.export.unwrap_or_default())?;
         }
+        check_one_runner(change, new)?;
     } else if change.is(&ENDPOINT_SLICES) {
         let export = spec_of::<ApiExportEndpointSliceSpec>(new)?.export;
         if change.old_spec::<ApiExportEndpointSliceSpec>().is_none_or(|old| old.export != export) {
@@ -35,6 +37,25 @@ pub(crate) fn validate(change: &Change<'_>, new: &Value) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Two providers would each run every workload, and overwrite each other's statuses.
+fn check_one_runner(change: &Change<'_>, new: &Value) -> Result<()> {
+    let serves_pods = |spec: &ApiBindingSpec| {
+        let mut accepted = spec.permission_claims.iter().filter(|answer| answer.state == ClaimState::Accepted);
+        accepted.any(|answer| answer.claim.resource == "pods" && answer.claim.verbs.iter().any(|verb| verb == SERVE))
+    };
+    if !serves_pods(&spec_of(new)?) || change.old_spec().is_some_and(|old| serves_pods(&old)) {
+        return Ok(());
+    }
+    let mut bindings = change.state.list(&change.key.cluster, &API_BINDINGS, None)?;
+    match bindings.find(|record| Binding::of(record).claims.iter().any(|claim| claim.serves_pods())) {
+        Some(other) => Err(change.forbidden(format_args!(
+            "the provider of APIBinding {:?} runs this workspace's pods already",
+            other.key().name
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn check_bind(change: &Change<'_>, reference: &Reference) -> Result<()> {

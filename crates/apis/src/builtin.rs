@@ -32,7 +32,7 @@ impl Subresource {
         match self {
             Self::Scale => Some(scale()),
             Self::Token => Some(token_request()),
-            _ => None,
+            _ => crate::workloads::body_of(self),
         }
     }
 }

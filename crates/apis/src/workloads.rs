@@ -4,6 +4,7 @@
 //! The rules are those of kube-apiserver's own storage. What its admission plugins and allocators add, such as a Pod's
 //! token volume or a Service's address, is left to the cluster that runs the workload.
 
+pub mod agent;
 mod autoscaler;
 mod claim;
 mod classes;
@@ -34,6 +35,8 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 use warren_meta::Object;
 
+pub use self::pod::subresources::ConnectOptions;
+pub(crate) use self::pod::subresources::body_of;
 use crate::builtin::rules::Rules;
 use crate::check::At;
 use crate::crd::groups::{APPROVAL, is_protected_group, name};

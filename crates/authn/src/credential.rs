@@ -17,7 +17,7 @@ pub struct Credential {
     token: Option<Box<[u8]>>,
     /// The workspace whose own issuers count too.
     cluster: Option<ClusterName>,
-    /// The user's ServiceAccount, and then the Secret that its token is bound to.
+    /// The user's ServiceAccount, and then the Secret or the Pod that its token is bound to.
     pub objects: Vec<Key>,
     pub expires: Option<SystemTime>,
 }
@@ -35,7 +35,7 @@ impl Authenticator {
         let is_certified = matches!(self.methods.certified(peer, headers), Ok(Some(_)));
         let token = bearer_token(headers).filter(|_| !is_certified);
         let objects = match token.and_then(|token| self.service_accounts.verify(token)) {
-            Some(claims) => [&claims.account].into_iter().chain(claims.secret()).cloned().collect(),
+            Some(claims) => claims.objects(state)?,
             // A proxy may have checked the token. An account that this shard cannot see is left to that proxy.
             None => match account_of(&user) {
                 Some(account) if is_live(state, &account, &user)? => vec![account],

@@ -3,6 +3,7 @@
 mod claims;
 mod discovery;
 mod keys;
+mod replica;
 mod secret;
 mod terms;
 
@@ -125,11 +126,14 @@ impl<'a> AccountToken<'a> {
     }
 
     pub fn is_signed_by(&self, keys: &[VerifyingKey]) -> bool {
-        let Jwt { signed, signature, header, .. } = &self.jwt;
-        keys.iter().filter(|key| header["alg"].text().parse().ok() == Some(key.algorithm)).any(|key| {
-            jsonwebtoken::crypto::verify(signature, signed.as_bytes(), &key.key, key.algorithm).unwrap_or(false)
-        })
+        is_signed_by(&self.jwt, keys)
     }
+}
+
+fn is_signed_by(Jwt { signed, signature, header, .. }: &Jwt<'_>, keys: &[VerifyingKey]) -> bool {
+    keys.iter()
+        .filter(|key| header["alg"].text().parse().ok() == Some(key.algorithm))
+        .any(|key| jsonwebtoken::crypto::verify(signature, signed.as_bytes(), &key.key, key.algorithm).unwrap_or(false))
 }
 
 #[cfg(test)]

@@ -107,11 +107,12 @@ fn coverage(
         return Ok(format!("{claim}, which counts in each workspace that accepts it"));
     };
     let binding = Binding::of(record);
-    let accepted = binding.granted(asked, action.verb).ok_or("that workspace has not accepted the claim")?;
+    let verb = if warren_apis::Subresource::comes_with_claim(action.subresource) { action.verb } else { "get" };
+    let accepted = binding.granted(asked, verb).ok_or("that workspace has not accepted the claim")?;
     // As for the request itself, an object outside the claim is like one that does not exist.
     let object = state.find(consumer, &asked.resource, action.namespace, action.name)?;
     let is_selected = object.is_some_and(|object| accepted.selects(object.key(), |label| object.label(label)));
-    if !is_selected && !accepted.selects_all() && !action.name.is_empty() && action.verb != "create" {
+    if !is_selected && !accepted.selects_all() && !action.name.is_empty() && verb != "create" {
         return Err("the accepted permission claim selects no such object".into());
     }
     let objects = if accepted.selects_all() { "all objects" } else { "the objects that it selects" };

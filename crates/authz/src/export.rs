@@ -1,6 +1,7 @@
 //! What a provider may do through its export's virtual workspace.
 
-use warren_catalog::{Binding, Export, binding_to, exports_with_identity};
+use warren_apis::Subresource;
+use warren_catalog::{Binding, Claim, Export, binding_to, exports_with_identity};
 use warren_meta::well_known::resources::{API_BINDINGS, API_EXPORTS};
 use warren_meta::{ClusterName, Resource, User};
 use warren_store::Snapshot;
@@ -44,18 +45,17 @@ pub(crate) fn check(
     let Some(claim) = claim.filter(|_| !is_its_own) else {
         return Ok(());
     };
-    if !claim.has_verb(action.verb) {
-        return Err("the export's permission claim does not list this verb".into());
-    }
-    if binding.is_some_and(|binding| binding.granted(claim, action.verb).is_none()) {
-        return Err("that workspace has not accepted a permission claim with this verb".into());
+    if Subresource::comes_with_claim(action.subresource) {
+        check_claim(claim, binding.as_deref(), action.verb)?;
+    } else {
+        // A claim on service accounts is not one on their tokens. It only selects the accounts.
+        let own = export.claim_on_subresource(&resource, action.subresource);
+        let own = own.ok_or("a permission claim covers no subresource but status and scale, unless it names one")?;
+        check_claim(own, binding.as_deref(), action.verb)?;
+        check_claim(claim, binding.as_deref(), "get")?;
     }
     if action.writes_system_status() {
         return Err(Denied::SystemStatus.into());
-    }
-    // A claim on service accounts is not one on their tokens.
-    if !["", "status", "scale"].contains(&action.subresource) {
-        return Err("a permission claim covers no subresource but status and scale".into());
     }
     let Some(identity) = claim.resource.identity() else { return Ok(()) };
     for provider in exports_with_identity(state, identity) {
@@ -63,6 +63,16 @@ pub(crate) fn check(
         if provider.has_ceiling && !ceiling_allows(state, &provider, user, action)? {
             return Err(Denied::AboveCeiling.into());
         }
+    }
+    Ok(())
+}
+
+fn check_claim(claim: &Claim, binding: Option<&Binding>, verb: &str) -> Result<(), Objection> {
+    if !claim.has_verb(verb) {
+        return Err("the export's permission claim does not list this verb".into());
+    }
+    if binding.is_some_and(|binding| binding.granted(claim, verb).is_none()) {
+        return Err("that workspace has not accepted a permission claim with this verb".into());
     }
     Ok(())
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use warren_apis::{Kind, builtins, system_kinds};
+use warren_apis::{Kind, Subresource, builtins, system_kinds};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Key, Resource};
-use warren_store::{Loaded, Record, Snapshot};
+use warren_store::{Cluster, Loaded, Record, Snapshot};
 
 use crate::binding::bound_in;
 use crate::{Binding, Cached, Definition, Export, bound_resource, crd_name, crds_of_group};
@@ -25,6 +25,8 @@ pub struct Api {
     pub lifecycle_hook: Option<Arc<crate::LifecycleHook>>,
     /// In an export's virtual workspace: whether it is served by a permission claim.
     pub is_claimed: bool,
+    /// The subresources that have a claim of their own.
+    pub claimed_subresources: Vec<Subresource>,
     /// The CachedResource whose objects virtual storage shows.
     pub cached: Option<Arc<Cached>>,
 }
@@ -83,6 +85,7 @@ impl Api {
             read_only: false,
             lifecycle_hook: None,
             is_claimed: false,
+            claimed_subresources: Vec::new(),
             cached: None,
         }
     }
@@ -184,6 +187,7 @@ impl Served {
             read_only: self.cached.is_some(),
             lifecycle_hook: None,
             is_claimed: false,
+            claimed_subresources: Vec::new(),
             cached: self.cached.clone().flatten(),
         }
     }
@@ -214,6 +218,13 @@ pub fn stored_kind(state: &Snapshot, key: &Key, api_version: &str) -> Loaded<Opt
     }
     let served = Served::find(state, &key.cluster, &key.resource)?;
     Ok(served.and_then(|served| served.definition.kind(api_version).cloned()))
+}
+
+/// Returns how a cluster stores a workload kind, if it has bound the built-in one and not a namesake of it.
+pub fn bound_built_in(state: &Snapshot, cluster: Cluster<'_>, resource: &Resource) -> Option<Resource> {
+    let (_, binding) = bound_in(cluster, resource)?;
+    let bound = binding.bound(resource)?;
+    bound.definition(state)?.any_kind().is_builtin().then(|| bound.stored_as.clone())
 }
 
 /// Whether a stored object can be reached through its cluster's API.

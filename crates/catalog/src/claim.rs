@@ -105,7 +105,7 @@ impl Claim {
         self.lists(verb) || self.lists("*")
     }
 
-    fn lists(&self, verb: &str) -> bool {
+    pub(crate) fn lists(&self, verb: &str) -> bool {
         self.verbs.iter().any(|own| own == verb)
     }
 

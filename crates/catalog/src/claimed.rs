@@ -10,7 +10,7 @@ use crate::claim::{CLAIMED, UNWATCHED, term};
 use crate::{Binding, Export};
 
 /// Returns the bindings that accept a claim on an object's resource.
-fn accepting(state: &Snapshot, key: &Key) -> Loaded<impl Iterator<Item = Arc<Binding>>> {
+pub(crate) fn accepting(state: &Snapshot, key: &Key) -> Loaded<impl Iterator<Item = Arc<Binding>>> {
     Ok(state.open(&key.cluster)?.lookup(term(&key.resource)).map(|record| Binding::of(record)))
 }
 

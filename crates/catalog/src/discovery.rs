@@ -96,8 +96,10 @@ pub(crate) fn resource_list(apis: &[&Api]) -> Value {
                 "namespaced": kind.namespaced, "kind": kind.kind, "verbs": verbs(api, subresource.verbs()),
             });
             if let Some(body) = subresource.body() {
-                (entry["group"], entry["version"], entry["kind"]) =
-                    (json!(body.group), json!(body.version), json!(body.kind));
+                entry["kind"] = json!(body.kind);
+                if body.api_version != kind.api_version {
+                    (entry["group"], entry["version"]) = (json!(body.group), json!(body.version));
+                }
             }
             // As in kcp, though an initializer or terminator reports through it that it is done.
             if api.lifecycle_hook.is_some() {
@@ -138,7 +140,9 @@ fn aggregated_resource(api: &Api) -> Value {
 
 fn subresources(api: &Api) -> Vec<Subresource> {
     let mut all = api.kind.subresources.clone();
-    all.retain(|one| !api.is_claimed || matches!(one, Subresource::Status | Subresource::Scale));
+    all.retain(|one| {
+        !api.is_claimed || Subresource::comes_with_claim(one.as_str()) || api.claimed_subresources.contains(one)
+    });
     if api.kind.is_builtin() {
         all.sort_by_key(|subresource| subresource.as_str());
     }

@@ -57,6 +57,10 @@ impl Export {
         self.claims.iter().find(|claim| claim.is_on(resource))
     }
 
+    pub fn claim_on_subresource(&self, resource: &Resource, subresource: &str) -> Option<&Arc<Claim>> {
+        self.claim_on(&Resource::new(resource.group(), &format!("{}/{subresource}", resource.plural())))
+    }
+
     pub fn schema<'a>(&self, state: &'a Snapshot, name: &str) -> Loaded<Option<&'a Arc<Record>>> {
         state.find(&self.cluster, &API_RESOURCE_SCHEMAS, "", name)
     }

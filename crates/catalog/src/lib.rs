@@ -25,6 +25,7 @@ mod paths;
 mod provider;
 mod receipt;
 mod reference;
+mod runner;
 mod shard;
 mod silence;
 mod type_ref;
@@ -32,7 +33,7 @@ mod view;
 mod workspace;
 mod workspace_type;
 
-pub use api::{Api, find_kind, is_served, stored_kind};
+pub use api::{Api, bound_built_in, find_kind, is_served, stored_kind};
 pub use binding::{
     Binding, Bound, binding_to, bound_in, bound_resource, consumer_term, has_consumers, root_resource, schema_term,
     unbound_term, users_of_schema,
@@ -55,6 +56,7 @@ pub use paths::{home_cluster, locate, without_home_alias};
 pub use provider::{ADMISSION_CONFIGURATIONS, Provider};
 pub use receipt::{RECEIPTS, Receipt};
 pub use reference::referred_cluster;
+pub use runner::runner_of;
 pub use shard::{Residence, Shard, why_withheld};
 pub use silence::Silence;
 pub use type_ref::TypeRef;

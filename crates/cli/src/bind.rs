@@ -1,5 +1,7 @@
 //! `kcp bind apiexport`.
 
+mod workloads;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -8,6 +10,7 @@ use serde_json::{Value, json};
 use warren_apis::kcp::{OLDER_CLAIMS_ANNOTATION, answer_claim, claim_key, older_claims};
 use warren_meta::{Object, WorkspacePath, parse_duration};
 
+pub use self::workloads::BindWorkloads;
 use crate::api::{BINDINGS, EXPORTS, refusal};
 use crate::claims;
 use crate::export::reference;
@@ -59,12 +62,7 @@ impl BindExport {
         let (path, export_name) = &self.export;
 
         let all = self.accept_all_permission_claims || self.reject_all_permission_claims;
-        let mut binding = json!({
-            "apiVersion": "apis.kcp.io/v1alpha2",
-            "kind": "APIBinding",
-            "metadata": {"name": self.name.as_ref().unwrap_or(export_name)},
-            "spec": {"reference": {"export": {"path": path.as_str(), "name": export_name}}},
-        });
+        let mut binding = binding_to(self.name.as_ref().unwrap_or(export_name), path.as_str(), export_name);
         let mut answers_later = false;
         if all || !accepted.is_empty() || !rejected.is_empty() {
             let found = api.get(path, &format!("{EXPORTS}/{export_name}")).await;
@@ -120,6 +118,15 @@ impl BindExport {
         }
         Ok(answers)
     }
+}
+
+fn binding_to(name: &str, path: &str, export: &str) -> Value {
+    json!({
+        "apiVersion": "apis.kcp.io/v1alpha2",
+        "kind": "APIBinding",
+        "metadata": {"name": name},
+        "spec": {"reference": {"export": {"path": path, "name": export}}},
+    })
 }
 
 /// A claim that was written in v1alpha1 may select objects by name. In v1alpha2, that rides in an annotation.

@@ -101,6 +101,8 @@ pub enum Kcp {
 pub enum Bind {
     /// Bind an APIExport and wait until its resources are served
     Apiexport(bind::BindExport),
+    /// Bind the workload kinds, and a provider whose cluster runs them
+    Workloads(bind::BindWorkloads),
 }
 
 #[derive(Debug, Subcommand)]
@@ -119,6 +121,7 @@ async fn dispatch(command: Command) -> Result<()> {
         Command::Ws(ws) | Command::Kcp(Kcp::Workspace(ws)) => ws.run().await,
         Command::Create(Create::Workspace { create, connection }) => create.run(connection.open()?).await,
         Command::Kcp(Kcp::Bind(Bind::Apiexport(bind))) => bind.run().await,
+        Command::Kcp(Kcp::Bind(Bind::Workloads(bind))) => bind.run().await,
         Command::Kcp(Kcp::Crd(Crd::Snapshot(snapshot))) => snapshot.run(),
         Command::Kcp(Kcp::Claims(claims)) => claims.run().await,
         Command::Kcp(Kcp::Quickstart(quickstart)) => quickstart.run().await,

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{Method, Request};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
+use hyper::body::Incoming;
 use serde_json::{Value, json};
 use warren_meta::Object;
+use warren_net::{Channel, name_protocol, switched};
 
 use crate::answer::within;
 use crate::events::Events;
+use crate::follow::{Detail, PAGE};
 use crate::json::{self, Frame};
-use crate::{Connection, Credentials, Pages, escaped, is_absence, refusal, version_of};
+use crate::{Answer, Connection, Credentials, Failure, Pages, escaped, is_absence, refusal, version_of};
 
 pub(crate) const JSON: &str = "application/json";
 const PATIENCE: Duration = Duration::from_secs(40);
@@ -64,6 +67,15 @@ impl Api {
         Ok(all)
     }
 
+    /// Shows the metadata of each object, and holds only a page at a time.
+    pub async fn list_metadata(&self, path: &str, mut visit: impl FnMut(&Value) + Send) -> Result<()> {
+        let mut pages = Pages::new(path, PAGE);
+        while let Some(url) = pages.url() {
+            pages.turn(self.page(&url, &Detail::Metadata.media_type("List")).await?).iter().for_each(&mut visit);
+        }
+        Ok(())
+    }
+
     pub async fn create(&self, path: &str, object: &Value) -> Result<Value> {
         self.write(Method::POST, path, object).await
     }
@@ -76,6 +88,34 @@ impl Api {
         self.write(Method::PATCH, path, patch).await
     }
 
+    /// A server-side apply, which takes the fields that others own.
+    pub async fn apply(&self, path: &str, manager: &str, object: &Value) -> Result<Value> {
+        tracing::debug!("APPLY {}{path}", self.prefix);
+        let url = format!("{path}?fieldManager={}&force=true", escaped(manager));
+        let mut request = self.request(Method::PATCH, &url, JSON, json::write(object)?.into())?;
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/apply-patch+yaml"));
+        self.send(request, Frame::Object).await
+    }
+
+    /// Sends a request without a body. Its answer is returned unread whatever the status, and may be a 101.
+    pub async fn relay(&self, method: Method, path: &str, headers: HeaderMap) -> Result<Response<Incoming>> {
+        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.prefix)).body(Bytes::new())?;
+        *request.headers_mut() = headers;
+        Ok(self.connection.send_for_relay(request).await?)
+    }
+
+    /// Asks to switch to a protocol, and returns the connection.
+    pub async fn switch(&self, path: &str, protocol: &'static str) -> Result<Channel> {
+        let mut headers = HeaderMap::new();
+        name_protocol(&mut headers, HeaderValue::from_static(protocol));
+        let answer = self.relay(Method::GET, path, headers).await?;
+        if answer.status() != StatusCode::SWITCHING_PROTOCOLS {
+            Answer::new(answer, PATIENCE).success().await?;
+            bail!("the server does not switch to {protocol}");
+        }
+        Ok(switched(hyper::upgrade::on(answer)).await.map_err(Failure::Broken)?)
+    }
+
     /// A merge patch that holds only for the object as it was `seen`.
     pub async fn patch_seen(&self, path: &str, seen: &Value, mut patch: Value) -> Result<Value> {
         patch.set(&["metadata", "resourceVersion"], seen["metadata"]["resourceVersion"].clone());
@@ -84,18 +124,23 @@ impl Api {
 
     /// Only the object that was `seen`, and no later one of its name. What is gone already counts as deleted.
     pub async fn delete(&self, path: &str, seen: &Value) -> Result<()> {
-        self.delete_if(path, json!({"uid": seen.uid()})).await
+        self.delete_if(path, "Background", json!({"uid": seen.uid()})).await
+    }
+
+    /// The same, and its dependents stay.
+    pub async fn delete_alone(&self, path: &str, seen: &Value) -> Result<()> {
+        self.delete_if(path, "Orphan", json!({"uid": seen.uid()})).await
     }
 
     /// The same, and only if it has not changed since.
     pub async fn delete_unchanged(&self, path: &str, seen: &Value) -> Result<()> {
-        self.delete_if(path, json!({"uid": seen.uid(), "resourceVersion": version_of(seen)})).await
+        self.delete_if(path, "Background", json!({"uid": seen.uid(), "resourceVersion": version_of(seen)})).await
     }
 
-    async fn delete_if(&self, path: &str, preconditions: Value) -> Result<()> {
-        // A Job would leave its Pods behind by default.
+    async fn delete_if(&self, path: &str, propagation: &str, preconditions: Value) -> Result<()> {
+        // The policy is always named, since a Job would leave its Pods behind by default.
         let options = json!({
-            "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": preconditions,
+            "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation, "preconditions": preconditions,
         });
         match self.write(Method::DELETE, path, &options).await {
             Err(error) if refusal(&error) != Some(404) => Err(error),

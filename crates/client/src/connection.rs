@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use bytes::Bytes;
 use http::header::USER_AGENT;
-use http::{HeaderValue, Request, StatusCode};
+use http::{HeaderValue, Request, Response, StatusCode};
+use hyper::body::Incoming;
 use parking_lot::Mutex;
 use url::{Position, Url};
 
@@ -67,6 +68,11 @@ impl Connection {
 
     /// Returns the answer whatever its status. The request's path goes after that of the server's URL.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Answer, Failure> {
+        Ok(Answer::new(self.send_for_relay(request).await?, self.patience))
+    }
+
+    /// Like [`Connection::send`], for an answer that is passed on unread, or that switches protocols.
+    pub(crate) async fn send_for_relay(&self, request: Request<Bytes>) -> Result<Response<Incoming>, Failure> {
         let session = self.session();
         let url = format!("{}{}", session.access.server.path().trim_end_matches('/'), request.uri());
         Box::pin(self.exchange(&session, &url, request)).await
@@ -75,10 +81,16 @@ impl Connection {
     /// Like [`Connection::send`], but to the server's URL exactly as it is written.
     pub(crate) async fn send_to_url(&self, request: Request<Bytes>) -> Result<Answer, Failure> {
         let session = self.session();
-        self.exchange(&session, &session.access.server[Position::BeforePath..Position::AfterQuery], request).await
+        let path = &session.access.server[Position::BeforePath..Position::AfterQuery];
+        Ok(Answer::new(self.exchange(&session, path, request).await?, self.patience))
     }
 
-    async fn exchange(&self, session: &Session, path: &str, mut request: Request<Bytes>) -> Result<Answer, Failure> {
+    async fn exchange(
+        &self,
+        session: &Session,
+        path: &str,
+        mut request: Request<Bytes>,
+    ) -> Result<Response<Incoming>, Failure> {
         let login = session.log_in().await.map_err(|error| Failure::Unreachable(format!("{error:#}")))?;
         let server = &session.access.server;
         let url = format!("{}://{}{path}", server.scheme(), &server[Position::BeforeHost..Position::AfterPort]);
@@ -90,7 +102,7 @@ impl Connection {
             session.forget(&login);
             self.reading.lock().was_refused = true;
         }
-        Ok(Answer::new(response, self.patience))
+        Ok(response)
     }
 
     fn session(&self) -> Arc<Session> {

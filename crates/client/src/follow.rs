@@ -21,7 +21,7 @@ const WATCH_SECONDS: u64 = 60;
 const GRACE: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-const PAGE: usize = 200;
+pub(crate) const PAGE: usize = 200;
 
 pub enum Change<'a> {
     /// A list starts. One before it may have broken off.
@@ -44,7 +44,7 @@ pub enum Detail {
 
 impl Detail {
     /// `suffix` is that of the kind: `List`, or nothing.
-    fn media_type(self, suffix: &str) -> String {
+    pub(crate) fn media_type(self, suffix: &str) -> String {
         match self {
             Self::Whole => JSON.into(),
             Self::Metadata | Self::Changes => {

@@ -141,6 +141,11 @@ impl<'a> Cluster<'a> {
         bound.definition(self.state)
     }
 
+    /// Returns how a workload kind is stored, if the cluster has bound the built-in one.
+    pub fn bound_built_in(self, resource: &Resource) -> Option<Resource> {
+        warren_catalog::bound_built_in(self.state, self.records, resource)
+    }
+
     /// Fails if a binding cannot be read, for then a resource that seems unbound may be bound.
     pub fn check_bindings(self) -> Result<()> {
         self.lookup(&UNREADABLE_BINDINGS).try_for_each(|record| readable_binding(record).map(drop))

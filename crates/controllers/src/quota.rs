@@ -75,7 +75,8 @@ fn add_up(context: &mut Context<'_>, record: &Record, namespace: Option<&str>) -
     let (cluster, quota) = (context.cluster, Quota::of(record));
     let resumed = context.resumed::<Progress>().filter(|progress| progress.quota_version == record.version());
     let Progress { after, mut sums, .. } = resumed.unwrap_or_default();
-    let mut resources = Vec::from_iter(quota.amounts.kinds().into_iter().filter_map(|kind| stored_as(cluster, kind)));
+    let mut resources =
+        Vec::from_iter(quota.amounts.kinds().into_iter().filter_map(|kind| cluster.bound_built_in(&kind.resource())));
     resources.sort();
     let mut last = after.as_ref();
     for object in cluster.list_after(resources.iter(), namespace, after.as_ref()) {
@@ -90,14 +91,6 @@ fn add_up(context: &mut Context<'_>, record: &Record, namespace: Option<&str>) -
         last = Some(object.key());
     }
     Some(sums)
-}
-
-/// Returns `None` unless the cluster has bound the built-in kind. A namesake of it uses nothing.
-fn stored_as(cluster: Cluster<'_>, kind: Measured) -> Option<Resource> {
-    let resource = kind.resource();
-    let (_, binding) = cluster.binding_of(&resource)?;
-    let bound = binding.bound(&resource)?;
-    cluster.definition_of(bound)?.any_kind().is_builtin().then(|| bound.stored_as.clone())
 }
 
 fn as_quantity(count: usize) -> String {

@@ -86,6 +86,7 @@ pub mod resources {
         SECRETS = "secrets",
         SERVICE_ACCOUNTS = "serviceaccounts",
         EVENTS = "events",
+        PODS = "pods",
         RESOURCE_QUOTAS = "resourcequotas",
         LEASES = "leases.coordination.k8s.io",
         ROLES = "roles.rbac.authorization.k8s.io",

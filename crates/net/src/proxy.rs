@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use http::header::{CONNECTION, HOST, PROXY_AUTHORIZATION, TE, TRAILER, TRANSFER_ENCODING, UPGRADE};
-use http::{HeaderMap, Method, Request, Response, Uri};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Incoming};
 use hyper_util::client::legacy::{Builder, Client};
@@ -14,7 +14,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
 
 use crate::connect::{Connector, Route, root_cause};
-use crate::{KeyPair, ProxyChoice, client_config};
+use crate::{KeyPair, ProxyChoice, Switch, client_config, name_protocol, switched};
 
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -38,6 +38,8 @@ pub struct Proxy {
     connector: Connector,
     /// Each open request holds a reference to its lane.
     lanes: Mutex<Vec<Arc<Lane>>>,
+    /// Only HTTP/1.1 can switch protocols.
+    for_switches: Arc<Lane>,
 }
 
 impl Proxy {
@@ -47,7 +49,8 @@ impl Proxy {
         let mut builder = Client::builder(TokioExecutor::new());
         builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).http2_keep_alive_interval(PING_INTERVAL);
         builder.http2_initial_stream_window_size(STREAM_WINDOW).http2_initial_connection_window_size(1 << 30);
-        Ok(Self { builder, connector: connector.with_http2(), lanes: Mutex::default() })
+        let for_switches = Arc::new(builder.build(connector.clone()));
+        Ok(Self { builder, connector: connector.with_http2(), lanes: Mutex::default(), for_switches })
     }
 
     fn lane(&self) -> Arc<Lane> {
@@ -59,26 +62,40 @@ impl Proxy {
         })
     }
 
-    /// The caller decides which of the client's credentials `headers` still holds.
+    /// The caller decides which of the client's credentials `headers` still holds. With a `protocol`, the backend may
+    /// switch to that, and its answer then carries a [`Switch`].
     pub fn forward(
         &self,
         method: Method,
         url: Uri,
         mut headers: HeaderMap,
+        protocol: Option<HeaderValue>,
         body: Incoming,
     ) -> Forwarding<impl Body<Data = Bytes, Error = hyper::Error> + use<>> {
         drop_hop_headers(&mut headers);
+        let lane = match &protocol {
+            Some(protocol) => {
+                name_protocol(&mut headers, protocol.clone());
+                Arc::clone(&self.for_switches)
+            }
+            None => self.lane(),
+        };
         let mut request = Request::new(body);
         *request.method_mut() = method;
         *request.uri_mut() = url;
         *request.headers_mut() = headers;
-        let lane = self.lane();
         Box::pin(async move {
             if request.uri().scheme_str() != Some("https") {
                 return Err("the backend's URL must start with https://".into());
             }
             let mut response = lane.request(request).await.map_err(|error| root_cause(&error))?;
             drop_hop_headers(response.headers_mut());
+            if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+                let protocol = protocol.ok_or("the backend switched protocols unasked")?;
+                name_protocol(response.headers_mut(), protocol);
+                let channel = switched(hyper::upgrade::on(&mut response)).await?;
+                response.extensions_mut().insert(Switch::to(channel, ()));
+            }
             response.extensions_mut().insert(ReadAhead(STREAM_WINDOW));
             Ok(response.map(|body| {
                 body.map_err(move |error| {

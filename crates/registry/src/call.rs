@@ -75,7 +75,12 @@ impl Call {
 
     /// Whether a stored object is there for this request.
     pub(crate) fn sees(&self, state: &Snapshot, record: &Record) -> Loaded<bool> {
-        self.permit.view.shows(state, &self.api, self.permit.verb, record)
+        self.permit.view.shows(state, &self.api, self.verb_on_object(), record)
+    }
+
+    /// A subresource with a permission claim of its own is there for the objects that the provider may get.
+    pub(crate) fn verb_on_object(&self) -> Verb {
+        if Subresource::comes_with_claim(&self.permit.subresource) { self.permit.verb } else { Verb::Get }
     }
 
     /// Gives a whole object that the client sent its stored names. Where its name says which cluster it is for, the

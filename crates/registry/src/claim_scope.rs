@@ -18,7 +18,12 @@ impl Call {
             return Ok(None);
         };
         let binding = binding_to(&self.state, consumer, export)?;
-        Ok(binding.and_then(|binding| Binding::of(binding).granted(asked, self.permit.verb.as_str())))
+        let Some(binding) = binding.map(|binding| Binding::of(binding)) else { return Ok(None) };
+        let own = export.claim_on_subresource(&self.permit.resource, &self.permit.subresource);
+        if own.is_some_and(|own| binding.granted(own, self.permit.verb.as_str()).is_none()) {
+            return Ok(None);
+        }
+        Ok(binding.granted(asked, self.verb_on_object().as_str()))
     }
 }
 

@@ -19,6 +19,8 @@ pub enum Resolved {
     /// It is for the verbs that all kinds share.
     Stored(Call),
     Computed(ComputedObject, Call),
+    /// It is for a stream of a Pod, which the cluster that runs the Pod answers.
+    Stream(Call),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +31,8 @@ pub enum ComputedObject {
     Review,
     /// A TokenRequest for a service account.
     Token,
+    /// A Binding, which gives a Pod its node.
+    Binding,
 }
 
 impl Registry {
@@ -48,6 +52,8 @@ impl Registry {
     ) -> Result<Resolved> {
         let call = Call::new(state, permit, api, share)?;
         let computed = match call.permit.verb {
+            _ if call.subresource.is_some_and(Subresource::is_stream) => return Ok(Resolved::Stream(call)),
+            Verb::Create if call.subresource == Some(Subresource::Binding) => ComputedObject::Binding,
             Verb::Get if self.serves_homes && home::is_asked(&call) => ComputedObject::Home,
             Verb::Create if call.subresource == Some(Subresource::Token) => ComputedObject::Token,
             Verb::Create if call.kind().is_review() => ComputedObject::Review,
@@ -63,7 +69,7 @@ impl Registry {
         })
     }
 
-    /// Answers a review or a request for a token.
+    /// Answers a review, a request for a token, or a Binding.
     pub fn create_computed<'a>(
         &'a self,
         call: &'a mut Call,
@@ -71,15 +77,19 @@ impl Registry {
         options: &'a WriteOptions,
     ) -> BoxFuture<'a, Result<Arc<Record>>> {
         Box::pin(async move {
-            let (is_for_token, earlier_warnings) = (call.subresource == Some(Subresource::Token), call.warnings.len());
+            let earlier_warnings = call.warnings.len();
             loop {
-                let outcome = match edit::decode(call, &mut body, options) {
-                    Ok(request) if is_for_token => self.issue_token(call, request, options).await,
-                    Ok(review) => self.review(call, review, options).await,
-                    Err(error) => Err(error),
+                let outcome = match (edit::decode(call, &mut body, options), call.subresource) {
+                    (Ok(binding), Some(Subresource::Binding)) => self.bind_pod(call, binding, options).await,
+                    (Ok(request), Some(Subresource::Token)) => self.issue_token(call, request, options).await.map(Some),
+                    (Ok(review), _) => self.review(call, review, options).await.map(Some),
+                    (Err(error), _) => Err(error),
                 };
-                let Err(error) = outcome else { return outcome };
-                self.wake_for(call, error).await?;
+                match outcome {
+                    Ok(Some(answer)) => return Ok(answer),
+                    Ok(None) => self.catch_up(call).await?,
+                    Err(error) => self.wake_for(call, error).await?,
+                }
                 call.warnings.truncate(earlier_warnings);
             }
         })

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use warren_admission::{Change, Operation};
 use warren_authn::{Bearer, Grant};
 use warren_authz::as_seen_in;
-use warren_meta::well_known::resources::SECRETS;
-use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status};
+use warren_catalog::bound_built_in;
+use warren_meta::well_known::resources::{PODS, SECRETS};
+use warren_meta::{ClusterName, FieldError, Key, Object, Resource, Result, Status, Verb};
 use warren_store::{Record, Snapshot};
 
 use crate::{Call, Registry, WriteOptions, edit};
@@ -71,7 +72,7 @@ impl Registry {
         }
         self.admission.validate(&change, Some(&request), &mut call.warnings).await?;
 
-        let secret = bound_secret(&state, &key, &request["spec"]["boundObjectRef"])?;
+        let bound_to = bound_object(call, &state, &key, &request["spec"]["boundObjectRef"])?;
         let now = Timestamp::now();
         let mut seconds = request["spec"]["expirationSeconds"].as_i64().unwrap_or_default();
         if let Some(most) = issuer.max_lifetime.map(|limit| limit.as_secs() as i64).filter(|most| *most < seconds) {
@@ -81,7 +82,7 @@ impl Registry {
         }
         let end = now + SignedDuration::from_secs(seconds);
         let token =
-            issuer.issue(&Grant { account, secret, audiences, issued: now.as_second(), expires: end.as_second() })?;
+            issuer.issue(&Grant { account, bound_to, audiences, issued: now.as_second(), expires: end.as_second() })?;
         request.set(&["metadata", "uid"], account.uid());
         request.set(&["metadata", "creationTimestamp"], format!("{now:.0}"));
         request["status"] = json!({"token": token, "expirationTimestamp": format!("{end:.0}")});
@@ -111,23 +112,39 @@ fn audiences(spec: &Value) -> Result<Vec<String>, FieldError> {
     Ok(spec["audiences"].texts().map(String::from).collect())
 }
 
-fn bound_secret<'a>(state: &'a Snapshot, account: &Key, reference: &Value) -> Result<Option<&'a Record>> {
+fn bound_object<'a>(call: &Call, state: &'a Snapshot, account: &Key, reference: &Value) -> Result<Option<&'a Record>> {
     if reference.is_null() {
         return Ok(None);
     }
     let [version, kind, name, uid] = ["apiVersion", "kind", "name", "uid"].map(|field| reference[field].text());
-    if version.contains('/') || kind != "Secret" {
+    let resource = match kind {
+        _ if version.contains('/') => None,
+        "Secret" => Some(SECRETS.clone()),
+        "Pod" => bound_built_in(state, state.open(&account.cluster)?, &PODS),
+        _ => None,
+    };
+    let Some(resource) = resource else {
         let kind = warren_meta::wording::group_version_kind(version, kind);
         return Err(Status::bad_request(format_args!("cannot bind token to object of type {kind}")));
+    };
+    let mut object = state.find(&account.cluster, &resource, &account.namespace, name)?;
+    // A provider must not learn of objects that it has no claim on.
+    if let Some(found) = object.filter(|_| call.api.is_claimed)
+        && !call.permit.view.shows(state, &call.api, Verb::Get, found)?
+    {
+        object = None;
     }
-    let secret = state.find(&account.cluster, &SECRETS, &account.namespace, name)?;
-    let secret = secret.ok_or_else(|| Status::not_found(&SECRETS, name))?;
-    if !["", secret.uid()].contains(&uid) {
+    let object = object.ok_or_else(|| Status::not_found(&Resource::from_text(resource.qualified()), name))?;
+    if kind == "Pod" && object.value()["spec"]["serviceAccountName"].as_str().unwrap_or("default") != account.name {
+        let why = "to pod running with different serviceaccount name.";
+        return Err(Status::bad_request(format_args!("cannot bind token for serviceaccount {:?} {why}", account.name)));
+    }
+    if !["", object.uid()].contains(&uid) {
         let why = format!(
             "the UID in the bound object reference ({uid}) does not match the UID in record. \
              The object might have been deleted and then recreated"
         );
         return Err(Status::conflict(&Resource::new("", kind), name, why));
     }
-    Ok(Some(secret))
+    Ok(Some(object))
 }

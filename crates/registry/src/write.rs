@@ -1,6 +1,7 @@
 //! Create, update and patch. They differ only in how the wanted object comes about; the way from there is one.
 
 mod attempt;
+mod binding;
 mod commit;
 mod hidden;
 mod identity;

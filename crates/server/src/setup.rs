@@ -51,7 +51,7 @@ use self::last_use::LastUse;
 use self::service_accounts::ServiceAccountFlags;
 use self::token_agreement::TokenAgreement;
 use self::trust::Trust;
-use crate::http::{Archives, Readiness, Server, Vitals, additional_mappings, serve};
+use crate::http::{Archives, Readiness, Server, Tunnels, Vitals, additional_mappings, serve};
 
 const AUDIT_FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -156,6 +156,8 @@ async fn run(flags: Flags) -> Result<()> {
     if let Some(admins) = &admins {
         admins.write(&settings.base_url, &trust.in_kubeconfig)?;
     }
+    let replicas = is_shared.then(|| flags.replicas.peers(&store, &service_accounts, &tls, &settings.base_url));
+    let tunnels = Tunnels::new(replicas.transpose()?);
     let authenticator = Arc::new(Authenticator { methods, service_accounts });
     let registry = Registry {
         store: store.clone(),
@@ -185,7 +187,8 @@ async fn run(flags: Flags) -> Result<()> {
     };
     let archives = Archives::new(Arc::clone(&restores));
     let watching_restores = tokio::spawn(async move { restores.watch_over().await });
-    let server = Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, fairness)?;
+    let server =
+        Server::new(registry, shards, archives, vitals, stopping.clone(), auditor.clone(), mounts, tunnels, fairness)?;
     let serving = tokio::spawn(serve(listener, tls, server, mappings));
     logging::version();
     flags.ignored.warn();

@@ -18,6 +18,7 @@ mod request_log;
 mod response;
 mod signals;
 mod socket;
+mod switch;
 mod tls;
 mod websocket;
 
@@ -38,6 +39,7 @@ pub use request_log::log_request;
 pub use response::{Response, failure};
 pub use signals::StopSignals;
 pub use socket::{listen, raise_file_limit};
+pub use switch::asked_protocol;
 pub use tls::{Tls, TlsFlags};
 use warren_net::ClientAuthority;
 

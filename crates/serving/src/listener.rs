@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use http::Request;
+use http::header::UPGRADE;
+use http::{Request, Version};
 use hyper::body::Incoming;
 use hyper::rt::Executor;
 use hyper::service::service_fn;
@@ -22,12 +23,14 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use warren_authn::{Authorities, Certificate, Peer};
+use warren_meta::Status;
+use warren_net::{Switch, Switched, splice};
 
 use crate::connections::{Connection, Connections, Exchange, Listed, TICK};
 use crate::gather::Gathering;
 use crate::metered::{Metered, header_bytes};
 use crate::websocket::{self, Handshake};
-use crate::{Owner, Response, Tls, failure};
+use crate::{Owner, Response, Tls, asked_protocol, failure};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -36,6 +39,8 @@ const MAX_STREAMS: u32 = 1000;
 const MAX_HEADER_BYTES: u32 = 256 * 1024;
 /// The future that answers a request takes about this much, beside the request's head.
 const HANDLING_BYTES: u64 = 8 << 10;
+/// A connection that is joined to another holds this much in buffers, the other's included.
+const SPLICE_BYTES: u64 = 128 << 10;
 
 pub trait Handler: Send + Sync + 'static {
     /// Once it knows who the client is, it calls [`Connection::log_in`].
@@ -51,8 +56,15 @@ pub trait Handler: Send + Sync + 'static {
 /// second reason too: a watch must not keep the room that its request needed.
 type Respond = dyn Fn(Peer, Exchange, Request<Incoming>) -> BoxFuture<'static, Answered> + Send + Sync;
 type Answered = Result<http::Response<Metered>, Infallible>;
-/// Holds the events of a watch from its 101 until HTTP has let go of the connection.
-type Upgraded = Arc<Mutex<Option<Metered>>>;
+/// Holds what follows a 101 until HTTP has let go of the connection.
+type Upgraded = Arc<Mutex<Option<Takeover>>>;
+
+enum Takeover {
+    /// The events of a watch, which are sent over a WebSocket.
+    Events(Metered),
+    /// The bytes of a Pod's stream or of a tunnel, which pass unread. The exchange counts their buffers.
+    Channel(Switched, Exchange),
+}
 
 /// What all connections of a server share.
 struct Front {
@@ -104,7 +116,7 @@ impl Front {
         Box::pin(accept(Arc::new(self), listener))
     }
 
-    /// Answers a request that asks for a WebSocket. If it gets one, its events are left in `upgraded`.
+    /// Answers a request that asks for another protocol. If it gets that, what follows is left in `upgraded`.
     fn respond_with_upgrade(
         &self,
         mut peer: Peer,
@@ -112,19 +124,36 @@ impl Front {
         mut request: Request<Incoming>,
         upgraded: Upgraded,
     ) -> BoxFuture<'static, Answered> {
-        let handshake = match Handshake::take(&mut request, &mut peer) {
-            Ok(Some(handshake)) => handshake,
-            Ok(None) => return (self.respond)(peer, exchange, request),
+        let handshake = match prepare_upgrade(&mut request, &mut peer) {
+            Ok(handshake) => handshake,
             Err(status) => return Box::pin(ready(Ok(Metered::answer(failure(&status), exchange)))),
         };
         let connection = Arc::clone(&exchange.connection);
         let answering = (self.respond)(peer, exchange, request);
         Box::pin(async move {
             let Ok(mut answer) = answering.await;
-            *upgraded.lock() = handshake.switch(&mut answer, &connection);
+            *upgraded.lock() = match handshake {
+                Some(handshake) => handshake.switch(&mut answer, &connection).map(Takeover::Events),
+                None => {
+                    let switched = answer.extensions().get::<Switch>().and_then(Switch::take);
+                    switched.map(|switched| Takeover::Channel(switched, connection.begin(SPLICE_BYTES)))
+                }
+            };
             Ok(answer)
         })
     }
+}
+
+/// Returns the handshake of a watch over a WebSocket. Any other protocol is the handler's to agree to.
+fn prepare_upgrade(request: &mut Request<Incoming>, peer: &mut Peer) -> Result<Option<Handshake>, Status> {
+    if !websocket::is_asked_for(request) {
+        return Ok(None);
+    }
+    websocket::take_credentials(request.headers_mut(), peer)?;
+    if asked_protocol(request.version(), request.uri(), request.headers()).is_some() {
+        return Ok(None);
+    }
+    Handshake::take(request)
 }
 
 async fn accept(front: Arc<Front>, listener: TcpListener) -> bool {
@@ -180,6 +209,9 @@ impl<F: Future<Output = ()> + Send + 'static> Executor<F> for StreamTasks {
 async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, listed: Listed, _draining: Watcher) {
     let connection = &listed.connection;
     let _ = stream.set_nodelay(true);
+    if let Ok(local) = stream.local_addr() {
+        connection.set_local_address(SocketAddr::new(local.ip().to_canonical(), local.port()));
+    }
     let handshake = timeout(HANDSHAKE_TIMEOUT, front.tls.serving.get().acceptor.accept(stream));
     let Some(Ok(Ok(stream))) = front.stopping.run_until_cancelled(handshake).await else { return };
     let session = stream.get_ref().1;
@@ -206,14 +238,14 @@ async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, list
         // The request path keeps decoded copies of the URL.
         let exchange = connection.begin(HANDLING_BYTES + 3 * url_bytes + header_bytes(request.headers()));
         let peer = Peer { address, certificate: presented.judge(&front.tls), uri: uri.clone() };
-        if websocket::is_asked_for(&request) {
+        if request.version() == Version::HTTP_11 && request.headers().contains_key(UPGRADE) {
             return front.respond_with_upgrade(peer, exchange, request, Arc::clone(upgraded));
         }
         (front.respond)(peer, exchange, request)
     });
     let stream = Gathering::new(stream, Arc::clone(connection));
     let serving = async {
-        // The block frees the buffers of HTTP before a WebSocket takes over.
+        // The block frees the buffers of HTTP before another protocol takes over.
         {
             let mut http = pin!(builder.serve_connection(TokioIo::new(stream.clone()), service));
             tokio::select! {
@@ -225,9 +257,14 @@ async fn connect(front: Arc<Front>, stream: TcpStream, address: SocketAddr, list
                 }
             }
         }
-        let events = upgraded.lock().take();
-        if let Some(events) = events {
-            Box::pin(websocket::send_events(stream.clone(), events)).await?;
+        let takeover = upgraded.lock().take();
+        match takeover {
+            Some(Takeover::Events(events)) => Box::pin(websocket::send_events(stream.clone(), events)).await?,
+            Some(Takeover::Channel(Switched { channel, held: _held }, _counted)) => tokio::select! {
+                () = Box::pin(splice(stream.clone(), channel)) => {}
+                () = connection.leaving() => {}
+            },
+            None => {}
         }
         Ok::<(), axum::BoxError>(())
     };

@@ -42,10 +42,11 @@ pub(crate) fn is_asked_for(request: &Request<Incoming>) -> bool {
 
 impl Handshake {
     /// Makes the request a plain one. Returns `None` unless it is a watch.
-    pub fn take(request: &mut Request<Incoming>, peer: &mut Peer) -> Result<Option<Self>> {
+    pub fn take(request: &mut Request<Incoming>) -> Result<Option<Self>> {
         let may_upgrade = request.method() == Method::GET && is_watch(request.uri());
         let headers = request.headers_mut();
-        let protocol = take_protocols(headers)?;
+        let protocol = listed(headers, SEC_WEBSOCKET_PROTOCOL).next().and_then(|first| first.parse().ok());
+        headers.remove(SEC_WEBSOCKET_PROTOCOL);
         let key = headers.remove(SEC_WEBSOCKET_KEY);
         let version = headers.remove(SEC_WEBSOCKET_VERSION);
         for name in [CONNECTION, UPGRADE, SEC_WEBSOCKET_EXTENSIONS, ACCEPT_ENCODING] {
@@ -57,10 +58,6 @@ impl Handshake {
         let Some(key) = key.filter(|_| version.is_some_and(|version| version == "13")) else {
             return Err(Status::bad_request("a WebSocket needs Sec-WebSocket-Key, and Sec-WebSocket-Version: 13"));
         };
-        // A browser shows its user's certificate whichever page asks, and lets any page read a WebSocket.
-        if matches!(peer.certificate, Certificate::User(_)) && is_from_another_site(headers) {
-            peer.certificate = Certificate::None;
-        }
         let accept = BASE64_STANDARD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, &[key.as_bytes(), KEY_SUFFIX].concat()));
         Ok(Some(Self { accept: accept.try_into().map_err(Status::internal)?, protocol }))
     }
@@ -88,29 +85,36 @@ impl Handshake {
     }
 }
 
-/// Returns the subprotocol to agree on. A token among them moves to `Authorization`, so that a backend gets it only
-/// where it would get that header.
-fn take_protocols(headers: &mut HeaderMap) -> Result<Option<HeaderValue>> {
+/// Settles which credentials of a request for a WebSocket count.
+///
+/// A token among its subprotocols moves to `Authorization`, so that a backend gets it only where it would get that header.
+pub(crate) fn take_credentials(headers: &mut HeaderMap, peer: &mut Peer) -> Result<()> {
+    // A browser shows its user's certificate whichever page asks, and lets any page use a WebSocket.
+    if matches!(peer.certificate, Certificate::User(_)) && is_from_another_site(headers) {
+        peer.certificate = Certificate::None;
+    }
     let mut tokens = Vec::new();
-    let mut agreed = None;
+    let mut others = Vec::new();
     for protocol in listed(headers, SEC_WEBSOCKET_PROTOCOL) {
         match protocol.strip_prefix(TOKEN_PROTOCOL) {
             Some(encoded) => tokens.push(BASE64_URL_SAFE_NO_PAD.decode(encoded)),
-            None => agreed = agreed.or_else(|| HeaderValue::from_str(protocol).ok()),
+            None => others.push(protocol),
         }
     }
+    let others = HeaderValue::try_from(others.join(", ")).ok().filter(|others| !others.is_empty());
     headers.remove(SEC_WEBSOCKET_PROTOCOL);
+    headers.extend(others.clone().map(|others| (SEC_WEBSOCKET_PROTOCOL, others)));
     if tokens.is_empty() || bearer_token(headers).is_some() {
-        return Ok(agreed);
+        return Ok(());
     }
     let refusal = || {
         let why = format!("the subprotocols must be one {TOKEN_PROTOCOL}<token in base64url>, and at least one other");
         Status::new(401, "Unauthorized", why)
     };
-    let ([Ok(token)], Some(_)) = (tokens.as_slice(), &agreed) else { return Err(refusal()) };
+    let ([Ok(token)], Some(_)) = (tokens.as_slice(), others) else { return Err(refusal()) };
     let bearer = HeaderValue::from_bytes(&[b"Bearer ", token.as_slice()].concat()).map_err(|_| refusal())?;
     headers.insert(AUTHORIZATION, bearer);
-    Ok(agreed)
+    Ok(())
 }
 
 /// Other clients send any `Origin` that they like. A page can change neither that header nor the browser's name.

@@ -9,6 +9,7 @@ use warren_meta::{LabelSelector, names};
 use warren_serving::logging::LogFormat;
 
 use crate::client::MANAGER;
+use crate::workloads::WorkloadFlags;
 
 #[derive(Debug, Args)]
 pub struct Flags {
@@ -57,6 +58,8 @@ pub struct Flags {
     /// The form of the log; `console` is another name for `text`
     #[arg(long, default_value = "json", ignore_case = true)]
     pub(crate) log_format: LogFormat,
+    #[command(flatten)]
+    pub(crate) workloads: WorkloadFlags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -2,6 +2,7 @@
 //!
 //! A tenant's object is the *original*, and what stands for it in the service cluster is its *copy*. `publish` keeps
 //! schemas and the export, `rules` is what a PublishedResource asks for, and `sync` carries that out.
+//! `workloads` takes their place where the agent runs tenants' workloads.
 
 mod agent;
 mod client;
@@ -14,18 +15,21 @@ mod probes;
 mod publish;
 mod rules;
 mod sync;
+mod work;
+mod workloads;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 pub use flags::Flags;
 use tokio::runtime::{Builder, Handle};
-use warren_client::Credentials;
+use warren_client::{Api, Credentials};
 use warren_serving::{StopSignals, logging};
 
 use self::agent::Agent;
 use self::client::MANAGER;
 use self::election::Election;
+use self::health::Check;
 use self::metrics::Metrics;
 use self::sync::Records;
 
@@ -41,6 +45,13 @@ fn start_sync_thread() -> Result<Handle> {
     let handle = runtime.handle().clone();
     std::thread::Builder::new().name("sync".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
     Ok(handle)
+}
+
+async fn work(agent: &Arc<Agent>, home: Api, starting: Arc<Check>) -> Result<()> {
+    match agent.flags.workloads.is_on {
+        true => workloads::run(agent, home, starting).await,
+        false => publish::run(agent, home, starting).await,
+    }
 }
 
 async fn serve(flags: Flags) -> Result<()> {
@@ -66,16 +77,16 @@ async fn serve(flags: Flags) -> Result<()> {
     let mut signals = StopSignals::catch()?;
     logging::version();
     let election = agent.flags.enable_leader_election.then(|| Election::new(&agent)).transpose()?;
-    let work = async {
-        let Some(election) = &election else { return publish::run(&agent, home, starting).await };
+    let elected = async {
+        let Some(election) = &election else { return work(&agent, home, starting).await };
         election.win(&starting).await;
         tokio::select! {
-            outcome = publish::run(&agent, home, starting) => outcome,
+            outcome = work(&agent, home, starting) => outcome,
             lost = election.keep() => Err(lost),
         }
     };
     let outcome = tokio::select! {
-        outcome = work => outcome,
+        outcome = elected => outcome,
         () = signals.next() => Ok(()),
     };
     if let Some(election) = election.filter(|_| outcome.is_ok()) {

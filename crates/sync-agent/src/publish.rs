@@ -19,7 +19,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use warren_client::{Api, Failure, Follower, Report, is_transient};
 use warren_meta::Object;
 
-use self::export::{Offer, Provider};
+use self::export::Offer;
+pub(crate) use self::export::{Provider, exports};
 use self::status::{Fault, Stage, published_resources};
 use crate::Agent;
 use crate::client::{Cache, Resource, by_id};
@@ -197,7 +198,7 @@ impl Publisher {
 }
 
 /// A slice that is not valid lists no endpoints, so nothing syncs.
-fn problem_of(slice: &Value) -> Option<String> {
+pub(crate) fn problem_of(slice: &Value) -> Option<String> {
     let is_invalid = |condition: &&Value| condition["type"].text().ends_with("Valid") && condition["status"] == "False";
     let condition = slice["status"]["conditions"].items().iter().find(is_invalid)?;
     Some(format!("the APIExportEndpointSlice {}: {}", slice.name(), condition["message"].text()))

@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::common::{
-    Empty, Endpoint, EndpointSliceStatus, GROUP, Identity, LabelRequirement, RESOURCE, Reference, immutable, rules,
+    Empty, Endpoint, EndpointSliceStatus, GROUP, Identity, LabelRequirement, Reference, immutable, rules,
 };
 use crate::typed::{Conditions, ObjectMeta, string_enum, typed_object};
 
+const CLAIMED: &str = "^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$";
 const ONE_STORAGE: &[(&str, &str)] =
     &[("has(self.crd) != has(self.virtual)", "Exactly one of crd or virtual must be set")];
 /// A claim may still move between all objects and some.
@@ -121,8 +122,8 @@ pub struct PermissionClaim {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("default" = ""), regex(pattern = GROUP))]
     pub group: Option<String>,
-    /// The resource's plural.
-    #[schemars(regex(pattern = RESOURCE))]
+    /// The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+    #[schemars(regex(pattern = CLAIMED))]
     pub resource: String,
     /// The identity of the export that provides the resource; empty for built-in ones.
     #[serde(skip_serializing_if = "Option::is_none")]

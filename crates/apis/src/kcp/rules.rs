@@ -1,8 +1,11 @@
 //! What kcp's kinds demand beyond their schemas, as far as the object alone can tell.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use warren_meta::{Object, names};
 
+use super::claim_key;
 use crate::check::{At, Change};
 use crate::crd::{self, validate, version};
 use crate::path::Path;
@@ -79,7 +82,18 @@ pub(super) fn export(Change { new, subresource, .. }: &Change<'_>) {
     if !(spec.at("resources").at_most(MAX_EXPORTED) & spec.at("permissionClaims").at_most(MAX_EXPORTED)) {
         return;
     }
+    let claimed = HashSet::<_>::from_iter(spec["permissionClaims"].items().iter().map(claim_key));
     for claim in spec.at("permissionClaims").each() {
+        if let Some((parent, subresource)) = claim["resource"].text().split_once('/') {
+            if Subresource::comes_with_claim(subresource) {
+                claim.at("resource").invalid(format_args!("a claim on {parent} covers {subresource} already"));
+            } else if !claimed.contains(&[claim["group"].text(), parent, claim["identityHash"].text()].map(Into::into))
+            {
+                claim.at("resource").invalid(format_args!("{parent} must be claimed too, with the same identityHash"));
+            }
+            selects_like_parent(&claim.at("defaultSelector"));
+            continue;
+        }
         if claim["identityHash"].text().is_empty() && !is_claimable_without_identity(&claim) {
             claim.at("identityHash").invalid("identityHash is required for API types that are not built-in");
         }
@@ -98,6 +112,7 @@ pub(super) fn export(Change { new, subresource, .. }: &Change<'_>) {
 /// Whether a permission claim names a resource that no export provides.
 pub fn is_claimable_without_identity(claim: &Value) -> bool {
     let (group, resource) = (claim["group"].text(), claim["resource"].text());
+    let resource = resource.split_once('/').map_or(resource, |(parent, _)| parent);
     let builtin = crate::builtins().iter().any(|kind| kind.group == group && kind.plural == resource);
     (builtin && resource != "tokenreviews" && !resource.starts_with("self"))
         || group == "apis.kcp.io"
@@ -113,10 +128,21 @@ pub(super) fn binding(Change { new, old, .. }: &Change<'_>) {
     } else {
         export.at("name").require();
     }
-    spec.at("permissionClaims").each().for_each(|claim| selector(&claim.at("selector")));
+    for claim in spec.at("permissionClaims").each() {
+        selector(&claim.at("selector"));
+        if claim["resource"].text().contains('/') {
+            selects_like_parent(&claim.at("selector"));
+        }
+    }
     let before = old.map_or("", |old| old["status"]["phase"].text());
     if !before.is_empty() && new["status"]["phase"].text().is_empty() {
         new.at("status").at("phase").forbidden(format_args!("cannot transition from {before:?} to \"\""));
+    }
+}
+
+fn selects_like_parent(selector: &At<'_>) {
+    if !selector.is_null() && selector["matchAll"] != true {
+        selector.forbidden("must be matchAll for a subresource, whose objects the claim on its resource selects");
     }
 }
 

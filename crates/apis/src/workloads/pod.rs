@@ -9,6 +9,7 @@ mod probes;
 mod scheduling;
 mod security;
 mod spec;
+pub(super) mod subresources;
 mod table;
 mod update;
 mod volumes;
@@ -35,7 +36,14 @@ pub(super) static POD: Rules = Rules {
     short_names: &["po"],
     categories: &["all"],
     namespaced: true,
-    subresources: &[Subresource::Status],
+    subresources: &[
+        Subresource::Status,
+        Subresource::Binding,
+        Subresource::Log,
+        Subresource::Exec,
+        Subresource::Attach,
+        Subresource::PortForward,
+    ],
     returns_deleted: true,
     generation_of: Some(&[&["spec"]]),
     default: defaults::pod,

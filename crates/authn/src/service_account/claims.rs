@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use warren_meta::well_known::resources::{SECRETS, SERVICE_ACCOUNTS};
+use warren_catalog::bound_built_in;
+use warren_meta::well_known::resources::{PODS, SECRETS, SERVICE_ACCOUNTS};
 use warren_meta::{ClusterName, Key, Object, User};
 use warren_store::{Loaded, Record, Snapshot};
 
@@ -13,12 +14,14 @@ use crate::jwt::{CLOCK_SKEW_SECONDS, audiences_of, note_credential};
 
 /// The issuer of the tokens that Secrets hold.
 pub(super) const SECRET_ISSUER: &str = "kubernetes/serviceaccount";
+const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
+const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
 
 /// What a TokenRequest is granted.
 pub struct Grant<'a> {
     pub account: &'a Record,
-    /// The token is valid only while this Secret exists.
-    pub secret: Option<&'a Record>,
+    /// The token is valid only while this Secret or Pod exists.
+    pub bound_to: Option<&'a Record>,
     pub audiences: &'a [String],
     /// In seconds since 1970, like `expires`.
     pub issued: i64,
@@ -31,8 +34,8 @@ impl Grant<'_> {
         let mut private = json!({
             "clusterName": key.cluster.as_str(), "namespace": key.namespace, "serviceaccount": reference(self.account),
         });
-        if let Some(secret) = self.secret {
-            private["secret"] = reference(secret);
+        if let Some(object) = self.bound_to {
+            private[if object.key().resource == SECRETS { "secret" } else { "pod" }] = reference(object);
         }
         json!({
             "iss": issuer, "sub": subject(key), "aud": self.audiences, "jti": uuid::Uuid::new_v4().to_string(),
@@ -66,6 +69,12 @@ pub(crate) struct Claims {
     valid: std::ops::Range<i64>,
     pub account: Key,
     secret: Option<(Key, Tie)>,
+    pod: Option<BoundPod>,
+}
+
+struct BoundPod {
+    name: String,
+    uid: String,
 }
 
 /// How a token depends on a Secret.
@@ -88,6 +97,12 @@ impl Claims {
         let (cluster, namespace) = (ClusterName::parse(cluster.as_str()?)?, namespace.as_str()?);
         let mut user = User::service_account(&cluster, namespace, name.as_str()?, uid.as_str()?);
         note_credential(&mut user, claims);
+        let bound = &private["pod"];
+        let pod = bound["name"].as_str().map(|name| BoundPod { name: name.into(), uid: bound["uid"].text().into() });
+        if let Some(pod) = &pod {
+            user.extra.insert(POD_NAME.into(), vec![pod.name.as_str().into()]);
+            user.extra.insert(POD_UID.into(), vec![pod.uid.as_str().into()]);
+        }
         let secret = secret.as_str().map(|name| Key::new(&cluster, &SECRETS, namespace, name));
         let (audiences, valid, secret) = if is_in_secret {
             (None, i64::MIN..i64::MAX, Some((secret?, Tie::Holds(token))))
@@ -97,12 +112,20 @@ impl Claims {
             (Some(audiences), valid, secret.map(|key| (key, Tie::Uid(private["secret"]["uid"].text().into()))))
         };
         let account = Key::new(&cluster, &SERVICE_ACCOUNTS, namespace, name.as_str()?);
-        Some(Self { user: Arc::new(user), audiences, valid, account, secret })
+        Some(Self { user: Arc::new(user), audiences, valid, account, secret, pod })
     }
 
-    /// The Secret without which the token is void.
-    pub fn secret(&self) -> Option<&Key> {
-        self.secret.as_ref().map(|(key, _)| key)
+    /// Returns the objects without which the token is void. The account is the first.
+    pub fn objects(&self, state: &Snapshot) -> Loaded<Vec<Key>> {
+        let secret = self.secret.as_ref().map(|(key, _)| key.clone());
+        Ok([self.account.clone()].into_iter().chain(secret).chain(self.pod_key(state)?).collect())
+    }
+
+    /// No other shard learns of Pods, so a Pod's token counts only on that of its workspace.
+    fn pod_key(&self, state: &Snapshot) -> Loaded<Option<Key>> {
+        let (Some(pod), Key { cluster, namespace, .. }) = (&self.pod, &self.account) else { return Ok(None) };
+        let pods = bound_built_in(state, state.open(cluster)?, &PODS);
+        Ok(pods.map(|pods| Key::new(cluster, &pods, namespace, &pod.name)))
     }
 
     /// Returns `None` if the token is in force: in its time, and with the objects that it was issued for.
@@ -122,6 +145,9 @@ impl Claims {
             })
         });
         let has_account = live(&self.account).is_some_and(|account| account.uid() == self.user.uid);
-        Ok((!has_account || !has_secret).then_some("service account token has been invalidated"))
+        // A Pod that is being deleted may still run, and have a lease to give up.
+        let found = self.pod_key(state)?.and_then(|key| home.get(&key));
+        let has_pod = self.pod.as_ref().is_none_or(|pod| found.is_some_and(|found| found.uid() == pod.uid));
+        Ok((!has_account || !has_secret || !has_pod).then_some("service account token has been invalidated"))
     }
 }

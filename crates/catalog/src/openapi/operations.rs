@@ -95,7 +95,7 @@ pub(super) fn of(kind: &Kind, names: &Names) -> Vec<Operation> {
     let own = kind.verbs.iter().filter_map(|verb| operation(kind, names, verb, None, kind.namespaced));
     let everywhere =
         (kind.namespaced && kind.verbs.contains(&"list")).then(|| operation(kind, names, "list", None, false));
-    let below = kind.subresources.iter().flat_map(|subresource| {
+    let below = kind.subresources.iter().filter(|subresource| !subresource.is_stream()).flat_map(|subresource| {
         subresource.verbs().iter().filter_map(|verb| operation(kind, names, verb, Some(*subresource), kind.namespaced))
     });
     own.chain(everywhere.flatten()).chain(below).collect()

@@ -50,7 +50,8 @@ pub(super) fn gvk(kind: &Kind, name: &str) -> Value {
 pub(super) fn built_in(kinds: &[Arc<Kind>]) -> (Map<String, Value>, Names) {
     let mut definitions = Definitions::default();
     let mut names = Names::default();
-    let bodies = kinds.iter().flat_map(|kind| &kind.subresources).filter_map(|subresource| subresource.body());
+    let described = kinds.iter().flat_map(|kind| &kind.subresources).filter(|subresource| !subresource.is_stream());
+    let bodies = described.filter_map(|subresource| subresource.body());
     let all: Vec<&Arc<Kind>> = kinds.iter().chain(bodies).chain([delete_options()]).collect();
     for kind in &all {
         names.0.extend(kind.describe(&mut definitions).map(|name| (key(kind), name)));

@@ -1,5 +1,6 @@
 //! The APIs of an export's virtual workspace: what it offers, what it claims, and its bindings.
 
+use warren_apis::Subresource;
 use warren_meta::well_known::resources::API_BINDINGS;
 use warren_meta::{ClusterName, Resource};
 use warren_store::{Loaded, Snapshot};
@@ -20,9 +21,9 @@ pub(super) fn api(
     Ok(match export.claim_on(resource) {
         Some(claim) if resource.identity().is_some_and(|asked| Some(asked) != claim.resource.identity()) => None,
         Some(claim) if claim.resource.identity().is_some() => {
-            claimed(state, claim, consumer)?.and_then(|served| served.version(version)).map(by_claim)
+            claimed(state, claim, consumer)?.and_then(|served| served.version(version)).map(|api| by_claim(export, api))
         }
-        Some(_) => Api::fixed(resource, version).map(by_claim),
+        Some(_) => Api::fixed(resource, version).map(|api| by_claim(export, api)),
         None => Api::fixed(resource, version).filter(|_| *resource == API_BINDINGS).map(read_only),
     })
 }
@@ -37,7 +38,7 @@ pub(super) fn apis(state: &Snapshot, export: &Export, consumer: Option<&ClusterN
             Some(served) => Some(served),
             None => claimed(state, claim, None)?,
         };
-        all.extend(served.iter().flat_map(Served::versions).map(by_claim));
+        all.extend(served.iter().flat_map(Served::versions).map(|api| by_claim(export, api)));
     }
     for kind in fixed_kinds() {
         all.extend(api(state, export, consumer, &kind.resource, &kind.version)?);
@@ -49,8 +50,13 @@ pub(super) fn read_only(api: Api) -> Api {
     Api { read_only: true, ..api }
 }
 
-fn by_claim(api: Api) -> Api {
-    Api { is_claimed: true, ..api }
+fn by_claim(export: &Export, api: Api) -> Api {
+    let mut claimed_subresources = api.kind.subresources.clone();
+    claimed_subresources.retain(|one| {
+        !Subresource::comes_with_claim(one.as_str())
+            && export.claim_on_subresource(&api.kind.resource, one.as_str()).is_some()
+    });
+    Api { is_claimed: true, claimed_subresources, ..api }
 }
 
 pub(super) fn offered(

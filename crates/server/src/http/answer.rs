@@ -17,6 +17,7 @@ use super::context::RequestContext;
 use super::metrics::RequestLabels;
 use super::reading::Reading;
 use super::server::Server;
+use super::tunnels::Runner;
 use super::{body, documents, explain, issuer, reply, usage};
 
 #[expect(clippy::large_enum_variant, reason = "it stays in one place, and a box would cost the usual request")]
@@ -29,8 +30,18 @@ pub(super) enum Answer<'a> {
     },
     /// The server works the answer out.
     Computed(Computed<'a>),
-    /// The server at this URL answers. No other kind of answer may take over the connection.
-    Proxied(&'a Url),
+    /// Another server answers. No other kind of answer may take over the connection.
+    Proxied(Proxied<'a>),
+}
+
+pub(super) enum Proxied<'a> {
+    Mount(&'a Url),
+    /// The agent of the cluster that runs the Pod answers.
+    PodStream(Box<Call>),
+    /// That agent opens the connection for it.
+    Tunnel(Runner),
+    /// Another replica takes such a connection.
+    RelayedTunnel(&'a Runner),
 }
 
 pub(super) enum Computed<'a> {
@@ -57,16 +68,19 @@ impl Server {
                     _ => reading.until_awake(|state| Call::api_of(state, &authorized)).await?,
                 };
                 let resolved = self.registry.resolve(reading.state, authorized, api, share.cloned())?;
-                let (Resolved::Stored(call) | Resolved::Computed(_, call)) = &resolved;
+                let (Resolved::Stored(call) | Resolved::Computed(_, call) | Resolved::Stream(call)) = &resolved;
                 labels.note(&call.api);
                 audit.note_api(&call.api);
                 match resolved {
                     Resolved::Stored(call) => Answer::Stored { call, entrance },
                     Resolved::Computed(object, call) => Answer::Computed(Computed::Object(object, Box::new(call))),
+                    Resolved::Stream(call) => Answer::Proxied(Proxied::PodStream(Box::new(call))),
                 }
             }
             Permit::Service(service) => Answer::Computed(Computed::Service(service, reading.state)),
-            Permit::Mount(url) => Answer::Proxied(url),
+            Permit::Mount(url) => Answer::Proxied(Proxied::Mount(url)),
+            Permit::Tunnel(runner) => Answer::Proxied(Proxied::Tunnel(runner)),
+            Permit::RelayedTunnel(runner) => Answer::Proxied(Proxied::RelayedTunnel(runner)),
         })
     }
 
@@ -91,7 +105,25 @@ impl Server {
             Answer::Computed(Computed::Service(service, state)) => {
                 Box::pin(self.answer_service(service, state, request, share, body)).await
             }
-            Answer::Proxied(url) => Box::pin(self.mounts.forward(url, request, body)).await,
+            Answer::Proxied(proxied) => Box::pin(self.answer_proxied(proxied, request, body, audit)).await,
+        }
+    }
+
+    async fn answer_proxied(
+        &self,
+        proxied: &mut Proxied<'_>,
+        request: &RequestContext<'_>,
+        body: Incoming,
+        audit: &mut AuditTrail,
+    ) -> Result<Response> {
+        match proxied {
+            Proxied::Mount(url) => self.mounts.forward(url, request, body).await,
+            Proxied::PodStream(call) => {
+                let outcome = self.answer_stream(call, request, audit).await;
+                Ok(conclude(outcome, call, request, audit))
+            }
+            Proxied::Tunnel(runner) => self.tunnels.accept(runner.clone(), request.head, request.connection).await,
+            Proxied::RelayedTunnel(runner) => self.tunnels.hand_over(runner, request.head).await,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The step of the request path that authorizes. Each kind of route has its rule here, and gets its permit nowhere else.
 
 use url::Url;
+use warren_apis::workloads::agent::{SERVE, TUNNEL_PATH};
 use warren_authz::{Action, Authorized, as_seen_in, authorize_path};
 use warren_catalog::View;
 use warren_meta::well_known::groups::{AUTHENTICATED, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN, MASTERS};
@@ -15,6 +16,7 @@ use super::endpoint::{EXPLAIN_PATH, Endpoint, METRICS_PATH, USAGE_PATH};
 use super::explain;
 use super::metrics::RequestLabels;
 use super::route::ObjectRoute;
+use super::tunnels::Runner;
 use super::visitor::{Visitor, check_flat_entrance, leave_flat_entrance};
 
 const DUMP_READERS: [&str; 3] = [MASTERS, CLUSTER_ADMIN, EXTERNAL_CLUSTER_ADMIN];
@@ -28,6 +30,8 @@ pub(super) enum Permit<'a> {
     },
     Service(Service<'a>),
     Mount(&'a Url),
+    Tunnel(Runner),
+    RelayedTunnel(&'a Runner),
 }
 
 /// What the server offers beside objects, each with what its answer needs.
@@ -57,6 +61,9 @@ pub(super) fn authorize<'a>(
         // The server there decides what the caller may do.
         Endpoint::Mount(url) if visitor.user.is_in(AUTHENTICATED) => return Ok(Permit::Mount(url)),
         Endpoint::Mount(_) => return Err(Status::unauthorized()),
+        Endpoint::Tunnel => return authorize_tunnel(state, &visitor, audit).map(Permit::Tunnel),
+        // Only another replica's token logs in at this path.
+        Endpoint::RelayedTunnel(runner) => return Ok(Permit::RelayedTunnel(runner)),
         Endpoint::OpenProbe(path) => Service::Operations(path),
         Endpoint::Probe(path) => by_path(visitor, path).map(|_| Service::Operations(path))?,
         Endpoint::Metrics => by_path(visitor, METRICS_PATH).map(|_| Service::Operations(METRICS_PATH))?,
@@ -104,6 +111,16 @@ fn authorize_objects<'a>(
     audit.note_decision(state, &asked.view, &asked.user, &asked.action())?;
     let authorized = audit.note_verdict(warren_authz::authorize(state, asked))?;
     Ok(Permit::Objects { authorized, entrance: lifecycle_entrance.or(flat_entrance) })
+}
+
+/// Whoever holds a tunnel gets to see tenants' streams, so the right to read the export's content is not enough.
+fn authorize_tunnel(state: &Snapshot, visitor: &Visitor, audit: &mut AuditTrail) -> Result<Runner> {
+    audit.note_decision(state, &visitor.view, &visitor.user, &Action::on_path(SERVE, TUNNEL_PATH))?;
+    audit.note_verdict(authorize_path(state, &visitor.user, &visitor.view, SERVE, TUNNEL_PATH))?;
+    match &visitor.view {
+        View::Export { export, .. } => Ok(Runner::of(export)),
+        _ => Err(Status::no_route()),
+    }
 }
 
 /// Asks for what RBAC calls a non-resource URL.

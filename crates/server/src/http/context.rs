@@ -5,6 +5,7 @@ use std::sync::Arc;
 use http::request::Parts;
 use warren_authn::Peer;
 use warren_meta::User;
+use warren_serving::Connection;
 
 use super::endpoint::Endpoint;
 use super::location::WorkspaceLocation;
@@ -12,6 +13,7 @@ use super::route::Route;
 
 pub(super) struct RequestContext<'a> {
     pub peer: &'a Peer,
+    pub connection: &'a Connection,
     pub head: &'a Parts,
     pub route: &'a Route,
     /// The URL's parameters, decoded.

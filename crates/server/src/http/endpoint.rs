@@ -2,6 +2,7 @@
 
 use http::request::Parts;
 use url::Url;
+use warren_apis::workloads::agent::TUNNEL_PATH;
 use warren_authn::{KEY_SET_PATH, OPENID_CONFIGURATION_PATH};
 use warren_authz::is_open_path;
 use warren_meta::ClusterName;
@@ -9,6 +10,7 @@ use warren_serving::Probe;
 
 use super::location::WorkspaceLocation;
 use super::route::{ObjectRoute, Route, RoutePrefix, RouteTarget};
+use super::tunnels::Runner;
 
 pub(super) const METRICS_PATH: &str = "/metrics";
 pub(super) const USAGE_PATH: &str = "/usage";
@@ -38,6 +40,10 @@ pub(super) enum Endpoint<'a> {
     Cache,
     /// The objects of a cluster that is moving to the shard that asks.
     Dump(ClusterName),
+    /// A sync agent's connection, over which it will answer for a Pod.
+    Tunnel,
+    /// One of those, for the replica that asks.
+    RelayedTunnel(Runner),
     /// Anything in a workspace that the server at this URL serves.
     Mount(&'a Url),
 }
@@ -51,6 +57,9 @@ impl<'a> Endpoint<'a> {
         if let Some(cluster) = warren_sharding::dumped_cluster(head.uri.path()) {
             return Self::Dump(cluster);
         }
+        if let Some(runner) = Runner::in_relay_path(head.uri.path()) {
+            return Self::RelayedTunnel(runner);
+        }
         let path = match &route.target {
             RouteTarget::Objects(objects) => return Self::Objects(objects),
             RouteTarget::Path(path) => path.as_str(),
@@ -58,6 +67,7 @@ impl<'a> Endpoint<'a> {
         match path {
             METRICS_PATH if route.prefix == RoutePrefix::None => Self::Metrics,
             METRICS_PATH => Self::MetricsOfWorkspace,
+            TUNNEL_PATH if matches!(route.prefix, RoutePrefix::Export { consumer: None, .. }) => Self::Tunnel,
             USAGE_PATH => Self::Usage,
             EXPLAIN_PATH => Self::Explanation,
             warren_archive_format::PATH => Self::Archive,

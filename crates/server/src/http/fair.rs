@@ -12,6 +12,7 @@ use http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use warren_apis::Subresource;
 use warren_authz::{Authorized, is_everywhere_in, with_effort};
 use warren_catalog::{LogicalCluster, View, off_io_threads};
 use warren_fairness::{Held, Lane, Share, Tenant};
@@ -106,9 +107,12 @@ fn share_for(
             | Service::Usage(visitor)
             | Service::Explanation(visitor),
         ) => (&visitor.view, &visitor.user, Lane::Requests),
-        // The first four are the operator's and the shards' requests, which no tenant may hold up. Only the server
+        // The first five are the operator's and the shards' requests, which no tenant may hold up. The stream that a
+        // tunnel carries has a share, and until then it counts as a connection. Only the server
         // behind a mount knows whether the caller belongs to the workspace.
         Permit::Service(Service::Operations(_) | Service::Archive(_) | Service::Cache | Service::Dump(_))
+        | Permit::RelayedTunnel(_)
+        | Permit::Tunnel(_)
         | Permit::Mount(_) => {
             log_in(connection, caller, || own_tenant(state, caller));
             return Ok(None);
@@ -126,6 +130,8 @@ fn share_for(
 fn lane_of(authorized: &Authorized) -> Lane {
     match authorized.verb {
         Verb::Watch => Lane::Watches,
+        // Such a stream stays open as long as a watch, and so counts as one.
+        _ if Subresource::stream_named(&authorized.subresource).is_some() => Lane::Watches,
         Verb::Get | Verb::Update | Verb::Patch if authorized.resource == LEASES => Lane::Leases,
         _ => Lane::Requests,
     }

@@ -81,3 +81,12 @@ pub(super) fn asked_to_be(headers: &HeaderMap) -> Result<Option<User>> {
     }
     Ok(Some(wanted))
 }
+
+/// Logs in another replica of this shard, and nobody else.
+pub(super) fn replica(registry: &Registry, head: &http::request::Parts) -> Result<Arc<User>> {
+    let token = warren_authn::bearer_token(&head.headers).unwrap_or_default();
+    if !registry.authenticator.service_accounts.is_from_replica(token, head.uri.path()) {
+        return Err(Status::unauthorized());
+    }
+    Ok(Arc::new(User::authenticated("system:warren:replica", "", [warren_meta::well_known::groups::MASTERS])))
+}

@@ -87,7 +87,7 @@ impl Mounts {
             format!("{}{}/{rest}{query}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
         let headers = on_behalf_of(caller, &head.headers)?;
         let answer =
-            proxy.forward(head.method.clone(), target.parse().map_err(Status::bad_request)?, headers, body).await;
+            proxy.forward(head.method.clone(), target.parse().map_err(Status::bad_request)?, headers, None, body).await;
         let answer = answer.map_err(|why| Status::unavailable(format_args!("cannot reach the mount: {why}")))?;
         Ok(answer.map(|body| Relay::new(head, peer, true).pass_on(Body::new(body))))
     }

@@ -59,7 +59,8 @@ impl Server {
         let caller =
             &*logged_in.insert(caller.map_err(|refusal| damage::hidden(&reading, route.workspace(), refusal))?);
         let query = query::all(head);
-        let request = &RequestContext { peer, head, route, query: &query, endpoint, location: &location, caller };
+        let request =
+            &RequestContext { peer, connection, head, route, query: &query, endpoint, location: &location, caller };
 
         let permit = match self.permit(&mut reading, request, audit, labels).await {
             Ok(permit) => permit,
@@ -131,6 +132,7 @@ impl Server {
         match endpoint {
             // An open probe is answered even if its credentials are wrong.
             Endpoint::OpenProbe(_) => Ok(Arc::new(User::anonymous())),
+            Endpoint::RelayedTunnel(_) => identity::replica(&self.registry, head),
             _ => identity::caller(&self.registry, reading, peer, &head.headers, cluster).await,
         }
     }

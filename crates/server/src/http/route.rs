@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
+use warren_apis::Subresource;
 use warren_catalog::{LifecycleHook, LifecycleStage, without_home_alias};
+use warren_meta::well_known::resources::PODS;
 use warren_meta::{ClusterName, Resource, Result, SmolStr, Status, Verb, WorkspacePath};
 use warren_registry::ListOptions;
 
@@ -149,6 +151,8 @@ impl ObjectRoute {
     pub fn verb(&self, method: &Method, query: &[(String, String)]) -> Result<Verb> {
         let is_named = !self.name.is_empty();
         Ok(match *method {
+            // A WebSocket starts with a GET, and whoever may only read must not get to run commands.
+            Method::GET | Method::HEAD if self.is_connection_to_pod() => Verb::Create,
             Method::GET if self.watch && is_named => Verb::Watch,
             Method::GET | Method::HEAD if is_named => Verb::Get,
             Method::GET | Method::HEAD if self.watch || ListOptions::asks_to_watch(query) => Verb::Watch,
@@ -161,6 +165,11 @@ impl ObjectRoute {
             Method::DELETE => Verb::DeleteCollection,
             _ => return Err(Status::wrong_method()),
         })
+    }
+
+    fn is_connection_to_pod(&self) -> bool {
+        Subresource::stream_named(&self.subresource).is_some_and(|stream| stream != Subresource::Log)
+            && self.resource.is(&PODS)
     }
 
     /// A list or watch of one name, by field selector, is authorized for that name.

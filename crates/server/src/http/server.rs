@@ -13,6 +13,7 @@ use super::metrics::Metrics;
 use super::mount::Mounts;
 use super::operations::Operations;
 use super::shards::ShardServices;
+use super::tunnels::Tunnels;
 use super::vitals::Vitals;
 
 pub(crate) struct Server {
@@ -23,6 +24,7 @@ pub(crate) struct Server {
     pub(super) operations: Operations,
     pub(super) auditor: Option<Arc<Auditor>>,
     pub(super) mounts: Mounts,
+    pub(super) tunnels: Tunnels,
     pub(super) fairness: Fairness,
     pub(super) costly_callers: CostlyCallers,
     pub(super) stopping: CancellationToken,
@@ -38,6 +40,7 @@ impl Server {
         stopping: CancellationToken,
         auditor: Option<Arc<Auditor>>,
         mounts: Mounts,
+        tunnels: Tunnels,
         fairness: Fairness,
     ) -> anyhow::Result<Self> {
         let metrics = Arc::new(Metrics::new(&vitals)?);
@@ -50,6 +53,7 @@ impl Server {
             operations,
             auditor,
             mounts,
+            tunnels,
             fairness,
             costly_callers: CostlyCallers::default(),
             stopping,

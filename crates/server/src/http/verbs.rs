@@ -93,6 +93,15 @@ impl Server {
                 let token = audit.admitting(registry.create_computed(call, body, &options)).await?;
                 encoder.object(StatusCode::CREATED, &token)
             }
+            ComputedObject::Binding => {
+                let (body, options) = read_write(registry, call, request, body, audit).await?;
+                audit.admitting(registry.create_computed(call, body, &options)).await?;
+                let done =
+                    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201});
+                let mut response = encoder.status(&done)?;
+                *response.status_mut() = StatusCode::CREATED;
+                Ok(response)
+            }
         }
     }
 

@@ -20,7 +20,7 @@ pub(super) fn view_of(state: &Snapshot, request: &RequestContext<'_>) -> Result<
     match request.endpoint {
         // These reach nothing that is stored here.
         Endpoint::OpenProbe(_) | Endpoint::Mount(_) => Ok(View::Missing),
-        Endpoint::Cache | Endpoint::Dump(_) => Ok(View::AllClusters),
+        Endpoint::Cache | Endpoint::Dump(_) | Endpoint::RelayedTunnel(_) => Ok(View::AllClusters),
         _ => held_here(state, request, named_by_prefix(state, request)?),
     }
 }

@@ -1,10 +1,19 @@
 //! The flags for running as one of several replicas.
 
+use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::{ArgAction, Args};
+use url::Url;
+use warren_authn::ServiceAccounts;
 use warren_controllers::Election;
 use warren_meta::{names, parse_duration};
+use warren_serving::Tls;
+use warren_store::Store;
+
+use crate::http::Replicas;
 
 #[derive(Debug, Args)]
 pub(super) struct ReplicaFlags {
@@ -21,6 +30,9 @@ pub(super) struct ReplicaFlags {
     /// How long the others wait for a silent leader
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration, help_heading = HEADING)]
     pub leader_election_lease_duration: Duration,
+    /// Where the other replicas reach this one, for the streams of Pods [default: where a sync agent has reached it]
+    #[arg(long, value_name = "IP", help_heading = HEADING)]
+    advertise_address: Option<IpAddr>,
     /// How long to go on serving after SIGTERM, while /readyz fails, so that load balancers can move away
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = parse_duration, help_heading = HEADING)]
     pub shutdown_delay_duration: Duration,
@@ -38,6 +50,13 @@ impl ReplicaFlags {
             replica: format!("{}:{port}", host.trim()),
             lease_duration: self.leader_election_lease_duration,
         })
+    }
+
+    /// The others verify this replica's certificate as clients of `base_url` do.
+    pub fn peers(&self, store: &Store, accounts: &Arc<ServiceAccounts>, tls: &Tls, base_url: &str) -> Result<Replicas> {
+        let url = Url::parse(base_url)?;
+        let server_name = url.host_str().unwrap_or_default().trim_matches(['[', ']']).into();
+        Ok(Replicas::new(store.clone(), Arc::clone(accounts), tls.clone(), server_name, self.advertise_address))
     }
 }
 

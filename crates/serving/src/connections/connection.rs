@@ -1,6 +1,6 @@
 //! One client's connection: whose it is, how much memory it holds, and whether its client still reads.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
@@ -41,6 +41,7 @@ pub struct Connection {
     pub(super) id: u64,
     pub(super) address: IpAddr,
     pub(super) owner: OnceLock<Owner>,
+    local_address: OnceLock<SocketAddr>,
     memory: Arc<Memory>,
     leaving: CancellationToken,
     task: OnceLock<AbortHandle>,
@@ -83,7 +84,8 @@ struct Stream {
 impl Connection {
     pub(super) fn new(id: u64, address: IpAddr, memory: Arc<Memory>, leaving: CancellationToken) -> Self {
         let load = Mutex::new(Load { counted: Some(0), ..Load::default() });
-        let connection = Self { id, address, owner: OnceLock::new(), memory, leaving, task: OnceLock::new(), load };
+        let (owner, local_address, task) = Default::default();
+        let connection = Self { id, address, owner, local_address, memory, leaving, task, load };
         connection.change(|_| ());
         connection
     }
@@ -95,6 +97,15 @@ impl Connection {
 
     pub fn is_logged_in(&self) -> bool {
         self.owner.get().is_some()
+    }
+
+    /// Returns where the client has reached this process.
+    pub fn local_address(&self) -> Option<SocketAddr> {
+        self.local_address.get().copied()
+    }
+
+    pub(crate) fn set_local_address(&self, address: SocketAddr) {
+        self.local_address.get_or_init(|| address);
     }
 
     /// Resolves when the connection is to finish its requests and close.

@@ -9,7 +9,7 @@ use warren_authn::Peer;
 use warren_meta::{Result, Status, User};
 
 use super::{Mapping, segments};
-use crate::{Relay, Response};
+use crate::{Relay, Response, asked_protocol};
 
 /// Until the answer starts. A shard gives up sooner, and says why.
 const TIMEOUT: Duration = Duration::from_secs(70);
@@ -27,6 +27,7 @@ impl Mapping {
         body: Incoming,
     ) -> Result<Response> {
         refuse_parent_segments(head.uri.path())?;
+        let protocol = asked_protocol(head.version, &head.uri, &head.headers).cloned();
         let relay = relay.until(self.stopping.clone());
         url.extend(head.uri.query().into_iter().flat_map(|query| ["?", query]));
         let (url, mut headers, is_safe) =
@@ -34,7 +35,7 @@ impl Mapping {
         self.identity.set(&mut headers, user)?;
         headers.append(FORWARDED_FOR, peer.address.ip().to_string().try_into().map_err(Status::internal)?);
         let proxy = self.proxy.get();
-        let answer = tokio::time::timeout(TIMEOUT, proxy.forward(head.method, url, headers, body)).await;
+        let answer = tokio::time::timeout(TIMEOUT, proxy.forward(head.method, url, headers, protocol, body)).await;
         let answer =
             answer.map_err(|_| Status::timeout(format_args!("the backend did not answer within {TIMEOUT:?}")))?;
         answer.map(|response| response.map(|body| relay.pass_on(Body::new(body)))).map_err(|why| {

@@ -23,13 +23,13 @@ pub(super) struct Offer {
     pub schema: String,
 }
 
-pub(super) struct Provider {
+pub(crate) struct Provider {
     agent: Arc<Agent>,
     /// The export's workspace, by its path. An empty one is that of the slice.
     home: Mutex<(String, Api)>,
 }
 
-fn exports() -> Resource {
+pub(crate) fn exports() -> Resource {
     Resource::cluster_scoped("apis.kcp.io", "v1alpha2", "apiexports")
 }
 
@@ -64,7 +64,7 @@ impl Provider {
         Ok(home.1.clone())
     }
 
-    pub async fn fill(&self, home: &Api, mut export: Value, offers: &[&Offer]) -> Result<()> {
+    pub(super) async fn fill(&self, home: &Api, mut export: Value, offers: &[&Offer]) -> Result<()> {
         let (old, agent) = (export.clone(), &self.agent.name);
         let (mut resources, mut added, mut removed) = (old["spec"]["resources"].items().to_vec(), vec![], vec![]);
         for Offer { plan, schema } in

@@ -12,7 +12,7 @@ pub(crate) const SOURCE_GENERATION: &str = "syncagent.kcp.io/source-generation";
 // On an original.
 pub(super) const FINALIZER: &str = "syncagent.kcp.io/cleanup";
 pub(super) const RELATED: &str = "related-resources.syncagent.kcp.io/";
-pub(super) const ERROR: &str = "syncagent.warren.io/error";
+pub(crate) const ERROR: &str = "syncagent.warren.io/error";
 pub(super) const DETACH: &str = "syncagent.warren.io/detach";
 /// The agents that rely on the finalizer, where a filter may give an object to another.
 pub(super) const HELD_BY: &str = "syncagent.warren.io/held-by";

@@ -6,10 +6,10 @@ use warren_apis::pulled::{Discovered, root_of};
 use warren_client::{Api, escaped, is_absence, refusal};
 use warren_meta::{Object, names};
 
-use super::Id;
+use crate::Id;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Resource {
+pub struct Resource {
     pub group: String,
     pub version: String,
     pub plural: String,

@@ -1,5 +1,7 @@
 //! A collection in memory, packed and without managedFields. While its server is away it stays as it was.
 
+mod packer;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -18,13 +20,13 @@ use warren_fairness::Work;
 use warren_meta::well_known::annotations::CLUSTER;
 use warren_meta::{ClusterName, Object};
 
-use super::packer::{Packed, Packer};
+use self::packer::{Packed, Packer};
 
 const CATCH_UP: Duration = Duration::from_secs(5);
 
 /// An object's cluster, namespace and name. The first two may be empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Id(Arc<str>);
+pub struct Id(Arc<str>);
 
 impl Id {
     pub fn new(cluster: &str, namespace: &str, name: &str) -> Self {
@@ -96,7 +98,7 @@ impl Table {
 }
 
 #[derive(Default)]
-pub(crate) struct Cache {
+pub struct Cache {
     table: RwLock<Table>,
     /// The newest version seen. `None` until a list is whole.
     progress: watch::Sender<Option<u64>>,
@@ -169,6 +171,27 @@ impl Cache {
         self.table.read().index.iter().map(|(key, _)| key.clone()).collect()
     }
 
+    /// Returns the keys that start with `prefix`, each once.
+    pub fn keys_from(&self, prefix: &str) -> Vec<Id> {
+        let table = self.table.read();
+        let from = table.index.range((Id(prefix.into()), Id::default())..).map(|(key, _)| key);
+        let mut keys = Vec::from_iter(from.take_while(|key| key.0.starts_with(prefix)).cloned());
+        keys.dedup();
+        keys
+    }
+
+    /// Returns the keys that the object with this id is filed under.
+    pub fn keys_of(&self, id: &Id) -> Box<[Id]> {
+        self.table.read().objects.get(id).map(|(_, keys)| keys.clone()).unwrap_or_default()
+    }
+
+    /// Returns the ids of the objects under a key, and unpacks none.
+    pub fn ids_under(&self, key: &Id) -> Vec<Id> {
+        let table = self.table.read();
+        let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
+        filed.map(|(_, id)| id.clone()).collect()
+    }
+
     pub fn has(&self, key: &Id) -> bool {
         self.table.read().index.range((key.clone(), Id::default())..).next().is_some_and(|(own, _)| own == key)
     }
@@ -185,7 +208,7 @@ impl Cache {
 }
 
 /// Files an object under its own id.
-pub(crate) fn by_id(object: &mut Value) -> Vec<Id> {
+pub fn by_id(object: &mut Value) -> Vec<Id> {
     vec![Id::of(object)]
 }
 

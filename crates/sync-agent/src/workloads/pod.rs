@@ -1,0 +1,148 @@
+//! A Pod that both sides have, whichever made it: its start, its tenant's changes, and its status.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use warren_apply::marks::{ORIGINAL, fingerprint};
+use warren_apply::{bare_copy, isolation, references, visit};
+use warren_meta::Object;
+
+use super::Kind;
+use super::in_cluster::GATE;
+use super::marks::{EDITED, MIRROR};
+use super::mirror::replace_labels;
+use super::tenant::Tenant;
+use super::tokens::time_to_renewal;
+
+/// While its workspace cannot be reached, a Pod waits this long for its token.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
+
+pub(super) fn is_gated(real: &Value) -> bool {
+    real["spec"]["schedulingGates"].items().iter().any(|gate| gate["name"] == GATE)
+}
+
+pub(super) fn was_scheduled(own: &Value) -> bool {
+    let is_scheduled = |condition: &Value| condition["type"] == "PodScheduled" && condition["status"] == "True";
+    own["status"]["phase"] != "Pending" || own["status"]["conditions"].items().iter().any(is_scheduled)
+}
+
+/// It covers all that can change in a Pod.
+pub(super) fn fingerprint_of_edits(own: &Value) -> String {
+    let bare = bare_copy(own);
+    let spec = &bare["spec"];
+    let images =
+        CONTAINER_LISTS.map(|list| Vec::from_iter(spec[list].items().iter().map(|container| &container["image"])));
+    fingerprint(&json!([bare.metadata(), images, spec["activeDeadlineSeconds"], spec["schedulingGates"]]))
+}
+
+impl Tenant<'_> {
+    /// Returns the time after which its tokens need renewal.
+    pub(super) async fn sync_pod(&self, own: &Value, real: Value) -> Result<Option<Duration>> {
+        // A Pod whose change is refused still needs its tokens and its status, and one that cannot start its mark.
+        let mut patch = json!({});
+        if real.label(ORIGINAL).is_none() && real.label(MIRROR).is_none() {
+            patch.set_label(MIRROR, own.uid());
+        }
+        let edited = self.edit(own, &real, &mut patch);
+        self.restrict(&real, &mut patch).await?;
+        let prepared = self.prepare(own, &real, &mut patch).await;
+        let real =
+            if patch == json!({}) { real } else { self.target.patch(Kind::Pod.resource(), &real, patch).await? };
+        // The condition of a Pod that waits for the agent would only be noise.
+        if !real["spec"]["nodeName"].is_null() || real["status"]["conditions"][0]["reason"] != "SchedulingGated" {
+            let own = self.copy_status(Kind::Pod, own, &real).await?;
+            self.copy_assigned(Kind::Pod, &own, &real).await?;
+        }
+        prepared.and(edited).map(|()| time_to_renewal(&real))
+    }
+
+    /// Adds the tenant's changes to the patch.
+    fn edit(&self, own: &Value, real: &Value, patch: &mut Value) -> Result<()> {
+        let edited = fingerprint_of_edits(own);
+        if real.label(EDITED) == Some(&edited) {
+            return Ok(());
+        }
+        let mut changed = bare_copy(own);
+        changed.map_at(&["metadata", "annotations"]).retain(|key, value| real.annotations()[key] != *value);
+        self.workloads.confinement.check_pod_annotations(&changed)?;
+        patch.set(&["metadata", "annotations"], changed.annotations().clone());
+        replace_labels(own, real, patch);
+        patch.set_label(EDITED, &edited);
+        for list in CONTAINER_LISTS {
+            let mut containers = real["spec"][list].clone();
+            visit(&mut containers, "*", &mut |container| {
+                if let Some(asked) = own["spec"][list].items().iter().find(|asked| asked["name"] == container["name"]) {
+                    container["image"] = asked["image"].clone();
+                }
+            });
+            if containers != real["spec"][list] {
+                patch.set(&["spec", list], containers);
+            }
+        }
+        if let Some(seconds) = own["spec"]["activeDeadlineSeconds"].as_i64() {
+            patch.set(&["spec", "activeDeadlineSeconds"], seconds);
+        }
+        keep_gates(real, patch, |gate| gate["name"] == GATE || own["spec"]["schedulingGates"].items().contains(gate));
+        Ok(())
+    }
+
+    /// Adds the labels that say for which directions the tenant's network policies select the Pod.
+    async fn restrict(&self, real: &Value, patch: &mut Value) -> Result<()> {
+        let mut labels = real.labels().clone();
+        json_patch::merge(&mut labels, &json!(patch.labels().as_object().cloned().unwrap_or_default()));
+        let mut policies = Vec::new();
+        for name in self.target.names(Kind::NetworkPolicy.resource(), self.home) {
+            if !isolation::is_own_policy(&name) {
+                policies.extend(self.real(Kind::NetworkPolicy, &name).await?);
+            }
+        }
+        for direction in &isolation::DIRECTIONS {
+            let is_restricted = policies.iter().any(|policy| direction.is_restricted_by(policy, &labels));
+            if is_restricted != real.label(direction.label).is_some() {
+                patch.set(&["metadata", "labels", direction.label], is_restricted.then_some("true"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the tokens that are due to the patch, and lifts the gate once all that the Pod needs is there.
+    async fn prepare(&self, own: &Value, real: &Value, patch: &mut Value) -> Result<()> {
+        if is_gated(real) {
+            self.workloads.check_quota(self.home).await?;
+            // A Pod that starts must not read what its ConfigMaps held before the change that brought it about.
+            for (referred, name) in references(&mut real.clone()) {
+                self.copy_referred(referred, &name).await?;
+            }
+        }
+        if time_to_renewal(real) == Some(Duration::ZERO) {
+            self.issue_tokens(own, real, patch).await?;
+        }
+        keep_gates(real, patch, |gate| gate["name"] != GATE);
+        Ok(())
+    }
+
+    /// An application must be able to replace its Pods while its workspace's server is away. The token follows.
+    pub(super) async fn start_without_workspace(&self, real: &Value) -> Result<()> {
+        let made: Timestamp = real["metadata"]["creationTimestamp"].text().parse()?;
+        if !is_gated(real) || real.is_deleting() || Timestamp::now().duration_since(made) < PATIENCE {
+            return Ok(());
+        }
+        self.workloads.check_quota(self.home).await?;
+        let mut patch = json!({});
+        self.restrict(real, &mut patch).await?;
+        keep_gates(real, &mut patch, |gate| gate["name"] != GATE);
+        self.target.patch(Kind::Pod.resource(), real, patch).await.map(drop)
+    }
+}
+
+/// Makes the patch remove the other gates, beside those that it removes already.
+fn keep_gates(real: &Value, patch: &mut Value, is_kept: impl Fn(&Value) -> bool) {
+    let gates = patch["spec"].get("schedulingGates").unwrap_or(&real["spec"]["schedulingGates"]).items();
+    let kept = Vec::from_iter(gates.iter().filter(|gate| is_kept(gate)).cloned());
+    if kept.len() < gates.len() {
+        patch.set(&["spec", "schedulingGates"], kept);
+    }
+}
