@@ -3,6 +3,7 @@
 pub mod amounts;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -213,18 +214,32 @@ impl Charges {
             }
             Charge::Workspaces(room) => return change.forbidden(&room.why),
         };
-        let name = &record.key().name;
         let quota = Quota::of(record);
         let reached =
             |limit: &&QuotaLimit| limit.resource.as_str() == change.key.resource.qualified() && limit.max <= used;
-        let list = |value: &dyn Fn(&QuotaLimit) -> usize| {
-            let pairs = quota.limits.iter().filter(reached).map(|limit| format!("{}={}", limit.name, value(limit)));
-            pairs.collect::<Vec<_>>().join(",")
-        };
-        let requested = list(&|_| 1);
-        let limited = list(&|limit| limit.max);
-        let used = list(&|_| used);
-        change
-            .forbidden(format_args!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}"))
+        let exceeded = quota.limits.iter().filter(reached);
+        let exceeded = exceeded.map(|limit| Excess { name: &limit.name, requested: 1, used, limited: limit.max });
+        exceeded_quota(change, record, &Vec::from_iter(exceeded))
     }
+}
+
+/// A limit that has no room for a request. It is on a count or on an amount.
+struct Excess<'a, T> {
+    name: &'a str,
+    requested: T,
+    used: T,
+    limited: T,
+}
+
+fn exceeded_quota<T: Display + Copy>(change: &Change<'_>, quota: &Record, limits: &[Excess<'_, T>]) -> Status {
+    let list = |pick: fn(&Excess<'_, T>) -> T| {
+        Vec::from_iter(limits.iter().map(|limit| format!("{}={}", limit.name, pick(limit)))).join(",")
+    };
+    change.forbidden(format_args!(
+        "exceeded quota: {}, requested: {}, used: {}, limited: {}",
+        quota.key().name,
+        list(|limit| limit.requested),
+        list(|limit| limit.used),
+        list(|limit| limit.limited),
+    ))
 }

@@ -11,11 +11,11 @@ use serde_json::Value;
 use warren_apis::Quantity;
 use warren_apis::k8s::core::ResourceQuota;
 use warren_apis::typed::Edit;
-use warren_apis::workloads::usage::{Amounts, Measured, Usage};
+use warren_apis::workloads::usage::{self, Amounts, Measured, Usage};
 use warren_meta::{Key, Resource, Result, SmolStr};
 use warren_store::{Cluster, Draft, Record, Snapshot, Term};
 
-use super::{ANY_RESOURCE, Quota, filed_under, has_quotas};
+use super::{ANY_RESOURCE, Excess, Quota, exceeded_quota, filed_under, has_quotas};
 use crate::Change;
 
 /// Each quota that a write is charged to is part of its transaction.
@@ -70,8 +70,7 @@ impl AmountLimits {
     /// Adds a stored object's use to `sums`.
     pub fn add(&self, sums: &mut Amounts, kind: Measured, object: &Record) {
         for (name, used) in self.counted(&kind.usage(&object.value())) {
-            let sum = sums.entry(name.into()).or_default();
-            *sum = sum.plus(used);
+            usage::add(sums, name, used);
         }
     }
 }
@@ -84,7 +83,11 @@ pub(super) fn term(namespace: &str, kind: Measured) -> Term {
 /// Returns the terms of the quotas that may measure the object at `key`.
 pub fn measuring(state: &Snapshot, key: &Key) -> Vec<Term> {
     let kind = Measured::of(&key.resource).filter(|_| has_quotas(state, key));
-    kind.map_or_else(Vec::new, |kind| vec![term(&key.namespace, kind), term("", kind)])
+    kind.map_or_else(Vec::new, |kind| terms_for(key, kind).into())
+}
+
+fn terms_for(key: &Key, kind: Measured) -> [Term; 2] {
+    [term(&key.namespace, kind), term("", kind)]
 }
 
 /// The quotas that a write changes, each with what it becomes.
@@ -110,13 +113,17 @@ pub fn book(change: &Change<'_>, state: &Snapshot, new: &Value, stored: Option<&
         |_: &Measured| change.api.kind.is_builtin() && change.subresource.is_none() && has_quotas(state, key);
     let Some(kind) = Measured::of(&key.resource).filter(is_measured) else { return Ok(bookings) };
     let cluster = state.open(&key.cluster)?;
-    let quotas = Vec::from_iter(measuring(state, key).into_iter().flat_map(|term| cluster.lookup(term)));
+    let quotas = Vec::from_iter(terms_for(key, kind).into_iter().flat_map(|term| cluster.lookup(term)));
+    let unreadable = filed_under(cluster, key, &ANY_RESOURCE).next();
+    if quotas.is_empty() && unreadable.is_none() {
+        return Ok(bookings);
+    }
     let usage = kind.usage(new);
     let before = stored.map(|stored| kind.usage(&stored.value())).unwrap_or_default();
     if stored.is_some() && usage.amounts == before.amounts && usage.scopes == before.scopes {
         return Ok(bookings);
     }
-    if let Some(unreadable) = filed_under(cluster, key, &ANY_RESOURCE).next() {
+    if let Some(unreadable) = unreadable {
         return Err(change.unreadable_rule(unreadable));
     }
     if quotas.len() > MAX_QUOTAS || quotas.iter().map(|quota| quota.size()).sum::<usize>() > MAX_QUOTA_BYTES {
@@ -178,17 +185,10 @@ fn charge(
 
     let limits =
         quota.amounts.limits.iter().filter_map(|(name, _, max)| Some((name, *wanted.get(name.as_str())?, *max)));
-    let exceeded = Vec::from_iter(limits.filter(|(name, more, max)| used_of(name).plus(*more).exceeds(*max)));
+    let limits = limits.map(|(name, requested, limited)| Excess { name, requested, used: used_of(name), limited });
+    let exceeded = Vec::from_iter(limits.filter(|limit| limit.used.plus(limit.requested).exceeds(limit.limited)));
     if !exceeded.is_empty() {
-        let list = |pick: fn([Quantity; 3]) -> Quantity| {
-            let pair = |(name, more, max): &(&SmolStr, _, _)| format!("{name}={}", pick([*more, used_of(name), *max]));
-            Vec::from_iter(exceeded.iter().map(pair)).join(",")
-        };
-        let [requested, used, limited] = [list(|all| all[0]), list(|all| all[1]), list(|all| all[2])];
-        let name = &record.key().name;
-        return Err(change.forbidden(format_args!(
-            "exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}"
-        )));
+        return Err(exceeded_quota(change, record, &exceeded));
     }
     for (name, more) in wanted {
         edited.status.used.insert(name.clone(), used_of(name).plus(*more).to_string());

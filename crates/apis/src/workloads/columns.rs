@@ -61,10 +61,12 @@ pub(super) fn ready_of_desired(object: &Value) -> Value {
 /// Shows the first three, and how many more there are.
 pub(super) fn first_few(all: &[String]) -> String {
     const SHOWN: usize = 3;
-    match all.len().saturating_sub(SHOWN) {
-        0 => all.join(","),
-        more => format!("{} + {more} more...", all[..SHOWN].join(",")),
-    }
+    and_more(joined(all.iter().take(SHOWN)), all.len().saturating_sub(SHOWN))
+}
+
+/// Says how many items a cell leaves out, if any.
+pub(super) fn and_more(shown: String, more: usize) -> String {
+    if more == 0 { shown } else { format!("{shown} + {more} more...") }
 }
 
 /// The addresses and host names of a load balancer, in order.

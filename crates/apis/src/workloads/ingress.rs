@@ -4,7 +4,7 @@ use k8s_openapi::api::networking::v1::Ingress;
 use serde_json::Value;
 use warren_meta::{Object, names};
 
-use super::columns::{joined, load_balancer, or, or_none};
+use super::columns::{and_more, joined, load_balancer, or, or_none};
 use super::fields::port_name;
 use super::service::balancer_address;
 use crate::Subresource;
@@ -122,7 +122,7 @@ fn hosts(ingress: &Value) -> Value {
     let named = || rules.iter().enumerate().filter_map(|(place, rule)| Some((place, rule["host"].as_str()?)));
     let shown = joined(named().take(SHOWN).map(|(_, host)| host));
     match named().nth(SHOWN - 1) {
-        Some((last, _)) if last + 1 < rules.len() => format!("{shown} + {} more...", rules.len() - SHOWN).into(),
+        Some((last, _)) if last + 1 < rules.len() => and_more(shown, rules.len() - SHOWN).into(),
         _ => or(&shown, "*"),
     }
 }

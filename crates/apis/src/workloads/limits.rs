@@ -3,8 +3,7 @@
 use serde_json::Value;
 use warren_meta::Object;
 
-use super::fields::amount;
-use super::usage::{Amounts, Measured, of_containers};
+use super::usage::{Amounts, Measured, entries, of_containers};
 use crate::Quantity;
 use crate::strategy::items_mut;
 use crate::table::count;
@@ -50,7 +49,7 @@ pub fn apply_defaults(range: &Value, pod: &mut Value) -> Result<(), String> {
 }
 
 fn amounts(list: &Value) -> Amounts {
-    list.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), amount(value))).collect()
+    entries(list).map(|(name, amount)| (name.clone(), amount)).collect()
 }
 
 /// Returns each way in which the object is outside the range, up to a limit.

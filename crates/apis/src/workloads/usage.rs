@@ -80,11 +80,11 @@ impl Measured {
     }
 }
 
-fn entries(list: &Value) -> impl Iterator<Item = (&String, Quantity)> {
+pub(super) fn entries(list: &Value) -> impl Iterator<Item = (&String, Quantity)> {
     list.as_object().into_iter().flatten().map(|(name, value)| (name, amount(value)))
 }
 
-fn add(sums: &mut Amounts, name: &str, more: Quantity) {
+pub fn add(sums: &mut Amounts, name: &str, more: Quantity) {
     let sum = sums.entry(name.into()).or_default();
     *sum = sum.plus(more);
 }

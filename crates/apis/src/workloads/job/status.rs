@@ -26,7 +26,6 @@ pub(super) fn validate(job: &At<'_>, old: &Value) {
     conditions(job, old);
     times(job, old);
 
-    let is_finished = |job: &Value| has_condition(job, "Complete") || has_condition(job, "Failed");
     let has_just_finished = is_finished(job) && !is_finished(old);
     for field in ["active", "terminating"] {
         if is_finished(job) && (has_just_finished || changed(field)) && status.at(field).int() > 0 {
@@ -56,6 +55,10 @@ pub(super) fn validate(job: &At<'_>, old: &Value) {
         }
         index_list(&list, job["spec"]["completions"].as_i64().unwrap_or(i64::MAX));
     }
+}
+
+fn is_finished(job: &Value) -> bool {
+    has_condition(job, "Complete") || has_condition(job, "Failed")
 }
 
 fn conditions(job: &At<'_>, old: &Value) {
@@ -105,7 +108,6 @@ fn times(job: &At<'_>, old: &Value) {
         end.invalid("must not be before startTime");
     }
     let is_suspended = job["spec"]["suspend"] == true;
-    let is_finished = |job: &Value| has_condition(job, "Complete") || has_condition(job, "Failed");
     let needs_start = is_finished(job) && !(is_suspended && job["spec"]["completions"] == 0);
     if needs_start && start.is_null() && (!is_finished(old) || !old_start.text().is_empty()) {
         start.required("a finished Job needs it");
