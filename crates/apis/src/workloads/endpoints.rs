@@ -7,7 +7,7 @@ use k8s_openapi::api::discovery::v1::EndpointSlice;
 use serde_json::Value;
 use warren_meta::{Object, names};
 
-use super::columns::{first_few, or, or_none};
+use super::columns::{and_more, first_few, or, or_none};
 use super::fields::PROTOCOLS;
 use crate::builtin::rules::Rules;
 use crate::check::{At, Change};
@@ -86,7 +86,7 @@ fn validate_slice(Change { new, old, .. }: &Change<'_>) {
     if let Some(old) = old {
         address_type.unchanged(&old["addressType"]);
     }
-    if endpoints.at_most(1000) {
+    if old.is_none_or(|old| old["endpoints"] != *endpoints) && endpoints.at_most(1000) {
         endpoints.each().for_each(|one| endpoint(&one, address_type.str()));
     }
     let mut seen = HashSet::new();
@@ -108,12 +108,13 @@ fn endpoint(endpoint: &At<'_>, address_type: &str) {
     for address in addresses.each() {
         match address_type {
             "FQDN" if address.require() => address.satisfies(fully_qualified),
-            "IPv4" | "IPv6" => match address.str().parse::<std::net::IpAddr>() {
-                Ok(parsed) if parsed.to_canonical().is_ipv4() != (address_type == "IPv4") => {
+            "IPv4" | "IPv6" => {
+                let parsed = address.str().parse::<std::net::IpAddr>();
+                if parsed.is_ok_and(|parsed| parsed.to_canonical().is_ipv4() != (address_type == "IPv4")) {
                     addresses.holding(&address).invalid(format_args!("must be an {address_type} address"));
                 }
-                _ => address.routable_ip(),
-            },
+                address.routable_ip();
+            }
             _ => {}
         }
     }
@@ -155,10 +156,10 @@ fn endpoint_list(endpoints: &Value) -> Value {
             _ => format!("{address}:{port}"),
         }));
     }
-    match count.saturating_sub(SHOWN) {
-        _ if endpoints["subsets"].is_null() => or_none(""),
-        0 => shown.join(",").into(),
-        more => format!("{} + {more} more...", shown.join(",")).into(),
+    if endpoints["subsets"].is_null() {
+        or_none("")
+    } else {
+        and_more(shown.join(","), count.saturating_sub(SHOWN)).into()
     }
 }
 

@@ -45,3 +45,10 @@ cases:
     - GET $pods/a:
       differs: nothing-runs
       code: 404
+  the name of a signer:
+    - POST $pods: {name: p0, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "a.b/c.d"}}]}}]}}
+    - POST $pods: {name: p1, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "a/b"}}]}}]}}
+    - POST $pods: {name: p2, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "a.b/c/d"}}]}}]}}
+    - POST $pods: {name: p3, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "a.b/c_d"}}]}}]}}
+    - POST $pods: {name: p4, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "$(a*64).b/c"}}]}}]}}
+    - POST $pods: {name: p5, spec: {containers: [{name: web, image: a}], volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {path: p, signerName: "a.b/$(c*253).$(d*253).$(e*61)"}}]}}]}}

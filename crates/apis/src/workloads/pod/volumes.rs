@@ -10,7 +10,6 @@ use super::environment::{FIELDS_FOR_FILES, field_reference, resource_reference};
 use crate::check::At;
 use crate::metadata;
 use crate::selector::label_selector;
-use crate::workloads::fields::domain_prefixed_path;
 use crate::workloads::{claim, volume_drivers};
 
 /// If a volume has several sources, the first in this order counts, and the others are refused.
@@ -211,7 +210,7 @@ fn trust_bundle(bundle: &At<'_>) {
             }
         }
         ["signerName"] => {
-            bundle.at("signerName").require_valid(domain_prefixed_path);
+            signer_name(&bundle.at("signerName"));
             label_selector(&bundle.at("labelSelector"));
         }
         _ => bundle.invalid("must have only one of name and signerName"),
@@ -220,7 +219,7 @@ fn trust_bundle(bundle: &At<'_>) {
 
 /// Returns the fields that name its files.
 fn pod_certificate(certificate: &At<'_>) -> Vec<&'static str> {
-    certificate.at("signerName").require_valid(domain_prefixed_path);
+    signer_name(&certificate.at("signerName"));
     certificate.at("keyType").one_of(&["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"]);
     certificate.at("maxExpirationSeconds").within_if_set(3600..=91 * 24 * 3600);
     let files = certificate.set_among(&["credentialBundlePath", "keyPath", "certificateChainPath"]);
@@ -229,4 +228,27 @@ fn pod_certificate(certificate: &At<'_>) -> Vec<&'static str> {
         certificate.required("one of credentialBundlePath, keyPath and certificateChainPath is required");
     }
     files
+}
+
+/// A name such as `example.com/signer`.
+fn signer_name(name: &At<'_>) {
+    const MAX_DOMAIN: usize = 253;
+    /// After the domain there is room for a slash, a namespace, a dot and an object's name.
+    const MAX_NAME: usize = MAX_DOMAIN + 1 + 63 + 1 + 253;
+    if !name.require() {
+        return;
+    }
+    let Some((domain, path)) = name.str().split_once('/').filter(|(_, path)| !path.contains('/')) else {
+        return name.invalid("must be a domain and a name, such as example.com/signer");
+    };
+    if domain.len() > MAX_DOMAIN {
+        name.too_long(MAX_DOMAIN);
+    }
+    if !domain.contains('.') || !domain.split('.').all(names::is_dns_label) {
+        name.invalid("its domain must be two or more DNS labels, with dots between them");
+    }
+    if !path.split('.').all(|part| names::dns_subdomain(part).is_empty()) {
+        name.invalid("after the slash, each part between dots must be a DNS subdomain");
+    }
+    name.no_longer_than(MAX_NAME);
 }
