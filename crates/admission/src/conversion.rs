@@ -86,7 +86,7 @@ impl Converter<'_> {
     /// The results are pruned by the schema of `to`, but get none of its defaults.
     pub async fn convert(&self, from: &Arc<Kind>, to: &Arc<Kind>, mut objects: Vec<&mut Value>) -> Result<()> {
         self.translate(from, to, &mut objects).await?;
-        if self.api.definition.is_some() && !Arc::ptr_eq(from, to) {
+        if self.is_by_schema() && !Arc::ptr_eq(from, to) {
             objects.into_iter().for_each(|object| drop(to.schema().prune(object)));
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Converter<'_> {
             })?;
         }
         for object in objects {
-            if self.api.definition.is_some() {
+            if self.is_by_schema() {
                 object.set_api_version(&to.api_version);
             } else {
                 from.to_storage(object);
@@ -120,6 +120,11 @@ impl Converter<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the versions are those of a CRD or a schema. Other kinds have conversions of their own.
+    fn is_by_schema(&self) -> bool {
+        self.api.definition.is_some() && !self.api.kind.is_builtin()
     }
 
     async fn call(&self, webhook: &Value, to: &Kind, objects: &mut [&mut Value]) -> Result<(), WebhookFailure> {

@@ -42,6 +42,7 @@ impl Rules {
         let message = Message::named(self.message);
         let (kind, resource) = (message.short_name(), Resource::new(self.group, self.plural));
         let stored_as = if self.plural == "events" { EVENTS.clone() } else { resource.clone() };
+        let stored_version = self.converted.map_or(self.version, |converted| converted.stored_version);
         Arc::new(Kind {
             group: self.group.into(),
             version: self.version.into(),
@@ -55,7 +56,7 @@ impl Rules {
             namespaced: self.namespaced,
             verbs: self.verbs,
             served: true,
-            storage_api_version: api_version(stored_as.group(), self.version),
+            storage_api_version: api_version(stored_as.group(), stored_version),
             resource,
             stored_as,
             subresources: self.subresources.to_vec(),

@@ -30,7 +30,7 @@ use crate::{Column, Subresource};
 /// On a CRD: `path-segment` lets its objects have any name that fits in a URL.
 pub const NAME_VALIDATION: &str = "internal.kcp.io/validate-name";
 
-type Conversion = fn(&mut Value);
+pub(crate) type Conversion = fn(&mut Value);
 
 pub(crate) struct Custom {
     pub schemas: Arc<Schemas>,

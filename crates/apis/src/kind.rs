@@ -9,7 +9,7 @@ use warren_schema::{NeedsMore, Schema};
 
 use crate::builtin::rules::Rules;
 use crate::check::{At, Change, Findings};
-use crate::custom::{Custom, ScalePaths};
+use crate::custom::{Conversion, Custom, ScalePaths};
 use crate::table::Column;
 use crate::wire::layout::Message;
 use crate::wire::{canonical, merge_schema, protobuf};
@@ -325,7 +325,7 @@ impl Kind {
         if self.stored_as != self.resource {
             crate::builtin::events::to_core(object);
         }
-        if let Some((upgrade, _)) = self.custom().and_then(|custom| custom.conversion) {
+        if let Some((upgrade, _)) = self.conversion() {
             upgrade(object);
         }
         if self.storage_api_version != self.api_version {
@@ -338,11 +338,19 @@ impl Kind {
         if self.stored_as != self.resource {
             crate::builtin::events::from_core(object);
         }
-        if let Some((_, downgrade)) = self.custom().and_then(|custom| custom.conversion) {
+        if let Some((_, downgrade)) = self.conversion() {
             downgrade(object);
         }
         if object["apiVersion"] != self.api_version.as_str() {
             object.set(&["apiVersion"], self.api_version.as_str());
+        }
+    }
+
+    /// The way to the stored version and the way back, where Warren itself moves the fields.
+    fn conversion(&self) -> Option<(Conversion, Conversion)> {
+        match &self.origin {
+            Origin::Builtin(rules, _) => rules.converted.map(|converted| (converted.upgrade, converted.downgrade)),
+            Origin::Custom(custom) => custom.conversion,
         }
     }
 

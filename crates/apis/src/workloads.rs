@@ -75,15 +75,24 @@ pub fn kinds() -> &'static [Arc<Kind>] {
     &KINDS
 }
 
-/// Returns the kind that has the group, plural, kind, scope and only version of a schema's or a CRD's spec.
+/// Returns one of [`kinds`], which is the version that is stored, and then the older versions that are served too.
+pub fn versions_of(kind: &'static Arc<Kind>) -> impl Iterator<Item = &'static Arc<Kind>> {
+    static OLDER: LazyLock<[Arc<Kind>; 1]> = LazyLock::new(|| [autoscaler::v1::AUTOSCALER.kind()]);
+    [kind].into_iter().chain(OLDER.iter().filter(|older| older.resource == kind.resource))
+}
+
+/// Returns the kind that has the group, plural, kind, scope and versions of a schema's or a CRD's spec. The spec may
+/// leave out a version that is not stored.
 pub fn named_by(spec: &Value) -> Option<&'static Arc<Kind>> {
-    let [version] = spec["versions"].items() else { return None };
+    let versions = spec["versions"].items();
+    let stored = versions.iter().find(|version| version["storage"] == true)?;
     kinds().iter().find(|kind| {
         kind.group == spec["group"].text()
             && kind.plural == spec["names"]["plural"].text()
             && kind.kind == spec["names"]["kind"].text()
             && kind.namespaced == (spec["scope"] == "Namespaced")
-            && kind.version == version["name"].text()
+            && kind.version == stored["name"].text()
+            && versions.iter().all(|version| versions_of(kind).any(|own| own.version == version["name"].text()))
     })
 }
 
@@ -99,7 +108,7 @@ pub(crate) fn check_mark(schema: &At<'_>, old: Option<&Value>) {
     if let Some(old) = old {
         mark.unchanged(&old["metadata"]["annotations"][BUILT_IN]);
     } else if !mark.is_null() && mark.one_of(&["true"]) && named_by(&schema["spec"]).is_none() {
-        mark.invalid("the spec must have the group, plural, kind, scope and the one version of a workload kind");
+        mark.invalid("the spec must have the group, plural, kind, scope and stored version of a workload kind");
     }
 }
 

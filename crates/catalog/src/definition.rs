@@ -81,7 +81,7 @@ impl Definition {
         let shared = SHARED.lock().get(&fingerprint).and_then(Weak::upgrade);
         shared.or_else(|| {
             let kinds = match built_in {
-                Some(kind) => vec![Arc::clone(kind)],
+                Some(kind) => workloads::versions_of(kind).cloned().collect(),
                 None => Kind::from_crd_of(&record.payer(), &crd).ok()?.into_iter().map(Arc::new).collect(),
             };
             Some(Self::share(kinds, fingerprint))

@@ -24,10 +24,11 @@ impl<'a> KindVersions<'a> {
         Self { admission, api, cluster, schemas: OnceLock::new() }
     }
 
-    /// Only a webhook moves a custom kind's fields. kcp's own kinds have their conversions built in.
+    /// Only a webhook moves a custom kind's fields. kcp's own kinds and the workload kinds have their conversions built in.
     fn candidates(&self) -> &[Arc<Kind>] {
         match &self.api.definition {
             Some(definition) if self.api.kind.conversion_webhook.is_some() => &definition.kinds,
+            Some(definition) if self.api.kind.is_builtin() && definition.kinds.len() > 1 => &definition.kinds,
             Some(_) => &[],
             None => system_kinds(),
         }

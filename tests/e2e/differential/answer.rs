@@ -134,6 +134,14 @@ impl Masks {
         {
             metadata.unset(&["annotations"]);
         }
+        // These hold JSON, in which the order of the fields means nothing.
+        for (key, value) in metadata.get_mut("annotations").and_then(Value::as_object_mut).into_iter().flatten() {
+            if key.starts_with("autoscaling.alpha.kubernetes.io/")
+                && let Ok(parsed) = serde_json::from_str(value.text())
+            {
+                *value = parsed;
+            }
+        }
         let entries = items(metadata, "managedFields");
         for entry in entries.iter_mut().filter(|entry| SYSTEM_MANAGERS.contains(&entry["manager"].text())) {
             entry["manager"] = "<system>".into();

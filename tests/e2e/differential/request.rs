@@ -12,7 +12,8 @@ const KINDS: &str = "ConfigMap Secret ServiceAccount Namespace Event ResourceQuo
     SubjectAccessReview SelfSubjectAccessReview LocalSubjectAccessReview SelfSubjectRulesReview \
     MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy \
     ValidatingAdmissionPolicyBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding Widget Thing Cluster \
-    Pod Service PersistentVolumeClaim LimitRange Deployment StatefulSet DaemonSet Job CronJob PodDisruptionBudget";
+    Pod Service PersistentVolumeClaim LimitRange Deployment StatefulSet DaemonSet Job CronJob PodDisruptionBudget \
+    HorizontalPodAutoscaler";
 
 pub fn build<'a>(client: &'a Client, step: &Step, id: &str) -> Result<Request<'a>> {
     let (method, content_type) = match step.verb.as_str() {

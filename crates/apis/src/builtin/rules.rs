@@ -12,9 +12,18 @@ const ALL_VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "lis
 
 pub(crate) type Paths = &'static [&'static [&'static str]];
 
+/// How a version that is only served relates to the one that is stored.
+#[derive(Clone, Copy)]
+pub(crate) struct Converted {
+    pub stored_version: &'static str,
+    pub upgrade: fn(&mut Value),
+    pub downgrade: fn(&mut Value),
+}
+
 pub(crate) struct Rules {
     pub group: &'static str,
     pub version: &'static str,
+    pub converted: Option<Converted>,
     /// Also its name in the table of messages.
     pub message: &'static str,
     pub plural: &'static str,
@@ -51,6 +60,7 @@ impl Rules {
         Self {
             group,
             version: "v1",
+            converted: None,
             message,
             plural,
             describe,

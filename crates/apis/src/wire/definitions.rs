@@ -122,7 +122,8 @@ mod tests {
     #[test]
     fn the_table_agrees_with_k8s_openapi() {
         let mut definitions = Definitions::default();
-        for kind in crate::builtins().iter().chain(crate::workloads::kinds()).chain([
+        let workloads = crate::workloads::kinds().iter().flat_map(crate::workloads::versions_of);
+        for kind in crate::builtins().iter().chain(workloads).chain([
             crate::token_request(),
             crate::scale(),
             crate::delete_options(),

@@ -1,16 +1,18 @@
 //! HorizontalPodAutoscalers, in `autoscaling/v2`.
 
+pub(super) mod v1;
+
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use serde_json::{Value, json};
 use warren_meta::{Object, names};
 
-use super::columns::{of_status, plain};
+use super::columns::{and_more, of_status, plain};
 use super::resources;
 use crate::Subresource;
 use crate::builtin::rules::{Rules, status_beside_spec};
 use crate::check::{At, Change};
 use crate::strategy::{default, part_mut};
-use crate::table::{AGE, NAME, column};
+use crate::table::{AGE, BuiltinColumn, NAME, column};
 use crate::wire::definitions::describe;
 
 /// Each type of metric, with the field that describes it.
@@ -31,7 +33,18 @@ pub(super) static AUTOSCALER: Rules = Rules {
     default: defaults,
     reset_fields: status_beside_spec,
     validate,
-    columns: &[
+    columns: &columns(targets),
+    ..Rules::new(
+        "autoscaling",
+        "HorizontalPodAutoscaler",
+        "horizontalpodautoscalers",
+        describe::<HorizontalPodAutoscaler>,
+    )
+};
+
+/// The versions differ only in where they have the metrics.
+const fn columns(targets: fn(&Value) -> Value) -> [BuiltinColumn; 7] {
+    [
         NAME,
         column("Reference", "What it scales.", |autoscaler| {
             let target = &autoscaler["spec"]["scaleTargetRef"];
@@ -42,16 +55,12 @@ pub(super) static AUTOSCALER: Rules = Rules {
         column("MaxPods", "The most replicas.", |autoscaler| autoscaler["spec"]["maxReplicas"].clone()),
         column("Replicas", "The replicas that it last saw.", |autoscaler| of_status(autoscaler, "currentReplicas")),
         AGE,
-    ],
-    ..Rules::new(
-        "autoscaling",
-        "HorizontalPodAutoscaler",
-        "horizontalpodautoscalers",
-        describe::<HorizontalPodAutoscaler>,
-    )
-};
+    ]
+}
 
 fn defaults(autoscaler: &mut Value) {
+    // In this version they would contradict the fields that they stand for.
+    v1::ANNOTATIONS.iter().for_each(|key| autoscaler.remove_annotation(key));
     let spec = &mut autoscaler["spec"];
     default(spec, "minReplicas", 1);
     let target = json!({"type": "Utilization", "averageUtilization": 80});
@@ -178,10 +187,7 @@ fn targets(autoscaler: &Value) -> Value {
     let current = &autoscaler["status"]["currentMetrics"];
     let shown =
         Vec::from_iter(metrics.iter().take(SHOWN).enumerate().map(|(place, metric)| target(metric, &current[place])));
-    match metrics.len().saturating_sub(SHOWN) {
-        0 => shown.join(", ").into(),
-        more => format!("{} + {more} more...", shown.join(", ")).into(),
-    }
+    and_more(shown.join(", "), metrics.len().saturating_sub(SHOWN)).into()
 }
 
 fn target(metric: &Value, status: &Value) -> String {

@@ -6,10 +6,10 @@ use serde_json::Value;
 use warren_admission::{Change, Operation};
 use warren_apis::{Kind, Subresource};
 use warren_budget::tree;
-use warren_catalog::{Claim, off_io_threads, polled_off_io_threads_if};
+use warren_catalog::{Api, Claim, off_io_threads, polled_off_io_threads_if};
 use warren_fairness::Held;
 use warren_meta::well_known::annotations;
-use warren_meta::{Key, Object, Result, Status, Verb, now};
+use warren_meta::{FieldError, Key, Object, Result, Status, Verb, now};
 use warren_store::Record;
 
 use super::hidden::{self, Hidden};
@@ -169,7 +169,8 @@ impl WriteAttempt<'_> {
         let admission = &self.registry.admission;
         if let (Some(old_scale), Some(parent)) = (&self.old_scale, &self.old) {
             check_name(new, &self.key.name)?;
-            validate_by_kind(self.call.kind(), new, Some(old_scale), None, false, warnings)?;
+            let kind = self.call.kind();
+            refuse_faults(kind, new, &faults(kind, new, Some(old_scale), None, false, warnings))?;
             admission.validate(&self.change(), Some(new), warnings).await?;
             *new = scale::into_parent(&self.call.api, new, parent)?;
             return self.prepare_and_validate(new, None, edit, warnings);
@@ -188,7 +189,12 @@ impl WriteAttempt<'_> {
     ) -> Result<()> {
         let kind = &self.call.api.kind;
         kind.prepare(new, self.old.as_ref(), subresource);
-        validate_by_kind(kind, new, self.old.as_ref(), subresource, self.is_large, warnings)?;
+        let mut errors = faults(kind, new, self.old.as_ref(), subresource, self.is_large, warnings);
+        if !errors.is_empty() {
+            let tolerated = self.tolerated_faults(subresource);
+            errors.retain(|error| !tolerated.contains(error));
+        }
+        refuse_faults(kind, new, &errors)?;
         // The nulls that validation let pass are where the schema names no type.
         if edit.is_apply() && has_null(new) {
             kind.normalize(new).map_err(Status::internal)?;
@@ -197,6 +203,15 @@ impl WriteAttempt<'_> {
             warren_patch::keep_times_if_unchanged(old, new);
         }
         Ok(())
+    }
+
+    /// An object may have been stored before its schema was marked as a built-in kind. The faults that it has already
+    /// do not stop an update, or it could not even lose a finalizer.
+    fn tolerated_faults(&self, subresource: Option<Subresource>) -> Vec<FieldError> {
+        let Api { kind, definition, .. } = &self.call.api;
+        let is_marked = kind.is_builtin() && definition.is_some() && kind.api_version == kind.storage_api_version;
+        let Some(old) = self.old.as_ref().filter(|_| is_marked) else { return Vec::new() };
+        faults(kind, old, Some(old), subresource, self.is_large, &mut Vec::new())
     }
 
     fn check_claim(&self, new: &Value) -> Result<()> {
@@ -209,6 +224,7 @@ impl WriteAttempt<'_> {
         let call = self.call;
         self.registry.to_storage(&call.api, &self.key, new).await?;
         let Some(hidden) = self.hidden.take() else { return Ok(false) };
+        hidden.restore_unwritable(&call.api.kind, new, call.subresource);
         let removal = hidden::removal_by(edit, &call.permit.view);
         Box::pin(self.registry.keep_hidden(&call.api, *hidden, new, removal)).await
     }
@@ -266,20 +282,23 @@ fn find_stored<'a>(call: &'a Call, edit: &Edit, key: &Key) -> Result<Option<&'a 
     }
 }
 
-fn validate_by_kind(
+fn faults(
     kind: &Kind,
     new: &Value,
     old: Option<&Value>,
     subresource: Option<Subresource>,
     is_large: bool,
     warnings: &mut Vec<String>,
-) -> Result<()> {
+) -> Vec<FieldError> {
     let quick = if is_large { None } else { kind.try_validate(new, old, subresource, warnings) };
-    let errors = quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)));
+    quick.unwrap_or_else(|| off_io_threads(|| kind.validate(new, old, subresource, warnings)))
+}
+
+fn refuse_faults(kind: &Kind, new: &Value, errors: &[FieldError]) -> Result<()> {
     if errors.is_empty() {
         return Ok(());
     }
-    Err(Status::invalid(kind.stored_as.group(), new["kind"].text(), new.name(), &errors))
+    Err(Status::invalid(kind.stored_as.group(), new["kind"].text(), new.name(), errors))
 }
 
 fn has_null(value: &Value) -> bool {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use warren_apis::Kind;
+use warren_apis::{Kind, Subresource};
 use warren_catalog::{Api, View};
 use warren_meta::{Object, Result};
 use warren_patch::{Removal, keep_hidden};
@@ -26,6 +26,16 @@ pub(super) struct Hidden {
     served: Value,
     /// The version that writes are stored in.
     storage: Arc<Kind>,
+}
+
+impl Hidden {
+    /// A built-in kind's older version cannot say everything exactly. So what the endpoint may not change is taken
+    /// from the stored object once more, after `new` has been converted.
+    pub fn restore_unwritable(&self, served: &Arc<Kind>, new: &mut Value, subresource: Option<Subresource>) {
+        if served.is_builtin() && !Arc::ptr_eq(served, &self.storage) {
+            self.storage.prepare(new, Some(&self.known), subresource);
+        }
+    }
 }
 
 /// Only the consumer can remove what is hidden, and only by naming it.
@@ -56,7 +66,7 @@ impl Registry {
         Box::pin(self.admission.converter(api).translate(own, &api.kind, &mut [&mut converted])).await?;
         converted.set(&["kind"], api.kind.kind.as_str());
         let mut served = converted.clone();
-        // A built-in kind has one version, and its stored form has nulls that pruning would drop.
+        // A built-in kind is normalized already, and has nulls that pruning would drop.
         if !api.kind.is_builtin() {
             api.kind.schema().prune(&mut served);
         }

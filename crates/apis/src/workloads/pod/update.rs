@@ -87,7 +87,10 @@ fn narrowed_nodes(spec: &At<'_>, old: &Value) {
 
 pub(super) fn status(status: &At<'_>, old: &Value) {
     status.at("observedGeneration").not_negative();
-    status.at("qosClass").unchanged(&old["status"]["qosClass"]);
+    // A Pod has none if it was stored before its schema was marked.
+    if let Some(class) = old["status"].get("qosClass") {
+        status.at("qosClass").unchanged(class);
+    }
     status.at("nominatedNodeName").valid_if_set(names::dns_subdomain);
     for condition in status.at("conditions").each() {
         condition.at("observedGeneration").not_negative();
