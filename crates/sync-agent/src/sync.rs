@@ -2,6 +2,7 @@
 //!
 //! `original` decides what one tenant's object needs, and in which cluster. `site` applies it to that cluster.
 
+mod built_in;
 mod content;
 mod interest;
 pub(crate) mod marks;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use warren_apis::crd::APPROVAL;
 use warren_apis::kcp::syncagent::Spec;
 use warren_apis::pulled;
+use warren_apis::workloads::{self, BUILT_IN};
 use warren_meta::Object;
 
 use crate::rules::given;
@@ -46,5 +47,17 @@ pub(super) fn project(source: &Value, spec: &Spec) -> Result<Value> {
     }
     own["versions"] = versions.into();
     pulled::approve(&mut crd, source.annotation(APPROVAL));
+    if stays_built_in(source, &crd) {
+        crd.set_annotation(BUILT_IN, "true");
+    }
     Ok(crd)
+}
+
+/// A marked schema brings its kind's own short names and categories, so one that is given others stays unmarked.
+fn stays_built_in(source: &Value, projected: &Value) -> bool {
+    let resource = |crd: &Value| workloads::named_by(&crd["spec"]).map(|kind| &kind.resource);
+    workloads::is_marked(source)
+        && resource(source).is_some()
+        && resource(source) == resource(projected)
+        && source["spec"]["names"] == projected["spec"]["names"]
 }

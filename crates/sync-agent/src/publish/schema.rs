@@ -3,6 +3,7 @@
 use anyhow::{Context, Error, Result};
 use serde_json::Value;
 use warren_apis::pulled;
+use warren_apis::workloads::{BUILT_IN, is_marked};
 use warren_client::Api;
 use warren_meta::Object;
 
@@ -15,7 +16,12 @@ use crate::{Agent, hash};
 pub(super) async fn ensure(agent: &Agent, home: &Api, crd: &Value, current: Option<&str>) -> Result<String> {
     let schemas = Resource::cluster_scoped("apis.kcp.io", "v1alpha1", "apiresourceschemas");
     let mut schema = pulled::resource_schema(crd, "").map_err(Error::msg)?;
-    let digest = hash::sha1(&schema["spec"].to_string());
+    let mut content = schema["spec"].to_string();
+    if is_marked(crd) {
+        schema.set_annotation(BUILT_IN, "true");
+        content.push_str(BUILT_IN);
+    }
+    let digest = hash::sha1(&content);
     let name = format!("v{}.{}", &digest[..8], warren_apis::crd::name_of(&schema["spec"]));
     if !agent.flags.runs(Controller::ApiResourceSchema) {
         return Ok(current.map_or(name, String::from));
@@ -34,6 +40,6 @@ pub(super) async fn ensure(agent: &Agent, home: &Api, crd: &Value, current: Opti
     Ok(name)
 }
 
-fn essence(schema: &Value) -> [&Value; 4] {
-    ["group", "names", "scope", "versions"].map(|field| &schema["spec"][field])
+fn essence(schema: &Value) -> ([&Value; 4], bool) {
+    (["group", "names", "scope", "versions"].map(|field| &schema["spec"][field]), is_marked(schema))
 }

@@ -4,6 +4,7 @@ use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 use warren_apis::kcp::syncagent::Source;
 use warren_apis::pulled::{self, Discovered, root_of};
+use warren_apis::workloads::BUILT_IN;
 use warren_client::{Api, escaped, refusal};
 use warren_meta::Object;
 
@@ -14,7 +15,8 @@ pub(super) fn crds() -> Resource {
     Resource::cluster_scoped("apiextensions.k8s.io", "v1", "customresourcedefinitions")
 }
 
-/// It has the chosen versions, all served, and exactly one of them is stored.
+/// It has the chosen versions, all served, and exactly one of them is stored. It has the mark [`BUILT_IN`] if the kind
+/// has no CRD there.
 pub(super) async fn crd_of(service: &Api, source: &Source) -> Result<Value> {
     let Source { api_group: group, kind, .. } = source;
     let mut chosen = Vec::from_iter(source.versions.iter().flatten().map(String::as_str));
@@ -29,7 +31,10 @@ pub(super) async fn crd_of(service: &Api, source: &Source) -> Result<Value> {
     let first =
         served.first().with_context(|| format!("spec.resource: the cluster has no {kind} in the group {group:?}"))?;
     let mut crd = match service.find(&crds().object("", &first.name())?).await? {
-        Some(crd) => crd,
+        Some(mut crd) => {
+            crd.remove_annotation(BUILT_IN);
+            crd
+        }
         None => described(service, &served).await?,
     };
     let mut versions = crd["spec"]["versions"].items().to_vec();
@@ -67,5 +72,6 @@ async fn described(service: &Api, served: &[Discovered]) -> Result<Value> {
     let mut versions = Vec::from_iter(all.iter_mut().map(|crd| crd["spec"]["versions"][0].take()));
     versions.iter_mut().skip(1).for_each(|version| version["storage"] = false.into());
     all[0]["spec"]["versions"] = versions.into();
+    all[0].set_annotation(BUILT_IN, "true");
     Ok(all.swap_remove(0))
 }

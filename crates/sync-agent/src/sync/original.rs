@@ -13,7 +13,7 @@ use warren_meta::well_known::annotations;
 use super::marks::{self, DETACH, FINALIZER, RESOURCE};
 use super::records::Inherited;
 use super::site::{Site, Wanted};
-use super::{Shard, Syncer, content, pod_security};
+use super::{Shard, Syncer, built_in, content, pod_security};
 use crate::client::{Event, Id, Resource};
 use crate::rules::{Primaries, Workspace};
 
@@ -153,7 +153,8 @@ impl Turn<'_> {
     }
 
     fn wanted<'a>(&'a self, mutated: &Value, workspace: &'a Workspace<'_>) -> Wanted<'a> {
-        Wanted { original: self.id, workspace_path: &workspace.path, content: content::of(mutated) }
+        let content = built_in::portable(&self.site.resource, content::of(mutated));
+        Wanted { original: self.id, workspace_path: &workspace.path, content }
     }
 
     /// Its watch event brings the next turn.

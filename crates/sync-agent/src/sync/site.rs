@@ -6,7 +6,7 @@ use warren_client::{Api, Follower, refusal};
 use warren_meta::Object;
 
 use super::marks::{self, AGENT, CLUSTER, PATH, RESOURCE, SYNCED};
-use super::{content, pod_security};
+use super::{built_in, content, pod_security};
 use crate::Agent;
 use crate::client::{Cache, Id, Resource};
 
@@ -86,6 +86,7 @@ impl Site {
         let old = own.or(inherited.as_ref().map(content::fingerprint)).unwrap_or_default();
         let (new, mut changed) = (content::fingerprint(&wanted.content), copy.clone());
         content::update(&mut changed, &old, &new, &wanted.content);
+        built_in::keep_admitted(&self.resource, &mut changed, copy);
         self.mark(&mut changed, wanted, &new);
         if changed == *copy {
             return Ok(None);

@@ -6,6 +6,7 @@ use warren_meta::Object;
 
 use super::Turn;
 use crate::client::Event;
+use crate::sync::built_in;
 
 impl Turn<'_> {
     /// `is_current` says that the copy has the original's latest change.
@@ -17,6 +18,7 @@ impl Turn<'_> {
         let mut status = plan.rules.mutations.of_status(copy, &self.original)?;
         let seen = copy["metadata"]["generation"].as_i64().filter(|_| is_current);
         translate_generations(&mut status, seen, self.original["metadata"]["generation"].as_i64().unwrap_or(1));
+        built_in::continue_status(&plan.originals, &mut status, &self.original);
         let is_blank = |status: &Value| status.is_null() || status.as_object().is_some_and(|fields| fields.is_empty());
         if status == self.original["status"] || (is_blank(&status) && is_blank(&self.original["status"])) {
             return Ok(());

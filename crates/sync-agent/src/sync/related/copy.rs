@@ -8,10 +8,10 @@ use warren_meta::Object;
 
 use crate::client::{Event, Id, MANAGER, Resource};
 use crate::rules::Related;
-use crate::sync::content;
 use crate::sync::marks::{CLUSTER, FINALIZER};
 use crate::sync::original::Turn;
 use crate::sync::records::{Inherited, Record};
+use crate::sync::{built_in, content};
 
 pub(super) struct Pair<'a> {
     pub related: &'a Related,
@@ -69,6 +69,7 @@ impl Turn<'_> {
         };
         let content =
             content::of(&related.mutations.of_spec(&sent, copy.as_ref().unwrap_or(&pair.stamp(sent.clone())))?);
+        let content = built_in::portable(copies, content);
         let from =
             originals.id(if related.origin == Side::Kcp { cluster } else { "" }, original.namespace(), original.name());
         let last = inherited.of(&originals.kind, &from).map(|state| content::of(&state));
@@ -123,6 +124,7 @@ impl Turn<'_> {
             Some(copy) => {
                 let mut changed = copy.clone();
                 content::update(&mut changed, &before, &content::fingerprint(&content), &content);
+                built_in::keep_admitted(copies, &mut changed, &copy);
                 content::tidy(&mut changed);
                 if changed == copy { copy } else { self.on(side).replace(&path, &changed).await? }
             }
