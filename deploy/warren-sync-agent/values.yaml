@@ -8,6 +8,8 @@ agentName: ""
 publishedResourceSelector: ""
 # ClusterRole rules for the published and related resources. Each needs get, list, watch, create, update and delete.
 rules: []
+# Run tenants' workloads, in place of serving PublishedResources. Its other flags go into extraArgs.
+workloads: false
 # The Pod Security level of the namespaces that the agent makes: privileged, baseline or restricted.
 podSecurity: baseline
 

@@ -2,6 +2,8 @@
 
 mod differential;
 mod quota;
+mod running;
+mod subresources;
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -7,7 +7,7 @@ use warren_admission::quota::{Quota, counting};
 use warren_apis::k8s::core::{ResourceQuota, ResourceQuotaStatus};
 use warren_apis::workloads::usage::{Amounts, Measured};
 use warren_meta::well_known::resources::RESOURCE_QUOTAS;
-use warren_meta::{Key, Resource, Result, Status};
+use warren_meta::{Key, Result, Status};
 use warren_store::Record;
 
 use crate::audience::Audience;

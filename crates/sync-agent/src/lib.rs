@@ -5,6 +5,7 @@
 //! `workloads` takes their place where the agent runs tenants' workloads.
 
 mod agent;
+mod built_in;
 mod client;
 mod election;
 mod flags;

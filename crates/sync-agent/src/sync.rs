@@ -2,7 +2,6 @@
 //!
 //! `original` decides what one tenant's object needs, and in which cluster. `site` applies it to that cluster.
 
-mod built_in;
 mod content;
 mod interest;
 pub(crate) mod marks;
@@ -14,18 +13,15 @@ mod site;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 use warren_apis::kcp::syncagent::Side;
 use warren_client::{Api, Follower, is_transient};
-use warren_fairness::Queue;
 use warren_meta::Object;
 
 use self::interest::Interests;
@@ -34,8 +30,8 @@ use self::site::Site;
 use crate::Agent;
 use crate::client::{Cache, Id, Resource, by_id};
 use crate::rules::Rules;
+use crate::work::WorkQueue;
 
-const AT_ONCE: usize = 32;
 /// A workspace's webhooks can make each write there slow.
 const AT_ONCE_FOR_A_WORKSPACE: usize = 4;
 
@@ -79,25 +75,23 @@ struct Syncer {
     interests: Interests,
     /// When each failing original was last told why.
     told: Mutex<HashMap<Id, Instant>>,
-    queue: Mutex<Queue<Id>>,
-    woken: Notify,
+    queue: WorkQueue<Id>,
 }
 
 /// It runs until the tasks are dropped.
 pub(crate) fn start(agent: &Arc<Agent>, plan: Plan, endpoints: &[String]) -> Result<JoinSet<()>> {
     let _there = agent.sync_thread.enter();
     let shard = |url: &String| Ok(Shard { api: agent.kcp.at(url).connect()?, originals: Cache::default() });
-    let (interests, told, woken) = Default::default();
+    let (interests, told) = Default::default();
     let syncer = Arc::new(Syncer {
         agent: Arc::clone(agent),
         shards: endpoints.iter().map(shard).collect::<Result<_>>()?,
         site: Site::new(agent, plan.copies.clone(), plan.originals.name()),
         related: plan.rules.related.iter().map(|_| OnceLock::new()).collect(),
-        queue: Mutex::new(Queue::new(AT_ONCE_FOR_A_WORKSPACE, |cluster| cluster.into())),
+        queue: WorkQueue::new(AT_ONCE_FOR_A_WORKSPACE),
         plan,
         interests,
         told,
-        woken,
     });
     let Plan { name, rules, originals, copies, .. } = &syncer.plan;
     let follow = |api: &Api, resource: &Resource, place: &str| {
@@ -128,54 +122,22 @@ pub(crate) fn start(agent: &Arc<Agent>, plan: Plan, endpoints: &[String]) -> Res
 
 impl Syncer {
     fn wake(&self, id: &Id) {
-        self.queue.lock().push(id.clone());
-        self.woken.notify_one();
+        self.queue.wake(id.clone());
     }
 
     async fn work(&self) {
         tokio::join!(self.site.copies.filled(), self.agent.records.filled());
         self.agent.records.holders().iter().for_each(|id| self.wake(id));
-        let (mut running, mut backlog) = (FuturesUnordered::new(), self.agent.metrics.backlog());
-        loop {
-            let alarm = {
-                let mut queue = self.queue.lock();
-                let (alarm, room) = (queue.ring_alarms(), AT_ONCE - running.len());
-                running.extend(std::iter::from_fn(|| queue.pop()).take(room).map(|id| self.attempt(id)));
-                backlog.set(queue.unfinished());
-                alarm
-            };
-            tokio::select! {
-                Some(()) = running.next() => {}
-                () = self.woken.notified() => {}
-                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {}
-            }
-        }
+        self.queue.run(&self.agent.metrics, |id| self.attempt(id)).await;
     }
 
-    async fn attempt(&self, id: Id) {
-        let start = Instant::now();
-        let outcome = Box::pin(self.reconcile(&id)).await;
-        let result = if outcome.is_ok() { "success" } else { "error" };
-        self.agent.metrics.durations.with_label_values(&[result]).observe(start.elapsed().as_secs_f64());
-        let Err(error) = outcome else { return self.queue.lock().finish(id, None) };
+    async fn attempt(&self, id: Id) -> Result<Option<Duration>> {
+        let Err(error) = self.reconcile(&id).await else { return Ok(None) };
+        let (publication, object) = (&self.plan.name, id.to_string());
         match is_transient(&error) {
-            true => {
-                tracing::debug!(
-                    publication = self.plan.name,
-                    object = id.to_string(),
-                    error = format!("{error:#}"),
-                    "will try again"
-                )
-            }
-            false => {
-                tracing::warn!(
-                    publication = self.plan.name,
-                    object = id.to_string(),
-                    error = format!("{error:#}"),
-                    "cannot sync"
-                )
-            }
+            true => tracing::debug!(publication, object, error = format!("{error:#}"), "will try again"),
+            false => tracing::warn!(publication, object, error = format!("{error:#}"), "cannot sync"),
         }
-        self.queue.lock().fail(id);
+        Err(error)
     }
 }

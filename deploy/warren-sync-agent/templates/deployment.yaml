@@ -4,7 +4,7 @@
   (print "--apiexportendpointslice-ref=" .Values.apiExportEndpointSliceName)
   (print "--namespace=" .Release.Namespace)
   (print "--agent-name=" .Values.agentName)
-  (print "--published-resource-selector=" .Values.publishedResourceSelector)
+  (.Values.workloads | default false | ternary "--workloads" (print "--published-resource-selector=" .Values.publishedResourceSelector))
   (print "--pod-security=" (.Values.podSecurity | default "baseline"))
   "--enable-leader-election" "--metrics-address=:8085" "--health-address=:8086" }}
 apiVersion: apps/v1

@@ -8,10 +8,25 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: {{ quote $name }}}
 rules:
+  {{- if .Values.workloads }}
+  {{- $kept := "[get, list, watch, create, patch, delete]" }}
+  - apiGroups: [""]
+    resources: [namespaces, resourcequotas, limitranges, configmaps, secrets, serviceaccounts, pods, services,
+                persistentvolumeclaims, replicationcontrollers]
+    verbs: {{ $kept }}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions], verbs: {{ $kept }}}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: {{ $kept }}}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: {{ $kept }}}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: {{ $kept }}}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: {{ $kept }}}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/log, pods/exec, pods/attach, pods/portforward], verbs: [get, create]}
+  {{- else }}
   - {apiGroups: [syncagent.kcp.io], resources: [publishedresources], verbs: [get, list, watch]}
   - {apiGroups: [syncagent.kcp.io], resources: [publishedresources/status], verbs: [patch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create]}
+  {{- end }}
   {{- range .Values.rules }}
   - {{ toJson . }}
   {{- end }}

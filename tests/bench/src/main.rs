@@ -86,6 +86,9 @@ struct Sizes {
     /// Objects for the sync agent to copy
     #[arg(long, default_value = "5000")]
     synced_objects: NonZeroUsize,
+    /// Tenants whose workloads the sync agent runs
+    #[arg(long, default_value = "1000")]
+    releases: NonZeroUsize,
     /// The size of the growth scenario, in percent
     #[arg(long, default_value = "100")]
     growth_percent: NonZeroUsize,

@@ -9,6 +9,7 @@ mod footprint;
 mod get;
 mod growth;
 mod hostile;
+mod hosting;
 mod list;
 mod proxy;
 mod scale;
@@ -54,6 +55,7 @@ pub enum Scenario {
     Flood,
     Hostile,
     SyncAgent,
+    RunWorkloads,
     ManyWorkspaces,
     ManyObjects,
     Churn,
@@ -103,6 +105,7 @@ impl Scenario {
             Self::Flood => "a flood from 256 connections".into(),
             Self::Hostile => format!("a hostile tenant for {} s", sizes.hostile_seconds),
             Self::SyncAgent => format!("sync {} objects of 100 tenants", sizes.synced_objects),
+            Self::RunWorkloads => format!("run a release for each of {} tenants", sizes.releases),
             Self::Soak => format!("mixed work for {} s", sizes.soak_seconds),
             Self::ManyWorkspaces => format!("{} workspaces", sizes.many_workspaces),
             Self::ManyObjects => format!("{} objects", sizes.many_objects),
@@ -166,6 +169,7 @@ impl Scenario {
             Self::Flood => flood::run(bench).await,
             Self::Hostile => hostile::run(bench).await,
             Self::SyncAgent => agent::run(bench).await,
+            Self::RunWorkloads => hosting::run(bench).await,
             Self::Soak => soak::run(bench).await,
             Self::ManyWorkspaces => scale::many_workspaces(bench).await,
             Self::ManyObjects => footprint::many_objects(bench).await,

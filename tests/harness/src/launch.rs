@@ -16,6 +16,12 @@ use crate::{Etcd, Process, free_port, single_context};
 /// Those that a workspace has.
 const CONTROLLERS: &str = "garbagecollector,namespace,serviceaccount,serviceaccount-token,resourcequota,\
                            clusterrole-aggregation,root-ca-cert-publisher,validatingadmissionpolicy-status-controller";
+/// With these, a cluster runs workloads.
+const WORKLOAD_CONTROLLERS: &str = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,\
+                                    horizontalpodautoscaling,disruption,persistentvolume-binder,pvc-protection,\
+                                    pv-protection,ephemeral-volume";
+/// The defaults would have a benchmark measure the controllers' own limits.
+const UNLIMITED_RATE: [&str; 2] = ["--kube-api-qps=2000", "--kube-api-burst=2000"];
 const REFERENCE_ADMIN: &str = "reference-admin";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +38,8 @@ pub struct Launch {
     own_etcd: bool,
     /// For kube-controller-manager.
     controllers: Option<String>,
+    /// The flags of the stand-in node.
+    node: Option<Vec<String>>,
     users: Vec<(String, String)>,
     flags: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
@@ -53,7 +61,7 @@ impl Launch {
 
     fn new(program: Program, binary: PathBuf) -> Self {
         let (users, flags, environment) = Default::default();
-        Self { program, binary, own_etcd: false, controllers: None, users, flags, environment }
+        Self { program, binary, own_etcd: false, controllers: None, node: None, users, flags, environment }
     }
 
     /// Starts an etcd for this server alone. To share one, pass `--etcd-servers` with [`Launch::flags`].
@@ -69,6 +77,13 @@ impl Launch {
     /// The same, with those that make Pods. No node runs them.
     pub fn workload_controllers(self) -> Self {
         Self { controllers: Some(format!("{CONTROLLERS},deployment,replicaset,job")), ..self }
+    }
+
+    /// Also runs every controller of workloads, kube-scheduler, and the stand-in node with these flags.
+    pub fn node(self, flags: &[&str]) -> Self {
+        let node = Some(flags.iter().map(ToString::to_string).collect());
+        let with_node = Self { controllers: Some(format!("{CONTROLLERS},{WORKLOAD_CONTROLLERS}")), node, ..self };
+        with_node.flags(["--kubelet-preferred-address-types=InternalIP"])
     }
 
     /// Adds a user with a random token to `--token-auth-file`; see [`Server::user`].
@@ -125,9 +140,22 @@ impl Launch {
 
         let mut process = Process::start(command, directory.path().join("server.log"))?;
         let admin = Server::await_ready(&mut process, &root).await?;
-        let log = directory.path().join("controllers.log");
-        let controllers =
-            self.controllers.map(|all| Process::start(controller_manager(&root, &all), log)).transpose()?;
+        let mut controllers = Vec::new();
+        if let Some(all) = self.controllers {
+            controllers.push(Process::start(
+                controller_manager(&root, &all, self.node.is_some()),
+                directory.path().join("controllers.log"),
+            )?);
+        }
+        if let Some(flags) = self.node {
+            let mut scheduler = Command::new("kube-scheduler");
+            scheduler.arg("--kubeconfig").arg(root.join(KUBECONFIG)).args(UNLIMITED_RATE);
+            scheduler.args(["--secure-port=0", "--leader-elect=false"]);
+            controllers.push(Process::start(scheduler, directory.path().join("scheduler.log"))?);
+            let mut node = Command::new("stand-in-node");
+            node.arg("--kubeconfig").arg(root.join(KUBECONFIG)).arg("--directory").arg(root.join("node")).args(flags);
+            controllers.push(Process::start(node, directory.path().join("node.log"))?);
+        }
         Ok(Server { controllers, process, etcd, admin, tokens, port, root, _directory: directory })
     }
 }
@@ -147,17 +175,21 @@ fn prepare_reference(command: &mut Command, root: &Path, port: u16, token: &str)
     command.arg("--service-account-key-file").arg(root.join("sa.pub"));
     command.args(["--service-account-issuer", &url, "--authorization-mode", "RBAC"]);
     command.args(["--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none"]);
-    command.args(["--service-cluster-ip-range", "10.0.0.0/24"]);
+    command.args(["--service-cluster-ip-range", "10.0.0.0/16"]);
     Ok(())
 }
 
-fn controller_manager(root: &Path, controllers: &str) -> Command {
+fn controller_manager(root: &Path, controllers: &str, has_node: bool) -> Command {
     let mut command = Command::new("kube-controller-manager");
     command.arg("--kubeconfig").arg(root.join(KUBECONFIG));
     command.arg("--service-account-private-key-file").arg(root.join("sa.key"));
     command.arg("--root-ca-file").arg(root.join("apiserver.crt"));
-    // A quota on a kind that it has yet to discover would otherwise stay uncounted for five minutes.
-    command.arg("--resource-quota-sync-period=10s");
+    if has_node {
+        command.args(UNLIMITED_RATE);
+    } else {
+        // A quota on a kind that it has yet to discover would otherwise stay uncounted for five minutes.
+        command.arg("--resource-quota-sync-period=10s");
+    }
     command.args(["--secure-port", "0", "--leader-elect=false", "--controllers", controllers]);
     command
 }

@@ -5,6 +5,7 @@
 mod client;
 mod etcd;
 mod etcd_cluster;
+mod hosting;
 mod kubeconfig;
 mod launch;
 mod local_cluster;
@@ -19,6 +20,7 @@ mod watch;
 pub use client::{APPLY_PATCH, Client, JSON, JSON_PATCH, MERGE_PATCH, Request, Response, STRATEGIC_PATCH};
 pub use etcd::Etcd;
 pub use etcd_cluster::EtcdCluster;
+pub use hosting::Hosting;
 pub use http::Method;
 pub use kubeconfig::single_context;
 pub use launch::Launch;

@@ -1,7 +1,7 @@
 //! What `make cluster` runs: two shards on etcd, with the cache server, behind the front-proxy.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -18,7 +18,7 @@ pub struct LocalCluster {
     pub admin: Client,
     /// The same, straight at the shard.
     pub unproxied: Client,
-    _directory: TempDir,
+    directory: TempDir,
 }
 
 impl LocalCluster {
@@ -43,8 +43,13 @@ impl LocalCluster {
             script,
             admin: Client::from_kubeconfig(&kubeconfig, None).await?,
             unproxied: Client::from_kubeconfig(&unproxied, None).await?,
-            _directory: directory,
+            directory,
         })
+    }
+
+    /// The admin's, through the proxy.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.directory.path().join("admin.kubeconfig")
     }
 }
 

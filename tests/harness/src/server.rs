@@ -18,7 +18,7 @@ pub(crate) const KUBECONFIG: &str = "admin.kubeconfig";
 
 // Fields drop in order: each process ends before what it depends on.
 pub struct Server {
-    pub(crate) controllers: Option<Process>,
+    pub(crate) controllers: Vec<Process>,
     /// For `kill`, `terminate`, `signal` and `logs`, and to change the command before a restart.
     pub process: Process,
     pub etcd: Option<Etcd>,

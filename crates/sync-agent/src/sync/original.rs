@@ -13,7 +13,8 @@ use warren_meta::well_known::annotations;
 use super::marks::{self, DETACH, FINALIZER, RESOURCE};
 use super::records::Inherited;
 use super::site::{Site, Wanted};
-use super::{Shard, Syncer, built_in, content, pod_security};
+use super::{Shard, Syncer, content, pod_security};
+use crate::built_in;
 use crate::client::{Event, Id, Resource};
 use crate::rules::{Primaries, Workspace};
 

@@ -6,8 +6,9 @@ use warren_client::{Api, Follower, refusal};
 use warren_meta::Object;
 
 use super::marks::{self, AGENT, CLUSTER, PATH, RESOURCE, SYNCED};
-use super::{built_in, content, pod_security};
+use super::{content, pod_security};
 use crate::Agent;
+use crate::built_in;
 use crate::client::{Cache, Id, Resource};
 
 pub(super) struct Site {

@@ -14,6 +14,7 @@ use warren_meta::Object;
 use super::marks::{EDITED, MIRROR, MIRROR_OF, OWNERS, mirror_of, uid_in_workspace};
 use super::tenant::Tenant;
 use super::{Kind, Later, in_cluster, is_passing};
+use crate::built_in;
 
 /// The fields that the cluster's controllers change in what they have made, or that a tenant might try to.
 const FOLLOWED: [&[&str]; 5] = [
@@ -26,7 +27,8 @@ const FOLLOWED: [&[&str]; 5] = [
 
 impl Tenant<'_> {
     pub(super) async fn create_mirror(&self, kind: Kind, real: &Value) -> Result<Value> {
-        let mut mirror = kind.resource().stamp(shown(real, &self.workloads.address), &self.home.namespace, real.name());
+        let mut mirror =
+            kind.resource().stamp(shown(kind, real, &self.workloads.address), &self.home.namespace, real.name());
         mirror.set_annotation(MIRROR_OF, &mirror_of(real));
         self.translate_owners(kind, real, &mut mirror).await?;
         let created = self.workspace.create(&kind.resource().collection(&self.home.namespace)?, &mirror).await;
@@ -49,7 +51,7 @@ impl Tenant<'_> {
         let mut next = own.clone();
         self.translate_owners(kind, &real, &mut next).await?;
         if !matches!(kind, Kind::Pod | Kind::PersistentVolumeClaim) {
-            follow(&shown(&real, &self.workloads.address), &mut next);
+            follow(&shown(kind, &real, &self.workloads.address), &mut next);
         }
         let own = if next == own { own } else { self.workspace.replace(&self.path(kind, own.name())?, &next).await? };
         let outcome = match kind {
@@ -104,7 +106,7 @@ impl Tenant<'_> {
 }
 
 /// Returns the object without all that the agent has put into its templates.
-fn shown(real: &Value, address: &in_cluster::Address) -> Value {
+fn shown(kind: Kind, real: &Value, address: &in_cluster::Address) -> Value {
     let mut restored = real.clone();
     if let Some(template) = pod_template(&mut restored) {
         in_cluster::restore(template, address);
@@ -115,11 +117,7 @@ fn shown(real: &Value, address: &in_cluster::Address) -> Value {
     for (key, value) in restored.annotations().as_object().into_iter().flatten().filter(|(key, _)| !is_reserved(key)) {
         mirror.set_annotation(key, value.text());
     }
-    if real.kind() == "Job" {
-        // Its selector has the cluster's UID, as its Pods' labels do.
-        mirror.set(&["spec", "manualSelector"], true);
-    }
-    mirror
+    built_in::portable(kind.resource(), mirror)
 }
 
 /// Makes a mirror say what its object does. The reserved labels and annotations are the workspace's.

@@ -13,6 +13,7 @@ use warren_meta::well_known::finalizers::FOREGROUND;
 use super::marks::{EDITED, GENERATION, REPLICAS};
 use super::tenant::Tenant;
 use super::{Kind, in_cluster, pod};
+use crate::built_in;
 
 impl Tenant<'_> {
     pub(super) async fn sync_original(&self, kind: Kind, own: &Value, copy: Option<Value>) -> Result<Option<Duration>> {
@@ -76,7 +77,7 @@ impl Tenant<'_> {
     }
 
     fn copy_of(&self, kind: Kind, own: &Value, existing: Option<&Value>) -> Result<Value> {
-        let mut copy = bare_copy(own);
+        let mut copy = built_in::portable(kind.resource(), bare_copy(own));
         if let Some(template) = pod_template(&mut copy) {
             in_cluster::lead_to_workspace(template, &self.home.namespace, &self.workloads.address)?;
         }
@@ -91,8 +92,6 @@ impl Tenant<'_> {
             copy.set_label(EDITED, &pod::fingerprint_of_edits(own));
         }
         if kind == Kind::Job {
-            // Its Pods then have the labels that the original's selector looks for.
-            copy.set(&["spec", "manualSelector"], true);
             // The copy could go before its end is seen, and would then run again.
             copy.unset(&["spec", "ttlSecondsAfterFinished"]);
         }

@@ -8,6 +8,7 @@ use warren_meta::Object;
 use super::Kind;
 use super::marks::GENERATION;
 use super::tenant::Tenant;
+use crate::built_in;
 
 /// `kubectl rollout` reads it. A Deployment's controller writes it with the status, which keeps the generation.
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -47,13 +48,10 @@ impl Tenant<'_> {
                 job["namespace"] = self.home.namespace.as_str().into();
                 job.map_at(&[]).retain(|field, _| field != "uid" && field != "resourceVersion");
             }),
-            Kind::Pod => {
-                // It cannot change, and the provider's defaults for resources may have given the cluster's another.
-                status.set(&["qosClass"], own["status"]["qosClass"].clone());
-                status.unset(&["nominatedNodeName"]);
-            }
+            Kind::Pod => drop(status.unset(&["nominatedNodeName"])),
             _ => {}
         }
+        built_in::continue_status(kind.resource(), &mut status, own);
         status
     }
 }

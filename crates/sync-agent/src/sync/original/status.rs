@@ -5,8 +5,8 @@ use serde_json::Value;
 use warren_meta::Object;
 
 use super::Turn;
+use crate::built_in;
 use crate::client::Event;
-use crate::sync::built_in;
 
 impl Turn<'_> {
     /// `is_current` says that the copy has the original's latest change.

@@ -6,12 +6,13 @@ use warren_apis::kcp::syncagent::Side;
 use warren_client::refusal;
 use warren_meta::Object;
 
+use crate::built_in;
 use crate::client::{Event, Id, MANAGER, Resource};
 use crate::rules::Related;
+use crate::sync::content;
 use crate::sync::marks::{CLUSTER, FINALIZER};
 use crate::sync::original::Turn;
 use crate::sync::records::{Inherited, Record};
-use crate::sync::{built_in, content};
 
 pub(super) struct Pair<'a> {
     pub related: &'a Related,

@@ -15,7 +15,7 @@ const WITH_TERMS: [&str; 2] = ["affinity", "topologySpreadConstraints"];
 const JOB_ENDINGS: [[&str; 2]; 2] = [["SuccessCriteriaMet", "Complete"], ["FailureTarget", "Failed"]];
 
 /// Returns an object's content in a form that another server accepts.
-pub(super) fn portable(copies: &Resource, mut content: Value) -> Value {
+pub(crate) fn portable(copies: &Resource, mut content: Value) -> Value {
     match copies.name().as_str() {
         // A generated selector has the original's UID, where the copy's server would insist on the copy's.
         "jobs.batch" if content["spec"]["selector"]["matchLabels"][JOB_UID].is_string() => {
@@ -52,7 +52,7 @@ fn unresolve_label_keys(part: &mut Value, labels: &Value) {
 
 /// An update replaces whole lists, but a Pod may not lose what admission added to them, such as a token's volume. So
 /// the copy keeps each list that has all that is wanted of it, and takes only the images.
-pub(super) fn keep_admitted(copies: &Resource, changed: &mut Value, copy: &Value) {
+pub(crate) fn keep_admitted(copies: &Resource, changed: &mut Value, copy: &Value) {
     if copies.name() != "pods" {
         return;
     }
@@ -93,7 +93,7 @@ fn includes(whole: &Value, part: &Value) -> bool {
 
 /// Makes a copy's status one that may follow the original's. The workspace may have missed steps, and a copy that is
 /// made again starts from nothing.
-pub(super) fn continue_status(originals: &Resource, status: &mut Value, original: &Value) {
+pub(crate) fn continue_status(originals: &Resource, status: &mut Value, original: &Value) {
     let before = &original["status"];
     match originals.name().as_str() {
         _ if !status.is_object() => {}
