@@ -1,17 +1,21 @@
 //! APIBindings: which resources a cluster takes from which export.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 use serde_json::Value;
 use warren_apis::typed::{ConditionStatus, ConditionType, Reason};
 use warren_meta::well_known::resources::{API_BINDINGS, CRDS};
 use warren_meta::{ClusterName, Resource, SmolStr, Status};
-use warren_store::{Cluster, Loaded, Record, SharedTerm, Snapshot, Term};
+use warren_store::{Cluster, Interner, Loaded, Record, SharedTerm, Snapshot, Term};
 
 use crate::{Claim, Definition, Export};
 
 /// What requests need of an APIBinding. All but the export's name and the claims comes from the status, which only the system writes.
+///
+/// Equal ones are held once for all clusters, so it says nothing of the binding's own name or cluster.
+#[derive(PartialEq)]
 pub struct Binding {
     pub export_name: SmolStr,
     /// This is set once the export has been found.
@@ -31,6 +35,16 @@ pub struct Binding {
     pub defect: Option<Box<Status>>,
 }
 
+impl Hash for Binding {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let flags = [self.settled, self.holds_schema_back, self.has_provider_admission, self.had_ceiling];
+        (&self.export_name, &self.export_cluster, &self.resources, flags, self.defect.is_some()).hash(state);
+        // A claim has no hash of its own, and this text has all of it.
+        format!("{:?}", self.claims).hash(state);
+    }
+}
+
+#[derive(PartialEq, Hash)]
 pub struct Bound {
     /// The resource with the export's identity.
     pub stored_as: Resource,
@@ -44,7 +58,8 @@ pub struct Bound {
 
 impl Binding {
     pub fn of(record: &Record) -> Arc<Self> {
-        record.memo(Self::read)
+        static IN_USE: LazyLock<Interner<Binding>> = LazyLock::new(Interner::default);
+        record.shared_memo(&IN_USE, Self::read)
     }
 
     fn read(record: &Record) -> Self {
@@ -243,4 +258,36 @@ struct StoredSchema {
     #[serde(rename = "UID")]
     uid: SmolStr,
     identity_hash: SmolStr,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use warren_meta::Key;
+
+    use super::*;
+
+    fn binding(cluster: &str, app: &str, schema_uid: &str) -> Arc<Binding> {
+        let claim = json!({"resource": "secrets", "state": "Accepted", "selector": {"matchLabels": {"app": app}}});
+        let object = json!({
+            "apiVersion": "apis.kcp.io/v1alpha2", "kind": "APIBinding", "metadata": {"name": cluster},
+            "spec": {"reference": {"export": {"name": "widgets"}}, "permissionClaims": [claim]},
+            "status": {
+                "boundResources": [{"resource": "widgets", "schema": {"UID": schema_uid}}],
+                "conditions": [{"type": "Ready", "status": "True", "message": cluster}],
+            },
+        });
+        let key = Key::new(&ClusterName::parse(cluster).unwrap(), &API_BINDINGS, "", cluster);
+        Binding::of(&Record::detached(&key, &object, 1).unwrap())
+    }
+
+    #[test]
+    fn clusters_share_a_parsed_binding_only_if_it_serves_and_grants_the_same() {
+        let first = binding("a", "web", "1");
+        assert!(Arc::ptr_eq(&first, &binding("b", "web", "1")));
+        let other_claim = binding("c", "db", "1");
+        assert_eq!(other_claim.claims[0].labels[0].1, "db");
+        assert!(Arc::ptr_eq(&other_claim, &binding("d", "db", "1")));
+        assert_eq!(binding("e", "web", "2").resources[0].schema_uid, "2");
+    }
 }

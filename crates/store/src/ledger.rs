@@ -2,6 +2,7 @@
 
 mod awake;
 mod charges;
+mod payers;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -3,11 +3,14 @@
 //! The JSON is always `{"apiVersion":..,"kind":..,"metadata":{..},<the rest, sorted>}`, without a resourceVersion,
 //! which only the commit decides. Equal objects are thus equal bytes, and every form that is served is a splice.
 
+mod common;
 mod draft;
 mod footprint;
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
+use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -16,11 +19,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warren_meta::{Cause, Key, Object, SmolStr, Status};
 
+pub(crate) use self::common::Common;
+use self::common::Json;
 pub(crate) use self::draft::MAX_ESCAPED_BYTES;
 pub use self::draft::{Draft, MAX_OBJECT_BYTES, unescaped_bytes};
 use self::footprint::Overhead;
 pub use self::footprint::{CHARGED_TO_ANNOTATION, SCHEMA_CLUSTER_ANNOTATION};
-use crate::Term;
+use crate::{Interner, Term};
 
 /// The field in `metadata` that names the shard from which a mirror comes. No client can write it: metadata is pruned.
 pub const MIRROR_FIELD: &str = "warren.io/mirror";
@@ -33,7 +38,7 @@ static KEY_IDS: RwLock<Vec<SmolStr>> = RwLock::new(Vec::new());
 pub struct Record {
     key: Key,
     version: u64,
-    json: Box<[u8]>,
+    json: Json,
     /// The braces of `metadata`.
     metadata: (u32, u32),
     uid: SmolStr,
@@ -46,7 +51,7 @@ pub struct Record {
     is_reported: AtomicBool,
     /// The number in [`KEY_IDS`] of the key that it is encrypted with, from 1, or 0 for plain text.
     sealed_with: u32,
-    /// These are in order, and each is there once.
+    /// These are in order, and each is there once. A record with a common part has them there instead.
     terms: Box<[Term]>,
     memo: OnceLock<Arc<dyn Any + Send + Sync>>,
     stamp: AtomicU64,
@@ -68,7 +73,7 @@ impl Record {
 
     /// Whether the two are equal from `metadata` on.
     pub fn has_content_of(&self, other: &Self) -> bool {
-        self.json[self.metadata.0 as usize..] == other.json[other.metadata.0 as usize..]
+        self.json.whole()[self.metadata.0 as usize..] == other.json.whole()[other.metadata.0 as usize..]
     }
 
     pub fn key(&self) -> &Key {
@@ -118,7 +123,7 @@ impl Record {
 
     /// The stored `"apiVersion":..,"kind":..,`.
     pub fn type_fields(&self) -> &[u8] {
-        &self.json[1..self.metadata.0 as usize - METADATA_FIELD.len()]
+        &self.json.own()[1..self.metadata.0 as usize - METADATA_FIELD.len()]
     }
 
     /// The version in which the object is stored, such as `v1`, without its group.
@@ -129,8 +134,8 @@ impl Record {
 
     /// Appends the object with `version` as its resourceVersion, or with none for 0.
     pub fn render(&self, version: u64, how: Rendering<'_>, out: &mut Vec<u8>) {
-        let (open, close) = (self.metadata.0 as usize, self.metadata.1 as usize);
-        out.reserve(if how.metadata_only { close } else { self.json.len() } + 128);
+        let (json, open, close) = (self.json.whole(), self.metadata.0 as usize, self.metadata.1 as usize);
+        out.reserve(if how.metadata_only { close } else { json.len() } + 128);
         out.push(b'{');
         out.extend_from_slice(how.type_fields.map_or(self.type_fields(), str::as_bytes));
         out.extend_from_slice(METADATA_FIELD);
@@ -141,16 +146,16 @@ impl Record {
             out.extend_from_slice(b"\",");
         }
         if how.metadata_only {
-            out.extend_from_slice(&self.json[open + 1..=close]);
+            out.extend_from_slice(&json[open + 1..=close]);
             out.push(b'}');
         } else {
-            out.extend_from_slice(&self.json[open + 1..]);
+            out.extend_from_slice(&json[open + 1..]);
         }
     }
 
     /// The object as a tree, with its resourceVersion.
     pub fn value(&self) -> Value {
-        let mut value: Value = serde_json::from_slice(&self.json).expect("checked when it was stored");
+        let mut value: Value = serde_json::from_slice(&self.json.whole()).expect("checked when it was stored");
         if self.version > 0 {
             value.set(&["metadata", "resourceVersion"], self.version.to_string());
         }
@@ -159,26 +164,26 @@ impl Record {
 
     /// Only `metadata`, without the resourceVersion.
     pub fn metadata(&self) -> Value {
-        let json = &self.json[self.metadata.0 as usize..=self.metadata.1 as usize];
-        serde_json::from_slice(json).expect("checked when it was stored")
+        serde_json::from_slice(&self.metadata_json()).expect("checked when it was stored")
     }
 
     /// Returns the JSON of `metadata`, for a search that is cheaper than parsing it.
-    pub fn metadata_json(&self) -> &[u8] {
-        &self.json[self.metadata.0 as usize..=self.metadata.1 as usize]
+    pub fn metadata_json(&self) -> Cow<'_, [u8]> {
+        self.json.part(self.metadata.0 as usize..self.metadata.1 as usize + 1)
     }
 
     /// Reads the fields that `T` names. An object of another shape is an error. The first such error of a record is
     /// also logged, since the caller may have nobody to tell.
+    ///
+    /// A stored APIBinding is not in one piece, so only an indexer can read it into a `T` that has a `&str`.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
-        serde_json::from_slice(&self.json).map_err(|error| self.misshapen(error.column()))
+        parse_json(self.json.whole()).map_err(|error| self.misshapen(error.column()))
     }
 
     /// Does the same for `metadata` alone, at a cost that does not grow with the rest of the object.
     pub fn parse_metadata<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Status> {
         let start = self.metadata.0 as usize;
-        let json = &self.json[start..=self.metadata.1 as usize];
-        serde_json::from_slice(json).map_err(|error| self.misshapen(start + error.column()))
+        parse_json(self.metadata_json()).map_err(|error| self.misshapen(start + error.column()))
     }
 
     /// The error leaves out the parser's own words, which may quote the object.
@@ -203,8 +208,21 @@ impl Record {
 
     /// A value derived from this record alone. The first type that is asked for is kept.
     pub fn memo<T: Any + Send + Sync>(&self, derive: impl Fn(&Self) -> T) -> Arc<T> {
-        let kept = self.memo.get_or_init(|| Arc::new(derive(self)));
-        Arc::clone(kept).downcast().unwrap_or_else(|_| Arc::new(derive(self)))
+        self.keep(|| Arc::new(derive(self)))
+    }
+
+    /// Does the same, but records whose values are equal keep one between them.
+    pub fn shared_memo<T: Any + Send + Sync + Hash + PartialEq>(
+        &self,
+        in_use: &Interner<T>,
+        derive: impl Fn(&Self) -> T,
+    ) -> Arc<T> {
+        self.keep(|| in_use.intern(derive(self)))
+    }
+
+    fn keep<T: Any + Send + Sync>(&self, make: impl Fn() -> Arc<T>) -> Arc<T> {
+        let kept = self.memo.get_or_init(|| make());
+        Arc::clone(kept).downcast().unwrap_or_else(|_| make())
     }
 
     /// Whether a reader has noted that the object needs no pruning or defaults under the schema with this id.
@@ -231,7 +249,7 @@ impl Record {
     }
 
     pub(crate) fn terms(&self) -> &[Term] {
-        &self.terms
+        self.common().map_or(&self.terms, |common| common.terms())
     }
 }
 
@@ -255,6 +273,13 @@ fn key_tag(key_id: &str) -> u32 {
         })
     });
     at as u32 + 1
+}
+
+fn parse_json<'a, T: Deserialize<'a>>(json: Cow<'a, [u8]>) -> serde_json::Result<T> {
+    match json {
+        Cow::Borrowed(json) => serde_json::from_slice(json),
+        Cow::Owned(json) => T::deserialize(&mut serde_json::Deserializer::from_reader(json.as_slice())),
+    }
 }
 
 fn write_json(out: &mut Vec<u8>, value: impl Serialize) {

@@ -9,6 +9,7 @@ mod content;
 mod directory;
 mod entry;
 mod headings;
+mod sharers;
 mod stored;
 mod summary;
 
@@ -24,6 +25,7 @@ use self::entry::Body;
 pub use self::entry::{Checkpoint, Listing};
 pub(crate) use self::entry::{ENTRY_BYTES, Entry};
 use self::headings::Headings;
+pub(crate) use self::sharers::{Sharer, Sharers};
 pub(crate) use self::stored::StoredDirectory;
 use self::summary::Heading;
 use crate::source::Part;

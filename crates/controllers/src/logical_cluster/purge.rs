@@ -143,7 +143,7 @@ fn release_workspace(context: &mut Context<'_>, settings: &Settings, record: &Re
 fn is_held_by_others(record: &Record) -> bool {
     static FIELD: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"finalizers\":"));
     // This runs for every write of a role or a binding, and few have finalizers.
-    if FIELD.find(record.metadata_json()).is_none() {
+    if FIELD.find(&record.metadata_json()).is_none() {
         return false;
     }
     let ours = [finalizers::API_BINDING, finalizers::CRD, finalizers::LOGICAL_CLUSTER, finalizers::TERMINATORS];

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use warren_budget::{Account, Tenant};
 use warren_meta::ClusterName;
 
+use super::payers::Payers;
 use crate::pin::Presence;
 use crate::sleep::Candidate;
-use crate::snapshot::Entry;
+use crate::snapshot::{Entry, Sharers};
 
 /// The maps and accounts of a cluster that is awake take this much besides its records.
 const CLUSTER_BYTES: u64 = 12 << 10;
@@ -17,21 +18,50 @@ const CLUSTER_BYTES: u64 = 12 << 10;
 struct Stay {
     presence: Arc<Presence>,
     tenant: Tenant,
+    sharers: Sharers,
+    /// What it would take if no other cluster were awake.
+    bytes_alone: u64,
+    /// How much of that others pay for.
+    saving: u64,
+    /// What it is charged.
     bytes: u64,
     /// When the sleeper last found it used.
     used_at: Instant,
 }
 
+impl Stay {
+    fn begin(presence: &Arc<Presence>, tenant: &Tenant, top: &Account) -> Self {
+        *presence.charge.lock() = Some(top.of(tenant).charge(0));
+        Self {
+            presence: Arc::clone(presence),
+            tenant: tenant.clone(),
+            sharers: Sharers::default(),
+            bytes_alone: 0,
+            saving: 0,
+            bytes: 0,
+            used_at: Instant::now(),
+        }
+    }
+
+    /// Brings its charge up to date, and the sum of all.
+    fn charge(&mut self, sum: &mut u64) {
+        let bytes = self.bytes_alone.saturating_sub(self.saving);
+        *sum = *sum + bytes - std::mem::replace(&mut self.bytes, bytes);
+        self.presence.charge.lock().iter_mut().for_each(|charge| charge.set(bytes));
+    }
+}
+
 pub(super) struct Awake {
     top: Account,
     clusters: HashMap<ClusterName, Stay>,
+    payers: Payers,
     /// The sum of their bytes. The account also has the clusters that only old snapshots still hold.
     pub bytes: u64,
 }
 
 impl Awake {
     pub fn new(top: Account) -> Self {
-        Self { top, clusters: HashMap::new(), bytes: 0 }
+        Self { top, clusters: HashMap::new(), payers: Payers::default(), bytes: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -48,29 +78,39 @@ impl Awake {
     }
 
     pub fn set(&mut self, cluster: &ClusterName, entry: Option<&Entry>, tenant: Option<&Tenant>) {
-        let Some(((presence, size), tenant)) =
-            entry.and_then(|entry| Some((entry.presence()?, entry.size()))).zip(tenant)
-        else {
-            self.bytes -= self.clusters.remove(cluster).map_or(0, |stay| stay.bytes);
-            return;
-        };
-        let bytes = CLUSTER_BYTES + size.memory as u64;
-        let mut charge = presence.charge.lock();
-        match self
-            .clusters
-            .get_mut(cluster)
-            .filter(|stay| Arc::ptr_eq(&stay.presence, presence) && stay.tenant == *tenant)
-        {
-            Some(stay) => {
-                self.bytes = self.bytes + bytes - std::mem::replace(&mut stay.bytes, bytes);
-                charge.iter_mut().for_each(|charge| charge.set(bytes));
-            }
+        let awake = entry.and_then(|entry| Some((entry.presence()?, entry.sharers()?, entry.size(), tenant?)));
+        let Some((presence, sharers, size, tenant)) = awake else { return self.remove(cluster) };
+        let is_current = |stay: &&mut Stay| Arc::ptr_eq(&stay.presence, presence) && stay.tenant == *tenant;
+        let stay = match self.clusters.get_mut(cluster).filter(is_current) {
+            Some(stay) => stay,
             None => {
-                *charge = Some(self.top.of(tenant).charge(bytes));
-                let stay =
-                    Stay { presence: Arc::clone(presence), tenant: tenant.clone(), bytes, used_at: Instant::now() };
-                self.bytes =
-                    self.bytes + bytes - self.clusters.insert(cluster.clone(), stay).map_or(0, |old| old.bytes);
+                self.remove(cluster);
+                self.clusters.entry(cluster.clone()).or_insert(Stay::begin(presence, tenant, &self.top))
+            }
+        };
+        let mut heirs = Vec::new();
+        if !stay.sharers.is(sharers) {
+            heirs = self.payers.update(cluster, &stay.sharers, sharers);
+            (stay.sharers, stay.saving) = (sharers.clone(), self.payers.saving(cluster, sharers));
+        }
+        stay.bytes_alone = CLUSTER_BYTES + size.memory as u64;
+        stay.charge(&mut self.bytes);
+        self.charge_heirs(&heirs);
+    }
+
+    fn remove(&mut self, cluster: &ClusterName) {
+        let Some(stay) = self.clusters.remove(cluster) else { return };
+        self.bytes -= stay.bytes;
+        let heirs = self.payers.update(cluster, &stay.sharers, &Sharers::default());
+        self.charge_heirs(&heirs);
+    }
+
+    /// Charges the clusters that have become the payers of a common part.
+    fn charge_heirs(&mut self, heirs: &[ClusterName]) {
+        for heir in heirs {
+            if let Some(stay) = self.clusters.get_mut(heir) {
+                stay.saving = self.payers.saving(heir, &stay.sharers);
+                stay.charge(&mut self.bytes);
             }
         }
     }

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use warren_meta::{Key, Object, SmolStr, Status};
 
-use super::{METADATA_FIELD, Overhead, Record, key_tag, write_json};
+use super::{Json, METADATA_FIELD, Overhead, Record, key_tag, write_json};
 use crate::compression::compress;
 use crate::{Cipher, Indexer};
 
@@ -74,9 +74,9 @@ impl Draft {
         let mut draft = Self::encode(key, object)?;
         let allowed = max_bytes + if object.is_deleting() { DELETION_ALLOWANCE } else { 0 };
         if draft.weight > allowed {
-            draft.weight = unescaped_bytes(&draft.record.json);
+            draft.weight = unescaped_bytes(draft.record.json.own());
             if draft.weight <= allowed {
-                let compressed = draft.body.insert(compress(&draft.record.json));
+                let compressed = draft.body.insert(compress(draft.record.json.own()));
                 draft.weight = draft.weight.max(compressed.len());
             }
         }
@@ -122,7 +122,7 @@ impl Draft {
         let mut record = Box::new(Record {
             key,
             version: 0,
-            json: json.into(),
+            json: Json::Whole(json.into()),
             metadata: (open as u32, close as u32),
             uid: metadata.uid,
             labels: metadata.labels.into_iter().collect(),
@@ -142,7 +142,7 @@ impl Draft {
 
     /// Whether storing this in place of `record` would change nothing.
     pub fn equals(&self, record: &Record) -> bool {
-        self.record.json == record.json
+        self.record.json.whole() == record.json.whole()
     }
 
     /// Whether the object can take so many more bytes, and still be stored.
@@ -161,13 +161,14 @@ impl Draft {
 
     /// The encryption key's id, empty for none, and what is stored under it.
     pub(crate) fn stored(&self) -> (&str, &[u8]) {
-        (&self.key_id, self.body.as_deref().unwrap_or(&self.record.json))
+        (&self.key_id, self.body.as_deref().unwrap_or(self.record.json.own()))
     }
 
     /// Compresses and encrypts. Returns by how many bytes the stored value exceeds the weight.
     pub(crate) fn pack(&mut self, cipher: Option<&dyn Cipher>) -> usize {
         if self.body.is_none() && self.is_worth_compressing() {
-            self.body = Some(compress(&self.record.json)).filter(|compressed| compressed.len() < self.record.size());
+            self.body =
+                Some(compress(self.record.json.own())).filter(|compressed| compressed.len() < self.record.size());
         }
         if let Some((key_id, sealed)) = cipher.and_then(|cipher| cipher.seal(&self.record.key, self.stored().1)) {
             self.record.sealed_with = key_tag(&key_id);
@@ -182,7 +183,7 @@ impl Draft {
         static OF_CLIENTS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""managedFields":"#));
         self.record.size() >= COMPRESSED_FROM
             || self.record.key.resource.group().ends_with(".kcp.io")
-            || OF_CLIENTS.find(self.record.metadata_json()).is_none()
+            || OF_CLIENTS.find(&self.record.metadata_json()).is_none()
     }
 
     pub(crate) fn index(&mut self, indexers: &[Indexer]) {
@@ -198,6 +199,7 @@ impl Draft {
 
     pub(crate) fn committed(mut self, version: u64) -> Arc<Record> {
         self.record.version = version;
+        self.record.share_common();
         Arc::new(*self.record)
     }
 }

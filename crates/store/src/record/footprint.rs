@@ -17,6 +17,8 @@ pub const CHARGED_TO_ANNOTATION: &str = "warren.io/charged-to";
 const RECORD_BYTES: usize = 448;
 /// A term in the record, and its entry in the index.
 const TERM_BYTES: usize = 80;
+/// What it takes to refer to a common part: in the record, in its cluster, and in the ledger.
+const SHARER_BYTES: usize = 128;
 /// What one value of the JSON takes when it is parsed, besides its text.
 const PARSED_VALUE_BYTES: usize = 48;
 
@@ -28,15 +30,7 @@ pub(super) struct Overhead(u8);
 impl Overhead {
     /// What the record's indexers have filed and parsed so far is counted.
     pub fn of(record: &Record) -> Self {
-        let key = &record.key;
-        let heap = |text: &SmolStr| if text.is_heap_allocated() { text.len() + 32 } else { 0 };
-        let labels = record.labels.iter().flat_map(|(name, value)| [name, value]);
-        let listed: usize = labels.chain(&record.owners).map(|text| size_of::<SmolStr>() + heap(text)).sum();
-        let names = heap(&key.namespace) + heap(&key.name) + key.resource.as_str().len();
-        // The allocator has four sizes between two powers of two, and leaves the rest of a large block untouched.
-        let size = record.size();
-        let rounding = size.next_multiple_of((size.next_power_of_two() / 8).clamp(16, 4096)) - size;
-        let bytes = RECORD_BYTES + listed + names + rounding + record.terms.len() * TERM_BYTES + memo_bytes(record);
+        let bytes = own_overhead(record) + record.terms.len() * TERM_BYTES + memo_bytes(record);
         (0..u8::MAX).map(Self).find(|step| step.bytes() >= bytes as u64).unwrap_or(Self(u8::MAX))
     }
 
@@ -45,9 +39,22 @@ impl Overhead {
     }
 }
 
+/// Leaves out the terms and the memo.
+fn own_overhead(record: &Record) -> usize {
+    let key = &record.key;
+    let heap = |text: &SmolStr| if text.is_heap_allocated() { text.len() + 32 } else { 0 };
+    let labels = record.labels.iter().flat_map(|(name, value)| [name, value]);
+    let listed: usize = labels.chain(&record.owners).map(|text| size_of::<SmolStr>() + heap(text)).sum();
+    let names = heap(&key.namespace) + heap(&key.name) + key.resource.as_str().len();
+    // The allocator has four sizes between two powers of two, and leaves the rest of a large block untouched.
+    let size = record.json.own().len();
+    let rounding = size.next_multiple_of((size.next_power_of_two() / 8).clamp(16, 4096)) - size;
+    RECORD_BYTES + listed + names + rounding
+}
+
 /// Assumes that a memo holds all but the metadata in parsed form. That of a CRD or a schema comes to hold its text.
 fn memo_bytes(record: &Record) -> usize {
-    let content = &record.json[record.metadata.1 as usize..];
+    let content = &record.json.own()[record.metadata.1 as usize..];
     if record.key.resource == CRDS || record.key.resource == API_RESOURCE_SCHEMAS {
         return content.len();
     }
@@ -58,14 +65,21 @@ fn memo_bytes(record: &Record) -> usize {
 }
 
 impl Record {
-    /// Returns an estimate of the memory that the stored object takes, with its key and its index entries.
+    /// Returns an estimate of the memory that the stored object takes, with its key and its index entries. It counts
+    /// as if it shared nothing.
     pub fn memory(&self) -> u64 {
         self.size() as u64 + self.overhead.bytes()
     }
 
+    /// Returns how much of that is in its common part.
+    pub(crate) fn common_memory(&self) -> u64 {
+        let own = |_| self.json.own().len() + own_overhead(self) + SHARER_BYTES;
+        self.common().map(own).map_or(0, |own| self.memory().saturating_sub(own as u64))
+    }
+
     /// Returns what the object takes as a tree, without parsing it.
     pub fn tree_bytes(&self) -> u64 {
-        warren_budget::tree::bytes_of_json(&self.json)
+        warren_budget::tree::bytes_of_json(&self.json.whole())
     }
 
     pub fn footprint(&self) -> Size {

@@ -111,8 +111,7 @@ fn put_to_sleep(hub: &Hub, chosen: &[Candidate]) {
 fn count_what_stays(hub: &Hub, before: &Snapshot, Candidate { cluster, tenant, .. }: &Candidate) {
     let (Ok(content), (_, history)) = (before.open(cluster), hub.observe(|| ())) else { return };
     let is_still_read = |record: &&Arc<Record>| {
-        // The cluster has it once, and once more for each term.
-        let holders = Arc::strong_count(record).saturating_sub(1 + record.terms().len());
+        let holders = Arc::strong_count(record).saturating_sub(content.references_to(record));
         holders > 0 && holders > usize::from(history.adopt(record))
     };
     let still_read = Vec::from_iter(content.content().filter(is_still_read));

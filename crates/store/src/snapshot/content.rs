@@ -7,6 +7,7 @@ use imbl::OrdMap;
 use warren_meta::{ClusterName, Key, Resource};
 
 use super::collection::Collection;
+use super::sharers::Sharers;
 use super::summary::{Heading, Line, Summary};
 use crate::pin::Presence;
 use crate::{Record, Scope, Term};
@@ -19,6 +20,8 @@ pub(crate) struct Content {
     index: OrdMap<(Term, u64), Arc<Record>>,
     /// The number of records under each heading that is not a resource.
     counts: OrdMap<Heading, usize>,
+    /// Their terms are in neither `index` nor `counts`.
+    pub sharers: Sharers,
     /// No collection that is empty now has changed after this version.
     last_emptied: u64,
     /// Every version of this content shares it, from the load to the last snapshot that has one.
@@ -32,6 +35,7 @@ impl Content {
             collections: OrdMap::new(),
             index: OrdMap::new(),
             counts: OrdMap::new(),
+            sharers: Sharers::default(),
             last_emptied,
             presence: Arc::default(),
         }
@@ -49,12 +53,7 @@ impl Content {
         if let Some(previous) = &previous {
             self.unfile(previous);
         }
-        for term in record.terms() {
-            self.index.insert((*term, record.version()), Arc::clone(record));
-        }
-        for heading in Heading::beside_resource(record) {
-            *self.counts.entry(heading).or_default() += 1;
-        }
+        self.file(record);
         previous
     }
 
@@ -70,11 +69,22 @@ impl Content {
         Some(previous)
     }
 
-    fn unfile(&mut self, record: &Record) {
-        for term in record.terms() {
+    fn file(&mut self, record: &Arc<Record>) {
+        let terms = if self.sharers.add(record) { &[] } else { record.terms() };
+        for term in terms {
+            self.index.insert((*term, record.version()), Arc::clone(record));
+        }
+        for heading in Heading::beside_resource(record, terms) {
+            *self.counts.entry(heading).or_default() += 1;
+        }
+    }
+
+    fn unfile(&mut self, record: &Arc<Record>) {
+        let terms = if self.sharers.remove(record) { &[] } else { record.terms() };
+        for term in terms {
             self.index.remove(&(*term, record.version()));
         }
-        for heading in Heading::beside_resource(record) {
+        for heading in Heading::beside_resource(record, terms) {
             match self.counts.get_mut(&heading) {
                 Some(count @ 2..) => *count -= 1,
                 _ => drop(self.counts.remove(&heading)),
@@ -83,9 +93,11 @@ impl Content {
     }
 
     pub(super) fn count(&self, heading: &Heading) -> usize {
+        let counted = || self.counts.get(heading).copied().unwrap_or(0);
         match heading {
             Heading::Resource(resource) => self.open().count(resource, None),
-            other => self.counts.get(other).copied().unwrap_or(0),
+            Heading::Sealed(_) => counted(),
+            Heading::Term(term) => counted() + self.sharers.under((*term).into()).count(),
         }
     }
 
@@ -93,8 +105,9 @@ impl Content {
         self.collections.get(resource).map_or(self.last_emptied, |collection| collection.last_change)
     }
 
+    /// A term counts twice if both a sharer and another record have it.
     pub(super) fn headings(&self) -> usize {
-        self.collections.len() + self.counts.len()
+        self.collections.len() + self.counts.len() + self.sharers.headings()
     }
 
     /// Returns what the directory keeps while the cluster sleeps.
@@ -104,8 +117,11 @@ impl Content {
             count: collection.count(None),
             last_change: collection.last_change,
         });
-        let others =
-            self.counts.iter().map(|(heading, count)| Line { heading: heading.clone(), count: *count, last_change: 0 });
+        let mut counts = self.counts.clone();
+        for term in self.sharers.shared_terms() {
+            *counts.entry(Heading::Term(term)).or_default() += 1;
+        }
+        let others = counts.into_iter().map(|(heading, count)| Line { heading, count, last_change: 0 });
         Summary::of(resources.chain(others).collect(), self.last_emptied)
     }
 
@@ -211,7 +227,8 @@ impl<'a> Cluster<'a> {
     /// Returns the records that an indexer filed under `term`, least recently changed first.
     pub fn lookup<T: Into<Term>>(self, term: T) -> impl Iterator<Item = &'a Arc<Record>> + use<'a, T> {
         let term = term.into();
-        self.content.index.range((term, 0)..=(term, u64::MAX)).map(|(_, record)| record)
+        let filed = self.content.index.range((term, 0)..=(term, u64::MAX)).map(|(_, record)| record);
+        by_version(filed, self.content.sharers.under(term))
     }
 
     /// Returns those of them that were last changed after `version`.
@@ -222,6 +239,24 @@ impl<'a> Cluster<'a> {
     ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a, T> {
         let term = term.into();
         let range = (Bound::Excluded((term, version)), Bound::Included((term, u64::MAX)));
-        self.content.index.range(range).map(|(_, record)| record)
+        let filed = self.content.index.range(range).map(|(_, record)| record);
+        by_version(filed, self.content.sharers.under(term).filter(move |record| record.version() > version))
     }
+
+    /// Returns how many references the cluster has to one of its records.
+    pub(crate) fn references_to(self, record: &Arc<Record>) -> usize {
+        1 + if self.content.sharers.contains(record) { 1 } else { record.terms().len() }
+    }
+}
+
+/// Merges two lists that are in the order of their versions.
+fn by_version<'a>(
+    filed: impl Iterator<Item = &'a Arc<Record>>,
+    sharers: impl Iterator<Item = &'a Arc<Record>>,
+) -> impl Iterator<Item = &'a Arc<Record>> {
+    let (mut filed, mut sharers) = (filed.peekable(), sharers.peekable());
+    std::iter::from_fn(move || match sharers.peek() {
+        Some(sharer) => filed.next_if(|record| record.version() < sharer.version()).or_else(|| sharers.next()),
+        None => filed.next(),
+    })
 }

@@ -10,6 +10,7 @@ use warren_meta::well_known::{LOGICAL_CLUSTER_NAME, labels};
 use warren_meta::{Key, Resource, SmolStr, WorkspacePath};
 
 use super::content::Content;
+use super::sharers::Sharers;
 use super::summary::{Heading, Summary};
 use crate::pin::Presence;
 use crate::{Record, Size};
@@ -161,6 +162,10 @@ impl Entry {
 
     pub(crate) fn presence(&self) -> Option<&Arc<Presence>> {
         if let Body::Awake(content) = &self.body { Some(&content.presence) } else { None }
+    }
+
+    pub(crate) fn sharers(&self) -> Option<&Sharers> {
+        if let Body::Awake(content) = &self.body { Some(&content.sharers) } else { None }
     }
 
     /// Returns a record if it is in memory. That it is not says nothing.

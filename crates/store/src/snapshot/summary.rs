@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use warren_meta::{Resource, SmolStr};
 
 use crate::wire::{Reader, Writer};
-use crate::{Record, SharedTerm};
+use crate::{Record, SharedTerm, Term};
 
 const RESOURCE: u64 = 0;
 const SEALED: u64 = 1;
@@ -25,13 +25,14 @@ pub(crate) enum Heading {
 }
 
 impl Heading {
-    pub fn beside_resource(record: &Record) -> impl Iterator<Item = Self> {
+    /// `terms` are those of the record's that shall count.
+    pub fn beside_resource(record: &Record, terms: &[Term]) -> impl Iterator<Item = Self> {
         let sealed = record.key_id().map(|id| Self::Sealed(Arc::new((record.key().resource.clone(), id))));
-        sealed.into_iter().chain(record.terms().iter().filter_map(|term| term.shared()).map(Self::Term))
+        sealed.into_iter().chain(terms.iter().filter_map(|term| term.shared()).map(Self::Term))
     }
 
     pub fn all_of(record: &Record) -> impl Iterator<Item = Self> {
-        [Self::Resource(record.key().resource.clone())].into_iter().chain(Self::beside_resource(record))
+        [Self::Resource(record.key().resource.clone())].into_iter().chain(Self::beside_resource(record, record.terms()))
     }
 
     /// Whether the record counts under this heading.

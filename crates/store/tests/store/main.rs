@@ -18,6 +18,7 @@ macro_rules! on_both_backends {
     )*};
 }
 
+mod common;
 mod contract;
 mod embedded;
 mod formats;
