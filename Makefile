@@ -36,9 +36,9 @@ test-long: tools
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run tests/*.sh deploy/*.sh
+	shellcheck .ci/run tests/*.sh tests/e2e/workloads/running/*.sh deploy/*.sh
 	gofmt -d tests/interop/go
-	go vet -C tests/interop/go -gcflags='all=-N -l -dwarf=false'
+	go vet -C tests/interop/go -gcflags='all=-N -l -dwarf=false' ./...
 	ruff check --no-cache
 	ruff format --check --no-cache tests
 

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(etcd=3.4.16 kubernetes-client=1.34.3 kubernetes-server=1.34.3 kubernetes-helm=4.2.0 ruff shellcheck)
-programs=(etcd etcdctl kubectl kube-apiserver kube-controller-manager helm ruff shellcheck)
+programs=(etcd etcdctl kubectl kube-apiserver kube-controller-manager kube-scheduler helm ruff shellcheck)
 
 if [ "$(cat .tools/packages 2>/dev/null)" != "${packages[*]}" ]; then
   if ! command -v micromamba >/dev/null; then
@@ -14,12 +14,12 @@ if [ "$(cat .tools/packages 2>/dev/null)" != "${packages[*]}" ]; then
   fi
   rm -rf .tools/conda
   micromamba create --yes --quiet --prefix "$PWD/.tools/conda" --override-channels --channel conda-forge "${packages[@]}"
-  mkdir -p .tools/bin
-  for program in "${programs[@]}"; do
-    ln -sf "../conda/bin/$program" .tools/bin/
-  done
   echo "${packages[*]}" >.tools/packages
 fi
+mkdir -p .tools/bin
+for program in "${programs[@]}"; do
+  [ -L ".tools/bin/$program" ] || ln -s "../conda/bin/$program" .tools/bin/
+done
 
 terraform=(opentofu=1.11.5 terraform-provider-kubernetes=3.1.0)
 if [ "$(cat .tools/tofu/packages 2>/dev/null)" != "${terraform[*]}" ]; then
@@ -68,8 +68,9 @@ if ! command -v go >/dev/null; then
   echo "The tests need Go 1.26.3 or later (https://go.dev/dl)." >&2
   exit 1
 fi
-# Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that the two share Go's cache.
+# Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that all share Go's cache.
 go test -C tests/interop/go -c -vet=off -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/go-clients.test"
+go build -C tests/interop/go -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/stand-in-node" ./node
 
 # conda-forge's prometheus lacks promtool. With package lists of its own, apt needs no root.
 if [ ! -x .tools/bin/promtool ] && ! command -v promtool >/dev/null; then
