@@ -81,6 +81,7 @@ fn id(page: &Page, apis: &[Api]) -> Id {
         digest.update(api.schema_id().to_le_bytes());
         let flags = [api.read_only, api.is_claimed, api.lifecycle_hook.is_some(), discovery::is_terminating(api)];
         digest.update(flags.map(u8::from));
+        api.claimed_subresources.iter().for_each(|claimed| digest.update([b"/", claimed.as_str().as_bytes()].concat()));
         [api.kind.api_version.as_str(), " ", api.kind.plural.as_str(), " "].iter().for_each(|part| digest.update(part));
     }
     Id::Digest(digest.finalize().into())

@@ -9,10 +9,11 @@ use crate::segments;
 pub fn asked_protocol<'a>(version: Version, uri: &Uri, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
     let protocol = headers.get(UPGRADE).filter(|_| version == Version::HTTP_11)?;
     let segments = Vec::from_iter(segments(uri.path()));
-    let may_switch = match Vec::from_iter(segments.iter().map(AsRef::as_ref))[..] {
-        [.., "api", "v1", "namespaces", _, "pods", _, "exec" | "attach" | "portforward" | "log"] => true,
-        ["services", "apiexport", _, _, "clusters", "*", "tunnel"] | ["services", "tunnels", _, _] => true,
-        _ => false,
-    };
+    let may_switch = matches!(
+        Vec::from_iter(segments.iter().map(AsRef::as_ref))[..],
+        [.., "api", "v1", "namespaces", _, "pods", _, "exec" | "attach" | "portforward" | "log"]
+            | ["services", "apiexport", _, _, "clusters", "*", "tunnel"]
+            | ["services", "tunnels", _, _]
+    );
     may_switch.then_some(protocol)
 }

@@ -128,7 +128,7 @@ impl Syncer {
     async fn work(&self) {
         tokio::join!(self.site.copies.filled(), self.agent.records.filled());
         self.agent.records.holders().iter().for_each(|id| self.wake(id));
-        self.queue.run(&self.agent.metrics, |id| self.attempt(id)).await;
+        self.queue.run(&self.agent.metrics, |error| !is_transient(error), |id| self.attempt(id)).await;
     }
 
     async fn attempt(&self, id: Id) -> Result<Option<Duration>> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
@@ -13,6 +13,8 @@ use warren_fairness::{Queue, Work};
 use crate::metrics::Metrics;
 
 const AT_ONCE: usize = 32;
+/// With this cost, an item backs off for about two minutes at most.
+const MAX_COST: Duration = Duration::from_millis(6);
 
 pub(crate) struct WorkQueue<Item> {
     queue: Mutex<Queue<Item>>,
@@ -29,8 +31,9 @@ impl<Item: Work> WorkQueue<Item> {
         self.woken.notify_one();
     }
 
-    /// Runs for ever. `attempt` returns the time after which the item wants to run again. One that fails backs off.
-    pub async fn run<Attempt>(&self, metrics: &Metrics, attempt: impl Fn(Item) -> Attempt)
+    /// Runs for ever. `attempt` returns the time after which the item wants to run again. One that fails backs off,
+    /// and if its error `lasts`, the more the longer it took. A tenant can make any number of those.
+    pub async fn run<Attempt>(&self, metrics: &Metrics, lasts: fn(&Error) -> bool, attempt: impl Fn(Item) -> Attempt)
     where
         Attempt: Future<Output = Result<Option<Duration>>>,
     {
@@ -41,9 +44,15 @@ impl<Item: Work> WorkQueue<Item> {
                 let outcome = attempt.await;
                 let result = if outcome.is_ok() { "success" } else { "error" };
                 metrics.durations.with_label_values(&[result]).observe(start.elapsed().as_secs_f64());
+                let mut queue = self.queue.lock();
                 match outcome {
-                    Ok(again) => self.queue.lock().finish(item, again),
-                    Err(_) => drop(self.queue.lock().fail(item)),
+                    Ok(again) => queue.finish(item, again),
+                    Err(error) => {
+                        if lasts(&error) {
+                            queue.charge(&item, start.elapsed(), start.elapsed().min(MAX_COST));
+                        }
+                        queue.fail(item);
+                    }
                 }
             }
         };

@@ -107,7 +107,10 @@ impl Workloads {
         let noticed = |home: &Home, noticed: Noticed<'_>| self.wake_for_cluster(home, noticed);
         let work = async {
             self.target.filled().await;
-            tokio::join!(self.follow_events(), self.queue.run(&self.agent.metrics, |item| self.attempt(item)));
+            tokio::join!(
+                self.follow_events(),
+                self.queue.run(&self.agent.metrics, |error| !is_passing(error), |item| self.attempt(item))
+            );
         };
         tokio::join!(self.target.follow(&report, &noticed), work);
     }

@@ -4,6 +4,7 @@
 //! the protocols need, so that it can neither redirect a client nor show a page under this server's name.
 
 use axum::body::Body;
+use futures_util::StreamExt;
 use http::header::{
     CONTENT_TYPE, HOST, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION,
     X_CONTENT_TYPE_OPTIONS,
@@ -67,8 +68,10 @@ impl Server {
                 response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
                 // As a stream it has no length, and so is never collected in memory, whatever length the agent states.
                 let chunks = answer.into_body().into_data_stream();
-                let chunks = futures_util::StreamExt::take_until(chunks, self.stopping.child_token().cancelled_owned());
-                let counted = futures_util::StreamExt::inspect(chunks, move |_| _ = &held);
+                let chunks = chunks.take_until(self.stopping.child_token().cancelled_owned());
+                let counted = chunks.inspect(move |_| {
+                    let _held = &held;
+                });
                 *response.body_mut() = Body::from_stream(counted);
             }
             _ => return Err(refusal_in(answer).await),

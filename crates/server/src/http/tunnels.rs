@@ -16,6 +16,7 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use warren_apis::workloads::agent::{TUNNEL_IDLE_SECONDS, TUNNEL_PROTOCOL};
 use warren_catalog::Export;
@@ -70,6 +71,19 @@ struct Idle {
     has_grown: Notify,
 }
 
+/// Dropping it closes a tunnel that is still idle.
+struct Place {
+    idle: Arc<Idle>,
+    runner: Runner,
+    number: u64,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.idle.change(&self.runner, |tunnels| tunnels.retain(|(number, _)| *number != self.number));
+    }
+}
+
 impl Tunnels {
     pub fn new(replicas: Option<Replicas>) -> Self {
         Self { idle: Arc::default(), replicas }
@@ -83,18 +97,20 @@ impl Tunnels {
         }
         let (kept, joined) = tokio::io::duplex(BUFFER_BYTES);
         let number = self.idle.add(&runner, Box::new(kept));
-        let idle = Arc::clone(&self.idle);
-        tokio::spawn(async move {
+        let place = Place { idle: Arc::clone(&self.idle), runner, number };
+        let mut expiry = JoinSet::new();
+        expiry.spawn(async move {
+            let _place = place;
             sleep(Duration::from_secs(TUNNEL_IDLE_SECONDS)).await;
-            idle.change(&runner, |tunnels| tunnels.retain(|(own, _)| *own != number));
         });
-        Ok(switch_to(Box::new(joined)))
+        // The connection pays for the tunnel's buffers, so they must not outlast it.
+        Ok(switch_to(Box::new(joined), expiry))
     }
 
     /// Answers another replica, which has a client for this agent.
     pub(super) async fn hand_over(&self, runner: &Runner, head: &Parts) -> Result<Response> {
         check_protocol(head)?;
-        Ok(switch_to(timeout(PATIENCE, self.idle.take(runner)).await.map_err(|_| not_connected())?))
+        Ok(switch_to(timeout(PATIENCE, self.idle.take(runner)).await.map_err(|_| not_connected())?, ()))
     }
 
     /// Returns a tunnel of this replica if there is one, and otherwise the first that any replica gets.
@@ -151,11 +167,11 @@ fn check_protocol(head: &Parts) -> Result<()> {
     Err(Status::bad_request(format_args!("a tunnel needs HTTP/1.1 and Upgrade: {TUNNEL_PROTOCOL}")))
 }
 
-fn switch_to(channel: Channel) -> Response {
+fn switch_to(channel: Channel, held: impl Send + 'static) -> Response {
     let mut response = Response::default();
     *response.status_mut() = StatusCode::SWITCHING_PROTOCOLS;
     name_protocol(response.headers_mut(), HeaderValue::from_static(TUNNEL_PROTOCOL));
-    response.extensions_mut().insert(Switch::to(channel, ()));
+    response.extensions_mut().insert(Switch::to(channel, held));
     response
 }
 

@@ -66,7 +66,10 @@ impl Workloads {
         match outcome {
             // An Event is a courtesy, so one that the workspace does not want is dropped.
             Err(error) if super::is_passing(&error) => Err(error),
-            Err(error) => Ok(tracing::debug!("cannot repeat the event {name}: {error:#}")),
+            Err(error) => {
+                tracing::debug!("cannot repeat the event {name}: {error:#}");
+                Ok(())
+            }
             Ok(_) => Ok(()),
         }
     }

@@ -45,7 +45,7 @@ const LIFE_CYCLE: &str = r#"
     says new kubectl exec deployment/web-demo -- cat /etc/demo/owner
     helm rollback web 1 --wait --timeout 100s
     prints "$WORKSPACE" kubectl exec deployment/web-demo -- cat /etc/demo/owner
-    prints nginx:one kubectl get pods -l app.kubernetes.io/name=demo -o 'jsonpath={.items[*].spec.containers[0].image}'
+    prints nginx:one kubectl get pods -l pod-template-hash -o 'jsonpath={.items[*].spec.containers[0].image}'
 
     # Objects keep their names, and only what a workload refers to is there.
     prints "$(field service/web-demo .spec.clusterIP)" real get service web-demo -o 'jsonpath={.spec.clusterIP}'

@@ -15,7 +15,7 @@ const REFUSALS: &str = r#"
 
     kubectl run placed --image=a --overrides '{"spec": {"nodeName": "stand-in"}}'
     says "spec.nodeName: the provider does not allow node-choice" error_of pod/placed
-    kubectl run privileged --image=a --privileged
+    kubectl run privileged --image=a --overrides '{"spec": {"hostPID": true}}'
     says 'violates PodSecurity "baseline' error_of pod/privileged
     kubectl create deployment networked --image=a --dry-run=client -o json |
       kubectl patch --local -f - -o json -p '{"spec": {"template": {"spec": {"hostNetwork": true}}}}' | kubectl create -f -

@@ -80,9 +80,10 @@ const OPERATOR: &str = r#"
     lacks "$first" token
     second=$(token)
     pod=$(kubectl get pods -o 'jsonpath={.items[0].metadata.name}')
-    now says "[$pod]" kubectl --token "$second" auth whoami
+    kubectl config set-credentials pod --token "$second"
+    now says "[$pod]" kubectl --user pod auth whoami
     kubectl delete pod "$pod"
-    now says Unauthorized kubectl --token "$second" auth whoami
+    now says Unauthorized kubectl --user pod auth whoami
 "#;
 
 #[tokio::test]
@@ -157,7 +158,7 @@ async fn streams_and_pods_tokens_pass_through_the_front_proxy_to_another_shard()
     };
     let provider = on_shard("platform", "root").await?;
     let hosting = Hosting::start(Path::new(WARREN), &site.kubeconfig(), provider, &cluster, &[]).await?;
-    let client = on_shard("shop", "beta").await?;
+    let client = on_shard("shop", "second").await?;
     let files = Files::new();
     let kubeconfig = files.save("kubeconfig", fs::read_to_string(site.kubeconfig())?);
     let tenant = Tenant { cluster: cluster_name(&client).await?, client, kubeconfig };
