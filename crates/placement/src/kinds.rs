@@ -1,0 +1,20 @@
+//! Karmada's kinds. Their comments and `schemars` attributes become the served schemas.
+//!
+//! They follow the rules of [`warren_apis::typed`]: whatever a schema accepts can be decoded. These modules import
+//! nothing else of this crate.
+
+pub mod binding;
+pub mod cluster;
+pub mod common;
+pub mod failover;
+pub mod placement;
+pub mod propagation;
+pub mod quota;
+pub mod rebalancer;
+pub mod remedy;
+// `warren_apis` keeps this macro private.
+#[path = "../../apis/src/typed/string_enum.rs"]
+mod string_enum;
+pub mod taint_policy;
+pub mod values;
+pub mod work;
