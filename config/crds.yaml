@@ -93,8 +93,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     selector:
                       description: The objects that the provider may reach.
@@ -237,8 +237,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     selector:
                       description: The objects that the provider may reach.
@@ -418,8 +418,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     verbs:
                       description: What the provider may do.
@@ -494,8 +494,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.
@@ -571,8 +571,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.
@@ -688,8 +688,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.
@@ -1050,8 +1050,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     verbs:
                       description: What the provider may do.
@@ -1259,8 +1259,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.

@@ -92,8 +92,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     selector:
                       description: The objects that the provider may reach.
@@ -236,8 +236,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     selector:
                       description: The objects that the provider may reach.
@@ -417,8 +417,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     verbs:
                       description: What the provider may do.
@@ -493,8 +493,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.
@@ -570,8 +570,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.
@@ -687,8 +687,8 @@ spec:
                       description: The identity of the export that provides the resource; empty for built-in ones.
                       type: string
                     resource:
-                      description: The resource's plural.
-                      pattern: ^[a-z][-a-z0-9]*[a-z0-9]$
+                      description: The resource's plural. With a subresource, such as `serviceaccounts/token`, the resource must be claimed too.
+                      pattern: ^[a-z][-a-z0-9]*[a-z0-9](/[a-z][-a-z0-9]*[a-z0-9])?$
                       type: string
                     resourceSelector:
                       description: Only these objects.

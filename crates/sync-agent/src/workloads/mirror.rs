@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use warren_apply::marks::{fingerprint, is_reserved};
 use warren_apply::{bare_copy, clean_metadata, pod_template};
@@ -24,6 +25,8 @@ const FOLLOWED: [&[&str]; 5] = [
     &["spec", "parallelism"],
     &["revision"],
 ];
+
+const TIME_TO_BIND: Duration = Duration::from_secs(3);
 
 impl Tenant<'_> {
     pub(super) async fn create_mirror(&self, kind: Kind, real: &Value) -> Result<Value> {
@@ -57,6 +60,10 @@ impl Tenant<'_> {
         let outcome = match kind {
             _ if real.is_deleting() => self.copy_status(kind, &own, &real).await.map(|_| None),
             Kind::Pod => self.sync_pod(&own, real).await,
+            // A write of the agent's would make that of the volume controller fail, with a warning that means nothing.
+            Kind::PersistentVolumeClaim if real["status"]["phase"] == "Pending" && age_of(&real) < TIME_TO_BIND => {
+                Ok(Some(TIME_TO_BIND))
+            }
             _ => self.sync_other_mirror(kind, &own, real).await.map(|()| None),
         };
         self.conclude(kind, &own, outcome).await
@@ -139,7 +146,12 @@ fn follow(shown: &Value, mirror: &mut Value) {
 pub(super) fn replace_labels(own: &Value, real: &Value, patch: &mut Value) {
     let keys =
         [own, real].into_iter().filter_map(|object| object.labels().as_object()).flat_map(|labels| labels.keys());
-    for key in keys.filter(|key| !is_reserved(key)) {
+    for key in keys.filter(|key| !is_reserved(key) && own.labels()[key] != real.labels()[key]) {
         patch.set(&["metadata", "labels", key], own.labels()[key].clone());
     }
+}
+
+pub(super) fn age_of(real: &Value) -> Duration {
+    let made = real["metadata"]["creationTimestamp"].text().parse().unwrap_or_default();
+    Timestamp::now().duration_since(made).try_into().unwrap_or_default()
 }

@@ -15,6 +15,8 @@ use super::{Kind, Subject, Workloads};
 
 /// This many dependents are asked for, to learn whether their tenant wanted them to stay.
 const DEPENDENTS_ASKED: usize = 3;
+/// A Pod whose change is refused is still looked at this often, since its tokens must be renewed.
+const TOKEN_REVIEW: Duration = Duration::from_secs(600);
 
 impl Workloads {
     /// Returns the time after which the object needs another look.
@@ -52,8 +54,14 @@ impl Tenant<'_> {
             {
                 self.delete_real(kind, &real).await?;
             }
-            (Some(own), Some(real)) if is_mirror_of(&own, &real) => return self.sync_mirror(kind, own, real).await,
-            (Some(own), real) if is_mirror(&own) && real.as_ref().is_none_or(|real| real.label(ORIGINAL).is_none()) => {
+            (Some(own), Some(real)) if kind.is_mirrored() && is_mirror_of(&own, &real) => {
+                return self.sync_mirror(kind, own, real).await;
+            }
+            (Some(own), real)
+                if kind.is_mirrored()
+                    && is_mirror(&own)
+                    && real.as_ref().is_none_or(|real| real.label(ORIGINAL).is_none()) =>
+            {
                 self.delete_own(kind, &own).await?;
             }
             (None, Some(real)) if kind.is_mirrored() && !real.is_deleting() => {
@@ -86,7 +94,10 @@ impl Tenant<'_> {
             Err(error) if refusal(&error) != Some(404) => return Err(error),
             _ => {}
         }
-        outcome.or_else(|error| if error.is::<Refusal>() { Ok(None) } else { Err(error) })
+        match outcome {
+            Err(error) if error.is::<Refusal>() => Ok((kind == Kind::Pod).then_some(TOKEN_REVIEW)),
+            other => other,
+        }
     }
 
     pub(super) async fn delete_own(&self, kind: Kind, own: &Value) -> Result<()> {

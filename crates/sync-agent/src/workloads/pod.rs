@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use warren_apply::marks::{ORIGINAL, fingerprint};
 use warren_apply::{bare_copy, isolation, references, visit};
@@ -12,12 +11,12 @@ use warren_meta::Object;
 use super::Kind;
 use super::in_cluster::GATE;
 use super::marks::{EDITED, MIRROR};
-use super::mirror::replace_labels;
+use super::mirror::{age_of, replace_labels};
 use super::tenant::Tenant;
 use super::tokens::time_to_renewal;
 
 /// While its workspace cannot be reached, a Pod waits this long for its token.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(30);
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
 pub(super) fn is_gated(real: &Value) -> bool {
@@ -40,13 +39,13 @@ pub(super) fn fingerprint_of_edits(own: &Value) -> String {
 
 impl Tenant<'_> {
     /// Returns the time after which its tokens need renewal.
-    pub(super) async fn sync_pod(&self, own: &Value, real: Value) -> Result<Option<Duration>> {
+    pub(super) async fn sync_pod(&self, own: &Value, mut real: Value) -> Result<Option<Duration>> {
         // A Pod whose change is refused still needs its tokens and its status, and one that cannot start its mark.
         let mut patch = json!({});
         if real.label(ORIGINAL).is_none() && real.label(MIRROR).is_none() {
             patch.set_label(MIRROR, own.uid());
         }
-        let edited = self.edit(own, &real, &mut patch);
+        let edited = self.edit(own, &mut real, &mut patch).await;
         self.restrict(&real, &mut patch).await?;
         let prepared = self.prepare(own, &real, &mut patch).await;
         let real =
@@ -59,40 +58,25 @@ impl Tenant<'_> {
         prepared.and(edited).map(|()| time_to_renewal(&real))
     }
 
-    /// Adds the tenant's changes to the patch.
-    fn edit(&self, own: &Value, real: &Value, patch: &mut Value) -> Result<()> {
+    /// Sends the tenant's changes by themselves. If there are none, noting that is left to `next_patch`.
+    async fn edit(&self, own: &Value, real: &mut Value, next_patch: &mut Value) -> Result<()> {
         let edited = fingerprint_of_edits(own);
         if real.label(EDITED) == Some(&edited) {
             return Ok(());
         }
-        let mut changed = bare_copy(own);
-        changed.map_at(&["metadata", "annotations"]).retain(|key, value| real.annotations()[key] != *value);
-        self.workloads.confinement.check_pod_annotations(&changed)?;
-        patch.set(&["metadata", "annotations"], changed.annotations().clone());
-        replace_labels(own, real, patch);
+        let mut patch = changes(own, real);
+        if patch == json!({}) {
+            next_patch.set_label(EDITED, &edited);
+            return Ok(());
+        }
+        self.workloads.confinement.check_pod_annotations(&patch)?;
         patch.set_label(EDITED, &edited);
-        for list in CONTAINER_LISTS {
-            let mut containers = real["spec"][list].clone();
-            visit(&mut containers, "*", &mut |container| {
-                if let Some(asked) = own["spec"][list].items().iter().find(|asked| asked["name"] == container["name"]) {
-                    container["image"] = asked["image"].clone();
-                }
-            });
-            if containers != real["spec"][list] {
-                patch.set(&["spec", list], containers);
-            }
-        }
-        if let Some(seconds) = own["spec"]["activeDeadlineSeconds"].as_i64() {
-            patch.set(&["spec", "activeDeadlineSeconds"], seconds);
-        }
-        keep_gates(real, patch, |gate| gate["name"] == GATE || own["spec"]["schedulingGates"].items().contains(gate));
+        *real = self.target.patch(Kind::Pod.resource(), real, patch).await?;
         Ok(())
     }
 
     /// Adds the labels that say for which directions the tenant's network policies select the Pod.
     async fn restrict(&self, real: &Value, patch: &mut Value) -> Result<()> {
-        let mut labels = real.labels().clone();
-        json_patch::merge(&mut labels, &json!(patch.labels().as_object().cloned().unwrap_or_default()));
         let mut policies = Vec::new();
         for name in self.target.names(Kind::NetworkPolicy.resource(), self.home) {
             if !isolation::is_own_policy(&name) {
@@ -100,7 +84,7 @@ impl Tenant<'_> {
             }
         }
         for direction in &isolation::DIRECTIONS {
-            let is_restricted = policies.iter().any(|policy| direction.is_restricted_by(policy, &labels));
+            let is_restricted = policies.iter().any(|policy| direction.is_restricted_by(policy, real.labels()));
             if is_restricted != real.label(direction.label).is_some() {
                 patch.set(&["metadata", "labels", direction.label], is_restricted.then_some("true"));
             }
@@ -126,8 +110,7 @@ impl Tenant<'_> {
 
     /// An application must be able to replace its Pods while its workspace's server is away. The token follows.
     pub(super) async fn start_without_workspace(&self, real: &Value) -> Result<()> {
-        let made: Timestamp = real["metadata"]["creationTimestamp"].text().parse()?;
-        if !is_gated(real) || real.is_deleting() || Timestamp::now().duration_since(made) < PATIENCE {
+        if !is_gated(real) || real.is_deleting() || age_of(real) < PATIENCE {
             return Ok(());
         }
         self.workloads.check_quota(self.home).await?;
@@ -138,9 +121,39 @@ impl Tenant<'_> {
     }
 }
 
-/// Makes the patch remove the other gates, beside those that it removes already.
+/// Returns the merge patch that gives the cluster's Pod what its tenant has changed. Annotations are only added, since
+/// the cluster's network plugin keeps some of its own there.
+fn changes(own: &Value, real: &Value) -> Value {
+    let mut patch = json!({});
+    replace_labels(own, real, &mut patch);
+    for (key, value) in bare_copy(own).annotations().as_object().into_iter().flatten() {
+        if real.annotations()[key] != *value {
+            patch.set_annotation(key, value.text());
+        }
+    }
+    let (asked, actual) = (&own["spec"], &real["spec"]);
+    for list in CONTAINER_LISTS {
+        let mut containers = actual[list].clone();
+        visit(&mut containers, "*", &mut |container| {
+            if let Some(same) = asked[list].items().iter().find(|same| same["name"] == container["name"]) {
+                container["image"] = same["image"].clone();
+            }
+        });
+        if containers != actual[list] {
+            patch.set(&["spec", list], containers);
+        }
+    }
+    let deadline = &asked["activeDeadlineSeconds"];
+    if !deadline.is_null() && *deadline != actual["activeDeadlineSeconds"] {
+        patch.set(&["spec", "activeDeadlineSeconds"], deadline.clone());
+    }
+    keep_gates(real, &mut patch, |gate| gate["name"] == GATE || asked["schedulingGates"].items().contains(gate));
+    patch
+}
+
+/// Makes the patch remove the other gates.
 fn keep_gates(real: &Value, patch: &mut Value, is_kept: impl Fn(&Value) -> bool) {
-    let gates = patch["spec"].get("schedulingGates").unwrap_or(&real["spec"]["schedulingGates"]).items();
+    let gates = real["spec"]["schedulingGates"].items();
     let kept = Vec::from_iter(gates.iter().filter(|gate| is_kept(gate)).cloned());
     if kept.len() < gates.len() {
         patch.set(&["spec", "schedulingGates"], kept);

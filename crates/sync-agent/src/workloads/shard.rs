@@ -99,6 +99,7 @@ impl Workloads {
         for url in endpoints_of(slice).filter(|url| !self.shards.by_url.read().contains_key(*url)).collect::<Vec<_>>() {
             let (bindings, served) = Default::default();
             let shard = Arc::new(Shard { url: url.into(), api: self.agent.kcp.at(url).connect()?, bindings, served });
+            tracing::info!("serving the workspaces at {url}");
             self.shards.by_url.write().insert(url.into(), Arc::clone(&shard));
             let (own, claims) = (Arc::clone(self), claims.clone());
             tasks.entry(url.into()).or_default().spawn(async move { own.follow_shard(&shard, &claims).await });

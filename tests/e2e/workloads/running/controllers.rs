@@ -112,6 +112,33 @@ const STATEFUL_SET: &str = r#"
     prints "" real get pvc -o name
 "#;
 
+const OTHER_KINDS: &str = r#"
+    kubectl create namespace other
+    kubectl config set-context --current --namespace other
+    apply '
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: agent}
+      spec:
+        selector: {matchLabels: {app: agent}}
+        template:
+          metadata: {labels: {app: agent}}
+          spec:
+            containers: [{name: agent, image: "agent:1"}]
+            topologySpreadConstraints:
+              - maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
+                labelSelector: {matchLabels: {app: agent}}
+                matchLabelKeys: [controller-revision-hash]'
+    kubectl rollout status daemonset/agent --timeout 100s
+    kubectl create poddisruptionbudget agents --selector app=agent --min-available 1
+    prints 1 field poddisruptionbudget/agents .status.currentHealthy
+    kubectl create service clusterip fixed --tcp 80 --clusterip 192.0.2.1
+    says "the cluster chooses the address, which is 10.0." error_of service/fixed
+    says "started short of short" kubectl run short --image=short --restart=Never --attach --rm
+"#;
+
 #[tokio::test]
 async fn kubectl_steers_what_the_clusters_controllers_make() -> Result<()> {
     let scene = Scene::new(&[]).await?;
@@ -120,5 +147,9 @@ async fn kubectl_steers_what_the_clusters_controllers_make() -> Result<()> {
         scene.run(&ann, ROLLOUTS).await?;
         scene.run(&ann, STATEFUL_SET).await
     };
-    try_join(first, scene.run(&bob, PRUNING_AND_JOBS)).await.map(drop)
+    let second = async {
+        scene.run(&bob, PRUNING_AND_JOBS).await?;
+        scene.run(&bob, OTHER_KINDS).await
+    };
+    try_join(first, second).await.map(drop)
 }

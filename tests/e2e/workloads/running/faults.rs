@@ -39,6 +39,18 @@ async fn nothing_is_deleted_while_a_side_is_away_and_volumes_outlast_an_unbindin
     scene.server.restart().await?;
     scene.run(&ann, r#"prints "" real get services -o name"#).await?;
 
+    // While Warren is away, the cluster can still replace a Pod. Its mirror and its token follow.
+    scene.run(&ann, "kubectl create deployment healing --image=a; kubectl rollout status deployment/healing").await?;
+    scene.server.process.kill();
+    let heals = "real delete pods -l app=healing; prints Running real get pods -l app=healing -o 'jsonpath={..phase}'";
+    scene.run(&ann, heals).await?;
+    scene.server.restart().await?;
+    let follows = r#"says eyJ kubectl exec deployment/healing -- cat /var/run/secrets/kubernetes.io/serviceaccount/token
+        kubectl delete deployment healing
+        lacks healing real get all
+        lacks healing kubectl get all"#;
+    scene.run(&ann, follows).await?;
+
     scene.cluster.process.signal(Signal::KILL)?;
     until_logged(&scene.hosting.agent, "pods in the service cluster: ", 1).await?;
     scene.run(&ann, "kubectl create service clusterip later --tcp 80").await?;

@@ -76,6 +76,9 @@ const OPERATOR: &str = r#"
 
     token() { kubectl exec deployment/operator -- cat /var/run/secrets/kubernetes.io/serviceaccount/token; }
     first=$(token)
+    # A change that is refused does not keep the token from being renewed.
+    kubectl annotate pods --all cni.projectcalico.org/ipAddrs=chosen
+    says "does not allow this annotation" error_of "$(kubectl get pods -o name)"
     cluster --namespace "$(there operated)" annotate pods --all --overwrite workloads.warren.io/renew-tokens-at=1
     lacks "$first" token
     second=$(token)
