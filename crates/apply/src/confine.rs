@@ -46,10 +46,11 @@ pub enum Privilege {
     SystemPriorityClasses,
     HostVolumes,
     WildcardHosts,
+    SharedHosts,
 }
 
 impl Privilege {
-    const NAMES: [(Self, &str); 9] = [
+    const NAMES: [(Self, &str); 10] = [
         (Self::NodePorts, "node-ports"),
         (Self::LoadBalancers, "load-balancers"),
         (Self::ExternalIps, "external-ips"),
@@ -59,6 +60,7 @@ impl Privilege {
         (Self::SystemPriorityClasses, "system-priority-classes"),
         (Self::HostVolumes, "host-volumes"),
         (Self::WildcardHosts, "wildcard-hosts"),
+        (Self::SharedHosts, "shared-hosts"),
     ];
 
     pub fn names() -> impl Iterator<Item = &'static str> {

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use warren_client::{Api, Follower, Report};
 use warren_meta::Object;
 
 use crate::copy::visit_templates;
-use crate::marks::{APPLIED, NAMESPACE, OWNER, WORKSPACE, fingerprint};
-use crate::{Cache, Home, Id, Referred, Resource, hosts, references};
+use crate::marks::{APPLIED, NAMESPACE, ORIGINAL, OWNER, WORKSPACE, fingerprint};
+use crate::{Cache, Confinement, Home, Id, Privilege, Referred, Resource, hosts, references};
 
 /// The first part of the key under which an object is filed for each of its owners.
 const OWNED_BY: &str = "owned by";
@@ -36,6 +36,7 @@ pub struct Target {
     kinds: BTreeMap<String, Watched>,
     /// It is held from the check of an Ingress's hosts until that is written, since two tenants may ask at once.
     taking_hosts: Mutex<()>,
+    may_share_hosts: bool,
 }
 
 struct Watched {
@@ -45,7 +46,12 @@ struct Watched {
 
 impl Target {
     /// `owner` marks all that this applies, and is its field manager. Each resource must have its kind.
-    pub fn new(api: Api, owner: &str, resources: impl IntoIterator<Item = Resource>) -> Self {
+    pub fn new(
+        api: Api,
+        owner: &str,
+        confinement: &Confinement,
+        resources: impl IntoIterator<Item = Resource>,
+    ) -> Self {
         let watched = |resource| Watched { resource, cache: Cache::default() };
         Self {
             api,
@@ -53,6 +59,7 @@ impl Target {
             namespaces: watched(Resource::namespaces()),
             kinds: resources.into_iter().map(|resource| (resource.plural.clone(), watched(resource))).collect(),
             taking_hosts: Mutex::default(),
+            may_share_hosts: confinement.allowed.contains(&Privilege::SharedHosts),
         }
     }
 
@@ -230,8 +237,9 @@ impl Target {
             Some(existing) => wanted.set(&["metadata", "uid"], existing.uid()),
             None => self.check_free(&path, &wanted).await?,
         }
-        let _taking = if resource.kind == "Ingress" { Some(self.taking_hosts.lock().await) } else { None };
-        if resource.kind == "Ingress" {
+        let takes_hosts = resource.kind == "Ingress" && !self.may_share_hosts;
+        let _taking = if takes_hosts { Some(self.taking_hosts.lock().await) } else { None };
+        if takes_hosts {
             self.check_hosts(resource, home, &wanted).await?;
         }
         let applied = self.api.apply(&path, &self.owner, &wanted).await?;
@@ -246,9 +254,7 @@ impl Target {
             return Ok(());
         }
         let Some(found) = self.api.find(path).await? else { return Ok(()) };
-        let is_own = [OWNER, WORKSPACE, NAMESPACE, crate::marks::ORIGINAL]
-            .iter()
-            .all(|key| found.label(key) == wanted.label(key));
+        let is_own = [OWNER, WORKSPACE, NAMESPACE, ORIGINAL].iter().all(|key| found.label(key) == wanted.label(key));
         ensure!(is_own, "the name is in use in the cluster, for another {}", wanted.kind());
         Ok(())
     }
@@ -273,10 +279,11 @@ impl Target {
 
     /// Its dependents go too.
     pub async fn delete(&self, resource: &Resource, seen: &Value) -> Result<()> {
-        if seen.is_deleting() { Ok(()) } else { self.api.delete(&resource.path_of(seen)?, seen).await }
+        self.delete_with(resource, seen, json!({})).await
     }
 
-    pub async fn delete_alone(&self, resource: &Resource, seen: &Value) -> Result<()> {
-        if seen.is_deleting() { Ok(()) } else { self.api.delete_alone(&resource.path_of(seen)?, seen).await }
+    /// `options` has fields of DeleteOptions.
+    pub async fn delete_with(&self, resource: &Resource, seen: &Value, options: Value) -> Result<()> {
+        if seen.is_deleting() { Ok(()) } else { self.api.delete_with(&resource.path_of(seen)?, seen, options).await }
     }
 }

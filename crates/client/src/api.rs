@@ -124,24 +124,21 @@ impl Api {
 
     /// Only the object that was `seen`, and no later one of its name. What is gone already counts as deleted.
     pub async fn delete(&self, path: &str, seen: &Value) -> Result<()> {
-        self.delete_if(path, "Background", json!({"uid": seen.uid()})).await
-    }
-
-    /// The same, and its dependents stay.
-    pub async fn delete_alone(&self, path: &str, seen: &Value) -> Result<()> {
-        self.delete_if(path, "Orphan", json!({"uid": seen.uid()})).await
+        self.delete_with(path, seen, json!({})).await
     }
 
     /// The same, and only if it has not changed since.
     pub async fn delete_unchanged(&self, path: &str, seen: &Value) -> Result<()> {
-        self.delete_if(path, "Background", json!({"uid": seen.uid(), "resourceVersion": version_of(seen)})).await
+        self.delete_with(path, seen, json!({"preconditions": {"resourceVersion": version_of(seen)}})).await
     }
 
-    async fn delete_if(&self, path: &str, propagation: &str, preconditions: Value) -> Result<()> {
-        // The policy is always named, since a Job would leave its Pods behind by default.
-        let options = json!({
-            "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation, "preconditions": preconditions,
-        });
+    /// Like [`Api::delete`], with these fields of DeleteOptions.
+    pub async fn delete_with(&self, path: &str, seen: &Value, mut options: Value) -> Result<()> {
+        options.set(&["apiVersion"], "v1");
+        options.set(&["kind"], "DeleteOptions");
+        options.set(&["preconditions", "uid"], seen.uid());
+        // A Job would leave its Pods behind by default.
+        options.map_at(&[]).entry("propagationPolicy").or_insert("Background".into());
         match self.write(Method::DELETE, path, &options).await {
             Err(error) if refusal(&error) != Some(404) => Err(error),
             _ => Ok(()),

@@ -48,6 +48,7 @@ mod one_at_a_time;
 mod parking;
 mod partition_set;
 mod phase;
+mod pod_grace;
 mod policy_status;
 mod quota;
 mod remote_workspace;
@@ -145,6 +146,7 @@ fn all_controllers(settings: Settings, issuer: Arc<ServiceAccounts>) -> Vec<Box<
         Box::new(workspace_type::WorkspaceTypes(Rc::clone(&settings))),
         Box::new(default_bindings::DefaultBindings),
         Box::new(mount::Mounts),
+        Box::new(pod_grace::PodGrace),
         Box::new(claim_labels::ClaimLabels),
         Box::new(cached_resource::CachedResources),
         Box::new(cached_slice::CachedSlices(Rc::clone(&settings))),

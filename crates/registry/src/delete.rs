@@ -6,11 +6,13 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use warren_admission::{Change, Operation};
+use warren_apis::Subresource;
 use warren_budget::tree;
+use warren_catalog::runner_of;
 use warren_meta::well_known::resources::{CRDS, NAMESPACES};
 use warren_meta::well_known::{annotations, finalizers};
 use warren_meta::{Key, Object, Result, Status};
-use warren_store::{Allowance, CommitError, Pins, Record, Txn};
+use warren_store::{Allowance, CommitError, Loaded, Pins, Record, Snapshot, Txn};
 
 use crate::body::LARGE_BYTES;
 use crate::{Call, DeleteOptions, ListOptions, Page, Propagation, Registry, lifecycle, wake_missed};
@@ -20,7 +22,7 @@ const CONCURRENT_DELETES: usize = 32;
 
 pub struct Deleted {
     pub record: Arc<Record>,
-    /// It is false while finalizers hold the object.
+    /// It is false while finalizers or a grace period hold the object.
     pub is_gone: bool,
 }
 
@@ -120,7 +122,8 @@ impl Registry {
         txn.allowance = Allowance::Unlimited;
         let usual = call.api.kind.orphans_by_default() && !old.has_finalizer(finalizers::FOREGROUND);
         let propagation = options.propagation().or(usual.then_some(Propagation::Orphan));
-        let held = lifecycle::delete(&mut txn, stored, propagation)?;
+        let held =
+            lifecycle::delete(&mut txn, stored, propagation, grace_seconds(call, &state, stored, &old, options)?)?;
         let events = match self.commit(call.share.as_ref(), if change.dry_run { Txn::default() } else { txn }).await {
             Err(CommitError::Guard(_)) => return Ok(None),
             outcome => outcome?,
@@ -136,6 +139,24 @@ impl Registry {
         };
         Ok(Some(Deleted { record: self.answer(call, record).await?, is_gone: held.is_none() }))
     }
+}
+
+/// Returns how long a Pod stays, so that its tenant sees it stop. One that no cluster runs has nothing to wait for.
+fn grace_seconds(
+    call: &Call,
+    state: &Snapshot,
+    stored: &Record,
+    object: &Value,
+    options: &DeleteOptions,
+) -> Loaded<i64> {
+    let is_running = call.api.kind.has(Subresource::Log)
+        && object["spec"]["nodeName"].is_string()
+        && !["Succeeded", "Failed"].contains(&object["status"]["phase"].text());
+    if !is_running || runner_of(state, stored)?.is_none() {
+        return Ok(0);
+    }
+    let asked = options.0["gracePeriodSeconds"].as_i64().or(object["spec"]["terminationGracePeriodSeconds"].as_i64());
+    Ok(asked.map_or(0, |seconds| if seconds < 0 { 1 } else { seconds }))
 }
 
 fn check_preconditions(call: &Call, object: &Value, preconditions: &Value) -> Result<()> {

@@ -1,7 +1,8 @@
 //! What creating and deleting do to an object's metadata, whoever asks for it.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use warren_meta::well_known::resources::{CRDS, EVENTS, LOGICAL_CLUSTERS, NAMESPACES, WORKSPACES};
+use warren_meta::well_known::resources::{CRDS, EVENTS, LOGICAL_CLUSTERS, NAMESPACES, PODS, WORKSPACES};
 use warren_meta::well_known::{annotations, finalizers, labels};
 use warren_meta::{Key, Object, Result, now};
 use warren_store::{Draft, Record, Txn};
@@ -63,14 +64,24 @@ pub(crate) fn draft(key: &Key, object: &mut Value) -> Result<Draft> {
 pub(crate) fn is_free(key: &Key, object: &Value) -> bool {
     object["metadata"]["finalizers"].items().is_empty()
         && key.resource != LOGICAL_CLUSTERS
+        && !(key.resource.is(&PODS) && grace_of(object) > 0)
         && (key.resource != NAMESPACES || object["spec"]["finalizers"].items().is_empty())
 }
 
 /// Adds the deletion to `txn`. Returns the object as it stays while finalizers hold it, or `None` if it goes.
-pub(crate) fn delete(txn: &mut Txn, record: &Record, propagation: Option<Propagation>) -> Result<Option<Value>> {
+/// Only a Pod that runs has a grace period, for which it stays too.
+pub(crate) fn delete(
+    txn: &mut Txn,
+    record: &Record,
+    propagation: Option<Propagation>,
+    grace_seconds: i64,
+) -> Result<Option<Value>> {
     let key = record.key();
     let mut object = record.value();
+    // A second delete can only shorten the grace period.
+    let grace_seconds = if object.is_deleting() { grace_seconds.min(grace_of(&object)) } else { grace_seconds };
     mark_deleted(key, &mut object, propagation);
+    set_grace(&mut object, grace_seconds);
     if is_free(key, &object) {
         txn.delete(record);
         return Ok(None);
@@ -80,6 +91,21 @@ pub(crate) fn delete(txn: &mut Txn, record: &Record, propagation: Option<Propaga
         txn.replace(record, marked);
     }
     Ok(Some(object))
+}
+
+fn grace_of(object: &Value) -> i64 {
+    object["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0)
+}
+
+/// The deletion's time is the end of the grace period, so it moves with that.
+fn set_grace(object: &mut Value, seconds: i64) {
+    let change = SignedDuration::from_secs(seconds.saturating_sub(grace_of(object)));
+    let end =
+        object["metadata"]["deletionTimestamp"].text().parse::<Timestamp>().and_then(|end| end.checked_add(change));
+    if let Some(end) = end.ok().filter(|_| !change.is_zero()) {
+        object.set(&["metadata", "deletionTimestamp"], format!("{end:.0}"));
+        object.set(&["metadata", "deletionGracePeriodSeconds"], seconds);
+    }
 }
 
 fn mark_deleted(key: &Key, object: &mut Value, propagation: Option<Propagation>) {

@@ -201,7 +201,7 @@ impl<'a> Plan<'a> {
 
     /// Deletes the object as a client would. Returns whether it goes, which it does unless finalizers hold it.
     pub fn delete(&mut self, record: &Record, propagation: Option<Propagation>) -> Result<bool> {
-        lifecycle::delete(&mut self.txn, record, propagation).map(|held| held.is_none())
+        lifecycle::delete(&mut self.txn, record, propagation, 0).map(|held| held.is_none())
     }
 
     /// Removes the object whatever its finalizers say.

@@ -77,12 +77,18 @@ struct Workloads {
 pub(crate) async fn run(agent: &Arc<Agent>, home: Api, check: Arc<Check>) -> Result<()> {
     agent.metrics.leader.set(1);
     let flags = &agent.flags.workloads;
+    let confinement = flags.confinement(&agent.flags.pod_security);
     let workloads = Arc::new(Workloads {
         agent: Arc::clone(agent),
-        target: Target::new(agent.service.clone(), &agent.name, Kind::ALL.map(|kind| kind.resource().clone())),
+        target: Target::new(
+            agent.service.clone(),
+            &agent.name,
+            &confinement,
+            Kind::ALL.map(|kind| kind.resource().clone()),
+        ),
         events: Cache::default(),
         shards: Shards::default(),
-        confinement: flags.confinement(&agent.flags.pod_security),
+        confinement,
         quota: WorkspaceQuota::new(&flags.workspace_quota),
         address: flags.address(&agent.kcp.url()?)?,
         streams: OpenStreams::default(),

@@ -116,7 +116,7 @@ async fn tokens_need_a_claim_of_their_own_and_only_the_selected_accounts_have_th
 }
 
 #[tokio::test]
-async fn only_one_provider_that_may_serve_gets_a_workspaces_streams() -> Result<()> {
+async fn only_one_provider_that_may_serve_runs_a_workspaces_pods() -> Result<()> {
     let (server, provider) = tenant().await?;
     let consumer = workspace(&server.admin(), "consumer").await?;
     bind(&consumer).await?;
@@ -130,6 +130,7 @@ async fn only_one_provider_that_may_serve_gets_a_workspaces_streams() -> Result<
     claiming(&provider, &consumer, "everything", &on_pods("*")).await?;
     consumer.get(&format!("{PODS}/web/log")).await?.expect(400)?;
     claiming(&provider, &consumer, "first", &on_pods("serve")).await?;
+    stays_for_its_grace_period(&consumer).await?;
     let second = claiming(&provider, &consumer, "second", &on_pods("serve")).await;
     assert!(second.is_err_and(|error| error.to_string().contains("runs this workspace's pods already")));
 
@@ -144,4 +145,22 @@ async fn only_one_provider_that_may_serve_gets_a_workspaces_streams() -> Result<
     server.user("bob")?.at("").request(Method::GET, &tunnel).send().await?.expect(403)?;
     assert!(refusal(provider.at("").get(&tunnel), 400).await?.contains("Upgrade: warren-tunnel/1"));
     Ok(())
+}
+
+/// The workspace has a provider that serves its Pods, whose agent never comes.
+async fn stays_for_its_grace_period(workspace: &Client) -> Result<()> {
+    let mut running = pod("running");
+    running["spec"]["nodeName"] = "one".into();
+    workspace.post(PODS, &running).await?.ok()?;
+    let path = format!("{PODS}/running");
+    for (query, seconds) in [("", 30), ("?gracePeriodSeconds=900", 30), ("?gracePeriodSeconds=20", 20)] {
+        assert_eq!(
+            workspace.delete(&format!("{path}{query}")).await?.ok()?["metadata"]["deletionGracePeriodSeconds"],
+            seconds
+        );
+    }
+    workspace.patch(&path, MERGE_PATCH, &json!({"metadata": {"labels": {"a": "b"}}})).await?.ok()?;
+    workspace.get(&path).await?.expect(200)?;
+    workspace.delete(&format!("{path}?gracePeriodSeconds=1")).await?.ok()?;
+    until_gone(workspace, &path).await
 }

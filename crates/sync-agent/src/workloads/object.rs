@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use serde_json::Value;
+use serde_json::{Value, json};
 use warren_apply::marks::ORIGINAL;
 use warren_apply::{Home, Refusal};
 use warren_client::{is_transient, refusal};
@@ -54,6 +54,13 @@ impl Tenant<'_> {
             {
                 self.delete_real(kind, &real).await?;
             }
+            (Some(own), Some(real))
+                if kind == Kind::Pod
+                    && uid_in_workspace(&real).is_some()
+                    && (own.is_deleting() || real.is_deleting()) =>
+            {
+                self.stop_pod(&own, &real).await?;
+            }
             (Some(own), Some(real)) if kind.is_mirrored() && is_mirror_of(&own, &real) => {
                 return self.sync_mirror(kind, own, real).await;
             }
@@ -100,13 +107,17 @@ impl Tenant<'_> {
         }
     }
 
+    /// The cluster no longer has its object, so a Pod needs no more grace.
     pub(super) async fn delete_own(&self, kind: Kind, own: &Value) -> Result<()> {
-        if own.is_deleting() { Ok(()) } else { self.workspace.delete(&self.path(kind, own.name())?, own).await }
+        if own.metadata()["deletionGracePeriodSeconds"] == 0 {
+            return Ok(());
+        }
+        self.workspace.delete_with(&self.path(kind, own.name())?, own, json!({"gracePeriodSeconds": 0})).await
     }
 
     pub(super) async fn delete_real(&self, kind: Kind, real: &Value) -> Result<()> {
         if !real.is_deleting() && self.has_orphaned_dependents(real).await? {
-            return self.target.delete_alone(kind.resource(), real).await;
+            return self.target.delete_with(kind.resource(), real, json!({"propagationPolicy": "Orphan"})).await;
         }
         self.target.delete(kind.resource(), real).await
     }

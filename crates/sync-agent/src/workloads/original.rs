@@ -17,10 +17,11 @@ use crate::built_in;
 
 impl Tenant<'_> {
     pub(super) async fn sync_original(&self, kind: Kind, own: &Value, copy: Option<Value>) -> Result<Option<Duration>> {
-        // As in a cluster, an object that a finalizer holds stays in use, but a Pod stops.
-        if own.is_deleting() && (kind == Kind::Pod || own.has_finalizer(FOREGROUND) || copy.is_none()) {
-            if let Some(copy) = &copy {
-                self.delete_real(kind, copy).await?;
+        // As in a cluster, an object that a finalizer holds stays in use.
+        if own.is_deleting() && (own.has_finalizer(FOREGROUND) || copy.is_none()) {
+            match &copy {
+                Some(copy) => self.delete_real(kind, copy).await?,
+                None => self.delete_own(kind, own).await?,
             }
             return Ok(None);
         }

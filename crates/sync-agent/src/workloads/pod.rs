@@ -1,4 +1,4 @@
-//! A Pod that both sides have, whichever made it: its start, its tenant's changes, and its status.
+//! A Pod that both sides have, whichever made it: its start, its tenant's changes, its status and its end.
 
 use std::time::Duration;
 
@@ -106,6 +106,23 @@ impl Tenant<'_> {
         }
         keep_gates(real, patch, |gate| gate["name"] != GATE);
         Ok(())
+    }
+
+    /// Once either side's Pod is being deleted, so is the other's, with the same grace period.
+    pub(super) async fn stop_pod(&self, own: &Value, real: &Value) -> Result<()> {
+        let grace_of =
+            |pod: &Value| pod.metadata()["deletionGracePeriodSeconds"].as_i64().filter(|seconds| *seconds > 0);
+        if !real.is_deleting() {
+            return self
+                .target
+                .delete_with(Kind::Pod.resource(), real, json!({"gracePeriodSeconds": grace_of(own)}))
+                .await;
+        }
+        if !own.is_deleting() {
+            let options = json!({"gracePeriodSeconds": grace_of(real)});
+            return self.workspace.delete_with(&self.path(Kind::Pod, own.name())?, own, options).await;
+        }
+        self.copy_status(Kind::Pod, own, real).await.map(drop)
     }
 
     /// An application must be able to replace its Pods while its workspace's server is away. The token follows.

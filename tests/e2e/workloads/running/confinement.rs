@@ -19,7 +19,7 @@ const REFUSALS: &str = r#"
     says 'violates PodSecurity "baseline' error_of pod/privileged
     kubectl create deployment networked --image=a --dry-run=client -o json |
       kubectl patch --local -f - -o json -p '{"spec": {"template": {"spec": {"hostNetwork": true}}}}' | kubectl create -f -
-    says 'violates PodSecurity "baseline' field deployment/networked .status.conditions
+    says 'violates PodSecurity' field deployment/networked .status.conditions
     says 'violates PodSecurity "baseline' kubectl events
     kubectl delete deployment/networked pod/placed pod/privileged
 
@@ -81,7 +81,7 @@ const QUOTAS: &str = r#"
 
 #[tokio::test]
 async fn a_tenant_is_told_what_is_refused_and_stays_within_its_namespaces_and_quota() -> Result<()> {
-    let scene = Scene::new(&["--workspace-quota=pods=3"]).await?;
+    let mut scene = Scene::new(&["--workspace-quota=pods=3"]).await?;
     let (ann, bob) = (scene.tenant("ann").await?, scene.tenant("bob").await?);
     scene.run(&bob, &format!("{INGRESS}\nsays shop.example.com real get ingresses")).await?;
     scene.run(&ann, &format!("{INGRESS}\n{REFUSALS}")).await?;
@@ -89,6 +89,15 @@ async fn a_tenant_is_told_what_is_refused_and_stays_within_its_namespaces_and_qu
     for script in [POLICIES, QUOTAS, "says shop.example.com real get ingresses"] {
         scene.run(&ann, script).await?;
     }
+
+    scene.run(&bob, &format!("{INGRESS}\nsays 'is in use' error_of ingress/shop")).await?;
+    scene.hosting.agent.command.arg("--allow=shared-hosts,node-ports");
+    scene.hosting.agent.restart()?;
+    let allowed = r#"says shop.example.com real get ingresses
+        kubectl create service nodeport open --tcp 80
+        says nodePort field service/open .spec.ports
+        prints "$(field service/open ..nodePort)" real get service open -o 'jsonpath={..nodePort}'"#;
+    scene.run(&bob, allowed).await?;
 
     // The provider decides who may run anything.
     let stranger = crate::support::workspace(&scene.server.admin(), "eve").await?;

@@ -18,7 +18,7 @@ const ROLLOUTS: &str = r#"
     kubectl label "$pod" role=primary
     prints "$pod" real get pods -l role=primary -o name
     kubectl delete "$pod"
-    lacks "$pod" real get pods -o name
+    now lacks "$pod" real get pods -o name
     says pod/web- kubectl get pods -o name
 
     kubectl set image deployment/web web=web:2
@@ -136,6 +136,19 @@ const OTHER_KINDS: &str = r#"
     prints 1 field poddisruptionbudget/agents .status.currentHealthy
     kubectl create service clusterip fixed --tcp 80 --clusterip 192.0.2.1
     says "the cluster chooses the address, which is 10.0." error_of service/fixed
+
+    # Whichever side deletes a Pod, both show that it is stopping. The finalizer stands for a slow container.
+    for side in kubectl "cluster --namespace $(there other)"; do
+      kubectl run slow --image=slow
+      kubectl wait --for condition=Ready pod/slow --timeout 100s
+      prints stand-in field pod/slow .spec.nodeName
+      cluster --namespace "$(there other)" patch pod slow -p '{"metadata": {"finalizers": ["example.com/slow"]}}'
+      $side delete pod slow --grace-period 500 --wait=false
+      says deletionTimestamp kubectl get pod slow -o yaml
+      says deletionTimestamp cluster --namespace "$(there other)" get pod slow -o yaml
+      cluster --namespace "$(there other)" patch pod slow --type merge -p '{"metadata": {"finalizers": null}}'
+      says NotFound kubectl get pod slow
+    done
     says "started short of short" kubectl run short --image=short --restart=Never --attach --rm
 "#;
 
