@@ -15,6 +15,7 @@ use warren_meta::{FieldError, Object, SmolStr};
 use warren_schema::{NeedsMore, Options, Schema};
 
 use self::columns::Columns;
+pub use self::json_path::JsonPath;
 pub(crate) use self::json_path::MAX_PATH_BYTES;
 pub(crate) use self::scale::SCALE_COLUMNS;
 pub use self::scale::ScalePaths;

@@ -25,7 +25,7 @@ pub mod workloads;
 
 pub use builtin::{admission_env, builtin, builtins, delete_options, scale, token_request};
 pub use crd::from_schema::crd_from_resource_schema;
-pub use custom::{NAME_VALIDATION, ScalePaths, compare_versions};
+pub use custom::{JsonPath, NAME_VALIDATION, ScalePaths, compare_versions};
 pub use kcp::system_kinds;
 pub use kind::Kind;
 pub use metadata::drop_duplicate_owners;

@@ -24,7 +24,7 @@ use warren_meta::{Result, Status};
 
 pub use self::conditions::{Condition, ConditionStatus, ConditionType, Conditions, Problem, Reason, Severity};
 pub use self::metadata::{ObjectMeta, OwnerReference, PartialObject};
-pub(crate) use self::string_enum::string_enum;
+pub(crate) use crate::string_enum;
 
 /// The type of a whole object of one kind.
 pub trait TypedObject: Serialize {
@@ -129,7 +129,7 @@ impl<T> DerefMut for Edit<T> {
 }
 
 /// Reads an integer field. A schema also accepts a whole number that is written as `1.0`.
-pub(crate) fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
+pub fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
     let number = Option::<serde_json::Number>::deserialize(deserializer)?;
     Ok(number.and_then(|number| number.as_i64().or(number.as_f64().map(|float| float as i64))))
 }

@@ -11,7 +11,7 @@ pub(crate) const MAX_PATH_BYTES: usize = 1024;
 /// The values that one cell may visit.
 const FUEL: usize = 20_000;
 
-pub(super) struct JsonPath(Vec<Step>);
+pub struct JsonPath(Vec<Step>);
 
 enum Step {
     Field(String),

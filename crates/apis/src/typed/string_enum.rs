@@ -2,6 +2,7 @@
 
 /// Declares an enum whose variants are written as their names, or as the text after `=`. Any other text is kept in the
 /// variant `Other`, so it can be read and is written back as it was. The schema allows only the named variants.
+#[macro_export]
 macro_rules! string_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $(= $text:literal)?,)* }) => {
         $(#[$doc])*
@@ -13,11 +14,11 @@ macro_rules! string_enum {
 
         impl $name {
             /// The words that have a variant.
-            pub const KNOWN: &[&str] = &[$(string_enum!(@text $variant $($text)?)),*];
+            pub const KNOWN: &[&str] = &[$($crate::string_enum!(@text $variant $($text)?)),*];
 
             pub fn as_str(&self) -> &str {
                 match self {
-                    $(Self::$variant => string_enum!(@text $variant $($text)?),)*
+                    $(Self::$variant => $crate::string_enum!(@text $variant $($text)?),)*
                     Self::Other(text) => text,
                 }
             }
@@ -26,7 +27,7 @@ macro_rules! string_enum {
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
                 match text {
-                    $(string_enum!(@text $variant $($text)?) => Self::$variant,)*
+                    $($crate::string_enum!(@text $variant $($text)?) => Self::$variant,)*
                     other => Self::Other(other.into()),
                 }
             }
@@ -64,4 +65,3 @@ macro_rules! string_enum {
     (@text $variant:ident) => { stringify!($variant) };
     (@text $variant:ident $text:literal) => { $text };
 }
-pub(crate) use string_enum;
