@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use serde_json::Value;
+use serde_json::{Value, json};
 use warren_apply::marks::ORIGINAL;
 use warren_apply::{Home, Refusal};
 use warren_client::{is_transient, refusal};
@@ -15,6 +15,8 @@ use super::{Kind, Subject, Workloads};
 
 /// This many dependents are asked for, to learn whether their tenant wanted them to stay.
 const DEPENDENTS_ASKED: usize = 3;
+/// A Pod whose change is refused is still looked at this often, since its tokens must be renewed.
+const TOKEN_REVIEW: Duration = Duration::from_secs(600);
 
 impl Workloads {
     /// Returns the time after which the object needs another look.
@@ -52,8 +54,21 @@ impl Tenant<'_> {
             {
                 self.delete_real(kind, &real).await?;
             }
-            (Some(own), Some(real)) if is_mirror_of(&own, &real) => return self.sync_mirror(kind, own, real).await,
-            (Some(own), real) if is_mirror(&own) && real.as_ref().is_none_or(|real| real.label(ORIGINAL).is_none()) => {
+            (Some(own), Some(real))
+                if kind == Kind::Pod
+                    && uid_in_workspace(&real).is_some()
+                    && (own.is_deleting() || real.is_deleting()) =>
+            {
+                self.stop_pod(&own, &real).await?;
+            }
+            (Some(own), Some(real)) if kind.is_mirrored() && is_mirror_of(&own, &real) => {
+                return self.sync_mirror(kind, own, real).await;
+            }
+            (Some(own), real)
+                if kind.is_mirrored()
+                    && is_mirror(&own)
+                    && real.as_ref().is_none_or(|real| real.label(ORIGINAL).is_none()) =>
+            {
                 self.delete_own(kind, &own).await?;
             }
             (None, Some(real)) if kind.is_mirrored() && !real.is_deleting() => {
@@ -86,16 +101,23 @@ impl Tenant<'_> {
             Err(error) if refusal(&error) != Some(404) => return Err(error),
             _ => {}
         }
-        outcome.or_else(|error| if error.is::<Refusal>() { Ok(None) } else { Err(error) })
+        match outcome {
+            Err(error) if error.is::<Refusal>() => Ok((kind == Kind::Pod).then_some(TOKEN_REVIEW)),
+            other => other,
+        }
     }
 
+    /// The cluster no longer has its object, so a Pod needs no more grace.
     pub(super) async fn delete_own(&self, kind: Kind, own: &Value) -> Result<()> {
-        if own.is_deleting() { Ok(()) } else { self.workspace.delete(&self.path(kind, own.name())?, own).await }
+        if own.metadata()["deletionGracePeriodSeconds"] == 0 {
+            return Ok(());
+        }
+        self.workspace.delete_with(&self.path(kind, own.name())?, own, json!({"gracePeriodSeconds": 0})).await
     }
 
     pub(super) async fn delete_real(&self, kind: Kind, real: &Value) -> Result<()> {
         if !real.is_deleting() && self.has_orphaned_dependents(real).await? {
-            return self.target.delete_alone(kind.resource(), real).await;
+            return self.target.delete_with(kind.resource(), real, json!({"propagationPolicy": "Orphan"})).await;
         }
         self.target.delete(kind.resource(), real).await
     }
