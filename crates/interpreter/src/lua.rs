@@ -14,7 +14,8 @@ mod pattern;
 
 use std::rc::Rc;
 
-use mlua::{ChunkMode, Function, HookTriggers, Lua, LuaOptions, StdLib, Table};
+use mlua::chunk::ChunkMode;
+use mlua::{Function, HookTriggers, Lua, LuaOptions, StdLib, Table, VmState};
 use serde_json::Value;
 
 use self::convert::{Shape, to_json, to_lua};
@@ -70,21 +71,23 @@ impl Call<'_> {
     }
 
     /// Returns what `pcall` does.
-    fn call<'lua>(
+    fn call(
         &self,
-        lua: &'lua Lua,
+        lua: &Lua,
         meter: &Rc<Meter>,
-        start: Function<'lua>,
-        chunk: Function<'lua>,
-    ) -> mlua::Result<(bool, mlua::Value<'lua>, mlua::Value<'lua>)> {
+        start: Function,
+        chunk: Function,
+    ) -> mlua::Result<(bool, mlua::Value, mlua::Value)> {
         let argument = |index: usize| to_lua(lua, meter, self.arguments.get(index).unwrap_or(&&Value::Null));
         let arguments = (chunk, lua.create_string(self.function)?, argument(0)?, argument(1)?);
         // The library keeps its handles on a Lua stack, and ends the process if that cannot grow. So it grows now.
-        drop(vec![start.clone(); SPARE_HANDLES]);
+        drop((0..SPARE_HANDLES).map(|_| lua.create_table()).collect::<mlua::Result<Vec<_>>>()?);
 
         let hook_meter = meter.clone();
         let triggers = HookTriggers::new().every_nth_instruction(HOOK_INSTRUCTIONS);
-        lua.set_hook(triggers, move |lua, _| hook_meter.spend(lua, HOOK_INSTRUCTIONS.into()));
+        lua.set_hook(triggers, move |lua, _| {
+            hook_meter.spend(lua, HOOK_INSTRUCTIONS.into()).map(|()| VmState::Continue)
+        })?;
         lua.set_memory_limit(MAX_MEMORY_BYTES)?;
         let results = start.call(arguments);
         lua.set_memory_limit(0)?;
@@ -94,11 +97,7 @@ impl Call<'_> {
 }
 
 /// Returns the globals that a script sees, and the function that starts it.
-fn open_sandbox<'lua>(
-    lua: &'lua Lua,
-    meter: &Rc<Meter>,
-    references: References,
-) -> mlua::Result<(Table<'lua>, Function<'lua>)> {
+fn open_sandbox(lua: &Lua, meter: &Rc<Meter>, references: References) -> mlua::Result<(Table, Function)> {
     lua.load(include_str!("lua/sandbox.lua")).set_name("=library").call(host::functions(lua, meter, references)?)
 }
 
@@ -107,7 +106,7 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), ScriptFailure> {
     compile(&lua, source, lua.globals()).map(drop)
 }
 
-fn compile<'lua>(lua: &'lua Lua, source: &str, environment: Table<'lua>) -> Result<Function<'lua>, ScriptFailure> {
+fn compile(lua: &Lua, source: &str, environment: Table) -> Result<Function, ScriptFailure> {
     if source.len() > MAX_SCRIPT_BYTES {
         return Err(ScriptFailure::Raised(format!("a script may have at most {MAX_SCRIPT_BYTES} bytes")));
     }

@@ -12,9 +12,6 @@ pub mod propagation;
 pub mod quota;
 pub mod rebalancer;
 pub mod remedy;
-// `warren_apis` keeps this macro private.
-#[path = "../../apis/src/typed/string_enum.rs"]
-mod string_enum;
 pub mod taint_policy;
 pub mod values;
 pub mod work;

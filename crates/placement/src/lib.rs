@@ -14,9 +14,6 @@ pub mod claim;
 pub mod failover;
 mod fleet;
 mod grace;
-// The dialect is that of printer columns, and `warren_apis` keeps it private.
-#[path = "../../apis/src/custom/json_path.rs"]
-mod json_path;
 pub mod kinds;
 pub mod marks;
 pub mod names;

@@ -67,7 +67,7 @@ impl<'a> Shape<'a> {
 }
 
 /// Null becomes nil. A list skips it, since Lua's lists end at the first nil.
-pub(super) fn to_lua<'lua>(lua: &'lua Lua, meter: &Meter, value: &Value) -> Result<LuaValue<'lua>> {
+pub(super) fn to_lua(lua: &Lua, meter: &Meter, value: &Value) -> Result<LuaValue> {
     let converted = match value {
         Value::Null => LuaValue::Nil,
         Value::Bool(is_true) => LuaValue::Boolean(*is_true),
@@ -94,7 +94,7 @@ pub(super) fn to_lua<'lua>(lua: &'lua Lua, meter: &Meter, value: &Value) -> Resu
 }
 
 /// If the whole value is an empty table, it becomes `{}`.
-pub(super) fn to_json(lua: &Lua, meter: &Meter, value: LuaValue<'_>, shape: &Shape<'_>) -> Result<Value> {
+pub(super) fn to_json(lua: &Lua, meter: &Meter, value: LuaValue, shape: &Shape<'_>) -> Result<Value> {
     let mut reader = Reader { lua, meter, tree_bytes: 0 };
     Ok(reader.read(value, Some(shape), 0)?.unwrap_or_else(|| Map::new().into()))
 }
@@ -107,7 +107,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Returns `None` for an empty table that is left out.
-    fn read(&mut self, value: LuaValue<'_>, shape: Option<&Shape<'_>>, depth: usize) -> Result<Option<Value>> {
+    fn read(&mut self, value: LuaValue, shape: Option<&Shape<'_>>, depth: usize) -> Result<Option<Value>> {
         self.meter.spend(self.lua, 1)?;
         Ok(Some(match value {
             LuaValue::Nil => Value::Null,
@@ -120,21 +120,21 @@ impl Reader<'_> {
         }))
     }
 
-    fn text(&mut self, text: &mlua::String<'_>) -> Result<String> {
+    fn text(&mut self, text: &mlua::LuaString) -> Result<String> {
         let length = text.as_bytes().len();
         self.meter.spend(self.lua, (length / BYTES_PER_INSTRUCTION) as u64)?;
         self.hold(tree::text_bytes(length))?;
-        Ok(text.to_string_lossy().into_owned())
+        Ok(text.to_string_lossy())
     }
 
-    fn table(&mut self, table: &Table<'_>, shape: Option<&Shape<'_>>, depth: usize) -> Result<Option<Value>> {
+    fn table(&mut self, table: &Table, shape: Option<&Shape<'_>>, depth: usize) -> Result<Option<Value>> {
         if depth > MAX_DEPTH {
             return Err(Error::runtime(format_args!("a table contains itself, or is over {MAX_DEPTH} levels deep")));
         }
         let mut fields = Map::new();
         let mut items = BTreeMap::new();
         let mut field_count = 0;
-        table.for_each(|key: LuaValue<'_>, value: LuaValue<'_>| {
+        table.for_each(|key: LuaValue, value: LuaValue| {
             match key {
                 LuaValue::String(name) => {
                     let name = self.text(&name)?;

@@ -15,9 +15,9 @@ pub(super) fn failure_of(error: Error) -> ScriptFailure {
 }
 
 /// Reads what `pcall` has caught.
-pub(super) fn failure_of_value(error: &Value<'_>) -> ScriptFailure {
+pub(super) fn failure_of_value(error: &Value) -> ScriptFailure {
     match error {
-        Value::Error(error) => failure_of(error.clone()),
+        Value::Error(error) => failure_of(Error::clone(error)),
         // Only these words tell that the allocator refused. A script that raises them itself just ends sooner.
         Value::String(message) if message == "not enough memory" => ScriptFailure::Exceeded(Limit::Memory),
         Value::String(message) => {

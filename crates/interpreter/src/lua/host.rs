@@ -16,7 +16,7 @@ use crate::error::ScriptFailure;
 /// A call into Rust takes about as long as this many instructions.
 const INSTRUCTIONS_FOR_A_CALL: u64 = 16;
 
-pub(super) fn functions<'lua>(lua: &'lua Lua, meter: &Rc<Meter>, references: References) -> Result<Table<'lua>> {
+pub(super) fn functions(lua: &Lua, meter: &Rc<Meter>, references: References) -> Result<Table> {
     let pod_dependencies =
         move |template: &Value, namespace: &Value| kube::dependencies(template, namespace, references);
     lua.create_table_from([
@@ -31,18 +31,18 @@ pub(super) fn functions<'lua>(lua: &'lua Lua, meter: &Rc<Meter>, references: Ref
     ])
 }
 
-type Arguments<'lua> = (LuaValue<'lua>, LuaValue<'lua>, LuaValue<'lua>, LuaValue<'lua>);
+type Arguments = (LuaValue, LuaValue, LuaValue, LuaValue);
 
 /// Makes a function that returns its result, or nil and a message. It raises only a limit, since the library keeps a
 /// traceback for each error in memory that the state does not count.
 ///
 /// Lua reports a refused allocation with a long jump, which must not cross Rust's frames. So while `body` runs the
 /// allocator refuses nothing, and the meter checks the memory instead.
-fn metered<'lua>(
-    lua: &'lua Lua,
+fn metered(
+    lua: &Lua,
     meter: &Rc<Meter>,
-    body: impl Fn(&'lua Lua, &Meter, Arguments<'lua>) -> Result<LuaValue<'lua>> + 'static,
-) -> Result<Function<'lua>> {
+    body: impl Fn(&Lua, &Meter, Arguments) -> Result<LuaValue> + 'static,
+) -> Result<Function> {
     let meter = meter.clone();
     lua.create_function(move |lua, arguments| {
         lua.set_memory_limit(0)?;
@@ -57,11 +57,11 @@ fn metered<'lua>(
     })
 }
 
-fn on_json<'lua>(
-    lua: &'lua Lua,
+fn on_json(
+    lua: &Lua,
     meter: &Rc<Meter>,
     body: impl Fn(&Value, &Value) -> std::result::Result<Value, String> + 'static,
-) -> Result<Function<'lua>> {
+) -> Result<Function> {
     metered(lua, meter, move |lua, meter, (first, second, ..)| {
         let first = to_json(lua, meter, first, &Shape::default())?;
         let second = to_json(lua, meter, second, &Shape::default())?;
@@ -70,7 +70,7 @@ fn on_json<'lua>(
 }
 
 /// Returns an error that a script's `pcall` has caught, or raises it again if it was a limit.
-fn recover<'lua>(_: &'lua Lua, meter: &Meter, (error, ..): Arguments<'lua>) -> Result<LuaValue<'lua>> {
+fn recover(_: &Lua, meter: &Meter, (error, ..): Arguments) -> Result<LuaValue> {
     match failure_of_value(&error) {
         ScriptFailure::Exceeded(limit) => Err(meter.exceed(limit)),
         _ => Ok(error),
@@ -78,10 +78,10 @@ fn recover<'lua>(_: &'lua Lua, meter: &Meter, (error, ..): Arguments<'lua>) -> R
 }
 
 /// Returns nil, or a list of the first and last position of the match, and then its captures.
-fn find<'lua>(lua: &'lua Lua, meter: &Meter, arguments: Arguments<'lua>) -> Result<LuaValue<'lua>> {
+fn find(lua: &Lua, meter: &Meter, arguments: Arguments) -> Result<LuaValue> {
     let (text, pattern, start, is_plain) = arguments;
-    let text: mlua::String<'_> = lua.unpack(text)?;
-    let pattern: mlua::String<'_> = lua.unpack(pattern)?;
+    let text: mlua::LuaString = lua.unpack(text)?;
+    let pattern: mlua::LuaString = lua.unpack(pattern)?;
     let start: f64 = lua.unpack(start)?;
     let is_plain: bool = lua.unpack(is_plain)?;
     let text = text.as_bytes();
@@ -89,7 +89,7 @@ fn find<'lua>(lua: &'lua Lua, meter: &Meter, arguments: Arguments<'lua>) -> Resu
     let start = if start < 0.0 { text.len() as f64 + start.trunc() } else { start.trunc() - 1.0 };
     let start = (start as usize).min(text.len());
     let spend = |instructions| meter.spend(lua, instructions);
-    let Some(found) = pattern::find(text, pattern.as_bytes(), start, is_plain, &spend)? else {
+    let Some(found) = pattern::find(&text, &pattern.as_bytes(), start, is_plain, &spend)? else {
         return Ok(LuaValue::Nil);
     };
     let list = lua.create_sequence_from([found.range.start + 1, found.range.end])?;

@@ -46,10 +46,12 @@ fn memory_is_bounded() {
         "local s, t = long('a', 20), {} for i = 1, 100 do t[i] = s end return #table.concat(t)",
         "local s, t = long('a', 20), {} for i = 1, 64 do t[i] = s end return #long('%s', 6):format(unpack(t))",
         "return long('a', 20):match('^' .. long('(.', 5) .. '.*' .. long(')', 5))",
-        "local function f(...) return f(1, unpack({}, 1, 7000)), f(...) end f()",
     ] {
         assert_eq!(run_long(body), Err(ScriptFailure::Exceeded(Limit::Memory)), "{body}");
     }
+    // Lua has its own words for a stack that the allocator does not let grow.
+    let stacked = run_long("local function f(...) return f(1, unpack({}, 1, 7000)), f(...) end f()");
+    assert!(matches!(stacked, Err(ScriptFailure::Raised(why)) if why.ends_with("too many results to unpack")));
     let input = json!(Vec::from_iter((0..20).map(|index| index.to_string().repeat(1 << 20))));
     assert_eq!(run_with("return 1", &input, 500_000, NO_HURRY), Err(ScriptFailure::Exceeded(Limit::Memory)));
 }

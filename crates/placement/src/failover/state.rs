@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use warren_meta::names;
 
-use crate::json_path::JsonPath;
 use crate::kinds::binding::BindingSpec;
 use crate::kinds::failover::{PurgeMode, StatePreservation};
+use warren_apis::JsonPath;
 
 /// Reads one path in braces, such as `{.jobStatus.jobId}`.
 pub(crate) fn parse_path(text: &str) -> Option<JsonPath> {

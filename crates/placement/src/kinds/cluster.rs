@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use warren_apis::typed::{Conditions, ObjectMeta, TypedObject};
 
 use super::common::Taint;
-use super::string_enum::string_enum;
 use super::values::{QuantityText, ResourceList, is_default, whole_number};
+use warren_apis::string_enum;
 
 /// A member: a Kubernetes cluster on which workloads can be placed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use warren_apis::kcp::common::LabelSelector;
 
 use super::common::Toleration;
-use super::string_enum::string_enum;
 use super::values::{is_default, whole_number};
+use warren_apis::string_enum;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

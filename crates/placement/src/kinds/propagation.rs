@@ -7,8 +7,8 @@ use warren_apis::typed::{ObjectMeta, TypedObject};
 
 use super::failover::Failover;
 use super::placement::Placement;
-use super::string_enum::string_enum;
 use super::values::{is_default, optional_whole_number};
+use warren_apis::string_enum;
 
 /// Places objects of its own namespace on clusters.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

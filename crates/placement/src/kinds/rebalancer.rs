@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warren_apis::typed::TypedObject;
 
-use super::string_enum::string_enum;
 use super::values::{DatedMeta, is_default, optional_whole_number, whole_number};
+use warren_apis::string_enum;
 
 /// Has some workloads scheduled afresh, once, without regard to where they are.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use warren_apis::typed::{ObjectMeta, TypedObject};
 
 use super::propagation::ClusterNames;
-use super::string_enum::string_enum;
+use warren_apis::string_enum;
 
 /// Lists actions in the status of the clusters whose conditions match.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Number, Value};
 use warren_apis::Quantity;
+pub(super) use warren_apis::typed::whole_number as optional_whole_number;
 
 /// Amounts by the name of their resource.
 pub type ResourceList = BTreeMap<String, QuantityText>;
@@ -92,12 +93,6 @@ pub struct DatedMeta {
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// Reads an integer, which a schema also accepts as `1.0`.
-pub(super) fn optional_whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
-    let Some(number) = Option::<Number>::deserialize(deserializer)? else { return Ok(None) };
-    Ok(number.as_i64().or_else(|| Some(number.as_f64()? as i64)))
 }
 
 pub(super) fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
