@@ -2,7 +2,7 @@
 
 mod packer;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -70,30 +70,46 @@ impl Work for Id {
 #[derive(Default)]
 struct Table {
     /// By their own ids.
-    objects: BTreeMap<Id, (Packed, Box<[Id]>)>,
+    objects: BTreeMap<Id, Entry>,
     /// A key, and the id of an object under it.
     index: BTreeSet<(Id, Id)>,
+    /// The sum of the objects' weights, by namespace.
+    weights: HashMap<Box<str>, u64>,
     packer: Packer,
+}
+
+struct Entry {
+    packed: Packed,
+    keys: Box<[Id]>,
+    weight: u64,
 }
 
 impl Table {
     /// Returns the keys.
-    fn put(&mut self, mut object: Value, file: &impl Fn(&mut Value) -> Vec<Id>) -> Vec<Id> {
+    fn put(&mut self, mut object: Value, is_weighed: bool, file: &impl Fn(&mut Value) -> Vec<Id>) -> Vec<Id> {
+        let weight = if is_weighed { object.to_string().len() as u64 } else { 0 };
         object.unset(&["metadata", "managedFields"]);
         let (keys, id) = (file(&mut object), Id::of(&object));
         let id = keys.iter().find(|key| **key == id).cloned().unwrap_or(id);
         self.index.extend(keys.iter().map(|key| (key.clone(), id.clone())));
         if !keys.is_empty() {
-            self.objects.insert(id, (self.packer.pack(object), keys.as_slice().into()));
+            if is_weighed {
+                *self.weights.entry(id.namespace().into()).or_default() += weight;
+            }
+            self.objects.insert(id, Entry { packed: self.packer.pack(object), keys: keys.as_slice().into(), weight });
         }
         keys
     }
 
     /// Returns it, and the keys that it was under.
     fn remove(&mut self, object: &Value) -> (Option<Packed>, Vec<Id>) {
-        let Some((id, (old, keys))) = self.objects.remove_entry(&Id::of(object)) else { return (None, Vec::new()) };
-        keys.iter().for_each(|key| _ = self.index.remove(&(key.clone(), id.clone())));
-        (Some(old), keys.into())
+        let Some((id, old)) = self.objects.remove_entry(&Id::of(object)) else { return (None, Vec::new()) };
+        old.keys.iter().for_each(|key| _ = self.index.remove(&(key.clone(), id.clone())));
+        match self.weights.get_mut(id.namespace()) {
+            Some(sum) if *sum > old.weight => *sum -= old.weight,
+            _ => drop(self.weights.remove(id.namespace())),
+        }
+        (Some(old.packed), old.keys.into())
     }
 }
 
@@ -104,6 +120,7 @@ pub struct Cache {
     progress: watch::Sender<Option<u64>>,
     /// The newest version that this process has written.
     written: AtomicU64,
+    is_weighed: bool,
 }
 
 fn number(version: &str) -> u64 {
@@ -111,6 +128,15 @@ fn number(version: &str) -> u64 {
 }
 
 impl Cache {
+    /// Returns one that also adds up the size of its objects' JSON, as the server has it.
+    pub(crate) fn weighed() -> Self {
+        Self { is_weighed: true, ..Self::default() }
+    }
+
+    pub(crate) fn bytes_in(&self, namespace: &str) -> u64 {
+        self.table.read().weights.get(namespace).copied().unwrap_or(0)
+    }
+
     /// `file` gives an object's keys, and may trim it. One without keys is left out. `changed` is told each key once
     /// the cache shows the change.
     pub async fn fill(
@@ -129,7 +155,7 @@ impl Cache {
                     self.progress.send_replace(None);
                     return;
                 }
-                Change::Item(object) => return drop(next.put(object, &file)),
+                Change::Item(object) => return drop(next.put(object, self.is_weighed, &file)),
                 Change::Listed(version) => {
                     let old = self.keys();
                     *self.table.write() = std::mem::take(&mut next);
@@ -139,7 +165,7 @@ impl Cache {
                     let mut table = self.table.write();
                     // While the old version lives, the parts that have not changed need no deflating.
                     let (_old, keys) = table.remove(&object);
-                    (number(version_of(&object)), [keys, table.put(object, &file)].concat())
+                    (number(version_of(&object)), [keys, table.put(object, self.is_weighed, &file)].concat())
                 }
                 Change::Removed(object) => (number(version_of(&object)), self.table.write().remove(&object).1),
             };
@@ -182,7 +208,7 @@ impl Cache {
 
     /// Returns the keys that the object with this id is filed under.
     pub fn keys_of(&self, id: &Id) -> Box<[Id]> {
-        self.table.read().objects.get(id).map(|(_, keys)| keys.clone()).unwrap_or_default()
+        self.table.read().objects.get(id).map(|entry| entry.keys.clone()).unwrap_or_default()
     }
 
     /// Returns the ids of the objects under a key, and unpacks none.
@@ -199,11 +225,11 @@ impl Cache {
     pub fn get(&self, key: &Id) -> Vec<Value> {
         let table = self.table.read();
         let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.filter_map(|(_, id)| table.objects.get(id)?.0.open()).collect()
+        filed.filter_map(|(_, id)| table.objects.get(id)?.packed.open()).collect()
     }
 
     pub fn all(&self) -> Vec<Value> {
-        self.table.read().objects.values().filter_map(|(packed, _)| packed.open()).collect()
+        self.table.read().objects.values().filter_map(|entry| entry.packed.open()).collect()
     }
 }
 
@@ -223,9 +249,10 @@ mod tests {
         let (cache, key) = (Cache::default(), Id::new("a", "b", "c"));
         let named = |name: &str| json!({"metadata": {"name": name, "managedFields": [{"manager": "m"}]}});
         for (key, name) in [(key.clone(), "one"), (Id::new("a", "b", "cd"), "two"), (key.clone(), "three")] {
-            cache.table.write().put(named(name), &|_| vec![key.clone()]);
+            cache.table.write().put(named(name), true, &|_| vec![key.clone()]);
         }
         cache.table.write().remove(&named("three"));
         assert_eq!(cache.get(&key), [json!({"metadata": {"name": "one"}})]);
+        assert_eq!(cache.bytes_in(""), 2 * named("one").to_string().len() as u64);
     }
 }

@@ -18,7 +18,7 @@ use crate::{Home, marks};
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 /// The cluster stores each Pod with all of its template, and so does every watcher of Pods.
-const MAX_WORKLOAD_BYTES: usize = 256 << 10;
+const MAX_WORKLOAD_BYTES: usize = 128 << 10;
 
 /// Why a copy may not be applied. Only a change of its original can mend that.
 #[derive(Debug, thiserror::Error)]
@@ -91,12 +91,20 @@ pub struct Confinement {
     pub allowed_annotations: Vec<String>,
     /// Who else may connect to tenants' Pods, such as the clients of load balancers.
     pub admitted_networks: Vec<IpNet>,
+    /// While a workspace's objects in the cluster take more, none of its copies is made or changed.
+    pub max_workspace_bytes: u64,
 }
 
 impl Default for Confinement {
     fn default() -> Self {
         let (allowed, allowed_annotations, admitted_networks) = Default::default();
-        Self { pod_security: "baseline".into(), allowed, allowed_annotations, admitted_networks }
+        Self {
+            pod_security: "baseline".into(),
+            allowed,
+            allowed_annotations,
+            admitted_networks,
+            max_workspace_bytes: 64 << 20,
+        }
     }
 }
 

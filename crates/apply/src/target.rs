@@ -37,6 +37,7 @@ pub struct Target {
     /// It is held from the check of an Ingress's hosts until that is written, since two tenants may ask at once.
     taking_hosts: Mutex<()>,
     may_share_hosts: bool,
+    max_workspace_bytes: u64,
 }
 
 struct Watched {
@@ -52,7 +53,7 @@ impl Target {
         confinement: &Confinement,
         resources: impl IntoIterator<Item = Resource>,
     ) -> Self {
-        let watched = |resource| Watched { resource, cache: Cache::default() };
+        let watched = |resource| Watched { resource, cache: Cache::weighed() };
         Self {
             api,
             owner: owner.into(),
@@ -60,6 +61,7 @@ impl Target {
             kinds: resources.into_iter().map(|resource| (resource.plural.clone(), watched(resource))).collect(),
             taking_hosts: Mutex::default(),
             may_share_hosts: confinement.allowed.contains(&Privilege::SharedHosts),
+            max_workspace_bytes: confinement.max_workspace_bytes,
         }
     }
 
@@ -103,6 +105,11 @@ impl Target {
         }
         if matches!(resource.kind.as_str(), "ConfigMap" | "Secret") {
             object.map_at(&[]).retain(|field, _| field != "data" && field != "binaryData");
+        }
+        // All of a namespace's policies are read for each of its Pods, and only to learn which they select.
+        if resource.kind == "NetworkPolicy" {
+            object.map_at(&["spec"]).retain(|field, _| field == "podSelector" || field == "policyTypes");
+            object.unset(&["metadata", "annotations"]);
         }
         let namespace = object.namespace().to_owned();
         keys.push(Id::new("", &namespace, object.name()));
@@ -231,6 +238,10 @@ impl Target {
         if let Some(existing) = existing.filter(|existing| existing.label(APPLIED) == Some(&fingerprint)) {
             return Ok(existing.clone());
         }
+        // What confines a tenant has no original, and must be applied whatever the tenant has stored.
+        if wanted.label(ORIGINAL).is_some() {
+            self.check_room(&home.workspace)?;
+        }
         wanted.set_label(APPLIED, &fingerprint);
         let path = resource.path_of(&wanted)?;
         match existing {
@@ -245,6 +256,17 @@ impl Target {
         let applied = self.api.apply(&path, &self.owner, &wanted).await?;
         self.cache(resource).expect(&applied);
         Ok(applied)
+    }
+
+    /// A quota counts objects, but it is their bytes that fill the cluster's etcd and its watchers.
+    fn check_room(&self, workspace: &str) -> Result<()> {
+        let bytes_in = |home: &Home| {
+            let namespace = self.name_of(home);
+            self.kinds.values().map(|watched| watched.cache.bytes_in(&namespace)).sum::<u64>()
+        };
+        let (bytes, most) = (self.homes(Some(workspace)).iter().map(bytes_in).sum::<u64>(), self.max_workspace_bytes);
+        ensure!(bytes <= most, "this workspace's objects take more than its {most} bytes in the cluster: delete some");
+        Ok(())
     }
 
     /// An apply would take over whatever has the name, and the watch does not show what others have made.

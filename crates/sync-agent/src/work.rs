@@ -45,14 +45,12 @@ impl<Item: Work> WorkQueue<Item> {
                 let result = if outcome.is_ok() { "success" } else { "error" };
                 metrics.durations.with_label_values(&[result]).observe(start.elapsed().as_secs_f64());
                 let mut queue = self.queue.lock();
+                let cost =
+                    if outcome.as_ref().is_err_and(lasts) { start.elapsed().min(MAX_COST) } else { Duration::ZERO };
+                queue.charge(&item, start.elapsed(), cost);
                 match outcome {
                     Ok(again) => queue.finish(item, again),
-                    Err(error) => {
-                        if lasts(&error) {
-                            queue.charge(&item, start.elapsed(), start.elapsed().min(MAX_COST));
-                        }
-                        queue.fail(item);
-                    }
+                    Err(_) => drop(queue.fail(item)),
                 }
             }
         };

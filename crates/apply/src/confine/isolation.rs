@@ -15,6 +15,8 @@ use crate::fields::{try_visit, visit};
 use crate::{Home, marks};
 
 const DENY: &str = "warren-deny";
+/// Each change of a Pod is checked against every selector of its namespace.
+const MAX_SELECTOR_BYTES: usize = 4 << 10;
 
 /// Clouds hand out the node's credentials at these addresses.
 const METADATA_SERVICES: [IpAddr; 2] =
@@ -94,6 +96,10 @@ pub fn policies(confinement: &Confinement, home: &Home) -> Vec<Value> {
 pub(super) fn confine_policy(confinement: &Confinement, policy: &mut Value, home: &Home) -> Result<(), Refusal> {
     if is_own_policy(policy.name()) {
         return Err(Refusal::new("metadata.name", "the provider's own policy has this name"));
+    }
+    if policy["spec"]["podSelector"].to_string().len() + policy.labels().to_string().len() > MAX_SELECTOR_BYTES {
+        let why = format_args!("with the policy's labels, it may have {MAX_SELECTOR_BYTES} bytes at most");
+        return Err(Refusal::new("spec.podSelector", why));
     }
     try_visit(policy, "spec.ingress.*", |rule| confine_rule(confinement, rule, &INGRESS, home))?;
     try_visit(policy, "spec.egress.*", |rule| confine_rule(confinement, rule, &EGRESS, home))

@@ -32,6 +32,9 @@ pub(crate) struct WorkloadFlags {
     /// The limits of a ResourceQuota that holds for each workspace as a whole, beside or in place of the default ones
     #[arg(long, value_name = "NAME=AMOUNT,...", value_delimiter = ',', requires = "workloads", value_parser = limit)]
     pub workspace_quota: Vec<(String, Quantity)>,
+    /// How much each workspace's objects may take in the cluster
+    #[arg(long, value_name = "BYTES", default_value = "64Mi", requires = "workloads", value_parser = amount)]
+    max_bytes_per_workspace: Quantity,
     /// Where Pods reach their workspaces [default: the server of --kcp-kubeconfig]
     #[arg(long, value_name = "HOST:PORT", requires = "workloads")]
     workspace_address: Option<String>,
@@ -47,13 +50,13 @@ fn prefix(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("an empty prefix would allow every annotation") } else { Ok(text.into()) }
 }
 
+fn amount(text: &str) -> Result<Quantity, &'static str> {
+    Some(Quantity::parse(text)?).filter(|amount| !amount.is_negative()).ok_or("an amount cannot be negative")
+}
+
 fn limit(text: &str) -> Result<(String, Quantity), String> {
-    let (name, amount) = text.split_once('=').ok_or("expected a name and an amount, such as requests.cpu=4")?;
-    let amount = Quantity::parse(amount)?;
-    if amount.is_negative() {
-        return Err("an amount cannot be negative".into());
-    }
-    Ok((names::checked(name, &[names::qualified_name])?, amount))
+    let (name, most) = text.split_once('=').ok_or("expected a name and an amount, such as requests.cpu=4")?;
+    Ok((names::checked(name, &[names::qualified_name])?, amount(most)?))
 }
 
 impl WorkloadFlags {
@@ -63,6 +66,7 @@ impl WorkloadFlags {
             allowed: self.allow.clone(),
             allowed_annotations: self.allow_annotations.clone(),
             admitted_networks: self.admit_networks.iter().map(IpNet::trunc).collect(),
+            max_workspace_bytes: self.max_bytes_per_workspace.whole().unsigned_abs(),
         }
     }
 

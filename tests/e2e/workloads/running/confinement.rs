@@ -79,9 +79,20 @@ const QUOTAS: &str = r#"
     kubectl rollout status deployment/over --timeout 100s
 "#;
 
+const BYTES: &str = r#"
+    head -c 600000 /dev/zero | tr '\0' a >large
+    kubectl create configmap large --from-file large
+    kubectl run reader --image=a --overrides '{"spec": {"volumes": [{"name": "v", "configMap": {"name": "large"}}]}}'
+    says configmap/large real get configmaps -o name
+    kubectl create service clusterip late --tcp 80
+    says "more than its 500000 bytes" error_of service/late
+    kubectl delete pod reader
+    says 10.0. field service/late .spec.clusterIP
+"#;
+
 #[tokio::test]
 async fn a_tenant_is_told_what_is_refused_and_stays_within_its_namespaces_and_quota() -> Result<()> {
-    let mut scene = Scene::new(&["--workspace-quota=pods=3"]).await?;
+    let mut scene = Scene::new(&["--workspace-quota=pods=3", "--max-bytes-per-workspace=500k"]).await?;
     let (ann, bob) = (scene.tenant("ann").await?, scene.tenant("bob").await?);
     scene.run(&bob, &format!("{INGRESS}\nsays shop.example.com real get ingresses")).await?;
     scene.run(&ann, &format!("{INGRESS}\n{REFUSALS}")).await?;
@@ -98,6 +109,7 @@ async fn a_tenant_is_told_what_is_refused_and_stays_within_its_namespaces_and_qu
         says nodePort field service/open .spec.ports
         prints "$(field service/open ..nodePort)" real get service open -o 'jsonpath={..nodePort}'"#;
     scene.run(&bob, allowed).await?;
+    scene.run(&bob, BYTES).await?;
 
     // The provider decides who may run anything.
     let stranger = crate::support::workspace(&scene.server.admin(), "eve").await?;
