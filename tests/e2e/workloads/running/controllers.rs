@@ -24,13 +24,15 @@ const ROLLOUTS: &str = r#"
     kubectl set image deployment/web web=web:2
     kubectl rollout status deployment/web --timeout 100s
     kubectl rollout undo deployment/web
-    kubectl rollout status deployment/web --revision 3 --timeout 100s
+    kubectl rollout status deployment/web --timeout 100s
+    kubectl rollout status deployment/web --revision 3
     prints web:1 kubectl get pods -o 'jsonpath={.items[*].spec.containers[0].image}'
     # The undo has found its old ReplicaSet again, and has left nothing of the agent's in the template.
     now prints 2 eval 'real get replicasets -o name | wc -l'
     now lacks warren field deployment/web .spec.template
     kubectl rollout restart deployment/web
-    kubectl rollout status deployment/web --revision 4 --timeout 100s
+    kubectl rollout status deployment/web --timeout 100s
+    kubectl rollout status deployment/web --revision 4
 
     # An autoscaler's replicas come back, and outlast the next change.
     kubectl autoscale deployment web --min=3 --max=5
