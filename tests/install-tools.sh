@@ -70,7 +70,7 @@ if ! command -v go >/dev/null; then
 fi
 # Unoptimised, which builds faster. The Makefile gives go vet the same flags, so that all share Go's cache.
 go test -C tests/interop/go -c -vet=off -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/go-clients.test"
-go build -C tests/interop/go -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/stand-in-node" ./node
+go build -C tests/interop/go -buildvcs=false -gcflags='all=-N -l -dwarf=false' -o "$PWD/.tools/bin/stand-in-node" ./node
 
 # conda-forge's prometheus lacks promtool. With package lists of its own, apt needs no root.
 if [ ! -x .tools/bin/promtool ] && ! command -v promtool >/dev/null; then

@@ -69,19 +69,20 @@ func (c *container) stop(exitCode int32) {
 // runProcess runs the operator, and returns its exit code.
 //
 // The child changes its root directory itself, once it is loaded, so the root needs neither this program nor its
-// shared libraries. A user namespace gives it the right to.
+// shared libraries. Root has the right to, also in a container that forbids user namespaces. Any other user gets
+// the right from a user namespace.
 func (c *container) runProcess(ctx context.Context) int32 {
 	command := exec.CommandContext(ctx, "/proc/self/exe", operatorCommand, c.root)
 	command.Env = c.environment
 	command.Stdout, command.Stderr = c.log, c.log
-	command.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		Pdeathsig:   syscall.SIGKILL,
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if os.Getuid() != 0 {
+		command.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		command.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
 	}
 	if err := command.Run(); command.ProcessState == nil {
-		fmt.Fprintf(c.log, "cannot start a process in a user namespace: %v\n", err)
+		fmt.Fprintf(c.log, "cannot start the process: %v\n", err)
 		return 128
 	}
 	if !command.ProcessState.Exited() {
