@@ -85,6 +85,10 @@ struct Entry {
 }
 
 impl Table {
+    fn ids_under(&self, key: &Id) -> impl Iterator<Item = &Id> {
+        self.index.range((key.clone(), Id::default())..).take_while(move |(own, _)| own == key).map(|(_, id)| id)
+    }
+
     /// Returns the keys.
     fn put(&mut self, mut object: Value, is_weighed: bool, file: &impl Fn(&mut Value) -> Vec<Id>) -> Vec<Id> {
         let weight = if is_weighed { object.to_string().len() as u64 } else { 0 };
@@ -213,19 +217,16 @@ impl Cache {
 
     /// Returns the ids of the objects under a key, and unpacks none.
     pub fn ids_under(&self, key: &Id) -> Vec<Id> {
-        let table = self.table.read();
-        let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.map(|(_, id)| id.clone()).collect()
+        self.table.read().ids_under(key).cloned().collect()
     }
 
     pub fn has(&self, key: &Id) -> bool {
-        self.table.read().index.range((key.clone(), Id::default())..).next().is_some_and(|(own, _)| own == key)
+        self.table.read().ids_under(key).next().is_some()
     }
 
     pub fn get(&self, key: &Id) -> Vec<Value> {
         let table = self.table.read();
-        let filed = table.index.range((key.clone(), Id::default())..).take_while(|(own, _)| own == key);
-        filed.filter_map(|(_, id)| table.objects.get(id)?.packed.open()).collect()
+        table.ids_under(key).filter_map(|id| table.objects.get(id)?.packed.open()).collect()
     }
 
     pub fn all(&self) -> Vec<Value> {

@@ -24,7 +24,8 @@ impl<'a> KindVersions<'a> {
         Self { admission, api, cluster, schemas: OnceLock::new() }
     }
 
-    /// Only a webhook moves a custom kind's fields. kcp's own kinds and the workload kinds have their conversions built in.
+    /// Only a webhook moves a custom kind's fields. kcp's own kinds and the workload kinds have their conversions
+    /// built in.
     fn candidates(&self) -> &[Arc<Kind>] {
         match &self.api.definition {
             Some(definition) if self.api.kind.conversion_webhook.is_some() => &definition.kinds,

@@ -25,11 +25,14 @@ impl Tenant<'_> {
             }
             return Ok(None);
         }
-        if has_finished(kind, own) {
+        // What has finished is never copied again, so it does not run twice.
+        if kind == Kind::Job
+            && let Some(end) = end_of_job(own)
+        {
             if let Some(copy) = &copy {
                 self.copy_status(kind, own, copy).await?;
             }
-            return self.expire(kind, own).await;
+            return self.expire_job(own, end).await;
         }
         let Some(copy) = copy else { return self.create_copy(kind, own).await.map(|()| None) };
         if copy.is_deleting() {
@@ -100,8 +103,8 @@ impl Tenant<'_> {
     }
 
     /// Deletes a finished Job once its time is up.
-    async fn expire(&self, kind: Kind, own: &Value) -> Result<Option<Duration>> {
-        let (Some(end), Some(seconds)) = (end_of_job(own), own["spec"]["ttlSecondsAfterFinished"].as_i64()) else {
+    async fn expire_job(&self, own: &Value, end: &Value) -> Result<Option<Duration>> {
+        let Some(seconds) = own["spec"]["ttlSecondsAfterFinished"].as_i64() else {
             return Ok(None);
         };
         let end: Timestamp = end["lastTransitionTime"].text().parse().unwrap_or_default();
@@ -109,13 +112,8 @@ impl Tenant<'_> {
         if left.is_positive() {
             return Ok(Some(left.unsigned_abs()));
         }
-        self.delete_own(kind, own).await.map(|()| None)
+        self.delete_own(Kind::Job, own).await.map(|()| None)
     }
-}
-
-/// What has finished is never copied again, so it does not run twice.
-fn has_finished(kind: Kind, own: &Value) -> bool {
-    kind == Kind::Job && end_of_job(own).is_some()
 }
 
 fn end_of_job(job: &Value) -> Option<&Value> {

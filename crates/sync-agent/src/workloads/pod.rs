@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warren_apply::marks::{ORIGINAL, fingerprint};
+use warren_apply::marks::fingerprint;
 use warren_apply::{bare_copy, isolation, references, visit};
 use warren_meta::Object;
 
 use super::Kind;
 use super::in_cluster::GATE;
-use super::marks::{EDITED, MIRROR};
+use super::marks::{EDITED, MIRROR, uid_in_workspace};
 use super::mirror::{age_of, replace_labels};
 use super::tenant::Tenant;
 use super::tokens::time_to_renewal;
@@ -42,7 +42,7 @@ impl Tenant<'_> {
     pub(super) async fn sync_pod(&self, own: &Value, mut real: Value) -> Result<Option<Duration>> {
         // A Pod whose change is refused still needs its tokens and its status, and one that cannot start its mark.
         let mut patch = json!({});
-        if real.label(ORIGINAL).is_none() && real.label(MIRROR).is_none() {
+        if uid_in_workspace(&real).is_none() {
             patch.set_label(MIRROR, own.uid());
         }
         let edited = self.edit(own, &mut real, &mut patch).await;
